@@ -1,0 +1,290 @@
+//! UTF-8 that also admits surrogates.
+//!
+//! Invariant: the bytes are a sequence of shortest-form UTF-8 encodings of code points up to
+//! U+10FFFF. A surrogate takes three bytes and is never joined with its neighbour, so byte order is
+//! code point order and concatenation is a plain copy.
+
+use std::borrow::{Borrow, Cow};
+use std::fmt;
+use std::ops::{Bound, Deref, Index, RangeBounds};
+
+/// A borrowed Python string.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(transparent)]
+pub struct Text([u8]);
+
+/// An owned, growable [`Text`].
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TextBuf(Vec<u8>);
+
+const fn is_continuation(byte: u8) -> bool {
+    byte & 0xc0 == 0x80
+}
+
+impl Text {
+    #[inline]
+    pub const fn new(text: &str) -> &Text {
+        Text::from_trusted_bytes(text.as_bytes())
+    }
+
+    /// Wraps bytes that came from a `Text`. Other bytes give wrong answers, but nothing unsafe.
+    #[inline]
+    #[allow(unsafe_code)]
+    pub const fn from_trusted_bytes(bytes: &[u8]) -> &Text {
+        // SAFETY: `Text` is a transparent wrapper of `[u8]`.
+        unsafe { &*(bytes as *const [u8] as *const Text) }
+    }
+
+    /// Checks `bytes` as the `surrogatepass` handler does.
+    pub fn from_bytes(bytes: &[u8]) -> Option<&Text> {
+        let mut rest = bytes;
+        while let Err(error) = str::from_utf8(rest) {
+            match &rest[error.valid_up_to()..] {
+                [0xed, 0xa0..=0xbf, 0x80..=0xbf, after @ ..] => rest = after,
+                _ => return None,
+            }
+        }
+        Some(Text::from_trusted_bytes(bytes))
+    }
+
+    #[inline]
+    pub const fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    /// `None` if the text holds a surrogate.
+    #[inline]
+    pub fn as_str(&self) -> Option<&str> {
+        str::from_utf8(&self.0).ok()
+    }
+
+    /// The text with U+FFFD for each surrogate.
+    pub fn to_string_lossy(&self) -> Cow<'_, str> {
+        let replaced = |point| char::from_u32(point).unwrap_or(char::REPLACEMENT_CHARACTER);
+        self.as_str().map_or_else(|| self.code_points().map(replaced).collect(), Cow::Borrowed)
+    }
+
+    #[inline]
+    pub const fn byte_len(&self) -> usize {
+        self.0.len()
+    }
+
+    #[inline]
+    pub const fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    #[inline]
+    pub fn is_ascii(&self) -> bool {
+        self.0.is_ascii()
+    }
+
+    #[inline]
+    pub fn count_code_points(&self) -> usize {
+        if self.is_ascii() {
+            return self.0.len();
+        }
+        self.0.iter().filter(|&&byte| !is_continuation(byte)).count()
+    }
+
+    #[inline]
+    pub fn code_points(&self) -> CodePoints<'_> {
+        CodePoints(&self.0)
+    }
+
+    /// The byte offset of code point `index`, or the length if there are too few. Linear time.
+    pub fn offset_of(&self, index: usize) -> usize {
+        let mut starts = (0..self.0.len()).filter(|&offset| !is_continuation(self.0[offset]));
+        starts.nth(index).unwrap_or(self.0.len())
+    }
+}
+
+/// Slices by byte offsets, which must lie between code points.
+impl<R: RangeBounds<usize>> Index<R> for Text {
+    type Output = Text;
+
+    #[inline]
+    fn index(&self, range: R) -> &Text {
+        let bounds: (Bound<usize>, Bound<usize>) =
+            (range.start_bound().cloned(), range.end_bound().cloned());
+        Text::from_trusted_bytes(&self.0[bounds])
+    }
+}
+
+#[derive(Clone)]
+pub struct CodePoints<'a>(&'a [u8]);
+
+impl<'a> CodePoints<'a> {
+    /// What has not been read yet.
+    #[inline]
+    pub fn rest(&self) -> &'a Text {
+        Text::from_trusted_bytes(self.0)
+    }
+}
+
+#[inline]
+fn decode(encoded: &[u8]) -> u32 {
+    match encoded {
+        [ascii] => u32::from(*ascii),
+        _ => encoded[1..]
+            .iter()
+            .fold(u32::from(encoded[0] & (0x7f >> encoded.len())), |point, byte| {
+                point << 6 | u32::from(byte & 0x3f)
+            }),
+    }
+}
+
+impl Iterator for CodePoints<'_> {
+    type Item = u32;
+
+    #[inline]
+    fn next(&mut self) -> Option<u32> {
+        let width = self.0.first()?.leading_ones().max(1) as usize;
+        let (encoded, rest) = self.0.split_at(width);
+        self.0 = rest;
+        Some(decode(encoded))
+    }
+}
+
+impl DoubleEndedIterator for CodePoints<'_> {
+    #[inline]
+    fn next_back(&mut self) -> Option<u32> {
+        let start = self.0.iter().rposition(|&byte| !is_continuation(byte))?;
+        let (rest, encoded) = self.0.split_at(start);
+        self.0 = rest;
+        Some(decode(encoded))
+    }
+}
+
+impl TextBuf {
+    pub const fn new() -> TextBuf {
+        TextBuf(Vec::new())
+    }
+
+    pub fn with_capacity(bytes: usize) -> TextBuf {
+        TextBuf(Vec::with_capacity(bytes))
+    }
+
+    /// Appends a code point, which is at most U+10FFFF.
+    #[inline]
+    pub fn push(&mut self, point: u32) {
+        match char::from_u32(point) {
+            Some(ascii @ '\0'..='\x7f') => self.0.push(ascii as u8),
+            Some(character) => self.push_str(character.encode_utf8(&mut [0; 4])),
+            None => {
+                debug_assert!((0xd800..0xe000).contains(&point));
+                self.0.extend([
+                    0xed,
+                    0x80 | (point >> 6 & 0x3f) as u8,
+                    0x80 | (point & 0x3f) as u8,
+                ]);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn push_str(&mut self, text: &str) {
+        self.0.extend_from_slice(text.as_bytes());
+    }
+
+    #[inline]
+    pub fn push_text(&mut self, text: &Text) {
+        self.0.extend_from_slice(&text.0);
+    }
+
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.0
+    }
+}
+
+impl Deref for TextBuf {
+    type Target = Text;
+
+    #[inline]
+    fn deref(&self) -> &Text {
+        Text::from_trusted_bytes(&self.0)
+    }
+}
+
+impl Borrow<Text> for TextBuf {
+    fn borrow(&self) -> &Text {
+        self
+    }
+}
+
+impl ToOwned for Text {
+    type Owned = TextBuf;
+
+    fn to_owned(&self) -> TextBuf {
+        TextBuf(self.0.to_vec())
+    }
+}
+
+macro_rules! as_text {
+    ($($source:ty: |$it:ident| $text:expr;)*) => {$(
+        impl AsRef<Text> for $source {
+            #[inline]
+            fn as_ref(&self) -> &Text {
+                let $it = self;
+                $text
+            }
+        }
+    )*};
+}
+
+as_text! {
+    Text: |text| text;
+    TextBuf: |text| text;
+    str: |text| Text::new(text);
+    String: |text| Text::new(text);
+}
+
+impl From<&str> for TextBuf {
+    fn from(text: &str) -> TextBuf {
+        Text::new(text).to_owned()
+    }
+}
+
+impl From<String> for TextBuf {
+    fn from(text: String) -> TextBuf {
+        TextBuf(text.into_bytes())
+    }
+}
+
+impl FromIterator<u32> for TextBuf {
+    fn from_iter<I: IntoIterator<Item = u32>>(points: I) -> TextBuf {
+        let mut text = TextBuf::new();
+        points.into_iter().for_each(|point| text.push(point));
+        text
+    }
+}
+
+impl PartialEq<str> for Text {
+    #[inline]
+    fn eq(&self, other: &str) -> bool {
+        &self.0 == other.as_bytes()
+    }
+}
+
+impl fmt::Write for TextBuf {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.push_str(text);
+        Ok(())
+    }
+}
+
+macro_rules! lossy_formats {
+    ($($format:ident for $text:ty),*) => {$(
+        impl fmt::$format for $text {
+            fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::$format::fmt(&self.to_string_lossy(), out)
+            }
+        }
+    )*};
+}
+
+lossy_formats!(Display for Text, Debug for Text, Display for TextBuf, Debug for TextBuf);
