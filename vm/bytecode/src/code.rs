@@ -3,6 +3,8 @@
 use dashu_int::IBig;
 use taipan_text::TextBuf;
 
+use crate::{ExceptionEntries, Instructions, Location, Locations};
+
 /// The part of a code object that holds no Python objects.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Bytecode {
@@ -18,6 +20,26 @@ pub struct Bytecode {
     pub local_kinds: Box<[u8]>,
     pub line_table: Box<[u8]>,
     pub exception_table: Box<[u8]>,
+}
+
+impl Bytecode {
+    pub fn decode(&self) -> Instructions<'_> {
+        Instructions::new(&self.instructions)
+    }
+
+    pub fn exception_entries(&self) -> ExceptionEntries<'_> {
+        ExceptionEntries::new(&self.exception_table)
+    }
+
+    pub fn locations(&self) -> Locations<'_> {
+        Locations::new(&self.line_table, self.first_line)
+    }
+
+    /// The source range of the code unit at `offset`. Linear time.
+    pub fn location_at(&self, offset: u32) -> Location {
+        let found = self.locations().find(|(units, _)| offset < units.end);
+        found.map_or(Location::NONE, |(_, location)| location)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
