@@ -196,6 +196,12 @@ impl TextBuf {
         self.0.clear();
     }
 
+    /// The caller keeps the invariant.
+    #[inline]
+    pub(crate) fn bytes_mut(&mut self) -> &mut Vec<u8> {
+        &mut self.0
+    }
+
     pub fn into_bytes(self) -> Vec<u8> {
         self.0
     }

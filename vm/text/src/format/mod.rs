@@ -1,0 +1,20 @@
+//! The format mini-language and the `repr` of numbers and strings.
+//!
+//! Every function appends to the caller's buffer and pads there, so an f-string is built in one
+//! place. After an error the buffer may hold part of the field.
+
+mod digits;
+mod error;
+mod float;
+mod int;
+mod layout;
+mod spec;
+mod string;
+#[cfg(test)]
+mod tests;
+
+pub use error::{ErrorClass, FormatError};
+pub use float::{complex, complex_repr, float, float_repr};
+pub use int::{big_int, decimal, decimal_digits, int};
+pub use spec::{Align, Sign, Spec};
+pub use string::{bytes_repr, escape_code_point, escape_non_ascii, text, text_repr};
