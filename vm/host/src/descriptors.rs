@@ -1,0 +1,180 @@
+//! Calls on open file descriptors.
+
+use std::ffi::c_int;
+
+use crate::error::{counted, done, filled, plain_calls, returned, until_nul};
+use crate::{Error, Result, Status, Timestamp};
+
+pub type Fd = c_int;
+
+pub const STDIN: Fd = 0;
+pub const STDOUT: Fd = 1;
+pub const STDERR: Fd = 2;
+
+/// Every descriptor that these calls make is closed by `exec`, unless stated otherwise.
+#[derive(Clone, Copy)]
+pub struct Descriptors(pub(crate) ());
+
+/// The `fcntl` commands whose argument is an integer.
+const INTEGER_COMMANDS: [c_int; 14] = [
+    libc::F_DUPFD,
+    libc::F_DUPFD_CLOEXEC,
+    libc::F_GETFD,
+    libc::F_SETFD,
+    libc::F_GETFL,
+    libc::F_SETFL,
+    libc::F_GETOWN,
+    libc::F_SETOWN,
+    libc::F_GETLEASE,
+    libc::F_SETLEASE,
+    libc::F_GETPIPE_SZ,
+    libc::F_SETPIPE_SZ,
+    libc::F_ADD_SEALS,
+    libc::F_GET_SEALS,
+];
+
+impl Descriptors {
+    plain_calls! {
+        fn close(fd: Fd) -> () = done(libc::close(fd));
+        fn seek(fd: Fd, offset: i64, whence: i32) -> i64 = checked(libc::lseek(fd, offset, whence));
+        fn truncate(fd: Fd, length: i64) -> () = done(libc::ftruncate(fd, length));
+        fn sync(fd: Fd) -> () = done(libc::fsync(fd));
+        fn sync_data(fd: Fd) -> () = done(libc::fdatasync(fd));
+        fn change_mode(fd: Fd, mode: u32) -> () = done(libc::fchmod(fd, mode));
+        fn change_owner(fd: Fd, user: u32, group: u32) -> () = done(libc::fchown(fd, user, group));
+        fn duplicate(fd: Fd) -> Fd = checked(libc::fcntl(fd, libc::F_DUPFD_CLOEXEC, 0));
+        /// The copy survives `exec`.
+        fn duplicate_onto(fd: Fd, target: Fd) -> Fd = checked(libc::dup2(fd, target));
+        fn lock_file(fd: Fd, operation: i32) -> () = done(libc::flock(fd, operation));
+        fn lock_from_position(fd: Fd, command: i32, length: i64) -> ()
+            = done(libc::lockf(fd, command, length));
+    }
+
+    pub fn read(self, fd: Fd, buffer: &mut [u8]) -> Result<usize> {
+        // SAFETY: the pointer and length describe `buffer`.
+        counted(unsafe { libc::read(fd, buffer.as_mut_ptr().cast(), buffer.len()) })
+    }
+
+    /// Reads once into the spare capacity of `buffer`, at most `limit` bytes.
+    pub fn read_appending(self, fd: Fd, buffer: &mut Vec<u8>, limit: usize) -> Result<usize> {
+        let spare = buffer.spare_capacity_mut();
+        // SAFETY: the system initializes as many of the spare bytes as it reports.
+        unsafe {
+            let count = counted(libc::read(fd, spare.as_mut_ptr().cast(), spare.len().min(limit)))?;
+            buffer.set_len(buffer.len() + count);
+            Ok(count)
+        }
+    }
+
+    pub fn read_at(self, fd: Fd, buffer: &mut [u8], offset: i64) -> Result<usize> {
+        // SAFETY: the pointer and length describe `buffer`.
+        counted(unsafe { libc::pread(fd, buffer.as_mut_ptr().cast(), buffer.len(), offset) })
+    }
+
+    pub fn write(self, fd: Fd, bytes: &[u8]) -> Result<usize> {
+        // SAFETY: the pointer and length describe `bytes`.
+        counted(unsafe { libc::write(fd, bytes.as_ptr().cast(), bytes.len()) })
+    }
+
+    pub fn write_at(self, fd: Fd, bytes: &[u8], offset: i64) -> Result<usize> {
+        // SAFETY: the pointer and length describe `bytes`.
+        counted(unsafe { libc::pwrite(fd, bytes.as_ptr().cast(), bytes.len(), offset) })
+    }
+
+    /// Writes all of `bytes` without stopping for signals, as last-resort error reports need.
+    pub fn write_all(self, fd: Fd, mut bytes: &[u8]) -> Result<()> {
+        while !bytes.is_empty() {
+            match self.write(fd, bytes) {
+                Ok(count) => bytes = &bytes[count..],
+                Err(error) if error.is_interruption() => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn status(self, fd: Fd) -> Result<Status> {
+        // SAFETY: `stat` is plain data.
+        unsafe { filled(|status| libc::fstat(fd, status)) }.map(Status::from)
+    }
+
+    /// Sets the access and modification times, by default to now.
+    pub fn set_times(self, fd: Fd, times: Option<[Timestamp; 2]>) -> Result<()> {
+        // SAFETY: the array has the two entries that the call reads.
+        done(unsafe { libc::futimens(fd, Timestamp::pair_or_now(times).as_ptr()) })
+    }
+
+    /// The reading end and the writing end of a new pipe, opened with exactly `flags`.
+    pub fn pipe(self, flags: i32) -> Result<[Fd; 2]> {
+        // SAFETY: the array has the two entries that the call writes.
+        unsafe { filled(|ends: &mut [Fd; 2]| libc::pipe2(ends.as_mut_ptr(), flags)) }
+    }
+
+    pub fn is_terminal(self, fd: Fd) -> bool {
+        // SAFETY: any integer is accepted.
+        unsafe { libc::isatty(fd) == 1 }
+    }
+
+    pub fn terminal_name(self, fd: Fd) -> Result<Vec<u8>> {
+        let mut name = [0; 256];
+        // SAFETY: the pointer and length describe `name`.
+        returned(unsafe { libc::ttyname_r(fd, name.as_mut_ptr(), name.len()) })?;
+        Ok(until_nul(&name))
+    }
+
+    /// Columns and lines.
+    pub fn terminal_size(self, fd: Fd) -> Result<(u16, u16)> {
+        // SAFETY: the request fills in a `winsize`, which is plain data.
+        unsafe { filled(|size: &mut libc::winsize| libc::ioctl(fd, libc::TIOCGWINSZ, size)) }
+            .map(|size| (size.ws_col, size.ws_row))
+    }
+
+    /// The controlling end and the terminal end of a new pseudo-terminal.
+    pub fn open_terminal(self) -> Result<[Fd; 2]> {
+        use std::ptr::{null, null_mut};
+        // SAFETY: the name, settings and size are optional.
+        let ends = unsafe {
+            filled(|[main, terminal]: &mut [Fd; 2]| {
+                libc::openpty(main, terminal, null_mut(), null(), null())
+            })
+        }?;
+        ends.iter().try_for_each(|&fd| self.set_inheritable(fd, false))?;
+        Ok(ends)
+    }
+
+    /// Runs an `fcntl` command that takes an integer. Others would read it as an address.
+    pub fn control(self, fd: Fd, command: i32, argument: i32) -> Result<i32> {
+        if !INTEGER_COMMANDS.contains(&command) {
+            return Err(Error::Os(libc::EINVAL));
+        }
+        // SAFETY: the command touches no memory.
+        crate::error::checked(unsafe { libc::fcntl(fd, command, argument) })
+    }
+
+    /// Takes or releases a POSIX record lock of `kind`, such as `F_WRLCK`.
+    pub fn lock_range(self, fd: Fd, kind: i32, wait: bool, range: (i32, i64, i64)) -> Result<()> {
+        let (whence, l_start, l_len) = range;
+        let (l_type, l_whence) = (kind as i16, whence as i16);
+        let lock = libc::flock { l_type, l_whence, l_start, l_len, l_pid: 0 };
+        // SAFETY: both commands read a `flock`.
+        done(unsafe { libc::fcntl(fd, if wait { libc::F_SETLKW } else { libc::F_SETLK }, &lock) })
+    }
+
+    pub fn is_inheritable(self, fd: Fd) -> Result<bool> {
+        Ok(self.control(fd, libc::F_GETFD, 0)? & libc::FD_CLOEXEC == 0)
+    }
+
+    pub fn set_inheritable(self, fd: Fd, is_inheritable: bool) -> Result<()> {
+        self.control(fd, libc::F_SETFD, if is_inheritable { 0 } else { libc::FD_CLOEXEC }).map(drop)
+    }
+
+    pub fn is_blocking(self, fd: Fd) -> Result<bool> {
+        Ok(self.control(fd, libc::F_GETFL, 0)? & libc::O_NONBLOCK == 0)
+    }
+
+    pub fn set_blocking(self, fd: Fd, is_blocking: bool) -> Result<()> {
+        let others = self.control(fd, libc::F_GETFL, 0)? & !libc::O_NONBLOCK;
+        let flags = if is_blocking { others } else { others | libc::O_NONBLOCK };
+        self.control(fd, libc::F_SETFL, flags).map(drop)
+    }
+}

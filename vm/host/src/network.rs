@@ -1,0 +1,249 @@
+//! Sockets and name resolution.
+
+use std::ffi::CStr;
+use std::net::{SocketAddr, SocketAddrV4, SocketAddrV6};
+use std::ptr::{null, null_mut};
+
+use crate::error::{checked, copied, counted, done, filled, plain_calls, until_nul};
+use crate::{Error, Fd, Result};
+
+/// Every socket that these calls make is closed by `exec`.
+#[derive(Clone, Copy)]
+pub struct Network(pub(crate) ());
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Address {
+    Internet(SocketAddr),
+    /// A path, or an abstract name if it starts with a zero byte.
+    Unix(Vec<u8>),
+    /// What a connected socket reports as the sender.
+    Absent,
+    Other {
+        family: i32,
+        data: Vec<u8>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct AddressInfo {
+    pub family: i32,
+    pub kind: i32,
+    pub protocol: i32,
+    pub canonical_name: Vec<u8>,
+    pub address: Address,
+}
+
+/// A `sockaddr` of any family, as bytes.
+#[repr(C, align(8))]
+struct RawAddress {
+    bytes: [u8; 128],
+    length: libc::socklen_t,
+}
+
+impl RawAddress {
+    fn room() -> RawAddress {
+        RawAddress { bytes: [0; 128], length: 128 }
+    }
+
+    fn new(family: i32, fields: &[&[u8]]) -> Result<RawAddress> {
+        let encoded = [&(family as u16).to_ne_bytes(), &fields.concat()[..]].concat();
+        let mut raw = RawAddress { bytes: [0; 128], length: encoded.len() as _ };
+        let place = raw.bytes.get_mut(..encoded.len()).ok_or(Error::Os(libc::ENAMETOOLONG))?;
+        place.copy_from_slice(&encoded);
+        Ok(raw)
+    }
+
+    fn encode(address: &Address) -> Result<RawAddress> {
+        match address {
+            Address::Internet(SocketAddr::V4(to)) => RawAddress::new(
+                libc::AF_INET,
+                &[&to.port().to_be_bytes(), &to.ip().octets(), &[0; 8]],
+            ),
+            Address::Internet(SocketAddr::V6(to)) => {
+                let (flow, scope) = (to.flowinfo().to_be_bytes(), to.scope_id().to_ne_bytes());
+                RawAddress::new(
+                    libc::AF_INET6,
+                    &[&to.port().to_be_bytes(), &flow, &to.ip().octets(), &scope],
+                )
+            }
+            Address::Unix(path) => RawAddress::new(libc::AF_UNIX, &[path]),
+            Address::Absent => RawAddress::new(libc::AF_UNSPEC, &[]),
+            Address::Other { family, data } => RawAddress::new(*family, &[data]),
+        }
+    }
+
+    fn field<const N: usize>(&self, offset: usize) -> [u8; N] {
+        std::array::from_fn(|index| self.bytes[offset + index])
+    }
+
+    fn decode(&self) -> Address {
+        let Some(data) = self.bytes.get(2..self.length as usize) else { return Address::Absent };
+        let port = u16::from_be_bytes(self.field(2));
+        match i32::from(u16::from_ne_bytes(self.field(0))) {
+            libc::AF_INET => {
+                Address::Internet(SocketAddrV4::new(self.field(4).into(), port).into())
+            }
+            libc::AF_INET6 => {
+                let flow = u32::from_be_bytes(self.field(4));
+                let scope = u32::from_ne_bytes(self.field(24));
+                Address::Internet(
+                    SocketAddrV6::new(self.field::<16>(8).into(), port, flow, scope).into(),
+                )
+            }
+            libc::AF_UNIX if data.first() == Some(&0) => Address::Unix(data.to_vec()),
+            libc::AF_UNIX => {
+                Address::Unix(data.iter().copied().take_while(|&byte| byte != 0).collect())
+            }
+            family => Address::Other { family, data: data.to_vec() },
+        }
+    }
+
+    fn pointer(&mut self) -> *mut libc::sockaddr {
+        self.bytes.as_mut_ptr().cast()
+    }
+}
+
+/// Runs a call that reads an address.
+fn with_address<T>(
+    address: &Address,
+    call: impl FnOnce(*const libc::sockaddr, u32) -> T,
+) -> Result<T> {
+    let mut raw = RawAddress::encode(address)?;
+    Ok(call(raw.pointer(), raw.length))
+}
+
+/// Runs a call that writes an address.
+fn for_address<T>(
+    call: impl FnOnce(*mut libc::sockaddr, &mut u32) -> Result<T>,
+) -> Result<(T, Address)> {
+    let mut raw = RawAddress::room();
+    let result = call(raw.pointer(), &mut raw.length)?;
+    Ok((result, raw.decode()))
+}
+
+fn resolved(code: i32) -> Result<()> {
+    match code {
+        0 => Ok(()),
+        libc::EAI_SYSTEM => Err(Error::last()),
+        _ => Err(Error::Resolver(code)),
+    }
+}
+
+// SAFETY, for the calls below: each pointer and length describe one live slice or `RawAddress`.
+impl Network {
+    plain_calls! {
+        fn socket(family: i32, kind: i32, protocol: i32) -> Fd
+            = checked(libc::socket(family, kind | libc::SOCK_CLOEXEC, protocol));
+        fn listen(fd: Fd, backlog: i32) -> () = done(libc::listen(fd, backlog));
+        fn shut_down(fd: Fd, how: i32) -> () = done(libc::shutdown(fd, how));
+    }
+
+    pub fn socket_pair(self, family: i32, kind: i32, protocol: i32) -> Result<[Fd; 2]> {
+        let kind = kind | libc::SOCK_CLOEXEC;
+        unsafe {
+            filled(|ends: &mut [Fd; 2]| libc::socketpair(family, kind, protocol, ends.as_mut_ptr()))
+        }
+    }
+
+    pub fn bind(self, fd: Fd, address: &Address) -> Result<()> {
+        with_address(address, |raw, length| done(unsafe { libc::bind(fd, raw, length) }))?
+    }
+
+    pub fn connect(self, fd: Fd, address: &Address) -> Result<()> {
+        with_address(address, |raw, length| done(unsafe { libc::connect(fd, raw, length) }))?
+    }
+
+    pub fn accept(self, fd: Fd) -> Result<(Fd, Address)> {
+        for_address(|raw, length| {
+            checked(unsafe { libc::accept4(fd, raw, length, libc::SOCK_CLOEXEC) })
+        })
+    }
+
+    pub fn local_address(self, fd: Fd) -> Result<Address> {
+        Ok(for_address(|raw, length| done(unsafe { libc::getsockname(fd, raw, length) }))?.1)
+    }
+
+    pub fn peer_address(self, fd: Fd) -> Result<Address> {
+        Ok(for_address(|raw, length| done(unsafe { libc::getpeername(fd, raw, length) }))?.1)
+    }
+
+    pub fn send(self, fd: Fd, bytes: &[u8], flags: i32, to: Option<&Address>) -> Result<usize> {
+        let send = |raw, length| {
+            counted(unsafe {
+                libc::sendto(fd, bytes.as_ptr().cast(), bytes.len(), flags, raw, length)
+            })
+        };
+        to.map_or_else(|| send(null(), 0), |address| with_address(address, send)?)
+    }
+
+    pub fn receive(self, fd: Fd, buffer: &mut [u8], flags: i32) -> Result<(usize, Address)> {
+        for_address(|raw, length| {
+            counted(unsafe {
+                libc::recvfrom(fd, buffer.as_mut_ptr().cast(), buffer.len(), flags, raw, length)
+            })
+        })
+    }
+
+    /// Reads an option into `value`, and gives its length.
+    pub fn option(self, fd: Fd, level: i32, name: i32, value: &mut [u8]) -> Result<usize> {
+        let mut length = value.len() as libc::socklen_t;
+        done(unsafe { libc::getsockopt(fd, level, name, value.as_mut_ptr().cast(), &mut length) })?;
+        Ok(length as usize)
+    }
+
+    pub fn set_option(self, fd: Fd, level: i32, name: i32, value: &[u8]) -> Result<()> {
+        done(unsafe { libc::setsockopt(fd, level, name, value.as_ptr().cast(), value.len() as _) })
+    }
+
+    /// The host and service names of `address`.
+    pub fn name_of(self, address: &Address, flags: i32) -> Result<(Vec<u8>, Vec<u8>)> {
+        let (mut host, mut service) = ([0; 1025], [0; 32]);
+        with_address(address, |raw, length| {
+            resolved(unsafe {
+                libc::getnameinfo(
+                    raw,
+                    length,
+                    host.as_mut_ptr(),
+                    1025,
+                    service.as_mut_ptr(),
+                    32,
+                    flags,
+                )
+            })
+        })??;
+        Ok((until_nul(&host), until_nul(&service)))
+    }
+
+    /// Looks up a host and a service. `hints` are the family, kind, protocol and `AI_*` flags.
+    pub fn resolve(
+        self,
+        host: Option<&CStr>,
+        service: Option<&CStr>,
+        hints: [i32; 4],
+    ) -> Result<Vec<AddressInfo>> {
+        let [host, service] = [host, service].map(|name| name.map_or(null(), CStr::as_ptr));
+        // SAFETY: `addrinfo` is plain data, and the list is copied before it is freed.
+        unsafe {
+            let mut wanted: libc::addrinfo = std::mem::zeroed();
+            [wanted.ai_family, wanted.ai_socktype, wanted.ai_protocol, wanted.ai_flags] = hints;
+            let mut list = null_mut();
+            resolved(libc::getaddrinfo(host, service, &wanted, &mut list))?;
+            let entries = std::iter::successors(list.as_ref(), |entry| entry.ai_next.as_ref());
+            let found = entries.map(|entry| {
+                let mut raw =
+                    RawAddress { length: entry.ai_addrlen.min(128), ..RawAddress::room() };
+                raw.bytes.as_mut_ptr().copy_from(entry.ai_addr.cast(), raw.length as usize);
+                AddressInfo {
+                    family: entry.ai_family,
+                    kind: entry.ai_socktype,
+                    protocol: entry.ai_protocol,
+                    canonical_name: copied(entry.ai_canonname),
+                    address: raw.decode(),
+                }
+            });
+            let found = found.collect();
+            libc::freeaddrinfo(list);
+            Ok(found)
+        }
+    }
+}

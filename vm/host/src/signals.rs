@@ -1,0 +1,214 @@
+//! Signal handling.
+//!
+//! Signals belong to the process, so this file holds Taipan's only process-wide state. One VM at a
+//! time listens. The handler only marks the signal, raises that VM's flag and writes to a pipe.
+
+use std::ptr::null_mut;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU64};
+use std::time::Duration;
+
+use crate::error::{copied, done, filled, plain_calls, returned};
+use crate::{Error, Fd, Result};
+
+/// One more than the highest signal number.
+pub const SIGNAL_LIMIT: i32 = 65;
+
+/// Bit `n - 1` is set from when signal `n` arrives until it is taken.
+static CAUGHT: AtomicU64 = AtomicU64::new(0);
+static LISTENER: AtomicPtr<AtomicBool> = AtomicPtr::new(null_mut());
+static WAKEUP_FD: AtomicI32 = AtomicI32::new(-1);
+
+#[derive(Clone, Copy)]
+pub struct Signals(pub(crate) ());
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Disposition {
+    Default,
+    Ignore,
+    /// Keep the signal for [`Signals::take_caught`].
+    Catch,
+}
+
+extern "C" fn catch(signal: i32) {
+    CAUGHT.fetch_or(1 << (signal - 1), SeqCst);
+    // SAFETY: a listener is never freed, and `write` may be called from a handler.
+    unsafe {
+        if let Some(flag) = LISTENER.load(SeqCst).as_ref() {
+            flag.store(true, SeqCst);
+        }
+        let fd = WAKEUP_FD.load(SeqCst);
+        if fd >= 0 {
+            let errno = *libc::__errno_location();
+            libc::write(fd, [signal as u8].as_ptr().cast(), 1);
+            *libc::__errno_location() = errno;
+        }
+    }
+}
+
+fn catcher() -> libc::sighandler_t {
+    catch as extern "C" fn(i32) as libc::sighandler_t
+}
+
+fn to_set(signals: &[i32]) -> libc::sigset_t {
+    // SAFETY: zero bytes are the empty set, and `sigaddset` checks the number.
+    unsafe {
+        let mut set = std::mem::zeroed();
+        signals.iter().for_each(|&signal| _ = libc::sigaddset(&mut set, signal));
+        set
+    }
+}
+
+fn from_set(set: &libc::sigset_t) -> Vec<i32> {
+    // SAFETY: `set` is a valid set.
+    (1..SIGNAL_LIMIT).filter(|&signal| unsafe { libc::sigismember(set, signal) } == 1).collect()
+}
+
+fn to_timeval(duration: Duration) -> libc::timeval {
+    let microseconds = duration.as_nanos().div_ceil(1000);
+    let tv_sec = (microseconds / 1_000_000).try_into().unwrap_or(i64::MAX);
+    libc::timeval { tv_sec, tv_usec: (microseconds % 1_000_000) as i64 }
+}
+
+fn from_timer(timer: libc::itimerval) -> [Duration; 2] {
+    [timer.it_value, timer.it_interval]
+        .map(|time| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000))
+}
+
+impl Signals {
+    plain_calls! {
+        /// Sends `signal` to this thread.
+        fn raise(signal: i32) -> () = done(libc::raise(signal));
+    }
+
+    /// Has each caught signal set `flag`, which is kept for the life of the process.
+    pub fn listen(self, flag: Arc<AtomicBool>) {
+        LISTENER.store(Arc::into_raw(flag).cast_mut(), SeqCst);
+    }
+
+    /// Takes the lowest signal that was caught and not yet taken.
+    pub fn take_caught(self) -> Option<i32> {
+        let without_lowest = |caught: u64| caught.checked_sub(1).map(|below| caught & below);
+        let caught = CAUGHT.fetch_update(SeqCst, SeqCst, without_lowest).ok()?;
+        Some(caught.trailing_zeros() as i32 + 1)
+    }
+
+    /// Acts as if `signal` had just been caught.
+    pub fn simulate(self, signal: i32) {
+        if (1..SIGNAL_LIMIT).contains(&signal) {
+            catch(signal);
+        }
+    }
+
+    /// `None` if other code in the process handles the signal.
+    pub fn disposition(self, signal: i32) -> Result<Option<Disposition>> {
+        // SAFETY: `sigaction` is plain data, and a null action changes nothing.
+        let action = unsafe { filled(|old| libc::sigaction(signal, std::ptr::null(), old)) }?;
+        Ok(match action.sa_sigaction {
+            libc::SIG_DFL => Some(Disposition::Default),
+            libc::SIG_IGN => Some(Disposition::Ignore),
+            handler => (handler == catcher()).then_some(Disposition::Catch),
+        })
+    }
+
+    /// A caught signal interrupts blocking calls.
+    pub fn set_disposition(self, signal: i32, disposition: Disposition) -> Result<()> {
+        // SAFETY: `sigaction` is plain data, and `catch` does only what a handler may.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            action.sa_flags = libc::SA_ONSTACK;
+            action.sa_sigaction = match disposition {
+                Disposition::Default => libc::SIG_DFL,
+                Disposition::Ignore => libc::SIG_IGN,
+                Disposition::Catch => catcher(),
+            };
+            done(libc::sigaction(signal, &action, null_mut()))
+        }
+    }
+
+    /// Chooses whether blocking calls go on after `signal`, instead of failing with `EINTR`.
+    pub fn set_restarts(self, signal: i32, restarts: bool) -> Result<()> {
+        // SAFETY: the action is the current one with one flag changed.
+        unsafe {
+            let mut action = filled(|old| libc::sigaction(signal, std::ptr::null(), old))?;
+            action.sa_flags &= !libc::SA_RESTART;
+            action.sa_flags |= if restarts { libc::SA_RESTART } else { 0 };
+            done(libc::sigaction(signal, &action, null_mut()))
+        }
+    }
+
+    /// Has each caught signal's number written to `fd`, or to nothing for -1.
+    pub fn replace_wakeup_fd(self, fd: Fd) -> Fd {
+        WAKEUP_FD.swap(fd, SeqCst)
+    }
+
+    /// Changes this thread's blocked signals by a `SIG_*` operation, and gives the earlier ones.
+    pub fn change_mask(self, operation: i32, signals: &[i32]) -> Result<Vec<i32>> {
+        let mut earlier = to_set(&[]);
+        // SAFETY: both sets are valid.
+        returned(unsafe { libc::pthread_sigmask(operation, &to_set(signals), &mut earlier) })?;
+        Ok(from_set(&earlier))
+    }
+
+    /// The blocked signals that have arrived.
+    pub fn held_back(self) -> Result<Vec<i32>> {
+        // SAFETY: zero bytes are the empty set.
+        unsafe { filled(|set| libc::sigpending(set)) }.map(|set| from_set(&set))
+    }
+
+    /// The signals that a program may use.
+    pub fn valid(self) -> Result<Vec<i32>> {
+        // SAFETY: zero bytes are the empty set.
+        unsafe { filled(|set| libc::sigfillset(set)) }.map(|set| from_set(&set))
+    }
+
+    pub fn wait_for(self, signals: &[i32]) -> Result<i32> {
+        let mut signal = 0;
+        // SAFETY: both places are valid.
+        returned(unsafe { libc::sigwait(&to_set(signals), &mut signal) }).map(|()| signal)
+    }
+
+    /// Sleeps until a signal is caught.
+    pub fn pause(self) {
+        // SAFETY: the call takes nothing.
+        unsafe { libc::pause() };
+    }
+
+    /// Asks for `SIGALRM`, and gives the seconds that an earlier request had left.
+    pub fn alarm(self, seconds: u32) -> u32 {
+        // SAFETY: any integer is accepted.
+        unsafe { libc::alarm(seconds) }
+    }
+
+    /// The delay and the interval of an `ITIMER_*` timer.
+    pub fn timer(self, which: i32) -> Result<[Duration; 2]> {
+        // SAFETY: the call fills in an `itimerval`, which is plain data.
+        unsafe {
+            filled(|old: &mut libc::itimerval| {
+                libc::syscall(libc::SYS_getitimer, which, old) as i32
+            })
+        }
+        .map(from_timer)
+    }
+
+    pub fn replace_timer(self, which: i32, times: [Duration; 2]) -> Result<[Duration; 2]> {
+        let [it_value, it_interval] = times.map(to_timeval);
+        let new = libc::itimerval { it_value, it_interval };
+        // SAFETY: the call reads one `itimerval` and fills in another.
+        unsafe {
+            filled(|old: &mut libc::itimerval| {
+                libc::syscall(libc::SYS_setitimer, which, &new, old) as i32
+            })
+        }
+        .map(from_timer)
+    }
+
+    pub fn describe(self, signal: i32) -> Result<Vec<u8>> {
+        if !(1..SIGNAL_LIMIT).contains(&signal) {
+            return Err(Error::Os(libc::EINVAL));
+        }
+        // SAFETY: the result is null or a C string, and is copied at once.
+        Ok(unsafe { copied(libc::strsignal(signal)) })
+    }
+}

@@ -1,0 +1,149 @@
+//! Starting a program in a child process.
+//!
+//! Between `fork` and `exec` another thread may hold the allocator's lock, so the child allocates
+//! nothing: all that it needs is prepared by the parent.
+
+use std::ffi::{CString, c_char};
+use std::io::Write;
+
+use crate::error::done;
+use crate::processes::pointers;
+use crate::{Descriptors, Error, Fd, Processes, Result};
+
+/// How to set up a child process.
+#[derive(Default)]
+pub struct Child {
+    /// Tried in order until one starts.
+    pub programs: Vec<CString>,
+    pub arguments: Vec<CString>,
+    /// `NAME=value` entries; inherited if `None`.
+    pub variables: Option<Vec<CString>>,
+    pub directory: Option<CString>,
+    /// What becomes standard input, output and error.
+    pub streams: [Option<Fd>; 3],
+    /// The parent's ends of the pipes, which the child closes.
+    pub parent_ends: Vec<Fd>,
+    /// Sorted descriptors that survive `exec`.
+    pub kept: Vec<Fd>,
+    pub closes_others: bool,
+    /// Receives `OSError:<errno in hex>:<stage>` if no program starts.
+    pub failure_pipe: Fd,
+    pub restores_signals: bool,
+    pub starts_session: bool,
+    pub process_group: Option<i32>,
+    pub user: Option<u32>,
+    pub group: Option<u32>,
+    pub supplementary_groups: Option<Vec<u32>>,
+    pub creation_mask: Option<u32>,
+}
+
+impl Processes {
+    /// Starts `child` and gives its id. `before_exec` runs in the child and tells whether to go on.
+    pub fn spawn(self, child: &Child, before_exec: impl FnOnce() -> bool) -> Result<i32> {
+        let arguments = pointers(&child.arguments);
+        let variables = child.variables.as_deref().map(pointers);
+        let id = self.fork()?;
+        if id != 0 {
+            return Ok(id);
+        }
+        let prepared = (child.arrange_descriptors().map_err(|error| (error, "noexec")))
+            .and_then(|()| child.enter_directory().map_err(|error| (error, "noexec:chdir")))
+            .and_then(|()| child.take_identity().map_err(|error| (error, "noexec")));
+        let mut report = std::io::Cursor::new([0; 64]);
+        // The buffer holds the longest report, and a broken pipe leaves nobody to tell.
+        let _ = match prepared {
+            Err((error, stage)) => write!(report, "OSError:{:x}:{stage}", error.errno()),
+            Ok(()) if !before_exec() => {
+                write!(report, "SubprocessError:0:Exception occurred in preexec_fn.")
+            }
+            Ok(()) => {
+                let error = child.execute(&arguments, variables.as_deref());
+                write!(report, "OSError:{:x}:", error.errno())
+            }
+        };
+        let report = &report.get_ref()[..report.position() as usize];
+        let _ = Descriptors(()).write_all(child.failure_pipe, report);
+        self.exit_now(255)
+    }
+}
+
+impl Child {
+    fn arrange_descriptors(&self) -> Result<()> {
+        let descriptors = Descriptors(());
+        for &fd in self.kept.iter().filter(|&&fd| fd != self.failure_pipe) {
+            descriptors.set_inheritable(fd, true)?;
+        }
+        self.parent_ends.iter().try_for_each(|&fd| descriptors.close(fd))?;
+        // A source among the standard streams could be overwritten before its turn.
+        let mut sources = self.streams;
+        for source in sources.iter_mut().flatten().filter(|source| **source <= 2) {
+            *source = descriptors.control(*source, libc::F_DUPFD_CLOEXEC, 3)?;
+        }
+        for (target, source) in (0..).zip(sources) {
+            source.map(|source| descriptors.duplicate_onto(source, target)).transpose()?;
+        }
+        Ok(())
+    }
+
+    fn enter_directory(&self) -> Result<()> {
+        self.directory.as_ref().map_or(Ok(()), |path| crate::Files(()).change_directory(path))
+    }
+
+    fn take_identity(&self) -> Result<()> {
+        let processes = Processes(());
+        self.creation_mask.map(|mask| crate::Files(()).replace_creation_mask(mask));
+        if self.restores_signals {
+            for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
+                crate::Signals(()).set_disposition(signal, crate::Disposition::Default)?;
+            }
+        }
+        if self.starts_session {
+            processes.start_session()?;
+        }
+        self.process_group.map(|group| processes.set_group(0, group)).transpose()?;
+        if let Some(groups) = &self.supplementary_groups {
+            // SAFETY: the pointer and length describe `groups`.
+            done(unsafe { libc::setgroups(groups.len(), groups.as_ptr()) })?;
+        }
+        self.group.map(|group| processes.set_group_id(group)).transpose()?;
+        self.user.map(|user| processes.set_user_id(user)).transpose().map(drop)
+    }
+
+    fn close_others(&self) {
+        let mut first = 3;
+        for kept in self.kept.iter().map(|fd| fd.cast_unsigned()).chain([u32::MAX]) {
+            // SAFETY: the child uses no other descriptor from here on.
+            unsafe {
+                if first < kept && libc::syscall(libc::SYS_close_range, first, kept - 1, 0) != 0 {
+                    // Linux before 5.9 has no `close_range`.
+                    let limit = kept.min(libc::sysconf(libc::_SC_OPEN_MAX) as u32);
+                    (first..limit).for_each(|fd| _ = libc::close(fd.cast_signed()));
+                }
+            }
+            first = first.max(kept.saturating_add(1));
+        }
+    }
+
+    /// Gives the first error that says more than "not found".
+    fn execute(&self, arguments: &[*const c_char], variables: Option<&[*const c_char]>) -> Error {
+        if self.closes_others {
+            self.close_others();
+        }
+        let mut telling = Error::Os(libc::ENOENT);
+        for program in &self.programs {
+            // SAFETY: both arrays end with a null pointer.
+            unsafe {
+                match variables {
+                    Some(variables) => {
+                        libc::execve(program.as_ptr(), arguments.as_ptr(), variables.as_ptr())
+                    }
+                    None => libc::execv(program.as_ptr(), arguments.as_ptr()),
+                }
+            };
+            if matches!(telling, Error::Os(libc::ENOENT | libc::ENOTDIR)) {
+                telling = Error::last();
+            }
+        }
+        telling
+    }
+}

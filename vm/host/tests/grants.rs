@@ -1,0 +1,40 @@
+use taipan_host::{Capability, Clock, Error, Host, sys};
+
+#[test]
+fn a_closed_host_names_what_it_refuses() {
+    let refusal = Host::closed().files().err().unwrap();
+    assert_eq!(refusal.errno(), sys::EPERM);
+    assert_eq!(refusal.to_string(), "this VM has no access to files");
+}
+
+#[test]
+fn a_grant_opens_only_its_own_capability() {
+    let host = Host::closed();
+    host.grant(Capability::Environment);
+    assert!(host.environment().is_ok());
+    assert_eq!(host.processes().err(), Some(Error::Denied(Capability::Processes)));
+}
+
+#[test]
+fn clocks_need_no_grant() {
+    let clocks = Host::closed().clocks();
+    assert!(clocks.now(Clock::WALL).unwrap() > 0);
+    let leap_day = clocks.universal_time(951_782_400).unwrap();
+    assert_eq!(clocks.format(c"%Y-%m-%d", &leap_day), b"2000-02-29");
+}
+
+#[test]
+fn bytes_cross_a_pipe() {
+    let descriptors = Host::open().descriptors().unwrap();
+    let [reader, writer] = descriptors.pipe(sys::O_CLOEXEC).unwrap();
+    descriptors.write_all(writer, b"taipan").unwrap();
+    let mut received = Vec::with_capacity(16);
+    assert_eq!(descriptors.read_appending(reader, &mut received, 3), Ok(3));
+    assert_eq!(received, b"tai");
+}
+
+#[test]
+fn a_folder_lists_its_own_entries() {
+    let entries = Host::open().files().unwrap().list(c"tests".into()).unwrap();
+    assert_eq!(entries.iter().map(|entry| &entry.name[..]).collect::<Vec<_>>(), [b"grants.rs"]);
+}
