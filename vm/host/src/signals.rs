@@ -1,12 +1,11 @@
 //! Signal handling.
 //!
 //! Signals belong to the process, so this file holds Taipan's only process-wide state. One VM at a
-//! time listens. The handler only marks the signal, raises that VM's flag and writes to a pipe.
+//! time listens. The handler only marks the signal, alerts that VM and writes to a pipe.
 
 use std::ptr::null_mut;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU64};
+use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicU64};
 use std::time::Duration;
 
 use crate::error::{copied, done, filled, plain_calls, returned};
@@ -17,8 +16,10 @@ pub const SIGNAL_LIMIT: i32 = 65;
 
 /// Bit `n - 1` is set from when signal `n` arrives until it is taken.
 static CAUGHT: AtomicU64 = AtomicU64::new(0);
-static LISTENER: AtomicPtr<AtomicBool> = AtomicPtr::new(null_mut());
+static LISTENER: AtomicPtr<Listener> = AtomicPtr::new(null_mut());
 static WAKEUP_FD: AtomicI32 = AtomicI32::new(-1);
+
+type Listener = Box<dyn Fn() + Send + Sync>;
 
 #[derive(Clone, Copy)]
 pub struct Signals(pub(crate) ());
@@ -35,8 +36,8 @@ extern "C" fn catch(signal: i32) {
     CAUGHT.fetch_or(1 << (signal - 1), SeqCst);
     // SAFETY: a listener is never freed, and `write` may be called from a handler.
     unsafe {
-        if let Some(flag) = LISTENER.load(SeqCst).as_ref() {
-            flag.store(true, SeqCst);
+        if let Some(listener) = LISTENER.load(SeqCst).as_ref() {
+            listener();
         }
         let fd = WAKEUP_FD.load(SeqCst);
         if fd >= 0 {
@@ -82,9 +83,10 @@ impl Signals {
         fn raise(signal: i32) -> () = done(libc::raise(signal));
     }
 
-    /// Has each caught signal set `flag`, which is kept for the life of the process.
-    pub fn listen(self, flag: Arc<AtomicBool>) {
-        LISTENER.store(Arc::into_raw(flag).cast_mut(), SeqCst);
+    /// Has each caught signal call `listener`, which is kept for the life of the process. It runs
+    /// inside the handler, so it should do no more than set an atomic flag.
+    pub fn listen(self, listener: impl Fn() + Send + Sync + 'static) {
+        LISTENER.store(Box::into_raw(Box::new(Box::new(listener))), SeqCst);
     }
 
     /// Takes the lowest signal that was caught and not yet taken.
