@@ -1,7 +1,15 @@
 //! Python's text, and the algorithms over it that need no VM.
 
+pub mod case;
+pub mod codec;
 pub mod format;
+pub mod number;
+pub mod search;
+pub mod split;
+pub mod template;
 mod text;
 pub mod unicode;
+mod units;
 
 pub use text::{CodePoints, Text, TextBuf};
+pub use units::Units;

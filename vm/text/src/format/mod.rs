@@ -8,13 +8,16 @@ mod error;
 mod float;
 mod int;
 mod layout;
+mod percent;
 mod spec;
 mod string;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use digits::scale;
 pub use error::{ErrorClass, FormatError};
 pub use float::{complex, complex_repr, float, float_repr};
 pub use int::{big_int, decimal, decimal_digits, int};
+pub use percent::{percent_big_int, percent_int};
 pub use spec::{Align, Sign, Spec};
 pub use string::{bytes_repr, escape_code_point, escape_non_ascii, text, text_repr};

@@ -1,0 +1,62 @@
+//! `int(text, base)`.
+
+use dashu_int::IBig;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum ParsedInt {
+    Small(i64),
+    Big(IBig),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum IntError {
+    Invalid,
+    TooManyDigits(usize),
+}
+
+/// Parses in a `base` from 2 to 36, or 0 for a literal's own. A `max_digits` of 0 is no limit.
+pub fn parse_int(text: &[u8], base: u32, max_digits: usize) -> Result<ParsedInt, IntError> {
+    let (negative, unsigned) = super::split_sign(super::trim(text));
+    let (base, digits) = split_prefix(unsigned, base).ok_or(IntError::Invalid)?;
+    let digit_value = |byte: &u8| char::from(*byte).to_digit(base);
+    let is_digit = |byte: &u8| digit_value(byte).is_some();
+    let digits = super::without_underscores(digits, is_digit).filter(|digits| !digits.is_empty());
+    let digits = digits.ok_or(IntError::Invalid)?;
+    if max_digits != 0 && digits.len() > max_digits && !base.is_power_of_two() {
+        let count = digits.iter().take_while(|byte| is_digit(byte)).count();
+        return Err(if count > max_digits {
+            IntError::TooManyDigits(count)
+        } else {
+            IntError::Invalid
+        });
+    }
+    let append =
+        |value: i64, byte| value.checked_mul(base.into())?.checked_add(digit_value(byte)?.into());
+    if let Some(small) = digits.iter().try_fold(0, append) {
+        return Ok(ParsedInt::Small(if negative { -small } else { small }));
+    }
+    let digits = str::from_utf8(&digits).ok().filter(|_| digits.iter().all(is_digit));
+    let big = digits
+        .and_then(|digits| IBig::from_str_radix(digits, base).ok())
+        .ok_or(IntError::Invalid)?;
+    Ok(ParsedInt::Big(if negative { -big } else { big }))
+}
+
+#[inline]
+fn split_prefix(text: &[u8], base: u32) -> Option<(u32, &[u8])> {
+    if let [b'0', letter, rest @ ..] = text {
+        let named = match letter.to_ascii_lowercase() {
+            b'b' => Some(2),
+            b'o' => Some(8),
+            b'x' => Some(16),
+            _ => None,
+        };
+        if let Some(named) = named.filter(|&named| base == 0 || base == named) {
+            return Some((named, rest.strip_prefix(b"_").unwrap_or(rest)));
+        }
+        if base == 0 && text.iter().any(|byte| !matches!(byte, b'0' | b'_')) {
+            return None;
+        }
+    }
+    Some((if base == 0 { 10 } else { base }, text))
+}
