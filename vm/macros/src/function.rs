@@ -1,0 +1,164 @@
+//! Writes the description of one marked function.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+use syn::{Error, FnArg, PatType, Result, Signature};
+
+use crate::natives::{Mark, constant};
+use crate::parameter::{Parameters, convert, is_named};
+
+/// The special methods that CPython implements as slots, without their underscores.
+const SLOTS: &str = "abs aiter anext await bool buffer call contains del delattr delete delitem eq \
+    float ge get getattribute getitem gt hash index init int invert iter le len lt ne neg next pos \
+    release_buffer repr set setattr setitem str";
+/// These also have reflected and augmented forms.
+const OPERATORS: &str =
+    "add and divmod floordiv lshift matmul mod mul or pow rshift sub truediv xor";
+
+fn is_slot(name: &str) -> bool {
+    let Some(stem) = name.strip_prefix("__").and_then(|name| name.strip_suffix("__")) else {
+        return false;
+    };
+    let is_operator = |stem: &str| OPERATORS.split(' ').any(|operator| operator == stem);
+    SLOTS.split(' ').any(|slot| slot == stem)
+        || is_operator(stem)
+        || stem.strip_prefix(['r', 'i']).is_some_and(is_operator)
+}
+
+struct Native<'a> {
+    owner: &'a str,
+    mark: &'a Mark,
+    parameters: Parameters,
+    /// The call of the Rust function.
+    call: TokenStream,
+    returns_option: bool,
+}
+
+/// One `Member` for each of the function's names.
+pub fn members(owner: &str, mark: &Mark, signature: &mut Signature) -> Result<Vec<TokenStream>> {
+    let function = signature.ident.clone();
+    let returns_option = signature.output.to_token_stream().to_string().contains("Option");
+    let mut inputs: Vec<&mut PatType> = Vec::new();
+    for input in &mut signature.inputs {
+        match input {
+            FnArg::Typed(typed) => inputs.push(typed),
+            FnArg::Receiver(_) => {
+                return Err(Error::new_spanned(input, "name the instance and give its type"));
+            }
+        }
+    }
+    let mut inputs = inputs.into_iter().peekable();
+    let mut leading: Vec<_> =
+        inputs.next_if(|input| is_named(&input.ty, "Vm")).map(|_| quote!(vm)).into_iter().collect();
+    if !matches!(mark.kind.as_str(), "function" | "staticmethod" | "constant") {
+        inputs
+            .next()
+            .ok_or_else(|| Error::new_spanned(&function, "this function needs a receiver"))?;
+        leading.push(convert(&quote!(receiver), &quote!(None)));
+    }
+    let mut parameters = Parameters::default();
+    inputs.try_for_each(|input| parameters.add(input))?;
+    let arguments = leading.iter().chain(&parameters.fillers);
+    let call = quote!(self::#function(#(#arguments),*));
+    let deletes = signature
+        .inputs
+        .last()
+        .is_some_and(|it| matches!(it, FnArg::Typed(it) if is_named(&it.ty, "Option")));
+    let native = Native { owner, mark, parameters, call, returns_option };
+    Ok(mark
+        .names
+        .iter()
+        .map(|name| match mark.kind.as_str() {
+            "constant" => constant(name, &native.call),
+            "getter" => native.getter(name),
+            "setter" => native.setter(name, deletes),
+            _ => native.function(name),
+        })
+        .collect())
+}
+
+impl Native<'_> {
+    /// A function pointer whose body has `vm`, `receiver` and `SIGNATURE` in scope.
+    fn wrapper(
+        &self,
+        name: &str,
+        extra: &TokenStream,
+        result: &TokenStream,
+        body: &TokenStream,
+    ) -> TokenStream {
+        // Constructors report errors under the name of their class.
+        let is_constructor = matches!(name, "__new__" | "__init__") && !self.owner.is_empty();
+        let signature = match is_constructor {
+            true => self.parameters.signature(self.owner, "", false),
+            false => self.parameters.signature(name, self.owner, is_slot(name)),
+        };
+        quote!({
+            #[allow(unused_variables, dead_code, clippy::all)]
+            fn wrapper(vm: &::taipan_object::Vm, receiver: &::taipan_object::Value, #extra) -> ::taipan_object::PyResult<#result> {
+                #signature
+                #body
+            }
+            wrapper
+        })
+    }
+
+    fn getter(&self, name: &str) -> TokenStream {
+        let (call, doc) = (&self.call, &self.mark.doc);
+        let get = self.wrapper(
+            name,
+            &quote!(),
+            &quote!(::taipan_object::Value),
+            &quote!(vm.value(#call)),
+        );
+        quote!(::taipan_object::native::Member::Getter { name: #name, doc: #doc, get: #get })
+    }
+
+    fn setter(&self, name: &str, deletes: bool) -> TokenStream {
+        let call = &self.call;
+        let refusal = format!("cannot delete attribute '{name}'");
+        let check = (!deletes).then(|| quote!(value.ok_or_else(|| vm.type_error(#refusal))?;));
+        let body = quote!(#check let bound = [value]; vm.value(#call).map(drop));
+        let set =
+            self.wrapper(name, &quote!(value: Option<&::taipan_object::Value>), &quote!(()), &body);
+        quote!(::taipan_object::native::Member::Setter { name: #name, set: #set })
+    }
+
+    fn function(&self, name: &str) -> TokenStream {
+        let (binding, receiver) = match self.mark.kind.as_str() {
+            "method" if is_slot(name) => ("Slot", Some("$self")),
+            "method" => ("Method", Some("$self")),
+            "classmethod" => ("ClassMethod", Some("$type")),
+            "new" => ("New", Some("$type")),
+            "staticmethod" => ("StaticMethod", None),
+            _ => ("Function", Some("$module")),
+        };
+        let (call, bind) = (&self.call, self.parameters.binding());
+        let value = quote!(::taipan_object::Value);
+        let (result, next) = if name == "__next__" && self.returns_option {
+            let step = quote!(::taipan_object::native::IntoNext::into_next(#call, vm));
+            let next = self.wrapper(name, &quote!(), &quote!(Option<#value>), &step);
+            (quote!(#step?.ok_or_else(|| vm.stop_iteration(#value::NONE))), quote!(Some(#next)))
+        } else {
+            (quote!(vm.value(#call)), quote!(None))
+        };
+        let call = self.wrapper(
+            name,
+            &quote!(args: ::taipan_object::native::Args<'_>),
+            &value,
+            &quote!(#bind #result),
+        );
+        let (binding, role, doc) = (format_ident!("{binding}"), &self.mark.role, &self.mark.doc);
+        let text_signature = self.parameters.text(receiver);
+        quote! {
+            ::taipan_object::native::Member::Function(::taipan_object::native::FunctionDef {
+                name: #name,
+                doc: #doc,
+                text_signature: #text_signature,
+                binding: ::taipan_object::native::Binding::#binding,
+                role: ::taipan_object::native::Role::#role,
+                call: #call,
+                next: #next,
+            })
+        }
+    }
+}

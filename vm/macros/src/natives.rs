@@ -1,0 +1,135 @@
+//! Finds the marked items of a `#[natives]` module.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{Attribute, Error, Expr, Ident, Item, ItemMod, Lit, LitStr, Meta, Result, parse_quote};
+
+use crate::function;
+
+const MARKS: &[&str] = &[
+    "function",
+    "method",
+    "classmethod",
+    "staticmethod",
+    "new",
+    "closure",
+    "getter",
+    "setter",
+    "constant",
+];
+
+/// What an item's mark says.
+pub struct Mark {
+    pub kind: String,
+    /// The Python name, then its aliases.
+    pub names: Vec<String>,
+    pub role: Ident,
+    pub doc: String,
+}
+
+impl Mark {
+    /// Removes the mark from the attributes, if there is one.
+    fn take(attributes: &mut Vec<Attribute>, item: &Ident) -> Result<Option<Mark>> {
+        let kind_of =
+            |attribute: &Attribute| MARKS.iter().find(|mark| attribute.path().is_ident(mark));
+        let Some((index, kind)) =
+            attributes.iter().enumerate().find_map(|(index, it)| Some((index, *kind_of(it)?)))
+        else {
+            return Ok(None);
+        };
+        let name = python_name(item);
+        let name = match kind {
+            "new" => "__new__",
+            "setter" => name.strip_prefix("set_").unwrap_or(&name),
+            _ => &name,
+        };
+        let mut mark = Mark {
+            kind: kind.to_owned(),
+            names: vec![name.to_owned()],
+            role: parse_quote!(None),
+            doc: doc(attributes),
+        };
+        if let Meta::List(options) = attributes.remove(index).meta {
+            options.parse_nested_meta(|option| {
+                match option.path.require_ident()?.to_string().as_str() {
+                    "name" => mark.names[0] = option.value()?.parse::<LitStr>()?.value(),
+                    "alias" => mark.names.push(option.value()?.parse::<LitStr>()?.value()),
+                    "role" => mark.role = option.value()?.parse()?,
+                    _ => return Err(option.error("expected name, alias or role")),
+                }
+                Ok(())
+            })?;
+        }
+        Ok(Some(mark))
+    }
+}
+
+pub fn python_name(identifier: &Ident) -> String {
+    let name = syn::ext::IdentExt::unraw(identifier).to_string();
+    name.strip_suffix('_')
+        .filter(|_| !name.starts_with('_') && !name.ends_with("__"))
+        .unwrap_or(&name)
+        .to_owned()
+}
+
+fn doc(attributes: &[Attribute]) -> String {
+    let lines = attributes.iter().filter(|it| it.path().is_ident("doc")).filter_map(|attribute| {
+        match &attribute.meta.require_name_value().ok()?.value {
+            Expr::Lit(syn::ExprLit { lit: Lit::Str(line), .. }) => Some(line.value()),
+            _ => None,
+        }
+    });
+    lines
+        .map(|line| line.strip_prefix(' ').unwrap_or(&line).to_owned())
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+pub fn constant(name: &str, value: &TokenStream) -> TokenStream {
+    quote! {
+        ::taipan_object::native::Member::Constant {
+            name: #name,
+            make: |vm| vm.value(#value).expect("a constant can be made"),
+        }
+    }
+}
+
+pub fn expand(owner: &str, mut module: ItemMod) -> Result<TokenStream> {
+    let Some((_, items)) = &mut module.content else {
+        return Err(Error::new_spanned(module, "#[natives] needs an inline module"));
+    };
+    let mut members = Vec::new();
+    for item in items.iter_mut() {
+        match item {
+            Item::Fn(item) => {
+                if let Some(mark) = Mark::take(&mut item.attrs, &item.sig.ident)? {
+                    item.attrs
+                        .push(parse_quote!(#[allow(non_snake_case, clippy::too_many_arguments)]));
+                    members.extend(function::members(owner, &mark, &mut item.sig)?);
+                }
+            }
+            Item::Const(item) => {
+                if let Some(mark) = Mark::take(&mut item.attrs, &item.ident)? {
+                    let name = &item.ident;
+                    members.extend(
+                        mark.names
+                            .iter()
+                            .map(|python_name| constant(python_name, &quote!(self::#name))),
+                    );
+                }
+            }
+            _ => {}
+        }
+    }
+    items.insert(
+        0,
+        parse_quote!(
+            #[allow(unused_imports)]
+            use super::*;
+        ),
+    );
+    items.push(
+        parse_quote!(pub const MEMBERS: &[::taipan_object::native::Member] = &[#(#members),*];),
+    );
+    Ok(quote!(#module))
+}

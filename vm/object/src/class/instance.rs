@@ -1,0 +1,382 @@
+//! Making instances, and storing their own attributes.
+
+use std::ptr::{self, NonNull};
+
+use super::{Builtin, Class, Shape, ShapeId, flags};
+use crate::heap::{Header, Kind, Layout, Native, Object, Payload, Plain, SizeClass, write_object};
+use crate::native::ClassId;
+use crate::types::*;
+use crate::{Field, Name, PyResult, Ref, Value, Vm, Word};
+
+const MOST_INLINE_ATTRIBUTES: usize = 64;
+/// Past this, instances whose attributes come in yet another order get a dict.
+const MOST_SHAPES: usize = 400;
+/// For classes whose methods show no attributes, such as dataclasses.
+const GUESSED_ATTRIBUTES: usize = 5;
+
+/// How a class's new instances start out.
+#[derive(Clone, Copy)]
+pub struct InstancePlan {
+    pub shape: ShapeId,
+    words: u32,
+    /// Set if instances have no payload, so that a cell of this class is all that they need.
+    plain: Option<SizeClass>,
+}
+
+impl Class {
+    pub(super) fn plan_instances(&self, attributes: usize) -> InstancePlan {
+        let mut words = self.field_count + attributes;
+        let is_plain = self.layout.kind == Kind::Plain;
+        if is_plain && attributes > 0 {
+            // Cells come in even numbers of words, of which the header takes one.
+            words |= 1;
+        }
+        let builtin = self.definition.and_then(|definition| definition.builtin);
+        let shape = self.header.vm().shapes.add(Shape::new(self, words, Box::default()), builtin);
+        let plain = SizeClass::new(size_of::<Plain>() + words * size_of::<Word>(), true);
+        let plan = InstancePlan { shape, words: words as u32, plain: plain.filter(|_| is_plain) };
+        self.plan.set(Some(plan));
+        plan
+    }
+
+    #[inline]
+    pub fn instance_plan(&self) -> InstancePlan {
+        self.plan.get().unwrap_or_else(|| self.plan_instances(self.expected_attributes()))
+    }
+
+    #[cold]
+    fn expected_attributes(&self) -> usize {
+        if !self.has(flags::HAS_DICT) {
+            return 0;
+        }
+        let mut names: Vec<Value> = Vec::new();
+        self.find_in_mro(|class| {
+            let namespace = class.definition.is_none().then(|| class.namespace())?;
+            let listed = namespace.get_name(Name::__static_attributes__)?;
+            for name in listed.downcast::<Tuple>()?.iter().take(MOST_INLINE_ATTRIBUTES) {
+                if !names.iter().any(|known| known.is(name)) {
+                    names.push(name.clone());
+                }
+            }
+            None::<()>
+        });
+        let guess = if self.layout.kind == Kind::Plain { GUESSED_ATTRIBUTES } else { 1 };
+        if names.is_empty() { guess } else { names.len().min(MOST_INLINE_ATTRIBUTES) }
+    }
+
+    /// An instance with no payload, if that takes no more than popping a free list.
+    #[inline(always)]
+    pub fn quick_instance(&self, vm: &Vm) -> Option<Word> {
+        let plan = self.plan.get()?;
+        let cell = vm.heap.pop_cell(plan.plain?)?;
+        // SAFETY: the cell has the size that the plan asks for.
+        unsafe {
+            cell.write(Header::new(plan.shape));
+            self.prepare_instance(cell, size_of::<Plain>());
+        }
+        Some(Word::from_address(cell.as_ptr()))
+    }
+
+    /// Empties the fields and takes the instance's reference to the class.
+    ///
+    /// # Safety
+    /// `cell` has room for this class's attribute words at `offset`.
+    #[inline(always)]
+    unsafe fn prepare_instance(&self, cell: NonNull<Header>, offset: usize) {
+        for index in 0..self.field_count {
+            // Volatile, since a call to fill a few words would cost more than the stores.
+            unsafe {
+                cell.byte_add(offset).cast::<Word>().add(index).write_volatile(Word::UNBOUND)
+            };
+        }
+        if self.definition.is_none() {
+            self.header.retain();
+        }
+    }
+
+    fn dict_shape(&self) -> ShapeId {
+        self.dict_shape.get().unwrap_or_else(|| {
+            let shape = self.header.vm().shapes.add(Shape::with_dict(self), None);
+            self.dict_shape.set(Some(shape));
+            shape
+        })
+    }
+}
+
+impl Vm {
+    #[inline(always)]
+    pub fn shape_of(&self, value: &Value) -> &Shape {
+        self.shape(value.shape())
+    }
+
+    #[inline(always)]
+    fn shape(&self, id: ShapeId) -> &Shape {
+        self.shapes.find(id).unwrap_or_else(|| self.first_builtin_shape(id))
+    }
+
+    #[cold]
+    fn first_builtin_shape(&self, id: ShapeId) -> &Shape {
+        self.class(Builtin::ALL[id.index()]);
+        self.shapes.find(id).expect("a native class is born with a shape")
+    }
+
+    /// `type(value)`.
+    #[inline(always)]
+    pub fn class_of(&self, value: &Value) -> Ref<Class> {
+        self.shape_of(value).class().to_ref()
+    }
+
+    /// Whether the value's real class is `class` or a subclass of it.
+    #[inline]
+    pub fn is_a(&self, value: &Value, class: impl Into<ClassId>) -> bool {
+        self.has_class(value, self.class(class))
+    }
+
+    /// As [`Vm::is_a`], for any class.
+    #[inline]
+    pub fn has_class(&self, value: &Value, class: &Class) -> bool {
+        self.shape_of(value).class().is_subclass_of(class)
+    }
+
+    #[inline(always)]
+    pub(crate) fn root_shape(&self, class: ClassId) -> ShapeId {
+        self.class(class).instance_plan().shape
+    }
+
+    /// Room for an instance of `class` whose header and payload take `size`, and its header.
+    #[inline]
+    pub(crate) fn allocate_instance(
+        &self,
+        class: &Class,
+        size: usize,
+    ) -> (NonNull<Header>, Header) {
+        let plan = class.instance_plan();
+        let offset = size.next_multiple_of(size_of::<Word>());
+        let cell = self.allocate(offset + plan.words as usize * size_of::<Word>(), true);
+        // SAFETY: there is room for the plan's words.
+        unsafe { class.prepare_instance(cell, offset) };
+        (cell, Header::new(plan.shape))
+    }
+
+    /// The class must have the layout of `O`.
+    #[inline]
+    pub(crate) fn place_instance<O: Object>(
+        &self,
+        class: &Class,
+        make: impl FnOnce(Header) -> O,
+    ) -> Ref<O> {
+        assert!(ptr::eq(class.layout, O::LAYOUT), "{class} has another payload");
+        let (cell, header) = self.allocate_instance(class, size_of::<O>());
+        // SAFETY: the cell has room.
+        unsafe { write_object(cell, make(header)) }
+    }
+
+    pub(crate) fn check_layout(&self, class: &Class, layout: &Layout) -> PyResult<()> {
+        if ptr::eq(class.layout, layout) {
+            return Ok(());
+        }
+        Err(self.type_error(format!("cannot create '{class}' instances")))
+    }
+
+    /// An instance of the payload's own class.
+    #[inline]
+    pub fn new_native<T: Payload>(&self, payload: T) -> Ref<Native<T>> {
+        self.place_instance(self.class(T::CLASS), |header| Native::new(header, payload))
+    }
+
+    /// An instance of any class that has this payload.
+    pub fn new_instance<T: Payload>(&self, class: &Class, payload: T) -> PyResult<Ref<Native<T>>> {
+        self.check_layout(class, T::LAYOUT)?;
+        Ok(self.place_instance(class, |header| Native::new(header, payload)))
+    }
+
+    /// An empty instance of a class based on `object`, `list`, `dict`, `set`, `frozenset` or
+    /// `BaseException`.
+    pub fn instantiate(&self, class: &Class) -> PyResult {
+        Ok(match class.layout.kind {
+            Kind::Plain => self.place_instance(class, Plain::new).into(),
+            Kind::List => self.place_instance(class, List::empty).into(),
+            Kind::Dict => self.place_instance(class, Dict::empty).into(),
+            Kind::Set => self.place_instance(class, Set::empty).into(),
+            Kind::Exception => self.new_exception(class, &[])?.into(),
+            _ => return Err(self.type_error(format!("cannot create '{class}' instances"))),
+        })
+    }
+
+    /// An instance of `class` with the contents of an `int`, `float`, `str`, `bytes` or `tuple`.
+    pub fn recast(&self, class: &Class, contents: &Value) -> PyResult {
+        let source = self.class_of(contents);
+        self.check_layout(class, source.layout)?;
+        if source.is(class) && contents.shape().is_builtin() {
+            return Ok(contents.clone());
+        }
+        Ok(if let Some(number) = contents.as_int() {
+            let big = number.to_big().into_owned();
+            if class.is_builtin(Builtin::Int) {
+                return Ok(self.new_big_int(big));
+            }
+            self.place_instance(class, |header| BigInt::new(header, big)).into()
+        } else if let Some(number) = contents.as_float() {
+            if class.is_builtin(Builtin::Float) {
+                return Ok(self.new_float(number));
+            }
+            self.place_instance(class, |header| Float::new(header, number)).into()
+        } else if let Some(string) = contents.as_str() {
+            self.new_str_instance(class, string.text()).into()
+        } else if let Some(bytes) = contents.downcast::<Bytes>() {
+            self.new_bytes_instance(class, bytes).into()
+        } else if let Some(tuple) = contents.downcast::<Tuple>() {
+            self.new_tuple_instance(class, tuple).into()
+        } else {
+            return Err(self.type_error(format!("cannot create '{class}' instances")));
+        })
+    }
+
+    /// The dict that the object's attributes have moved into, if they have.
+    #[inline]
+    pub(crate) fn existing_dict(&self, object: &Value) -> Option<Ref<Dict>> {
+        let shape = self.shapes.find(object.shape())?;
+        let position = shape.dict_position()?;
+        shape.words(object.header()?)[position].get()?.into_ref().ok()
+    }
+
+    /// `object.__dict__`, or `None` if its class gives it none.
+    pub fn instance_dict(&self, object: &Value) -> Option<Ref<Dict>> {
+        self.existing_dict(object).or_else(|| {
+            let (shape, header) = (self.shape_of(object), object.header()?);
+            let dict = shape.class().has(flags::HAS_DICT).then(|| self.new_dict())?;
+            for (name, word) in shape.names.iter().zip(&shape.words(header)[shape.fields..]) {
+                dict.set_name(name, word.get_or_none());
+            }
+            self.set_instance_dict(object, dict.clone());
+            Some(dict)
+        })
+    }
+
+    /// Replaces all of the object's own attributes. False if its class gives it no dict.
+    pub fn set_instance_dict(&self, object: &Value, dict: Ref<Dict>) -> bool {
+        let shape = self.shape_of(object);
+        let Some(header) = object.header().filter(|_| shape.class().has(flags::HAS_DICT)) else {
+            return false;
+        };
+        let old: Vec<_> = shape.words(header)[shape.fields..].iter().map(Field::take).collect();
+        // SAFETY: such an object has room for one word after its fields, and none is in use now.
+        unsafe {
+            header.attribute_words().add(shape.fields).write(Field::new(dict.into()));
+            header.set_shape(shape.class().dict_shape());
+        }
+        drop(old);
+        true
+    }
+
+    /// One of the object's own attributes, by its interned name.
+    #[inline]
+    pub fn own_attribute(&self, object: &Value, name: &Str) -> PyResult<Option<Value>> {
+        let (shape, Some(header)) = (self.shape_of(object), object.header()) else {
+            return Ok(None);
+        };
+        match self.existing_dict(object) {
+            Some(dict) => dict.get(self, &name.to_value()),
+            None => {
+                Ok(shape.position_of(name).and_then(|position| shape.words(header)[position].get()))
+            }
+        }
+    }
+
+    /// False if the object has no `__dict__`.
+    pub(crate) fn set_own_attribute(
+        &self,
+        object: &Value,
+        name: &Str,
+        value: Value,
+    ) -> PyResult<bool> {
+        let (shape, Some(header)) = (self.shape_of(object), object.header()) else {
+            return Ok(false);
+        };
+        if let Some(position) = shape.position_of(name) {
+            shape.words(header)[position].set(value);
+        } else if let Some((next, position)) = self.shape_after_adding(header.shape(), name) {
+            // SAFETY: the next shape has the same capacity, and uses this one more word.
+            unsafe {
+                header.attribute_words().add(position).write(Field::new(value));
+                header.set_shape(next);
+            }
+        } else {
+            self.make_room_in_later_instances(shape);
+            let Some(dict) = self.instance_dict(object) else { return Ok(false) };
+            dict.set(self, &name.to_value(), value)?;
+        }
+        Ok(true)
+    }
+
+    /// The shape that adds an attribute with this interned name, and the word that will hold it.
+    pub fn shape_after_adding(&self, id: ShapeId, name: &Str) -> Option<(ShapeId, usize)> {
+        let shape = self.shape(id);
+        if shape.used == shape.capacity {
+            return None;
+        }
+        let adds_name =
+            |next: &ShapeId| self.shape(*next).names.last().is_some_and(|last| last.is(name));
+        let known = shape.successors.borrow().iter().copied().find(adds_name);
+        let next = known.or_else(|| {
+            (shape.class().shapes.borrow().len() < MOST_SHAPES).then(|| {
+                let names = shape.names.iter().cloned().chain([name.to_ref()]).collect();
+                let next = self.shapes.add(Shape::new(shape.class(), shape.capacity, names), None);
+                shape.successors.borrow_mut().push(next);
+                next
+            })
+        })?;
+        Some((next, shape.used))
+    }
+
+    fn make_room_in_later_instances(&self, full: &Shape) {
+        let (class, attributes) = (full.class(), full.names.len());
+        if class.definition.is_none()
+            && (1..MOST_INLINE_ATTRIBUTES).contains(&attributes)
+            && full.used == class.instance_plan().words as usize
+        {
+            class.plan_instances((attributes + 2 + attributes / 2).min(MOST_INLINE_ATTRIBUTES));
+        }
+    }
+
+    /// Assigns `__class__`. The caller has checked that both classes allow it.
+    pub fn set_class(&self, object: &Value, class: &Class) -> PyResult<()> {
+        let old = self.class_of(object);
+        let Some(header) = object.header().filter(|_| old.is_interchangeable_with(class)) else {
+            return Err(self.type_error(format!(
+                "__class__ assignment: '{class}' object layout differs from '{old}'"
+            )));
+        };
+        let has_dict = self.instance_dict(object).is_some();
+        // Caches may assume the class of an object that is a class attribute, or is itself a class.
+        old.invalidate();
+        object.downcast().map(Class::invalidate);
+        let old_reference = self.shape_of(object).counted_class();
+        let shape = if has_dict { class.dict_shape() } else { class.instance_plan().shape };
+        // SAFETY: both shapes have the same fields and perhaps a dict. The reference to the class moves.
+        unsafe {
+            header.set_shape(shape);
+            self.shape(shape).counted_class().map(|class| class.retain());
+            old_reference.into_iter().for_each(|class| class.release());
+        }
+        Ok(())
+    }
+}
+
+impl Value {
+    fn field_word(&self, index: usize) -> Option<&Field> {
+        let header = self.header()?;
+        let shape = header.vm().shapes.find(header.shape())?;
+        shape.words(header)[..shape.fields].get(index)
+    }
+
+    /// A field, counting from the first of the most basic class that has any. `None` if empty.
+    pub fn field(&self, index: usize) -> Option<Value> {
+        self.field_word(index)?.get()
+    }
+
+    /// Returns the old value. Panics if the object has no such field.
+    pub fn set_field(&self, index: usize, value: Option<Value>) -> Option<Value> {
+        self.field_word(index).expect("the class has this field").replace(value)
+    }
+}

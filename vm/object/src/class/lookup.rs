@@ -1,0 +1,226 @@
+//! Finding a name along the MRO, and keeping every cache of such findings right.
+
+use std::cell::Cell;
+
+use super::{Builtin, Class, flags};
+use crate::heap::{Kind, Object};
+use crate::native::Role;
+use crate::types::{Dict, NativeFunction, Str};
+use crate::watch::Watcher;
+use crate::{AsName, Field, Handle, Name, Ref, Value, Word};
+
+const CACHED_LOOKUPS: usize = 4096;
+
+/// All zero when unused, so that a new VM touches none of the table.
+struct Lookup {
+    version: Cell<u64>,
+    /// Owned, so that the address cannot come to mean another name.
+    name: Cell<Word>,
+    cell: Cell<*const Field>,
+}
+
+pub(crate) struct LookupCache {
+    entries: Box<[Lookup; CACHED_LOOKUPS]>,
+    last_version: Cell<u64>,
+}
+
+impl LookupCache {
+    pub(crate) fn new() -> LookupCache {
+        // SAFETY: zero is valid for every field.
+        let entries = unsafe { Box::new_zeroed().assume_init() };
+        LookupCache { entries, last_version: Cell::new(0) }
+    }
+
+    pub(super) fn next_version(&self) -> u64 {
+        self.last_version.set(self.last_version.get() + 1);
+        self.last_version.get()
+    }
+}
+
+/// Which special methods a class leaves as `object` or `type` defines them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Traits(u32);
+
+impl Traits {
+    pub(super) const UNKNOWN: Traits = Traits(0);
+    const KNOWN: Traits = Traits(1);
+    pub const OBJECT_GET_ATTR: Traits = Traits(1 << 1);
+    pub const TYPE_GET_ATTR: Traits = Traits(1 << 2);
+    pub const MODULE_GET_ATTR: Traits = Traits(1 << 3);
+    pub const OBJECT_SET_ATTR: Traits = Traits(1 << 4);
+    pub const OBJECT_HASH: Traits = Traits(1 << 5);
+    pub const OBJECT_EQ: Traits = Traits(1 << 6);
+    /// Has `__getattr__`.
+    pub const FALLBACK_GET_ATTR: Traits = Traits(1 << 7);
+    /// Has `__get__`.
+    pub const DESCRIPTOR: Traits = Traits(1 << 8);
+    /// Has `__set__` or `__delete__`.
+    pub const DATA_DESCRIPTOR: Traits = Traits(1 << 9);
+    /// Has neither `__bool__` nor `__len__`.
+    pub const ALWAYS_TRUE: Traits = Traits(1 << 10);
+    /// Nothing intercepts `__class__`.
+    pub const TRUE_CLASS: Traits = Traits(1 << 11);
+
+    #[inline(always)]
+    pub fn has(self, wanted: Traits) -> bool {
+        self.0 & wanted.0 != 0
+    }
+}
+
+impl Class {
+    /// The attribute as the first class of the MRO that has it stores it.
+    #[inline]
+    pub fn lookup(&self, name: impl AsName) -> Option<Value> {
+        let name = name.to_name(self.header.vm());
+        // SAFETY: nothing has changed since the lookup.
+        unsafe { self.lookup_cell(&name).as_ref() }.and_then(Field::get)
+    }
+
+    /// Where the attribute with this interned name is stored, or null. Stays valid until the
+    /// class's watchers are notified.
+    #[inline]
+    pub fn lookup_cell(&self, name: &Str) -> *const Field {
+        let (version, word) = (self.version.get(), name.header().word());
+        let index = (version.wrapping_mul(0x9e5) ^ word.0 >> 4) as usize % CACHED_LOOKUPS;
+        let entry = &self.header.vm().lookups.entries[index];
+        if entry.version.get() != version || entry.name.get() != word {
+            self.fill(entry, name);
+        }
+        entry.cell.get()
+    }
+
+    #[inline(never)]
+    fn fill(&self, entry: &Lookup, name: &Str) {
+        let found = self.find_in_mro(|class| class.namespace().cell_of(name));
+        entry.cell.set(found.unwrap_or_default());
+        let old_name = entry.name.replace(name.to_ref().into_word());
+        if entry.version.replace(self.version.get()) != 0 {
+            // SAFETY: a used entry owns its name.
+            unsafe { old_name.release() };
+        }
+    }
+
+    /// The role of the attribute, if it is a native function.
+    pub fn role_of(&self, name: Name) -> Option<Role> {
+        self.lookup(name)?.downcast().map(NativeFunction::role)
+    }
+
+    #[inline]
+    pub fn traits(&self) -> Traits {
+        if self.traits.get() == Traits::UNKNOWN {
+            self.work_out_traits();
+        }
+        self.traits.get()
+    }
+
+    #[cold]
+    fn work_out_traits(&self) {
+        let has = |name| self.lookup(name).is_some();
+        let is = |name, role| self.role_of(name) == Some(role);
+        let object_set_attr = |name| is(name, Role::ObjectSetAttr);
+        let class_attribute = |class: &Class| class.lookup(Name::__class__).map(|it| it.word());
+        let getter = self.role_of(Name::__getattribute__);
+        let has_true_class =
+            matches!(getter, Some(Role::ObjectGetAttr | Role::TypeGetAttr | Role::ModuleGetAttr))
+                && class_attribute(self)
+                    == class_attribute(self.header.vm().class(Builtin::Object));
+        let facts = [
+            (Traits::TRUE_CLASS, has_true_class),
+            (Traits::OBJECT_GET_ATTR, is(Name::__getattribute__, Role::ObjectGetAttr)),
+            (Traits::TYPE_GET_ATTR, is(Name::__getattribute__, Role::TypeGetAttr)),
+            (Traits::MODULE_GET_ATTR, is(Name::__getattribute__, Role::ModuleGetAttr)),
+            (
+                Traits::OBJECT_SET_ATTR,
+                object_set_attr(Name::__setattr__) && object_set_attr(Name::__delattr__),
+            ),
+            (Traits::OBJECT_HASH, is(Name::__hash__, Role::ObjectHash)),
+            (Traits::OBJECT_EQ, is(Name::__eq__, Role::ObjectEq)),
+            (Traits::FALLBACK_GET_ATTR, has(Name::__getattr__)),
+            (Traits::DESCRIPTOR, has(Name::__get__)),
+            (Traits::DATA_DESCRIPTOR, has(Name::__set__) || has(Name::__delete__)),
+            (Traits::ALWAYS_TRUE, !has(Name::__bool__) && !has(Name::__len__)),
+        ];
+        let holding = facts.iter().filter(|(_, holds)| *holds);
+        self.traits.set(Traits(holding.fold(Traits::KNOWN.0, |bits, (fact, _)| bits | fact.0)));
+    }
+
+    /// The class's own attributes. Only read it, and never hand it to Python code: changes must go
+    /// through [`Class::set_own`].
+    pub fn namespace(&self) -> &Dict {
+        if self.dict.is_empty() {
+            self.dict.set(self.header.vm().native_namespace(self));
+        }
+        // SAFETY: the field is never changed again.
+        unsafe { self.dict.word().object() }
+    }
+
+    /// Stores or deletes an attribute in the class's own namespace, and returns the old value.
+    pub fn set_own(&self, name: impl AsName, value: Option<Value>) -> Option<Value> {
+        let vm = self.header.vm();
+        let name = name.to_name(vm);
+        let dict = self.namespace();
+        // Caches read such values through their cells.
+        let only_rebinds = value.as_ref().is_some_and(Value::is_inert)
+            && dict.get_name(&name).is_some_and(|old| old.is_inert());
+        if !only_rebinds {
+            self.invalidate();
+        }
+        if name.is(vm.name(Name::__del__)) {
+            self.note_finalizer();
+        }
+        match value {
+            Some(value) => dict.set_name(&name, value),
+            None => dict.remove_name(&name),
+        }
+    }
+
+    pub(super) fn note_finalizer(&self) {
+        self.flags.set(self.flags.get() | flags::EVER_HAD_FINALIZER);
+        self.subclasses().iter().for_each(|subclass| subclass.note_finalizer());
+    }
+
+    /// Has the cache reset before any lookup in this class changes.
+    pub fn watch(&self, watcher: &Watcher) {
+        if self.definition.is_none() {
+            self.watchers.borrow_mut().add(watcher.clone());
+        }
+    }
+
+    pub(crate) fn invalidate(&self) {
+        let mut pending = self.header.vm().classes.irregular();
+        pending.push(self.to_ref());
+        let first_new_version = self.header.vm().lookups.next_version();
+        while let Some(class) = pending.pop() {
+            if class.version.get() < first_new_version {
+                class.version.set(self.header.vm().lookups.next_version());
+                class.traits.set(Traits::UNKNOWN);
+                class.watchers.take().notify();
+                pending.extend(class.subclasses());
+            }
+        }
+    }
+
+    pub(super) fn adopt_namespace(&self, namespace: Ref<Dict>) {
+        namespace.give_to_class();
+        self.dict.set(namespace);
+    }
+
+    pub fn is_builtin(&self, class: Builtin) -> bool {
+        self.definition.is_some_and(|definition| definition.builtin == Some(class))
+    }
+}
+
+impl Value {
+    /// Whether this is plain data that can never become a descriptor.
+    #[inline]
+    pub fn is_inert(&self) -> bool {
+        use Kind::*;
+        self.header().is_none_or(|header| {
+            header.shape().is_builtin()
+                && matches!(
+                    header.kind(),
+                    Plain | Str | Bytes | BigInt | Float | Tuple | List | Dict | Set | Class
+                )
+        })
+    }
+}

@@ -1,0 +1,301 @@
+//! Size-class free lists over pages.
+
+use std::cell::{Cell, RefCell};
+use std::ptr::{self, NonNull};
+
+use super::page::{CELL_ALIGNMENT, FIRST_CELL, PAGE_SIZE};
+use super::{Finalizer, Header, Kind, Native, Object, Page, Payload};
+use crate::class::ShapeId;
+use crate::{Attention, Handle, PyResult, Ref, Vm, Word};
+
+const EVEN_CLASSES: usize = 32;
+const SIZES: usize = 54;
+
+/// Multiples of 16 up to 512, then four for each doubling, then as many as fill a page.
+const CELL_SIZES: [usize; SIZES] = {
+    let mut sizes = [0; SIZES];
+    let mut index = 0;
+    while index < SIZES {
+        sizes[index] = match index {
+            ..EVEN_CLASSES => (index + 1) * CELL_ALIGNMENT,
+            EVEN_CLASSES..48 => (5 + index % 4) * (128 << ((index - EVEN_CLASSES) / 4)),
+            _ => (PAGE_SIZE - FIRST_CELL) / (SIZES + 1 - index) / CELL_ALIGNMENT * CELL_ALIGNMENT,
+        };
+        index += 1;
+    }
+    sizes
+};
+
+/// Cells are carved a few at a time, so that a new VM touches little memory.
+const CARVED_BYTES: usize = 2048;
+/// The collector waits for the heap to double, and to grow by at least this much.
+const LEAST_GROWTH: usize = 1 << 20;
+
+/// A cell size, and whether objects of it can be part of a cycle. Names one free list.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct SizeClass(u8);
+
+impl SizeClass {
+    /// `None` for an object that needs a page of its own.
+    #[inline(always)]
+    pub const fn new(bytes: usize, may_hold_cycles: bool) -> Option<SizeClass> {
+        let mut index = (bytes - 1) / CELL_ALIGNMENT;
+        if index >= EVEN_CLASSES {
+            index = EVEN_CLASSES;
+            while CELL_SIZES[index] < bytes {
+                index += 1;
+                if index == SIZES {
+                    return None;
+                }
+            }
+        }
+        Some(SizeClass((index * 2) as u8 + may_hold_cycles as u8))
+    }
+}
+
+#[repr(C)]
+pub(super) struct FreeCell {
+    header: Header,
+    next: *mut FreeCell,
+}
+
+pub struct Heap {
+    /// Indexed by [`SizeClass`]; long enough that no index needs a check.
+    free_lists: [Cell<*mut FreeCell>; 256],
+    /// For each size class, the page that still has cells to carve.
+    carving: [Cell<Option<NonNull<Page>>>; 2 * SIZES],
+    pub(super) pages: RefCell<Vec<NonNull<Page>>>,
+    /// Bytes in pages, plus large buffers made since the last collection.
+    pressure: Cell<usize>,
+    collect_at: Cell<usize>,
+    pub(super) automatic: Cell<bool>,
+    pub(super) collecting: Cell<bool>,
+    pub(super) free_depth: Cell<u32>,
+    /// Dead objects whose destruction would have nested too deeply.
+    pub(super) postponed: RefCell<Vec<Word>>,
+    pub(super) has_postponed: Cell<bool>,
+    pub(crate) finalizers: RefCell<Vec<Finalizer>>,
+}
+
+impl Heap {
+    pub(crate) fn new() -> Heap {
+        Heap {
+            free_lists: [const { Cell::new(ptr::null_mut()) }; 256],
+            carving: [const { Cell::new(None) }; 2 * SIZES],
+            pages: RefCell::default(),
+            pressure: Cell::new(0),
+            collect_at: Cell::new(4 * LEAST_GROWTH),
+            automatic: Cell::new(true),
+            collecting: Cell::new(false),
+            free_depth: Cell::new(0),
+            postponed: RefCell::default(),
+            has_postponed: Cell::new(false),
+            finalizers: RefCell::default(),
+        }
+    }
+
+    /// A cell from the free list, if it has one. The caller writes a whole object there at once.
+    #[inline(always)]
+    pub fn pop_cell(&self, class: SizeClass) -> Option<NonNull<Header>> {
+        let list = &self.free_lists[class.0 as usize];
+        let cell = NonNull::new(list.get())?;
+        // SAFETY: a free list holds only free cells.
+        list.set(unsafe { cell.as_ref() }.next);
+        Some(cell.cast())
+    }
+
+    /// # Safety
+    /// `cell` belongs to a page of `class` and holds no live object.
+    #[inline(always)]
+    pub(super) unsafe fn push_cell(&self, class: SizeClass, cell: Word) {
+        let list = &self.free_lists[class.0 as usize];
+        let cell = ptr::with_exposed_provenance_mut::<FreeCell>(cell.0 as usize);
+        unsafe { cell.write(FreeCell { header: Header::new(ShapeId::FREE), next: list.get() }) };
+        list.set(cell);
+    }
+
+    /// # Safety
+    /// `object` is dead and its contents are destroyed.
+    #[inline(always)]
+    pub(super) unsafe fn recycle(&self, page: &Page, object: Word) {
+        match page.size_class {
+            Some(class) => unsafe { self.push_cell(class, object) },
+            None => unsafe { self.remove_page(page.position.get()) },
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn remove_page(&self, position: usize) {
+        let mut pages = self.pages.borrow_mut();
+        let page = pages.swap_remove(position);
+        unsafe {
+            if let Some(moved) = pages.get(position) {
+                moved.as_ref().position.set(position);
+            }
+            self.pressure.set(self.pressure.get().saturating_sub(page.as_ref().size()));
+            Page::deallocate(page);
+        }
+    }
+
+    /// Returns empty pages to the system, puts the free lists in address order, and sets the time
+    /// of the next collection.
+    pub(super) fn sweep(&self) {
+        self.free_lists.iter().for_each(|list| list.set(ptr::null_mut()));
+        let mut live_bytes = 0;
+        let page_count = self.pages.borrow().len();
+        for position in (0..page_count).rev() {
+            let pointer = self.pages.borrow()[position];
+            // SAFETY: listed pages are alive, and a page with no objects has no users.
+            unsafe {
+                let page = pointer.as_ref();
+                if let Some(class) = page.size_class {
+                    let is_carving = self.carving[class.0 as usize].get() == Some(pointer);
+                    if !is_carving && page.objects().next().is_none() {
+                        self.remove_page(position);
+                        continue;
+                    }
+                    for cell in page.cells().rev().filter(|cell| cell.kind() == Kind::Free) {
+                        self.push_cell(class, cell.word());
+                    }
+                }
+                live_bytes += page.size();
+            }
+        }
+        self.pressure.set(live_bytes);
+        self.collect_at.set(live_bytes + live_bytes.max(LEAST_GROWTH));
+    }
+
+    /// The bytes that pages take.
+    pub fn size(&self) -> usize {
+        // SAFETY: listed pages are alive.
+        self.pages.borrow().iter().map(|page| unsafe { page.as_ref() }.size()).sum()
+    }
+}
+
+impl Drop for Heap {
+    fn drop(&mut self) {
+        // SAFETY: the VM has destroyed its objects.
+        self.pages.get_mut().drain(..).for_each(|page| unsafe { Page::deallocate(page) });
+    }
+}
+
+impl Vm {
+    /// Room for an object of `bytes`, or `None` if the system has none.
+    #[inline(always)]
+    pub(crate) fn try_allocate(&self, bytes: usize, cyclic: bool) -> Option<NonNull<Header>> {
+        match SizeClass::new(bytes, cyclic) {
+            Some(class) => self.heap.pop_cell(class).or_else(|| self.carve(class)),
+            None => self.allocate_large(bytes, cyclic),
+        }
+    }
+
+    /// As [`Vm::try_allocate`], for sizes that the program does not choose or has already got.
+    #[inline(always)]
+    pub(crate) fn allocate(&self, bytes: usize, cyclic: bool) -> NonNull<Header> {
+        self.try_allocate(bytes, cyclic).unwrap_or_else(|| out_of_memory())
+    }
+
+    /// Moves an object of a builtin class, with no attribute words, into the heap.
+    #[inline(always)]
+    pub(crate) fn place<O: Object>(&self, cyclic: bool, object: O) -> Ref<O> {
+        // SAFETY: the cell has room for an `O`.
+        unsafe { write_object(self.allocate(size_of::<O>(), cyclic), object) }
+    }
+
+    /// Makes an instance of the payload's own class, followed by `tail_bytes` of raw memory.
+    ///
+    /// # Safety
+    /// The class has no attributes and no subclasses. The caller fills in the tail before the
+    /// payload's `Trace` or `Drop` can read it.
+    #[inline(always)]
+    pub unsafe fn new_with_tail<T: Payload>(
+        &self,
+        payload: T,
+        tail_bytes: usize,
+    ) -> Ref<Native<T>> {
+        let header = Header::new(self.root_shape(T::CLASS));
+        let cell = self.allocate(size_of::<Native<T>>() + tail_bytes, true);
+        unsafe { write_object(cell, Native::new(header, payload)) }
+    }
+
+    #[inline(never)]
+    fn carve(&self, class: SizeClass) -> Option<NonNull<Header>> {
+        let carving = &self.heap.carving[class.0 as usize];
+        let pointer = match carving.get() {
+            Some(page) => page,
+            None => {
+                self.add_page(Some(class), CELL_SIZES[class.0 as usize / 2], class.0 & 1 != 0)?
+            }
+        };
+        // SAFETY: the page is alive, and the new cells lie inside it.
+        let page = unsafe { pointer.as_ref() };
+        let start = page.carved.get();
+        let end = page.capacity().min(start + CARVED_BYTES.div_ceil(page.cell_size));
+        (start..end)
+            .rev()
+            .for_each(|index| unsafe { self.heap.push_cell(class, page.cell(index)) });
+        page.carved.set(end);
+        carving.set((end < page.capacity()).then_some(pointer));
+        self.heap.pop_cell(class)
+    }
+
+    #[inline(never)]
+    fn allocate_large(&self, bytes: usize, cyclic: bool) -> Option<NonNull<Header>> {
+        // SAFETY: the page was just made.
+        let page = unsafe { self.add_page(None, bytes, cyclic)?.as_ref() };
+        page.carved.set(1);
+        NonNull::new(ptr::with_exposed_provenance_mut(page.cell(0).0 as usize))
+    }
+
+    fn add_page(
+        &self,
+        class: Option<SizeClass>,
+        cell_size: usize,
+        cyclic: bool,
+    ) -> Option<NonNull<Page>> {
+        let pointer = Page::allocate(self, class, cell_size, cyclic)?;
+        // SAFETY: the page was just made.
+        let page = unsafe { pointer.as_ref() };
+        let mut pages = self.heap.pages.borrow_mut();
+        page.position.set(pages.len());
+        pages.push(pointer);
+        self.add_pressure(page.size());
+        Some(pointer)
+    }
+
+    fn add_pressure(&self, bytes: usize) {
+        let heap = &self.heap;
+        heap.pressure.set(heap.pressure.get().saturating_add(bytes));
+        if heap.pressure.get() > heap.collect_at.get() && heap.automatic.get() {
+            self.interrupts().request(Attention::COLLECT);
+        }
+    }
+
+    /// Reserves room in a buffer whose size the program chose, or raises MemoryError.
+    pub fn reserve<T>(&self, buffer: &mut Vec<T>, additional: usize) -> PyResult<()> {
+        let before = buffer.capacity();
+        buffer.try_reserve(additional).map_err(|_| self.memory_error())?;
+        let bytes = (buffer.capacity() - before) * size_of::<T>();
+        if bytes >= PAGE_SIZE {
+            // Dead cycles may hold such buffers. Most die by counting, so they weigh less.
+            self.add_pressure(bytes / 8);
+        }
+        Ok(())
+    }
+}
+
+/// # Safety
+/// `cell` is fresh and has room for an `O`.
+#[inline(always)]
+pub(crate) unsafe fn write_object<O: Object>(cell: NonNull<Header>, object: O) -> Ref<O> {
+    unsafe {
+        cell.cast().write(object);
+        Ref::from_word(Word::from_address(cell.as_ptr()))
+    }
+}
+
+#[cold]
+fn out_of_memory() -> ! {
+    panic!("the system has no memory for another object")
+}

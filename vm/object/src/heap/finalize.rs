@@ -1,0 +1,48 @@
+//! The Python code that an object's death sets off, run soon afterwards at a safe point.
+
+use crate::{Attention, Name, Value, Vm};
+
+pub(crate) enum Finalizer {
+    /// Its `__del__` is due.
+    Object(Value),
+    WeakCallback {
+        reference: Value,
+        callback: Value,
+    },
+}
+
+impl Vm {
+    #[cold]
+    pub(crate) fn queue_finalizer(&self, finalizer: Finalizer) {
+        self.heap.finalizers.borrow_mut().push(finalizer);
+        self.interrupts().request(Attention::FINALIZE);
+    }
+
+    /// Runs queued `__del__` methods and weak reference callbacks. A pending exception survives.
+    pub fn run_finalizers(&self) {
+        let pending = self.pending.take();
+        while self.interrupts().take(Attention::FINALIZE) {
+            // Finalizers that these queue in turn run inside them, or in the next round.
+            let batch = self.heap.finalizers.take();
+            batch.into_iter().for_each(|finalizer| self.run_finalizer(finalizer));
+        }
+        self.pending.replace(pending);
+    }
+
+    fn run_finalizer(&self, finalizer: Finalizer) {
+        let (outcome, activity, culprit) = match finalizer {
+            Finalizer::Object(object) => {
+                let Some(method) = self.class_of(&object).lookup(Name::__del__) else { return };
+                (self.call_descriptor(&method, &object, &[]), "calling deallocator", method)
+            }
+            Finalizer::WeakCallback { reference, callback } => {
+                (self.call(&callback, &[reference]), "calling weakref callback", callback)
+            }
+        };
+        if let Err(raised) = outcome {
+            let exception = self.catch(raised);
+            let message = format!("Exception ignored while {activity} {}", self.describe(&culprit));
+            self.report_unraisable(exception, &message, None);
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! An aligned block of equal cells, or of one large object.
+
+use std::alloc::{self, Layout};
+use std::cell::Cell;
+use std::ptr::{self, NonNull};
+
+use super::allocate::SizeClass;
+use super::{Header, Kind};
+use crate::{Vm, Word};
+
+pub(super) const PAGE_SIZE: usize = 64 << 10;
+pub(super) const FIRST_CELL: usize = size_of::<Page>().next_multiple_of(64);
+pub(super) const CELL_ALIGNMENT: usize = 16;
+
+/// Facts about an object that are too rare to deserve room in its header.
+#[derive(Clone, Copy)]
+pub(crate) enum Flag {
+    /// The collector has not yet proved it reachable.
+    Suspect,
+    /// A table of the VM points to it: the weak references, or for a `str` the interned names.
+    Registered,
+    /// Its `__del__` has run or is queued.
+    Finalized,
+}
+
+type Bitmap = [Cell<u64>; PAGE_SIZE / CELL_ALIGNMENT / 64];
+
+/// Invariant: the first `carved` cells each start with a valid header, of [`Kind::Free`] if unused.
+#[repr(C)]
+pub(crate) struct Page {
+    vm: *const Vm,
+    /// `None` for a large object.
+    pub(super) size_class: Option<SizeClass>,
+    pub(super) may_hold_cycles: bool,
+    pub(crate) cell_size: usize,
+    pub(super) carved: Cell<usize>,
+    /// The position in the heap's list of pages.
+    pub(super) position: Cell<usize>,
+    flags: [Bitmap; 3],
+}
+
+impl Page {
+    /// `None` if the system has no memory to give.
+    pub(super) fn allocate(
+        vm: &Vm,
+        size_class: Option<SizeClass>,
+        cell_size: usize,
+        may_hold_cycles: bool,
+    ) -> Option<NonNull<Page>> {
+        let layout = Page::block(size_class, cell_size)?;
+        // SAFETY: the block is not empty, and has room for the header.
+        unsafe {
+            let page = NonNull::new(alloc::alloc(layout))?.cast();
+            page.expose_provenance();
+            page.write(Page {
+                vm,
+                size_class,
+                may_hold_cycles,
+                cell_size,
+                carved: Cell::new(0),
+                position: Cell::new(0),
+                flags: std::mem::zeroed(),
+            });
+            Some(page)
+        }
+    }
+
+    /// # Safety
+    /// Nothing uses the page or its cells again.
+    pub(super) unsafe fn deallocate(page: NonNull<Page>) {
+        unsafe {
+            let block = Page::block(page.as_ref().size_class, page.as_ref().cell_size);
+            alloc::dealloc(page.as_ptr().cast(), block.unwrap_unchecked());
+        }
+    }
+
+    fn block(size_class: Option<SizeClass>, cell_size: usize) -> Option<Layout> {
+        let size =
+            if size_class.is_some() { PAGE_SIZE } else { cell_size.checked_add(FIRST_CELL)? };
+        Layout::from_size_align(size, PAGE_SIZE).ok()
+    }
+
+    pub(super) fn size(&self) -> usize {
+        if self.size_class.is_some() { PAGE_SIZE } else { FIRST_CELL + self.cell_size }
+    }
+
+    /// # Safety
+    /// `object` points to a cell.
+    #[inline(always)]
+    pub(super) unsafe fn containing<'a>(object: Word) -> &'a Page {
+        unsafe { Word(object.0 & !(PAGE_SIZE as u64 - 1)).object() }
+    }
+
+    #[inline(always)]
+    pub(super) fn vm(&self) -> &Vm {
+        // SAFETY: the VM is pinned and outlives its pages.
+        unsafe { &*self.vm }
+    }
+
+    pub(super) fn capacity(&self) -> usize {
+        (self.size() - FIRST_CELL) / self.cell_size
+    }
+
+    pub(super) fn cell(&self, index: usize) -> Word {
+        Word((ptr::from_ref(self).addr() + FIRST_CELL + index * self.cell_size) as u64)
+    }
+
+    /// Every carved cell, used or free.
+    pub(super) fn cells(&self) -> impl DoubleEndedIterator<Item = &Header> {
+        // SAFETY: by the invariant.
+        (0..self.carved.get()).map(|index| unsafe { self.cell(index).object() })
+    }
+
+    pub(super) fn objects(&self) -> impl Iterator<Item = &Header> {
+        self.cells().filter(|cell| cell.kind() != Kind::Free)
+    }
+}
+
+impl Header {
+    #[inline(always)]
+    fn flag_bit(&self, flag: Flag) -> (&Cell<u64>, u64) {
+        let granule = self.word().0 as usize % PAGE_SIZE / CELL_ALIGNMENT;
+        (&self.page().flags[flag as usize][granule / 64], 1 << (granule % 64))
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_flag(&self, flag: Flag) -> bool {
+        let (bits, mask) = self.flag_bit(flag);
+        bits.get() & mask != 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_flag(&self, flag: Flag, on: bool) {
+        let (bits, mask) = self.flag_bit(flag);
+        bits.set(if on { bits.get() | mask } else { bits.get() & !mask });
+    }
+}

@@ -1,0 +1,181 @@
+//! How the collector finds and breaks the references that Rust data holds.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::VecDeque;
+use std::ops::{Deref, DerefMut};
+
+use super::{Header, Object};
+use crate::{Field, Handle, Ref, Value, Word};
+
+pub struct Visitor<'a>(pub(super) &'a mut dyn FnMut(&Header));
+
+impl Visitor<'_> {
+    /// # Safety
+    /// The object being traced owns a reference to `word`.
+    #[inline]
+    pub unsafe fn visit_word(&mut self, word: Word) {
+        if let Some(header) = unsafe { word.header() } {
+            (self.0)(header);
+        }
+    }
+}
+
+/// Data that may own references. Derive it, unless it needs [`Trace::wants_finalizer`].
+pub trait Trace {
+    /// Visits each owned reference once. One that is left out can only keep a cycle alive.
+    fn trace(&self, visitor: &mut Visitor<'_>);
+
+    /// Drops the references that can change. Every cycle passes through one of those.
+    fn clear_references(&self) {}
+
+    /// As [`Trace::clear_references`], inside a `RefCell`, where more can change.
+    fn clear_owned(&mut self) {
+        self.clear_references();
+    }
+
+    /// For a payload whose class has `__del__`: false if calling it would do nothing.
+    fn wants_finalizer(&self) -> bool {
+        true
+    }
+}
+
+impl Trace for Value {
+    #[inline]
+    fn trace(&self, visitor: &mut Visitor<'_>) {
+        // SAFETY: a handle owns its reference.
+        unsafe { visitor.visit_word(self.word()) }
+    }
+
+    fn clear_owned(&mut self) {
+        *self = Value::NONE;
+    }
+}
+
+impl<O: Object> Trace for Ref<O> {
+    #[inline]
+    fn trace(&self, visitor: &mut Visitor<'_>) {
+        self.as_value().trace(visitor);
+    }
+}
+
+impl<H: Handle> Trace for Field<H> {
+    #[inline]
+    fn trace(&self, visitor: &mut Visitor<'_>) {
+        // SAFETY: a field owns its reference.
+        unsafe { visitor.visit_word(self.word()) }
+    }
+
+    fn clear_references(&self) {
+        self.take();
+    }
+}
+
+/// A borrowed cell is in use, so its contents count as held from outside.
+impl<T: Trace> Trace for RefCell<T> {
+    fn trace(&self, visitor: &mut Visitor<'_>) {
+        if let Ok(contents) = self.try_borrow() {
+            contents.trace(visitor);
+        }
+    }
+
+    fn clear_references(&self) {
+        if let Ok(mut contents) = self.try_borrow_mut() {
+            contents.clear_owned();
+        }
+    }
+}
+
+impl<T: Trace + ?Sized> Trace for Box<T> {
+    fn trace(&self, visitor: &mut Visitor<'_>) {
+        T::trace(self, visitor);
+    }
+
+    fn clear_references(&self) {
+        T::clear_references(self);
+    }
+
+    fn clear_owned(&mut self) {
+        T::clear_owned(self);
+    }
+}
+
+macro_rules! collections {
+    ($([$($generics:tt)*] $collection:ty: |$it:ident| $items:expr, $empty:expr;)*) => {$(
+        impl<T: Trace, $($generics)*> Trace for $collection {
+            fn trace(&self, visitor: &mut Visitor<'_>) {
+                let $it = self;
+                $items.for_each(|item| item.trace(visitor));
+            }
+
+            fn clear_references(&self) {
+                let $it = self;
+                $items.for_each(Trace::clear_references);
+            }
+
+            fn clear_owned(&mut self) {
+                let $it = self;
+                $empty;
+            }
+        }
+    )*};
+}
+
+collections! {
+    [] Option<T>: |it| it.iter(), it.take();
+    [] OnceCell<T>: |it| it.get().into_iter(), it.take();
+    [] Vec<T>: |it| it.iter(), it.clear();
+    [] VecDeque<T>: |it| it.iter(), it.clear();
+    [] [T]: |it| it.iter(), it.iter_mut().for_each(Trace::clear_owned);
+    [const N: usize] [T; N]: |it| it.iter(), it.iter_mut().for_each(Trace::clear_owned);
+    [K, S] hashbrown::HashMap<K, T, S>: |it| it.values(), it.clear();
+}
+
+impl<A: Trace, B: Trace> Trace for (A, B) {
+    fn trace(&self, visitor: &mut Visitor<'_>) {
+        self.0.trace(visitor);
+        self.1.trace(visitor);
+    }
+
+    fn clear_references(&self) {
+        self.0.clear_references();
+        self.1.clear_references();
+    }
+
+    fn clear_owned(&mut self) {
+        self.0.clear_owned();
+        self.1.clear_owned();
+    }
+}
+
+/// Wraps data from another crate that holds no Python objects.
+#[derive(Clone, Default)]
+pub struct Untraced<T>(pub T);
+
+impl<T> Deref for Untraced<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T> DerefMut for Untraced<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.0
+    }
+}
+
+macro_rules! without_references {
+    ($([$($generics:tt)*] $leaf:ty,)* ; $($plain:ty),*) => {
+        $(impl<$($generics)*> Trace for $leaf {
+            fn trace(&self, _: &mut Visitor<'_>) {}
+        })*
+        $(without_references!([] $plain, ;);)*
+    };
+}
+
+without_references! {
+    [T] Untraced<T>, [T: Copy] Cell<T>, [T: ?Sized] &'static T,;
+    (), bool, char, u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64, String, Header,
+    taipan_text::TextBuf, dashu_int::IBig, taipan_bytecode::Bytecode
+}

@@ -1,0 +1,72 @@
+//! What this crate and the interpreter need from the crates that depend on them.
+
+use crate::class::Class;
+use crate::native::{Args, ClassDef};
+use crate::types::{Dict, Exception, Function, Str};
+use crate::{PyResult, Ref, Value, Vm};
+
+pub struct Hooks {
+    /// Between them, a definition for every [`Builtin`](crate::class::Builtin).
+    pub builtin_classes: &'static [&'static [&'static ClassDef]],
+    pub interpreter: InterpreterHooks,
+    pub intrinsics: IntrinsicHooks,
+    pub runtime: RuntimeHooks,
+}
+
+/// Running Python code and looking at its frames.
+#[allow(clippy::type_complexity)]
+pub struct InterpreterHooks {
+    /// Calls a function, with an optional extra first argument.
+    pub call: fn(&Vm, &Function, Option<&Value>, Args<'_>) -> PyResult,
+    /// Runs a module, class body or expression, wrapped in a function, with this local namespace.
+    pub run: fn(&Vm, &Function, &Value) -> PyResult,
+    /// The frame object so many calls up from the running one.
+    pub frame: fn(&Vm, usize) -> Option<Value>,
+    /// The function of that frame, which has its code, globals and builtins.
+    pub function: fn(&Vm, usize) -> Option<Ref<Function>>,
+    /// What `locals()` returns.
+    pub locals: fn(&Vm) -> PyResult,
+    /// The class and the object that `super()` stands for in the running frame.
+    pub super_arguments: fn(&Vm) -> PyResult<(Ref<Class>, Value)>,
+}
+
+/// The instructions whose work belongs to builtin types.
+pub struct IntrinsicHooks {
+    /// From the name and the functions that evaluate the bound and the constraints.
+    pub type_var: fn(&Vm, &Value, Option<&Value>, Option<&Value>) -> PyResult,
+    pub param_spec: fn(&Vm, &Value) -> PyResult,
+    pub type_var_tuple: fn(&Vm, &Value) -> PyResult,
+    /// Gives a type parameter the function that evaluates its default.
+    pub set_type_default: fn(&Vm, &Value, &Value) -> PyResult<()>,
+    /// `Generic[*parameters]`.
+    pub subscript_generic: fn(&Vm, &Value) -> PyResult,
+    /// From the name, the parameters or `None`, and the function that evaluates the value.
+    pub type_alias: fn(&Vm, &Value, &Value, &Value) -> PyResult,
+    /// `origin[arguments]` as a `types.GenericAlias`.
+    pub generic_alias: fn(&Vm, &Value, &Value) -> PyResult,
+    /// Splits an exception for `except*` into the match and the rest, either of which may be
+    /// `None`. The pattern is known to be valid.
+    pub match_group: fn(&Vm, &Value, &Value) -> PyResult<(Value, Value)>,
+    /// What to raise after `except*`, or `None`, from the original and the list of leftovers.
+    pub merge_reraised: fn(&Vm, &Value, &Value) -> PyResult,
+    /// From the value, the expression, the conversion or `None`, and the format spec.
+    pub interpolation: fn(&Vm, [Value; 4]) -> PyResult,
+    /// From the tuples of strings and of interpolations.
+    pub template: fn(&Vm, Value, Value) -> PyResult,
+}
+
+/// Services that need modules or the host.
+pub struct RuntimeHooks {
+    /// Makes the `builtins` module and returns its namespace. Called once.
+    pub builtins: fn(&Vm) -> PyResult<Ref<Dict>>,
+    /// Imports a module by its absolute name, and returns that module rather than its package.
+    pub import: fn(&Vm, &str) -> PyResult,
+    /// The entry of `sys.modules`, without importing.
+    pub loaded_module: fn(&Vm, &Str) -> PyResult<Option<Value>>,
+    /// `warnings.warn(message, category, stack_level)`.
+    pub warn: fn(&Vm, &Class, &str, usize) -> PyResult<()>,
+    /// Calls `sys.unraisablehook` with the exception, the message and the object.
+    pub report_unraisable: fn(&Vm, Ref<Exception>, &str, Option<&Value>),
+    /// Runs signal handlers and pending calls.
+    pub handle_interrupts: fn(&Vm) -> PyResult<()>,
+}

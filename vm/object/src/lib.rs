@@ -1,0 +1,46 @@
+//! Values, the heap and its collector, classes, and the protocols that operate on them.
+//!
+//! Everything here that is not marked `unsafe` can be used freely by builtins:
+//!
+//! - [`Value`] and [`Ref`] are owning handles. Dropping one never runs Python code.
+//! - [`Vm`] makes objects (`vm.new_str(..)`), raises (`vm.type_error(..)`) and has a method for
+//!   each protocol (`vm.get_attr`, `vm.call`, `vm.iterate`, `vm.binary`, ...).
+//! - [`native`] describes classes and modules written in Rust.
+
+#![allow(unsafe_code)]
+
+extern crate self as taipan_object;
+
+pub mod class;
+mod error;
+pub mod heap;
+mod hooks;
+mod names;
+pub mod native;
+pub mod protocol;
+pub mod types;
+mod value;
+mod vm;
+pub mod watch;
+
+pub use error::{PyResult, Raised};
+pub use hooks::{Hooks, InterpreterHooks, IntrinsicHooks, RuntimeHooks};
+pub use names::{AsName, Name};
+pub use value::{Field, Handle, Ref, Value, Word};
+pub use vm::{Attention, Handling, Interrupts, ThreadState, Vm};
+
+/// What a file of builtins needs.
+pub mod prelude {
+    pub use dashu_int::IBig;
+    pub use taipan_macros::{Payload, Trace, natives};
+    pub use taipan_text::{Text, TextBuf};
+
+    pub use crate::class::{Builtin, Class, flags};
+    pub use crate::heap::{Native, Object, Payload, Trace, Untraced, Visitor};
+    pub use crate::native::{
+        Args, ClassDef, ClassId, FromArg, IntoValue, Keywords, ModuleDef, Parameter, Role,
+    };
+    pub use crate::protocol::{Comparison, Operator, UnaryOperator};
+    pub use crate::types::*;
+    pub use crate::{AsName, Field, Handle, Name, PyResult, Raised, Ref, Value, Vm};
+}

@@ -1,0 +1,218 @@
+//! Calling anything from Rust.
+
+use crate::class::{Builtin, Class, ShapeId, Traits};
+use crate::heap::Object;
+use crate::native::{Args, Role};
+use crate::types::{Dict, Function, Method, NativeFunction, Str};
+use crate::{AsName, Name, PyResult, Value, Vm};
+
+impl Vm {
+    #[inline]
+    pub fn call(&self, callable: &Value, arguments: &[Value]) -> PyResult {
+        self.call_with(callable, Args::new(arguments))
+    }
+
+    pub fn call_with(&self, callable: &Value, args: Args<'_>) -> PyResult {
+        if let Some(function) = callable.downcast::<Function>() {
+            return (self.hooks.interpreter.call)(self, function, None, args);
+        }
+        self.check_stack()?;
+        if let Some(function) = callable.downcast::<NativeFunction>() {
+            return function.call(self, args);
+        }
+        if let Some(method) = callable.downcast::<Method>() {
+            return self.call_prepending(&method.function, &method.receiver, args);
+        }
+        if let Some(class) = callable.exact::<Class>() {
+            return self.construct(class, args);
+        }
+        match self.class_of(callable).lookup(Name::__call__) {
+            Some(method) => self.call_descriptor_with(&method, callable, args),
+            None => {
+                Err(self
+                    .type_error(format!("'{}' object is not callable", self.type_name(callable))))
+            }
+        }
+    }
+
+    /// `callable(first, *args)`.
+    #[inline]
+    pub fn call_prepending(&self, callable: &Value, first: &Value, args: Args<'_>) -> PyResult {
+        if let Some(function) = callable.downcast::<Function>() {
+            return (self.hooks.interpreter.call)(self, function, Some(first), args);
+        }
+        match callable.downcast::<NativeFunction>().filter(|function| function.is_unbound_method())
+        {
+            Some(function) => self.check_stack().and_then(|()| function.call_on(self, first, args)),
+            None => args.prepending(first, |args| self.call_with(callable, args)),
+        }
+    }
+
+    /// `callable(*positional, **keywords)`.
+    pub fn call_with_dict(
+        &self,
+        callable: &Value,
+        positional: &[Value],
+        keywords: Option<&Dict>,
+    ) -> PyResult {
+        self.with_unpacked(positional, keywords, |args| self.call_with(callable, args))
+    }
+
+    /// Turns `*positional, **keywords` into [`Args`].
+    pub fn with_unpacked<T>(
+        &self,
+        positional: &[Value],
+        keywords: Option<&Dict>,
+        with: impl FnOnce(Args<'_>) -> PyResult<T>,
+    ) -> PyResult<T> {
+        let Some(keywords) = keywords.filter(|keywords| !keywords.is_empty()) else {
+            return with(Args::new(positional));
+        };
+        let (mut names, mut values) = (Vec::with_capacity(keywords.len()), positional.to_vec());
+        for (name, value) in keywords.iter() {
+            name.as_str().ok_or_else(|| self.type_error("keywords must be strings"))?;
+            names.push(name);
+            values.push(value);
+        }
+        with(Args::with_names(&values, Some(&self.new_tuple_from(names))))
+    }
+
+    /// `callable(*positional, name=value, ...)`.
+    pub fn call_with_keywords(
+        &self,
+        callable: &Value,
+        positional: &[Value],
+        keywords: &[(&str, Value)],
+    ) -> PyResult {
+        let names = self.new_tuple_from(keywords.iter().map(|(name, _)| self.intern(*name).into()));
+        let values: Vec<Value> =
+            positional.iter().chain(keywords.iter().map(|(_, value)| value)).cloned().collect();
+        self.call_with(callable, Args::with_names(&values, Some(&names)))
+    }
+
+    /// Binds an attribute of the object's class to the object, and calls it.
+    #[inline]
+    pub fn call_descriptor(
+        &self,
+        attribute: &Value,
+        object: &Value,
+        arguments: &[Value],
+    ) -> PyResult {
+        self.call_descriptor_with(attribute, object, Args::new(arguments))
+    }
+
+    pub fn call_descriptor_with(
+        &self,
+        attribute: &Value,
+        object: &Value,
+        args: Args<'_>,
+    ) -> PyResult {
+        if attribute.is_unbound_method() {
+            return self.call_prepending(attribute, object, args);
+        }
+        self.call_with(&self.bind(attribute, Some(object), &self.class_of(object))?, args)
+    }
+
+    /// Calls a special method, which is looked up in the class alone. `None` if there is none.
+    #[inline]
+    pub fn call_special(
+        &self,
+        object: &Value,
+        name: impl AsName,
+        arguments: &[Value],
+    ) -> PyResult<Option<Value>> {
+        let method = self.class_of(object).lookup(name);
+        method.map(|method| self.call_descriptor(&method, object, arguments)).transpose()
+    }
+
+    /// A special method, bound to the object.
+    pub fn lookup_special(&self, object: &Value, name: impl AsName) -> PyResult<Option<Value>> {
+        let class = self.class_of(object);
+        class.lookup(name).map(|method| self.bind(&method, Some(object), &class)).transpose()
+    }
+
+    /// `object.name(*arguments)`.
+    pub fn call_method(&self, object: &Value, name: impl AsName, arguments: &[Value]) -> PyResult {
+        match self.load_method(object, &name.to_name(self))? {
+            (method, true) => self.call_prepending(&method, object, Args::new(arguments)),
+            (callable, false) => self.call(&callable, arguments),
+        }
+    }
+
+    /// `object.name` for an interned name. With `true`, the result is not yet bound to the object.
+    pub fn load_method(&self, object: &Value, name: &Str) -> PyResult<(Value, bool)> {
+        let class = self.class_of(object);
+        if class.traits().has(Traits::OBJECT_GET_ATTR)
+            && let Some(method) = class.lookup(name).filter(Value::is_unbound_method)
+        {
+            return Ok(self
+                .own_attribute(object, name)?
+                .map_or((method, true), |own| (own, false)));
+        }
+        Ok((self.get_interned_attr(object, name)?, false))
+    }
+
+    pub fn is_callable(&self, value: &Value) -> bool {
+        self.class_of(value).lookup(Name::__call__).is_some()
+    }
+
+    /// `type.__call__`.
+    pub fn construct(&self, class: &Class, args: Args<'_>) -> PyResult {
+        let class_value = class.to_value();
+        if class_value.shape() == ShapeId::TYPE
+            && let ([object], true) = (args.positional(), args.names().is_none())
+            && class.is_builtin(Builtin::Type)
+        {
+            return Ok(self.class_of(object).into());
+        }
+        let new = class.lookup(Name::__new__);
+        let new =
+            new.ok_or_else(|| self.type_error(format!("cannot create '{class}' instances")))?;
+        let instance = match new.downcast::<NativeFunction>() {
+            Some(native) if native.definition.binding == crate::native::Binding::New => {
+                native.call_on(self, &class_value, args)?
+            }
+            _ => self.call_prepending(&self.bind(&new, None, class)?, &class_value, args)?,
+        };
+        let actual = self.class_of(&instance);
+        if let Some(init) = actual.lookup(Name::__init__).filter(|_| actual.is_subclass_of(class)) {
+            // Without arguments, or with a `__new__` that took them, `object.__init__` does nothing.
+            let has_role = |value: &Value, role| {
+                value.downcast().is_some_and(|it: &NativeFunction| it.role() == role)
+            };
+            if !has_role(&init, Role::ObjectInit)
+                || !args.is_empty() && has_role(&new, Role::ObjectNew)
+            {
+                self.check_init_result(&self.call_descriptor_with(&init, &instance, args)?)?;
+            }
+        }
+        Ok(instance)
+    }
+
+    pub fn check_init_result(&self, result: &Value) -> PyResult<()> {
+        if result.is_none() {
+            return Ok(());
+        }
+        Err(self
+            .type_error(format!("__init__() should return None, not '{}'", self.type_name(result))))
+    }
+
+    /// Imports a module by its absolute name.
+    pub fn import(&self, module: &str) -> PyResult {
+        (self.hooks.runtime.import)(self, module)
+    }
+
+    /// `from module import name`.
+    pub fn import_from(&self, module: &str, name: &str) -> PyResult {
+        self.get_attr(&self.import(module)?, name)
+    }
+}
+
+impl Value {
+    /// Whether, as a class attribute, binding it and calling equals calling with the instance first.
+    #[inline]
+    pub fn is_unbound_method(&self) -> bool {
+        self.downcast::<Function>().is_some()
+            || self.downcast().is_some_and(NativeFunction::is_unbound_method)
+    }
+}

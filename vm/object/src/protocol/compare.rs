@@ -1,0 +1,249 @@
+//! Rich comparison and truth.
+
+use std::cmp::Ordering;
+
+use dashu_int::IBig;
+
+use super::Comparison;
+use crate::class::{ShapeId, Traits};
+use crate::heap::Object;
+use crate::types::{Bytes, Dict, Int, List, Tuple};
+use crate::{Handle, Name, PyResult, Value, Vm, Word};
+
+/// Whether the comparison is true of two values in this order. `None` is unordered, as NaN is.
+#[inline(always)]
+pub fn holds(comparison: Comparison, order: Option<Ordering>) -> bool {
+    match comparison {
+        Comparison::Less => order.is_some_and(Ordering::is_lt),
+        Comparison::LessOrEqual => order.is_some_and(Ordering::is_le),
+        Comparison::Equal => order.is_some_and(Ordering::is_eq),
+        Comparison::NotEqual => order.is_none_or(Ordering::is_ne),
+        Comparison::Greater => order.is_some_and(Ordering::is_gt),
+        Comparison::GreaterOrEqual => order.is_some_and(Ordering::is_ge),
+    }
+}
+
+/// Exact, though neither type can hold every value of the other.
+pub fn compare_int_with_float(int: Int<'_>, float: f64) -> Option<Ordering> {
+    match int {
+        Int::Small(small) if small.unsigned_abs() < 1 << 53 => (small as f64).partial_cmp(&float),
+        _ if !float.is_finite() => 0.0.partial_cmp(&float),
+        // The int is so large that a fraction cannot matter.
+        _ => Some((*int.to_big()).cmp(&IBig::try_from(float.trunc()).ok()?)),
+    }
+}
+
+/// The order of two numbers or two strings of exact builtin types.
+#[inline]
+fn quick_order(left: &Value, right: &Value) -> Option<Option<Ordering>> {
+    if left.word().both_ints(right.word()) {
+        return Some(Some(left.word().int_value().cmp(&right.word().int_value())));
+    }
+    Some(match (left.shape(), right.shape()) {
+        (ShapeId::STR, ShapeId::STR) => {
+            Some(left.as_str()?.as_bytes().cmp(right.as_str()?.as_bytes()))
+        }
+        (ShapeId::FLOAT, ShapeId::FLOAT) => left.as_float()?.partial_cmp(&right.as_float()?),
+        (ShapeId::INT, ShapeId::INT) => Some(left.as_int()?.cmp(&right.as_int()?)),
+        (ShapeId::INT, ShapeId::FLOAT) => compare_int_with_float(left.as_int()?, right.as_float()?),
+        (ShapeId::FLOAT, ShapeId::INT) => {
+            compare_int_with_float(right.as_int()?, left.as_float()?).map(Ordering::reverse)
+        }
+        (ShapeId::BYTES, ShapeId::BYTES) => {
+            Some(left.downcast::<Bytes>()?[..].cmp(right.downcast::<Bytes>()?))
+        }
+        _ => return None,
+    })
+}
+
+#[inline]
+fn quick_scalar_equal(left: &Value, right: &Value) -> Option<bool> {
+    let is_scalar = |shape| matches!(shape, ShapeId::STR | ShapeId::INT | ShapeId::FLOAT);
+    match (left.shape(), right.shape()) {
+        (ShapeId::STR, ShapeId::STR) => Some(left.as_str()?.text() == right.as_str()?.text()),
+        (ShapeId::STR, ShapeId::INT) | (ShapeId::INT, ShapeId::STR) => Some(false),
+        (shape, _) if right.is_none() && is_scalar(shape) => Some(false),
+        (_, shape) if left.is_none() && is_scalar(shape) => Some(false),
+        _ => quick_order(left, right).map(|order| order == Some(Ordering::Equal)),
+    }
+}
+
+/// `left == right` for numbers, strings and flat tuples of them, without running Python code.
+#[inline(never)]
+pub fn quick_equal(left: &Value, right: &Value) -> Option<bool> {
+    let (Some(left), Some(right)) = (left.exact::<Tuple>(), right.exact::<Tuple>()) else {
+        return quick_scalar_equal(left, right);
+    };
+    for (ours, theirs) in left.iter().zip(right.iter()) {
+        if !ours.is(theirs) && !quick_scalar_equal(ours, theirs)? {
+            return Some(false);
+        }
+    }
+    Some(left.len() == right.len())
+}
+
+/// The method, and the one that is tried on the other operand.
+fn method_names(comparison: Comparison) -> (Name, Name) {
+    match comparison {
+        Comparison::Less => (Name::__lt__, Name::__gt__),
+        Comparison::LessOrEqual => (Name::__le__, Name::__ge__),
+        Comparison::Equal => (Name::__eq__, Name::__eq__),
+        Comparison::NotEqual => (Name::__ne__, Name::__ne__),
+        Comparison::Greater => (Name::__gt__, Name::__lt__),
+        Comparison::GreaterOrEqual => (Name::__ge__, Name::__le__),
+    }
+}
+
+impl Vm {
+    /// `left < right` and so on.
+    pub fn compare(&self, left: &Value, comparison: Comparison, right: &Value) -> PyResult {
+        if let Some(order) = quick_order(left, right) {
+            return Ok(holds(comparison, order).into());
+        }
+        if let (Some(left), Some(right)) = (left.exact::<Tuple>(), right.exact::<Tuple>()) {
+            return self.compare_items(left.iter().cloned(), comparison, right.iter().cloned());
+        }
+        if let (Some(left), Some(right)) = (left.exact::<List>(), right.exact::<List>()) {
+            return self.compare_lists(left, comparison, right);
+        }
+        self.compare_by_class(left, comparison, right)
+    }
+
+    fn compare_by_class(&self, left: &Value, comparison: Comparison, right: &Value) -> PyResult {
+        let (left_class, right_class) = (self.class_of(left), self.class_of(right));
+        let is_default = |class: &crate::class::Class| class.traits().has(Traits::OBJECT_EQ);
+        if comparison == Comparison::Equal && is_default(&left_class) && is_default(&right_class) {
+            return Ok(left.is(right).into());
+        }
+        let (name, reflected) = method_names(comparison);
+        let mut attempts = [(left, name, right), (right, reflected, left)];
+        if !left_class.is(&right_class) && right_class.is_subclass_of(&left_class) {
+            attempts.reverse();
+        }
+        for (receiver, name, other) in attempts {
+            let result = self.call_special(receiver, name, std::slice::from_ref(other))?;
+            if let Some(result) = result.filter(|result| !result.is_not_implemented()) {
+                return Ok(result);
+            }
+        }
+        match comparison {
+            Comparison::Equal => Ok(left.is(right).into()),
+            Comparison::NotEqual => Ok((!left.is(right)).into()),
+            _ => Err(self.type_error(format!(
+                "'{}' not supported between instances of '{left_class}' and '{right_class}'",
+                comparison.text()
+            ))),
+        }
+    }
+
+    /// The truth of [`Vm::compare`].
+    #[inline]
+    pub fn compare_bool(
+        &self,
+        left: &Value,
+        comparison: Comparison,
+        right: &Value,
+    ) -> PyResult<bool> {
+        match quick_order(left, right) {
+            Some(order) => Ok(holds(comparison, order)),
+            None => self.is_true(&self.compare(left, comparison, right)?),
+        }
+    }
+
+    /// `left is right or left == right`, as containers compare.
+    #[inline]
+    pub fn same_or_equal(&self, left: &Value, right: &Value) -> PyResult<bool> {
+        if left.is(right) || left.word().both_ints(right.word()) {
+            return Ok(left.is(right));
+        }
+        match quick_equal(left, right) {
+            Some(equal) => Ok(equal),
+            None => self.is_true(&self.compare(left, Comparison::Equal, right)?),
+        }
+    }
+
+    /// Compares two sequences as tuples compare.
+    pub fn compare_items(
+        &self,
+        mut left: impl Iterator<Item = Value>,
+        comparison: Comparison,
+        mut right: impl Iterator<Item = Value>,
+    ) -> PyResult {
+        self.check_stack()?;
+        loop {
+            match (left.next(), right.next()) {
+                (Some(ours), Some(theirs)) if self.same_or_equal(&ours, &theirs)? => {}
+                (Some(ours), Some(theirs)) => {
+                    return match comparison {
+                        Comparison::Equal | Comparison::NotEqual => {
+                            Ok(holds(comparison, None).into())
+                        }
+                        _ => self.compare(&ours, comparison, &theirs),
+                    };
+                }
+                (ours, theirs) => {
+                    return Ok(holds(comparison, Some(ours.is_some().cmp(&theirs.is_some()))).into());
+                }
+            }
+        }
+    }
+
+    pub fn compare_lists(&self, left: &List, comparison: Comparison, right: &List) -> PyResult {
+        if left.len() != right.len()
+            && matches!(comparison, Comparison::Equal | Comparison::NotEqual)
+        {
+            return Ok(holds(comparison, None).into());
+        }
+        self.compare_items(left.iter(), comparison, right.iter())
+    }
+
+    #[inline]
+    pub fn is_true(&self, value: &Value) -> PyResult<bool> {
+        match value.word() {
+            Word::TRUE => Ok(true),
+            Word::FALSE | Word::NONE => Ok(false),
+            word if word.is_int() => Ok(word != Word::small_int(0)),
+            _ => self.truth_by_class(value),
+        }
+    }
+
+    fn truth_by_class(&self, value: &Value) -> PyResult<bool> {
+        if let Some(len) = value.quick_len() {
+            return Ok(len > 0);
+        }
+        if value.shape() == ShapeId::FLOAT {
+            return Ok(value.as_float() != Some(0.0));
+        }
+        let class = self.class_of(value);
+        if class.traits().has(Traits::ALWAYS_TRUE) {
+            return Ok(true);
+        }
+        let Some(method) = class.lookup(Name::__bool__) else { return Ok(self.len(value)? > 0) };
+        if method.is_none() {
+            return Err(self.type_error(format!("'{class}' cannot be interpreted as a boolean")));
+        }
+        let result = self.call_descriptor(&method, value, &[])?;
+        result.as_bool().ok_or_else(|| {
+            self.type_error(format!(
+                "__bool__ should return bool, returned {}",
+                self.type_name(&result)
+            ))
+        })
+    }
+}
+
+impl Value {
+    /// The length of a container of an exact builtin type.
+    #[inline(always)]
+    pub fn quick_len(&self) -> Option<usize> {
+        match self.header()?.shape() {
+            ShapeId::LIST => self.downcast().map(List::len),
+            ShapeId::STR => self.as_str().map(crate::types::Str::len),
+            ShapeId::TUPLE => self.downcast::<Tuple>().map(|tuple| tuple.len()),
+            ShapeId::DICT => self.downcast().map(Dict::len),
+            ShapeId::SET | ShapeId::FROZEN_SET => self.downcast().map(crate::types::Set::len),
+            ShapeId::BYTES => self.downcast::<Bytes>().map(|bytes| bytes.len()),
+            _ => None,
+        }
+    }
+}

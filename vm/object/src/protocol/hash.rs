@@ -1,0 +1,153 @@
+//! Hashing. Numbers, `None` and tuples hash as in CPython, since that decides the order of sets.
+
+use std::hash::{BuildHasher, Hasher};
+
+use crate::class::{Builtin, ShapeId, Traits};
+use crate::types::{Bytes, Int, Set, Str, Tuple};
+use crate::{Handle, Name, PyResult, Value, Vm};
+
+const MODULUS_BITS: u32 = 61;
+const MODULUS: u64 = (1 << MODULUS_BITS) - 1;
+const NONE_HASH: i64 = 0xfca8_6420;
+const INFINITY_HASH: i64 = 314_159;
+
+/// No hash is -1.
+#[inline(always)]
+fn finish(hash: i64) -> i64 {
+    if hash == -1 { -2 } else { hash }
+}
+
+#[inline(always)]
+fn with_sign(residue: u64, is_negative: bool) -> i64 {
+    finish(if is_negative { -(residue as i64) } else { residue as i64 })
+}
+
+#[inline]
+pub fn int_hash(number: Int<'_>) -> i64 {
+    match number {
+        Int::Small(small) if (small as u64) < MODULUS => small,
+        Int::Small(small) => with_sign(small.unsigned_abs() % MODULUS, small < 0),
+        Int::Big(big) => {
+            let shift_in = |residue: u128, word: &dashu_int::Word| {
+                (residue << dashu_int::Word::BITS | u128::from(*word)) % u128::from(MODULUS)
+            };
+            with_sign(
+                big.as_sign_words().1.iter().rev().fold(0, shift_in) as u64,
+                number.is_negative(),
+            )
+        }
+    }
+}
+
+/// `None` for NaN, which hashes by identity.
+pub fn float_hash(number: f64) -> Option<i64> {
+    if !number.is_finite() {
+        return (!number.is_nan()).then_some(if number < 0.0 {
+            -INFINITY_HASH
+        } else {
+            INFINITY_HASH
+        });
+    }
+    let (biased, fraction) =
+        ((number.to_bits() >> 52 & 0x7ff) as i32, number.to_bits() & ((1 << 52) - 1));
+    let mantissa = if biased == 0 { fraction } else { fraction | 1 << 52 };
+    // Modulo 2^61 - 1, multiplying by a power of two rotates the bits.
+    let turn = (biased.max(1) - 1075).rem_euclid(MODULUS_BITS as i32) as u32;
+    Some(with_sign((mantissa << turn) & MODULUS | mantissa >> (MODULUS_BITS - turn), number < 0.0))
+}
+
+#[inline]
+pub fn identity_hash(value: &Value) -> i64 {
+    if value.is_none() { NONE_HASH } else { finish(value.id().rotate_right(4) as i64) }
+}
+
+/// The hash of a small int or an exact `str`.
+#[inline(always)]
+pub fn quick_hash(value: &Value) -> Option<i64> {
+    match value.as_small_int() {
+        Some(small) => Some(int_hash(Int::Small(small))),
+        None => value
+            .header()
+            .filter(|header| header.shape() == ShapeId::STR)
+            .and(value.as_str())
+            .map(Str::hash),
+    }
+}
+
+impl Vm {
+    #[inline]
+    pub fn hash_bytes(&self, bytes: &[u8]) -> i64 {
+        let mut hasher = foldhash::quality::FixedState::with_seed(self.hash_seed).build_hasher();
+        hasher.write(bytes);
+        if bytes.is_empty() { 0 } else { finish(hasher.finish() as i64) }
+    }
+
+    #[inline]
+    pub fn hash(&self, value: &Value) -> PyResult<i64> {
+        quick_hash(value).map_or_else(|| self.hash_by_class(value), Ok)
+    }
+
+    /// As [`Vm::hash`], with an error that says what the value was to be, such as a "dict key".
+    #[inline]
+    pub fn hash_key(&self, key: &Value, purpose: &str) -> PyResult<i64> {
+        self.hash(key).map_err(|raised| self.unusable_key(raised, key, purpose))
+    }
+
+    #[cold]
+    fn unusable_key(&self, raised: crate::Raised, key: &Value, purpose: &str) -> crate::Raised {
+        let error = self.catch(raised);
+        if !self.class_of(error.as_value()).is_builtin(Builtin::TypeError) {
+            return self.rethrow(error);
+        }
+        let class = self.full_class_name(&self.class_of(key));
+        self.str(error.as_value()).map_or_else(
+            |raised| raised,
+            |reason| self.type_error(format!("cannot use '{class}' as a {purpose} ({reason})")),
+        )
+    }
+
+    fn hash_by_class(&self, value: &Value) -> PyResult<i64> {
+        match value.shape() {
+            ShapeId::TUPLE => value.downcast::<Tuple>().map(|tuple| self.hash_items(tuple)),
+            ShapeId::INT => value.as_int().map(|number| Ok(int_hash(number))),
+            ShapeId::FLOAT => value.as_float().and_then(float_hash).map(Ok),
+            ShapeId::BYTES => value.downcast::<Bytes>().map(|bytes| Ok(bytes.hash())),
+            ShapeId::FROZEN_SET => value.downcast::<Set>().map(|set| Ok(set.frozen_hash())),
+            _ if value.word().is_bool() => value.as_bool().map(|truth| Ok(truth.into())),
+            _ => None,
+        }
+        .unwrap_or_else(|| self.call_hash(value))
+    }
+
+    fn call_hash(&self, value: &Value) -> PyResult<i64> {
+        let class = self.class_of(value);
+        if class.traits().has(Traits::OBJECT_HASH) {
+            return Ok(identity_hash(value));
+        }
+        let method = class.lookup(Name::__hash__).filter(|method| !method.is_none());
+        let method =
+            method.ok_or_else(|| self.type_error(format!("unhashable type: '{class}'")))?;
+        match self.call_descriptor(&method, value, &[])?.as_int() {
+            Some(Int::Small(hash)) => Ok(finish(hash)),
+            Some(big) => Ok(int_hash(big)),
+            None => Err(self.type_error("__hash__ method should return an integer")),
+        }
+    }
+
+    /// The hash of a tuple: xxHash's round over the items' hashes.
+    pub fn hash_items(&self, items: &[Value]) -> PyResult<i64> {
+        const PRIMES: [u64; 3] =
+            [11_400_714_785_074_694_791, 14_029_467_366_897_019_727, 2_870_177_450_012_600_261];
+        self.check_stack()?;
+        let mut state = PRIMES[2];
+        for item in items {
+            let lane = self.hash(item)? as u64;
+            state = state
+                .wrapping_add(lane.wrapping_mul(PRIMES[1]))
+                .rotate_left(31)
+                .wrapping_mul(PRIMES[0]);
+        }
+        let hash = state.wrapping_add(items.len() as u64 ^ PRIMES[2] ^ 3_527_539) as i64;
+        Ok(if hash == -1 { 1_546_275_796 } else { hash })
+    }
+}

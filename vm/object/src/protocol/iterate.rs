@@ -1,0 +1,184 @@
+//! `iter` and `next`, and loops over iterables from Rust.
+
+use std::cell::Cell;
+
+use crate::class::Builtin;
+use crate::heap::{Native, Object};
+use crate::native::NextFn;
+use crate::types::*;
+use crate::{Field, Name, PyResult, Ref, Value, Vm};
+
+/// The items of an iterable. Makes the pending-call check as it goes.
+pub struct Items<'vm> {
+    vm: &'vm Vm,
+    source: Source,
+}
+
+enum Source {
+    List(Ref<List>, usize),
+    Tuple(Ref<Tuple>, usize),
+    Range(RangeIterator),
+    Native(Value, NextFn),
+    Other(Value),
+}
+
+impl Iterator for Items<'_> {
+    type Item = PyResult;
+
+    #[inline]
+    fn next(&mut self) -> Option<PyResult> {
+        if let Err(raised) = self.vm.poll() {
+            return Some(Err(raised));
+        }
+        match &mut self.source {
+            Source::List(list, position) => list.get(*position).inspect(|_| *position += 1).map(Ok),
+            Source::Tuple(tuple, position) => {
+                tuple.get(*position).inspect(|_| *position += 1).cloned().map(Ok)
+            }
+            Source::Range(range) => range.next().map(Ok),
+            Source::Native(iterator, next) => self.vm.call_next(*next, iterator).transpose(),
+            Source::Other(iterator) => self.vm.next(iterator).transpose(),
+        }
+    }
+}
+
+impl Vm {
+    /// `iter(iterable)`.
+    pub fn iterate(&self, iterable: &Value) -> PyResult {
+        if let Some(list) = iterable.exact::<List>() {
+            return Ok(self.new_native(ListIterator::new(list.to_ref())).into());
+        }
+        if let Some(tuple) = iterable.exact::<Tuple>() {
+            return Ok(self.new_native(TupleIterator::new(tuple.to_ref())).into());
+        }
+        if let Some(iterator) = iterable.payload::<Range>().and_then(|range| range.small_iterator())
+        {
+            return Ok(self.new_native(iterator).into());
+        }
+        let class = self.class_of(iterable);
+        let iterator = match class.lookup(Name::__iter__) {
+            Some(method) if !method.is_none() => self.call_descriptor(&method, iterable, &[])?,
+            None if self.is_sequence(iterable) => {
+                let iterator = SequenceIterator {
+                    sequence: Field::new(iterable.clone()),
+                    position: Cell::new(0),
+                };
+                return Ok(self.new_native(iterator).into());
+            }
+            _ => return Err(self.type_error(format!("'{class}' object is not iterable"))),
+        };
+        if !self.is_iterator(&iterator) {
+            return Err(self.type_error(format!(
+                "iter() returned non-iterator of type '{}'",
+                self.type_name(&iterator)
+            )));
+        }
+        Ok(iterator)
+    }
+
+    /// Whether the value has `__getitem__` and is not known to be a mapping.
+    pub fn is_sequence(&self, value: &Value) -> bool {
+        let class = self.class_of(value);
+        let is_native_mapping =
+            class.definition().is_some() && class.has(crate::class::flags::MAPPING);
+        value.downcast::<Dict>().is_none()
+            && !is_native_mapping
+            && class.lookup(Name::__getitem__).is_some()
+    }
+
+    /// Whether `iter` has anything to try.
+    pub fn is_iterable(&self, value: &Value) -> bool {
+        self.class_of(value).lookup(Name::__iter__).is_some() || self.is_sequence(value)
+    }
+
+    pub fn is_iterator(&self, value: &Value) -> bool {
+        let class = self.class_of(value);
+        class.native_next().is_some() || class.lookup(Name::__next__).is_some()
+    }
+
+    /// `None` in place of StopIteration.
+    #[inline]
+    pub fn next(&self, iterator: &Value) -> PyResult<Option<Value>> {
+        if let Some(next) = self.shape_of(iterator).class().native_next() {
+            return self.call_next(next, iterator);
+        }
+        self.suppress(Builtin::StopIteration, self.next_or_raise(iterator))
+    }
+
+    /// Calls the `__next__` of a native class, which may let a StopIteration through.
+    #[inline]
+    pub fn call_next(&self, next: NextFn, iterator: &Value) -> PyResult<Option<Value>> {
+        self.check_stack()?;
+        next(self, iterator)
+            .or_else(|raised| self.catch_only(raised, Builtin::StopIteration).map(|_| None))
+    }
+
+    /// `next(iterator)`, whose StopIteration keeps its value.
+    pub fn next_or_raise(&self, iterator: &Value) -> PyResult {
+        self.call_special(iterator, Name::__next__, &[])?.ok_or_else(|| {
+            self.type_error(format!("'{}' object is not an iterator", self.type_name(iterator)))
+        })
+    }
+
+    #[inline]
+    pub fn items(&self, iterable: &Value) -> PyResult<Items<'_>> {
+        let source = if let Some(list) = iterable.exact::<List>() {
+            Source::List(list.to_ref(), 0)
+        } else if let Some(tuple) = iterable.exact::<Tuple>() {
+            Source::Tuple(tuple.to_ref(), 0)
+        } else if let Some(range) =
+            iterable.downcast::<Native<Range>>().and_then(|range| range.small_iterator())
+        {
+            Source::Range(range)
+        } else {
+            let iterator = self.iterate(iterable)?;
+            match self.class_of(&iterator).native_next() {
+                Some(next) => Source::Native(iterator, next),
+                None => Source::Other(iterator),
+            }
+        };
+        Ok(Items { vm: self, source })
+    }
+
+    pub fn to_vec(&self, iterable: &Value) -> PyResult<Vec<Value>> {
+        // SAFETY: the items are copied at once.
+        if let Some(items) = unsafe { iterable.plain_items() } {
+            return Ok(items.to_vec());
+        }
+        let list = self.new_list(Vec::new());
+        list.extend(self, iterable)?;
+        Ok(list.take())
+    }
+
+    /// `tuple(iterable)`.
+    pub fn to_tuple(&self, iterable: &Value) -> PyResult<Ref<Tuple>> {
+        if let Some(tuple) = iterable.exact::<Tuple>() {
+            return Ok(tuple.to_ref());
+        }
+        // SAFETY: the items are copied at once.
+        match unsafe { iterable.plain_items() } {
+            Some(items) => Ok(self.new_tuple(items)),
+            None => Ok(self.new_tuple_from(self.to_vec(iterable)?)),
+        }
+    }
+
+    /// `operator.length_hint`.
+    pub fn length_hint(&self, value: &Value, default: usize) -> PyResult<usize> {
+        if let Some(len) = self.suppress(Builtin::TypeError, self.find_len(value))?.flatten() {
+            return Ok(len);
+        }
+        let hint = self
+            .suppress(Builtin::TypeError, self.call_special(value, Name::__length_hint__, &[]))?;
+        let Some(hint) = hint.flatten().filter(|hint| !hint.is_not_implemented()) else {
+            return Ok(default);
+        };
+        if hint.as_int().is_none() {
+            return Err(self.type_error(format!(
+                "__length_hint__ must be an integer, not {}",
+                self.type_name(&hint)
+            )));
+        }
+        let hint: isize = self.to_integer(&hint, "C ssize_t")?;
+        usize::try_from(hint).map_err(|_| self.value_error("__length_hint__() should return >= 0"))
+    }
+}

@@ -1,0 +1,26 @@
+//! What operators and statements mean, as methods of [`Vm`](crate::Vm).
+//!
+//! There is no table of slots: native classes define special methods as any class does. The most
+//! common types have fast paths here, chosen by shape.
+
+mod attribute;
+mod call;
+mod compare;
+mod convert;
+mod float;
+mod hash;
+mod instance;
+mod int;
+mod item;
+mod iterate;
+mod operator;
+mod text;
+
+pub use compare::{compare_int_with_float, holds, quick_equal};
+pub use float::{float_divmod, float_floor_divide, float_remainder};
+pub use hash::{float_hash, identity_hash, int_hash, quick_hash};
+pub use int::{floor_divide, floor_remainder};
+pub use item::wrap_index;
+pub use iterate::Items;
+pub use operator::{Operator, UnaryOperator};
+pub use taipan_bytecode::Comparison;

@@ -1,0 +1,384 @@
+//! `dict`. Keys and values are copied out, since `__eq__` and `__hash__` may change the dict.
+
+mod table;
+
+use std::cell::{Cell, UnsafeCell};
+use std::{mem, ptr};
+
+use table::Table;
+
+use super::Str;
+use crate::class::ShapeId;
+use crate::heap::{Header, Object, Trace, Visitor, core_object};
+use crate::protocol::{quick_equal, quick_hash};
+use crate::watch::Watcher;
+use crate::{AsName, Field, Handle, Name, PyResult, Ref, Value, Vm, Word};
+
+/// Invariant: no borrow of the table lasts while Python code runs.
+#[repr(C)]
+pub struct Dict {
+    header: Header,
+    table: UnsafeCell<Table>,
+    /// Caches point into the table, and must be reset before its keys change.
+    watched: Cell<bool>,
+    of_class: Cell<bool>,
+}
+
+core_object!(Dict, Dict);
+
+impl Dict {
+    pub(crate) fn empty(header: Header) -> Dict {
+        Dict::with_table(header, Table::default())
+    }
+
+    #[inline(always)]
+    fn with_table(header: Header, table: Table) -> Dict {
+        Dict {
+            header,
+            table: UnsafeCell::new(table),
+            watched: Cell::new(false),
+            of_class: Cell::new(false),
+        }
+    }
+
+    #[inline(always)]
+    fn table(&self) -> &Table {
+        // SAFETY: by the invariant.
+        unsafe { &*self.table.get() }
+    }
+
+    #[inline(always)]
+    fn change_keys<T>(&self, change: impl FnOnce(&mut Table) -> T) -> T {
+        if self.watched.get() {
+            self.notify_watchers();
+        }
+        // SAFETY: by the invariant.
+        change(unsafe { &mut *self.table.get() })
+    }
+
+    #[cold]
+    fn notify_watchers(&self) {
+        self.watched.set(false);
+        let watchers = self.header.vm().dict_watchers.borrow_mut().remove(&self.header.word().0);
+        watchers.unwrap_or_default().notify();
+    }
+
+    /// Has the cache reset before a key is added or removed, or the dict dies.
+    pub fn watch(&self, watcher: &Watcher) {
+        self.watched.set(true);
+        let mut watchers = self.header.vm().dict_watchers.borrow_mut();
+        watchers.entry(self.header.word().0).or_default().add(watcher.clone());
+    }
+
+    pub(crate) fn give_to_class(&self) {
+        self.of_class.set(true);
+    }
+
+    pub(crate) fn belongs_to_class(&self) -> bool {
+        self.of_class.get()
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.table().len
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The position of `key`, unless finding it may run Python code.
+    #[inline(always)]
+    fn quick_find(&self, key: &Value, hash: i64) -> Option<Option<usize>> {
+        let mut is_certain = true;
+        let found = self.table().find(hash, |entry| {
+            entry.key.word() == key.word() || {
+                // SAFETY: the entry is live, and nothing changes it during the comparison.
+                let equal = quick_equal(unsafe { entry.key.peek() }, key);
+                is_certain = equal.is_some();
+                equal.unwrap_or(true)
+            }
+        });
+        is_certain.then_some(found)
+    }
+
+    /// The position of the entry for `key`, valid until the keys change.
+    #[inline]
+    pub fn find(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<Option<usize>> {
+        self.quick_find(key, hash).map_or_else(|| self.find_by_comparing(vm, key, hash), Ok)
+    }
+
+    #[inline(never)]
+    fn find_by_comparing(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<Option<usize>> {
+        // `__eq__` may change the table, so each round probes afresh for a key not yet tried.
+        let mut unequal: Vec<Value> = Vec::new();
+        loop {
+            let tried = |word: Word| unequal.iter().any(|key| key.word() == word);
+            let Some(position) = self.table().find(hash, |entry| !tried(entry.key.word())) else {
+                return Ok(None);
+            };
+            let candidate = self.table().entries[position].key.get_or_none();
+            if !vm.same_or_equal(&candidate, key)? {
+                unequal.push(candidate);
+            } else if self
+                .table()
+                .entries
+                .get(position)
+                .is_some_and(|it| it.key.word() == candidate.word())
+            {
+                return Ok(Some(position));
+            }
+        }
+    }
+
+    /// The cell of the key's value, if looking it up can neither fail nor run Python code.
+    #[inline(always)]
+    pub fn quick_cell(&self, key: &Value) -> Option<Option<*const Field>> {
+        let position = self.quick_find(key, quick_hash(key)?)?;
+        Some(position.map(|position| ptr::from_ref(&self.table().entries[position].value)))
+    }
+
+    #[inline]
+    pub fn get(&self, vm: &Vm, key: &Value) -> PyResult<Option<Value>> {
+        self.get_hashed(vm, key, vm.hash_key(key, "dict key")?)
+    }
+
+    pub fn get_hashed(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<Option<Value>> {
+        Ok(self
+            .find(vm, key, hash)?
+            .and_then(|position| self.table().entries[position].value.get()))
+    }
+
+    pub fn contains(&self, vm: &Vm, key: &Value) -> PyResult<bool> {
+        Ok(self.find(vm, key, vm.hash_key(key, "dict key")?)?.is_some())
+    }
+
+    #[inline]
+    pub fn set(&self, vm: &Vm, key: &Value, value: Value) -> PyResult<()> {
+        self.set_hashed(vm, key, vm.hash_key(key, "dict key")?, value)
+    }
+
+    pub fn set_hashed(&self, vm: &Vm, key: &Value, hash: i64, value: Value) -> PyResult<()> {
+        match self.find(vm, key, hash)? {
+            Some(position) => self.table().entries[position].value.set(value),
+            None => self.insert_absent(vm, key.clone(), hash, value)?,
+        }
+        Ok(())
+    }
+
+    /// Adds a key that [`Dict::find`] has just failed to find.
+    #[inline]
+    pub fn insert_absent(&self, vm: &Vm, key: Value, hash: i64, value: Value) -> PyResult<()> {
+        self.change_keys(|table| {
+            if table.is_full() && !table.compact() {
+                vm.reserve(&mut table.entries, 1)?;
+            }
+            table.push(hash, key, value);
+            Ok(())
+        })
+    }
+
+    /// Returns the value that the key had.
+    pub fn remove(&self, vm: &Vm, key: &Value) -> PyResult<Option<Value>> {
+        let position = self.find(vm, key, vm.hash_key(key, "dict key")?)?;
+        Ok(position.and_then(|position| self.remove_at(position)).map(|(_, value)| value))
+    }
+
+    pub fn remove_at(&self, position: usize) -> Option<(Value, Value)> {
+        self.change_keys(|table| table.remove(position))
+    }
+
+    pub fn clear(&self) {
+        drop(self.change_keys(mem::take));
+    }
+
+    /// Looks only at keys that are strings, by their text.
+    #[inline]
+    fn find_name(&self, name: &Str) -> Option<usize> {
+        self.table().find(name.hash(), |entry| {
+            // SAFETY: the entry is live, and nothing changes it during the comparison.
+            let key = unsafe { entry.key.peek() };
+            key.is_object(name) || key.as_str().is_some_and(|key| key.text() == name.text())
+        })
+    }
+
+    /// For namespaces: ignores any `__eq__` that keys may define.
+    #[inline]
+    pub fn get_name(&self, name: impl AsName) -> Option<Value> {
+        self.value_at(self.find_name(&name.to_name(self.header.vm()))?)
+    }
+
+    /// As [`Dict::get_name`]. Returns the old value.
+    pub fn set_name(&self, name: impl AsName, value: Value) -> Option<Value> {
+        let name = name.to_name(self.header.vm());
+        if let Some(position) = self.find_name(&name) {
+            return self.table().entries[position].value.replace(Some(value));
+        }
+        self.change_keys(|table| {
+            if table.is_full() {
+                table.compact();
+            }
+            table.push(name.hash(), name.into(), value);
+        });
+        None
+    }
+
+    /// As [`Dict::get_name`]. Returns the old value.
+    pub fn remove_name(&self, name: impl AsName) -> Option<Value> {
+        let position = self.find_name(&name.to_name(self.header.vm()))?;
+        self.remove_at(position).map(|(_, value)| value)
+    }
+
+    /// Where the name's value is stored, until the keys change.
+    pub fn cell_of(&self, name: &Str) -> Option<*const Field> {
+        Some(ptr::from_ref(&self.table().entries[self.find_name(name)?].value))
+    }
+
+    /// The position of the entry whose key is this very object.
+    pub fn position_of(&self, name: &Str) -> Option<usize> {
+        self.table().find(name.hash(), |entry| entry.key.word() == name.header().word())
+    }
+
+    /// The cell of the value at `position`, if the key there is `key` itself.
+    #[inline(always)]
+    pub fn cell_at(&self, position: usize, key: Word) -> Option<*const Field> {
+        let entry = self.table().entries.get(position).filter(|entry| entry.key.word() == key)?;
+        Some(&entry.value)
+    }
+
+    #[inline]
+    pub fn value_at(&self, position: usize) -> Option<Value> {
+        self.table().entries.get(position)?.value.get()
+    }
+
+    /// The key, its hash and the value. `None` for a gap, or past [`Dict::end`].
+    #[inline]
+    pub fn entry_at(&self, position: usize) -> Option<(Value, i64, Value)> {
+        let entry = self.table().entries.get(position)?;
+        Some((entry.key.get()?, entry.hash, entry.value.get()?))
+    }
+
+    /// One past the position of the last entry.
+    #[inline]
+    pub fn end(&self) -> usize {
+        self.table().entries.len()
+    }
+
+    /// The first position from `position` on that holds an entry.
+    #[inline]
+    pub fn next_position(&self, position: usize) -> Option<usize> {
+        let rest = self.table().entries.get(position..)?;
+        rest.iter().position(|entry| !entry.key.is_empty()).map(|skipped| position + skipped)
+    }
+
+    /// Keys, hashes and values in order. Safe, though it may skip some, if the dict changes.
+    pub fn entries(&self) -> impl Iterator<Item = (Value, i64, Value)> {
+        (0..)
+            .take_while(|position| *position < self.end())
+            .filter_map(|position| self.entry_at(position))
+    }
+
+    /// As [`Dict::entries`], without the hashes.
+    pub fn iter(&self) -> impl Iterator<Item = (Value, Value)> {
+        self.entries().map(|(key, _, value)| (key, value))
+    }
+
+    /// The bytes that the entries take.
+    pub fn buffer_size(&self) -> usize {
+        self.table().entries.capacity() * (size_of::<table::Entry>() + size_of::<u32>())
+    }
+
+    /// Adds the items of a mapping: an object with `keys`. With `overwrite` off, stops at the first
+    /// key that is already here, and returns it.
+    pub fn merge(&self, vm: &Vm, mapping: &Value, overwrite: bool) -> PyResult<Option<Value>> {
+        let Some(other) = vm.plain_dict(mapping) else {
+            for key in vm.to_vec(&vm.call_method(mapping, Name::keys, &[])?)? {
+                if !overwrite && self.contains(vm, &key)? {
+                    return Ok(Some(key));
+                }
+                self.set(vm, &key, vm.get_item(mapping, &key)?)?;
+            }
+            return Ok(None);
+        };
+        if self.is_empty() {
+            let copy = other.table().clone();
+            self.change_keys(|table| *table = copy);
+            return Ok(None);
+        }
+        let end = other.end();
+        for (key, hash, value) in other.entries() {
+            if !overwrite && self.find(vm, &key, hash)?.is_some() {
+                return Ok(Some(key));
+            }
+            self.set_hashed(vm, &key, hash, value)?;
+            if other.end() != end {
+                return Err(vm.runtime_error("dict mutated during update"));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Vm {
+    #[inline]
+    pub fn new_dict(&self) -> Ref<Dict> {
+        self.place(true, Dict::empty(Header::new(ShapeId::DICT)))
+    }
+
+    /// For as many entries as some existing object has.
+    pub fn new_dict_with_capacity(&self, capacity: usize) -> Ref<Dict> {
+        self.place(
+            true,
+            Dict::with_table(Header::new(ShapeId::DICT), Table::with_capacity(capacity)),
+        )
+    }
+
+    /// An exact `dict` with the same entries.
+    pub fn copy_dict(&self, dict: &Dict) -> Ref<Dict> {
+        let mut table = dict.table().clone();
+        table.compact();
+        self.place(true, Dict::with_table(Header::new(ShapeId::DICT), table))
+    }
+
+    /// The value as a dict whose entries can be read directly, since it iterates as `dict` does.
+    pub fn plain_dict<'a>(&self, value: &'a Value) -> Option<&'a Dict> {
+        let iteration =
+            |class: &crate::class::Class| class.lookup(Name::__iter__).map(|it| it.word());
+        value.downcast::<Dict>().filter(|_| {
+            value.shape() == ShapeId::DICT
+                || iteration(&self.class_of(value)) == iteration(self.class(Dict::CLASS))
+        })
+    }
+}
+
+impl Trace for Dict {
+    fn trace(&self, visitor: &mut Visitor<'_>) {
+        for entry in &self.table().entries {
+            entry.key.trace(visitor);
+            entry.value.trace(visitor);
+        }
+    }
+
+    fn clear_references(&self) {
+        if self.belongs_to_class() {
+            // Lookups may still point at the cells.
+            self.table()
+                .entries
+                .iter()
+                .filter(|it| !it.key.is_empty())
+                .for_each(|it| it.value.set(Value::NONE));
+        } else {
+            self.clear();
+        }
+    }
+}
+
+impl Drop for Dict {
+    #[inline]
+    fn drop(&mut self) {
+        if self.watched.get() && !self.header.vm().is_closing() {
+            self.notify_watchers();
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Insertion-ordered entries under a hash index. Knows nothing of how keys compare.
+
+use hashbrown::HashTable;
+
+use crate::{Field, Value};
+
+/// Up to so many entries are searched in order, with no index.
+const MOST_UNINDEXED: usize = 8;
+
+/// Both fields are empty once the entry is deleted.
+#[derive(Clone)]
+pub(super) struct Entry {
+    pub(super) hash: i64,
+    pub(super) key: Field,
+    pub(super) value: Field,
+}
+
+/// Invariant: `index` lists all the live entries, or is empty and there are at most
+/// [`MOST_UNINDEXED`] entries. The last entry is live.
+#[derive(Default, Clone)]
+pub(super) struct Table {
+    pub(super) entries: Vec<Entry>,
+    index: HashTable<u32>,
+    pub(super) len: usize,
+}
+
+/// Python's hashes of numbers are the numbers, but the index wants every bit mixed.
+#[inline(always)]
+fn spread(hash: i64) -> u64 {
+    let product = u128::from(hash as u64) * 0x9e37_79b9_7f4a_7c15;
+    product as u64 ^ (product >> 64) as u64
+}
+
+impl Table {
+    pub(super) fn with_capacity(capacity: usize) -> Table {
+        Table { entries: Vec::with_capacity(capacity), ..Table::default() }
+    }
+
+    /// The position of the first live entry with this hash that `matches`.
+    #[inline(always)]
+    pub(super) fn find(&self, hash: i64, mut matches: impl FnMut(&Entry) -> bool) -> Option<usize> {
+        if self.index.is_empty() {
+            return self.entries.iter().position(|entry| entry.hash == hash && matches(entry));
+        }
+        let found = self.index.find(spread(hash), |position| {
+            // SAFETY: the index lists only entries that exist.
+            let entry = unsafe { self.entries.get_unchecked(*position as usize) };
+            entry.hash == hash && matches(entry)
+        });
+        found.map(|position| *position as usize)
+    }
+
+    #[inline(always)]
+    pub(super) fn is_full(&self) -> bool {
+        self.entries.len() == self.entries.capacity()
+    }
+
+    /// Closes the gaps that deletions left, if that makes enough room to be worth it.
+    pub(super) fn compact(&mut self) -> bool {
+        let is_sparse = self.len < self.entries.len() * 2 / 3;
+        if is_sparse {
+            self.entries.retain(|entry| !entry.key.is_empty());
+            self.entries.shrink_to(self.len * 4);
+            self.reindex();
+        }
+        is_sparse
+    }
+
+    fn reindex(&mut self) {
+        let entries = &self.entries;
+        let is_indexed = entries.len() > MOST_UNINDEXED;
+        self.index = HashTable::with_capacity(if is_indexed { entries.capacity() } else { 0 });
+        for (position, entry) in
+            entries.iter().enumerate().filter(|(_, it)| is_indexed && !it.key.is_empty())
+        {
+            self.index.insert_unique(spread(entry.hash), position as u32, |it| {
+                spread(entries[*it as usize].hash)
+            });
+        }
+    }
+
+    /// The key must be absent.
+    #[inline]
+    pub(super) fn push(&mut self, hash: i64, key: Value, value: Value) {
+        let position = self.entries.len();
+        self.entries.push(Entry { hash, key: Field::new(key), value: Field::new(value) });
+        self.len += 1;
+        if !self.index.is_empty() {
+            let entries = &self.entries;
+            self.index.insert_unique(spread(hash), position as u32, |it| {
+                spread(entries[*it as usize].hash)
+            });
+        } else if position >= MOST_UNINDEXED {
+            self.reindex();
+        }
+    }
+
+    pub(super) fn remove(&mut self, position: usize) -> Option<(Value, Value)> {
+        let entry = self.entries.get_mut(position)?;
+        let removed = (entry.key.take()?, entry.value.take()?);
+        // No key hashes to -1, so searches pass the entry by.
+        let hash = std::mem::replace(&mut entry.hash, -1);
+        if let Ok(listed) = self.index.find_entry(spread(hash), |it| *it as usize == position) {
+            listed.remove();
+        }
+        self.len -= 1;
+        while self.entries.pop_if(|last| last.key.is_empty()).is_some() {}
+        Some(removed)
+    }
+}

@@ -1,0 +1,146 @@
+//! `range`, and the iterators that `for` loops step without a call.
+
+use std::cell::Cell;
+
+use super::{List, Tuple};
+use crate::class::Builtin;
+use crate::prelude::Payload;
+use crate::{Field, PyResult, Ref, Value, Vm, Word};
+
+/// All four are exact ints, and the step is not zero.
+#[derive(Payload)]
+#[payload(Builtin::Range)]
+pub struct Range {
+    pub start: Value,
+    pub stop: Value,
+    pub step: Value,
+    pub length: Value,
+}
+
+impl Range {
+    /// `None` unless the bounds fit in 63 bits.
+    #[inline]
+    pub fn small_iterator(&self) -> Option<RangeIterator> {
+        RangeIterator::new(
+            self.start.as_small_int()?,
+            self.stop.as_small_int()?,
+            self.step.as_small_int()?,
+        )
+    }
+}
+
+/// Invariant: the `remaining` numbers all fit in 63 bits.
+#[derive(Payload)]
+#[payload(Builtin::RangeIterator)]
+pub struct RangeIterator {
+    /// Tagged, so that stepping needs no shifts.
+    next: Cell<Word>,
+    doubled_step: i64,
+    remaining: Cell<u64>,
+}
+
+impl RangeIterator {
+    /// `None` unless the bounds fit in 63 bits and the step is not zero.
+    #[inline]
+    pub fn new(start: i64, stop: i64, step: i64) -> Option<RangeIterator> {
+        let (next, _, _) = (Word::int(start)?, Word::int(stop)?, Word::int(step)?);
+        let distance = (if step < 0 { start - stop } else { stop - start }).max(0) as u64;
+        let count = match step.unsigned_abs() {
+            0 => return None,
+            1 => distance,
+            stride => distance.div_ceil(stride),
+        };
+        Some(RangeIterator {
+            next: Cell::new(next),
+            doubled_step: step * 2,
+            remaining: Cell::new(count),
+        })
+    }
+
+    #[inline(always)]
+    pub fn next(&self) -> Option<Value> {
+        self.remaining.set(self.remaining.get().checked_sub(1)?);
+        let next = self.next.get();
+        self.next.set(Word(next.0.wrapping_add_signed(self.doubled_step)));
+        Some(Value::immediate(next))
+    }
+
+    /// The next number, the step, and how many numbers are left.
+    pub fn state(&self) -> (i64, i64, u64) {
+        (self.next.get().int_value(), self.doubled_step / 2, self.remaining.get())
+    }
+
+    pub fn skip(&self, count: u64) {
+        let count = count.min(self.remaining.get());
+        self.remaining.set(self.remaining.get() - count);
+        self.next.set(Word(
+            self.next.get().0.wrapping_add(count.wrapping_mul(self.doubled_step as u64)),
+        ));
+    }
+}
+
+macro_rules! indexed_iterators {
+    ($($name:ident over $sequence:ty: |$items:ident, $index:ident| $get:expr;)*) => {$(
+        #[derive(Payload)]
+        #[payload(Builtin::$name)]
+        pub struct $name {
+            /// Empty once the iterator is exhausted.
+            pub sequence: Field<Ref<$sequence>>,
+            pub position: Cell<usize>,
+        }
+
+        impl $name {
+            #[inline]
+            pub fn new(sequence: Ref<$sequence>) -> $name {
+                $name { sequence: Field::new(sequence), position: Cell::new(0) }
+            }
+
+            /// As `next`, but keeps the sequence at the end, so that it frees nothing.
+            #[inline(always)]
+            pub fn advance(&self) -> Option<Value> {
+                // SAFETY: nothing changes the field during the borrow.
+                let $items: &$sequence = (!self.sequence.is_empty()).then(|| unsafe { self.sequence.word().object() })?;
+                let $index = self.position.get();
+                let item = $get?;
+                self.position.set($index + 1);
+                Some(item)
+            }
+
+            #[inline]
+            pub fn next(&self) -> Option<Value> {
+                self.advance().or_else(|| {
+                    self.sequence.take();
+                    None
+                })
+            }
+        }
+    )*};
+}
+
+indexed_iterators! {
+    ListIterator over List: |list, index| list.get(index);
+    TupleIterator over Tuple: |tuple, index| tuple.get(index).cloned();
+}
+
+/// Iterates over an object that has only `__getitem__`.
+#[derive(Payload)]
+#[payload(Builtin::SequenceIterator)]
+pub struct SequenceIterator {
+    /// Empty once the iterator is exhausted.
+    pub sequence: Field,
+    pub position: Cell<usize>,
+}
+
+impl SequenceIterator {
+    pub fn next(&self, vm: &Vm) -> PyResult<Option<Value>> {
+        let Some(sequence) = self.sequence.get() else { return Ok(None) };
+        let item = vm.get_item(&sequence, &vm.new_int(self.position.get() as i64));
+        let item =
+            vm.suppress(Builtin::StopIteration, vm.suppress(Builtin::IndexError, item))?.flatten();
+        match item {
+            Some(_) => self.position.set(self.position.get() + 1),
+            None => drop(self.sequence.take()),
+        }
+        Ok(item)
+    }
+}

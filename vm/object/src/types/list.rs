@@ -1,0 +1,205 @@
+//! `list`. Items are copied out, since any Python code may change the list.
+
+use std::cell::UnsafeCell;
+use std::mem;
+use std::ops::Range;
+
+use super::Span;
+use crate::class::ShapeId;
+use crate::heap::{Header, Trace, Visitor, core_object};
+use crate::{PyResult, Ref, Value, Vm};
+
+/// Invariant: no borrow of the vector lasts while Python code or a caller's closure runs.
+/// Dropping an item touches no list that is still alive.
+#[repr(C)]
+pub struct List {
+    header: Header,
+    items: UnsafeCell<Vec<Value>>,
+}
+
+core_object!(List, List);
+
+impl List {
+    pub(crate) fn empty(header: Header) -> List {
+        List { header, items: UnsafeCell::default() }
+    }
+
+    /// # Safety
+    /// The borrow ends before anything else uses this list.
+    #[inline(always)]
+    #[allow(clippy::mut_from_ref)]
+    pub unsafe fn items_mut(&self) -> &mut Vec<Value> {
+        unsafe { &mut *self.items.get() }
+    }
+
+    /// # Safety
+    /// The borrow ends before anything changes this list.
+    #[inline(always)]
+    pub unsafe fn items(&self) -> &[Value] {
+        unsafe { &*self.items.get() }
+    }
+
+    /// Only for the methods of this file, which keep the invariant.
+    #[inline(always)]
+    fn with<T>(&self, change: impl FnOnce(&mut Vec<Value>) -> T) -> T {
+        // SAFETY: by the invariant.
+        change(unsafe { self.items_mut() })
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.with(|items| items.len())
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.with(|items| items.capacity())
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> Option<Value> {
+        self.with(|items| items.get(index).cloned())
+    }
+
+    /// Returns the old item, or `None` if the index is out of range.
+    #[inline]
+    pub fn set(&self, index: usize, value: Value) -> Option<Value> {
+        self.with(|items| items.get_mut(index).map(|item| mem::replace(item, value)))
+    }
+
+    #[inline]
+    pub fn push(&self, vm: &Vm, value: Value) -> PyResult<()> {
+        if self.len() == self.capacity() {
+            self.reserve(vm, 1)?;
+        }
+        self.with(|items| items.push(value));
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub fn reserve(&self, vm: &Vm, additional: usize) -> PyResult<()> {
+        self.with(|items| vm.reserve(items, additional))
+    }
+
+    #[inline]
+    pub fn pop(&self) -> Option<Value> {
+        self.with(Vec::pop)
+    }
+
+    /// An index past the end appends.
+    pub fn insert(&self, vm: &Vm, index: usize, value: Value) -> PyResult<()> {
+        self.reserve(vm, 1)?;
+        self.with(|items| items.insert(index.min(items.len()), value));
+        Ok(())
+    }
+
+    pub fn remove(&self, index: usize) -> Option<Value> {
+        self.with(|items| (index < items.len()).then(|| items.remove(index)))
+    }
+
+    pub fn extend_from_slice(&self, vm: &Vm, more: &[Value]) -> PyResult<()> {
+        self.reserve(vm, more.len())?;
+        self.with(|items| items.extend_from_slice(more));
+        Ok(())
+    }
+
+    /// `list.extend`.
+    pub fn extend(&self, vm: &Vm, iterable: &Value) -> PyResult<()> {
+        if iterable.is_object(self) {
+            return self.extend_from_slice(vm, &self.to_vec());
+        }
+        // SAFETY: extending this list changes no other.
+        match unsafe { iterable.plain_items() } {
+            Some(items) => self.extend_from_slice(vm, items),
+            None => {
+                let mut items = vm.items(iterable)?;
+                self.reserve(vm, vm.length_hint(iterable, 0)?)?;
+                items.try_for_each(|item| self.push(vm, item?))
+            }
+        }
+    }
+
+    pub fn to_vec(&self) -> Vec<Value> {
+        self.with(|items| items.clone())
+    }
+
+    /// Leaves the list empty.
+    pub fn take(&self) -> Vec<Value> {
+        self.replace(Vec::new())
+    }
+
+    #[inline]
+    pub fn replace(&self, new: Vec<Value>) -> Vec<Value> {
+        self.with(|items| mem::replace(items, new))
+    }
+
+    /// Lends the items to code that runs no Python. Meanwhile the list looks empty.
+    #[inline]
+    pub fn edit<T>(&self, change: impl FnOnce(&mut Vec<Value>) -> T) -> T {
+        let mut items = self.take();
+        let result = change(&mut items);
+        self.replace(items);
+        result
+    }
+
+    /// Sees changes made along the way, as a `for` loop does.
+    pub fn iter(&self) -> impl Iterator<Item = Value> {
+        (0..).map_while(|index| self.get(index))
+    }
+
+    /// The span must have been resolved against the list's present length.
+    #[inline]
+    pub fn slice(&self, vm: &Vm, span: Span) -> Ref<List> {
+        vm.new_list(self.with(|items| match span.contiguous() {
+            Some(range) => items[range].to_vec(),
+            None => span.indices().map(|index| items[index].clone()).collect(),
+        }))
+    }
+
+    /// Replaces a range that lies within the list.
+    pub fn splice(&self, vm: &Vm, range: Range<usize>, new: &[Value]) -> PyResult<()> {
+        if new.len() == range.len() {
+            self.with(|items| items[range].clone_from_slice(new));
+            return Ok(());
+        }
+        self.reserve(vm, new.len().saturating_sub(range.len()))?;
+        self.with(|items| drop(items.splice(range, new.iter().cloned())));
+        Ok(())
+    }
+}
+
+impl Value {
+    /// The items of an exact `list` or `tuple`.
+    ///
+    /// # Safety
+    /// The borrow ends before anything changes the list.
+    #[inline(always)]
+    pub unsafe fn plain_items(&self) -> Option<&[Value]> {
+        match self.header()?.shape() {
+            ShapeId::TUPLE => self.downcast::<super::Tuple>().map(|tuple| &tuple[..]),
+            ShapeId::LIST => self.downcast::<List>().map(|list| unsafe { list.items() }),
+            _ => None,
+        }
+    }
+}
+
+impl Vm {
+    #[inline]
+    pub fn new_list(&self, items: Vec<Value>) -> Ref<List> {
+        self.place(true, List { header: Header::new(ShapeId::LIST), items: UnsafeCell::new(items) })
+    }
+}
+
+impl Trace for List {
+    fn trace(&self, visitor: &mut Visitor<'_>) {
+        self.with(|items| items.trace(visitor));
+    }
+
+    fn clear_references(&self) {
+        self.take();
+    }
+}

@@ -1,0 +1,36 @@
+//! The layouts of the builtin types, with the primitives that the interpreter and builtins share.
+
+mod bytes;
+mod code;
+mod descriptor;
+mod dict;
+mod exception;
+mod function;
+mod iterator;
+mod list;
+mod module;
+mod native_function;
+mod number;
+mod set;
+mod slice;
+mod str;
+mod tuple;
+mod weak;
+
+pub use self::str::Str;
+pub use bytes::Bytes;
+pub use code::{Code, CodeParts, Launch};
+pub use descriptor::{ClassMethod, GetSet, Property, SlotMember, StaticMethod, Super};
+pub use dict::Dict;
+pub use exception::Exception;
+pub use function::{ClosureCell, Function, FunctionExtras, Method};
+pub use iterator::{ListIterator, Range, RangeIterator, SequenceIterator, TupleIterator};
+pub use list::List;
+pub use module::Module;
+pub use native_function::NativeFunction;
+pub use number::{BigInt, Complex, Float, Int};
+pub use set::Set;
+pub use slice::{Slice, Span};
+pub use tuple::Tuple;
+pub use weak::WeakReference;
+pub(crate) use weak::WeakTable;

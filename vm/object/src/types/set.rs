@@ -1,0 +1,369 @@
+//! `set` and `frozenset`. Programs print sets, so the order of probing and the moments of growth
+//! are those that give CPython's order.
+
+use std::cell::{Cell, UnsafeCell};
+use std::mem;
+
+use crate::class::ShapeId;
+use crate::heap::{Header, Trace, Visitor, core_object};
+use crate::protocol::quick_equal;
+use crate::{Field, Handle, PyResult, Ref, Value, Vm};
+
+const SMALLEST_TABLE: usize = 8;
+/// How many neighbours are tried before jumping elsewhere.
+const NEIGHBOURS: usize = 9;
+/// The hash of a slot whose key was removed. No key has it.
+const REMOVED: i64 = -1;
+
+#[derive(Clone, Default)]
+struct Slot {
+    hash: i64,
+    key: Field,
+}
+
+impl Slot {
+    #[inline(always)]
+    fn was_never_used(&self) -> bool {
+        self.key.is_empty() && self.hash != REMOVED
+    }
+}
+
+/// Invariant: `slots` is empty, which stands for the smallest table, or its length is a power of
+/// two and some slot was never used.
+#[derive(Default)]
+struct Table {
+    slots: Box<[Slot]>,
+    len: usize,
+    /// Slots that are in use or once were.
+    filled: usize,
+}
+
+impl Table {
+    /// Visits positions in probing order until `stop` gives a result.
+    #[inline(always)]
+    fn probe<T>(&self, hash: i64, mut stop: impl FnMut(usize, &Slot) -> Option<T>) -> T {
+        let mask = self.slots.len() - 1;
+        let (mut start, mut unused_bits) = (hash as usize & mask, hash as usize);
+        loop {
+            let last = if start + NEIGHBOURS <= mask { start + NEIGHBOURS } else { start };
+            for position in start..last + 1 {
+                if let Some(result) = stop(position, &self.slots[position]) {
+                    return result;
+                }
+            }
+            unused_bits >>= 5;
+            start = (start * 5 + 1).wrapping_add(unused_bits) & mask;
+        }
+    }
+
+    fn mask(&self) -> usize {
+        self.slots.len().max(SMALLEST_TABLE) - 1
+    }
+
+    /// Rebuilds the table with more than `least` slots.
+    fn resize(&mut self, least: usize) {
+        let size = (least + 1).next_power_of_two().max(SMALLEST_TABLE);
+        let old = mem::replace(&mut self.slots, vec![Slot::default(); size].into());
+        old.into_iter()
+            .filter(|slot| !slot.key.is_empty())
+            .for_each(|slot| self.place_absent(slot));
+        self.filled = self.len;
+    }
+
+    fn place_absent(&mut self, slot: Slot) {
+        let position = self.probe(slot.hash, |position, it| it.key.is_empty().then_some(position));
+        self.slots[position] = slot;
+    }
+}
+
+enum Search {
+    Found(usize),
+    /// With the position where the key belongs.
+    Absent(usize),
+    MustCompare(usize),
+}
+
+/// Invariant: no borrow of the table lasts while Python code runs.
+#[repr(C)]
+pub struct Set {
+    header: Header,
+    table: UnsafeCell<Table>,
+    /// For a `frozenset`, its hash or -1. For a `set`, where [`Set::pop`] goes on from.
+    memo: Cell<i64>,
+}
+
+core_object!(Set, Set);
+
+impl Set {
+    pub(crate) fn empty(header: Header) -> Set {
+        Set { header, table: UnsafeCell::default(), memo: Cell::new(-1) }
+    }
+
+    #[inline(always)]
+    fn table(&self) -> &Table {
+        // SAFETY: by the invariant.
+        unsafe { &*self.table.get() }
+    }
+
+    #[inline(always)]
+    fn change<T>(&self, change: impl FnOnce(&mut Table) -> T) -> T {
+        // SAFETY: by the invariant.
+        change(unsafe { &mut *self.table.get() })
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.table().len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// `unequal` are keys already known to differ from `key`.
+    #[inline(always)]
+    fn search(&self, key: &Value, hash: i64, unequal: &[Value]) -> Search {
+        if self.table().slots.is_empty() {
+            return Search::Absent(hash as usize % SMALLEST_TABLE);
+        }
+        let mut reusable = None;
+        self.table().probe(hash, |position, slot| {
+            if slot.was_never_used() {
+                return Some(Search::Absent(reusable.unwrap_or(position)));
+            }
+            if slot.hash == REMOVED {
+                reusable = Some(position);
+            }
+            if slot.hash != hash {
+                return None;
+            }
+            // SAFETY: a slot with a key's hash holds a key.
+            let stored = unsafe { slot.key.peek() };
+            match if stored.is(key) { Some(true) } else { quick_equal(stored, key) } {
+                Some(equal) => equal.then_some(Search::Found(position)),
+                None => (!unequal.iter().any(|it| it.is(stored)))
+                    .then_some(Search::MustCompare(position)),
+            }
+        })
+    }
+
+    /// The key's position, or else where it belongs.
+    #[inline]
+    fn locate(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<Result<usize, usize>> {
+        match self.search(key, hash, &[]) {
+            Search::Found(position) => Ok(Ok(position)),
+            Search::Absent(position) => Ok(Err(position)),
+            Search::MustCompare(_) => self.locate_by_comparing(vm, key, hash),
+        }
+    }
+
+    #[inline(never)]
+    fn locate_by_comparing(
+        &self,
+        vm: &Vm,
+        key: &Value,
+        hash: i64,
+    ) -> PyResult<Result<usize, usize>> {
+        // `__eq__` may change the table, so each round probes afresh.
+        let mut unequal = Vec::new();
+        loop {
+            let position = match self.search(key, hash, &unequal) {
+                Search::Found(position) => return Ok(Ok(position)),
+                Search::Absent(position) => return Ok(Err(position)),
+                Search::MustCompare(position) => position,
+            };
+            let candidate = self.table().slots[position].key.get_or_none();
+            if !vm.same_or_equal(&candidate, key)? {
+                unequal.push(candidate);
+            } else if self
+                .table()
+                .slots
+                .get(position)
+                .is_some_and(|it| it.key.word() == candidate.word())
+            {
+                return Ok(Ok(position));
+            }
+        }
+    }
+
+    #[inline]
+    pub fn contains(&self, vm: &Vm, key: &Value) -> PyResult<bool> {
+        self.contains_hashed(vm, key, vm.hash_key(key, "set element")?)
+    }
+
+    pub fn contains_hashed(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<bool> {
+        Ok(self.locate(vm, key, hash)?.is_ok())
+    }
+
+    /// Returns whether the key was new.
+    #[inline]
+    pub fn add(&self, vm: &Vm, key: &Value) -> PyResult<bool> {
+        self.add_hashed(vm, key, vm.hash_key(key, "set element")?)
+    }
+
+    pub fn add_hashed(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<bool> {
+        let Err(position) = self.locate(vm, key, hash)? else { return Ok(false) };
+        self.change(|table| {
+            if table.slots.is_empty() {
+                table.resize(0);
+            }
+            let slot = Slot { hash, key: Field::new(key.clone()) };
+            let is_fresh = mem::replace(&mut table.slots[position], slot).was_never_used();
+            table.len += 1;
+            table.filled += usize::from(is_fresh);
+            if is_fresh && table.filled * 5 >= table.mask() * 3 {
+                table.resize(table.len * if table.len > 50_000 { 2 } else { 4 });
+            }
+        });
+        Ok(true)
+    }
+
+    /// Returns whether the key was there.
+    pub fn discard_hashed(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<bool> {
+        Ok(self.locate(vm, key, hash)?.is_ok_and(|position| self.remove_at(position).is_some()))
+    }
+
+    fn remove_at(&self, position: usize) -> Option<Value> {
+        self.change(|table| {
+            let key = table.slots[position].key.take()?;
+            table.slots[position].hash = REMOVED;
+            table.len -= 1;
+            Some(key)
+        })
+    }
+
+    pub fn pop(&self) -> Option<Value> {
+        let resume = self.memo.get().max(0) as usize & self.table().mask();
+        let position = self.next_position(resume).or_else(|| self.next_position(0))?;
+        self.memo.set(position as i64 + 1);
+        self.remove_at(position)
+    }
+
+    pub fn clear(&self) {
+        drop(self.change(mem::take));
+    }
+
+    /// Exchanges the contents of two sets.
+    pub fn swap(&self, other: &Set) {
+        // SAFETY: by the invariant; the two may be the same.
+        unsafe { std::ptr::swap(self.table.get(), other.table.get()) }
+    }
+
+    /// Rebuilds the table if over a quarter of it is removed keys, as after a difference.
+    pub fn purge(&self) {
+        self.change(|table| {
+            if table.filled - table.len > table.mask() / 4 {
+                table.resize(table.len * if table.len > 50_000 { 2 } else { 4 });
+            }
+        });
+    }
+
+    fn expect_more(&self, more: usize) {
+        self.change(|table| {
+            if (table.filled + more) * 5 >= table.mask() * 3 {
+                table.resize((table.len + more) * 2);
+            }
+        });
+    }
+
+    /// Adds the keys of another set.
+    pub fn merge(&self, vm: &Vm, other: &Set) -> PyResult<()> {
+        if std::ptr::eq(self, other) || other.is_empty() {
+            return Ok(());
+        }
+        self.expect_more(other.len());
+        if self.table().filled > 0 {
+            return other
+                .entries()
+                .try_for_each(|(key, hash)| self.add_hashed(vm, &key, hash).map(drop));
+        }
+        let source = other.table();
+        self.change(|table| {
+            if table.mask() == source.mask() && source.filled == source.len {
+                table.slots = source.slots.clone();
+            } else {
+                table.slots = vec![Slot::default(); table.mask() + 1].into();
+                source
+                    .slots
+                    .iter()
+                    .filter(|it| !it.key.is_empty())
+                    .for_each(|it| table.place_absent(it.clone()));
+            }
+            (table.len, table.filled) = (source.len, source.len);
+        });
+        Ok(())
+    }
+
+    /// `set.update` with one iterable.
+    pub fn update(&self, vm: &Vm, iterable: &Value) -> PyResult<()> {
+        if let Some(other) = iterable.downcast() {
+            return self.merge(vm, other);
+        }
+        if let Some(dict) = iterable.exact::<super::Dict>() {
+            self.expect_more(dict.len());
+            return dict
+                .entries()
+                .try_for_each(|(key, hash, _)| self.add_hashed(vm, &key, hash).map(drop));
+        }
+        vm.items(iterable)?.try_for_each(|key| self.add(vm, &key?).map(drop))
+    }
+
+    /// The first position from `position` on that holds a key.
+    #[inline]
+    pub fn next_position(&self, position: usize) -> Option<usize> {
+        let rest = self.table().slots.get(position..)?;
+        rest.iter().position(|slot| !slot.key.is_empty()).map(|skipped| position + skipped)
+    }
+
+    /// The key and its hash.
+    #[inline]
+    pub fn entry_at(&self, position: usize) -> Option<(Value, i64)> {
+        let slot = self.table().slots.get(position)?;
+        Some((slot.key.get()?, slot.hash))
+    }
+
+    /// Keys and their hashes in order. Safe, though it may skip some, if the set changes.
+    pub fn entries(&self) -> impl Iterator<Item = (Value, i64)> {
+        let positions = (0..).take_while(|position| *position < self.table().slots.len());
+        positions.filter_map(|position| self.entry_at(position))
+    }
+
+    /// The bytes that the table takes.
+    pub fn buffer_size(&self) -> usize {
+        size_of_val(&*self.table().slots)
+    }
+
+    /// The hash of a `frozenset`, which no order of the keys changes.
+    pub fn frozen_hash(&self) -> i64 {
+        if self.memo.get() == -1 {
+            let shuffle = |hash: u64| (hash ^ 89_869_747 ^ hash << 16).wrapping_mul(3_644_798_167);
+            let mut hash = self.entries().fold(0, |all, (_, hash)| all ^ shuffle(hash as u64));
+            hash ^= (self.len() as u64 + 1).wrapping_mul(1_927_868_237);
+            hash ^= hash >> 11 ^ hash >> 25;
+            let hash = hash.wrapping_mul(69_069).wrapping_add(907_133_923) as i64;
+            self.memo.set(if hash == -1 { 590_923_713 } else { hash });
+        }
+        self.memo.get()
+    }
+}
+
+impl Vm {
+    pub fn new_set(&self) -> Ref<Set> {
+        self.place(true, Set::empty(Header::new(ShapeId::SET)))
+    }
+
+    /// Fill it before anything else sees it.
+    pub fn new_frozen_set(&self) -> Ref<Set> {
+        self.place(true, Set::empty(Header::new(ShapeId::FROZEN_SET)))
+    }
+}
+
+impl Trace for Set {
+    fn trace(&self, visitor: &mut Visitor<'_>) {
+        self.table().slots.iter().for_each(|slot| slot.key.trace(visitor));
+    }
+
+    fn clear_references(&self) {
+        self.clear();
+    }
+}

@@ -1,0 +1,341 @@
+//! `str`: text stored right after the header.
+
+use std::cell::Cell;
+use std::ops::{Deref, Range};
+use std::ptr::{self, NonNull};
+use std::{fmt, slice};
+
+use taipan_text::{Text, TextBuf};
+
+use super::Span;
+use crate::class::{Builtin, Class, ShapeId};
+use crate::heap::{Flag, Header, Object, Trace, Visitor, core_object, write_object};
+use crate::{PyResult, Ref, Vm};
+
+/// The index of a long string has the offset of one code point in so many.
+const INDEX_STRIDE: usize = 16;
+const LONGEST_UNINDEXED: usize = 48;
+const NOT_HASHED: i64 = -1;
+
+/// Invariant: `byte_len` bytes of valid [`Text`] follow. They change only under a unique handle.
+#[repr(C)]
+pub struct Str {
+    header: Header,
+    byte_len: u32,
+    len: u32,
+    hash: Cell<i64>,
+}
+
+core_object!(Str, Str);
+
+impl Str {
+    /// In bytes.
+    pub const LONGEST: usize = u32::MAX as usize;
+
+    pub(crate) const fn size_for(byte_len: usize) -> usize {
+        size_of::<Str>() + byte_len
+    }
+
+    #[inline(always)]
+    fn data(&self) -> *mut u8 {
+        ptr::with_exposed_provenance_mut(ptr::from_ref(self).addr() + size_of::<Str>())
+    }
+
+    #[inline(always)]
+    pub fn text(&self) -> &Text {
+        // SAFETY: by the invariant.
+        Text::from_trusted_bytes(unsafe {
+            slice::from_raw_parts(self.data(), self.byte_len as usize)
+        })
+    }
+
+    /// In code points.
+    #[inline(always)]
+    #[allow(clippy::len_without_is_empty)]
+    pub fn len(&self) -> usize {
+        self.len as usize
+    }
+
+    #[inline(always)]
+    pub fn is_ascii(&self) -> bool {
+        self.len == self.byte_len
+    }
+
+    #[inline(always)]
+    pub fn hash(&self) -> i64 {
+        self.known_hash().unwrap_or_else(|| self.compute_hash())
+    }
+
+    #[inline(always)]
+    pub fn known_hash(&self) -> Option<i64> {
+        Some(self.hash.get()).filter(|hash| *hash != NOT_HASHED)
+    }
+
+    #[inline(never)]
+    fn compute_hash(&self) -> i64 {
+        self.hash.set(self.header.vm().hash_bytes(self.as_bytes()));
+        self.hash.get()
+    }
+
+    pub(crate) fn remember_hash(&self, hash: i64) {
+        self.hash.set(hash);
+    }
+
+    #[inline]
+    pub fn is_interned(&self) -> bool {
+        self.header.has_flag(Flag::Registered) && self.header.shape() == ShapeId::STR
+    }
+
+    /// Raises UnicodeEncodeError if the text has a lone surrogate.
+    #[inline]
+    pub fn to_utf8(&self, vm: &Vm) -> PyResult<&str> {
+        self.as_str().ok_or_else(|| {
+            let start =
+                self.code_points().take_while(|point| char::from_u32(*point).is_some()).count();
+            let (encoding, reason) = (vm.new_str("utf-8"), vm.new_str("surrogates not allowed"));
+            let [start, end] = [start, start + 1].map(|index| vm.new_int(index as i64));
+            let arguments = [encoding.into(), self.to_value(), start, end, reason.into()];
+            vm.raise_call(vm.class(Builtin::UnicodeEncodeError), &arguments)
+        })
+    }
+
+    /// The byte offset of the code point at `index`, or of the end. Constant time.
+    #[inline]
+    pub fn offset_of(&self, index: usize) -> usize {
+        if self.is_ascii() { index.min(self.len()) } else { self.search_offset(index) }
+    }
+
+    fn search_offset(&self, index: usize) -> usize {
+        if index >= self.len() {
+            return self.byte_len();
+        }
+        if index < INDEX_STRIDE || self.len() <= LONGEST_UNINDEXED {
+            return self.text().offset_of(index);
+        }
+        let nearby = self.with_index(|offsets| offsets[index / INDEX_STRIDE] as usize);
+        nearby + self.text()[nearby..].offset_of(index % INDEX_STRIDE)
+    }
+
+    /// The inverse of [`Str::offset_of`]. Logarithmic time.
+    pub fn index_at(&self, offset: usize) -> usize {
+        if self.is_ascii() {
+            return offset;
+        }
+        if self.len() <= LONGEST_UNINDEXED {
+            return self.text()[..offset].count_code_points();
+        }
+        self.with_index(|offsets| {
+            let block = offsets.partition_point(|start| *start as usize <= offset) - 1;
+            block * INDEX_STRIDE + self.text()[offsets[block] as usize..offset].count_code_points()
+        })
+    }
+
+    fn with_index<T>(&self, read: impl FnOnce(&[u32]) -> T) -> T {
+        let mut indexes = self.header.vm().str_indexes.borrow_mut();
+        read(indexes.entry(self.header.word().0).or_insert_with(|| {
+            let starts =
+                self.as_bytes().iter().enumerate().filter(|(_, byte)| **byte & 0xc0 != 0x80);
+            starts.step_by(INDEX_STRIDE).map(|(offset, _)| offset as u32).collect()
+        }))
+    }
+
+    fn forget_index(&self) {
+        if !self.is_ascii() && self.len() > LONGEST_UNINDEXED {
+            self.header.vm().str_indexes.borrow_mut().remove(&self.header.word().0);
+        }
+    }
+
+    #[inline]
+    pub fn code_point(&self, index: usize) -> Option<u32> {
+        self.text()[self.offset_of(index)..].code_points().next()
+    }
+
+    /// The code points in a range that lies within the string, as an exact `str`.
+    #[inline]
+    pub fn substring(&self, vm: &Vm, range: Range<usize>) -> Ref<Str> {
+        if range.len() == self.len() && self.header.shape() == ShapeId::STR {
+            return self.to_ref();
+        }
+        let part =
+            &self.text()[self.offset_of(range.start)..self.offset_of(range.end.max(range.start))];
+        if range.len() <= 1 { vm.new_str(part) } else { vm.join_texts(&[part], range.len(), 0) }
+    }
+
+    pub fn slice(&self, vm: &Vm, span: Span) -> Ref<Str> {
+        if let Some(range) = span.contiguous() {
+            return self.substring(vm, range);
+        }
+        if self.is_ascii() {
+            let bytes: Vec<u8> = span.indices().map(|index| self.as_bytes()[index]).collect();
+            return vm.new_str(Text::from_trusted_bytes(&bytes));
+        }
+        vm.new_str(&span.indices().filter_map(|index| self.code_point(index)).collect::<TextBuf>())
+    }
+
+    /// `self + other`, as an exact `str`.
+    #[inline]
+    pub fn concat(&self, vm: &Vm, other: &Str) -> PyResult<Ref<Str>> {
+        match (self.len, other.len) {
+            (_, 0) => Ok(self.substring(vm, 0..self.len())),
+            (0, _) => Ok(other.substring(vm, 0..other.len())),
+            _ => self.concat_with_room(vm, other, 0),
+        }
+    }
+
+    #[inline]
+    fn concat_with_room(&self, vm: &Vm, other: &Str, room: usize) -> PyResult<Ref<Str>> {
+        vm.check_str_size(self.byte_len() + other.byte_len())?;
+        Ok(vm.join_texts(&[self.text(), other.text()], self.len() + other.len(), room))
+    }
+
+    /// `string += other`, in place if nothing else can see the string. Amortized linear time.
+    #[inline]
+    pub fn append(vm: &Vm, string: &mut Ref<Str>, other: &Str) -> PyResult<()> {
+        let (header, total) = (&string.header, string.byte_len() + other.byte_len());
+        if header.count() > 1 || header.shape() != ShapeId::STR || string.is_interned() {
+            *string = string.concat(vm, other)?;
+        } else if Str::size_for(total) > header.page().cell_size
+            || total > Str::LONGEST
+            || string.is(other)
+        {
+            *string = string.concat_with_room(vm, other, total / 4)?;
+        } else {
+            string.forget_index();
+            let (end, len) =
+                (string.data().wrapping_add(string.byte_len()), string.len + other.len);
+            // SAFETY: the handle is unique, and the cell has room.
+            unsafe {
+                end.copy_from_nonoverlapping(other.data(), other.byte_len());
+                let target =
+                    ptr::with_exposed_provenance_mut::<Str>(string.header.word().0 as usize);
+                ((*target).byte_len, (*target).len) = (total as u32, len);
+            }
+            string.hash.set(NOT_HASHED);
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// `cell` is fresh and has room for the parts, which have `len` code points between them.
+    #[inline(always)]
+    unsafe fn write(
+        cell: NonNull<Header>,
+        header: Header,
+        parts: &[&Text],
+        byte_len: usize,
+        len: usize,
+    ) -> Ref<Str> {
+        let byte_len = u32::try_from(byte_len).expect("the size of a string is checked first");
+        unsafe {
+            let string = write_object(
+                cell,
+                Str { header, byte_len, len: len as u32, hash: Cell::new(NOT_HASHED) },
+            );
+            let mut end = string.data();
+            for part in parts {
+                end.copy_from_nonoverlapping(part.as_bytes().as_ptr(), part.byte_len());
+                end = end.add(part.byte_len());
+            }
+            string
+        }
+    }
+}
+
+impl Vm {
+    /// For text of a size that the program does not choose, or that is part of another string.
+    #[inline]
+    pub fn new_str(&self, text: &(impl AsRef<Text> + ?Sized)) -> Ref<Str> {
+        self.str_from_text(text.as_ref())
+    }
+
+    fn str_from_text(&self, text: &Text) -> Ref<Str> {
+        match *text.as_bytes() {
+            [] => self.empty_str().to_ref(),
+            [byte] => self.latin1_char(byte).to_ref(),
+            [high @ (0xc2 | 0xc3), low] => self.latin1_char(high << 6 | low & 0x3f).to_ref(),
+            _ => self.copy_str(text),
+        }
+    }
+
+    /// Raises MemoryError if the text is too long for a string.
+    #[inline]
+    pub fn try_new_str(&self, text: &(impl AsRef<Text> + ?Sized)) -> PyResult<Ref<Str>> {
+        self.check_str_size(text.as_ref().byte_len())?;
+        Ok(self.new_str(text))
+    }
+
+    #[inline]
+    pub fn check_str_size(&self, byte_len: usize) -> PyResult<()> {
+        if byte_len > Str::LONGEST {
+            return Err(self.raise(Builtin::MemoryError, "a string cannot be longer than 4 GiB"));
+        }
+        Ok(())
+    }
+
+    /// The string of one code point.
+    #[inline]
+    pub fn new_char(&self, point: u32) -> Ref<Str> {
+        match u8::try_from(point) {
+            Ok(point) => self.latin1_char(point).to_ref(),
+            Err(_) => match char::from_u32(point) {
+                Some(scalar) => {
+                    self.join_texts(&[Text::new(scalar.encode_utf8(&mut [0; 4]))], 1, 0)
+                }
+                None => self.copy_str(&TextBuf::from_iter([point])),
+            },
+        }
+    }
+
+    #[inline]
+    pub(crate) fn copy_str(&self, text: &Text) -> Ref<Str> {
+        self.join_texts(&[text], text.count_code_points(), 0)
+    }
+
+    #[inline(always)]
+    fn join_texts(&self, parts: &[&Text], len: usize, spare_bytes: usize) -> Ref<Str> {
+        let byte_len = parts.iter().map(|part| part.byte_len()).sum();
+        let cell = self.allocate(Str::size_for(byte_len) + spare_bytes, false);
+        // SAFETY: the cell has room.
+        unsafe { Str::write(cell, Header::new(ShapeId::STR), parts, byte_len, len) }
+    }
+
+    pub(crate) fn new_str_instance(&self, class: &Class, text: &Text) -> Ref<Str> {
+        if class.is_builtin(Builtin::Str) {
+            return self.new_str(text);
+        }
+        let (cell, header) = self.allocate_instance(class, Str::size_for(text.byte_len()));
+        // SAFETY: the cell has room.
+        unsafe { Str::write(cell, header, &[text], text.byte_len(), text.count_code_points()) }
+    }
+}
+
+impl Deref for Str {
+    type Target = Text;
+
+    #[inline(always)]
+    fn deref(&self) -> &Text {
+        self.text()
+    }
+}
+
+impl AsRef<Text> for Str {
+    fn as_ref(&self) -> &Text {
+        self
+    }
+}
+
+impl fmt::Display for Str {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.text().fmt(out)
+    }
+}
+
+impl Trace for Str {
+    fn trace(&self, _: &mut Visitor<'_>) {}
+}
+
+impl Drop for Str {
+    fn drop(&mut self) {
+        self.forget_index();
+    }
+}

@@ -1,0 +1,140 @@
+//! `tuple`: items stored right after the header.
+
+use std::ops::Deref;
+use std::ptr::{self, NonNull};
+use std::slice;
+
+use super::Span;
+use crate::class::{Builtin, Class, ShapeId};
+use crate::heap::{Header, Object, SizeClass, Trace, Visitor, core_object, write_object};
+use crate::{Handle, Ref, Value, Vm, Word};
+
+/// Invariant: `len` values follow, and never change.
+#[repr(C)]
+pub struct Tuple {
+    header: Header,
+    len: usize,
+}
+
+core_object!(Tuple, Tuple);
+
+impl Tuple {
+    pub(crate) const fn size_for(len: usize) -> usize {
+        size_of::<Tuple>() + len * size_of::<Value>()
+    }
+
+    #[inline(always)]
+    fn data(&self) -> *mut Value {
+        ptr::with_exposed_provenance_mut(ptr::from_ref(self).addr() + size_of::<Tuple>())
+    }
+
+    /// An exact `tuple`.
+    pub fn slice(&self, vm: &Vm, span: Span) -> Ref<Tuple> {
+        match span.contiguous() {
+            Some(range) if range.len() == self.len && self.header.shape() == ShapeId::TUPLE => {
+                self.to_ref()
+            }
+            Some(range) => vm.new_tuple(&self[range]),
+            None => vm.new_tuple_from(span.indices().map(|index| self[index].clone())),
+        }
+    }
+
+    /// Makes a tuple of `len > 0` items if that takes no more than popping a free list.
+    ///
+    /// # Safety
+    /// `item` gives an owned value for each index, and does not use the heap.
+    #[inline(always)]
+    pub unsafe fn quick(vm: &Vm, len: usize, mut item: impl FnMut(usize) -> Word) -> Option<Word> {
+        let cell = vm.heap.pop_cell(SizeClass::new(Tuple::size_for(len), true)?)?;
+        unsafe {
+            let items = (0..len).map(|index| Value::from_word(item(index)));
+            Some(Tuple::write(cell, Header::new(ShapeId::TUPLE), len, items).into_word())
+        }
+    }
+
+    /// # Safety
+    /// `cell` is fresh and has room for `len` items.
+    #[inline(always)]
+    unsafe fn write(
+        cell: NonNull<Header>,
+        header: Header,
+        len: usize,
+        mut items: impl Iterator<Item = Value>,
+    ) -> Ref<Tuple> {
+        unsafe {
+            // The iterator may look at the heap, so the tuple is whole at every step.
+            let tuple = write_object(cell, Tuple { header, len: 0 });
+            for index in 0..len {
+                tuple.data().add(index).write(items.next().unwrap_or(Value::NONE));
+                (*cell.cast::<Tuple>().as_ptr()).len = index + 1;
+            }
+            tuple
+        }
+    }
+}
+
+impl Vm {
+    #[inline]
+    pub fn new_tuple(&self, items: &[Value]) -> Ref<Tuple> {
+        self.new_tuple_from(items.iter().cloned())
+    }
+
+    /// The iterator must not run Python code.
+    #[inline]
+    pub fn new_tuple_from<I>(&self, items: I) -> Ref<Tuple>
+    where
+        I: IntoIterator<Item = Value, IntoIter: ExactSizeIterator>,
+    {
+        let items = items.into_iter();
+        let len = items.len();
+        if len == 0 {
+            return self.empty_tuple();
+        }
+        let cell = self.allocate(Tuple::size_for(len), true);
+        // SAFETY: the cell has room.
+        unsafe { Tuple::write(cell, Header::new(ShapeId::TUPLE), len, items) }
+    }
+
+    pub fn empty_tuple(&self) -> Ref<Tuple> {
+        self.empty_tuple.get().unwrap_or_else(|| {
+            let tuple = self.place(false, Tuple { header: Header::new(ShapeId::TUPLE), len: 0 });
+            self.empty_tuple.set(tuple.clone());
+            tuple
+        })
+    }
+
+    /// An instance of a class based on `tuple`.
+    pub fn new_tuple_instance(&self, class: &Class, items: &[Value]) -> Ref<Tuple> {
+        assert!(ptr::eq(class.layout(), Tuple::LAYOUT), "{class} is not a tuple");
+        if class.is_builtin(Builtin::Tuple) {
+            return self.new_tuple(items);
+        }
+        let (cell, header) = self.allocate_instance(class, Tuple::size_for(items.len()));
+        // SAFETY: the cell has room.
+        unsafe { Tuple::write(cell, header, items.len(), items.iter().cloned()) }
+    }
+}
+
+impl Deref for Tuple {
+    type Target = [Value];
+
+    #[inline(always)]
+    fn deref(&self) -> &[Value] {
+        // SAFETY: by the invariant.
+        unsafe { slice::from_raw_parts(self.data(), self.len) }
+    }
+}
+
+impl Trace for Tuple {
+    fn trace(&self, visitor: &mut Visitor<'_>) {
+        self.iter().for_each(|item| item.trace(visitor));
+    }
+}
+
+impl Drop for Tuple {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: by the invariant.
+        unsafe { ptr::slice_from_raw_parts_mut(self.data(), self.len).drop_in_place() }
+    }
+}

@@ -1,0 +1,305 @@
+//! The virtual machine: one heap, its classes, and the state of the thread that has its turn.
+
+use std::any::{Any, TypeId};
+use std::cell::{Cell, RefCell};
+use std::marker::PhantomPinned;
+use std::mem::ManuallyDrop;
+use std::pin::Pin;
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use hashbrown::HashMap;
+
+use crate::class::{Builtin, ClassTable, LookupCache, ShapeTable};
+use crate::heap::Heap;
+use crate::names::Names;
+use crate::types::{Dict, Exception, Tuple, WeakTable};
+use crate::watch::Watchers;
+use crate::{Field, Hooks, PyResult, Ref};
+
+/// A set of reasons to leave the fast path at the next pending-call check.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Attention(u32);
+
+impl Attention {
+    pub const FINALIZE: Attention = Attention(1);
+    pub const COLLECT: Attention = Attention(2);
+    /// A signal or another thread has work for [`RuntimeHooks::handle_interrupts`].
+    ///
+    /// [`RuntimeHooks::handle_interrupts`]: crate::RuntimeHooks::handle_interrupts
+    pub const INTERRUPT: Attention = Attention(4);
+    /// Stays set while a trace or profile function is installed.
+    pub const TRACE: Attention = Attention(8);
+}
+
+/// The only state that signal handlers and other threads touch.
+#[derive(Default)]
+pub struct Interrupts(AtomicU32);
+
+impl Interrupts {
+    /// Safe to call from a signal handler.
+    pub fn request(&self, reason: Attention) {
+        self.0.fetch_or(reason.0, Ordering::Release);
+    }
+
+    #[inline(always)]
+    pub fn any(&self) -> bool {
+        self.0.load(Ordering::Relaxed) != 0
+    }
+
+    #[inline(always)]
+    pub fn has(&self, reason: Attention) -> bool {
+        self.0.load(Ordering::Relaxed) & reason.0 != 0
+    }
+
+    /// Withdraws the request, and says whether there was one.
+    pub fn take(&self, reason: Attention) -> bool {
+        self.has(reason) && self.0.fetch_and(!reason.0, Ordering::Acquire) & reason.0 != 0
+    }
+}
+
+/// The running thread's state. It lives in the VM, at a fixed offset, so that handlers reach it
+/// without a load. The pointers belong to the interpreter.
+pub struct ThreadState {
+    pub frame: Cell<*mut ()>,
+    pub stack_top: Cell<*mut u8>,
+    pub stack_end: Cell<*mut u8>,
+    /// How many more frames the recursion limit allows.
+    pub depth_left: Cell<isize>,
+    /// The innermost running generator's record, or null for `outermost_handling`.
+    pub handling: Cell<*const Handling>,
+    outermost_handling: Handling,
+    native_stack_limit: Cell<usize>,
+}
+
+/// The exception that a thread, or one generator, is handling.
+pub struct Handling {
+    pub exception: Field<Ref<Exception>>,
+    /// While a generator runs, the record of what resumed it.
+    pub outer: Cell<*const Handling>,
+}
+
+impl Handling {
+    #[inline]
+    pub const fn new() -> Handling {
+        Handling { exception: Field::empty(), outer: Cell::new(ptr::null()) }
+    }
+}
+
+impl Default for Handling {
+    fn default() -> Handling {
+        Handling::new()
+    }
+}
+
+impl ThreadState {
+    /// Where `except` blocks of the running frame record their exception.
+    pub fn handled(&self) -> &Field<Ref<Exception>> {
+        // SAFETY: a generator stays alive while it is linked.
+        &unsafe { self.handling.get().as_ref() }.unwrap_or(&self.outermost_handling).exception
+    }
+}
+
+const DEFAULT_RECURSION_LIMIT: usize = 1000;
+/// Native stack that is assumed to exist, since asking the system is slow.
+const ASSUMED_STACK: usize = 48 << 10;
+/// Native stack that code between two checks may use.
+const STACK_MARGIN: usize = if cfg!(debug_assertions) { 96 << 10 } else { 48 << 10 };
+
+/// Fields that hold handles are never dropped in the ordinary way: see `Drop`.
+pub struct Vm {
+    pub thread: ThreadState,
+    interrupts: Arc<Interrupts>,
+    pub heap: Heap,
+    pub(crate) pending: Field<Ref<Exception>>,
+    pub(crate) hooks: &'static Hooks,
+    pub(crate) hash_seed: u64,
+    recursion_limit: Cell<usize>,
+    pub(crate) shapes: ManuallyDrop<ShapeTable>,
+    pub(crate) classes: ManuallyDrop<ClassTable>,
+    pub(crate) lookups: ManuallyDrop<LookupCache>,
+    pub(crate) names: ManuallyDrop<Names>,
+    pub(crate) weak_references: WeakTable,
+    pub(crate) dict_watchers: RefCell<HashMap<u64, Watchers>>,
+    pub(crate) empty_tuple: Field<Ref<Tuple>>,
+    pub(crate) reprs_in_progress: RefCell<Vec<u64>>,
+    /// For long strings that are not ASCII, by address.
+    pub(crate) str_indexes: RefCell<HashMap<u64, Box<[u32]>>>,
+    closing: bool,
+    builtins: Field<Ref<Dict>>,
+    states: RefCell<HashMap<TypeId, Box<dyn Any>>>,
+    _pages_point_here: PhantomPinned,
+}
+
+impl Vm {
+    pub fn new(hooks: &'static Hooks, hash_seed: u64) -> Pin<Box<Vm>> {
+        Box::pin(Vm {
+            thread: ThreadState {
+                frame: Cell::new(ptr::null_mut()),
+                stack_top: Cell::new(ptr::null_mut()),
+                stack_end: Cell::new(ptr::null_mut()),
+                depth_left: Cell::new(DEFAULT_RECURSION_LIMIT as isize),
+                handling: Cell::new(ptr::null()),
+                outermost_handling: Handling::new(),
+                native_stack_limit: Cell::new(stack_address().saturating_sub(ASSUMED_STACK)),
+            },
+            interrupts: Arc::default(),
+            heap: Heap::new(),
+            pending: Field::empty(),
+            hooks,
+            hash_seed,
+            recursion_limit: Cell::new(DEFAULT_RECURSION_LIMIT),
+            shapes: ManuallyDrop::new(ShapeTable::new()),
+            classes: ManuallyDrop::new(ClassTable::new()),
+            lookups: ManuallyDrop::new(LookupCache::new()),
+            names: ManuallyDrop::new(Names::new()),
+            weak_references: WeakTable::default(),
+            dict_watchers: RefCell::default(),
+            empty_tuple: Field::empty(),
+            reprs_in_progress: RefCell::default(),
+            str_indexes: RefCell::default(),
+            closing: false,
+            builtins: Field::empty(),
+            states: RefCell::default(),
+            _pages_point_here: PhantomPinned,
+        })
+    }
+
+    #[inline(always)]
+    pub fn hooks(&self) -> &'static Hooks {
+        self.hooks
+    }
+
+    #[inline(always)]
+    pub fn interrupts(&self) -> &Arc<Interrupts> {
+        &self.interrupts
+    }
+
+    /// Whether all objects are being destroyed, in no order, so that none may look at another.
+    pub fn is_closing(&self) -> bool {
+        self.closing
+    }
+
+    /// This VM's one `T`, made at first use. Native modules keep their state here.
+    pub fn state<T: Default + 'static>(&self) -> &T {
+        self.state_or_else(T::default)
+    }
+
+    pub fn state_or_else<T: 'static>(&self, make: impl FnOnce() -> T) -> &T {
+        let find = || {
+            Some(ptr::from_ref(self.states.borrow().get(&TypeId::of::<T>())?.downcast_ref::<T>()?))
+        };
+        let state = find().or_else(|| {
+            let state = Box::new(make());
+            self.states.borrow_mut().entry(TypeId::of::<T>()).or_insert(state);
+            find()
+        });
+        // SAFETY: the box is neither moved nor dropped before the VM is.
+        unsafe { &*state.expect("the state was just inserted") }
+    }
+
+    /// The namespace of the `builtins` module.
+    pub fn builtins(&self) -> PyResult<Ref<Dict>> {
+        if let Some(namespace) = self.builtins.get() {
+            return Ok(namespace);
+        }
+        let namespace = (self.hooks.runtime.builtins)(self)?;
+        self.builtins.set(namespace.clone());
+        Ok(namespace)
+    }
+
+    /// The pending-call check, for native loops that may run for long.
+    #[inline]
+    pub fn poll(&self) -> PyResult<()> {
+        if self.interrupts.any() { self.attend() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn attend(&self) -> PyResult<()> {
+        if self.interrupts.has(Attention::FINALIZE) {
+            self.run_finalizers();
+        }
+        if self.interrupts.take(Attention::COLLECT) && self.collects_automatically() {
+            self.collect();
+        }
+        if self.interrupts.take(Attention::INTERRUPT) {
+            (self.hooks.runtime.handle_interrupts)(self)?;
+        }
+        Ok(())
+    }
+
+    pub fn recursion_limit(&self) -> usize {
+        self.recursion_limit.get()
+    }
+
+    /// The number of Python frames in progress.
+    pub fn recursion_depth(&self) -> usize {
+        (self.recursion_limit.get() as isize - self.thread.depth_left.get()) as usize
+    }
+
+    pub fn set_recursion_limit(&self, limit: usize) {
+        self.thread.depth_left.set(limit as isize - self.recursion_depth() as isize);
+        self.recursion_limit.set(limit);
+    }
+
+    /// Raises RecursionError if the native stack is nearly used up. Native recursion calls this.
+    #[inline(always)]
+    pub fn check_stack(&self) -> PyResult<()> {
+        if stack_address() < self.thread.native_stack_limit.get() {
+            return self.measure_stack();
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn measure_stack(&self) -> PyResult<()> {
+        let remaining = stacker::remaining_stack().unwrap_or(0);
+        self.thread.native_stack_limit.set(stack_address() - remaining + STACK_MARGIN);
+        if remaining <= STACK_MARGIN {
+            return Err(self.raise(Builtin::RecursionError, "maximum recursion depth exceeded"));
+        }
+        Ok(())
+    }
+
+    /// The exception that `sys.exception()` returns.
+    pub fn handled_exception(&self) -> Option<Ref<Exception>> {
+        let mut record = self.thread.handling.get();
+        // SAFETY: a generator stays alive while it is linked.
+        while let Some(handling) = unsafe { record.as_ref() } {
+            if !handling.exception.is_empty() {
+                return handling.exception.get();
+            }
+            record = handling.outer.get();
+        }
+        self.thread.outermost_handling.exception.get()
+    }
+}
+
+#[inline(always)]
+fn stack_address() -> usize {
+    let marker = 0u8;
+    ptr::from_ref(&marker).addr()
+}
+
+impl Drop for Vm {
+    fn drop(&mut self) {
+        // Handles go first, while the tables that freeing consults are whole.
+        drop(self.states.take());
+        self.pending.take();
+        self.thread.outermost_handling.exception.take();
+        self.builtins.take();
+        self.empty_tuple.take();
+        while !self.heap.finalizers.take().is_empty() {}
+        self.closing = true;
+        // SAFETY: the remaining handles are in these tables. Every object has gained a reference
+        // by the time they drop, so they free nothing.
+        unsafe {
+            self.destroy_all_objects();
+            ManuallyDrop::drop(&mut self.lookups);
+            ManuallyDrop::drop(&mut self.names);
+            ManuallyDrop::drop(&mut self.classes);
+            ManuallyDrop::drop(&mut self.shapes);
+        }
+    }
+}

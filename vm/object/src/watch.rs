@@ -1,0 +1,43 @@
+//! How inline caches learn that what they remember has changed.
+//!
+//! A cache checks no version. It registers with the class or dict that it depends on, which resets
+//! it before any change that could make it wrong.
+
+use std::any::Any;
+use std::rc::Weak;
+
+/// Code that has inline caches.
+pub trait CacheOwner: Any {
+    /// Makes one cache forget everything. Must not drop or allocate objects.
+    fn reset(&self, site: u32);
+
+    /// Resets every cache that assumes particular globals.
+    fn reset_globals(&self);
+}
+
+#[derive(Clone)]
+pub struct Watcher {
+    pub owner: Weak<dyn CacheOwner>,
+    pub site: u32,
+}
+
+#[derive(Default)]
+pub(crate) struct Watchers(Vec<Watcher>);
+
+impl Watchers {
+    pub(crate) fn add(&mut self, watcher: Watcher) {
+        if self.0.len() == self.0.capacity() {
+            self.0.retain(|watcher| watcher.owner.strong_count() > 0);
+            self.0.reserve(self.0.len());
+        }
+        self.0.push(watcher);
+    }
+
+    pub(crate) fn notify(self) {
+        for watcher in self.0 {
+            if let Some(owner) = watcher.owner.upgrade() {
+                owner.reset(watcher.site);
+            }
+        }
+    }
+}
