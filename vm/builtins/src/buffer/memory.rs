@@ -1,0 +1,152 @@
+//! Bytes that can change, and that stay where they are while they are lent.
+
+use std::cell::{self, RefCell, RefMut};
+use std::ops::Range;
+use std::rc::Rc;
+
+use taipan_object::prelude::*;
+
+use super::Reading;
+
+#[derive(Default)]
+pub(super) struct Contents {
+    bytes: Vec<u8>,
+    /// How many leading bytes are dead, so that consuming a queue from its front is linear.
+    skipped: usize,
+}
+
+/// The storage of a mutable bytes-like object. Each export shares it.
+#[derive(Default, Trace)]
+pub struct Memory(Untraced<Rc<RefCell<Contents>>>);
+
+impl From<Vec<u8>> for Memory {
+    fn from(bytes: Vec<u8>) -> Memory {
+        Memory(Untraced(Rc::new(RefCell::new(Contents { bytes, skipped: 0 }))))
+    }
+}
+
+#[cold]
+fn in_use(vm: &Vm) -> Raised {
+    vm.raise(Builtin::BufferError, "the buffer cannot be changed while it is being read")
+}
+
+impl Memory {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.bytes().len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.0.borrow().bytes.capacity()
+    }
+
+    #[inline]
+    pub fn is_exported(&self) -> bool {
+        Rc::strong_count(&self.0) > 1
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> Reading<'_> {
+        Reading::Shared(cell::Ref::map(self.0.borrow(), |it| &it.bytes[it.skipped..]))
+    }
+
+    #[inline]
+    pub fn bytes_mut(&self, vm: &Vm) -> PyResult<RefMut<'_, [u8]>> {
+        let contents = self.0.try_borrow_mut().map_err(|_| in_use(vm))?;
+        Ok(RefMut::map(contents, |it| &mut it.bytes[it.skipped..]))
+    }
+
+    #[inline]
+    pub(super) fn lend(&self) -> Source {
+        Source::Shared(Memory(self.0.clone()))
+    }
+
+    #[inline]
+    fn resizable(&self, vm: &Vm) -> PyResult<RefMut<'_, Contents>> {
+        if self.is_exported() {
+            let message = "Existing exports of data: object cannot be re-sized";
+            return Err(vm.raise(Builtin::BufferError, message));
+        }
+        self.0.try_borrow_mut().map_err(|_| in_use(vm))
+    }
+
+    /// Truncates, or pads with zeros.
+    pub fn resize(&self, vm: &Vm, len: usize) -> PyResult<()> {
+        let Some(growth) = len.checked_sub(self.len()).filter(|growth| *growth > 0) else {
+            return self.splice(vm, len..self.len(), &[]);
+        };
+        let bytes = &mut self.resizable(vm)?.bytes;
+        vm.reserve(bytes, growth)?;
+        bytes.resize(bytes.len() + growth, 0);
+        Ok(())
+    }
+
+    #[inline]
+    pub fn extend(&self, vm: &Vm, more: &[u8]) -> PyResult<()> {
+        if !more.is_empty() {
+            let bytes = &mut self.resizable(vm)?.bytes;
+            vm.reserve(bytes, more.len())?;
+            bytes.extend_from_slice(more);
+        }
+        Ok(())
+    }
+
+    /// Replaces a range that lies within the bytes.
+    pub fn splice(&self, vm: &Vm, range: Range<usize>, new: &[u8]) -> PyResult<()> {
+        if range.len() == new.len() {
+            self.bytes_mut(vm)?[range].copy_from_slice(new);
+            return Ok(());
+        }
+        let Contents { bytes, skipped } = &mut *self.resizable(vm)?;
+        if range.start == 0 && new.is_empty() {
+            *skipped += range.len();
+        } else {
+            vm.reserve(bytes, new.len().saturating_sub(range.len()))?;
+            bytes.splice(*skipped + range.start..*skipped + range.end, new.iter().copied());
+        }
+        if *skipped > bytes.len() / 2 {
+            bytes.drain(..std::mem::take(skipped));
+        }
+        if bytes.len() < bytes.capacity() / 4 {
+            bytes.shrink_to(bytes.len() * 2);
+        }
+        Ok(())
+    }
+}
+
+/// Lent bytes, whose number cannot change.
+#[derive(Trace)]
+pub(super) enum Source {
+    Fixed(Ref<Bytes>),
+    Shared(Memory),
+}
+
+impl Source {
+    #[inline]
+    pub(super) fn bytes(&self) -> Reading<'_> {
+        match self {
+            Source::Fixed(bytes) => Reading::Fixed(bytes),
+            Source::Shared(memory) => memory.bytes(),
+        }
+    }
+
+    pub(super) fn bytes_mut(&self, vm: &Vm) -> PyResult<RefMut<'_, [u8]>> {
+        match self {
+            Source::Fixed(_) => Err(vm.type_error("cannot modify read-only memory")),
+            Source::Shared(memory) => memory.bytes_mut(vm),
+        }
+    }
+}
+
+impl Clone for Source {
+    fn clone(&self) -> Source {
+        match self {
+            Source::Fixed(bytes) => Source::Fixed(bytes.clone()),
+            Source::Shared(memory) => memory.lend(),
+        }
+    }
+}

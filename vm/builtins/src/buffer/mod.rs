@@ -1,0 +1,166 @@
+//! The buffer protocol: lending an object's bytes without a copy.
+//!
+//! A consumer takes a [`Buffer`] or a [`WritableBuffer`]. An exporter keeps its bytes in a
+//! [`Memory`], and its `__buffer__` returns [`View::export`].
+//!
+//! Invariant: no mutable borrow of bytes lasts while Python code runs or other bytes are read, so
+//! reading never fails. Writing while something reads raises BufferError.
+
+mod memory;
+mod view;
+
+use std::cell::{self, RefMut};
+use std::ops::{Deref, Range};
+
+pub use memory::Memory;
+use memory::Source;
+use taipan_object::prelude::*;
+pub use view::{Dimension, MemoryView, View, request};
+
+/// Borrowed bytes.
+pub enum Reading<'a> {
+    Fixed(&'a [u8]),
+    Shared(cell::Ref<'a, [u8]>),
+}
+
+impl Reading<'_> {
+    #[inline]
+    fn narrow(self, range: Range<usize>) -> Self {
+        match self {
+            Reading::Fixed(bytes) => Reading::Fixed(&bytes[range]),
+            Reading::Shared(bytes) => Reading::Shared(cell::Ref::map(bytes, |all| &all[range])),
+        }
+    }
+}
+
+impl Deref for Reading<'_> {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        match self {
+            Reading::Fixed(bytes) => bytes,
+            Reading::Shared(bytes) => bytes,
+        }
+    }
+}
+
+/// The payload of `bytearray`.
+#[derive(Payload, Default)]
+#[payload(crate::bytes::BYTE_ARRAY)]
+pub struct ByteArray {
+    pub memory: Memory,
+}
+
+/// The contiguous bytes of a bytes-like object, which cannot be resized while this lives.
+#[derive(Clone, Trace)]
+pub struct Buffer {
+    source: Source,
+    start: usize,
+    len: usize,
+    /// Keeps `__release_buffer__` from being called.
+    lease: Option<Value>,
+}
+
+impl Buffer {
+    /// Raises TypeError unless the value is bytes-like.
+    #[inline]
+    pub fn new(vm: &Vm, value: &Value) -> PyResult<Buffer> {
+        Buffer::find(vm, value)?.ok_or_else(|| {
+            let found = vm.type_name(value);
+            vm.type_error(format!("a bytes-like object is required, not '{found}'"))
+        })
+    }
+
+    /// `None` unless the value is bytes-like.
+    #[inline]
+    pub fn find(vm: &Vm, value: &Value) -> PyResult<Option<Buffer>> {
+        if let Some(bytes) = value.exact::<Bytes>() {
+            return Ok(Some(bytes.to_ref().into()));
+        }
+        if let Some(array) = value.exact::<Native<ByteArray>>() {
+            return Ok(Some(Buffer::whole(array.memory.lend())));
+        }
+        View::find(vm, value, request::SIMPLE)?.map(|view| view.into_buffer(vm)).transpose()
+    }
+
+    #[inline]
+    fn whole(source: Source) -> Buffer {
+        let len = source.bytes().len();
+        Buffer { source, start: 0, len, lease: None }
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> Reading<'_> {
+        self.source.bytes().narrow(self.start..self.start + self.len)
+    }
+
+    /// A buffer of the same bytes that nothing can change, and that blocks no resizing.
+    pub fn snapshot(self, vm: &Vm) -> PyResult<Buffer> {
+        match self.source {
+            Source::Fixed(_) => Ok(self),
+            Source::Shared(_) => vm.try_new_bytes(&self.bytes()).map(Buffer::from),
+        }
+    }
+}
+
+impl From<Ref<Bytes>> for Buffer {
+    #[inline]
+    fn from(bytes: Ref<Bytes>) -> Buffer {
+        Buffer::whole(Source::Fixed(bytes))
+    }
+}
+
+impl FromArg<'_> for Buffer {
+    #[inline]
+    fn from_arg(vm: &Vm, value: &Value, _: Parameter) -> PyResult<Buffer> {
+        Buffer::new(vm, value)
+    }
+}
+
+/// A [`Buffer`] whose exporter allows writing.
+#[derive(Clone, Trace)]
+pub struct WritableBuffer(Buffer);
+
+impl WritableBuffer {
+    /// `None` unless the value is bytes-like, contiguous and writable.
+    pub fn find(vm: &Vm, value: &Value) -> PyResult<Option<WritableBuffer>> {
+        let view = vm.suppress(Builtin::BufferError, View::find(vm, value, request::WRITABLE))?;
+        let view = view.flatten().filter(|view| !view.is_read_only && view.is_contiguous());
+        view.map(|view| view.into_buffer(vm).map(WritableBuffer)).transpose()
+    }
+
+    pub fn bytes_mut(&self, vm: &Vm) -> PyResult<RefMut<'_, [u8]>> {
+        let Buffer { source, start, len, .. } = &self.0;
+        Ok(RefMut::map(source.bytes_mut(vm)?, |all| &mut all[*start..start + len]))
+    }
+}
+
+impl Deref for WritableBuffer {
+    type Target = Buffer;
+
+    fn deref(&self) -> &Buffer {
+        &self.0
+    }
+}
+
+impl FromArg<'_> for WritableBuffer {
+    fn from_arg(vm: &Vm, value: &Value, parameter: Parameter) -> PyResult<WritableBuffer> {
+        WritableBuffer::find(vm, value)?
+            .ok_or_else(|| parameter.mismatch(vm, "read-write bytes-like object", value))
+    }
+}
+
+/// Whether the value's class exports buffers.
+pub fn is_bytes_like(vm: &Vm, value: &Value) -> bool {
+    value.downcast::<Bytes>().is_some() || vm.class_of(value).lookup("__buffer__").is_some()
+}

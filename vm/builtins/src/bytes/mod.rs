@@ -1,0 +1,5 @@
+//! `bytes` and `bytearray`.
+
+use taipan_object::prelude::*;
+
+pub static BYTE_ARRAY: ClassDef = ClassDef::new("bytearray").payload::<crate::buffer::ByteArray>();
