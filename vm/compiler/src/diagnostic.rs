@@ -28,7 +28,7 @@ pub struct CompileError {
 }
 
 impl CompileError {
-    pub(crate) fn at(location: Location, message: impl Into<String>) -> Box<Self> {
+    pub fn at(location: Location, message: impl Into<String>) -> Box<Self> {
         Box::new(CompileError {
             kind: ErrorKind::Syntax,
             message: message.into(),

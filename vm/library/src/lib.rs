@@ -1,0 +1,66 @@
+//! The pure-Python half of the standard library, compiled when Taipan is built.
+//!
+//! The index holds offsets and not pointers, so nothing here is relocated or even paged in until
+//! it is looked up.
+
+mod root;
+
+pub use root::ROOT;
+
+static DATA: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/library.bin"));
+static PATHS: &str = include_str!(concat!(env!("OUT_DIR"), "/paths.txt"));
+/// In the order of their paths.
+static FILES: &[File] = &include!(concat!(env!("OUT_DIR"), "/index.rs"));
+
+type Extent = (usize, usize);
+
+pub struct File {
+    path: Extent,
+    source: Extent,
+    code: Extent,
+}
+
+impl File {
+    /// Relative to [`ROOT`].
+    pub fn path(&self) -> &'static str {
+        &PATHS[self.path.0..self.path.1]
+    }
+
+    pub fn source(&self) -> &'static [u8] {
+        &DATA[self.source.0..self.source.1]
+    }
+
+    /// The module's code, in the `marshal` format.
+    pub fn code(&self) -> &'static [u8] {
+        &DATA[self.code.0..self.code.1]
+    }
+}
+
+/// `path` is relative to [`ROOT`], as in `json/decoder.py`.
+pub fn find(path: &str) -> Option<&'static File> {
+    FILES.binary_search_by(|file| file.path().cmp(path)).ok().map(|index| &FILES[index])
+}
+
+pub fn files() -> &'static [File] {
+    FILES
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_file_is_found_by_its_path() {
+        assert!(files().iter().all(|file| find(file.path()).is_some_and(|it| std::ptr::eq(it, file))));
+        assert!(find("json/decoder.py").is_some());
+        assert!(find("json").is_none());
+    }
+
+    #[test]
+    fn paths_name_no_other_implementation() {
+        for path in ["site.py", "sysconfig/__init__.py"] {
+            let source = String::from_utf8_lossy(find(path).unwrap().source());
+            assert!(!source.contains("lib/rustpython") && !source.contains("'RustPython'"), "{path}");
+        }
+    }
+}
