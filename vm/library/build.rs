@@ -42,7 +42,9 @@ fn sources() -> Result<BTreeMap<String, String>, Box<dyn Error>> {
         for entry in WalkDir::new(folder) {
             let entry = entry?;
             let path = entry.path().strip_prefix(folder)?;
-            if path.extension() == Some("py".as_ref()) && !LEFT_OUT.iter().any(|it| path.starts_with(it)) {
+            if path.extension() == Some("py".as_ref())
+                && !LEFT_OUT.iter().any(|it| path.starts_with(it))
+            {
                 sources.insert(path.display().to_string(), fs::read_to_string(entry.path())?);
             }
         }

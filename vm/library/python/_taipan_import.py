@@ -55,7 +55,7 @@ class LibraryFinder:
 
 
 def make_spec(name, origin, locations):
-    """Describe a module. It is built in if `origin` is None, and a package if it has `locations`."""
+    """Describe a module: built in if `origin` is None, and a package if it has `locations`."""
     if origin is None:
         return _bootstrap.ModuleSpec(name, _bootstrap.BuiltinImporter, origin="built-in")
     is_embedded = origin.startswith(sys._stdlib_dir + "/")

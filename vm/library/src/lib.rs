@@ -51,7 +51,9 @@ mod tests {
 
     #[test]
     fn every_file_is_found_by_its_path() {
-        assert!(files().iter().all(|file| find(file.path()).is_some_and(|it| std::ptr::eq(it, file))));
+        assert!(
+            files().iter().all(|file| find(file.path()).is_some_and(|it| std::ptr::eq(it, file)))
+        );
         assert!(find("json/decoder.py").is_some());
         assert!(find("json").is_none());
     }
@@ -60,7 +62,10 @@ mod tests {
     fn paths_name_no_other_implementation() {
         for path in ["site.py", "sysconfig/__init__.py"] {
             let source = String::from_utf8_lossy(find(path).unwrap().source());
-            assert!(!source.contains("lib/rustpython") && !source.contains("'RustPython'"), "{path}");
+            assert!(
+                !source.contains("lib/rustpython") && !source.contains("'RustPython'"),
+                "{path}"
+            );
         }
     }
 }
