@@ -18,6 +18,7 @@ mod hooks;
 mod names;
 pub mod native;
 pub mod protocol;
+mod threads;
 pub mod types;
 mod value;
 mod vm;
@@ -26,6 +27,7 @@ pub mod watch;
 pub use error::{PyResult, Raised};
 pub use hooks::{Hooks, InterpreterHooks, IntrinsicHooks, RuntimeHooks};
 pub use names::{AsName, Name};
+pub use threads::MAIN_THREAD;
 pub use value::{Field, Handle, Ref, Value, Word};
 pub use vm::{Attention, Handling, Interrupts, ThreadState, Vm};
 

@@ -14,6 +14,7 @@ use hashbrown::HashMap;
 use crate::class::{Builtin, ClassTable, LookupCache, ShapeTable};
 use crate::heap::Heap;
 use crate::names::Names;
+use crate::threads::Threads;
 use crate::types::{Dict, Exception, Tuple, WeakTable};
 use crate::watch::Watchers;
 use crate::{Field, Hooks, PyResult, Ref};
@@ -101,6 +102,56 @@ impl ThreadState {
     }
 }
 
+/// The [`ThreadState`] of a thread that is waiting for its turn.
+pub(crate) struct SuspendedThread {
+    frame: *mut (),
+    stack: [*mut u8; 2],
+    /// Counted from the bottom, since the recursion limit may change meanwhile.
+    depth: usize,
+    handling: *const Handling,
+    handled: Option<Ref<Exception>>,
+    native_stack_limit: usize,
+}
+
+impl SuspendedThread {
+    /// For the calling thread, which has run nothing yet.
+    pub(crate) fn fresh() -> SuspendedThread {
+        SuspendedThread {
+            frame: ptr::null_mut(),
+            stack: [ptr::null_mut(); 2],
+            depth: 0,
+            handling: ptr::null(),
+            handled: None,
+            native_stack_limit: stack_address().saturating_sub(ASSUMED_STACK),
+        }
+    }
+}
+
+impl Vm {
+    pub(crate) fn suspend_thread(&self) -> SuspendedThread {
+        let thread = &self.thread;
+        SuspendedThread {
+            frame: thread.frame.get(),
+            stack: [thread.stack_top.get(), thread.stack_end.get()],
+            depth: self.recursion_depth(),
+            handling: thread.handling.get(),
+            handled: thread.outermost_handling.exception.take(),
+            native_stack_limit: thread.native_stack_limit.get(),
+        }
+    }
+
+    pub(crate) fn resume_thread(&self, saved: SuspendedThread) {
+        let thread = &self.thread;
+        thread.frame.set(saved.frame);
+        thread.stack_top.set(saved.stack[0]);
+        thread.stack_end.set(saved.stack[1]);
+        thread.depth_left.set(self.recursion_limit() as isize - saved.depth as isize);
+        thread.handling.set(saved.handling);
+        thread.outermost_handling.exception.replace(saved.handled);
+        thread.native_stack_limit.set(saved.native_stack_limit);
+    }
+}
+
 const DEFAULT_RECURSION_LIMIT: usize = 1000;
 /// Native stack that is assumed to exist, since asking the system is slow.
 const ASSUMED_STACK: usize = 48 << 10;
@@ -126,6 +177,7 @@ pub struct Vm {
     pub(crate) reprs_in_progress: RefCell<Vec<u64>>,
     /// For long strings that are not ASCII, by address.
     pub(crate) str_indexes: RefCell<HashMap<u64, Box<[u32]>>>,
+    pub(crate) threads: Threads,
     closing: bool,
     builtins: Field<Ref<Dict>>,
     states: RefCell<HashMap<TypeId, Box<dyn Any>>>,
@@ -159,6 +211,7 @@ impl Vm {
             empty_tuple: Field::empty(),
             reprs_in_progress: RefCell::default(),
             str_indexes: RefCell::default(),
+            threads: Threads::default(),
             closing: false,
             builtins: Field::empty(),
             states: RefCell::default(),
@@ -285,6 +338,8 @@ fn stack_address() -> usize {
 impl Drop for Vm {
     fn drop(&mut self) {
         // Handles go first, while the tables that freeing consults are whole.
+        self.abandon_other_threads();
+        drop(self.threads.states.take());
         drop(self.states.take());
         self.pending.take();
         self.thread.outermost_handling.exception.take();

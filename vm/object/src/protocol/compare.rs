@@ -182,7 +182,9 @@ impl Vm {
                     };
                 }
                 (ours, theirs) => {
-                    return Ok(holds(comparison, Some(ours.is_some().cmp(&theirs.is_some()))).into());
+                    return Ok(
+                        holds(comparison, Some(ours.is_some().cmp(&theirs.is_some()))).into()
+                    );
                 }
             }
         }

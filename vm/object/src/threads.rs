@@ -1,0 +1,227 @@
+//! Python threads: OS threads that take turns with the VM.
+//!
+//! Invariant: only the thread that has the turn touches the VM or any object. The VM holds that
+//! thread's state, and every other thread keeps its own on its stack. Until a second thread starts
+//! there is no lock at all.
+
+use std::any::{Any, TypeId};
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+use std::{io, mem, thread};
+
+use hashbrown::HashMap;
+
+use crate::types::Exception;
+use crate::vm::SuspendedThread;
+use crate::{Attention, Interrupts, Ref, Vm};
+
+pub const MAIN_THREAD: u64 = 1;
+
+type States = HashMap<TypeId, Rc<dyn Any>>;
+
+pub(crate) struct Threads {
+    turns: RefCell<Option<Arc<Turns>>>,
+    current: Cell<u64>,
+    newest: Cell<u64>,
+    switch_interval: Cell<Duration>,
+    /// Another thread took an interrupt that may have been a signal, which is the main thread's.
+    main_missed_interrupt: Cell<bool>,
+    pub(crate) states: RefCell<States>,
+}
+
+impl Default for Threads {
+    fn default() -> Threads {
+        Threads {
+            turns: RefCell::default(),
+            current: Cell::new(MAIN_THREAD),
+            newest: Cell::new(MAIN_THREAD),
+            switch_interval: Cell::new(Duration::from_millis(5)),
+            main_missed_interrupt: Cell::new(false),
+            states: RefCell::default(),
+        }
+    }
+}
+
+/// A lock that is granted in the order in which it was asked for.
+struct Turns {
+    tickets: Mutex<Tickets>,
+    changed: Condvar,
+    interrupts: Arc<Interrupts>,
+}
+
+#[derive(Default)]
+struct Tickets {
+    newest: u64,
+    served: u64,
+    is_overdue: bool,
+}
+
+impl Turns {
+    fn tickets(&self) -> MutexGuard<'_, Tickets> {
+        self.tickets.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn take(&self, patience: Duration) {
+        let mut tickets = self.tickets();
+        tickets.newest += 1;
+        let mine = tickets.newest;
+        while tickets.served != mine {
+            let holder = tickets.served;
+            let waited =
+                self.changed.wait_timeout_while(tickets, patience, |it| it.served == holder);
+            tickets = waited.unwrap_or_else(PoisonError::into_inner).0;
+            if tickets.served == holder {
+                tickets.is_overdue = true;
+                self.interrupts.request(Attention::INTERRUPT);
+            }
+        }
+    }
+
+    fn give_up(&self) {
+        let mut tickets = self.tickets();
+        (tickets.served, tickets.is_overdue) = (tickets.served + 1, false);
+        self.changed.notify_all();
+    }
+}
+
+/// Everything in the VM that belongs to one thread.
+struct Context {
+    id: u64,
+    frames: SuspendedThread,
+    pending: Option<Ref<Exception>>,
+    reprs_in_progress: Vec<u64>,
+    states: States,
+}
+
+/// Carries a new thread's share of the VM to it.
+struct Handover<T>(T);
+
+// SAFETY: the new thread opens it only once it has the turn.
+unsafe impl<T> Send for Handover<T> {}
+
+impl<T> Handover<T> {
+    fn open(self) -> T {
+        self.0
+    }
+}
+
+/// Runs its function when dropped, also by a panic.
+struct Finally<F: FnMut()>(F);
+
+impl<F: FnMut()> Drop for Finally<F> {
+    fn drop(&mut self) {
+        self.0();
+    }
+}
+
+impl Vm {
+    pub fn thread_id(&self) -> u64 {
+        self.threads.current.get()
+    }
+
+    /// Whether a second thread was ever started.
+    pub fn has_started_threads(&self) -> bool {
+        self.threads.newest.get() != MAIN_THREAD
+    }
+
+    /// How long a thread may keep the turn while another waits for it.
+    pub fn switch_interval(&self) -> &Cell<Duration> {
+        &self.threads.switch_interval
+    }
+
+    /// The running thread's one `T`, made at first use and let go of when the thread ends.
+    pub fn thread_state<T: Default + 'static>(&self) -> Rc<T> {
+        let found = self.threads.states.borrow().get(&TypeId::of::<T>()).cloned();
+        found.and_then(|state| state.downcast().ok()).unwrap_or_else(|| {
+            let state = Rc::<T>::default();
+            self.threads.states.borrow_mut().insert(TypeId::of::<T>(), state.clone());
+            state
+        })
+    }
+
+    fn leave(&self) -> Context {
+        Context {
+            id: self.thread_id(),
+            frames: self.suspend_thread(),
+            pending: self.pending.take(),
+            reprs_in_progress: self.reprs_in_progress.take(),
+            states: self.threads.states.take(),
+        }
+    }
+
+    fn enter(&self, context: Context) {
+        self.threads.current.set(context.id);
+        self.resume_thread(context.frames);
+        self.pending.replace(context.pending);
+        self.reprs_in_progress.replace(context.reprs_in_progress);
+        self.threads.states.replace(context.states);
+        if context.id == MAIN_THREAD && self.threads.main_missed_interrupt.take() {
+            self.interrupts().request(Attention::INTERRUPT);
+        }
+    }
+
+    /// Lets other threads run during `wait`, which, being `Send`, can hold no object.
+    #[inline]
+    pub fn without_turn<T>(&self, wait: impl FnOnce() -> T + Send) -> T {
+        let Some(turns) = self.threads.turns.borrow().clone() else { return wait() };
+        let (mut context, patience) = (Some(self.leave()), self.switch_interval().get());
+        turns.give_up();
+        let _return = Finally(|| {
+            turns.take(patience);
+            context.take().into_iter().for_each(|context| self.enter(context));
+        });
+        wait()
+    }
+
+    /// Answers an interrupt by letting the threads that have waited long enough run.
+    pub fn offer_turn(&self) {
+        self.threads.main_missed_interrupt.set(self.thread_id() != MAIN_THREAD);
+        if self.threads.turns.borrow().as_ref().is_some_and(|turns| turns.tickets().is_overdue) {
+            self.without_turn(|| ());
+        }
+    }
+
+    /// Keeps the turn for good, so that the threads that exist now never run again.
+    pub fn abandon_other_threads(&self) {
+        // After `fork` the lock may be in any state, so it is not even dropped.
+        mem::forget(self.threads.turns.take());
+    }
+
+    /// Starts a thread, and returns its id.
+    pub fn spawn_thread(
+        &self,
+        stack_size: usize,
+        body: impl FnOnce(&Vm) + 'static,
+    ) -> io::Result<u64> {
+        let new_lock = || Turns {
+            tickets: Mutex::default(),
+            changed: Condvar::new(),
+            interrupts: self.interrupts().clone(),
+        };
+        let turns =
+            self.threads.turns.borrow_mut().get_or_insert_with(|| new_lock().into()).clone();
+        let (id, patience) = (self.threads.newest.get() + 1, self.switch_interval().get());
+        let handover = Handover((std::ptr::from_ref(self), body));
+        thread::Builder::new().stack_size(stack_size).spawn(move || {
+            turns.take(patience);
+            let _end = Finally(|| turns.give_up());
+            let (vm, body) = handover.open();
+            // SAFETY: whoever drops the VM has the turn and never gives it up, so the VM is alive.
+            let vm = unsafe { &*vm };
+            let frames = SuspendedThread::fresh();
+            vm.enter(Context {
+                id,
+                frames,
+                pending: None,
+                reprs_in_progress: Vec::new(),
+                states: States::new(),
+            });
+            body(vm);
+            drop(vm.leave());
+        })?;
+        self.threads.newest.set(id);
+        Ok(id)
+    }
+}
