@@ -135,6 +135,12 @@ impl Vm {
         self.lasting_name(&self.names.shortest[256], || self.intern(""))
     }
 
+    /// As [`Vm::latin1_char`], if it has been made. The VM keeps it alive.
+    #[inline(always)]
+    pub fn known_latin1_char(&self, point: u8) -> Option<Word> {
+        Some(self.names.shortest[usize::from(point)].word()).filter(|word| *word != Word::UNBOUND)
+    }
+
     /// The string of one character below U+0100.
     #[inline]
     pub fn latin1_char(&self, point: u8) -> &Str {

@@ -28,6 +28,10 @@ impl Watchers {
     pub(crate) fn add(&mut self, watcher: Watcher) {
         if self.0.len() == self.0.capacity() {
             self.0.retain(|watcher| watcher.owner.strong_count() > 0);
+            // A cache that something else has reset registers again.
+            let identity = |watcher: &Watcher| (watcher.owner.as_ptr().addr(), watcher.site);
+            self.0.sort_unstable_by_key(identity);
+            self.0.dedup_by_key(|watcher| identity(watcher));
             self.0.reserve(self.0.len());
         }
         self.0.push(watcher);

@@ -6,6 +6,7 @@ pub mod format;
 pub mod number;
 pub mod search;
 pub mod split;
+pub mod suggest;
 pub mod template;
 mod text;
 pub mod unicode;

@@ -105,8 +105,17 @@ impl Class {
 
 impl Vm {
     #[inline(always)]
-    pub fn shape_of(&self, value: &Value) -> &Shape {
+    pub(crate) fn shape_of(&self, value: &Value) -> &Shape {
         self.shape(value.shape())
+    }
+
+    /// The value's shape, unless that is of a builtin class that nothing has needed yet.
+    ///
+    /// # Safety
+    /// The borrow ends before any Python code runs.
+    #[inline(always)]
+    pub unsafe fn peek_shape(&self, value: &Value) -> Option<&Shape> {
+        self.shapes.find(value.shape())
     }
 
     #[inline(always)]
@@ -139,8 +148,9 @@ impl Vm {
     }
 
     #[inline(always)]
-    pub(crate) fn root_shape(&self, class: ClassId) -> ShapeId {
-        self.class(class).instance_plan().shape
+    pub(crate) fn root_shape(&self, class: Builtin) -> ShapeId {
+        self.class(class);
+        class.shape()
     }
 
     /// Room for an instance of `class` whose header and payload take `size`, and its header.
@@ -181,7 +191,14 @@ impl Vm {
     /// An instance of the payload's own class.
     #[inline]
     pub fn new_native<T: Payload>(&self, payload: T) -> Ref<Native<T>> {
-        self.place_instance(self.class(T::CLASS), |header| Native::new(header, payload))
+        use Builtin::{ListIterator, Range, RangeIterator, TupleIterator};
+        match T::CLASS {
+            // These have neither attributes nor a finalizer, so the class is not needed.
+            ClassId::Builtin(class @ (Range | RangeIterator | ListIterator | TupleIterator)) => {
+                self.place(true, Native::new(Header::new(class.shape()), payload))
+            }
+            class => self.place_instance(self.class(class), |header| Native::new(header, payload)),
+        }
     }
 
     /// An instance of any class that has this payload.

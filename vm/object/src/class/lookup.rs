@@ -100,6 +100,12 @@ impl Class {
         }
     }
 
+    /// No other class has it, and it changes whenever the class's watchers are notified.
+    #[inline(always)]
+    pub fn version(&self) -> u64 {
+        self.version.get()
+    }
+
     /// The role of the attribute, if it is a native function.
     pub fn role_of(&self, name: Name) -> Option<Role> {
         self.lookup(name)?.downcast().map(NativeFunction::role)
@@ -110,6 +116,12 @@ impl Class {
         if self.traits.get() == Traits::UNKNOWN {
             self.work_out_traits();
         }
+        self.traits.get()
+    }
+
+    /// As [`Class::traits`], but has none of them if they have not been worked out.
+    #[inline(always)]
+    pub fn known_traits(&self) -> Traits {
         self.traits.get()
     }
 

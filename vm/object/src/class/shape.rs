@@ -111,7 +111,7 @@ impl Shape {
     }
 
     #[inline(always)]
-    pub(crate) fn class(&self) -> &Class {
+    pub fn class(&self) -> &Class {
         // SAFETY: a shape dies with its class.
         unsafe { self.class.object() }
     }

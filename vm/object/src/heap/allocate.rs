@@ -5,7 +5,7 @@ use std::ptr::{self, NonNull};
 
 use super::page::{CELL_ALIGNMENT, FIRST_CELL, PAGE_SIZE};
 use super::{Finalizer, Header, Kind, Native, Object, Page, Payload};
-use crate::class::ShapeId;
+use crate::class::{Builtin, ShapeId};
 use crate::{Attention, Handle, PyResult, Ref, Vm, Word};
 
 const EVEN_CLASSES: usize = 32;
@@ -203,7 +203,7 @@ impl Vm {
         unsafe { write_object(self.allocate(size_of::<O>(), cyclic), object) }
     }
 
-    /// Makes an instance of the payload's own class, followed by `tail_bytes` of raw memory.
+    /// Makes an instance of a class with this payload, followed by `tail_bytes` of raw memory.
     ///
     /// # Safety
     /// The class has no attributes and no subclasses. The caller fills in the tail before the
@@ -211,10 +211,11 @@ impl Vm {
     #[inline(always)]
     pub unsafe fn new_with_tail<T: Payload>(
         &self,
+        class: Builtin,
         payload: T,
         tail_bytes: usize,
     ) -> Ref<Native<T>> {
-        let header = Header::new(self.root_shape(T::CLASS));
+        let header = Header::new(self.root_shape(class));
         let cell = self.allocate(size_of::<Native<T>>() + tail_bytes, true);
         unsafe { write_object(cell, Native::new(header, payload)) }
     }

@@ -88,6 +88,11 @@ impl Header {
         }
     }
 
+    /// Whether every object of this shape has the same [`Header::attributes_offset`].
+    pub fn has_fixed_size(&self) -> bool {
+        !matches!(self.kind(), Kind::Str | Kind::Bytes | Kind::Tuple)
+    }
+
     /// The distance in bytes from the header to the first attribute word.
     #[inline]
     pub fn attributes_offset(&self) -> usize {
@@ -137,6 +142,12 @@ pub unsafe trait Object: Sized + 'static {
     #[inline(always)]
     fn to_value(&self) -> Value {
         self.to_ref().into()
+    }
+
+    /// For `Drop` and others that are not given one.
+    #[inline(always)]
+    fn vm(&self) -> &Vm {
+        self.header().vm()
     }
 
     /// Python's `is`.

@@ -131,7 +131,8 @@ into_value! {
     [] Int<'_>: |vm, number| Ok(number.to_value(vm));
     [] f64: |vm, number| Ok(vm.new_float(number));
     [] &str, &Text, String, TextBuf: |vm, text| vm.try_new_str(&text).map(Value::from);
-    [] &[u8], Vec<u8>: |vm, bytes| vm.try_new_bytes(&bytes[..]).map(Value::from);
+    [] &[u8]: |vm, bytes| vm.try_new_bytes(bytes).map(Value::from);
+    [] Vec<u8>: |vm, bytes| vm.value(&bytes[..]);
     [] Vec<Value>: |vm, items| Ok(vm.new_list(items).into());
     [T: IntoValue] Option<T>: |vm, value| value.map_or(Ok(Value::NONE), |value| value.into_value(vm));
     [T: IntoValue] PyResult<T>: |vm, result| result?.into_value(vm);

@@ -49,6 +49,13 @@ impl<H: Handle> Field<H> {
         self.replace(Some(value));
     }
 
+    /// Stores a value, and hands over the old word for the caller to release.
+    #[inline(always)]
+    #[must_use]
+    pub fn exchange(&self, value: H) -> Word {
+        self.0.replace(value.into_word())
+    }
+
     #[inline]
     pub fn take(&self) -> Option<H> {
         self.replace(None)

@@ -146,6 +146,11 @@ impl Value {
         self.downcast()
     }
 
+    /// As [`Value::payload`], but instances of subclasses do not match.
+    pub fn exact_payload<T: Payload>(&self, vm: &crate::Vm) -> Option<&Native<T>> {
+        self.payload().filter(|_| vm.class_of(self).is(vm.class(T::CLASS)))
+    }
+
     /// Narrows the handle, or gives it back.
     #[inline]
     pub fn into_ref<O: Object>(self) -> Result<Ref<O>, Value> {

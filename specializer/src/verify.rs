@@ -1,0 +1,387 @@
+//! Proves what handlers take on trust: indices are in range, the stack has the same depth on every
+//! path, and NULL reaches only the instructions that expect it.
+//!
+//! A load of a local that may be unbound is not refused, but becomes a checked load. Handlers check
+//! the types of their operands themselves.
+
+use taipan_bytecode::{
+    BinaryIntrinsic, BinaryOperator, Bytecode, CommonConstant, Comparison, Conversion,
+    ExceptionEntry, FunctionAttribute, Malformed, Opcode, Operand, SpecialMethod, UnaryIntrinsic,
+    flags,
+};
+
+/// Keeps the offsets of slots within 32 bits with room to spare.
+const MOST_SLOTS: u64 = 1 << 22;
+
+/// One instruction, or one half of a pair such as `LOAD_FAST_LOAD_FAST`.
+#[derive(Clone, Copy)]
+pub(crate) struct Step {
+    pub opcode: Opcode,
+    pub arg: u32,
+    pub offset: u32,
+    /// The index of the step that it may jump to.
+    pub target: Option<u32>,
+    /// Set if control can arrive from elsewhere than the step before.
+    pub is_label: bool,
+    /// The depth of the stack before it. `None` if it is unreachable.
+    pub depth: Option<u32>,
+}
+
+/// Bytecode that has passed [`verify`].
+pub struct Program {
+    pub(crate) steps: Vec<Step>,
+    /// Each with the index of its handler's first step.
+    pub(crate) handlers: Vec<(ExceptionEntry, u32)>,
+    pub(crate) parameter_count: u32,
+    pub(crate) local_count: u32,
+    pub(crate) stack_size: u32,
+}
+
+/// What may be missing at some point of the code.
+#[derive(Clone)]
+struct State {
+    depth: u32,
+    /// Stack positions that may hold NULL.
+    nulls: Vec<u32>,
+    /// One bit for each local.
+    unbound: Vec<u64>,
+}
+
+impl State {
+    fn may_be_unbound(&self, local: u32) -> bool {
+        self.unbound[local as usize / 64] >> (local % 64) & 1 != 0
+    }
+
+    fn set_unbound(&mut self, local: u32, unbound: bool) {
+        let word = &mut self.unbound[local as usize / 64];
+        *word = *word & !(1 << (local % 64)) | u64::from(unbound) << (local % 64);
+    }
+
+    /// `depth` counts from 1 at the top.
+    fn may_be_null(&self, depth: u32) -> bool {
+        self.nulls.contains(&(self.depth - depth))
+    }
+}
+
+struct Verifier {
+    program: Program,
+    /// For each label that has been reached.
+    states: Vec<Option<Box<State>>>,
+    pending: Vec<u32>,
+}
+
+pub fn verify(
+    code: &Bytecode,
+    constant_count: usize,
+    name_count: usize,
+) -> Result<Program, Malformed> {
+    let variadic_count = (code.flags & (flags::VAR_ARGS | flags::VAR_KEYWORDS)).count_ones();
+    let parameter_count =
+        u64::from(code.arg_count) + u64::from(code.keyword_only_count) + u64::from(variadic_count);
+    let local_count = code.local_kinds.len() as u64;
+    if parameter_count > local_count
+        || code.positional_only_count > code.arg_count
+        || local_count > MOST_SLOTS
+    {
+        return Err(Malformed {
+            offset: 0,
+            fault: "the numbers of parameters and locals disagree",
+        });
+    }
+    let (parameter_count, local_count) = (parameter_count as u32, local_count as u32);
+    let mut program = Program {
+        steps: Vec::new(),
+        handlers: Vec::new(),
+        parameter_count,
+        local_count,
+        stack_size: 0,
+    };
+    program.decode(code)?;
+    for step in &program.steps {
+        let limit = match step.opcode.operand() {
+            Operand::Constant => constant_count,
+            Operand::Name => name_count,
+            Operand::Local | Operand::Cell => local_count as usize,
+            _ => usize::MAX,
+        };
+        if (step.arg >> step.opcode.name_shift()) as usize >= limit
+            || !has_meaning(step, local_count)
+        {
+            return Err(Malformed { offset: step.offset, fault: "the argument is out of range" });
+        }
+    }
+    let mut start = State {
+        depth: 0,
+        nulls: Vec::new(),
+        unbound: vec![!0; (local_count as usize).div_ceil(64)],
+    };
+    (0..parameter_count).for_each(|parameter| start.set_unbound(parameter, false));
+    let mut verifier =
+        Verifier { states: vec![None; program.steps.len()], program, pending: Vec::new() };
+    verifier.reach(0, &start, 0, 0).map_err(|fault| Malformed { offset: 0, fault })?;
+    while let Some(label) = verifier.pending.pop() {
+        verifier.follow(label)?;
+    }
+    Ok(verifier.program)
+}
+
+fn has_meaning(step: &Step, local_count: u32) -> bool {
+    let arg = step.arg;
+    match step.opcode {
+        Opcode::BinaryOp => BinaryOperator::from_number(arg).is_some(),
+        Opcode::CompareOp => Comparison::from_arg(arg).is_some(),
+        Opcode::CallIntrinsic1 => UnaryIntrinsic::from_number(arg).is_some(),
+        Opcode::CallIntrinsic2 => BinaryIntrinsic::from_number(arg).is_some(),
+        Opcode::LoadSpecial => SpecialMethod::from_number(arg).is_some(),
+        Opcode::LoadCommonConstant => CommonConstant::from_number(arg).is_some(),
+        Opcode::ConvertValue => Conversion::from_number(arg).is_some(),
+        Opcode::SetFunctionAttribute => FunctionAttribute::from_number(arg).is_some(),
+        Opcode::BuildSlice => (2..=3).contains(&arg),
+        Opcode::RaiseVarargs => arg <= 2,
+        Opcode::CopyFreeVars => arg <= local_count,
+        Opcode::Copy
+        | Opcode::Swap
+        | Opcode::ListAppend
+        | Opcode::ListExtend
+        | Opcode::SetAdd
+        | Opcode::SetUpdate
+        | Opcode::MapAdd
+        | Opcode::DictUpdate
+        | Opcode::DictMerge => arg >= 1,
+        _ => true,
+    }
+}
+
+impl Program {
+    fn decode(&mut self, code: &Bytecode) -> Result<(), Malformed> {
+        let mut step_at = vec![u32::MAX; code.instructions.len() / 2];
+        self.steps.reserve(step_at.len() / 2);
+        for instruction in code.decode() {
+            let taipan_bytecode::Instruction { opcode, arg, start, offset, target, .. } =
+                instruction?;
+            step_at[start as usize] = self.steps.len() as u32;
+            let mut push = |opcode, arg| {
+                self.steps.push(Step { opcode, arg, offset, target, is_label: false, depth: None })
+            };
+            let pair = match opcode {
+                Opcode::LoadFastLoadFast | Opcode::LoadFastBorrowLoadFastBorrow => {
+                    [Opcode::LoadFast; 2]
+                }
+                Opcode::StoreFastLoadFast => [Opcode::StoreFast, Opcode::LoadFast],
+                Opcode::StoreFastStoreFast => [Opcode::StoreFast; 2],
+                _ => {
+                    push(
+                        if opcode == Opcode::LoadFastBorrow { Opcode::LoadFast } else { opcode },
+                        arg,
+                    );
+                    continue;
+                }
+            };
+            push(pair[0], arg >> 4);
+            push(pair[1], arg & 15);
+        }
+        let find = |offset: u32, from: u32| {
+            let found = step_at.get(offset as usize).copied().filter(|index| *index != u32::MAX);
+            found.ok_or(Malformed { offset: from, fault: "control goes to no instruction's start" })
+        };
+        let first = find(0, 0)?;
+        self.steps[first as usize].is_label = true;
+        for index in 0..self.steps.len() {
+            let Step { opcode, offset, target: Some(target), .. } = self.steps[index] else {
+                continue;
+            };
+            let mut target = find(target, offset)? as usize;
+            if opcode == Opcode::ForIter {
+                // An exhausted loop skips its `END_FOR`.
+                if self.steps[target].opcode != Opcode::EndFor || target + 1 == self.steps.len() {
+                    return Err(Malformed { offset, fault: "FOR_ITER does not end at an END_FOR" });
+                }
+                target += 1;
+            }
+            self.steps[index].target = Some(target as u32);
+            self.steps[target].is_label = true;
+        }
+        for entry in code.exception_entries() {
+            let entry = entry?;
+            if entry.end < entry.start
+                || self.handlers.last().is_some_and(|(last, _)| last.end > entry.start)
+            {
+                return Err(Malformed {
+                    offset: entry.start,
+                    fault: "the exception table is out of order",
+                });
+            }
+            let handler = find(entry.handler, entry.start)?;
+            self.steps[handler as usize].is_label = true;
+            self.handlers.push((entry, handler));
+        }
+        Ok(())
+    }
+
+    fn handler_for(&self, offset: u32) -> Option<(ExceptionEntry, u32)> {
+        let index = self.handlers.partition_point(|(entry, _)| entry.end <= offset);
+        self.handlers.get(index).copied().filter(|(entry, _)| entry.start <= offset)
+    }
+}
+
+impl Verifier {
+    fn make_room(&mut self, depth: u64) -> Result<u32, &'static str> {
+        if depth > MOST_SLOTS {
+            return Err("the stack grows too deep");
+        }
+        self.program.stack_size = self.program.stack_size.max(depth as u32);
+        Ok(depth as u32)
+    }
+
+    /// Records an edge that keeps the lowest `kept` values and adds `added` on top.
+    fn reach(
+        &mut self,
+        label: u32,
+        state: &State,
+        kept: u32,
+        added: u32,
+    ) -> Result<(), &'static str> {
+        let depth = self.make_room(u64::from(kept) + u64::from(added))?;
+        let nulls = state.nulls.iter().copied().filter(|position| *position < kept);
+        let Some(known) = &mut self.states[label as usize] else {
+            self.states[label as usize] = Some(Box::new(State {
+                depth,
+                nulls: nulls.collect(),
+                unbound: state.unbound.clone(),
+            }));
+            self.pending.push(label);
+            return Ok(());
+        };
+        if known.depth != depth {
+            return Err("the depth of the stack depends on the path");
+        }
+        let mut has_changed = false;
+        for position in nulls {
+            if !known.nulls.contains(&position) {
+                known.nulls.push(position);
+                has_changed = true;
+            }
+        }
+        for (known, new) in known.unbound.iter_mut().zip(&state.unbound) {
+            has_changed |= new & !*known != 0;
+            *known |= new;
+        }
+        if has_changed {
+            self.pending.push(label);
+        }
+        Ok(())
+    }
+
+    fn follow(&mut self, label: u32) -> Result<(), Malformed> {
+        let mut state =
+            *self.states[label as usize].clone().expect("only reached labels are pending");
+        let mut index = label as usize;
+        loop {
+            let offset = self.program.steps[index].offset;
+            if !self.advance(index, &mut state).map_err(|fault| Malformed { offset, fault })? {
+                return Ok(());
+            }
+            index += 1;
+        }
+    }
+
+    /// Applies one step, and says whether the block goes on.
+    fn advance(&mut self, index: usize, state: &mut State) -> Result<bool, &'static str> {
+        self.program.steps[index].depth = Some(state.depth);
+        let Step { opcode, arg, offset, target, .. } = self.program.steps[index];
+        if let Some((entry, handler)) = self.program.handler_for(offset) {
+            self.reach(handler, state, entry.depth, 1 + u32::from(entry.push_lasti))?;
+        }
+        let (pops, pushes) = opcode.stack_use(arg);
+        let base = u64::from(state.depth).checked_sub(pops).ok_or("the stack underflows")?;
+        if base > 0 && matches!(opcode, Opcode::ReturnValue | Opcode::ReturnGenerator) {
+            return Err("values are left on the stack");
+        }
+        let depth = self.make_room(base + pushes)?;
+        match opcode {
+            Opcode::LoadFast if state.may_be_unbound(arg) => {
+                self.program.steps[index].opcode = Opcode::LoadFastCheck
+            }
+            Opcode::StoreFast => state.set_unbound(arg, state.may_be_null(1)),
+            Opcode::DeleteFast | Opcode::LoadFastAndClear => state.set_unbound(arg, true),
+            Opcode::MakeCell => state.set_unbound(arg, false),
+            Opcode::CopyFreeVars => {
+                let count = self.program.local_count;
+                (count - arg..count).for_each(|local| state.set_unbound(local, false));
+            }
+            _ => {}
+        }
+        if self.program.steps[index].opcode == Opcode::LoadFastCheck {
+            state.set_unbound(arg, false);
+        }
+        move_nulls(opcode, arg, state, base as u32, depth)?;
+        state.depth = depth;
+        if let Some(target) = target {
+            self.reach(target, state, depth - u32::from(opcode == Opcode::ForIter), 0)?;
+        }
+        if !opcode.falls_through() {
+            return Ok(false);
+        }
+        let next =
+            self.program.steps.get(index + 1).ok_or("control runs off the end of the code")?;
+        if next.is_label {
+            return self.reach(index as u32 + 1, state, depth, 0).map(|()| false);
+        }
+        Ok(true)
+    }
+}
+
+/// Follows NULLs through an instruction that works on the stack from `base` up, leaving `depth`.
+fn move_nulls(
+    opcode: Opcode,
+    arg: u32,
+    state: &mut State,
+    base: u32,
+    depth: u32,
+) -> Result<(), &'static str> {
+    use Opcode::*;
+    let top = state.depth.wrapping_sub(1);
+    if opcode == Swap {
+        let swapped =
+            state.nulls.iter_mut().filter(|position| **position == base || **position == top);
+        swapped.for_each(|position| *position = base + top - *position);
+        return Ok(());
+    }
+    // Offsets from `base` of values that the instruction only passes over.
+    let passed = match opcode {
+        Copy => 0..arg,
+        Reraise => 0..arg,
+        ListAppend | ListExtend | SetAdd | SetUpdate | MapAdd | DictUpdate => 1..arg,
+        WithExceptStart => 1..4,
+        _ => 0..0,
+    };
+    let stays = |offset: u32| {
+        passed.contains(&offset)
+            || opcode == DictMerge && offset != 0 && offset != 3 && offset < 3 + arg
+    };
+    let accepts = |offset: u32| match opcode {
+        Call | CallKw => offset == 1,
+        CallFunctionEx => offset == 1 || offset == 3,
+        StoreFast | PopTop => true,
+        _ => false,
+    };
+    if state
+        .nulls
+        .iter()
+        .filter_map(|position| position.checked_sub(base))
+        .any(|offset| !stays(offset) && !accepts(offset))
+    {
+        return Err("NULL is used as a value");
+    }
+    state.nulls.retain(|position| position.checked_sub(base).is_none_or(stays));
+    let pushes_null = match opcode {
+        PushNull | LoadFastAndClear | LoadSpecial => true,
+        LoadAttr | LoadGlobal | LoadSuperAttr => arg & 1 != 0,
+        Copy => state.nulls.contains(&base),
+        _ => false,
+    };
+    if pushes_null {
+        state.nulls.push(depth - 1);
+    }
+    Ok(())
+}

@@ -1,0 +1,240 @@
+//! Binary operators.
+
+use taipan_bytecode::BinaryOperator;
+use taipan_object::Word;
+use taipan_object::class::ShapeId;
+use taipan_object::prelude::*;
+use taipan_object::protocol::{float_floor_divide, float_remainder, floor_divide, floor_remainder};
+
+use super::call::enter_method;
+use super::{adapt, fall_back};
+use crate::dispatch::{Handler, Next, finish, variant};
+use crate::frame::{Fp, flag};
+use crate::generic::{Context, handler_for};
+use crate::op::{BORROWED, DYNAMIC, Ip, Mode};
+
+/// An operator on unboxed numbers. `None` leaves the case to the generic handler.
+trait Arithmetic {
+    fn ints(left: Word, right: Word) -> Option<Word>;
+    fn floats(left: f64, right: f64) -> Option<f64>;
+}
+
+macro_rules! operators {
+    ($($name:ident: |$a:ident, $b:ident| $ints:expr $(, $floats:expr)?;)*) => {
+        $(
+            struct $name;
+
+            impl Arithmetic for $name {
+                #[inline(always)]
+                fn ints($a: Word, $b: Word) -> Option<Word> {
+                    $ints
+                }
+
+                #[inline(always)]
+                #[allow(unused_variables)]
+                fn floats($a: f64, $b: f64) -> Option<f64> {
+                    None$(.or($floats))?
+                }
+            }
+        )*
+
+        fn for_ints(operator: Operator, ip: Ip) -> Option<Handler> {
+            match operator {
+                $(Operator::$name => Some(operators!(@pick ints $name ip)),)*
+                _ => None,
+            }
+        }
+
+        fn for_floats(operator: Operator, ip: Ip, is_mixed: bool) -> Option<Handler> {
+            match operator {
+                $($(Operator::$name => {
+                    operators!(@has $floats);
+                    Some(if is_mixed { operators!(@pick mixed $name ip) } else { operators!(@pick floats $name ip) })
+                })?)*
+                _ => None,
+            }
+        }
+    };
+    (@pick $handler:ident $name:ident $ip:ident) => {
+        variant!($handler<$name>: number($ip.mode(0)), number($ip.mode(1)), target($ip.destination_mode()))
+    };
+    (@has $floats:expr) => {};
+}
+
+/// Twice the number, which can be added to a tagged one.
+#[inline(always)]
+fn doubled(word: Word) -> i64 {
+    word.0 as i64 - 1
+}
+
+#[inline(always)]
+fn tagged(bits: i64) -> Word {
+    Word(bits as u64)
+}
+
+#[inline(always)]
+fn shift_left(number: i64, count: i64) -> Option<Word> {
+    (0..63)
+        .contains(&count)
+        .then(|| number << count)
+        .filter(|shifted| shifted >> count == number)
+        .and_then(Word::int)
+}
+
+/// The quotient is exact only if both ints are floats exactly.
+#[inline(always)]
+fn divide_ints(dividend: i64, divisor: i64) -> Option<Word> {
+    let is_exact = (dividend.unsigned_abs() | divisor.unsigned_abs()) < 1 << 53;
+    (is_exact && divisor != 0).then(|| dividend as f64 / divisor as f64).and_then(Word::float)
+}
+
+// The name, what it does to small ints, and what it does to floats.
+operators! {
+    Add: |a, b| (a.0 as i64).checked_add(doubled(b)).map(tagged), Some(a + b);
+    Subtract: |a, b| (a.0 as i64).checked_sub(doubled(b)).map(tagged), Some(a - b);
+    Multiply: |a, b| a.int_value().checked_mul(doubled(b)).map(|product| tagged(product | 1)), Some(a * b);
+    TrueDivide: |a, b| divide_ints(a.int_value(), b.int_value()), (b != 0.0).then(|| a / b);
+    FloorDivide: |a, b| floor_divide(a.int_value(), b.int_value()).and_then(Word::int), (b != 0.0).then(|| float_floor_divide(a, b));
+    Remainder: |a, b| floor_remainder(a.int_value(), b.int_value()).map(Word::small_int), (b != 0.0).then(|| float_remainder(a, b));
+    Power: |a, b| a.int_value().checked_pow(b.int_value().try_into().ok()?).and_then(Word::int), Some(a.powf(b)).filter(|it| it.is_finite());
+    And: |a, b| Some(Word(a.0 & b.0));
+    Or: |a, b| Some(Word(a.0 | b.0));
+    Xor: |a, b| Some(Word(a.0 ^ b.0 | 1));
+    LeftShift: |a, b| shift_left(a.int_value(), b.int_value());
+    RightShift: |a, b| (b.int_value() >= 0).then(|| Word::small_int(a.int_value() >> b.int_value().min(63)));
+}
+
+#[inline(always)]
+fn conclude<const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, result: Option<Word>) -> Next {
+    match result {
+        Some(result) => finish::<D>(ip, fp, vm, result, Word::UNBOUND),
+        None => adapt(ip, fp, vm),
+    }
+}
+
+fn ints<O: Arithmetic, const A: Mode, const B: Mode, const D: Mode>(
+    ip: Ip,
+    fp: Fp,
+    vm: &Vm,
+) -> Next {
+    let (left, right) = (ip.input::<A>(fp, 0).word, ip.input::<B>(fp, 1).word);
+    conclude::<D>(ip, fp, vm, left.both_ints(right).then(|| O::ints(left, right)).flatten())
+}
+
+fn floats<O: Arithmetic, const A: Mode, const B: Mode, const D: Mode>(
+    ip: Ip,
+    fp: Fp,
+    vm: &Vm,
+) -> Next {
+    let (left, right) = (ip.input::<A>(fp, 0).word, ip.input::<B>(fp, 1).word);
+    let result =
+        left.both_floats(right).then(|| O::floats(left.float_value(), right.float_value()));
+    conclude::<D>(ip, fp, vm, result.flatten().and_then(Word::float))
+}
+
+/// For a site that sees both ints and floats.
+fn mixed<O: Arithmetic, const A: Mode, const B: Mode, const D: Mode>(
+    ip: Ip,
+    fp: Fp,
+    vm: &Vm,
+) -> Next {
+    let (left, right) = (ip.input::<A>(fp, 0).word, ip.input::<B>(fp, 1).word);
+    if left.both_ints(right) {
+        return conclude::<D>(ip, fp, vm, O::ints(left, right));
+    }
+    let real = |word: Word| {
+        if word.is_int() {
+            Some(word.int_value() as f64)
+        } else {
+            word.is_float().then(|| word.float_value())
+        }
+    };
+    conclude::<D>(
+        ip,
+        fp,
+        vm,
+        real(left)
+            .zip(real(right))
+            .and_then(|(left, right)| O::floats(left, right))
+            .and_then(Word::float),
+    )
+}
+
+/// `text += more` and `text = text + more`, for a local.
+fn append_to_local(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    handler_for!(appending => |cx: Context<'_>, []: [Value; 0]| {
+        let (more, slot) = (cx.peek(1).take(), cx.fp.at(cx.ip.destination));
+        // SAFETY: the guard found a string in the slot, and it goes back there whatever happens.
+        let mut text = unsafe { Ref::<Str>::from_word(slot.get()) };
+        let outcome = Str::append(cx.vm, &mut text, more.as_str().expect("the guard found a string"));
+        slot.set(text.into_word());
+        outcome
+    });
+    let is_str = |index| ip.input::<DYNAMIC>(fp, index).exact::<Str>().is_some();
+    if is_str(0) && is_str(1) { appending(ip, fp, vm) } else { adapt(ip, fp, vm) }
+}
+
+/// The left operand's class has the method in Python. The cache has both shapes, and the method.
+fn python_method(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    let (left, right) = (ip.input::<DYNAMIC>(fp, 0), ip.input::<DYNAMIC>(fp, 1));
+    if ip.cache[0].get() != shape_pair(&left, &right) {
+        return adapt(ip, fp, vm);
+    }
+    // SAFETY: the class resets the cache before it gives up the method.
+    let Some((frame, entry)) =
+        enter_method(ip, fp, vm, unsafe { ip.cached(1) }, [left, right], flag::OPERATOR)
+    else {
+        return fall_back(ip, fp, vm);
+    };
+    // SAFETY: the new frame holds both.
+    frame
+        .held
+        .iter()
+        .zip([left, right])
+        .for_each(|(held, operand)| held.set(unsafe { operand.word.retain() }));
+    crate::dispatch::go(entry, frame, vm)
+}
+
+#[inline(always)]
+fn shape_pair(left: &Value, right: &Value) -> u64 {
+    u64::from(left.shape().bits()) << 32 | u64::from(right.shape().bits())
+}
+
+pub fn specialize(cx: Context<'_>) -> Option<Handler> {
+    let (ip, left, right) = (cx.ip, cx.peek(0), cx.peek(1));
+    let (operator, in_place) = Operator::of(BinaryOperator::from_number(ip.arg)?)?;
+    let is_number = |word: Word| word.is_int() || word.is_float();
+    if is_number(left.word) && is_number(right.word) {
+        // Until there is a method in it, the cache remembers which kinds of operands have been seen.
+        let kinds = [left.word.both_ints(right.word), left.word.both_floats(right.word)];
+        let seen = if ip.cache[1].get() == 0 { ip.cache[0].get() } else { 0 }
+            | kinds.iter().position(|it| *it).map_or(3, |it| 1 << it);
+        let for_floats = (seen != 1).then(|| for_floats(operator, ip, seen == 3)).flatten();
+        let handler = for_floats.or_else(|| for_ints(operator, ip))?;
+        ip.cache[0].set(seen);
+        ip.cache[1].set(0);
+        return Some(handler);
+    }
+    if (left.shape(), operator, right.shape()) == (ShapeId::STR, Operator::Add, ShapeId::STR) {
+        let is_same_local = ip.mode(0) == BORROWED
+            && ip.destination_mode() == BORROWED
+            && ip.operands[0] == ip.destination;
+        return is_same_local.then_some(append_to_local);
+    }
+    let (left_class, right_class) = (cx.vm.class_of(&left), cx.vm.class_of(&right));
+    let method = left_class
+        .lookup(operator.method())
+        .filter(|method| method.downcast::<Function>().is_some())?;
+    let has_other_first = !left_class.is(&right_class) && right_class.is_subclass_of(&left_class)
+        || operator
+            .in_place_method()
+            .is_some_and(|name| in_place && left_class.lookup(name).is_some());
+    (!has_other_first).then(|| {
+        [left_class, right_class]
+            .iter()
+            .for_each(|class| class.watch(&cx.fp.prepared().watcher(ip)));
+        ip.cache[0].set(shape_pair(&left, &right));
+        ip.cache[1].set(method.word().0);
+        python_method as Handler
+    })
+}

@@ -1,0 +1,209 @@
+//! Attributes and methods, through inline caches.
+
+use std::cell::Cell;
+
+use taipan_object::Word;
+use taipan_object::class::ShapeId;
+use taipan_object::prelude::*;
+use taipan_specializer::OpKind;
+
+use super::call::enter_method;
+use super::resolve::access::*;
+use super::resolve::{self, Entry, ShapeTable};
+use super::{adapt, fall_back};
+use crate::dispatch::{Handler, Next, finish, go, release_and_go, variant};
+use crate::frame::Fp;
+use crate::generic::Context;
+use crate::op::{DYNAMIC, Input, Ip, Mode, OWNED};
+
+/// In place of a destination's mode: `LoadMethod`'s pair of slots.
+const PAIR: Mode = 2;
+
+/// The entry for the object, from the op's cache or from the table that the cache points to.
+#[inline(always)]
+fn find_entry<'a, const ACCESS: u8>(ip: Ip, object: Input) -> Option<(&'a Entry, u8)> {
+    let shape = object.header()?.shape().bits();
+    let is_class = |entry: &Entry| {
+        object.downcast().is_some_and(|class: &Class| class.version() == entry.shape.into())
+    };
+    // SAFETY: a handler is done with its entry before anything can reset the cache.
+    let read = |entry: &Cell<Entry>| unsafe { &*entry.as_ptr() };
+    match ACCESS {
+        SEVERAL => {
+            // SAFETY: the table lives as long as the op.
+            let table = unsafe { ip.cached::<ShapeTable>(1) };
+            let mut used = table.0.iter().map(read).take_while(|entry| entry.access != NONE);
+            used.find(
+                |entry| if entry.is_for_class() { is_class(entry) } else { entry.shape == shape },
+            )
+        }
+        ON_CLASS | CLASS_METHOD => Some(read(ip.entry())).filter(|entry| is_class(entry)),
+        _ => Some(read(ip.entry())).filter(|entry| entry.shape == shape),
+    }
+    .map(|entry| (entry, if ACCESS == SEVERAL { entry.access } else { ACCESS }))
+}
+
+#[inline(always)]
+fn word_of<'a>(object: Input, entry: &Entry) -> &'a Field {
+    // SAFETY: the object has the entry's shape.
+    unsafe { Word(object.word.0 + u64::from(entry.offset) * size_of::<Word>() as u64).object() }
+}
+
+/// Where the entry says that the attribute's value is, for the accesses that have such a place.
+#[inline(always)]
+fn place<'a>(object: Input, entry: &Entry, access: u8) -> Option<&'a Field> {
+    // SAFETY: by the entry's invariant; and a shape with a dict has one in that word.
+    unsafe {
+        match access {
+            OWN => Some(word_of(object, entry)),
+            IN_DICT => word_of(object, entry)
+                .word()
+                .object::<Dict>()
+                .cell_at(entry.position.into(), Word(entry.data))?
+                .as_ref(),
+            _ => Some(Word(entry.data).object()),
+        }
+    }
+}
+
+fn load<const ACCESS: u8, const A: Mode, const D: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    let object = ip.input::<A>(fp, 0);
+    let Some((entry, access)) = find_entry::<ACCESS>(ip, object) else { return adapt(ip, fp, vm) };
+    let found = match access {
+        METHOD => Word(entry.data),
+        _ => place(object, entry, access).map_or(Word::UNBOUND, Field::word),
+    };
+    if found == Word::UNBOUND {
+        return adapt(ip, fp, vm);
+    }
+    let second_slot = fp.at(ip.destination + size_of::<Word>() as i32);
+    // SAFETY: `found` is alive, since the object or its class holds it.
+    match access {
+        METHOD | CLASS_METHOD | PROPERTY if (D == PAIR) == (access == PROPERTY) => {
+            fall_back(ip, fp, vm)
+        }
+        METHOD | CLASS_METHOD => {
+            second_slot.set(object.take_word());
+            finish::<OWNED>(ip, fp, vm, unsafe { found.retain() }, Word::UNBOUND)
+        }
+        PROPERTY => match unsafe { found.downcast() }
+            .and_then(|getter| enter_method(ip, fp, vm, getter, [object], 0))
+        {
+            Some((frame, entry)) => go(entry, frame, vm),
+            None => fall_back(ip, fp, vm),
+        },
+        _ if D == PAIR => {
+            second_slot.set(Word::UNBOUND);
+            finish::<OWNED>(ip, fp, vm, unsafe { found.retain() }, object.leftover())
+        }
+        _ => finish::<D>(ip, fp, vm, unsafe { found.retain() }, object.leftover()),
+    }
+}
+
+fn store<const ACCESS: u8, const A: Mode, const B: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    let (value, object) = (ip.input::<A>(fp, 0), ip.input::<B>(fp, 1));
+    let Some((entry, access)) = find_entry::<ACCESS>(ip, object) else { return adapt(ip, fp, vm) };
+    let old = if access == NEW {
+        // SAFETY: the new shape uses this one more word, which held nothing.
+        unsafe {
+            std::ptr::from_ref(word_of(object, entry))
+                .cast::<Word>()
+                .cast_mut()
+                .write(value.take_word());
+            object
+                .word
+                .object::<taipan_object::heap::Header>()
+                .set_shape(ShapeId::from_bits(entry.data as u32));
+        }
+        Word::UNBOUND
+    } else {
+        let Some(field) = place(object, entry, access) else { return adapt(ip, fp, vm) };
+        field.exchange(value.take())
+    };
+    release_and_go(ip, fp, vm, ip.next(), old, object.leftover())
+}
+
+/// Puts the entry in the op's cache, or beside the others that it has, and returns the access.
+fn remember(cx: Context<'_>, new: Entry) -> u8 {
+    let old = cx.ip.entry().get();
+    if old.access == NONE || old.access != SEVERAL && old.shape == new.shape {
+        cx.ip.entry().set(new);
+        return new.access;
+    }
+    let pointer = cx.fp.prepared().shape_table(cx.ip);
+    // SAFETY: the table lives as long as the op.
+    let table = unsafe { &*pointer };
+    if old.access != SEVERAL {
+        table.add(old);
+    }
+    table.add(new);
+    cx.ip.entry().set(Entry {
+        access: SEVERAL,
+        data: Word::from_address(pointer).0,
+        ..Entry::default()
+    });
+    SEVERAL
+}
+
+pub fn specialize_load(cx: Context<'_>) -> Option<Handler> {
+    let ip = cx.ip;
+    let entry = resolve::for_load(cx.vm, &cx.peek(0), cx.name(), &cx.fp.prepared().watcher(ip))?;
+    let destination = if ip.kind == OpKind::LoadMethod { PAIR } else { ip.destination_mode() };
+    macro_rules! pick {
+        ($($access:ident)*) => {
+            match remember(cx, entry) {
+                $($access => Some(variant!(load: fixed($access), slot(ip.mode(0)), source(destination))),)*
+                _ => unreachable!("a load has no other access"),
+            }
+        };
+    }
+    pick!(OWN IN_DICT SHARED METHOD PROPERTY ON_CLASS CLASS_METHOD SEVERAL)
+}
+
+pub fn specialize_store(cx: Context<'_>) -> Option<Handler> {
+    let ip = cx.ip;
+    let entry = resolve::for_store(cx.vm, &cx.peek(1), cx.name(), &cx.fp.prepared().watcher(ip))?;
+    macro_rules! pick {
+        ($($access:ident)*) => {
+            match remember(cx, entry) {
+                $($access => Some(variant!(store: fixed($access), source(ip.mode(0)), slot(ip.mode(1)))),)*
+                _ => unreachable!("a store has no other access"),
+            }
+        };
+    }
+    pick!(OWN IN_DICT NEW SEVERAL)
+}
+
+/// `super().method`. The op's own cache word is the class, and its table has the instances' shapes.
+fn load_super_method(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    let [callable, class, instance] = [0, 1, 2].map(|index| ip.input::<DYNAMIC>(fp, index));
+    let is_expected = class.word.0 == ip.cache[0].get()
+        && callable.downcast().is_some_and(|it: &Class| it.is_builtin(Builtin::Super));
+    let Some((entry, _)) = find_entry::<SEVERAL>(ip, instance).filter(|_| is_expected) else {
+        return adapt(ip, fp, vm);
+    };
+    let (first, second) = (callable.leftover(), class.leftover());
+    fp.at(ip.destination + size_of::<Word>() as i32).set(instance.take_word());
+    // SAFETY: by the entry's invariant.
+    fp.at(ip.destination).set(unsafe { Word(entry.data).retain() });
+    release_and_go(ip, fp, vm, ip.next(), first, second)
+}
+
+pub fn specialize_super(cx: Context<'_>) -> Option<Handler> {
+    let (ip, class, instance) = (cx.ip, cx.peek(1), cx.peek(2));
+    let (start, searched) = (class.downcast::<Class>()?, cx.vm.class_of(&instance));
+    let shape =
+        instance.header().filter(|_| instance.downcast::<Class>().is_none())?.shape().bits();
+    let method =
+        searched.lookup_after(start, cx.name_at(ip.arg >> 1)).filter(Value::is_unbound_method)?;
+    searched.watch(&cx.fp.prepared().watcher(ip));
+    let pointer = cx.fp.prepared().shape_table(ip);
+    // SAFETY: the table lives as long as the op.
+    let table = unsafe { &*pointer };
+    if ip.cache[0].replace(class.word.0) != class.word.0 {
+        table.clear();
+    }
+    ip.cache[1].set(Word::from_address(pointer).0);
+    table.add(Entry { shape, access: METHOD, data: method.word().0, ..Entry::default() });
+    Some(load_super_method)
+}

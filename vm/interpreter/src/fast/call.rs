@@ -1,0 +1,281 @@
+//! Calls that go straight into a new frame, and builtins that need no call at all.
+
+use taipan_object::Word;
+use taipan_object::class::Traits;
+use taipan_object::prelude::*;
+
+use super::{adapt, fall_back};
+use crate::dispatch::{
+    ANY_COUNT, Handler, Next, count, finish, go, release_and_go, store, variant,
+};
+use crate::frame::{Fp, flag};
+use crate::generic::{CallSlots, Context, handler_for, python_initializer};
+use crate::op::{BORROWED, DYNAMIC, Input, Ip, Mode, OWNED};
+
+/// What a handler expects of the slot between the callable and the arguments.
+const NO_SLOT: u8 = 0;
+const EMPTY_SLOT: u8 = 1;
+const RECEIVER: u8 = 2;
+
+/// The receiver, or `UNBOUND`.
+#[inline(always)]
+fn receiver(ip: Ip, fp: Fp) -> Word {
+    if ip.mode(1) == OWNED { fp.at(ip.operands[1]).get() } else { Word::UNBOUND }
+}
+
+#[inline(always)]
+fn code_of(function: &Function) -> &Code {
+    // SAFETY: the new frame takes a reference before any Python code runs.
+    unsafe { function.peek_code() }
+}
+
+#[inline(always)]
+fn pass_arguments<const N: usize>(ip: Ip, fp: Fp, frame: Fp, first: usize) {
+    for index in 0..count::<N>(ip) {
+        frame.slot(first + index).set(ip.listed_input(fp, index).take_word());
+    }
+}
+
+/// Pushes a frame for a special method or a getter, taking the operands as its arguments.
+#[inline(always)]
+pub fn enter_method<const N: usize>(
+    ip: Ip,
+    fp: Fp,
+    vm: &Vm,
+    function: &Function,
+    operands: [Input; N],
+    flags: u32,
+) -> Option<(Fp, Ip)> {
+    let code = code_of(function);
+    let frame = Fp::quick_room(vm, code).filter(|_| code.launch.arity.get() as usize == N)?;
+    (0..N).for_each(|index| frame.slot(index).set(operands[index].take_word()));
+    fp.ip.set(ip);
+    Some((frame, frame.quick_push(vm, Some(fp), function.to_ref().into_word(), code, N, flags)))
+}
+
+/// A Python function that takes exactly these arguments.
+fn exact<const SLOT: u8, const A: Mode, const N: usize>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    let (callable, skipped) = (ip.input::<A>(fp, 0), usize::from(SLOT == RECEIVER));
+    let receiver = if SLOT == NO_SLOT { Word::UNBOUND } else { fp.at(ip.operands[1]).get() };
+    let Some(code) = callable.downcast().map(code_of) else { return adapt(ip, fp, vm) };
+    let total = skipped + count::<N>(ip);
+    if code.launch.arity.get() as usize != total
+        || (receiver != Word::UNBOUND) != (SLOT == RECEIVER)
+    {
+        return adapt(ip, fp, vm);
+    }
+    let Some(frame) = Fp::quick_room(vm, code) else { return fall_back(ip, fp, vm) };
+    if SLOT == RECEIVER {
+        frame.slot(0).set(receiver);
+    }
+    pass_arguments::<N>(ip, fp, frame, skipped);
+    fp.ip.set(ip);
+    go(frame.quick_push(vm, Some(fp), callable.take_word(), code, total, 0), frame, vm)
+}
+
+/// The defaults that complete a call with `given` positional arguments, if that is all it needs.
+#[inline(always)]
+fn missing_defaults(function: &Function, given: usize) -> Option<&[Value]> {
+    let missing = (code_of(function).launch.arity.get() as usize).checked_sub(given)?;
+    // SAFETY: they are copied before any Python code runs.
+    let defaults: &[Value] =
+        if function.defaults.is_empty() { &[] } else { unsafe { function.defaults.peek() } };
+    defaults.get(defaults.len().checked_sub(missing)?..)
+}
+
+/// Fills in the op's arguments after `first` of them, and then the defaults. Returns how many there are.
+#[inline(always)]
+fn pass_with_defaults(ip: Ip, fp: Fp, frame: Fp, first: usize, defaults: &[Value]) -> usize {
+    pass_arguments::<ANY_COUNT>(ip, fp, frame, first);
+    let given = first + ip.arg as usize;
+    defaults
+        .iter()
+        .enumerate()
+        .for_each(|(index, default)| frame.slot(given + index).set(default.clone().into_word()));
+    given + defaults.len()
+}
+
+/// The function that a callable stands for, and the receiver if it is a bound method.
+#[inline(always)]
+fn unwrap_method(callable: &Value, has_receiver: bool) -> Option<(&Function, Option<&Value>)> {
+    match callable.downcast::<Method>().filter(|_| !has_receiver) {
+        Some(method) => Some((method.function.downcast()?, Some(&method.receiver))),
+        None => Some((callable.downcast()?, None)),
+    }
+}
+
+/// A Python function or a bound method of one, perhaps with defaults.
+fn flexible(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    let (callable, receiver) = (ip.input::<DYNAMIC>(fp, 0), receiver(ip, fp));
+    let Some((function, bound)) = unwrap_method(&callable, receiver != Word::UNBOUND) else {
+        return adapt(ip, fp, vm);
+    };
+    let skipped = usize::from(receiver != Word::UNBOUND || bound.is_some());
+    let Some(defaults) = missing_defaults(function, skipped + ip.arg as usize) else {
+        return adapt(ip, fp, vm);
+    };
+    let code = code_of(function);
+    let Some(frame) = Fp::quick_room(vm, code) else { return fall_back(ip, fp, vm) };
+    frame.slot(0).set(bound.map_or(receiver, |bound| bound.clone().into_word()));
+    let total = pass_with_defaults(ip, fp, frame, skipped, defaults);
+    fp.ip.set(ip);
+    let entry = frame.quick_push(vm, Some(fp), function.to_ref().into_word(), code, total, 0);
+    // SAFETY: the op owns it. The frame holds all that it held, so no finalizer can become due.
+    unsafe { callable.leftover().release() };
+    go(entry, frame, vm)
+}
+
+/// A class with an `__init__` in Python. The cache has both, and the class resets it before it dies.
+fn construct<const N: usize>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    let callable = ip.input::<DYNAMIC>(fp, 0);
+    if callable.word.0 != ip.cache[0].get() || receiver(ip, fp) != Word::UNBOUND {
+        return adapt(ip, fp, vm);
+    }
+    // SAFETY: as the comment above says.
+    let (class, init): (&Class, &Function) = unsafe { (ip.cached(0), ip.cached(1)) };
+    let (code, given) = (code_of(init), 1 + count::<N>(ip));
+    let defaults = if N == ANY_COUNT {
+        missing_defaults(init, given)
+    } else {
+        (code.launch.arity.get() as usize == given).then_some(&[][..])
+    };
+    let Some(defaults) = defaults else { return adapt(ip, fp, vm) };
+    let Some((frame, instance)) =
+        Fp::quick_room(vm, code).and_then(|frame| Some((frame, class.quick_instance(vm)?)))
+    else {
+        return fall_back(ip, fp, vm);
+    };
+    // SAFETY: the instance is new. It holds the class, so the op's reference is not the last.
+    unsafe {
+        frame.held[0].set(instance.retain());
+        let _ = callable.leftover().release_is_last();
+    }
+    frame.slot(0).set(instance);
+    let total = if N == ANY_COUNT {
+        pass_with_defaults(ip, fp, frame, 1, defaults)
+    } else {
+        pass_arguments::<N>(ip, fp, frame, 1);
+        given
+    };
+    fp.ip.set(ip);
+    go(
+        frame.quick_push(vm, Some(fp), init.to_ref().into_word(), code, total, flag::INITIALIZER),
+        frame,
+        vm,
+    )
+}
+
+fn native(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    handler_for!(calling => |cx: Context<'_>, [callable]: [Value; 1]| {
+        let slots = CallSlots::gather(cx.ip, cx.fp);
+        let function = callable.downcast::<NativeFunction>().expect("the guard found one");
+        function.call(cx.vm, Args::new(slots.values()))
+    });
+    match ip.input::<DYNAMIC>(fp, 0).downcast::<NativeFunction>() {
+        Some(_) => calling(ip, fp, vm),
+        None => adapt(ip, fp, vm),
+    }
+}
+
+/// The callable, if it is the native function whose definition is in the cache.
+#[inline(always)]
+fn expected_native(ip: Ip, fp: Fp) -> Option<Input> {
+    let callable = ip.input::<DYNAMIC>(fp, 0);
+    let function = callable.downcast::<NativeFunction>()?;
+    (Word::from_address(function.definition).0 == ip.cache[0].get()).then_some(callable)
+}
+
+/// Releases an operand that something else is known to hold, or else gives it back.
+#[inline(always)]
+fn release_shared(operand: Input) -> bool {
+    let is_shared = operand.reference_count().is_none_or(|count| count > 1) || !operand.is_owned();
+    // SAFETY: the op owns it, and it is not the last reference.
+    is_shared && !unsafe { operand.leftover().release_is_last() }
+}
+
+fn len<const D: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    let (Some(callable), container) = (expected_native(ip, fp), ip.listed_input(fp, 0)) else {
+        return adapt(ip, fp, vm);
+    };
+    match container.quick_len() {
+        Some(len) if release_shared(callable) => {
+            finish::<D>(ip, fp, vm, Word::small_int(len as i64), container.leftover())
+        }
+        _ => native(ip, fp, vm),
+    }
+}
+
+fn is_instance(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    let Some(callable) = expected_native(ip, fp) else { return adapt(ip, fp, vm) };
+    let (object, wanted) = (ip.listed_input(fp, 0), ip.listed_input(fp, 1));
+    // SAFETY: no Python code runs here.
+    let Some((shape, class)) = unsafe { vm.peek_shape(&object) }.zip(wanted.exact::<Class>())
+    else {
+        return native(ip, fp, vm);
+    };
+    let mro_has_it = shape.class().is_subclass_of(class);
+    if !mro_has_it && !shape.class().known_traits().has(Traits::TRUE_CLASS)
+        || !release_shared(callable)
+    {
+        return native(ip, fp, vm);
+    }
+    // SAFETY: the op owns it. A class is part of a cycle, so only the collector frees it.
+    let _ = unsafe { wanted.leftover().release_is_last() };
+    finish::<DYNAMIC>(ip, fp, vm, Word::bool(mro_has_it), object.leftover())
+}
+
+fn append(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    let (Some(callable), receiver) = (expected_native(ip, fp), receiver(ip, fp)) else {
+        return adapt(ip, fp, vm);
+    };
+    // SAFETY: the op owns the receiver, and nothing else runs while the items are borrowed.
+    let items = unsafe { receiver.downcast::<List>().map(|list| list.items_mut()) };
+    match items.filter(|items| {
+        items.len() < items.capacity() && callable.is_exactly(Builtin::MethodDescriptor)
+    }) {
+        Some(items) if release_shared(callable) => {
+            super::container::push_within_capacity(items, ip.listed_input(fp, 0).take());
+            let old = store::<DYNAMIC>(ip, fp, Word::NONE);
+            release_and_go(ip, fp, vm, ip.next(), receiver, old)
+        }
+        _ => native(ip, fp, vm),
+    }
+}
+
+pub fn specialize(cx: Context<'_>) -> Option<Handler> {
+    let (ip, callable) = (cx.ip, cx.peek(0));
+    let has_receiver = receiver(ip, cx.fp) != Word::UNBOUND;
+    let given = ip.arg as usize + usize::from(has_receiver);
+    if let Some((function, bound)) = unwrap_method(&callable, has_receiver) {
+        let defaults = missing_defaults(function, given + usize::from(bound.is_some()))?;
+        // The cache remembers that the site has needed the flexible handler.
+        if bound.is_some() || !defaults.is_empty() || ip.cache[0].get() == 1 {
+            ip.cache[0].set(1);
+            return Some(flexible);
+        }
+        ip.cache[0].set(0);
+        return Some(match (ip.mode(1), has_receiver) {
+            (BORROWED, _) => variant!(exact: fixed(NO_SLOT), slot(ip.mode(0)), upto4(ip.arg)),
+            (_, false) => variant!(exact: fixed(EMPTY_SLOT), slot(ip.mode(0)), upto4(ip.arg)),
+            (_, true) => variant!(exact: fixed(RECEIVER), slot(ip.mode(0)), upto4(ip.arg)),
+        });
+    }
+    if let Some(function) = callable.downcast::<NativeFunction>() {
+        ip.cache[0].set(Word::from_address(function.definition).0);
+        return Some(match (function.role(), ip.mode(1), ip.arg) {
+            (Role::Len, BORROWED, 1) => variant!(len: source(ip.destination_mode())),
+            (Role::IsInstance, BORROWED, 2) => is_instance,
+            (Role::ListAppend, OWNED, 1) if has_receiver => append,
+            _ => native,
+        });
+    }
+    let class = callable.downcast::<Class>().filter(|_| !has_receiver)?;
+    let init = python_initializer(cx.vm, class)?;
+    let is_exact = missing_defaults(&init, given + 1)?.is_empty();
+    let watcher = cx.fp.prepared().watcher(ip);
+    class.watch(&watcher);
+    cx.vm.class_of(&callable).watch(&watcher);
+    ip.cache[0].set(callable.word.0);
+    ip.cache[1].set(init.word().0);
+    Some(variant!(construct: upto4(if is_exact { ip.arg } else { u32::MAX })))
+}

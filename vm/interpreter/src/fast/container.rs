@@ -1,0 +1,247 @@
+//! Subscripts, tuples, unpacking and comprehensions.
+
+use taipan_object::Word;
+use taipan_object::class::ShapeId;
+use taipan_object::prelude::*;
+use taipan_object::protocol::wrap_index;
+use taipan_specializer::OpKind;
+
+use super::call::enter_method;
+use super::{adapt, fall_back};
+use crate::dispatch::{Handler, Next, count, finish, go, release_and_go, settle, variant};
+use crate::frame::Fp;
+use crate::generic::Context;
+use crate::op::{BORROWED, DYNAMIC, Input, Ip, Mode};
+
+/// The operand as an `O`, if it has the shape of the builtin class.
+#[inline(always)]
+fn with_shape<'a, O: Object>(operand: Input, shape: ShapeId) -> Option<&'a O> {
+    // SAFETY: callers name the shape of an `O`.
+    operand
+        .header()
+        .filter(|header| header.shape() == shape)
+        .map(|_| unsafe { operand.word.object() })
+}
+
+#[inline(always)]
+fn position(index: Word, len: usize) -> Option<usize> {
+    wrap_index(index.is_int().then(|| index.int_value() as isize)?, len)
+}
+
+/// A sequence that a small int can index with no call.
+trait Indexed: Object {
+    const SHAPE: ShapeId;
+    /// A word that the sequence or the VM keeps alive.
+    fn item(&self, vm: &Vm, index: Word) -> Option<Word>;
+}
+
+macro_rules! indexed {
+    ($($sequence:ident $shape:ident: |$it:ident, $vm:pat_param, $index:ident| $item:expr;)*) => {$(
+        impl Indexed for $sequence {
+            const SHAPE: ShapeId = ShapeId::$shape;
+
+            #[inline(always)]
+            fn item(&self, $vm: &Vm, $index: Word) -> Option<Word> {
+                let $it = self;
+                $item
+            }
+        }
+    )*};
+}
+
+indexed! {
+    // SAFETY: nothing changes the list meanwhile.
+    List LIST: |list, _, index| unsafe { list.items() }.get(position(index, list.len())?).map(Value::word);
+    Tuple TUPLE: |tuple, _, index| tuple.get(position(index, tuple.len())?).map(Value::word);
+    Bytes BYTES: |bytes, _, index| bytes.get(position(index, bytes.len())?).map(|byte| Word::small_int((*byte).into()));
+    Str STR: |text, vm, index| {
+        let byte = text.as_bytes().get(position(index, text.len())?).filter(|_| text.is_ascii())?;
+        vm.known_latin1_char(*byte)
+    };
+}
+
+fn load_indexed<S: Indexed, const A: Mode, const B: Mode, const D: Mode>(
+    ip: Ip,
+    fp: Fp,
+    vm: &Vm,
+) -> Next {
+    let (container, index) = (ip.input::<A>(fp, 0), ip.input::<B>(fp, 1).word);
+    match with_shape::<S>(container, S::SHAPE).and_then(|sequence| sequence.item(vm, index)) {
+        // SAFETY: the item is alive.
+        Some(item) => finish::<D>(ip, fp, vm, unsafe { item.retain() }, container.leftover()),
+        None => adapt(ip, fp, vm),
+    }
+}
+
+/// The cell of a key that is in the dict, and that can be found without running Python code.
+#[inline(always)]
+fn dict_cell<'a>(container: Input, key: Input) -> Option<&'a Field> {
+    // SAFETY: the handler uses it before the dict can change.
+    unsafe { with_shape::<Dict>(container, ShapeId::DICT)?.quick_cell(&key)??.as_ref() }
+}
+
+fn load_keyed(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    let (container, key) = (ip.input::<DYNAMIC>(fp, 0), ip.input::<DYNAMIC>(fp, 1));
+    let Some(cell) = dict_cell(container, key) else { return adapt(ip, fp, vm) };
+    // SAFETY: the value is alive. The op owns the key, which is an int or a string.
+    let item = unsafe {
+        key.leftover().release();
+        cell.word().retain()
+    };
+    finish::<DYNAMIC>(ip, fp, vm, item, container.leftover())
+}
+
+fn store_keyed(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    let [value, container, key] = [0, 1, 2].map(|index| ip.input::<DYNAMIC>(fp, index));
+    let Some(cell) = dict_cell(container, key) else { return adapt(ip, fp, vm) };
+    let old = cell.exchange(value.take());
+    // SAFETY: the op owns the key, which is an int or a string.
+    unsafe { key.leftover().release() };
+    release_and_go(ip, fp, vm, ip.next(), old, container.leftover())
+}
+
+fn store_indexed<const A: Mode, const B: Mode, const C: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    let (value, container, index) =
+        (ip.input::<A>(fp, 0), ip.input::<B>(fp, 1), ip.input::<C>(fp, 2).word);
+    // SAFETY: nothing else uses the list meanwhile.
+    let items =
+        with_shape::<List>(container, ShapeId::LIST).map(|list| unsafe { list.items_mut() });
+    match items
+        .and_then(|items| position(index, items.len()).and_then(|position| items.get_mut(position)))
+    {
+        Some(item) => {
+            let old = std::mem::replace(item, value.take()).into_word();
+            release_and_go(ip, fp, vm, ip.next(), old, container.leftover())
+        }
+        None => adapt(ip, fp, vm),
+    }
+}
+
+/// `__getitem__` or `__setitem__` in Python. The cache has the container's shape and the method.
+fn python_method<const STORES: bool>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    let input = |index| ip.input::<DYNAMIC>(fp, index);
+    if input(STORES.into())
+        .header()
+        .is_none_or(|header| u64::from(header.shape().bits()) != ip.cache[0].get())
+    {
+        return adapt(ip, fp, vm);
+    }
+    // SAFETY: the class resets the cache before it gives up the method.
+    let method = unsafe { ip.cached(1) };
+    let entered = match STORES {
+        true => enter_method(ip, fp, vm, method, [input(1), input(2), input(0)], 0),
+        false => enter_method(ip, fp, vm, method, [input(0), input(1)], 0),
+    };
+    match entered {
+        Some((frame, entry)) => go(entry, frame, vm),
+        None => fall_back(ip, fp, vm),
+    }
+}
+
+fn specialize_method(
+    cx: Context<'_>,
+    container: &Value,
+    name: Name,
+    handler: Handler,
+) -> Option<Handler> {
+    let class = cx.vm.class_of(container);
+    let method = class.lookup(name)?.into_ref::<Function>().ok()?;
+    class.watch(&cx.fp.prepared().watcher(cx.ip));
+    cx.ip.cache[0].set(container.shape().bits().into());
+    cx.ip.cache[1].set(method.word().0);
+    Some(handler)
+}
+
+pub fn specialize_load(cx: Context<'_>) -> Option<Handler> {
+    let (ip, container, key) = (cx.ip, cx.peek(0), cx.peek(1));
+    macro_rules! indexing {
+        ($sequence:ident) => {
+            Some(variant!(load_indexed<$sequence>: slot(ip.mode(0)), number(ip.mode(1)), target(ip.destination_mode())))
+        };
+    }
+    match container.shape() {
+        ShapeId::LIST if key.word.is_int() => indexing!(List),
+        ShapeId::TUPLE if key.word.is_int() => indexing!(Tuple),
+        ShapeId::STR if key.word.is_int() => indexing!(Str),
+        ShapeId::BYTES if key.word.is_int() => indexing!(Bytes),
+        ShapeId::DICT => dict_cell(container, key).map(|_| load_keyed as Handler),
+        _ => specialize_method(cx, &container, Name::__getitem__, python_method::<false>),
+    }
+}
+
+pub fn specialize_store(cx: Context<'_>) -> Option<Handler> {
+    let (ip, container, key) = (cx.ip, cx.peek(1), cx.peek(2));
+    match container.shape() {
+        ShapeId::LIST if key.word.is_int() => {
+            Some(variant!(store_indexed: source(ip.mode(0)), slot(ip.mode(1)), number(ip.mode(2))))
+        }
+        ShapeId::DICT => dict_cell(container, key).map(|_| store_keyed as Handler),
+        _ => specialize_method(cx, &container, Name::__setitem__, python_method::<true>),
+    }
+}
+
+fn build_tuple<const N: usize>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    // SAFETY: taking an operand does not use the heap.
+    match unsafe {
+        Tuple::quick(vm, count::<N>(ip), |index| ip.listed_input(fp, index).take_word())
+    } {
+        Some(tuple) => finish::<DYNAMIC>(ip, fp, vm, tuple, Word::UNBOUND),
+        None => fall_back(ip, fp, vm),
+    }
+}
+
+fn unpack<const N: usize>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    let operand = ip.input::<DYNAMIC>(fp, 0);
+    // SAFETY: the sequence is held to the end, and freeing old values changes no live list.
+    unsafe {
+        let items = operand
+            .plain_items()
+            .filter(|items| items.len() == count::<N>(ip))
+            .map(<[Value]>::as_ptr);
+        let Some(items) = items else { return fall_back(ip, fp, vm) };
+        let sequence = operand.take_word();
+        for index in 0..count::<N>(ip) {
+            let (destination, item) = (ip.listed(index), (*items.add(index)).word().retain());
+            let slot = fp.at(destination.offset());
+            if destination.mode() == BORROWED {
+                slot.replace(item).release()
+            } else {
+                slot.set(item)
+            }
+        }
+        sequence.release();
+    }
+    settle(ip, fp, vm);
+    go(ip.next(), fp, vm)
+}
+
+/// The vector must have room.
+#[inline(always)]
+pub fn push_within_capacity(items: &mut Vec<Value>, item: Value) {
+    debug_assert!(items.len() < items.capacity());
+    // SAFETY: there is room.
+    unsafe {
+        items.as_mut_ptr().add(items.len()).write(item);
+        items.set_len(items.len() + 1);
+    }
+}
+
+fn append<const B: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    // SAFETY: nothing else uses the list meanwhile.
+    let items = with_shape::<List>(ip.input::<BORROWED>(fp, 0), ShapeId::LIST)
+        .map(|list| unsafe { list.items_mut() });
+    let Some(items) = items.filter(|items| items.len() < items.capacity()) else {
+        return fall_back(ip, fp, vm);
+    };
+    push_within_capacity(items, ip.input::<B>(fp, 1).take());
+    go(ip.next(), fp, vm)
+}
+
+pub fn choose(ip: Ip) -> Option<Handler> {
+    Some(match ip.kind {
+        OpKind::BuildTuple if ip.arg > 0 => variant!(build_tuple: upto4(ip.arg)),
+        OpKind::UnpackSequence => variant!(unpack: upto4(ip.arg)),
+        OpKind::ListAppend if ip.mode(0) == BORROWED => variant!(append: source(ip.mode(1))),
+        _ => return None,
+    })
+}

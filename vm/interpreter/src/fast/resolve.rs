@@ -1,0 +1,202 @@
+//! Works out how an attribute of an object can be reached without a lookup.
+
+use std::cell::Cell;
+
+use taipan_object::Word;
+use taipan_object::class::{Shape, ShapeId, Traits};
+use taipan_object::prelude::*;
+use taipan_object::watch::Watcher;
+
+use crate::op::Ip;
+
+/// How an [`Entry`] reaches its attribute. Constants, so that handlers can be generic over them.
+pub mod access {
+    pub const NONE: u8 = 0;
+    /// In the object's word at `offset`, unless that is empty.
+    pub const OWN: u8 = 1;
+    /// In the dict at `offset`, at `position`, if the key there is `data`.
+    pub const IN_DICT: u8 = 2;
+    /// In a class's cell, to which `data` points.
+    pub const SHARED: u8 = 3;
+    /// `data` is a function that binds to the object.
+    pub const METHOD: u8 = 4;
+    /// `data` points to the getter of a property.
+    pub const PROPERTY: u8 = 5;
+    /// As `SHARED`, but the object is a class, and `shape` is its version.
+    pub const ON_CLASS: u8 = 6;
+    /// As `ON_CLASS`, for a function that binds to the class.
+    pub const CLASS_METHOD: u8 = 7;
+    /// A store that adds the word at `offset`, and gives the object the shape `data`.
+    pub const NEW: u8 = 8;
+    /// `data` points to a table of entries.
+    pub const SEVERAL: u8 = 9;
+}
+
+/// Invariant: whatever `data` points to stays valid until the op's cache is reset.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Entry {
+    pub shape: u32,
+    /// In words, from the header.
+    pub offset: u8,
+    pub access: u8,
+    pub position: u16,
+    pub data: u64,
+}
+
+impl Ip {
+    #[inline(always)]
+    pub fn entry<'a>(self) -> &'a Cell<Entry> {
+        const { assert!(size_of::<Entry>() == size_of::<[u64; 2]>()) };
+        // SAFETY: any bits are a valid entry.
+        unsafe { &*self.cache.as_ptr().cast() }
+    }
+}
+
+const MOST_SHAPES: usize = 12;
+
+/// The entries of an op that has seen several shapes. Those in use come first, and the last never is.
+#[derive(Default)]
+pub struct ShapeTable(pub [Cell<Entry>; MOST_SHAPES + 1]);
+
+impl ShapeTable {
+    pub fn clear(&self) {
+        self.0.iter().for_each(|entry| entry.set(Entry::default()));
+    }
+
+    /// Does nothing if the table is full.
+    pub fn add(&self, new: Entry) {
+        let is_replaceable = |entry: &&Cell<Entry>| {
+            let old = entry.get();
+            old.access == access::NONE
+                || old.shape == new.shape && old.is_for_class() == new.is_for_class()
+        };
+        self.0[..MOST_SHAPES].iter().find(is_replaceable).inspect(|entry| entry.set(new));
+    }
+}
+
+impl Entry {
+    pub fn is_for_class(self) -> bool {
+        matches!(self.access, access::ON_CLASS | access::CLASS_METHOD)
+    }
+
+    fn with_data<T>(shape: u32, access: u8, data: *const T) -> Entry {
+        Entry { shape, access, data: Word::from_address(data).0, ..Entry::default() }
+    }
+
+    /// For the attribute word at `position`. `None` if objects of the shape differ in size.
+    fn at_word(object: &Value, access: u8, position: usize) -> Option<Entry> {
+        let header = object.header().filter(|header| header.has_fixed_size())?;
+        let offset =
+            u8::try_from(header.attributes_offset() / size_of::<Word>() + position).ok()?;
+        Some(Entry { shape: header.shape().bits(), offset, access, ..Entry::default() })
+    }
+
+    fn own(vm: &Vm, object: &Value, shape: &Shape, name: &Str) -> Option<Entry> {
+        let Some(word) = shape.dict_position() else {
+            return Entry::at_word(object, access::OWN, shape.position_of(name)?);
+        };
+        let position = vm.instance_dict(object)?.position_of(name)?.try_into().ok()?;
+        Some(Entry {
+            position,
+            data: Word::from_address(name).0,
+            ..Entry::at_word(object, access::IN_DICT, word)?
+        })
+    }
+
+    fn member(object: &Value, class: &Class, attribute: &Value) -> Option<Entry> {
+        let member = attribute
+            .payload::<SlotMember>()
+            .filter(|member| class.is_subclass_of(&member.owner))?;
+        Entry::at_word(object, access::OWN, member.index)
+    }
+}
+
+/// The traits of a class attribute's own class, which is watched from now on.
+fn traits_of(vm: &Vm, attribute: Option<&Value>, watcher: &Watcher) -> Option<Traits> {
+    let class = vm.class_of(attribute?);
+    class.watch(watcher);
+    Some(class.traits())
+}
+
+fn has(traits: Option<Traits>, wanted: Traits) -> bool {
+    traits.is_some_and(|traits| traits.has(wanted))
+}
+
+pub fn for_load(vm: &Vm, object: &Value, name: &Str, watcher: &Watcher) -> Option<Entry> {
+    let (id, class) = (object.header()?.shape(), vm.class_of(object));
+    class.watch(watcher);
+    if class.traits().has(Traits::TYPE_GET_ATTR) {
+        return for_class(vm, object.downcast()?, &class, name, watcher);
+    }
+    if !class.traits().has(Traits::OBJECT_GET_ATTR) && !class.traits().has(Traits::MODULE_GET_ATTR)
+    {
+        return None;
+    }
+    // SAFETY: no Python code runs here.
+    let (shape, attribute) = (unsafe { vm.peek_shape(object) }?, class.lookup(name));
+    let traits = traits_of(vm, attribute.as_ref(), watcher);
+    if let Some(descriptor) = attribute.as_ref().filter(|_| has(traits, Traits::DATA_DESCRIPTOR)) {
+        // After an AttributeError from a getter, `__getattr__` would get its turn.
+        let has_fallback = class.traits().has(Traits::FALLBACK_GET_ATTR)
+            || class.traits().has(Traits::MODULE_GET_ATTR);
+        return match descriptor.exact::<Native<Property>>().filter(|_| !has_fallback) {
+            Some(property) => Some(Entry::with_data(id.bits(), access::PROPERTY, &property.getter)),
+            None => Entry::member(object, &class, descriptor),
+        };
+    }
+    if shape.dict_position().is_some() || shape.position_of(name).is_some() {
+        return Entry::own(vm, object, shape, name);
+    }
+    let attribute = attribute?;
+    if attribute.is_unbound_method() {
+        return Some(Entry {
+            shape: id.bits(),
+            access: access::METHOD,
+            data: attribute.word().0,
+            ..Entry::default()
+        });
+    }
+    (!has(traits, Traits::DESCRIPTOR))
+        .then(|| Entry::with_data(id.bits(), access::SHARED, class.lookup_cell(name)))
+}
+
+fn for_class(
+    vm: &Vm,
+    class: &Class,
+    metaclass: &Class,
+    name: &Str,
+    watcher: &Watcher,
+) -> Option<Entry> {
+    let attribute = class
+        .lookup(name)
+        .filter(|_| metaclass.lookup(name).is_none_or(|it| it.is_unbound_method()))?;
+    let version = class.version().try_into().ok()?;
+    if let Some(method) = attribute.exact_payload::<ClassMethod>(vm) {
+        return Some(Entry::with_data(version, access::CLASS_METHOD, &method.callable));
+    }
+    if let Some(method) = attribute.exact_payload::<StaticMethod>(vm) {
+        return Some(Entry::with_data(version, access::ON_CLASS, &method.callable));
+    }
+    let is_itself = attribute.is_unbound_method()
+        || !has(traits_of(vm, Some(&attribute), watcher), Traits::DESCRIPTOR);
+    is_itself.then(|| Entry::with_data(version, access::ON_CLASS, class.lookup_cell(name)))
+}
+
+pub fn for_store(vm: &Vm, object: &Value, name: &Str, watcher: &Watcher) -> Option<Entry> {
+    let (id, class): (ShapeId, _) = (object.header()?.shape(), vm.class_of(object));
+    if !class.traits().has(Traits::OBJECT_SET_ATTR) {
+        return None;
+    }
+    class.watch(watcher);
+    // SAFETY: no Python code runs here.
+    let (shape, attribute) = (unsafe { vm.peek_shape(object) }?, class.lookup(name));
+    if has(traits_of(vm, attribute.as_ref(), watcher), Traits::DATA_DESCRIPTOR) {
+        return Entry::member(object, &class, &attribute?);
+    }
+    Entry::own(vm, object, shape, name).or_else(|| {
+        let (next, position) =
+            shape.position_of(name).is_none().then(|| vm.shape_after_adding(id, name))??;
+        Some(Entry { data: next.bits().into(), ..Entry::at_word(object, access::NEW, position)? })
+    })
+}

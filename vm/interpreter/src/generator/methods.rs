@@ -1,0 +1,244 @@
+//! The Python classes of generators and coroutines.
+
+use taipan_object::native::Member;
+use taipan_object::prelude::*;
+
+use super::protocol::{Resumed, check_throw_arguments};
+use super::{Generator, State};
+use crate::introspect::FrameObject;
+
+pub(super) const fn class(builtin: Builtin, members: &'static [&'static [Member]]) -> ClassDef {
+    ClassDef::builtin(builtin).payload::<Generator>().with_weak_references().members(members)
+}
+
+pub static GENERATOR: ClassDef = class(
+    Builtin::Generator,
+    &[shared::MEMBERS, stepping::MEMBERS, generator::MEMBERS[0], generator::MEMBERS[1]],
+);
+pub static COROUTINE: ClassDef = class(
+    Builtin::Coroutine,
+    &[shared::MEMBERS, stepping::MEMBERS, coroutine::MEMBERS[0], coroutine::MEMBERS[1]],
+);
+static COROUTINE_WRAPPER: ClassDef =
+    ClassDef::new("coroutine_wrapper").payload::<CoroutineWrapper>().members(&[wrapper::MEMBERS]);
+
+type This = Native<Generator>;
+
+/// What `coroutine.__await__` returns.
+#[derive(Payload)]
+#[payload(COROUTINE_WRAPPER)]
+struct CoroutineWrapper(Ref<This>);
+
+/// The attributes that each class has under a prefix of its own.
+macro_rules! introspection {
+    ($code:ident $frame:ident $suspended:ident $delegate:ident) => {
+        #[natives]
+        mod introspection {
+            #[getter]
+            fn $code(this: &Native<Generator>) -> Ref<Code> {
+                this.code.clone()
+            }
+
+            #[getter]
+            fn $frame(vm: &Vm, this: &Native<Generator>) -> Option<Ref<Native<FrameObject>>> {
+                (this.state.get() != State::Finished).then(|| FrameObject::of(vm, this.frame()))
+            }
+
+            #[getter]
+            fn $suspended(this: &Native<Generator>) -> bool {
+                this.state.get() == State::Suspended
+            }
+
+            #[getter]
+            fn $delegate(this: &Native<Generator>) -> Option<Value> {
+                Generator::delegate(this)
+            }
+        }
+    };
+}
+pub(super) use introspection;
+
+fn set_string(
+    vm: &Vm,
+    field: &Field<Ref<Str>>,
+    attribute: &str,
+    value: Option<&Value>,
+) -> PyResult<()> {
+    let string = value.and_then(Value::as_str);
+    field.set(
+        string
+            .ok_or_else(|| vm.type_error(format!("{attribute} must be set to a string object")))?
+            .to_ref(),
+    );
+    Ok(())
+}
+
+/// Closes a generator that is about to be freed.
+pub(super) fn close_quietly(vm: &Vm, this: &This) {
+    if let Err(raised) = Generator::close(this, vm) {
+        let exception = vm.catch(raised);
+        let message =
+            format!("Exception ignored while closing generator {}", vm.describe(&this.to_value()));
+        vm.report_unraisable(exception, &message, None);
+    }
+}
+
+#[natives]
+pub(super) mod shared {
+    #[getter]
+    fn __name__(this: &This) -> Value {
+        this.name.get_or_none()
+    }
+
+    #[setter]
+    fn set___name__(vm: &Vm, this: &This, name: Option<&Value>) -> PyResult<()> {
+        set_string(vm, &this.name, "__name__", name)
+    }
+
+    #[getter]
+    fn __qualname__(this: &This) -> Value {
+        this.qualified_name.get_or_none()
+    }
+
+    #[setter]
+    fn set___qualname__(vm: &Vm, this: &This, name: Option<&Value>) -> PyResult<()> {
+        set_string(vm, &this.qualified_name, "__qualname__", name)
+    }
+
+    #[method]
+    fn __repr__(vm: &Vm, this: &This) -> PyResult<String> {
+        let (value, name) = (this.to_value(), vm.str(&this.qualified_name.get_or_none())?);
+        Ok(format!("<{} object {name} at {:#x}>", vm.type_name(&value), value.id()))
+    }
+
+    #[classmethod]
+    fn __class_getitem__(vm: &Vm, class: &Value, arguments: &Value) -> PyResult {
+        (vm.hooks().intrinsics.generic_alias)(vm, class, arguments)
+    }
+}
+
+#[natives("generator")]
+mod stepping {
+    /// Resume with `value` as the result of the suspended expression, and return the next item.
+    #[method]
+    pub fn send(vm: &Vm, this: &This, value: Value) -> PyResult {
+        this.resume(vm, Ok(value))?.into_result(vm)
+    }
+
+    /// Raise an exception where it is suspended, and return the next item.
+    #[method]
+    pub fn throw(vm: &Vm, this: &This, exception: &[Value]) -> PyResult {
+        check_throw_arguments(vm, "throw", exception.len())?;
+        Generator::throw(this, vm, exception, true)?.into_result(vm)
+    }
+
+    /// Raise GeneratorExit where it is suspended.
+    #[method]
+    fn close(vm: &Vm, this: &This) -> PyResult {
+        Generator::close(this, vm)
+    }
+}
+
+mod generator {
+    use super::*;
+
+    introspection!(gi_code gi_frame gi_suspended gi_yieldfrom);
+    pub const MEMBERS: [&[Member]; 2] = [introspection::MEMBERS, own::MEMBERS];
+
+    #[natives("generator")]
+    mod own {
+        #[method]
+        fn __iter__(this: &This) -> Value {
+            this.to_value()
+        }
+
+        #[method]
+        fn __next__(vm: &Vm, this: &This) -> PyResult<Option<Value>> {
+            match this.resume(vm, Ok(Value::NONE))? {
+                Resumed::Returned(result) if result.is_none() => Ok(None),
+                resumed => resumed.into_result(vm).map(Some),
+            }
+        }
+
+        #[method]
+        fn __del__(vm: &Vm, this: &This) {
+            close_quietly(vm, this);
+        }
+
+        #[getter]
+        fn gi_running(this: &This) -> bool {
+            this.state.get() == State::Running
+        }
+    }
+}
+
+mod coroutine {
+    use super::*;
+
+    introspection!(cr_code cr_frame cr_suspended cr_await);
+    pub const MEMBERS: [&[Member]; 2] = [introspection::MEMBERS, own::MEMBERS];
+
+    #[natives("coroutine")]
+    mod own {
+        #[method]
+        fn __await__(vm: &Vm, this: &This) -> Value {
+            vm.new_native(CoroutineWrapper(this.to_ref())).into()
+        }
+
+        #[method]
+        fn __del__(vm: &Vm, this: &This) -> PyResult<()> {
+            if this.state.get() != State::Created {
+                close_quietly(vm, this);
+                return Ok(());
+            }
+            if !this.extra.is_empty() {
+                return vm
+                    .call(
+                        &vm.import_from("warnings", "_warn_unawaited_coroutine")?,
+                        &[this.to_value()],
+                    )
+                    .map(drop);
+            }
+            let name = vm.str(&this.qualified_name.get_or_none())?;
+            vm.warn(Builtin::RuntimeWarning, &format!("coroutine '{name}' was never awaited"))
+        }
+
+        #[getter]
+        fn cr_running(this: &This) -> bool {
+            this.state.get() == State::Running
+        }
+
+        #[getter]
+        fn cr_origin(this: &This) -> Value {
+            this.extra.get_or_none()
+        }
+    }
+}
+
+#[natives("coroutine_wrapper")]
+mod wrapper {
+    #[method]
+    fn __iter__(this: &Native<CoroutineWrapper>) -> Value {
+        this.to_value()
+    }
+
+    #[method]
+    fn __next__(vm: &Vm, this: &Native<CoroutineWrapper>) -> PyResult {
+        send(vm, this, Value::NONE)
+    }
+
+    #[method]
+    fn send(vm: &Vm, this: &Native<CoroutineWrapper>, value: Value) -> PyResult {
+        stepping::send(vm, &this.0, value)
+    }
+
+    #[method]
+    fn throw(vm: &Vm, this: &Native<CoroutineWrapper>, exception: &[Value]) -> PyResult {
+        stepping::throw(vm, &this.0, exception)
+    }
+
+    #[method]
+    fn close(vm: &Vm, this: &Native<CoroutineWrapper>) -> PyResult {
+        Generator::close(&this.0, vm)
+    }
+}

@@ -1,0 +1,278 @@
+//! Generators, coroutines and async generators: objects with a frame inside, which runs in place.
+
+mod asynchronous;
+mod methods;
+mod protocol;
+
+use std::cell::Cell;
+use std::ptr;
+
+use taipan_bytecode::ResumePoint;
+use taipan_bytecode::flags::{
+    ASYNC_GENERATOR as ASYNC_GENERATOR_CODE, COROUTINE as COROUTINE_CODE,
+};
+use taipan_object::prelude::*;
+use taipan_object::{Attention, Handling, Word};
+use taipan_specializer::OpKind;
+
+pub use asynchronous::{ASYNC_GENERATOR, AsyncHooks, AsyncItem};
+pub use methods::{COROUTINE, GENERATOR};
+pub use protocol::{Resumed, send_to};
+
+use crate::dispatch::{Next, store};
+use crate::frame::{Fp, Frame, flag};
+use crate::introspect::{self, Event};
+use crate::op::DYNAMIC;
+use crate::unwind::{deliver, raise};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum State {
+    Created,
+    Suspended,
+    Running,
+    Finished,
+}
+
+/// Invariant: a frame follows the object. It is valid unless the state is `Finished`, and linked
+/// into its thread's only while it is `Running`. Otherwise it is at the op that suspended it.
+#[derive(Payload)]
+#[payload(Builtin::Generator, custom_trace)]
+pub struct Generator {
+    pub state: Cell<State>,
+    handling: Handling,
+    pub code: Ref<Code>,
+    name: Field<Ref<Str>>,
+    qualified_name: Field<Ref<Str>>,
+    /// A coroutine's `cr_origin`, or an async generator's finalizer hook.
+    extra: Field,
+    asynchronous: asynchronous::Progress,
+}
+
+const FRAME_OFFSET: usize = size_of::<Native<Generator>>();
+
+impl Generator {
+    /// Moves the running frame, whose stack is empty, into a new generator. What is left returns.
+    pub fn take_over(vm: &Vm, fp: Fp) -> PyResult {
+        if fp.has(flag::GENERATOR) {
+            return Err(vm.system_error("malformed bytecode: a generator is made twice"));
+        }
+        let (code, function) = (fp.code(), fp.function());
+        let class = match () {
+            _ if code.has_flag(COROUTINE_CODE) => Builtin::Coroutine,
+            _ if code.has_flag(ASYNC_GENERATOR_CODE) => Builtin::AsyncGenerator,
+            _ => Builtin::Generator,
+        };
+        let generator = Generator {
+            state: Cell::new(State::Created),
+            handling: Handling::new(),
+            code: code.to_ref(),
+            name: Field::new(function.name()),
+            qualified_name: Field::new(function.qualified_name()),
+            extra: if class == Builtin::Coroutine {
+                introspect::coroutine_origin(vm, fp)?.into()
+            } else {
+                Field::empty()
+            },
+            asynchronous: Default::default(),
+        };
+        // SAFETY: the tail is filled in at once. The locals move, and the header is shared.
+        unsafe {
+            let object = vm.new_with_tail(class, generator, code.launch.frame_size.get() as usize);
+            let frame = Generator::frame(&object);
+            ptr::copy_nonoverlapping(
+                fp.address(),
+                frame.address(),
+                size_of::<Frame>() + size_of_val(fp.locals()),
+            );
+            frame.flags.set(flag::GENERATOR | fp.flags.get() & (flag::HAS_NAMESPACE | flag::PLAIN));
+            (0..fp.locals().len()).for_each(|index| fp.slot(index).set(Word::UNBOUND));
+            fp.set_flag(flag::HAS_NAMESPACE, false);
+            fp.function.get().retain();
+            fp.code.get().retain();
+            Ok(object.into())
+        }
+    }
+
+    /// The value as a generator, if it is of one of these classes of generator.
+    #[inline(always)]
+    pub fn in_object<'a>(value: &'a Value, classes: &[Builtin]) -> Option<&'a Native<Generator>> {
+        let shape = value.header()?.shape();
+        // SAFETY: the shape says so.
+        classes.iter().any(|class| class.shape() == shape).then(|| unsafe { value.word().object() })
+    }
+
+    /// The generator that a frame with [`flag::GENERATOR`] is inside.
+    #[inline(always)]
+    pub fn of<'a>(frame: Fp) -> &'a Native<Generator> {
+        // SAFETY: by the invariant.
+        unsafe { &*frame.address().sub(FRAME_OFFSET).cast() }
+    }
+
+    #[inline(always)]
+    pub fn frame(&self) -> Fp {
+        // SAFETY: by the invariant; the payload is the end of the object.
+        unsafe {
+            Fp::new(ptr::with_exposed_provenance(
+                ptr::from_ref(self).addr() + size_of::<Generator>(),
+            ))
+        }
+    }
+
+    #[inline(always)]
+    pub fn can_resume(&self) -> bool {
+        matches!(self.state.get(), State::Created | State::Suspended)
+    }
+
+    /// Whether it can be resumed with this value.
+    #[inline(always)]
+    pub fn accepts(&self, value: Word) -> bool {
+        self.state.get() == State::Suspended
+            || self.state.get() == State::Created && value == Word::NONE
+    }
+
+    /// Makes the frame the innermost. The generator can resume, and is kept alive meanwhile.
+    #[inline(always)]
+    pub fn activate(&self, vm: &Vm, caller: Option<Fp>, returns_to_rust: bool) -> Fp {
+        let frame = self.frame();
+        self.state.set(State::Running);
+        self.handling.outer.set(vm.thread.handling.replace(&self.handling));
+        frame.set_flag(flag::ENTRY, returns_to_rust);
+        frame.link(vm, caller);
+        frame
+    }
+
+    #[inline(always)]
+    fn deactivate(&self, vm: &Vm, state: State) {
+        self.state.set(state);
+        vm.thread.handling.set(self.handling.outer.get());
+        self.frame().unlink(vm);
+    }
+
+    #[inline(always)]
+    pub fn suspend(&self, vm: &Vm) {
+        self.deactivate(vm, State::Suspended);
+    }
+
+    /// Ends the running frame, whose stack is empty.
+    pub fn finish(&self, vm: &Vm) {
+        self.deactivate(vm, State::Finished);
+        self.frame().release(vm, self.frame().caller.get());
+        self.handling.exception.take();
+    }
+
+    /// Ends a generator that is not running, without running any more of it.
+    pub fn discard(&self) {
+        if self.can_resume() {
+            let (frame, vm) = (self.frame(), self.code.vm());
+            self.state.set(State::Finished);
+            frame.release_stack(0);
+            frame.release(vm, None);
+            self.handling.exception.take();
+        }
+    }
+
+    /// Resumes a generator that can, with the value of its `yield` or an exception to raise there.
+    pub fn enter(
+        &self,
+        vm: &Vm,
+        input: Result<Value, Ref<Exception>>,
+        returns_to_rust: bool,
+    ) -> PyResult<Next> {
+        if vm.thread.depth_left.get() <= 0 {
+            return Err(vm.raise(Builtin::RecursionError, "maximum recursion depth exceeded"));
+        }
+        let frame = self.activate(vm, Fp::innermost(vm), returns_to_rust);
+        if input.is_ok() && !vm.interrupts().any() {
+            let (ip, value) = (frame.ip.get(), input.ok().unwrap_or_default());
+            // SAFETY: `store` hands over the reference.
+            unsafe { store::<DYNAMIC>(ip, frame, value.into_word()).release() };
+            crate::dispatch::settle(ip, frame, vm);
+            return Ok(Some(ip.next()));
+        }
+        Ok(match self.prepare_resumption(vm, input) {
+            Ok(value) => deliver(vm, value, |ip| ip.next()),
+            Err(raised) => raise(vm, raised),
+        })
+    }
+
+    #[cold]
+    fn prepare_resumption(&self, vm: &Vm, input: Result<Value, Ref<Exception>>) -> PyResult {
+        let frame = self.frame();
+        if vm.interrupts().has(Attention::TRACE) {
+            frame.move_to_plain_stream();
+            if input.is_err() {
+                introspect::report(vm, frame, Event::Call { is_start: false })?;
+            }
+        }
+        let value = input.map_err(|exception| {
+            self.handling.exception.get().inspect(|handled| exception.chain_to(handled.clone()));
+            vm.rethrow(exception)
+        })?;
+        // In the fast stream, a yield stands for the `RESUME` after it too.
+        if !frame.has(flag::PLAIN) && self.resume_point() == Some(ResumePoint::AfterYield) {
+            vm.poll()?;
+        }
+        Ok(value)
+    }
+
+    fn resume_point(&self) -> Option<ResumePoint> {
+        let ip = self.frame().ip.get();
+        ResumePoint::from_number(ip.arg & 3).filter(|_| ip.kind == OpKind::YieldValue)
+    }
+
+    /// What it is suspended in `yield from` or `await` on.
+    pub fn delegate(this: &Native<Generator>) -> Option<Value> {
+        let point = (this.state.get() == State::Suspended).then(|| this.resume_point())??;
+        let top = this.frame().owned_stack(0).next().filter(|word| *word != Word::UNBOUND);
+        // SAFETY: the stack owns it.
+        top.filter(|_| point as u8 > ResumePoint::AfterYield as u8)
+            .map(|word| unsafe { Value::from_word(word.retain()) })
+    }
+
+    /// Whether closing it would run no Python code.
+    fn closes_silently(&self) -> bool {
+        self.state.get() != State::Suspended
+            || self.resume_point() == Some(ResumePoint::AfterYield)
+                && self.frame().ip.get().arg & ResumePoint::OUTSIDE_HANDLERS != 0
+    }
+}
+
+impl Trace for Generator {
+    fn trace(&self, visitor: &mut Visitor<'_>) {
+        self.handling.exception.trace(visitor);
+        self.extra.trace(visitor);
+        self.name.trace(visitor);
+        self.qualified_name.trace(visitor);
+        // What a running frame holds is reachable anyway.
+        if self.can_resume() {
+            let frame = self.frame();
+            let words = frame
+                .owned_words()
+                .chain(frame.owned_stack(0))
+                .chain(frame.object().map(|it| Word::from_address(it)));
+            // SAFETY: the frame owns them.
+            words.for_each(|word| unsafe { visitor.visit_word(word) });
+        }
+    }
+
+    fn clear_references(&self) {
+        self.discard();
+        self.extra.take();
+    }
+
+    fn wants_finalizer(&self) -> bool {
+        let was_never_awaited =
+            self.state.get() == State::Created && self.code.has_flag(COROUTINE_CODE);
+        let has_hook =
+            self.can_resume() && self.code.has_flag(ASYNC_GENERATOR_CODE) && !self.extra.is_empty();
+        was_never_awaited || has_hook || !self.closes_silently()
+    }
+}
+
+impl Drop for Generator {
+    fn drop(&mut self) {
+        if !self.code.vm().is_closing() {
+            self.discard();
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! `send`, `throw` and `close`, which the three kinds of generator share.
+
+use taipan_bytecode::flags::{ASYNC_GENERATOR, COROUTINE};
+use taipan_object::prelude::*;
+
+use super::{Generator, State};
+use crate::frame::Fp;
+use crate::run::execute;
+
+pub enum Resumed {
+    Yielded(Value),
+    Returned(Value),
+}
+
+impl Resumed {
+    /// What `send` gives Python code.
+    pub fn into_result(self, vm: &Vm) -> PyResult {
+        match self {
+            Resumed::Yielded(item) => Ok(item),
+            Resumed::Returned(result) => Err(vm.stop_iteration(result)),
+        }
+    }
+
+    fn from_result(vm: &Vm, result: PyResult) -> PyResult<Resumed> {
+        result.map(Resumed::Yielded).or_else(|raised| {
+            let stop = vm.catch_only(raised, Builtin::StopIteration)?;
+            Ok(Resumed::Returned(stop.as_value().field(0).unwrap_or_default()))
+        })
+    }
+}
+
+/// One step of `yield from receiver`.
+pub fn send_to(vm: &Vm, receiver: &Value, value: Value) -> PyResult<Resumed> {
+    if let Some(generator) = receiver.payload::<Generator>() {
+        return generator.resume(vm, Ok(value));
+    }
+    if let Some(step) = receiver.payload::<super::asynchronous::Step>() {
+        return step.send(vm, value);
+    }
+    let is_plain_step = value.is_none() && vm.is_iterator(receiver);
+    Resumed::from_result(
+        vm,
+        if is_plain_step {
+            vm.next_or_raise(receiver)
+        } else {
+            vm.call_method(receiver, Name::send, &[value])
+        },
+    )
+}
+
+/// The exception that the arguments of `throw` stand for.
+pub fn thrown_exception(vm: &Vm, arguments: &[Value]) -> PyResult<Ref<Exception>> {
+    let [kind, value, traceback] =
+        std::array::from_fn(|index| arguments.get(index).unwrap_or(Value::none()));
+    if !traceback.is_none() && !traceback.is_exactly(Builtin::Traceback) {
+        return Err(vm.type_error("throw() third argument must be a traceback object"));
+    }
+    let exception =
+        if let Some(class) = kind.downcast::<Class>().filter(|class| class.is_exception()) {
+            let made = match value.downcast::<Tuple>() {
+                _ if value.is_none() => vm.to_exception(kind),
+                _ if vm.has_class(value, class) => vm.to_exception(value),
+                Some(values) => Err(vm.raise_call(class, values)),
+                None => Err(vm.raise_call(class, std::slice::from_ref(value))),
+            };
+            // A failure to make it is thrown in its place.
+            made.unwrap_or_else(|raised| vm.catch(raised))
+        } else if let Some(exception) = kind.downcast::<Exception>() {
+            if !value.is_none() {
+                return Err(vm.type_error("instance exception may not have a separate value"));
+            }
+            exception.to_ref()
+        } else {
+            let class = vm.type_name(kind);
+            return Err(vm.type_error(format!(
+                "exceptions must be classes or instances deriving from BaseException, not {class}"
+            )));
+        };
+    traceback.unless_none().inspect(|traceback| exception.traceback.set((*traceback).clone()));
+    Ok(exception)
+}
+
+/// Checks the number of arguments of `throw` or `athrow`.
+pub fn check_throw_arguments(vm: &Vm, method: &str, count: usize) -> PyResult<()> {
+    match count {
+        0 => Err(vm.type_error(format!("{method} expected at least 1 argument, got 0"))),
+        1 => Ok(()),
+        2 | 3 => vm.warn(
+            Builtin::DeprecationWarning,
+            &format!("the (type, exc, tb) signature of {method}() is deprecated, use the single-arg signature instead."),
+        ),
+        _ => Err(vm.type_error(format!("{method} expected at most 3 arguments, got {count}"))),
+    }
+}
+
+impl Generator {
+    pub(super) fn noun(&self) -> &'static str {
+        match () {
+            _ if self.code.has_flag(COROUTINE) => "coroutine",
+            _ if self.code.has_flag(ASYNC_GENERATOR) => "async generator",
+            _ => "generator",
+        }
+    }
+
+    /// Runs it, from Rust, until it yields or ends.
+    #[inline]
+    pub fn resume(&self, vm: &Vm, input: Result<Value, Ref<Exception>>) -> PyResult<Resumed> {
+        if !input.as_ref().map_or(self.can_resume(), |value| self.accepts(value.word())) {
+            return self.refuse(vm, input);
+        }
+        vm.check_stack()?;
+        let result = execute(vm, self.frame(), self.enter(vm, input, true)?)?;
+        Ok(if self.state.get() == State::Finished {
+            Resumed::Returned(result)
+        } else {
+            Resumed::Yielded(result)
+        })
+    }
+
+    #[cold]
+    fn refuse(&self, vm: &Vm, input: Result<Value, Ref<Exception>>) -> PyResult<Resumed> {
+        let noun = self.noun();
+        match self.state.get() {
+            State::Running if self.code.has_flag(ASYNC_GENERATOR) => {
+                Err(vm.value_error("asynchronous generator already executing"))
+            }
+            State::Running => Err(vm.value_error(format!("{noun} already executing"))),
+            State::Finished if self.code.has_flag(COROUTINE) => {
+                Err(vm.runtime_error("cannot reuse already awaited coroutine"))
+            }
+            State::Finished => input
+                .map(|_| Resumed::Returned(Value::NONE))
+                .map_err(|exception| vm.rethrow(exception)),
+            _ => Err(vm.type_error(format!("can't send non-None value to a just-started {noun}"))),
+        }
+    }
+
+    /// Acts on the delegate while this generator shows as running, and as the delegate's caller.
+    fn on_behalf<T>(&self, vm: &Vm, act: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
+        vm.check_stack()?;
+        self.state.set(State::Running);
+        self.frame().link(vm, Fp::innermost(vm));
+        let outcome = act();
+        self.frame().unlink(vm);
+        self.state.set(State::Suspended);
+        outcome
+    }
+
+    /// `closes_delegate` says whether GeneratorExit closes a delegate instead of being thrown to it.
+    pub fn throw(
+        this: &Native<Generator>,
+        vm: &Vm,
+        arguments: &[Value],
+        closes_delegate: bool,
+    ) -> PyResult<Resumed> {
+        let Some(delegate) = Generator::delegate(this) else {
+            return this.resume(vm, Err(thrown_exception(vm, arguments)?));
+        };
+        let class = arguments[0]
+            .downcast::<Class>()
+            .map_or_else(|| vm.class_of(&arguments[0]), Object::to_ref);
+        let outcome = if closes_delegate && class.is_subclass_of(vm.class(Builtin::GeneratorExit)) {
+            this.on_behalf(vm, || close_delegate(vm, &delegate)).map(|()| None)
+        } else if let Some(inner) = delegate.payload::<Generator>() {
+            this.on_behalf(vm, || {
+                Generator::throw(inner, vm, arguments, closes_delegate)?.into_result(vm)
+            })
+            .map(Some)
+        } else {
+            let method = vm.find_attr(&delegate, Name::throw)?;
+            method.map(|method| this.on_behalf(vm, || vm.call(&method, arguments))).transpose()
+        };
+        match outcome {
+            Ok(Some(item)) => Ok(Resumed::Yielded(item)),
+            Ok(None) => this.resume(vm, Err(thrown_exception(vm, arguments)?)),
+            Err(raised) => this.resume(vm, Err(vm.catch(raised))),
+        }
+    }
+
+    /// Returns what the generator returns, if it catches GeneratorExit.
+    pub fn close(this: &Native<Generator>, vm: &Vm) -> PyResult {
+        if this.state.get() != State::Running && this.closes_silently() {
+            this.discard();
+            return Ok(Value::NONE);
+        }
+        let exit = vm.class(Builtin::GeneratorExit).to_value();
+        match vm.suppress(Builtin::GeneratorExit, Generator::throw(this, vm, &[exit], true))? {
+            None => Ok(Value::NONE),
+            Some(Resumed::Returned(result)) => Ok(result),
+            Some(Resumed::Yielded(_)) => {
+                Err(vm.runtime_error(format!("{} ignored GeneratorExit", this.noun())))
+            }
+        }
+    }
+}
+
+fn close_delegate(vm: &Vm, delegate: &Value) -> PyResult<()> {
+    if let Some(generator) = delegate.payload::<Generator>() {
+        return Generator::close(generator, vm).map(drop);
+    }
+    match vm.find_attr(delegate, Name::close) {
+        Ok(method) => method.map_or(Ok(()), |method| vm.call(&method, &[]).map(drop)),
+        Err(raised) => {
+            let exception = vm.catch(raised);
+            let message =
+                format!("Exception ignored while closing generator {}", vm.describe(delegate));
+            vm.report_unraisable(exception, &message, None);
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Calls. One to Python code pushes a frame and carries on there, without recursion.
+
+use taipan_object::native::Binding;
+use taipan_object::prelude::*;
+use taipan_object::{Attention, Word};
+use taipan_specializer::OpKind;
+
+use super::{Context, Flow, unless_null};
+use crate::frame::{Fp, flag};
+use crate::introspect;
+use crate::op::{DYNAMIC, Ip, OWNED};
+
+/// A call's receiver and arguments, lined up in the caller's own stack slots. Borrowed ones are
+/// copied there without a reference. Dropping this releases the others.
+pub struct CallSlots {
+    ip: Ip,
+    fp: Fp,
+    /// The receiver, or `UNBOUND`.
+    pub receiver: Word,
+}
+
+impl CallSlots {
+    #[inline(always)]
+    pub fn gather(ip: Ip, fp: Fp) -> CallSlots {
+        let first = ip.operands[1];
+        for index in 0..ip.list().len() {
+            let slot = fp.at(first + ((index + 1) * size_of::<Word>()) as i32);
+            slot.set(ip.listed_input(fp, index).word);
+        }
+        CallSlots {
+            ip,
+            fp,
+            receiver: if ip.mode(1) == OWNED { fp.at(first).get() } else { Word::UNBOUND },
+        }
+    }
+
+    /// The receiver, if there is one, and then the list.
+    #[inline(always)]
+    pub fn values(&self) -> &[Value] {
+        let skipped = usize::from(self.receiver == Word::UNBOUND);
+        // SAFETY: the slots hold live values, and nothing else uses them during the op.
+        unsafe {
+            Value::borrow_words(
+                self.fp.at(self.ip.operands[1]).as_ptr().add(skipped),
+                self.ip.list().len() + 1 - skipped,
+            )
+        }
+    }
+}
+
+impl Drop for CallSlots {
+    #[inline(always)]
+    fn drop(&mut self) {
+        let owned = self.ip.list().iter().rev().filter(|listed| listed.mode() == OWNED);
+        // SAFETY: the op owns these.
+        unsafe {
+            owned.for_each(|listed| self.fp.at(listed.offset()).get().release());
+            self.receiver.release();
+        }
+    }
+}
+
+pub fn call(cx: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
+    let callable = cx.ip.input::<DYNAMIC>(cx.fp, 0).take();
+    let slots = CallSlots::gather(cx.ip, cx.fp);
+    let args = match slots.values().split_last().filter(|_| cx.ip.kind == OpKind::CallKw) {
+        None => Args::new(slots.values()),
+        Some((names, values)) => {
+            let fits = |names: &&Tuple| {
+                names.len() <= cx.ip.arg as usize && names.iter().all(|it| it.as_str().is_some())
+            };
+            Args::with_names(
+                values,
+                Some(names.downcast().filter(fits).ok_or_else(|| cx.malformed(names))?),
+            )
+        }
+    };
+    enter(cx, &callable, args)
+}
+
+pub fn call_unpacked(cx: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
+    let ([callable, _, positional, keywords], vm) = (cx.array(), cx.vm);
+    if positional.exact::<Tuple>().is_none() && !vm.is_iterable(&positional) {
+        let (callable, class) = (describe_callable(vm, &callable)?, vm.type_name(&positional));
+        return Err(
+            vm.type_error(format!("{callable} argument after * must be an iterable, not {class}"))
+        );
+    }
+    let keywords = unless_null(keywords);
+    let keywords = keywords.as_ref().map(|keywords| cx.expect::<Dict>(keywords)).transpose()?;
+    vm.with_unpacked(&vm.to_tuple(&positional)?, keywords, |args| enter(cx, &callable, args))
+}
+
+#[inline]
+fn enter(cx: Context<'_>, callable: &Value, args: Args<'_>) -> PyResult<Flow> {
+    let vm = cx.vm;
+    let frame = if let Some(function) = callable.downcast::<Function>() {
+        Fp::push(vm, function, None, args)?
+    } else if let Some(function) = callable.downcast::<NativeFunction>() {
+        if vm.interrupts().has(Attention::TRACE) {
+            return introspect::profile_native_call(vm, cx.fp, function, args).map(Flow::Result);
+        }
+        return function.call(vm, args).map(Flow::Result);
+    } else if let Some((method, function)) =
+        callable.downcast::<Method>().and_then(|it| Some((it, it.function.downcast()?)))
+    {
+        Fp::push(vm, function, Some(&method.receiver), args)?
+    } else if let Some((class, init)) =
+        callable.downcast().and_then(|class| Some((class, python_initializer(vm, class)?)))
+    {
+        let instance = vm.instantiate(class)?;
+        let frame = Fp::push(vm, &init, Some(&instance), args)?;
+        frame.held[0].set(instance.into_word());
+        frame.set_flag(flag::INITIALIZER, true);
+        frame
+    } else {
+        return vm.call_with(callable, args).map(Flow::Result);
+    };
+    Ok(Flow::Moved(Some(frame.ip.get())))
+}
+
+/// The class's `__init__`, if calling the class just makes an empty instance and passes it to that.
+pub fn python_initializer(vm: &Vm, class: &Class) -> Option<Ref<Function>> {
+    let init =
+        class.definition().is_none().then(|| class.lookup(Name::__init__))??.into_ref().ok()?;
+    let is_object_new = |new: &NativeFunction| {
+        new.role() == Role::ObjectNew && new.definition.binding == Binding::New
+    };
+    let is_ordinary = class.lookup(Name::__new__)?.downcast().is_some_and(is_object_new)
+        && std::ptr::eq(class.layout(), taipan_object::heap::Plain::LAYOUT)
+        && !class.has(flags::ABSTRACT)
+        && vm.class_of(&class.to_value()).role_of(Name::__call__) == Some(Role::TypeCall);
+    is_ordinary.then_some(init)
+}
+
+/// How error messages name a callable, such as `module.function()`.
+pub fn describe_callable(vm: &Vm, callable: &Value) -> PyResult<String> {
+    let Some(name) = vm.find_attr(callable, Name::__qualname__)? else {
+        return Ok(vm.str(callable)?.to_string());
+    };
+    let module = vm.find_attr(callable, Name::__module__)?.filter(|module| !module.is_none());
+    let module = module
+        .map(|module| vm.str(&module))
+        .transpose()?
+        .filter(|module| module.text() != "builtins");
+    Ok(format!(
+        "{}{}()",
+        module.map(|module| format!("{module}.")).unwrap_or_default(),
+        vm.str(&name)?
+    ))
+}

@@ -1,0 +1,83 @@
+//! Jumps, the pending-call check, returns and yields.
+
+use taipan_bytecode::ResumePoint;
+use taipan_object::Attention;
+use taipan_object::prelude::*;
+use taipan_specializer::OpKind;
+
+use super::{Context, Flow};
+use crate::frame::flag;
+use crate::generator::Generator;
+use crate::introspect::{self, Event};
+use crate::op::Ip;
+use crate::unwind::{deliver, return_from};
+
+pub fn jump(_: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
+    Ok(Flow::Jump)
+}
+
+pub fn loop_back(cx: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
+    cx.vm.poll().map(|()| Flow::Jump)
+}
+
+pub fn jump_on_truth(cx: Context<'_>, [condition]: [Value; 1]) -> PyResult<Flow> {
+    let truth = cx.vm.is_true(&condition)?;
+    Ok(match cx.fp.ip.get().kind {
+        // The frame has moved to the first half of this superinstruction.
+        OpKind::ToBool => Flow::Result(truth.into()),
+        kind if truth == (kind == OpKind::JumpIfTrue) => Flow::Jump,
+        _ => Flow::Next,
+    })
+}
+
+pub fn jump_on_identity(cx: Context<'_>, [left, right]: [Value; 2]) -> PyResult<Flow> {
+    Ok(if left.is(&right) == (cx.ip.kind == OpKind::JumpIfSame) { Flow::Jump } else { Flow::Next })
+}
+
+/// After `yield from` or `await`, the check belongs to the innermost generator.
+pub fn resume(cx: Context<'_>, []: [Value; 0]) -> PyResult<()> {
+    let point = cx.ip.arg & 3;
+    if cx.vm.interrupts().has(Attention::TRACE) {
+        introspect::report(
+            cx.vm,
+            cx.fp,
+            Event::Call { is_start: point == ResumePoint::Start as u32 },
+        )?;
+    }
+    if point <= ResumePoint::AfterYield as u32 { cx.vm.poll() } else { Ok(()) }
+}
+
+pub fn step(cx: Context<'_>, []: [Value; 0]) -> PyResult<()> {
+    report(cx, Event::Step { line: cx.ip.arg })
+}
+
+fn report(cx: Context<'_>, event: Event<'_>) -> PyResult<()> {
+    if cx.vm.interrupts().has(Attention::TRACE) {
+        introspect::report(cx.vm, cx.fp, event)
+    } else {
+        Ok(())
+    }
+}
+
+pub fn return_value(cx: Context<'_>, [result]: [Value; 1]) -> PyResult<Flow> {
+    report(cx, Event::Return(&result))?;
+    Ok(Flow::Moved(return_from(cx.fp, cx.vm, result)))
+}
+
+pub fn return_generator(cx: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
+    let generator = Generator::take_over(cx.vm, cx.fp)?;
+    Ok(Flow::Moved(return_from(cx.fp, cx.vm, generator)))
+}
+
+pub fn yield_value(cx: Context<'_>, [value]: [Value; 1]) -> PyResult<Flow> {
+    if !cx.fp.has(flag::GENERATOR) {
+        return Err(cx.vm.system_error("malformed bytecode: a yield outside a generator"));
+    }
+    report(cx, Event::Return(&value))?;
+    Generator::of(cx.fp).suspend(cx.vm);
+    if cx.fp.has(flag::ENTRY) {
+        cx.fp.held[0].set(value.into_word());
+        return Ok(Flow::Moved(None));
+    }
+    Ok(Flow::Moved(deliver(cx.vm, value, Ip::body)))
+}

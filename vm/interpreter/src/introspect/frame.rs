@@ -1,0 +1,274 @@
+//! Frame objects, which are made only when something asks for one.
+
+use std::cell::{Cell, RefCell};
+use std::ptr;
+
+use taipan_object::Word;
+use taipan_object::prelude::*;
+
+use super::locals;
+use crate::frame::{Fp, Frame, flag};
+use crate::generator::{Generator, State};
+
+pub static FRAME: ClassDef =
+    ClassDef::builtin(Builtin::Frame).payload::<FrameObject>().members(&[methods::MEMBERS]);
+
+/// Invariant: while the call lasts, `frame` is its frame, which owns a reference to this object.
+/// After that it is a copy of the header and the locals in this object's tail, owned by this object.
+#[derive(Payload)]
+#[payload(Builtin::Frame, custom_trace)]
+pub struct FrameObject {
+    frame: Cell<Fp>,
+    has_ended: Cell<bool>,
+    /// The caller, once the call has ended.
+    back: Field<Ref<Native<FrameObject>>>,
+    pub(super) trace: Field,
+    pub(super) traces_lines: Cell<bool>,
+    pub(super) traces_opcodes: Cell<bool>,
+    /// The line and the offset of the last instruction that tracing saw.
+    pub(super) last_step: Cell<(u32, u32)>,
+    /// What `f_locals` holds under names that the code does not have.
+    pub(super) extra_locals: Field<Ref<Dict>>,
+    /// Values overwritten through `f_locals`, which the op in progress may have borrowed.
+    pub(super) replaced: RefCell<Vec<Value>>,
+}
+
+fn copied_size(fp: Fp) -> usize {
+    size_of::<Frame>() + size_of_val(fp.locals())
+}
+
+impl FrameObject {
+    pub(crate) fn of(vm: &Vm, fp: Fp) -> Ref<Native<FrameObject>> {
+        if let Some(object) = fp.object() {
+            return object.to_ref();
+        }
+        let payload = FrameObject {
+            frame: Cell::new(fp),
+            has_ended: Cell::new(false),
+            back: Field::empty(),
+            trace: Field::empty(),
+            traces_lines: Cell::new(true),
+            traces_opcodes: Cell::new(false),
+            last_step: Cell::new((0, 0)),
+            extra_locals: Field::empty(),
+            replaced: RefCell::default(),
+        };
+        // SAFETY: the tail is not read until `outlive` has filled it in.
+        let object = unsafe { vm.new_with_tail(Builtin::Frame, payload, copied_size(fp)) };
+        fp.object.set(object.clone().into_word());
+        fp.set_flag(flag::HAS_OBJECT, true);
+        object
+    }
+
+    /// Takes the ending frame's reference to its object. If anything else has one, moves the frame
+    /// into the object, and says so.
+    pub(crate) fn outlive(this: &Native<FrameObject>, vm: &Vm, fp: Fp, caller: Option<Fp>) -> bool {
+        // SAFETY: the frame owns this reference, and is not used again.
+        let object = unsafe { Ref::<Native<FrameObject>>::from_word(Word::from_address(this)) };
+        if object.header().count() == 1 {
+            return false;
+        }
+        // SAFETY: the tail has room, and what the frame owns moves with the bytes.
+        let copy = unsafe {
+            let copy = Fp::new(ptr::with_exposed_provenance(
+                object.word().0 as usize + size_of::<Native<FrameObject>>(),
+            ));
+            ptr::copy_nonoverlapping(fp.address(), copy.address(), copied_size(fp));
+            copy
+        };
+        copy.flags.set(fp.flags.get() & (flag::HAS_NAMESPACE | flag::PLAIN));
+        object.frame.set(copy);
+        object.has_ended.set(true);
+        object.back.replace(caller.map(|caller| FrameObject::of(vm, caller)));
+        object.replaced.take();
+        true
+    }
+
+    pub(crate) fn fp(&self) -> Fp {
+        self.frame.get()
+    }
+
+    /// The frame, if its call has not ended.
+    pub(super) fn live(&self) -> Option<Fp> {
+        (!self.has_ended.get()).then(|| self.fp())
+    }
+
+    pub fn code(&self) -> Ref<Code> {
+        self.fp().code().to_ref()
+    }
+
+    pub fn globals(&self) -> Ref<Dict> {
+        self.fp().function().globals.clone()
+    }
+
+    /// Of the instruction in progress, in code units.
+    pub fn offset(&self) -> u32 {
+        self.fp().site().offset
+    }
+
+    pub fn line(&self) -> Option<u32> {
+        self.fp().code().bytecode.location_at(self.offset()).known_line()
+    }
+
+    pub fn back(&self, vm: &Vm) -> Option<Ref<Native<FrameObject>>> {
+        let Some(fp) = self.live() else { return self.back.get() };
+        let is_linked =
+            self.generator().is_none_or(|generator| generator.state.get() == State::Running);
+        fp.caller.get().filter(|_| is_linked).map(|caller| FrameObject::of(vm, caller))
+    }
+
+    fn generator(&self) -> Option<&Native<Generator>> {
+        self.live().filter(|fp| fp.has(flag::GENERATOR)).map(Generator::of)
+    }
+
+    /// Makes the frame stop at each instruction from now on.
+    pub(super) fn start_stepping(&self) {
+        if let Some(fp) = self.live() {
+            fp.move_to_plain_stream();
+            self.last_step.set((self.line().unwrap_or(0), self.offset()));
+        }
+    }
+}
+
+impl Trace for FrameObject {
+    fn trace(&self, visitor: &mut Visitor<'_>) {
+        self.back.trace(visitor);
+        self.trace.trace(visitor);
+        self.extra_locals.trace(visitor);
+        self.replaced.trace(visitor);
+        if self.has_ended.get() {
+            // SAFETY: by the invariant.
+            self.fp().owned_words().for_each(|word| unsafe { visitor.visit_word(word) });
+        }
+    }
+
+    fn clear_references(&self) {
+        self.back.take();
+        self.trace.take();
+        self.extra_locals.take();
+        if self.has_ended.get() {
+            self.replaced.take();
+            self.fp().locals().iter().for_each(|local| drop(local.take()));
+        }
+    }
+}
+
+impl Drop for FrameObject {
+    fn drop(&mut self) {
+        if self.has_ended.get() && !self.fp().code().vm().is_closing() {
+            // SAFETY: by the invariant.
+            self.fp().owned_words().for_each(|word| unsafe { word.release() });
+        }
+    }
+}
+
+type This = Native<FrameObject>;
+
+#[natives("frame")]
+mod methods {
+    #[getter]
+    fn f_back(vm: &Vm, frame: &This) -> Option<Ref<This>> {
+        frame.back(vm)
+    }
+
+    #[getter]
+    fn f_code(frame: &This) -> Ref<Code> {
+        frame.code()
+    }
+
+    #[getter]
+    fn f_globals(frame: &This) -> Ref<Dict> {
+        frame.globals()
+    }
+
+    #[getter]
+    fn f_builtins(frame: &This) -> Value {
+        frame.fp().function().builtins.clone()
+    }
+
+    #[getter]
+    fn f_locals(vm: &Vm, frame: &This) -> Value {
+        locals::view(vm, frame)
+    }
+
+    #[getter]
+    fn f_lasti(frame: &This) -> u32 {
+        frame.offset() * 2
+    }
+
+    #[getter]
+    fn f_lineno(frame: &This) -> Option<u32> {
+        frame.line()
+    }
+
+    #[setter]
+    fn set_f_lineno(vm: &Vm, _: &This, _line: &Value) -> PyResult<()> {
+        Err(vm.not_implemented_error("jumping by setting f_lineno is not supported"))
+    }
+
+    #[getter]
+    fn f_generator(frame: &This) -> Option<Value> {
+        frame.generator().map(Object::to_value)
+    }
+
+    #[getter]
+    fn f_trace(frame: &This) -> Value {
+        frame.trace.get_or_none()
+    }
+
+    #[setter]
+    fn set_f_trace(frame: &This, #[or_none] function: Option<Value>) {
+        if function.is_some() && frame.trace.is_empty() {
+            frame.start_stepping();
+        }
+        frame.trace.replace(function);
+    }
+
+    #[getter]
+    fn f_trace_lines(frame: &This) -> bool {
+        frame.traces_lines.get()
+    }
+
+    #[setter]
+    fn set_f_trace_lines(frame: &This, enabled: bool) {
+        frame.traces_lines.set(enabled);
+    }
+
+    #[getter]
+    fn f_trace_opcodes(frame: &This) -> bool {
+        frame.traces_opcodes.get()
+    }
+
+    #[setter]
+    fn set_f_trace_opcodes(frame: &This, enabled: bool) {
+        frame.traces_opcodes.set(enabled);
+    }
+
+    /// Drop the frame's references to its local variables.
+    #[method]
+    fn clear(vm: &Vm, frame: &This) -> PyResult<()> {
+        match frame.generator().map(|generator| (generator.to_value(), generator.state.get())) {
+            Some((generator, State::Created)) => {
+                drop(vm.call_special(&generator, Name::__del__, &[])?)
+            }
+            Some((_, State::Suspended)) => {
+                return Err(vm.runtime_error("cannot clear a suspended frame"));
+            }
+            _ if frame.live().is_some() => {
+                return Err(vm.runtime_error("cannot clear an executing frame"));
+            }
+            _ => {}
+        }
+        let back = frame.back.take();
+        frame.clear_references();
+        frame.back.replace(back);
+        Ok(())
+    }
+
+    #[method]
+    fn __repr__(vm: &Vm, frame: &This) -> PyResult<String> {
+        let (code, line) = (frame.code(), frame.line().map_or(-1, i64::from));
+        let (address, file) = (frame.to_value().id(), vm.repr(code.filename().as_value())?);
+        Ok(format!("<frame at {address:#x}, file {file}, line {line}, code {}>", code.name))
+    }
+}

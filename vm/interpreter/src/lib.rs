@@ -1,0 +1,41 @@
+//! Runs Python code.
+//!
+//! Each op holds a pointer to its handler, which ends by jumping to the next op's. Every op has a
+//! handler in [`generic`], which is all of its meaning. Hot ops swap that for one in [`fast`], which
+//! does the common case without running Python code and otherwise falls back.
+
+#![allow(unsafe_code)]
+
+mod dispatch;
+mod fast;
+mod frame;
+mod generator;
+mod generic;
+mod introspect;
+mod op;
+mod prepare;
+mod run;
+mod unwind;
+
+use taipan_object::InterpreterHooks;
+use taipan_object::prelude::*;
+
+pub use introspect::{FrameObject, SYS, Traceback, listing};
+
+pub const HOOKS: InterpreterHooks = InterpreterHooks {
+    call: run::call,
+    run: run::run,
+    frame: introspect::frame_at,
+    function: introspect::function_at,
+    locals: introspect::locals,
+    super_arguments: introspect::super_arguments,
+};
+
+/// The definitions of the [`Builtin`] classes that have frames inside.
+pub static CLASSES: &[&ClassDef] = &[
+    &generator::GENERATOR,
+    &generator::COROUTINE,
+    &generator::ASYNC_GENERATOR,
+    &introspect::FRAME,
+    &introspect::TRACEBACK,
+];

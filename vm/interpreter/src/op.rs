@@ -1,0 +1,216 @@
+//! An op in executable form, and the pointer that walks over ops.
+
+use std::cell::Cell;
+use std::ops::Deref;
+use std::ptr::NonNull;
+use std::slice;
+
+use taipan_object::{Handle, Value, Word};
+use taipan_specializer::{OpKind, Warmth};
+
+use crate::dispatch::Handler;
+use crate::frame::Fp;
+
+/// How an operand is held. A constant, so that handlers can be generic over it.
+pub type Mode = u8;
+/// In a slot that keeps its reference. As a destination: a local, whose old value is released.
+pub const BORROWED: Mode = 0;
+/// In a slot whose reference the op takes. As a destination: a slot that holds nothing.
+pub const OWNED: Mode = 1;
+/// In the stream's pool. As a destination: nowhere.
+pub const LITERAL: Mode = 2;
+/// For a handler that reads the mode from the op.
+pub const DYNAMIC: Mode = 3;
+
+#[repr(C)]
+pub struct Op {
+    pub handler: Cell<Handler>,
+    /// The destination's offset in bytes from the frame.
+    pub destination: i32,
+    /// Offsets in bytes: from the frame for a slot, and otherwise from this op. The last also
+    /// holds a jump or a list, and the middle one the body of `ForIter` and `Send`.
+    pub operands: [i32; 3],
+    pub arg: u32,
+    pub kind: OpKind,
+    /// Two bits for each input, then two for the destination.
+    pub modes: u8,
+    pub warmth: Cell<Warmth>,
+    /// Means whatever the present handler says.
+    pub cache: [Cell<u64>; 2],
+}
+
+impl Op {
+    #[inline(always)]
+    pub fn mode(&self, input: usize) -> Mode {
+        self.modes >> (2 * input) & 3
+    }
+
+    #[inline(always)]
+    pub fn destination_mode(&self) -> Mode {
+        self.modes >> 6
+    }
+
+    /// A cache word as a reference.
+    ///
+    /// # Safety
+    /// The word is the address of a `T` that is still alive.
+    #[inline(always)]
+    pub unsafe fn cached<'a, T>(&self, index: usize) -> &'a T {
+        unsafe { Word(self.cache[index].get()).object() }
+    }
+}
+
+/// An operand in a list: an offset as in [`Op::operands`], with its mode in the low bits.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Listed(pub i32);
+
+impl Listed {
+    #[inline(always)]
+    pub fn mode(self) -> Mode {
+        self.0 as u8 & 3
+    }
+
+    #[inline(always)]
+    pub fn offset(self) -> i32 {
+        self.0 & !3
+    }
+}
+
+/// Invariant: points into the stream of code that the frame it is used with is running. The stream
+/// was linked from verified bytecode, so its jumps land on ops and its operands hold what their
+/// modes say.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Ip(NonNull<Op>);
+
+impl Deref for Ip {
+    type Target = Op;
+
+    #[inline(always)]
+    fn deref(&self) -> &Op {
+        // SAFETY: by the invariant.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl Ip {
+    /// # Safety
+    /// `op` meets the invariant.
+    #[inline(always)]
+    pub unsafe fn new(op: *const Op) -> Ip {
+        Ip(unsafe { NonNull::new_unchecked(op.cast_mut()) })
+    }
+
+    #[inline(always)]
+    pub fn as_ptr(self) -> *const Op {
+        self.0.as_ptr()
+    }
+
+    #[inline(always)]
+    fn relative<T>(self, bytes: i32) -> *const T {
+        self.as_ptr().wrapping_byte_offset(bytes as isize).cast()
+    }
+
+    #[inline(always)]
+    pub fn next(self) -> Ip {
+        // SAFETY: no op that falls through is the last.
+        Ip(unsafe { self.0.add(1) })
+    }
+
+    #[inline(always)]
+    pub fn jump(self) -> Ip {
+        // SAFETY: by the invariant.
+        unsafe { Ip::new(self.relative(self.operands[2])) }
+    }
+
+    #[inline(always)]
+    pub fn body(self) -> Ip {
+        // SAFETY: by the invariant.
+        unsafe { Ip::new(self.relative(self.operands[1])) }
+    }
+
+    /// The op's list, whose length is stored before it.
+    #[inline(always)]
+    pub fn list<'a>(self) -> &'a [Listed] {
+        let first = self.relative::<Listed>(self.operands[2]);
+        // SAFETY: by the invariant.
+        unsafe { slice::from_raw_parts(first, first.sub(1).read().0 as usize) }
+    }
+
+    /// An entry of the list that the op is known to have.
+    #[inline(always)]
+    pub fn listed(self, index: usize) -> Listed {
+        // SAFETY: by the invariant.
+        unsafe { self.relative::<Listed>(self.operands[2]).add(index).read() }
+    }
+
+    #[inline(always)]
+    fn read(self, fp: Fp, offset: i32, mode: Mode) -> Input {
+        let place = if mode == LITERAL {
+            self.relative(offset)
+        } else {
+            fp.at(offset).as_ptr().cast_const()
+        };
+        // SAFETY: by the invariant.
+        Input { word: unsafe { *place }, place, is_owned: mode == OWNED }
+    }
+
+    #[inline(always)]
+    pub fn input<const MODE: Mode>(self, fp: Fp, index: usize) -> Input {
+        self.read(fp, self.operands[index], if MODE == DYNAMIC { self.mode(index) } else { MODE })
+    }
+
+    #[inline(always)]
+    pub fn listed_input(self, fp: Fp, index: usize) -> Input {
+        let listed = self.listed(index);
+        self.read(fp, listed.offset(), listed.mode())
+    }
+}
+
+/// An operand that has been read but not yet taken, so that a handler can still fall back. It must
+/// not be used after the op has written a result.
+#[derive(Clone, Copy)]
+pub struct Input {
+    pub word: Word,
+    /// A reference into the frame lets no address of the handler's own stack escape.
+    place: *const Word,
+    is_owned: bool,
+}
+
+impl Input {
+    /// Takes the operand, with a reference of its own.
+    #[inline(always)]
+    pub fn take_word(self) -> Word {
+        // SAFETY: operands are alive.
+        if self.is_owned { self.word } else { unsafe { self.word.retain() } }
+    }
+
+    /// As [`Input::take_word`]. NULL comes out as a value that only [`Handle::word`] may be asked of.
+    #[inline(always)]
+    pub fn take(self) -> Value {
+        // SAFETY: the word has a reference of its own.
+        unsafe { Value::from_word(self.take_word()) }
+    }
+
+    /// What the op must release when it is done with the operand.
+    #[inline(always)]
+    pub fn leftover(self) -> Word {
+        if self.is_owned { self.word } else { Word::UNBOUND }
+    }
+
+    #[inline(always)]
+    pub fn is_owned(self) -> bool {
+        self.is_owned
+    }
+}
+
+impl Deref for Input {
+    type Target = Value;
+
+    #[inline(always)]
+    fn deref(&self) -> &Value {
+        // SAFETY: operands are alive.
+        unsafe { &*self.place.cast() }
+    }
+}

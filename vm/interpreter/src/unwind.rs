@@ -1,0 +1,125 @@
+//! Leaving frames: by a return that is not the ordinary kind, or by an exception.
+
+use taipan_bytecode::BinaryOperator;
+use taipan_object::prelude::*;
+use taipan_object::{Attention, Word};
+use taipan_specializer::{Catcher, OpKind};
+
+use crate::dispatch::{Next, settle, store};
+use crate::frame::{Fp, flag};
+use crate::generator::Generator;
+use crate::introspect::{self, Event};
+use crate::op::{DYNAMIC, Ip};
+
+/// Ends the innermost frame, whose stack is empty. Returns its flags and what it held for its call.
+fn leave(fp: Fp, vm: &Vm) -> (u32, [Value; 2]) {
+    let flags = fp.flags.get();
+    // SAFETY: the flags say how many of these words the frame owns.
+    let held = |index: usize, owners: u32| {
+        if flags & owners != 0 {
+            unsafe { Value::from_word(fp.held[index].get()) }
+        } else {
+            Value::NONE
+        }
+    };
+    let held = [held(0, flag::INITIALIZER | flag::OPERATOR), held(1, flag::OPERATOR)];
+    if flags & flag::GENERATOR != 0 {
+        Generator::of(fp).finish(vm);
+    } else {
+        fp.unlink(vm);
+        fp.release(vm, fp.caller.get());
+        fp.deallocate(vm);
+    }
+    (flags, held)
+}
+
+/// Completes the innermost frame's op with its result, and then goes to `next` of it.
+#[inline]
+pub fn deliver(vm: &Vm, result: Value, next: impl FnOnce(Ip) -> Ip) -> Next {
+    let fp = Fp::running(vm);
+    let ip = fp.ip.get();
+    // SAFETY: `store` hands over the reference.
+    unsafe { store::<DYNAMIC>(ip, fp, result.into_word()).release() };
+    settle(ip, fp, vm);
+    Some(next(ip))
+}
+
+/// Returns from the innermost frame.
+pub fn return_from(fp: Fp, vm: &Vm, result: Value) -> Next {
+    let (flags, [first, second]) = leave(fp, vm);
+    if flags & flag::ENTRY != 0 {
+        fp.held[0].set(result.into_word());
+        return None;
+    }
+    let call = Fp::running(vm).ip.get();
+    if flags & flag::GENERATOR != 0 {
+        if call.kind == OpKind::Send {
+            return deliver(vm, result, Ip::jump);
+        }
+        drop(result);
+        settle(call, Fp::running(vm), vm);
+        return Some(call.jump());
+    }
+    let result = if flags & flag::INITIALIZER != 0 {
+        vm.check_init_result(&result).map(|()| first.clone())
+    } else if flags & flag::OPERATOR != 0 && result.is_not_implemented() {
+        let operator = BinaryOperator::from_number(call.arg).and_then(Operator::of);
+        let (operator, in_place) = operator.expect("only arithmetic calls an operator's method");
+        vm.finish_reflected(&first, operator, &second, in_place)
+    } else {
+        Ok(result)
+    };
+    drop((first, second));
+    result.map_or_else(|raised| raise(vm, raised), |result| deliver(vm, result, Ip::next))
+}
+
+/// Unwinds from the innermost frame's op, which has just raised.
+#[cold]
+pub fn raise(vm: &Vm, raised: Raised) -> Next {
+    unwind(vm, vm.catch(raised), true)
+}
+
+/// Finds the handler. A re-raised exception already has the innermost frame in its traceback.
+pub fn unwind(vm: &Vm, mut exception: Ref<Exception>, mut is_new_here: bool) -> Next {
+    loop {
+        let fp = Fp::running(vm);
+        if is_new_here {
+            introspect::add_traceback(vm, &exception, fp);
+            exception = tell_tracer(vm, fp, Event::Exception(&exception)).unwrap_or(exception);
+        }
+        if let Some(catcher) = fp.stream().catcher(fp.site().offset) {
+            return Some(catch(fp, vm, catcher, exception));
+        }
+        exception = tell_tracer(vm, fp, Event::Return(Value::none())).unwrap_or(exception);
+        fp.release_stack(0);
+        let (flags, _) = leave(fp, vm);
+        if flags & flag::ENTRY != 0 {
+            fp.held[0].set(Word::UNBOUND);
+            let _ = vm.rethrow(exception);
+            return None;
+        }
+        is_new_here = true;
+    }
+}
+
+/// Returns what the trace function raised, which takes the place of the exception.
+fn tell_tracer(vm: &Vm, fp: Fp, event: Event<'_>) -> Option<Ref<Exception>> {
+    let outcome =
+        vm.interrupts().has(Attention::TRACE).then(|| introspect::report(vm, fp, event))?;
+    outcome.err().map(|raised| vm.catch(raised))
+}
+
+fn catch(fp: Fp, vm: &Vm, catcher: &Catcher, exception: Ref<Exception>) -> Ip {
+    let site = fp.site();
+    fp.settle_stack(catcher.depth);
+    fp.release_stack(catcher.depth);
+    // A handler may count a value that the op had already taken, such as the one sent to a yield.
+    (site.depth..catcher.depth).for_each(|position| fp.stack_slot(position).set(Word::NONE));
+    let offset = catcher.pushes_offset.then(|| Word::small_int(site.offset.into()));
+    for (word, position) in offset.into_iter().chain([exception.into_word()]).zip(catcher.depth..) {
+        fp.stack_slot(position).set(word);
+    }
+    let handler = fp.stream().op(catcher.op);
+    settle(fp.ip.get(), fp, vm);
+    handler
+}
