@@ -5,13 +5,18 @@
 #[macro_use]
 mod declare;
 mod literal;
+pub mod reflect;
 mod unparse;
+mod validate;
 mod walk;
 
 pub use literal::Literal;
 pub(crate) use unparse::unparse;
+pub use validate::{Invalid, validate};
 pub(crate) use walk::{Visitor, Walk};
 
+use bumpalo::Bump;
+use reflect::{Described, Family, FieldType, Form, Item, Node, Reflect};
 use taipan_bytecode::Location;
 use taipan_text::Text;
 
@@ -172,6 +177,29 @@ markers! {
     UnaryOperator "unaryop" { Invert Not UAdd USub }
     CompareOperator "cmpop" { Eq NotEq Lt LtE Gt GtE Is IsNot In NotIn }
 }
+
+/// Every type of node.
+pub static FAMILIES: [Family; 19] = [
+    Mod::FAMILY,
+    TypeIgnore::FAMILY,
+    Stmt::FAMILY,
+    Expr::FAMILY,
+    Handler::FAMILY,
+    Pattern::FAMILY,
+    TypeParam::FAMILY,
+    Comprehension::FAMILY,
+    Arguments::FAMILY,
+    Arg::FAMILY,
+    Keyword::FAMILY,
+    Alias::FAMILY,
+    WithItem::FAMILY,
+    MatchCase::FAMILY,
+    Context::FAMILY,
+    BoolOperator::FAMILY,
+    Operator::FAMILY,
+    UnaryOperator::FAMILY,
+    CompareOperator::FAMILY,
+];
 
 /// The `conversion` of a replacement field that has none.
 pub const NO_CONVERSION: i32 = -1;

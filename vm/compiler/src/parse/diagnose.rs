@@ -1,24 +1,112 @@
-//! Reports the first fault that the parser found.
+//! Chooses the one error to report, as CPython would.
 
-use ruff_python_ast::Mod;
+use ruff_python_ast::token::TokenKind;
+use ruff_python_ast::{Mod, Stmt};
 use ruff_python_parser::Parsed;
+use ruff_text_size::{Ranged, TextRange};
 
+use super::tokens::{self, TokenFault};
+use super::wording::Scene;
 use crate::source::LineIndex;
-use crate::{CompileError, Options};
+use crate::{CompileError, ErrorKind, Mode, Options};
 
 pub(super) fn check(
     parsed: &Parsed<Mod>,
     lines: &LineIndex<'_>,
-    _: &Options<'_>,
+    options: &Options<'_>,
 ) -> Result<(), Box<CompileError>> {
-    let faults = parsed.errors().iter().map(|error| (error.location, error.error.to_string()));
-    let too_new = parsed
-        .unsupported_syntax_errors()
+    let Err(TokenFault { mut error, is_at_end, .. }) = first_fault(parsed, lines, options) else {
+        return Ok(());
+    };
+    if is_at_end && options.allow_incomplete_input {
+        (error.kind, error.message) = (ErrorKind::IncompleteInput, "incomplete input".into());
+    }
+    Err(error)
+}
+
+fn first_fault(
+    parsed: &Parsed<Mod>,
+    lines: &LineIndex<'_>,
+    options: &Options<'_>,
+) -> Result<(), TokenFault> {
+    let tokens = parsed.tokens();
+    let (brackets, indentation) =
+        (tokens::check_brackets(tokens, lines), tokens::check_indentation(tokens, lines));
+    let too_new = parsed.unsupported_syntax_errors().first().map(|error| error.range);
+    let Some(first) = parsed.errors().iter().min_by_key(|error| (error.end(), error.start()))
+    else {
+        brackets.and(indentation)?;
+        too_new
+            .map_or(Ok(()), |range| Err(at(lines, range, Scene::too_new(&lines.text[range]))))?;
+        return if options.mode == Mode::Single {
+            check_single(parsed, lines, options)
+        } else {
+            Ok(())
+        };
+    };
+    let scene = Scene::new(parsed, lines, first);
+    let unclosed = brackets.as_ref().ok().copied().flatten();
+    // The parser goes no further than its error, but the tokenizer then reads on for one of its own.
+    let lexical =
+        parsed.errors().iter().find_map(|error| tokens::lexical_fault(error, tokens, lines));
+    let reached = indentation.err().filter(|fault| fault.offset <= first.end().into());
+    let candidates = [reached, lexical, brackets.err(), tokens::check_numbers(tokens, lines).err()];
+    let error = scene.error();
+    match (candidates.into_iter().flatten().min_by_key(|fault| fault.offset), unclosed) {
+        (Some(fault), _)
+            if error.kind == ErrorKind::Syntax || fault.offset <= first.end().into() =>
+        {
+            Err(fault)
+        }
+        (_, Some(start)) if start <= first.start().into() && scene.is_past_line_of(start) => {
+            let mut error = lines.error(
+                start,
+                start,
+                format!("'{}' was never closed", &lines.text[start..=start]),
+            );
+            error.end_offset = 0;
+            Err(TokenFault { offset: start, error, is_at_end: scene.is_at_last_token() })
+        }
+        _ => Err(TokenFault {
+            offset: first.start().into(),
+            error,
+            is_at_end: scene.is_after_last_line(),
+        }),
+    }
+}
+
+fn at(lines: &LineIndex<'_>, range: TextRange, message: &str) -> TokenFault {
+    let (start, end) = (range.start().into(), range.end().into());
+    TokenFault { offset: start, error: lines.error(start, end, message), is_at_end: false }
+}
+
+/// What is typed at a prompt is one line of simple statements, or one block.
+fn check_single(
+    parsed: &Parsed<Mod>,
+    lines: &LineIndex<'_>,
+    options: &Options<'_>,
+) -> Result<(), TokenFault> {
+    use Stmt::{ClassDef, For, FunctionDef, If, Match, Try, While, With};
+    let Mod::Module(module) = parsed.syntax() else { return Ok(()) };
+    let end = TextRange::empty(module.end());
+    let unfinished = || TokenFault { is_at_end: true, ..at(lines, end, "invalid syntax") };
+    let first = module.body.first().ok_or_else(unfinished)?;
+    let is_block = matches!(
+        first,
+        FunctionDef(_) | ClassDef(_) | For(_) | While(_) | If(_) | With(_) | Match(_) | Try(_)
+    );
+    let newline = parsed
+        .tokens()
         .iter()
-        .map(|error| (error.range, "invalid syntax".to_owned()));
-    match faults.chain(too_new).next() {
-        Some((range, message)) => {
-            Err(lines.error(range.start().into(), range.end().into(), message))
+        .find(|token| token.kind() == TokenKind::Newline && token.start() >= first.end());
+    let newline = newline.map_or(end, Ranged::range);
+    match module.body.iter().find(|statement| statement.start() >= newline.end()) {
+        Some(second) if is_block => Err(at(lines, second.range(), "invalid syntax")),
+        Some(_) => {
+            Err(at(lines, newline, "multiple statements found while compiling a single statement"))
+        }
+        None if is_block && options.blocks_need_empty_line && !lines.text.ends_with('\n') => {
+            Err(unfinished())
         }
         None => Ok(()),
     }

@@ -7,6 +7,7 @@ mod pattern;
 mod statement;
 mod string;
 mod tokens;
+mod wording;
 
 use bumpalo::Bump;
 use ruff_python_ast as ruff;

@@ -4,6 +4,9 @@ use super::collect::{Collector, Place};
 use super::*;
 use crate::ast::*;
 
+/// Qualified names grow with depth, so their total size grows with its square.
+const MAX_SCOPE_DEPTH: usize = 1000;
+
 impl<'a> Collector<'a, '_> {
     /// Makes a scope inside the current one.
     fn open(&mut self, key: ScopeKey, name: Name<'a>, kind: ScopeKind, at: Location) -> Place {
@@ -21,6 +24,7 @@ impl<'a> Collector<'a, '_> {
             kind,
             line: at.line,
             parent: parent_id,
+            depth: parent.depth + 1,
             is_nested: parent.is_nested || parent.is_function_like(),
             is_method: in_class && kind == ScopeKind::Function,
             sees_class,
@@ -28,6 +32,9 @@ impl<'a> Collector<'a, '_> {
             mangles_only: parent.mangles_only.filter(|_| kind != ScopeKind::Class),
             ..Scope::default()
         };
+        if scope.depth > MAX_SCOPE_DEPTH {
+            self.diagnostics.report(CompileError::too_deep());
+        }
         self.table.scopes.push(scope);
         self.table.by_node.insert(key, id);
         if is_annotation && kind != ScopeKind::TypeParameters {

@@ -88,6 +88,7 @@ pub struct Scope<'a> {
     pub children: Vec<ScopeId>,
     pub is_nested: bool,
     pub(crate) parent: ScopeId,
+    depth: usize,
     pub(crate) is_method: bool,
     pub(crate) is_generator: bool,
     pub(crate) is_coroutine: bool,
