@@ -1,0 +1,56 @@
+//! Bytecode that no compiler would make.
+
+use taipan_bytecode::Opcode::{self, *};
+use taipan_bytecode::{Bytecode, encode_instruction, local_kind};
+use taipan_specializer::{Form, OpKind, lower, verify};
+
+/// With one constant, one name and one local.
+fn assemble(instructions: &[(Opcode, u32)]) -> Bytecode {
+    let mut code = Vec::new();
+    instructions.iter().for_each(|(opcode, arg)| encode_instruction(&mut code, *opcode, *arg));
+    Bytecode {
+        instructions: code.into(),
+        local_kinds: [local_kind::LOCAL].into(),
+        ..Bytecode::default()
+    }
+}
+
+#[test]
+fn each_fault_is_named() {
+    let cases: &[(&[(Opcode, u32)], &str)] = &[
+        (&[], "control goes to no instruction's start"),
+        (&[(ReturnValue, 0)], "the stack underflows"),
+        (&[(LoadConst, 1), (ReturnValue, 0)], "the argument is out of range"),
+        (&[(LoadConst, 0), (Copy, 0), (ReturnValue, 0)], "the argument is out of range"),
+        (&[(LoadConst, 0)], "control runs off the end of the code"),
+        (&[(PushNull, 0), (ReturnValue, 0)], "NULL is used as a value"),
+        (
+            &[(LoadConst, 0), (PushNull, 0), (Swap, 2), (PopTop, 0), (ReturnValue, 0)],
+            "NULL is used as a value",
+        ),
+        (&[(LoadConst, 0), (LoadConst, 0), (ReturnValue, 0)], "values are left on the stack"),
+        (
+            &[(LoadConst, 0), (JumpBackwardNoInterrupt, 2)],
+            "the depth of the stack depends on the path",
+        ),
+        (
+            &[(JumpForward, 1), (LoadGlobal, 0), (ReturnValue, 0)],
+            "control goes to no instruction's start",
+        ),
+        (&[(LoadConst, 0), (UnpackSequence, 1 << 30)], "the stack grows too deep"),
+    ];
+    for (instructions, fault) in cases {
+        assert_eq!(
+            verify(&assemble(instructions), 1, 1).err().map(|it| it.fault),
+            Some(*fault),
+            "{instructions:?}"
+        );
+    }
+}
+
+#[test]
+fn a_load_of_an_unbound_local_is_checked() {
+    let code = assemble(&[(LoadFast, 0), (ReturnValue, 0)]);
+    let stream = lower(&code, &verify(&code, 1, 1).unwrap(), Form::Fast);
+    assert_eq!(stream.ops[0].kind, OpKind::CheckBound);
+}
