@@ -89,6 +89,7 @@ impl Turns {
 /// Everything in the VM that belongs to one thread.
 struct Context {
     id: u64,
+    is_traced: bool,
     frames: SuspendedThread,
     pending: Option<Ref<Exception>>,
     reprs_in_progress: Vec<u64>,
@@ -144,6 +145,7 @@ impl Vm {
     fn leave(&self) -> Context {
         Context {
             id: self.thread_id(),
+            is_traced: self.interrupts().take(Attention::TRACE),
             frames: self.suspend_thread(),
             pending: self.pending.take(),
             reprs_in_progress: self.reprs_in_progress.take(),
@@ -157,6 +159,9 @@ impl Vm {
         self.pending.replace(context.pending);
         self.reprs_in_progress.replace(context.reprs_in_progress);
         self.threads.states.replace(context.states);
+        if context.is_traced {
+            self.interrupts().request(Attention::TRACE);
+        }
         if context.id == MAIN_THREAD && self.threads.main_missed_interrupt.take() {
             self.interrupts().request(Attention::INTERRUPT);
         }
@@ -213,6 +218,7 @@ impl Vm {
             let frames = SuspendedThread::fresh();
             vm.enter(Context {
                 id,
+                is_traced: false,
                 frames,
                 pending: None,
                 reprs_in_progress: Vec::new(),

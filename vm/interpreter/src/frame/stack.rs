@@ -100,7 +100,7 @@ impl Fp {
 /// Returns whether there is a chunk to go back to.
 #[cold]
 fn enter_chunk(vm: &Vm, frame_size: usize) -> bool {
-    let (chunks, thread) = (vm.state::<Chunks>(), &vm.thread);
+    let (chunks, thread) = (vm.thread_state::<Chunks>(), &vm.thread);
     let mut in_use = chunks.in_use.borrow_mut();
     let size = (FIRST_CHUNK << in_use.len().min(16)).min(LARGEST_CHUNK).max(frame_size + SLACK);
     let spare = chunks
@@ -119,7 +119,7 @@ fn enter_chunk(vm: &Vm, frame_size: usize) -> bool {
 
 #[cold]
 fn leave_chunk(vm: &Vm) {
-    let chunks = vm.state::<Chunks>();
+    let chunks = vm.thread_state::<Chunks>();
     let chunk = chunks.in_use.borrow_mut().pop().expect("the frame started a chunk");
     vm.thread.stack_top.set(chunk.previous.0);
     vm.thread.stack_end.set(chunk.previous.1);

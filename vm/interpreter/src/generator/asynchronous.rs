@@ -76,7 +76,7 @@ impl Trace for Step {
 impl Step {
     fn awaitable(vm: &Vm, generator: &This, action: Action) -> PyResult {
         if !generator.asynchronous.has_met_hooks.replace(true) {
-            let hooks = vm.state::<AsyncHooks>();
+            let hooks = vm.thread_state::<AsyncHooks>();
             generator.extra.replace(hooks.finalizer.get());
             hooks
                 .first_iteration

@@ -15,7 +15,7 @@ pub static SYS: ModuleDef = ModuleDef::new("sys", "").members(&[functions::MEMBE
 struct OriginDepth(Cell<usize>);
 
 pub fn coroutine_origin(vm: &Vm, coroutine: Fp) -> PyResult<Option<Value>> {
-    let depth = vm.state::<OriginDepth>().0.get();
+    let depth = vm.thread_state::<OriginDepth>().0.get();
     if depth == 0 {
         return Ok(None);
     }
@@ -54,33 +54,33 @@ mod functions {
     /// Set the function that is told of each call, and that returns one to be told of its lines.
     #[function]
     fn settrace(vm: &Vm, function: &Value) {
-        let tracing = vm.state::<Tracing>();
+        let tracing = vm.thread_state::<Tracing>();
         tracing.install(vm, &tracing.trace, function.unless_none().cloned());
     }
 
     /// Return what `settrace` set.
     #[function]
     fn gettrace(vm: &Vm) -> Value {
-        vm.state::<Tracing>().trace.get_or_none()
+        vm.thread_state::<Tracing>().trace.get_or_none()
     }
 
     /// Set the function that is told of each call and return.
     #[function]
     fn setprofile(vm: &Vm, function: &Value) {
-        let tracing = vm.state::<Tracing>();
+        let tracing = vm.thread_state::<Tracing>();
         tracing.install(vm, &tracing.profile, function.unless_none().cloned());
     }
 
     /// Return what `setprofile` set.
     #[function]
     fn getprofile(vm: &Vm) -> Value {
-        vm.state::<Tracing>().profile.get_or_none()
+        vm.thread_state::<Tracing>().profile.get_or_none()
     }
 
     /// Call `function(*arguments)` with tracing on, from inside a trace function.
     #[function]
     fn call_tracing(vm: &Vm, function: &Value, arguments: &Tuple) -> PyResult {
-        let is_reporting = &vm.state::<Tracing>().is_reporting;
+        let is_reporting = &vm.thread_state::<Tracing>().is_reporting;
         let was_reporting = is_reporting.replace(false);
         let result = vm.call(function, arguments);
         is_reporting.set(was_reporting);
@@ -94,7 +94,7 @@ mod functions {
         #[named] firstiter: Option<&Value>,
         finalizer: Option<&Value>,
     ) -> PyResult<()> {
-        let hooks = vm.state::<AsyncHooks>();
+        let hooks = vm.thread_state::<AsyncHooks>();
         let changes = [
             ("finalizer", finalizer, &hooks.finalizer),
             ("firstiter", firstiter, &hooks.first_iteration),
@@ -116,7 +116,7 @@ mod functions {
     /// Return what `set_asyncgen_hooks` set.
     #[function]
     fn get_asyncgen_hooks(vm: &Vm) -> Ref<Tuple> {
-        let hooks = vm.state::<AsyncHooks>();
+        let hooks = vm.thread_state::<AsyncHooks>();
         let items = [hooks.first_iteration.get_or_none(), hooks.finalizer.get_or_none()];
         vm.new_tuple_instance(vm.class(&HOOK_PAIR), &items)
     }
@@ -124,7 +124,7 @@ mod functions {
     /// Set how many frames new coroutines record in `cr_origin`.
     #[function]
     fn set_coroutine_origin_tracking_depth(vm: &Vm, #[named] depth: i32) -> PyResult<()> {
-        vm.state::<OriginDepth>()
+        vm.thread_state::<OriginDepth>()
             .0
             .set(usize::try_from(depth).map_err(|_| vm.value_error("depth must be >= 0"))?);
         Ok(())
@@ -133,7 +133,7 @@ mod functions {
     /// Return what `set_coroutine_origin_tracking_depth` set.
     #[function]
     fn get_coroutine_origin_tracking_depth(vm: &Vm) -> usize {
-        vm.state::<OriginDepth>().0.get()
+        vm.thread_state::<OriginDepth>().0.get()
     }
 }
 

@@ -111,7 +111,7 @@ pub enum Event<'a> {
 
 #[cold]
 pub fn report(vm: &Vm, fp: Fp, event: Event<'_>) -> PyResult<()> {
-    let tracing = vm.state::<Tracing>();
+    let tracing = vm.thread_state::<Tracing>();
     if tracing.is_reporting.get() {
         return Ok(());
     }
@@ -143,7 +143,7 @@ pub fn report(vm: &Vm, fp: Fp, event: Event<'_>) -> PyResult<()> {
 
 #[cold]
 pub fn profile_native_call(vm: &Vm, fp: Fp, function: &NativeFunction, args: Args<'_>) -> PyResult {
-    let tracing = vm.state::<Tracing>();
+    let tracing = vm.thread_state::<Tracing>();
     if tracing.is_reporting.get() || tracing.profile.is_empty() {
         return function.call(vm, args);
     }
