@@ -70,6 +70,8 @@ pub struct ThreadState {
     pub depth_left: Cell<isize>,
     /// The innermost running generator's record, or null for `outermost_handling`.
     pub handling: Cell<*const Handling>,
+    /// How many frames a new coroutine records as its `cr_origin`.
+    pub coroutine_origin_depth: Cell<usize>,
     outermost_handling: Handling,
     native_stack_limit: Cell<usize>,
 }
@@ -110,6 +112,7 @@ pub(crate) struct SuspendedThread {
     depth: usize,
     handling: *const Handling,
     handled: Option<Ref<Exception>>,
+    coroutine_origin_depth: usize,
     native_stack_limit: usize,
 }
 
@@ -122,6 +125,7 @@ impl SuspendedThread {
             depth: 0,
             handling: ptr::null(),
             handled: None,
+            coroutine_origin_depth: 0,
             native_stack_limit: stack_address().saturating_sub(ASSUMED_STACK),
         }
     }
@@ -136,6 +140,7 @@ impl Vm {
             depth: self.recursion_depth(),
             handling: thread.handling.get(),
             handled: thread.outermost_handling.exception.take(),
+            coroutine_origin_depth: thread.coroutine_origin_depth.get(),
             native_stack_limit: thread.native_stack_limit.get(),
         }
     }
@@ -148,6 +153,7 @@ impl Vm {
         thread.depth_left.set(self.recursion_limit() as isize - saved.depth as isize);
         thread.handling.set(saved.handling);
         thread.outermost_handling.exception.replace(saved.handled);
+        thread.coroutine_origin_depth.set(saved.coroutine_origin_depth);
         thread.native_stack_limit.set(saved.native_stack_limit);
     }
 }
@@ -163,6 +169,8 @@ pub struct Vm {
     pub thread: ThreadState,
     interrupts: Arc<Interrupts>,
     pub heap: Heap,
+    /// A buffer that may be taken for building a short string, and put back empty.
+    pub scratch_text: Cell<taipan_text::TextBuf>,
     pub(crate) pending: Field<Ref<Exception>>,
     pub(crate) hooks: &'static Hooks,
     pub(crate) hash_seed: u64,
@@ -193,11 +201,13 @@ impl Vm {
                 stack_end: Cell::new(ptr::null_mut()),
                 depth_left: Cell::new(DEFAULT_RECURSION_LIMIT as isize),
                 handling: Cell::new(ptr::null()),
+                coroutine_origin_depth: Cell::new(0),
                 outermost_handling: Handling::new(),
                 native_stack_limit: Cell::new(stack_address().saturating_sub(ASSUMED_STACK)),
             },
             interrupts: Arc::default(),
             heap: Heap::new(),
+            scratch_text: Cell::default(),
             pending: Field::empty(),
             hooks,
             hash_seed,

@@ -2,6 +2,7 @@
 
 use taipan_object::Word;
 use taipan_object::class::ShapeId;
+use taipan_object::native::FunctionDef;
 use taipan_object::prelude::*;
 use taipan_object::protocol::wrap_index;
 use taipan_specializer::OpKind;
@@ -10,7 +11,7 @@ use super::call::enter_method;
 use super::{adapt, fall_back};
 use crate::dispatch::{Handler, Next, count, finish, go, release_and_go, settle, variant};
 use crate::frame::Fp;
-use crate::generic::Context;
+use crate::generic::{Context, handler_for};
 use crate::op::{BORROWED, DYNAMIC, Input, Ip, Mode};
 
 /// The operand as an `O`, if it has the shape of the builtin class.
@@ -120,10 +121,7 @@ fn store_indexed<const A: Mode, const B: Mode, const C: Mode>(ip: Ip, fp: Fp, vm
 /// `__getitem__` or `__setitem__` in Python. The cache has the container's shape and the method.
 fn python_method<const STORES: bool>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     let input = |index| ip.input::<DYNAMIC>(fp, index);
-    if input(STORES.into())
-        .header()
-        .is_none_or(|header| u64::from(header.shape().bits()) != ip.cache[0].get())
-    {
+    if !has_cached_shape(ip, input(STORES.into())) {
         return adapt(ip, fp, vm);
     }
     // SAFETY: the class resets the cache before it gives up the method.
@@ -138,17 +136,41 @@ fn python_method<const STORES: bool>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     }
 }
 
-fn specialize_method(
-    cx: Context<'_>,
-    container: &Value,
-    name: Name,
-    handler: Handler,
-) -> Option<Handler> {
+/// As `python_method`, for a native one. The cache has its definition.
+fn native_method<const STORES: bool>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    fn call(cx: Context<'_>, container: &Value, arguments: &[Value]) -> PyResult {
+        // SAFETY: definitions are static.
+        (unsafe { cx.ip.cached::<FunctionDef>(1) }.call)(cx.vm, container, Args::new(arguments))
+    }
+    handler_for!(loading => |cx, [container, key]: [Value; 2]| call(cx, &container, &[key]));
+    handler_for!(storing => |cx, [value, container, key]: [Value; 3]| call(cx, &container, &[key, value]).map(drop));
+    match has_cached_shape(ip, ip.input::<DYNAMIC>(fp, STORES.into())) {
+        true if STORES => storing(ip, fp, vm),
+        true => loading(ip, fp, vm),
+        false => adapt(ip, fp, vm),
+    }
+}
+
+#[inline(always)]
+fn has_cached_shape(ip: Ip, container: Input) -> bool {
+    container.header().is_some_and(|header| u64::from(header.shape().bits()) == ip.cache[0].get())
+}
+
+fn specialize_method<const STORES: bool>(cx: Context<'_>, container: &Value) -> Option<Handler> {
     let class = cx.vm.class_of(container);
-    let method = class.lookup(name)?.into_ref::<Function>().ok()?;
+    let method = class
+        .lookup(if STORES { Name::__setitem__ } else { Name::__getitem__ })
+        .filter(Value::is_unbound_method)?;
+    let (handler, target): (Handler, _) = match method.downcast::<NativeFunction>() {
+        Some(native) if native.applies_to(&class) => {
+            (native_method::<STORES>, Word::from_address(native.definition))
+        }
+        Some(_) => return None,
+        None => (python_method::<STORES>, method.word()),
+    };
     class.watch(&cx.fp.prepared().watcher(cx.ip));
     cx.ip.cache[0].set(container.shape().bits().into());
-    cx.ip.cache[1].set(method.word().0);
+    cx.ip.cache[1].set(target.0);
     Some(handler)
 }
 
@@ -165,7 +187,7 @@ pub fn specialize_load(cx: Context<'_>) -> Option<Handler> {
         ShapeId::STR if key.word.is_int() => indexing!(Str),
         ShapeId::BYTES if key.word.is_int() => indexing!(Bytes),
         ShapeId::DICT => dict_cell(container, key).map(|_| load_keyed as Handler),
-        _ => specialize_method(cx, &container, Name::__getitem__, python_method::<false>),
+        _ => specialize_method::<false>(cx, &container),
     }
 }
 
@@ -176,7 +198,7 @@ pub fn specialize_store(cx: Context<'_>) -> Option<Handler> {
             Some(variant!(store_indexed: source(ip.mode(0)), slot(ip.mode(1)), number(ip.mode(2))))
         }
         ShapeId::DICT => dict_cell(container, key).map(|_| store_keyed as Handler),
-        _ => specialize_method(cx, &container, Name::__setitem__, python_method::<true>),
+        _ => specialize_method::<true>(cx, &container),
     }
 }
 

@@ -6,9 +6,9 @@ use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
 use super::fall_back;
-use crate::dispatch::{Handler, Next, finish, release_and_go, settle, store, variant};
+use crate::dispatch::{Handler, Next, finish, go, release_and_go, settle, store, variant};
 use crate::frame::{Fp, OWNED_HEADER_WORDS, flag};
-use crate::generator::Generator;
+use crate::generator::{Generator, State};
 use crate::op::{DYNAMIC, Ip, Mode};
 
 /// The code, the function and then the locals, counting from 1.
@@ -25,7 +25,7 @@ fn return_value<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     let result = match fp.flags.get() {
         0 | flag::ENTRY => operand.take_word(),
         flag::INITIALIZER if operand.word == Word::NONE => fp.held[0].get(),
-        _ => return fall_back(ip, fp, vm),
+        _ => return return_specially(ip, fp, vm),
     };
     let mut position = ip.arg as usize + OWNED_HEADER_WORDS;
     loop {
@@ -40,25 +40,79 @@ fn return_value<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     }
 }
 
+/// Releases the words from `position` down.
+#[inline(always)]
+fn release_from(position: usize, fp: Fp) {
+    // SAFETY: the frame owns them, and is not used again.
+    (1..=position).rev().for_each(|position| unsafe { owned_word(fp, position).release() });
+}
+
 /// The rest of a return, once the word at `position` has turned out to be dead.
 #[inline(never)]
 fn free_and_return(position: usize, fp: Fp, vm: &Vm, result: Word) -> Next {
-    // SAFETY: as in `return_value`.
-    unsafe {
-        free(owned_word(fp, position));
-        (1..position).rev().for_each(|position| owned_word(fp, position).release());
-    }
+    // SAFETY: its count has just reached zero.
+    unsafe { free(owned_word(fp, position)) };
+    release_from(position - 1, fp);
     resume_caller::<true>(fp, vm, result)
+}
+
+/// From an operator's method or from a generator.
+#[inline(never)]
+fn return_specially(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    let (operand, owned) = (ip.input::<DYNAMIC>(fp, 0), ip.arg as usize + OWNED_HEADER_WORDS);
+    if fp.flags.get() == flag::OPERATOR && operand.word != Word::NOT_IMPLEMENTED {
+        let result = operand.take_word();
+        release_from(owned, fp);
+        // SAFETY: the flag says that the frame owns both.
+        fp.held.iter().for_each(|operand| unsafe { operand.get().release() });
+        return resume_caller::<true>(fp, vm, result);
+    }
+    if fp.flags.get() & !flag::ENTRY != flag::GENERATOR || !Generator::of(fp).is_calm() {
+        return fall_back(ip, fp, vm);
+    }
+    let result = operand.take_word();
+    Generator::of(fp).deactivate(vm, State::Finished);
+    release_from(owned, fp);
+    let caller = interpreted_caller(fp, result)?;
+    let resumer = caller.ip.get();
+    if resumer.kind == OpKind::Send {
+        caller.at(resumer.destination).set(result);
+    } else {
+        // SAFETY: a loop has no use for it.
+        unsafe { result.release() };
+    }
+    settle(resumer, caller, vm);
+    go(resumer.jump(), caller, vm)
+}
+
+fn return_generator(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    if fp.flags.get() & !flag::ENTRY != 0 || vm.thread.coroutine_origin_depth.get() > 0 {
+        return fall_back(ip, fp, vm);
+    }
+    #[inline(never)]
+    fn work(vm: &Vm, fp: Fp) -> Word {
+        Generator::take_over(vm, fp, None).into_word()
+    }
+    fp.ip.set(ip);
+    resume_caller::<false>(fp, vm, work(vm, fp))
+}
+
+/// The frame that gets the result, unless that goes to Rust, for which it is left in place.
+#[inline(always)]
+fn interpreted_caller(fp: Fp, result: Word) -> Option<Fp> {
+    if fp.has(flag::ENTRY) {
+        fp.held[0].set(result);
+        return None;
+    }
+    // SAFETY: only a frame that returns to Rust can be the outermost.
+    Some(unsafe { fp.caller.get().unwrap_unchecked() })
 }
 
 #[inline(always)]
 fn resume_caller<const HAS_FREED: bool>(fp: Fp, vm: &Vm, result: Word) -> Next {
     fp.unlink(vm);
     vm.thread.stack_top.set(fp.address());
-    let Some(caller) = fp.caller.get().filter(|_| !fp.has(flag::ENTRY)) else {
-        fp.held[0].set(result);
-        return None;
-    };
+    let caller = interpreted_caller(fp, result)?;
     let ip = caller.ip.get();
     if !HAS_FREED {
         return finish::<DYNAMIC>(ip, caller, vm, result, Word::UNBOUND);
@@ -66,7 +120,7 @@ fn resume_caller<const HAS_FREED: bool>(fp: Fp, vm: &Vm, result: Word) -> Next {
     // SAFETY: `store` hands over the reference.
     unsafe { store::<DYNAMIC>(ip, caller, result).release() };
     settle(ip, caller, vm);
-    crate::dispatch::go(ip.next(), caller, vm)
+    go(ip.next(), caller, vm)
 }
 
 fn yield_value<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
@@ -76,10 +130,7 @@ fn yield_value<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     let item = ip.input::<A>(fp, 0).take_word();
     fp.ip.set(ip);
     Generator::of(fp).suspend(vm);
-    let Some(caller) = fp.caller.get().filter(|_| !fp.has(flag::ENTRY)) else {
-        fp.held[0].set(item);
-        return None;
-    };
+    let caller = interpreted_caller(fp, item)?;
     let resumer = caller.ip.get();
     let old = store::<DYNAMIC>(resumer, caller, item);
     release_and_go(resumer, caller, vm, resumer.body(), old, Word::UNBOUND)
@@ -108,11 +159,38 @@ fn send(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     }
 }
 
+/// `await` and `yield from` take a coroutine that has not started, or a generator, as it is.
+fn get_delegate<const AWAITS: bool>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    let source = ip.input::<DYNAMIC>(fp, 0);
+    let generator = Generator::in_object(
+        &source,
+        &[if AWAITS { Builtin::Coroutine } else { Builtin::Generator }],
+    );
+    if generator.is_none_or(|generator| AWAITS && generator.state.get() != State::Created) {
+        return fall_back(ip, fp, vm);
+    }
+    finish::<DYNAMIC>(ip, fp, vm, source.take_word(), Word::UNBOUND)
+}
+
+fn end_send(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    finish::<DYNAMIC>(
+        ip,
+        fp,
+        vm,
+        ip.input::<DYNAMIC>(fp, 1).take_word(),
+        ip.input::<DYNAMIC>(fp, 0).leftover(),
+    )
+}
+
 pub fn choose(ip: Ip) -> Option<Handler> {
     Some(match ip.kind {
         OpKind::ReturnValue => variant!(return_value: source(ip.mode(0))),
         OpKind::YieldValue => variant!(yield_value: source(ip.mode(0))),
+        OpKind::ReturnGenerator => return_generator,
         OpKind::Send => send,
+        OpKind::EndSend => end_send,
+        OpKind::GetAwaitable => get_delegate::<true>,
+        OpKind::GetYieldFromIter => get_delegate::<false>,
         _ => return None,
     })
 }

@@ -285,7 +285,7 @@ mod step {
             return Ok(());
         }
         let (method, name) =
-            (step.method_name(), vm.repr(&step.generator.qualified_name.get_or_none())?);
+            (step.method_name(), vm.repr(step.generator.qualified_name().as_value())?);
         vm.warn(
             Builtin::RuntimeWarning,
             &format!("coroutine method '{method}' of {name} was never awaited"),

@@ -86,8 +86,8 @@ pub(super) fn close_quietly(vm: &Vm, this: &This) {
 #[natives]
 pub(super) mod shared {
     #[getter]
-    fn __name__(this: &This) -> Value {
-        this.name.get_or_none()
+    fn __name__(this: &This) -> Ref<Str> {
+        this.name()
     }
 
     #[setter]
@@ -96,8 +96,8 @@ pub(super) mod shared {
     }
 
     #[getter]
-    fn __qualname__(this: &This) -> Value {
-        this.qualified_name.get_or_none()
+    fn __qualname__(this: &This) -> Ref<Str> {
+        this.qualified_name()
     }
 
     #[setter]
@@ -106,9 +106,9 @@ pub(super) mod shared {
     }
 
     #[method]
-    fn __repr__(vm: &Vm, this: &This) -> PyResult<String> {
-        let (value, name) = (this.to_value(), vm.str(&this.qualified_name.get_or_none())?);
-        Ok(format!("<{} object {name} at {:#x}>", vm.type_name(&value), value.id()))
+    fn __repr__(vm: &Vm, this: &This) -> String {
+        let (value, name) = (this.to_value(), this.qualified_name());
+        format!("<{} object {name} at {:#x}>", vm.type_name(&value), value.id())
     }
 
     #[classmethod]
@@ -199,7 +199,7 @@ mod coroutine {
                     )
                     .map(drop);
             }
-            let name = vm.str(&this.qualified_name.get_or_none())?;
+            let name = this.qualified_name();
             vm.warn(Builtin::RuntimeWarning, &format!("coroutine '{name}' was never awaited"))
         }
 

@@ -20,7 +20,7 @@ pub use methods::{COROUTINE, GENERATOR};
 pub use protocol::{Resumed, send_to};
 
 use crate::dispatch::{Next, store};
-use crate::frame::{Fp, Frame, flag};
+use crate::frame::{Fp, flag};
 use crate::introspect::{self, Event};
 use crate::op::DYNAMIC;
 use crate::unwind::{deliver, raise};
@@ -41,6 +41,7 @@ pub struct Generator {
     pub state: Cell<State>,
     handling: Handling,
     pub code: Ref<Code>,
+    /// Empty if it is the code's.
     name: Field<Ref<Str>>,
     qualified_name: Field<Ref<Str>>,
     /// A coroutine's `cr_origin`, or an async generator's finalizer hook.
@@ -51,46 +52,62 @@ pub struct Generator {
 const FRAME_OFFSET: usize = size_of::<Native<Generator>>();
 
 impl Generator {
-    /// Moves the running frame, whose stack is empty, into a new generator. What is left returns.
-    pub fn take_over(vm: &Vm, fp: Fp) -> PyResult {
-        if fp.has(flag::GENERATOR) {
-            return Err(vm.system_error("malformed bytecode: a generator is made twice"));
-        }
-        let (code, function) = (fp.code(), fp.function());
+    /// Moves what the running frame owns into a new generator. The frame's stack must be empty, and
+    /// it must not be a generator's itself.
+    #[inline(always)]
+    pub fn take_over(vm: &Vm, fp: Fp, origin: Option<Value>) -> Ref<Native<Generator>> {
+        let code = fp.code();
         let class = match () {
             _ if code.has_flag(COROUTINE_CODE) => Builtin::Coroutine,
             _ if code.has_flag(ASYNC_GENERATOR_CODE) => Builtin::AsyncGenerator,
             _ => Builtin::Generator,
         };
+        let (name, qualified_name) = fp.function().changed_names();
         let generator = Generator {
             state: Cell::new(State::Created),
             handling: Handling::new(),
             code: code.to_ref(),
-            name: Field::new(function.name()),
-            qualified_name: Field::new(function.qualified_name()),
-            extra: if class == Builtin::Coroutine {
-                introspect::coroutine_origin(vm, fp)?.into()
-            } else {
-                Field::empty()
-            },
+            name,
+            qualified_name,
+            extra: origin.into(),
             asynchronous: Default::default(),
         };
-        // SAFETY: the tail is filled in at once. The locals move, and the header is shared.
-        unsafe {
-            let object = vm.new_with_tail(class, generator, code.launch.frame_size.get() as usize);
-            let frame = Generator::frame(&object);
-            ptr::copy_nonoverlapping(
-                fp.address(),
-                frame.address(),
-                size_of::<Frame>() + size_of_val(fp.locals()),
-            );
-            frame.flags.set(flag::GENERATOR | fp.flags.get() & (flag::HAS_NAMESPACE | flag::PLAIN));
-            (0..fp.locals().len()).for_each(|index| fp.slot(index).set(Word::UNBOUND));
-            fp.set_flag(flag::HAS_NAMESPACE, false);
-            fp.function.get().retain();
-            fp.code.get().retain();
-            Ok(object.into())
+        // SAFETY: the tail has room for the frame, and is filled in at once.
+        let object =
+            unsafe { vm.new_with_tail(class, generator, code.launch.frame_size.get() as usize) };
+        let frame = object.frame();
+        frame.flags.set(flag::GENERATOR | fp.flags.get() & (flag::HAS_NAMESPACE | flag::PLAIN));
+        frame.ip.set(fp.ip.get());
+        frame.namespace.set(fp.namespace.get());
+        frame.code.set(fp.code.get());
+        frame.function.set(fp.function.get());
+        // Volatile, since a call to copy a few words would cost more than the loop.
+        // SAFETY: both frames have these slots.
+        (0..fp.locals().len()).for_each(|index| unsafe {
+            frame.slot(index).as_ptr().write_volatile(fp.slot(index).get())
+        });
+        object
+    }
+
+    /// As [`Generator::take_over`], for a frame that must then be left in the ordinary way.
+    pub fn copy_from(vm: &Vm, fp: Fp) -> PyResult {
+        if fp.has(flag::GENERATOR) {
+            return Err(vm.system_error("malformed bytecode: a generator is made twice"));
         }
+        let origin =
+            fp.code().has_flag(COROUTINE_CODE).then(|| introspect::coroutine_origin(vm, fp));
+        let generator = Generator::take_over(vm, fp, origin.transpose()?.flatten());
+        // SAFETY: both frames now hold these.
+        fp.owned_words().for_each(|word| _ = unsafe { word.retain() });
+        Ok(generator.into())
+    }
+
+    fn name(&self) -> Ref<Str> {
+        self.name.get().unwrap_or_else(|| self.code.name.clone())
+    }
+
+    fn qualified_name(&self) -> Ref<Str> {
+        self.qualified_name.get().unwrap_or_else(|| self.code.qualified_name.clone())
     }
 
     /// The value as a generator, if it is of one of these classes of generator.
@@ -142,7 +159,7 @@ impl Generator {
     }
 
     #[inline(always)]
-    fn deactivate(&self, vm: &Vm, state: State) {
+    pub fn deactivate(&self, vm: &Vm, state: State) {
         self.state.set(state);
         vm.thread.handling.set(self.handling.outer.get());
         self.frame().unlink(vm);
@@ -151,6 +168,12 @@ impl Generator {
     #[inline(always)]
     pub fn suspend(&self, vm: &Vm) {
         self.deactivate(vm, State::Suspended);
+    }
+
+    /// Whether it is handling no exception.
+    #[inline(always)]
+    pub fn is_calm(&self) -> bool {
+        self.handling.exception.is_empty()
     }
 
     /// Ends the running frame, whose stack is empty.

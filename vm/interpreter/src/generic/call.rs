@@ -113,6 +113,8 @@ fn enter(cx: Context<'_>, callable: &Value, args: Args<'_>) -> PyResult<Flow> {
         frame.held[0].set(instance.into_word());
         frame.set_flag(flag::INITIALIZER, true);
         frame
+    } else if let Some(class) = callable.exact::<Class>() {
+        return vm.construct(class, args).map(Flow::Result);
     } else {
         return vm.call_with(callable, args).map(Flow::Result);
     };

@@ -65,7 +65,7 @@ pub fn return_value(cx: Context<'_>, [result]: [Value; 1]) -> PyResult<Flow> {
 }
 
 pub fn return_generator(cx: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
-    let generator = Generator::take_over(cx.vm, cx.fp)?;
+    let generator = Generator::copy_from(cx.vm, cx.fp)?;
     Ok(Flow::Moved(return_from(cx.fp, cx.vm, generator)))
 }
 

@@ -4,8 +4,6 @@
 //! once it is known not to fail. `FormatLater` leaves such a value as it is. Anything else it formats
 //! at once and, if there was a spec, wraps in a tuple so that the spec is not applied twice.
 
-use std::cell::Cell;
-
 use taipan_bytecode::Conversion;
 use taipan_object::prelude::*;
 use taipan_text::format::Spec;
@@ -83,12 +81,8 @@ pub fn later(cx: Context<'_>, [value]: [Value; 1]) -> PyResult {
     cx.vm.value((with_spec(cx, [value, spec])?,))
 }
 
-/// Where pieces are joined, kept to save allocating it.
-#[derive(Default)]
-struct Scratch(Cell<TextBuf>);
-
 pub fn build_string(cx: Context<'_>, []: [Value; 0]) -> PyResult<Ref<Str>> {
-    let scratch = &cx.vm.state::<Scratch>().0;
+    let scratch = &cx.vm.scratch_text;
     let (mut text, count, mut fault) = (scratch.take(), cx.ip.arg as usize, None);
     for (index, piece) in cx.list().enumerate() {
         let formatted = piece.exact::<Tuple>().and_then(|wrapper| wrapper.first());

@@ -1,7 +1,5 @@
 //! The part of `sys` that concerns frames.
 
-use std::cell::Cell;
-
 use taipan_object::prelude::*;
 
 use super::trace::Tracing;
@@ -10,12 +8,8 @@ use crate::generator::AsyncHooks;
 
 pub static SYS: ModuleDef = ModuleDef::new("sys", "").members(&[functions::MEMBERS]);
 
-/// How many frames a new coroutine records as its `cr_origin`.
-#[derive(Default)]
-struct OriginDepth(Cell<usize>);
-
 pub fn coroutine_origin(vm: &Vm, coroutine: Fp) -> PyResult<Option<Value>> {
-    let depth = vm.thread_state::<OriginDepth>().0.get();
+    let depth = vm.thread.coroutine_origin_depth.get();
     if depth == 0 {
         return Ok(None);
     }
@@ -124,8 +118,8 @@ mod functions {
     /// Set how many frames new coroutines record in `cr_origin`.
     #[function]
     fn set_coroutine_origin_tracking_depth(vm: &Vm, #[named] depth: i32) -> PyResult<()> {
-        vm.thread_state::<OriginDepth>()
-            .0
+        vm.thread
+            .coroutine_origin_depth
             .set(usize::try_from(depth).map_err(|_| vm.value_error("depth must be >= 0"))?);
         Ok(())
     }
@@ -133,7 +127,7 @@ mod functions {
     /// Return what `set_coroutine_origin_tracking_depth` set.
     #[function]
     fn get_coroutine_origin_tracking_depth(vm: &Vm) -> usize {
-        vm.thread_state::<OriginDepth>().0.get()
+        vm.thread.coroutine_origin_depth.get()
     }
 }
 

@@ -177,6 +177,7 @@ impl Vm {
             layout: base.map_or(Layout::of_kind(Kind::Plain), |base| base.layout),
             definition: None,
             native_next: None,
+            native_constructor: Cell::new(None),
             name: Field::new(name),
             qualified_name: Field::empty(),
             dict: Field::empty(),

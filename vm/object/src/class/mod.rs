@@ -20,7 +20,7 @@ pub(crate) use shape::ShapeTable;
 pub use shape::{Shape, ShapeId};
 
 use crate::heap::{Header, Layout, Trace, Visitor, core_object};
-use crate::native::{ClassDef, NextFn};
+use crate::native::{ClassDef, NativeFn, NextFn};
 use crate::types::{Dict, Str, Tuple};
 use crate::watch::Watchers;
 use crate::{Field, Ref, Word};
@@ -59,6 +59,8 @@ pub struct Class {
     layout: &'static Layout,
     definition: Option<&'static ClassDef>,
     native_next: Option<NextFn>,
+    /// For a native class that has been called: its `__new__`, and its `__init__` if that has work.
+    native_constructor: Cell<Option<(NativeFn, Option<NativeFn>)>>,
     name: Field<Ref<Str>>,
     qualified_name: Field<Ref<Str>>,
     /// Empty until the first lookup in a native class. Python code never gets hold of it.
@@ -116,6 +118,11 @@ impl Class {
     #[inline]
     pub fn native_next(&self) -> Option<NextFn> {
         self.native_next
+    }
+
+    #[inline]
+    pub(crate) fn native_constructor(&self) -> &Cell<Option<(NativeFn, Option<NativeFn>)>> {
+        &self.native_constructor
     }
 
     pub fn name(&self) -> Ref<Str> {

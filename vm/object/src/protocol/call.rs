@@ -157,7 +157,26 @@ impl Vm {
     }
 
     /// `type.__call__`.
+    #[inline]
     pub fn construct(&self, class: &Class, args: Args<'_>) -> PyResult {
+        let Some((new, init)) = class.native_constructor().get() else {
+            return self.construct_by_lookup(class, args);
+        };
+        let instance = new(self, class.to_ref().as_value(), args)?;
+        match init {
+            Some(init) if self.shape_of(&instance).class().is(class) => {
+                drop(init(self, &instance, args)?)
+            }
+            // A native `__new__` may give an instance of a subclass, as `str(x)` and `OSError(2, "")` do.
+            _ if !self.shape_of(&instance).class().is(class) => {
+                self.initialize(class, &instance, args)?
+            }
+            _ => {}
+        }
+        Ok(instance)
+    }
+
+    fn construct_by_lookup(&self, class: &Class, args: Args<'_>) -> PyResult {
         let class_value = class.to_value();
         if class_value.shape() == ShapeId::TYPE
             && let ([object], true) = (args.positional(), args.names().is_none())
@@ -174,19 +193,24 @@ impl Vm {
             }
             _ => self.call_prepending(&self.bind(&new, None, class)?, &class_value, args)?,
         };
-        let actual = self.class_of(&instance);
-        if let Some(init) = actual.lookup(Name::__init__).filter(|_| actual.is_subclass_of(class)) {
-            // Without arguments, or with a `__new__` that took them, `object.__init__` does nothing.
-            let has_role = |value: &Value, role| {
-                value.downcast().is_some_and(|it: &NativeFunction| it.role() == role)
-            };
-            if !has_role(&init, Role::ObjectInit)
-                || !args.is_empty() && has_role(&new, Role::ObjectNew)
-            {
-                self.check_init_result(&self.call_descriptor_with(&init, &instance, args)?)?;
-            }
+        remember_native_constructor(class, &new);
+        self.initialize(class, &instance, args).map(|()| instance)
+    }
+
+    fn initialize(&self, class: &Class, instance: &Value, args: Args<'_>) -> PyResult<()> {
+        let actual = self.class_of(instance);
+        let Some(init) = actual.lookup(Name::__init__).filter(|_| actual.is_subclass_of(class))
+        else {
+            return Ok(());
+        };
+        // Without arguments, or after a `__new__` that took them, `object.__init__` does nothing.
+        let is_default =
+            init.downcast().is_some_and(|it: &NativeFunction| it.role() == Role::ObjectInit);
+        if is_default && (args.is_empty() || actual.role_of(Name::__new__) != Some(Role::ObjectNew))
+        {
+            return Ok(());
         }
-        Ok(instance)
+        self.check_init_result(&self.call_descriptor_with(&init, instance, args)?)
     }
 
     pub fn check_init_result(&self, result: &Value) -> PyResult<()> {
@@ -205,6 +229,23 @@ impl Vm {
     /// `from module import name`.
     pub fn import_from(&self, module: &str, name: &str) -> PyResult {
         self.get_attr(&self.import(module)?, name)
+    }
+}
+
+/// `new` has just passed its checks for this class, and a native class never changes.
+fn remember_native_constructor(class: &Class, new: &Value) {
+    let init = class
+        .definition()
+        .filter(|_| !class.is_builtin(Builtin::Type))
+        .and_then(|_| class.lookup(Name::__init__));
+    if let (Some(new), Some(init)) = (
+        new.downcast::<NativeFunction>(),
+        init.as_ref().and_then(Value::downcast::<NativeFunction>),
+    ) {
+        let has_work = init.role() != Role::ObjectInit || new.role() == Role::ObjectNew;
+        class
+            .native_constructor()
+            .set(Some((new.definition.call, has_work.then_some(init.definition.call))));
     }
 }
 

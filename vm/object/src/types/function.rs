@@ -97,6 +97,15 @@ impl Function {
         self.extras.get_or_init(Box::default)
     }
 
+    /// The name and the qualified name, each empty if it is the code's.
+    #[inline]
+    pub fn changed_names(&self) -> (Field<Ref<Str>>, Field<Ref<Str>>) {
+        self.extras
+            .get()
+            .map(|extras| (extras.name.clone(), extras.qualified_name.clone()))
+            .unwrap_or_default()
+    }
+
     pub fn name(&self) -> Ref<Str> {
         self.extras
             .get()
