@@ -133,6 +133,16 @@ impl Vm {
         self.rethrow(exception)
     }
 
+    /// Adds a note to the exception just raised.
+    #[cold]
+    pub fn with_note(&self, raised: Raised, note: &str) -> Raised {
+        let exception = self.catch(raised);
+        match self.call_method(exception.as_value(), "add_note", &[self.new_str(note).into()]) {
+            Ok(_) => self.rethrow(exception),
+            Err(raised) => raised,
+        }
+    }
+
     /// Sets fields, by position, of the exception just raised.
     pub fn with_fields<const N: usize>(&self, raised: Raised, fields: [Value; N]) -> Raised {
         let exception = self.catch(raised);

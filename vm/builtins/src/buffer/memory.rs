@@ -95,6 +95,51 @@ impl Memory {
         Ok(())
     }
 
+    pub fn replace(&self, vm: &Vm, bytes: Vec<u8>) -> PyResult<()> {
+        *self.resizable(vm)? = Contents { bytes, skipped: 0 };
+        Ok(())
+    }
+
+    /// Makes the contents follow each other `count` times.
+    pub fn repeat(&self, vm: &Vm, count: usize) -> PyResult<()> {
+        if count == 1 || self.is_empty() {
+            return Ok(());
+        }
+        let Contents { bytes, skipped } = &mut *self.resizable(vm)?;
+        bytes.drain(..std::mem::take(skipped));
+        crate::container::repeat(vm, bytes, count)
+    }
+
+    /// Replaces the items of `size` bytes that `span` selects. If it has gaps, `new` has as many.
+    pub fn replace_span(&self, vm: &Vm, span: Span, size: usize, new: &[u8]) -> PyResult<()> {
+        if let Some(range) = span.contiguous() {
+            return self.splice(vm, range.start * size..range.end * size, new);
+        }
+        let mut bytes = self.bytes_mut(vm)?;
+        span.indices()
+            .zip(new.chunks(size))
+            .for_each(|(at, item)| bytes[at * size..][..size].copy_from_slice(item));
+        Ok(())
+    }
+
+    /// Removes the items of `size` bytes that `span` selects.
+    pub fn remove_span(&self, vm: &Vm, span: Span, size: usize) -> PyResult<()> {
+        if span.step == 1 || span.count == 0 {
+            return self.replace_span(vm, span, size, &[]);
+        }
+        let mut is_kept = vec![true; self.len() / size];
+        span.indices().for_each(|at| is_kept[at] = false);
+        let kept = self
+            .bytes()
+            .chunks(size)
+            .zip(is_kept)
+            .filter(|it| it.1)
+            .flat_map(|it| it.0)
+            .copied()
+            .collect();
+        self.replace(vm, kept)
+    }
+
     /// Replaces a range that lies within the bytes.
     pub fn splice(&self, vm: &Vm, range: Range<usize>, new: &[u8]) -> PyResult<()> {
         if range.len() == new.len() {

@@ -7,6 +7,7 @@
 //! reading never fails. Writing while something reads raises BufferError.
 
 mod memory;
+mod scalar;
 mod view;
 
 use std::cell::{self, RefMut};
@@ -14,6 +15,7 @@ use std::ops::{Deref, Range};
 
 pub use memory::Memory;
 use memory::Source;
+pub use scalar::{Meaning, Misfit, Scalar};
 use taipan_object::prelude::*;
 pub use view::{Dimension, MemoryView, View, request};
 
@@ -163,4 +165,22 @@ impl FromArg<'_> for WritableBuffer {
 /// Whether the value's class exports buffers.
 pub fn is_bytes_like(vm: &Vm, value: &Value) -> bool {
     value.downcast::<Bytes>().is_some() || vm.class_of(value).lookup("__buffer__").is_some()
+}
+
+/// The `__release_buffer__` of exporters whose memory can be resized.
+#[natives]
+pub mod releasing {
+    #[method]
+    fn __release_buffer__(vm: &Vm, exporter: &Value, buffer: &Value) -> PyResult<()> {
+        let export = buffer
+            .payload::<MemoryView>()
+            .ok_or_else(|| vm.type_error("expected a memoryview object"))?;
+        let owner = |memory: &MemoryView| memory.with(vm, |view| Ok(view.owner.clone()));
+        let expected = exporter.payload().map_or(Ok(exporter.clone()), |memory| owner(memory))?;
+        if !export.is_released() && !owner(export)?.is(&expected) {
+            return Err(vm.value_error("memoryview's buffer does not point to this object"));
+        }
+        export.release();
+        Ok(())
+    }
 }

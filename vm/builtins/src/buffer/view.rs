@@ -56,6 +56,10 @@ impl MemoryView {
         read(self.view.borrow().as_ref().ok_or_else(released)?)
     }
 
+    pub fn is_released(&self) -> bool {
+        self.view.borrow().is_none()
+    }
+
     pub fn release(&self) {
         self.view.take();
     }
@@ -176,7 +180,11 @@ impl View {
         self.source.bytes()
     }
 
-    pub fn source_mut(&self, vm: &Vm) -> PyResult<RefMut<'_, [u8]>> {
+    pub(crate) fn shares_source_with(&self, other: &View) -> bool {
+        self.source().as_ptr() == other.source().as_ptr()
+    }
+
+    pub(crate) fn source_mut(&self, vm: &Vm) -> PyResult<RefMut<'_, [u8]>> {
         self.source.bytes_mut(vm)
     }
 

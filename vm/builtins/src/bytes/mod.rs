@@ -1,5 +1,118 @@
 //! `bytes` and `bytearray`.
 
-use taipan_object::prelude::*;
+mod array;
+mod common;
+mod create;
+pub mod hex;
+mod iterator;
+mod operand;
 
-pub static BYTE_ARRAY: ClassDef = ClassDef::new("bytearray").payload::<crate::buffer::ByteArray>();
+pub use array::{BYTE_ARRAY, new_byte_array};
+pub use create::{Byte, call_bytes, convert};
+pub use operand::ByteString;
+use taipan_object::prelude::*;
+use taipan_object::protocol::{holds, wrap_index};
+use taipan_text::case::Conversion;
+
+use self::operand::{Fill, Needle, Operand, This};
+use crate::buffer::View;
+use crate::string::{self, Stringlike};
+
+pub static BYTES: ClassDef = ClassDef::builtin(Builtin::Bytes)
+    .doc("An immutable sequence of bytes.")
+    .subclassable()
+    .with(flags::MATCHES_SELF)
+    .members(&[methods::MEMBERS, shared::MEMBERS, common::methods::MEMBERS, comparisons::MEMBERS]);
+
+string::string_methods!("bytes", shared);
+crate::comparisons!(&Bytes, compare);
+
+fn compare(_: &Vm, bytes: &Bytes, comparison: Comparison, other: &Value) -> PyResult {
+    let answer = |other: &Bytes| holds(comparison, Some(bytes[..].cmp(other))).into();
+    Ok(other.downcast().map_or(Value::NOT_IMPLEMENTED, answer))
+}
+
+fn convert_case(vm: &Vm, bytes: ByteString<'_>, conversion: Conversion) -> PyResult {
+    let mut converted = bytes.bytes().to_vec();
+    conversion.apply_to_ascii(&mut converted);
+    bytes.like(vm, &converted)
+}
+
+/// `bytes[key]`. `noun` and `out_of_range` are for messages.
+#[inline]
+fn item(vm: &Vm, bytes: ByteString<'_>, key: &Value, noun: &str, out_of_range: &str) -> PyResult {
+    if let Some(slice) = key.downcast::<Slice>() {
+        let span = slice.resolve(vm, || bytes.len())?;
+        let contents = bytes.bytes();
+        return match span.contiguous() {
+            Some(range) => bytes.part(vm, &contents[range]),
+            None => bytes.like(vm, &Vec::from_iter(span.indices().map(|at| contents[at]))),
+        };
+    }
+    let index = vm.sequence_index(key, noun)?;
+    let contents = bytes.bytes();
+    let position = wrap_index(index, contents.len()).ok_or_else(|| vm.index_error(out_of_range))?;
+    Ok(Value::small_int(contents[position].into()))
+}
+
+#[natives("bytes")]
+mod methods {
+    #[new]
+    fn new(
+        vm: &Vm,
+        class: &Class,
+        #[named] source: Option<&Value>,
+        encoding: Option<&str>,
+        errors: Option<&str>,
+    ) -> PyResult {
+        let bytes = match (create::encoded(vm, source, encoding, errors)?, source) {
+            (Some(encoded), _) => encoded,
+            (None, Some(source)) => create::from_source(vm, source)?,
+            (None, None) => vm.new_bytes(&[]),
+        };
+        if class.is_builtin(Builtin::Bytes) {
+            Ok(bytes.into())
+        } else {
+            vm.recast(class, bytes.as_value())
+        }
+    }
+
+    #[method]
+    fn __getitem__(vm: &Vm, bytes: &Bytes, key: &Value) -> PyResult {
+        item(vm, ByteString::Fixed(bytes), key, "byte", "index out of range")
+    }
+
+    #[method]
+    fn __hash__(bytes: &Bytes) -> i64 {
+        bytes.hash()
+    }
+
+    #[method(alias = "__str__")]
+    fn __repr__(bytes: &Bytes) -> TextBuf {
+        let mut out = TextBuf::with_capacity(bytes.len() + 3);
+        taipan_text::format::bytes_repr(&mut out, bytes, false);
+        out
+    }
+
+    #[method]
+    fn __buffer__(vm: &Vm, bytes: &Bytes, flags: i32) -> PyResult {
+        View::of_bytes(bytes).export(vm, flags)
+    }
+
+    /// The contents as exact bytes.
+    #[method]
+    fn __bytes__(vm: &Vm, bytes: &Bytes) -> PyResult {
+        ByteString::Fixed(bytes).unchanged(vm)
+    }
+
+    #[method]
+    fn __getnewargs__(bytes: &Bytes) -> (&[u8],) {
+        (bytes,)
+    }
+
+    /// The bytes that the object takes.
+    #[method]
+    fn __sizeof__(bytes: &Bytes) -> usize {
+        size_of::<Bytes>() + bytes.len()
+    }
+}

@@ -10,7 +10,7 @@ use taipan_text::{Text, TextBuf};
 use super::Span;
 use crate::class::{Builtin, Class, ShapeId};
 use crate::heap::{Flag, Header, Object, Trace, Visitor, core_object, write_object};
-use crate::{PyResult, Ref, Vm};
+use crate::{PyResult, Ref, Value, Vm};
 
 /// The index of a long string has the offset of one code point in so many.
 const INDEX_STRIDE: usize = 16;
@@ -270,6 +270,44 @@ impl Vm {
             return Err(self.raise(Builtin::MemoryError, "a string cannot be longer than 4 GiB"));
         }
         Ok(())
+    }
+
+    /// The strings among `items`, with `separator` between them.
+    pub fn join_strs(&self, separator: &Str, items: &[Value]) -> PyResult<Ref<Str>> {
+        let strings = || items.iter().filter_map(Value::as_str);
+        let (mut byte_len, mut len) = (0, 0);
+        for string in strings() {
+            byte_len += separator.byte_len() + string.byte_len();
+            len += separator.len() + string.len();
+        }
+        let byte_len = byte_len.saturating_sub(separator.byte_len());
+        if byte_len == 0 {
+            return Ok(self.empty_str().to_ref());
+        }
+        self.check_str_size(byte_len)?;
+        let cell =
+            self.try_allocate(Str::size_for(byte_len), false).ok_or_else(|| self.memory_error())?;
+        // SAFETY: the cell has room for what was just measured, and all of that is written.
+        unsafe {
+            let joined =
+                Str::write(cell, Header::new(ShapeId::STR), &[], byte_len, len - separator.len());
+            let mut end = joined.data();
+            let mut append = |part: &Str| {
+                match *part.as_bytes() {
+                    [] => {}
+                    [byte] => end.write(byte),
+                    _ => end.copy_from_nonoverlapping(part.data(), part.byte_len()),
+                }
+                end = end.add(part.byte_len());
+            };
+            for (position, string) in strings().enumerate() {
+                if position > 0 {
+                    append(separator);
+                }
+                append(string);
+            }
+            Ok(joined)
+        }
     }
 
     /// The string of one code point.

@@ -1,0 +1,177 @@
+//! The methods that `bytes` and `bytearray` have, but `str` has not or does otherwise.
+
+use taipan_object::prelude::*;
+use taipan_text::search;
+
+use super::hex::Separator;
+use super::{BYTE_ARRAY, ByteString, Needle, iterator, new_byte_array};
+use crate::buffer::Buffer;
+use crate::codec;
+use crate::string::{Lend, Stringlike, percent};
+
+fn consists_of(bytes: ByteString<'_>, test: impl Fn(&u8) -> bool) -> bool {
+    bytes.len() > 0 && bytes.bytes().iter().all(test)
+}
+
+/// The right operand of `+` or `+=`.
+pub(super) fn addend(vm: &Vm, bytes: ByteString<'_>, other: &Value) -> PyResult<Buffer> {
+    vm.suppress(Builtin::BufferError, Buffer::find(vm, other))?.flatten().ok_or_else(|| {
+        let (found, own) = (vm.type_name(other), vm.type_name(&bytes.to_value()));
+        vm.type_error(format!("can't concat {found} to {own}"))
+    })
+}
+
+#[natives("bytes")]
+pub(super) mod methods {
+    #[method]
+    fn __iter__(vm: &Vm, bytes: ByteString<'_>) -> PyResult {
+        iterator::over(vm, bytes)
+    }
+
+    #[method]
+    fn __contains__(bytes: ByteString<'_>, key: Needle<'_>) -> bool {
+        search::find(&bytes.bytes(), &key.lend()).is_some()
+    }
+
+    #[method(role = Sequence)]
+    fn __add__(vm: &Vm, bytes: ByteString<'_>, value: &Value) -> PyResult {
+        match addend(vm, bytes, value)? {
+            more if more.is_empty() => bytes.unchanged(vm),
+            more => bytes.like(vm, &[&*bytes.bytes(), &more.bytes()].concat()),
+        }
+    }
+
+    #[method]
+    fn __mod__(vm: &Vm, template: ByteString<'_>, value: &Value) -> PyResult {
+        template.like(vm, &percent::format_bytes(vm, template, value)?)
+    }
+
+    #[method]
+    fn __rmod__(vm: &Vm, operand: ByteString<'_>, value: &Value) -> PyResult {
+        match ByteString::of(value).filter(|it| it.class_name() == operand.class_name()) {
+            Some(template) => __mod__(vm, template, &operand.to_value()),
+            None => Ok(Value::NOT_IMPLEMENTED),
+        }
+    }
+
+    /// The bytes-like items of `iterable_of_bytes`, with these bytes between them.
+    #[method]
+    fn join(vm: &Vm, separator: ByteString<'_>, iterable_of_bytes: &Value) -> PyResult {
+        if !vm.is_iterable(iterable_of_bytes) {
+            return Err(vm.type_error("can only join an iterable"));
+        }
+        let between = Buffer::new(vm, &separator.to_value())?;
+        let (items, mut joined) = (vm.to_vec(iterable_of_bytes)?, Vec::new());
+        if let ([only], ByteString::Fixed(_)) = (&items[..], separator)
+            && only.is_exactly(Builtin::Bytes)
+        {
+            return Ok(only.clone());
+        }
+        for (position, item) in items.iter().enumerate() {
+            let part = vm
+                .suppress(Builtin::BufferError, Buffer::find(vm, item))?
+                .flatten()
+                .ok_or_else(|| {
+                    let found = vm.type_name(item);
+                    vm.type_error(format!(
+                        "sequence item {position}: expected a bytes-like object, {found} found"
+                    ))
+                })?;
+            vm.reserve(&mut joined, between.len() + part.len())?;
+            if position > 0 {
+                joined.extend_from_slice(&between.bytes());
+            }
+            joined.extend_from_slice(&part.bytes());
+        }
+        separator.like(vm, &joined)
+    }
+
+    /// The bytes as text. `errors` names the handler of what is not valid in the encoding.
+    #[method]
+    fn decode(
+        vm: &Vm,
+        bytes: ByteString<'_>,
+        #[named]
+        #[default("utf-8")]
+        encoding: &str,
+        #[default("strict")] errors: &str,
+    ) -> PyResult<Ref<Str>> {
+        codec::decode(vm, &bytes.bytes(), encoding, errors)
+    }
+
+    /// Two hexadecimal digits for each byte, with `sep` between groups of `bytes_per_sep`.
+    #[method]
+    fn hex(
+        bytes: ByteString<'_>,
+        #[named] sep: Option<Separator>,
+        #[default(1)] bytes_per_sep: i32,
+    ) -> String {
+        crate::bytes::hex::encode(&bytes.bytes(), sep, bytes_per_sep)
+    }
+
+    /// Read pairs of hexadecimal digits, which white space may separate.
+    #[classmethod]
+    fn fromhex(vm: &Vm, class: &Class, string: &Value) -> PyResult {
+        let bytes = crate::bytes::hex::decode(vm, string)?;
+        let is_mutable = class.is_subclass_of(vm.class(&BYTE_ARRAY));
+        let plain = if is_mutable { new_byte_array(vm, bytes) } else { vm.value(bytes)? };
+        if class.definition().is_some() { Ok(plain) } else { vm.call(&class.to_value(), &[plain]) }
+    }
+
+    /// A copy without the bytes in `delete`, and with each other one looked up in `table`.
+    #[method]
+    fn translate(
+        vm: &Vm,
+        bytes: ByteString<'_>,
+        table: &Value,
+        #[named] delete: Option<Buffer>,
+    ) -> PyResult {
+        let mut mapping: [Option<u8>; 256] = std::array::from_fn(|byte| Some(byte as u8));
+        if let Some(table) = table.unless_none() {
+            mapping = <[u8; 256]>::try_from(&*Buffer::new(vm, table)?.bytes())
+                .map_err(|_| vm.value_error("translation table must be 256 characters long"))?
+                .map(Some);
+        }
+        if let Some(delete) = delete {
+            delete.bytes().iter().for_each(|byte| mapping[usize::from(*byte)] = None);
+        }
+        let mut translated = Vec::with_capacity(bytes.len());
+        translated.extend(bytes.bytes().iter().filter_map(|byte| mapping[usize::from(*byte)]));
+        bytes.like(vm, &translated)
+    }
+
+    /// A table for `translate` that turns each byte of `frm` into that of `to`.
+    #[staticmethod]
+    fn maketrans(vm: &Vm, frm: Buffer, to: Buffer) -> PyResult<Vec<u8>> {
+        if frm.len() != to.len() {
+            return Err(vm.value_error("maketrans arguments must have same length"));
+        }
+        let mut table = Vec::from_iter(0..=u8::MAX);
+        frm.bytes().iter().zip(&*to.bytes()).for_each(|(from, to)| table[usize::from(*from)] = *to);
+        Ok(table)
+    }
+
+    /// Whether there is nothing but ASCII.
+    #[method]
+    fn isascii(bytes: ByteString<'_>) -> bool {
+        bytes.bytes().is_ascii()
+    }
+
+    /// Whether there are ASCII letters and nothing else.
+    #[method]
+    fn isalpha(bytes: ByteString<'_>) -> bool {
+        consists_of(bytes, u8::is_ascii_alphabetic)
+    }
+
+    /// Whether there are ASCII letters or digits and nothing else.
+    #[method]
+    fn isalnum(bytes: ByteString<'_>) -> bool {
+        consists_of(bytes, u8::is_ascii_alphanumeric)
+    }
+
+    /// Whether there are ASCII digits and nothing else.
+    #[method]
+    fn isdigit(bytes: ByteString<'_>) -> bool {
+        consists_of(bytes, u8::is_ascii_digit)
+    }
+}

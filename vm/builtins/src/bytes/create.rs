@@ -1,0 +1,110 @@
+//! Making bytes from other objects.
+
+use taipan_object::prelude::*;
+
+use crate::buffer::{View, request};
+use crate::codec;
+
+/// An int from 0 to 255.
+pub struct Byte(pub u8);
+
+impl Byte {
+    #[inline]
+    pub fn of(vm: &Vm, value: &Value) -> PyResult<u8> {
+        Byte::named(vm, value, "byte")
+    }
+
+    #[inline]
+    fn named(vm: &Vm, value: &Value, noun: &str) -> PyResult<u8> {
+        u8::try_from(vm.to_clamped_index(value)?)
+            .map_err(|_| vm.value_error(format!("{noun} must be in range(0, 256)")))
+    }
+}
+
+impl FromArg<'_> for Byte {
+    #[inline]
+    fn from_arg(vm: &Vm, value: &Value, _: Parameter) -> PyResult<Byte> {
+        Byte::of(vm, value).map(Byte)
+    }
+}
+
+/// The constructors' result for a string. `None` for a source that needs no encoding.
+pub(super) fn encoded(
+    vm: &Vm,
+    source: Option<&Value>,
+    encoding: Option<&str>,
+    errors: Option<&str>,
+) -> PyResult<Option<Ref<Bytes>>> {
+    match (source.and_then(Value::as_str), encoding, errors) {
+        (Some(text), Some(encoding), _) => {
+            codec::encode(vm, text, encoding, errors.unwrap_or("strict")).map(Some)
+        }
+        (None, Some(_), _) => Err(vm.type_error("encoding without a string argument")),
+        (Some(_), None, Some(_)) => Err(vm.type_error(NO_ENCODING)),
+        (None, None, Some(_)) => Err(vm.type_error("errors without a string argument")),
+        (_, None, None) => Ok(None),
+    }
+}
+
+const NO_ENCODING: &str = "string argument without an encoding";
+
+/// Through `__bytes__`. `None` if the value has no such method.
+pub fn call_bytes(vm: &Vm, value: &Value) -> PyResult<Option<Ref<Bytes>>> {
+    if let Some(bytes) = value.exact::<Bytes>() {
+        return Ok(Some(bytes.to_ref()));
+    }
+    let result = vm.call_special(value, "__bytes__", &[])?.map(Value::into_ref).transpose();
+    result.map_err(|other| {
+        vm.type_error(format!("__bytes__ returned non-bytes (type {})", vm.type_name(&other)))
+    })
+}
+
+/// The bytes of anything but a count or a string.
+pub fn convert(vm: &Vm, source: &Value) -> PyResult<Ref<Bytes>> {
+    match call_bytes(vm, source)? {
+        Some(bytes) => Ok(bytes),
+        None => vm.try_new_bytes(&contents(vm, source, Builtin::Bytes.name())?),
+    }
+}
+
+/// `bytes(source)`.
+pub(super) fn from_source(vm: &Vm, source: &Value) -> PyResult<Ref<Bytes>> {
+    match call_bytes(vm, source)? {
+        Some(bytes) => Ok(bytes),
+        None => vm.try_new_bytes(&zeros_or_contents(vm, source, Builtin::Bytes.name())?),
+    }
+}
+
+/// What `source` fills an instance of the class so named with.
+pub(super) fn zeros_or_contents(vm: &Vm, source: &Value, class: &str) -> PyResult<Vec<u8>> {
+    if source.as_str().is_some() {
+        return Err(vm.type_error(NO_ENCODING));
+    }
+    let count = vm.has_index(source).then(|| vm.to_index(source, Builtin::OverflowError));
+    let Some(count) = vm.suppress(Builtin::TypeError, count.transpose())?.flatten() else {
+        return contents(vm, source, class);
+    };
+    let count = usize::try_from(count).map_err(|_| vm.value_error("negative count"))?;
+    let mut zeros = Vec::new();
+    vm.reserve(&mut zeros, count)?;
+    zeros.resize(count, 0);
+    Ok(zeros)
+}
+
+/// The bytes of a buffer, or of an iterable of ints.
+pub(super) fn contents(vm: &Vm, source: &Value, class: &str) -> PyResult<Vec<u8>> {
+    if let Some(view) = View::find(vm, source, request::ANY)? {
+        return Ok(view.gather(vm)?.bytes().to_vec());
+    }
+    if source.as_str().is_some() || !vm.is_iterable(source) {
+        return Err(
+            vm.type_error(format!("cannot convert '{}' object to {class}", vm.type_name(source)))
+        );
+    }
+    let (items, mut bytes) = (vm.items(source)?, Vec::new());
+    vm.reserve(&mut bytes, vm.length_hint(source, 0)?)?;
+    for item in items {
+        bytes.push(Byte::named(vm, &item?, if class == "bytes" { class } else { "byte" })?);
+    }
+    Ok(bytes)
+}

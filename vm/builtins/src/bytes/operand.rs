@@ -1,0 +1,178 @@
+//! `bytes` and `bytearray` as the receivers and the arguments of the shared string methods.
+
+use std::ops::Deref;
+use std::slice;
+
+use taipan_object::prelude::*;
+
+use super::{Byte, new_byte_array};
+use crate::buffer::{Buffer, ByteArray, Reading};
+use crate::string::{Lend, Stringlike};
+
+pub(super) type This<'a> = ByteString<'a>;
+
+/// An instance of `bytes` or of `bytearray`.
+#[derive(Clone, Copy)]
+pub enum ByteString<'a> {
+    Fixed(&'a Bytes),
+    Mutable(&'a Native<ByteArray>),
+}
+
+impl<'a> ByteString<'a> {
+    #[inline]
+    pub fn of(value: &'a Value) -> Option<ByteString<'a>> {
+        value.downcast().map(ByteString::Fixed).or_else(|| value.payload().map(ByteString::Mutable))
+    }
+
+    #[inline]
+    pub fn bytes(self) -> Reading<'a> {
+        match self {
+            ByteString::Fixed(bytes) => Reading::Fixed(bytes),
+            ByteString::Mutable(array) => array.memory.bytes(),
+        }
+    }
+
+    pub fn class_name(self) -> &'static str {
+        if matches!(self, ByteString::Fixed(_)) { "bytes" } else { "bytearray" }
+    }
+
+    pub fn to_value(self) -> Value {
+        match self {
+            ByteString::Fixed(bytes) => bytes.to_value(),
+            ByteString::Mutable(array) => array.to_value(),
+        }
+    }
+}
+
+impl<'a> FromArg<'a> for ByteString<'a> {
+    #[inline]
+    fn from_arg(vm: &Vm, value: &'a Value, parameter: Parameter) -> PyResult<ByteString<'a>> {
+        ByteString::of(value).ok_or_else(|| parameter.mismatch(vm, "bytes or bytearray", value))
+    }
+}
+
+impl Lend for ByteString<'_> {
+    #[inline]
+    fn lend(&self) -> impl Deref<Target = [u8]> {
+        self.bytes()
+    }
+}
+
+impl Stringlike for ByteString<'_> {
+    type Units = [u8];
+    const NOUN: &'static str = "bytes";
+
+    #[inline]
+    fn len(self) -> usize {
+        self.bytes().len()
+    }
+
+    fn offset_of(self, index: usize) -> usize {
+        index
+    }
+
+    fn index_at(self, offset: usize) -> usize {
+        offset
+    }
+
+    fn reusable(self) -> Option<Value> {
+        Some(self.to_value()).filter(|it| it.is_exactly(Builtin::Bytes))
+    }
+
+    fn like(self, vm: &Vm, contents: &[u8]) -> PyResult {
+        match self {
+            ByteString::Fixed(_) => vm.value(contents),
+            ByteString::Mutable(_) => Ok(new_byte_array(vm, contents.to_vec())),
+        }
+    }
+
+    fn buffer(vm: &Vm, size: usize) -> PyResult<Vec<u8>> {
+        let mut buffer = Vec::new();
+        vm.reserve(&mut buffer, size).map(|()| buffer)
+    }
+
+    fn with_operand<T>(
+        vm: &Vm,
+        value: &Value,
+        read: impl FnOnce(&[u8]) -> T,
+    ) -> PyResult<Option<T>> {
+        Ok(Buffer::find(vm, value)?.map(|buffer| read(&buffer.bytes())))
+    }
+}
+
+/// Bytes that may be given as a number.
+pub(super) enum Needle<'a> {
+    Fixed(&'a [u8]),
+    Lent(Buffer),
+    Byte(u8),
+}
+
+impl Lend for Needle<'_> {
+    #[inline]
+    fn lend(&self) -> impl Deref<Target = [u8]> {
+        match self {
+            Needle::Fixed(bytes) => Reading::Fixed(bytes),
+            Needle::Lent(buffer) => buffer.bytes(),
+            Needle::Byte(byte) => Reading::Fixed(slice::from_ref(byte)),
+        }
+    }
+}
+
+impl<'a> FromArg<'a> for Needle<'a> {
+    #[inline]
+    fn from_arg(vm: &Vm, value: &'a Value, parameter: Parameter) -> PyResult<Needle<'a>> {
+        if value.as_small_int().is_none() && crate::buffer::is_bytes_like(vm, value) {
+            return Operand::from_arg(vm, value, parameter).map(|operand| operand.0);
+        }
+        if !vm.has_index(value) {
+            let found = vm.type_name(value);
+            return Err(vm.type_error(match parameter.signature.is_slot {
+                true => format!("a bytes-like object is required, not '{found}'"),
+                false => format!("argument should be integer or bytes-like object, not '{found}'"),
+            }));
+        }
+        Byte::of(vm, value).map(Needle::Byte)
+    }
+}
+
+pub(super) struct Operand<'a>(Needle<'a>);
+
+impl Lend for Operand<'_> {
+    #[inline]
+    fn lend(&self) -> impl Deref<Target = [u8]> {
+        self.0.lend()
+    }
+}
+
+impl<'a> FromArg<'a> for Operand<'a> {
+    #[inline]
+    fn from_arg(vm: &Vm, value: &'a Value, _: Parameter) -> PyResult<Operand<'a>> {
+        Ok(Operand(match value.exact::<Bytes>() {
+            Some(bytes) => Needle::Fixed(bytes),
+            None => Needle::Lent(Buffer::new(vm, value)?),
+        }))
+    }
+}
+
+pub(super) struct Fill<'a>(ByteString<'a>);
+
+impl Lend for Fill<'_> {
+    fn lend(&self) -> impl Deref<Target = [u8]> {
+        self.0.bytes()
+    }
+}
+
+impl<'a> FromArg<'a> for Fill<'a> {
+    fn from_arg(vm: &Vm, value: &'a Value, parameter: Parameter) -> PyResult<Fill<'a>> {
+        const WANTED: &str = "a byte string of length 1";
+        match ByteString::of(value).ok_or_else(|| parameter.mismatch(vm, WANTED, value))? {
+            fill if fill.len() == 1 => Ok(Fill(fill)),
+            other => Err(vm.type_error(format!(
+                "{}(): argument 2 must be {WANTED}, not a {} object of length {}",
+                parameter.signature.name,
+                other.class_name(),
+                other.len()
+            ))),
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Turning text into bytes and back, by the name of an encoding.
+
+mod handlers;
+mod recovery;
+mod registry;
+
+pub use recovery::{Decoding, Encoding, decode_with, encode_with};
+pub use registry::{Registry, handler, lookup, lookup_text};
+use taipan_object::prelude::*;
+use taipan_text::codec::Codec;
+
+/// The codecs that are used without asking the registry.
+fn common_codec(name: &str) -> Option<Codec> {
+    if name == "utf-8" {
+        return Some(Codec::Utf8);
+    }
+    let is = |spelling: &&str| {
+        let normalize = |byte: u8| if byte == b'_' { b'-' } else { byte.to_ascii_lowercase() };
+        name.bytes().map(normalize).eq(spelling.bytes())
+    };
+    let spellings: [(Codec, &[&str]); _] = [
+        (Codec::Utf8, &["utf-8", "utf8"]),
+        (Codec::Ascii, &["ascii", "us-ascii"]),
+        (Codec::Latin1, &["latin-1", "latin1", "iso-8859-1", "iso8859-1"]),
+    ];
+    spellings.iter().find(|(_, names)| names.iter().any(is)).map(|(codec, _)| *codec)
+}
+
+/// `text.encode(encoding, errors)`.
+pub fn encode(vm: &Vm, text: &Str, encoding: &str, errors: &str) -> PyResult<Ref<Bytes>> {
+    match common_codec(encoding) {
+        Some(_) if text.is_ascii() => return vm.try_new_bytes(text.as_bytes()),
+        Some(codec) => {
+            return vm.try_new_bytes(&encode_with(vm, &codec, codec.name(), text, errors)?);
+        }
+        None => {}
+    }
+    let functions = lookup_text(vm, encoding, "codecs.encode()")?;
+    let errors = Some(errors).filter(|errors| *errors != "strict");
+    let result = Direction::Encode.run(vm, &functions, encoding, &text.to_value(), errors)?;
+    result.into_ref().map_err(|other| Direction::Encode.wrong_result(vm, encoding, &other))
+}
+
+/// `bytes.decode(encoding, errors)`.
+pub fn decode(vm: &Vm, bytes: &[u8], encoding: &str, errors: &str) -> PyResult<Ref<Str>> {
+    match common_codec(encoding) {
+        _ if bytes.is_empty() => return Ok(vm.empty_str().to_ref()),
+        Some(codec) => return decode_text(vm, codec, bytes, errors, true).map(|(text, _)| text),
+        None => {}
+    }
+    let functions = lookup_text(vm, encoding, "codecs.decode()")?;
+    let errors = Some(errors).filter(|errors| *errors != "strict");
+    let result = Direction::Decode.run(vm, &functions, encoding, &vm.value(bytes)?, errors)?;
+    result.into_ref().map_err(|other| Direction::Decode.wrong_result(vm, encoding, &other))
+}
+
+/// The text, and how many bytes were read: all, unless more input is to come.
+pub fn decode_text(
+    vm: &Vm,
+    codec: Codec,
+    bytes: &[u8],
+    errors: &str,
+    is_final: bool,
+) -> PyResult<(Ref<Str>, usize)> {
+    let is_text_already = match codec {
+        Codec::Utf8 => str::from_utf8(bytes).is_ok(),
+        Codec::Ascii | Codec::Latin1 => bytes.is_ascii(),
+        _ => false,
+    };
+    if is_text_already {
+        return Ok((vm.try_new_str(Text::from_trusted_bytes(bytes))?, bytes.len()));
+    }
+    decode_with(vm, &(codec, is_final), codec.name(), bytes, 0, errors)
+}
+
+/// Also the position of the function in a codec's tuple.
+#[derive(Clone, Copy)]
+pub enum Direction {
+    Encode,
+    Decode,
+}
+
+impl Direction {
+    fn stem(self) -> &'static str {
+        ["encod", "decod"][self as usize]
+    }
+
+    /// Converts any object with the codec that [`lookup`] found.
+    pub fn run(
+        self,
+        vm: &Vm,
+        codec: &Tuple,
+        name: &str,
+        input: &Value,
+        errors: Option<&str>,
+    ) -> PyResult {
+        let mut arguments = vec![input.clone()];
+        arguments.extend(errors.map(|errors| Value::from(vm.new_str(errors))));
+        let result = vm.call(&codec[self as usize], &arguments).map_err(|raised| {
+            vm.with_note(raised, &format!("{}ing with '{name}' codec failed", self.stem()))
+        })?;
+        match (result.downcast::<Tuple>().map(|pair| &pair[..]), self) {
+            (Some([output, _]), _) => Ok(output.clone()),
+            (_, Direction::Encode) => {
+                Err(vm.type_error("encoder must return a tuple (object, integer)"))
+            }
+            (_, Direction::Decode) => {
+                Err(vm.type_error("decoder must return a tuple (object,integer)"))
+            }
+        }
+    }
+
+    #[cold]
+    fn wrong_result(self, vm: &Vm, name: &str, result: &Value) -> Raised {
+        let (stem, found, wanted) =
+            (self.stem(), vm.type_name(result), ["bytes", "str"][self as usize]);
+        vm.type_error(format!(
+            "'{name}' {stem}er returned '{found}' instead of '{wanted}'; \
+             use codecs.{stem}e() to {stem}e to arbitrary types"
+        ))
+    }
+}

@@ -1,0 +1,116 @@
+//! Each VM's codecs and error handlers, by name.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+
+use taipan_object::native::Member;
+use taipan_object::prelude::*;
+
+use super::handlers;
+
+#[derive(Default)]
+pub struct Registry {
+    has_imported_encodings: Cell<bool>,
+    searchers: RefCell<Vec<Value>>,
+    found: RefCell<HashMap<String, Ref<Tuple>>>,
+    handlers: RefCell<HashMap<String, Value>>,
+}
+
+fn check_name(vm: &Vm, name: &str) -> PyResult<()> {
+    if name.contains('\0') { Err(vm.value_error("embedded null character")) } else { Ok(()) }
+}
+
+impl Registry {
+    /// The standard search function goes first, but is not loaded before any is needed.
+    fn import_encodings(&self, vm: &Vm) -> PyResult<()> {
+        if !self.has_imported_encodings.replace(true) {
+            vm.import("encodings").inspect_err(|_| self.has_imported_encodings.set(false))?;
+        }
+        Ok(())
+    }
+
+    pub fn add_searcher(&self, vm: &Vm, searcher: Value) -> PyResult<()> {
+        self.import_encodings(vm)?;
+        self.searchers.borrow_mut().push(searcher);
+        Ok(())
+    }
+
+    pub fn remove_searcher(&self, searcher: &Value) {
+        let mut searchers = self.searchers.borrow_mut();
+        if let Some(position) = searchers.iter().position(|known| known.is(searcher)) {
+            searchers.remove(position);
+            self.found.take();
+        }
+    }
+
+    pub fn add_handler(&self, name: &str, handler: Value) {
+        self.handlers.borrow_mut().insert(name.to_owned(), handler);
+    }
+
+    /// Returns whether there was one.
+    pub fn remove_handler(&self, vm: &Vm, name: &str) -> PyResult<bool> {
+        if standard_handler(vm, name).is_some() {
+            return Err(
+                vm.value_error(format!("cannot un-register built-in error handler '{name}'"))
+            );
+        }
+        Ok(self.handlers.borrow_mut().remove(name).is_some())
+    }
+}
+
+fn standard_handler(vm: &Vm, name: &str) -> Option<Value> {
+    let mut functions = handlers::standard::MEMBERS.iter().filter_map(Member::function);
+    let function = functions.find(|it| it.name.trim_end_matches("_errors") == name)?;
+    Some(vm.new_native_function(function, Value::NONE).into())
+}
+
+/// `codecs.lookup_error(name)`.
+pub fn handler(vm: &Vm, name: &str) -> PyResult {
+    check_name(vm, name)?;
+    let registry = vm.state::<Registry>();
+    if let Some(known) = registry.handlers.borrow().get(name) {
+        return Ok(known.clone());
+    }
+    standard_handler(vm, name)
+        .inspect(|handler| registry.add_handler(name, handler.clone()))
+        .ok_or_else(|| {
+            vm.raise(Builtin::LookupError, format!("unknown error handler name '{name}'"))
+        })
+}
+
+/// `codecs.lookup(name)`: a tuple of four items.
+pub fn lookup(vm: &Vm, name: &str) -> PyResult<Ref<Tuple>> {
+    check_name(vm, name)?;
+    let (registry, key) = (vm.state::<Registry>(), name.to_ascii_lowercase().replace(' ', "-"));
+    if let Some(known) = registry.found.borrow().get(&key) {
+        return Ok(known.clone());
+    }
+    registry.import_encodings(vm)?;
+    let searchers = registry.searchers.borrow().clone();
+    for searcher in searchers {
+        if let Some(found) = vm.call(&searcher, &[vm.intern(&key).into()])?.unless_none() {
+            let codec = found.downcast::<Tuple>().filter(|codec| codec.len() == 4);
+            let codec = codec
+                .ok_or_else(|| vm.type_error("codec search functions must return 4-tuples"))?;
+            registry.found.borrow_mut().insert(key, codec.to_ref());
+            return Ok(codec.to_ref());
+        }
+    }
+    Err(vm.raise(Builtin::LookupError, format!("unknown encoding: {name}")))
+}
+
+/// As [`lookup`], for codecs between text and bytes. The error for others suggests `alternative`.
+pub fn lookup_text(vm: &Vm, name: &str, alternative: &str) -> PyResult<Ref<Tuple>> {
+    let codec = lookup(vm, name)?;
+    if vm
+        .find_attr(codec.as_value(), "_is_text_encoding")?
+        .map_or(Ok(true), |it| vm.is_true(&it))?
+    {
+        return Ok(codec);
+    }
+    let advice = match alternative {
+        "" => String::new(),
+        _ => format!("; use {alternative} to handle arbitrary codecs"),
+    };
+    Err(vm.raise(Builtin::LookupError, format!("'{name}' is not a text encoding{advice}")))
+}

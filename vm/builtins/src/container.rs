@@ -1,0 +1,143 @@
+//! What lists, tuples and other containers have in common.
+
+use std::ops::Range;
+
+use taipan_object::prelude::*;
+
+/// The right operand of `sequence * count`. A negative one counts as zero.
+pub struct Count(pub usize);
+
+impl FromArg<'_> for Count {
+    #[inline]
+    fn from_arg(vm: &Vm, value: &Value, _: Parameter) -> PyResult<Count> {
+        if !vm.has_index(value) {
+            let found = vm.type_name(value);
+            return Err(
+                vm.type_error(format!("can't multiply sequence by non-int of type '{found}'"))
+            );
+        }
+        Ok(Count(vm.to_index(value, Builtin::OverflowError)?.max(0) as usize))
+    }
+}
+
+/// Makes `items` hold its contents `count` times.
+pub fn repeat<T: Clone>(vm: &Vm, items: &mut Vec<T>, count: usize) -> PyResult<()> {
+    let total = items.len().checked_mul(count).ok_or_else(|| vm.memory_error())?;
+    vm.reserve(items, total.saturating_sub(items.len()))?;
+    if let [only] = &items[..] {
+        items.resize(total, only.clone());
+    }
+    while items.len() < total {
+        items.extend_from_within(..items.len().min(total - items.len()));
+    }
+    items.truncate(total);
+    Ok(())
+}
+
+/// The `start` or `stop` of `index`.
+#[derive(Clone, Copy)]
+pub struct Bound(pub isize);
+
+impl Bound {
+    pub const START: Bound = Bound(0);
+    pub const END: Bound = Bound(isize::MAX);
+
+    /// May reach past `len`, since the sequence can grow during a search.
+    pub fn until(self, stop: Bound, len: usize) -> Range<usize> {
+        let position = |Bound(bound)| match usize::try_from(bound) {
+            Ok(position) => position,
+            Err(_) => len.saturating_add_signed(bound),
+        };
+        position(self)..position(stop)
+    }
+}
+
+impl FromArg<'_> for Bound {
+    fn from_arg(vm: &Vm, value: &Value, _: Parameter) -> PyResult<Bound> {
+        if !vm.has_index(value) {
+            return Err(vm.type_error("slice indices must be integers or have an __index__ method"));
+        }
+        vm.to_clamped_index(value).map(Bound)
+    }
+}
+
+/// The first position in `range` whose item equals `wanted`. `item_at` is `None` past the end.
+#[inline]
+pub fn position(
+    vm: &Vm,
+    wanted: &Value,
+    range: Range<usize>,
+    item_at: impl Fn(usize) -> Option<Value>,
+) -> PyResult<Option<usize>> {
+    for (position, item) in range.map_while(|position| Some((position, item_at(position)?))) {
+        if vm.same_or_equal(&item, wanted)? {
+            return Ok(Some(position));
+        }
+    }
+    Ok(None)
+}
+
+pub fn count(vm: &Vm, wanted: &Value, mut items: impl Iterator<Item = Value>) -> PyResult<usize> {
+    items.try_fold(0, |count, item| Ok(count + usize::from(vm.same_or_equal(&item, wanted)?)))
+}
+
+/// Appends the reprs of `items`, with commas between them.
+pub fn write_items(vm: &Vm, out: &mut TextBuf, items: impl Iterator<Item = Value>) -> PyResult<()> {
+    for (position, item) in items.enumerate() {
+        if position > 0 {
+            out.push_str(", ");
+        }
+        vm.write_repr(out, &item)?;
+        vm.poll()?;
+    }
+    Ok(())
+}
+
+/// What `write` appends, between brackets; or `...` there for a container met inside itself.
+pub fn bracketed(
+    vm: &Vm,
+    container: &impl Object,
+    [open, close]: [&str; 2],
+    write: impl FnOnce(&mut TextBuf) -> PyResult<()>,
+) -> PyResult<TextBuf> {
+    let mut out = TextBuf::with_capacity(64);
+    out.push_str(open);
+    if vm.unless_recursive(&container.to_value(), || write(&mut out))?.is_none() {
+        out.push_str("...");
+    }
+    out.push_str(close);
+    Ok(out)
+}
+
+/// Refuses keywords, unless `class` is a subclass of `base` whose own `__init__` may want them.
+#[inline]
+pub fn check_no_keywords(
+    vm: &Vm,
+    class: &Class,
+    base: impl Into<ClassId>,
+    keywords: Keywords<'_>,
+) -> PyResult<()> {
+    if keywords.is_empty() {
+        return Ok(());
+    }
+    let base = vm.class(base);
+    let initializer = |class: &Class| class.lookup(Name::__init__).map(|it| it.id());
+    if initializer(class) != initializer(base) {
+        return Ok(());
+    }
+    Err(vm.type_error(format!("{}() takes no keyword arguments", base.name())))
+}
+
+/// The third item of a `__reduce__` result.
+pub fn pickled_state(vm: &Vm, object: &impl Object) -> PyResult {
+    vm.call_method(&object.to_value(), "__getstate__", &[])
+}
+
+#[natives]
+pub mod generic {
+    /// Describe the types of the contents, for annotations.
+    #[classmethod]
+    fn __class_getitem__(vm: &Vm, class: &Value, arguments: &Value) -> PyResult {
+        (vm.hooks().intrinsics.generic_alias)(vm, class, arguments)
+    }
+}

@@ -1,0 +1,118 @@
+//! The six iterators over a dict: its keys, values or items, in either direction.
+
+use std::cell::Cell;
+
+use taipan_object::prelude::*;
+
+use crate::iterator::{self, iterator_class};
+
+/// What a view or an iterator shows of each entry.
+#[derive(Clone, Copy, PartialEq, Eq, Trace)]
+pub enum Part {
+    Keys,
+    Values,
+    Items,
+}
+
+impl Part {
+    /// `None` unless an entry is at `position`.
+    #[inline]
+    pub fn at(self, vm: &Vm, dict: &Dict, position: usize) -> Option<Value> {
+        if self == Part::Values {
+            return dict.value_at(position);
+        }
+        let (key, _, value) = dict.entry_at(position)?;
+        Some(if self == Part::Keys { key } else { vm.new_tuple_from([key, value]).into() })
+    }
+}
+
+const fn class(name: &'static str) -> ClassDef {
+    iterator_class::<DictIterator>(name).members(&[iterator::itself::MEMBERS, methods::MEMBERS])
+}
+
+static KEYS: ClassDef = class("dict_keyiterator");
+static VALUES: ClassDef = class("dict_valueiterator");
+static ITEMS: ClassDef = class("dict_itemiterator");
+static REVERSE_KEYS: ClassDef = class("dict_reversekeyiterator");
+static REVERSE_VALUES: ClassDef = class("dict_reversevalueiterator");
+static REVERSE_ITEMS: ClassDef = class("dict_reverseitemiterator");
+
+#[derive(Payload, Clone)]
+#[payload(KEYS)]
+pub struct DictIterator {
+    /// Empty once the iterator is exhausted.
+    dict: Field<Ref<Dict>>,
+    part: Part,
+    is_reversed: bool,
+    /// The boundary between the entries that were seen and the rest.
+    position: Cell<usize>,
+    /// No dict has the size that this gets after a change is noticed.
+    expected_len: Cell<usize>,
+    remaining: Cell<usize>,
+}
+
+impl DictIterator {
+    fn new(dict: &Dict, part: Part, is_reversed: bool) -> DictIterator {
+        DictIterator {
+            dict: Field::new(dict.to_ref()),
+            part,
+            is_reversed,
+            position: Cell::new(if is_reversed { dict.end() } else { 0 }),
+            expected_len: Cell::new(dict.len()),
+            remaining: Cell::new(dict.len()),
+        }
+    }
+
+    pub fn forward(vm: &Vm, dict: &Dict, part: Part) -> PyResult {
+        let class = vm.class([&KEYS, &VALUES, &ITEMS][part as usize]);
+        vm.value(vm.new_instance(class, DictIterator::new(dict, part, false)))
+    }
+
+    pub fn backward(vm: &Vm, dict: &Dict, part: Part) -> PyResult {
+        let class = vm.class([&REVERSE_KEYS, &REVERSE_VALUES, &REVERSE_ITEMS][part as usize]);
+        vm.value(vm.new_instance(class, DictIterator::new(dict, part, true)))
+    }
+
+    #[inline]
+    fn next(&self, vm: &Vm) -> PyResult<Option<Value>> {
+        let Some(dict) = self.dict.get() else { return Ok(None) };
+        if dict.len() != self.expected_len.get() {
+            self.expected_len.set(usize::MAX);
+            return Err(vm.runtime_error("dictionary changed size during iteration"));
+        }
+        let found = match self.is_reversed {
+            false => dict.next_position(self.position.get()),
+            true => (0..self.position.get()).rfind(|at| dict.value_at(*at).is_some()),
+        };
+        let (Some(position), 1..) = (found, self.remaining.get()) else {
+            self.dict.take();
+            return found.map_or(Ok(None), |_| {
+                Err(vm.runtime_error("dictionary keys changed during iteration"))
+            });
+        };
+        self.position.set(position + usize::from(!self.is_reversed));
+        self.remaining.set(self.remaining.get() - 1);
+        Ok(self.part.at(vm, &dict, position))
+    }
+}
+
+#[natives]
+mod methods {
+    #[method]
+    fn __next__(vm: &Vm, iterator: &Native<DictIterator>) -> PyResult<Option<Value>> {
+        iterator.next(vm)
+    }
+
+    #[method]
+    fn __length_hint__(iterator: &Native<DictIterator>) -> usize {
+        let is_valid =
+            iterator.dict.get().is_some_and(|it| it.len() == iterator.expected_len.get());
+        if is_valid { iterator.remaining.get() } else { 0 }
+    }
+
+    #[method]
+    fn __reduce__(vm: &Vm, iterator: &Native<DictIterator>) -> PyResult {
+        let copy = DictIterator::clone(iterator);
+        iterator::reduce_by_listing(vm, || copy.next(vm))
+    }
+}

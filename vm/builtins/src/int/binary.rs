@@ -1,0 +1,97 @@
+//! Ints to and from bytes.
+
+use dashu_int::UBig;
+use taipan_object::prelude::*;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ByteOrder {
+    Little,
+    Big,
+}
+
+impl FromArg<'_> for ByteOrder {
+    fn from_arg(vm: &Vm, value: &Value, parameter: Parameter) -> PyResult<ByteOrder> {
+        match <&Text>::from_arg(vm, value, parameter)?.as_bytes() {
+            b"little" => Ok(ByteOrder::Little),
+            b"big" => Ok(ByteOrder::Big),
+            _ => Err(vm.value_error("byteorder must be either 'little' or 'big'")),
+        }
+    }
+}
+
+/// The number that bytes stand for, the least significant first.
+pub fn from_le_bytes(bytes: &[u8], is_signed: bool) -> IBig {
+    if is_signed { IBig::from_le_bytes(bytes) } else { UBig::from_le_bytes(bytes).into() }
+}
+
+/// The number in two's complement, the least significant byte first, with no byte to spare.
+pub fn to_le_bytes(number: Int<'_>, is_signed: bool) -> Vec<u8> {
+    let (number, is_negative) = (number.to_big(), number.is_negative());
+    let magnitude = if is_negative { !&*number } else { number.into_owned() };
+    let mut bytes = magnitude.into_parts().1.to_le_bytes().into_vec();
+    if is_signed && bytes.last().map_or(is_negative, |top| *top >= 0x80) {
+        bytes.push(0);
+    }
+    if is_negative {
+        bytes.iter_mut().for_each(|byte| *byte = !*byte);
+    }
+    bytes
+}
+
+#[natives("int")]
+pub(super) mod methods {
+    /// The number as `length` bytes, in two's complement if `signed`.
+    #[method]
+    fn to_bytes(
+        vm: &Vm,
+        number: Int<'_>,
+        #[named]
+        #[default(1)]
+        length: isize,
+        #[default(ByteOrder::Big)] byteorder: ByteOrder,
+        #[keyword]
+        #[default(false)]
+        signed: bool,
+    ) -> PyResult<Vec<u8>> {
+        let length = usize::try_from(length)
+            .map_err(|_| vm.value_error("length argument must be non-negative"))?;
+        if number.is_negative() && !signed {
+            return Err(vm.overflow_error("can't convert negative int to unsigned"));
+        }
+        let mut bytes = to_le_bytes(number, signed);
+        let padding = length.checked_sub(bytes.len());
+        vm.reserve(
+            &mut bytes,
+            padding.ok_or_else(|| vm.overflow_error("int too big to convert"))?,
+        )?;
+        bytes.resize(length, if number.is_negative() { 0xff } else { 0 });
+        if byteorder == ByteOrder::Big {
+            bytes.reverse();
+        }
+        Ok(bytes)
+    }
+
+    /// The number that `bytes` stand for, in two's complement if `signed`.
+    #[classmethod]
+    fn from_bytes(
+        vm: &Vm,
+        class: &Class,
+        #[named] bytes: &Value,
+        #[default(ByteOrder::Big)] byteorder: ByteOrder,
+        #[keyword]
+        #[default(false)]
+        signed: bool,
+    ) -> PyResult {
+        let bytes = crate::bytes::convert(vm, bytes)?;
+        let number = vm.new_big_int(match (byteorder, signed) {
+            (ByteOrder::Little, _) => from_le_bytes(&bytes, signed),
+            (ByteOrder::Big, true) => IBig::from_be_bytes(&bytes),
+            (ByteOrder::Big, false) => UBig::from_be_bytes(&bytes).into(),
+        });
+        if class.is_builtin(Builtin::Int) {
+            Ok(number)
+        } else {
+            vm.call(&class.to_value(), &[number])
+        }
+    }
+}

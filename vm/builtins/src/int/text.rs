@@ -1,0 +1,75 @@
+//! Ints to and from digits, under the limit that keeps slow conversions from hanging a program.
+
+use std::cell::Cell;
+
+use dashu_int::ops::UnsignedAbs;
+use taipan_object::prelude::*;
+use taipan_text::format::{self, Spec};
+use taipan_text::number::{self, IntError, ParsedInt};
+
+use crate::buffer::Buffer;
+
+pub const DEFAULT_MAX_STR_DIGITS: usize = 4300;
+/// No limit is below this, so shorter numbers need not look it up.
+const ALWAYS_ALLOWED_DIGITS: usize = 640;
+const ADVICE: &str = "use sys.set_int_max_str_digits() to increase the limit";
+
+struct DigitLimit(Cell<usize>);
+
+/// The most digits that a conversion in a base that is not a power of two may have. 0 is no limit.
+pub fn max_str_digits(vm: &Vm) -> &Cell<usize> {
+    &vm.state_or_else(|| DigitLimit(Cell::new(DEFAULT_MAX_STR_DIGITS))).0
+}
+
+/// Raises ValueError if the number has too many decimal digits to be written.
+pub fn check_digits(vm: &Vm, number: &IBig) -> PyResult<()> {
+    // A decimal digit stands for between three and four bits.
+    let bits = Int::Big(number).bit_length();
+    let limit = if bits <= 3 * ALWAYS_ALLOWED_DIGITS { 0 } else { max_str_digits(vm).get() };
+    if limit == 0
+        || bits <= 3 * limit
+        || bits <= 4 * limit && number.unsigned_abs() < dashu_int::UBig::from(10_u8).pow(limit)
+    {
+        return Ok(());
+    }
+    Err(vm.value_error(format!(
+        "Exceeds the limit ({limit} digits) for integer string conversion; {ADVICE}"
+    )))
+}
+
+/// Appends the number with its prefix, as `bin`, `oct` and `hex` do for a `code` of b, o or x.
+pub fn write_radix(out: &mut TextBuf, number: Int<'_>, code: char) {
+    let spec = Spec { code: code.into(), alternate: true, ..Spec::EMPTY };
+    // Only padding can fail, and there is none.
+    let _ = match number {
+        Int::Small(small) => format::percent_int(out, small, &spec),
+        Int::Big(big) => format::percent_big_int(out, big, &spec),
+    };
+}
+
+/// `int(source, base)` for a string or a bytes-like object.
+pub fn parse(vm: &Vm, source: &Value, base: u32) -> PyResult {
+    let read = |digits: &[u8]| {
+        let limit = if digits.len() > ALWAYS_ALLOWED_DIGITS { max_str_digits(vm).get() } else { 0 };
+        number::parse_int(digits, base, limit)
+    };
+    let (parsed, shown) = match source.as_str() {
+        Some(text) => (read(&number::to_ascii(text)), source.clone()),
+        None => {
+            let bytes = vm.try_new_bytes(&Buffer::new(vm, source)?.bytes())?;
+            (read(&bytes), bytes.into())
+        }
+    };
+    match parsed {
+        Ok(ParsedInt::Small(small)) => Ok(vm.new_int(small)),
+        Ok(ParsedInt::Big(big)) => Ok(vm.new_big_int(big)),
+        Err(IntError::TooManyDigits(count)) => Err(vm.value_error(format!(
+            "Exceeds the limit ({} digits) for integer string conversion: value has {count} digits; {ADVICE}",
+            max_str_digits(vm).get()
+        ))),
+        Err(IntError::Invalid) => {
+            let shown = vm.repr(&shown)?;
+            Err(vm.value_error(format!("invalid literal for int() with base {base}: {shown:.200}")))
+        }
+    }
+}

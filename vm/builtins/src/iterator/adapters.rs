@@ -1,0 +1,248 @@
+//! `enumerate`, `zip`, `map` and `filter`.
+
+use std::cell::Cell;
+use std::slice;
+
+use taipan_object::prelude::*;
+
+use super::{iterator_class, itself};
+use crate::container;
+
+pub static ENUMERATE: ClassDef = iterator_class::<Enumerate>("enumerate")
+    .doc("Pair each item of an iterable with a count.")
+    .subclassable()
+    .members(&[itself::MEMBERS, enumerate::MEMBERS, container::generic::MEMBERS]);
+
+pub static ZIP: ClassDef = iterator_class::<Zip>("zip")
+    .doc("Give tuples of one item from each iterable, until one of them ends.")
+    .subclassable()
+    .members(&[itself::MEMBERS, zip::MEMBERS]);
+
+pub static MAP: ClassDef = iterator_class::<Map>("map")
+    .doc("Call a function with one item from each iterable, until one of them ends.")
+    .subclassable()
+    .members(&[itself::MEMBERS, map::MEMBERS]);
+
+pub static FILTER: ClassDef = iterator_class::<Filter>("filter")
+    .doc("Give the items that a function accepts, or with None those that are true.")
+    .subclassable()
+    .members(&[itself::MEMBERS, filter::MEMBERS]);
+
+#[derive(Payload)]
+#[payload(ENUMERATE)]
+struct Enumerate {
+    source: Value,
+    count: Field,
+}
+
+#[natives("enumerate")]
+mod enumerate {
+    #[new]
+    fn new(vm: &Vm, class: &Class, #[named] iterable: &Value, start: Option<&Value>) -> PyResult {
+        let count = Field::new(start.map_or(Ok(Value::small_int(0)), |start| vm.index(start))?);
+        vm.value(vm.new_instance(class, Enumerate { source: vm.iterate(iterable)?, count }))
+    }
+
+    #[method]
+    fn __next__(vm: &Vm, enumerate: &Native<Enumerate>) -> PyResult<Option<(Value, Value)>> {
+        let Some(item) = vm.next(&enumerate.source)? else { return Ok(None) };
+        let count = enumerate.count.get_or_none();
+        enumerate.count.set(match count.as_small_int() {
+            Some(small) => vm.new_int(small + 1),
+            None => vm.binary(&count, Operator::Add, &Value::small_int(1))?,
+        });
+        Ok(Some((count, item)))
+    }
+
+    #[method]
+    fn __reduce__(vm: &Vm, enumerate: &Native<Enumerate>) -> PyResult {
+        let arguments = (&enumerate.source, enumerate.count.get());
+        vm.value((vm.class_of(&enumerate.to_value()), arguments))
+    }
+}
+
+/// Iterators that advance together.
+#[derive(Trace)]
+struct Lockstep {
+    sources: Vec<Value>,
+    /// Whether they must end together too.
+    is_strict: Cell<bool>,
+}
+
+impl Lockstep {
+    fn new(vm: &Vm, iterables: &[Value], is_strict: bool) -> PyResult<Lockstep> {
+        let sources =
+            iterables.iter().map(|iterable| vm.iterate(iterable)).collect::<PyResult<_>>()?;
+        Ok(Lockstep { sources, is_strict: Cell::new(is_strict) })
+    }
+
+    /// Gives `combine` one item from each source. `name` is for messages.
+    #[inline]
+    fn step<T>(
+        &self,
+        vm: &Vm,
+        name: &str,
+        combine: impl FnOnce(&mut [Value]) -> PyResult<T>,
+    ) -> PyResult<Option<T>> {
+        let (mut few, mut many) = ([Value::NONE; 4], Vec::new());
+        let items = few.get_mut(..self.sources.len()).unwrap_or_else(|| {
+            many.resize(self.sources.len(), Value::NONE);
+            &mut many
+        });
+        for (position, (source, slot)) in self.sources.iter().zip(&mut *items).enumerate() {
+            match vm.next(source)? {
+                Some(item) => *slot = item,
+                None if self.is_strict.get() => {
+                    return self.check_ends(vm, name, position).map(|()| None);
+                }
+                None => return Ok(None),
+            }
+        }
+        (!items.is_empty()).then(|| combine(items)).transpose()
+    }
+
+    #[cold]
+    fn check_ends(&self, vm: &Vm, name: &str, ended: usize) -> PyResult<()> {
+        let mismatch = |position: usize, relation: &str| {
+            let earlier = if position == 1 { " 1".to_owned() } else { format!("s 1-{position}") };
+            let ordinal = position + 1;
+            vm.value_error(format!(
+                "{name}() argument {ordinal} is {relation} than argument{earlier}"
+            ))
+        };
+        if ended > 0 {
+            return Err(mismatch(ended, "shorter"));
+        }
+        for (position, source) in self.sources.iter().enumerate().skip(1) {
+            if vm.next(source)?.is_some() {
+                return Err(mismatch(position, "longer"));
+            }
+        }
+        Ok(())
+    }
+
+    fn reduce(&self, vm: &Vm, owner: &impl Object, leading: &[Value]) -> PyResult {
+        let class = vm.class_of(&owner.to_value());
+        let arguments = vm.new_tuple(&[leading, &self.sources].concat());
+        match self.is_strict.get() {
+            true => vm.value((class, arguments, true)),
+            false => vm.value((class, arguments)),
+        }
+    }
+}
+
+#[derive(Payload)]
+#[payload(ZIP)]
+struct Zip(Lockstep);
+
+#[natives("zip")]
+mod zip {
+    #[new]
+    fn new(
+        vm: &Vm,
+        class: &Class,
+        iterables: &[Value],
+        #[default(false)] strict: bool,
+    ) -> PyResult {
+        vm.value(vm.new_instance(class, Zip(Lockstep::new(vm, iterables, strict)?)))
+    }
+
+    #[method]
+    fn __next__(vm: &Vm, zip: &Native<Zip>) -> PyResult<Option<Ref<Tuple>>> {
+        zip.0.step(vm, "zip", |items| Ok(vm.new_tuple_from(items.iter_mut().map(std::mem::take))))
+    }
+
+    #[method]
+    fn __reduce__(vm: &Vm, zip: &Native<Zip>) -> PyResult {
+        zip.0.reduce(vm, zip, &[])
+    }
+
+    #[method]
+    fn __setstate__(zip: &Native<Zip>, state: bool) {
+        zip.0.is_strict.set(state);
+    }
+}
+
+#[derive(Payload)]
+#[payload(MAP)]
+struct Map {
+    function: Value,
+    arguments: Lockstep,
+}
+
+#[natives("map")]
+mod map {
+    #[new]
+    fn new(
+        vm: &Vm,
+        class: &Class,
+        arguments: &[Value],
+        #[default(false)] strict: bool,
+    ) -> PyResult {
+        let Some((function, iterables @ [_, ..])) = arguments.split_first() else {
+            return Err(vm.type_error("map() must have at least two arguments."));
+        };
+        let arguments = Lockstep::new(vm, iterables, strict)?;
+        vm.value(vm.new_instance(class, Map { function: function.clone(), arguments }))
+    }
+
+    #[method]
+    fn __next__(vm: &Vm, map: &Native<Map>) -> PyResult<Option<Value>> {
+        match &map.arguments.sources[..] {
+            [only] => vm.next(only)?.map(|item| vm.call(&map.function, &[item])).transpose(),
+            _ => map.arguments.step(vm, "map", |items| vm.call(&map.function, items)),
+        }
+    }
+
+    #[method]
+    fn __reduce__(vm: &Vm, map: &Native<Map>) -> PyResult {
+        map.arguments.reduce(vm, map, slice::from_ref(&map.function))
+    }
+
+    #[method]
+    fn __setstate__(map: &Native<Map>, state: bool) {
+        map.arguments.is_strict.set(state);
+    }
+}
+
+#[derive(Payload)]
+#[payload(FILTER)]
+struct Filter {
+    test: Value,
+    source: Value,
+}
+
+#[natives("filter")]
+mod filter {
+    #[new]
+    fn new(
+        vm: &Vm,
+        class: &Class,
+        function: Value,
+        iterable: &Value,
+        keywords: Keywords<'_>,
+    ) -> PyResult {
+        container::check_no_keywords(vm, class, &FILTER, keywords)?;
+        vm.value(vm.new_instance(class, Filter { test: function, source: vm.iterate(iterable)? }))
+    }
+
+    #[method]
+    fn __next__(vm: &Vm, filter: &Native<Filter>) -> PyResult<Option<Value>> {
+        while let Some(item) = vm.next(&filter.source)? {
+            let passes = match filter.test.unless_none() {
+                Some(test) => vm.is_true(&vm.call(test, slice::from_ref(&item))?)?,
+                None => vm.is_true(&item)?,
+            };
+            if passes {
+                return Ok(Some(item));
+            }
+            vm.poll()?;
+        }
+        Ok(None)
+    }
+
+    #[method]
+    fn __reduce__(vm: &Vm, filter: &Native<Filter>) -> PyResult {
+        vm.value((vm.class_of(&filter.to_value()), (&filter.test, &filter.source)))
+    }
+}

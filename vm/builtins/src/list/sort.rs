@@ -1,0 +1,116 @@
+//! `list.sort`: choosing the cheapest comparison that gives the same order as `<`.
+
+use std::{mem, slice};
+
+use taipan_object::prelude::*;
+
+use super::merge::merge_sort;
+
+/// Meanwhile the list looks empty. After an error it has its items in their old order.
+pub fn sort(vm: &Vm, list: &List, key: Option<&Value>, reverse: bool) -> PyResult<()> {
+    let mut items = list.take();
+    let outcome = sort_items(vm, &mut items, key, reverse);
+    let was_modified = list.replace(items).capacity() > 0;
+    outcome?;
+    if was_modified {
+        return Err(vm.value_error("list modified during sort"));
+    }
+    Ok(())
+}
+
+fn sort_items(vm: &Vm, items: &mut Vec<Value>, key: Option<&Value>, reverse: bool) -> PyResult<()> {
+    if key.is_none() && items.iter().all(|item| item.as_small_int().is_some()) {
+        // Equal small ints are the same value, and a tagged word orders as its number does.
+        items.sort_unstable_by_key(|item| item.word().0 as i64);
+        if reverse {
+            items.reverse();
+        }
+        return Ok(());
+    }
+    let keys = key.map(|key| call_on_each(vm, key, items)).transpose()?;
+    let mut order = order_of(vm, keys.as_deref().unwrap_or(items), reverse)?;
+    if reverse {
+        order.reverse();
+    }
+    *items = order.into_iter().map(|position| mem::take(&mut items[position])).collect();
+    Ok(())
+}
+
+fn call_on_each(vm: &Vm, function: &Value, items: &[Value]) -> PyResult<Vec<Value>> {
+    let mut results = Vec::with_capacity(items.len());
+    for item in items {
+        vm.poll()?;
+        results.push(vm.call(function, slice::from_ref(item))?);
+    }
+    Ok(results)
+}
+
+/// Each key as `convert` sees it, with its position. `None` if one cannot be converted.
+fn numbered<'a, T>(
+    keys: &'a [Value],
+    backwards: bool,
+    convert: impl Fn(&'a Value) -> Option<T>,
+) -> Option<Vec<(T, usize)>> {
+    convert(keys.first()?)?;
+    let mut entries = Vec::with_capacity(keys.len());
+    for (position, key) in keys.iter().enumerate() {
+        entries.push((convert(key)?, position));
+    }
+    if backwards {
+        entries.reverse();
+    }
+    Some(entries)
+}
+
+fn positions<T>(entries: Vec<(T, usize)>) -> Vec<usize> {
+    entries.into_iter().map(|(_, position)| position).collect()
+}
+
+/// The positions of the keys in ascending order. Ties are in their own order, or `backwards`.
+fn order_of(vm: &Vm, keys: &[Value], backwards: bool) -> PyResult<Vec<usize>> {
+    let numbers = numbered(keys, backwards, Value::as_small_int)
+        .or_else(|| numbered(keys, backwards, float_rank));
+    if let Some(mut entries) = numbers {
+        entries.sort_by_key(|(number, _)| *number);
+        return Ok(positions(entries));
+    }
+    if let Some(mut entries) = numbered(keys, backwards, text_rank) {
+        entries.sort_by(|left, right| left.0.cmp(&right.0));
+        return Ok(positions(entries));
+    }
+    if let Some(mut entries) = numbered(keys, backwards, Value::exact::<Tuple>) {
+        merge_sort(&mut entries, |left, right| tuple_precedes(vm, left.0, right.0))?;
+        return Ok(positions(entries));
+    }
+    let mut entries = numbered(keys, backwards, Some).unwrap_or_default();
+    merge_sort(&mut entries, |left, right| {
+        vm.poll()?;
+        vm.compare_bool(left.0, Comparison::Less, right.0)
+    })?;
+    Ok(positions(entries))
+}
+
+/// An integer that orders as the float does. NaN has none.
+fn float_rank(key: &Value) -> Option<i64> {
+    let number = key.as_float().filter(|it| key.is_exactly(Builtin::Float) && !it.is_nan())?;
+    let magnitude = number.abs().to_bits() as i64;
+    Some(if number < 0.0 { -magnitude } else { magnitude })
+}
+
+/// The first bytes as a number, which settles most comparisons without following the pointer.
+fn text_rank(key: &Value) -> Option<(u64, &[u8])> {
+    let bytes = key.exact::<Str>()?.as_bytes();
+    let mut prefix = [0; 8];
+    prefix.iter_mut().zip(bytes).for_each(|(slot, byte)| *slot = *byte);
+    Some((u64::from_be_bytes(prefix), bytes))
+}
+
+#[inline]
+fn tuple_precedes(vm: &Vm, left: &[Value], right: &[Value]) -> PyResult<bool> {
+    for (ours, theirs) in left.iter().zip(right) {
+        if !vm.same_or_equal(ours, theirs)? {
+            return vm.compare_bool(ours, Comparison::Less, theirs);
+        }
+    }
+    Ok(left.len() < right.len())
+}

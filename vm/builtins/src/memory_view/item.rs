@@ -1,0 +1,165 @@
+//! Reading and writing the items and slices of a view.
+
+use taipan_object::prelude::*;
+use taipan_object::protocol::wrap_index;
+
+use crate::buffer::{Dimension, MemoryView, Misfit, Scalar, View, request};
+
+/// The character of a native format.
+pub(super) fn code_of(format: &str) -> Option<u8> {
+    match format.as_bytes() {
+        [code] | [b'@', code] => Some(*code),
+        _ => None,
+    }
+}
+
+pub(super) fn scalar_of(vm: &Vm, view: &View) -> PyResult<Scalar> {
+    code_of(view.format).and_then(Scalar::native).ok_or_else(|| {
+        vm.not_implemented_error(format!("memoryview: format {} not supported", view.format))
+    })
+}
+
+pub(super) fn read(vm: &Vm, view: &View, offset: usize) -> PyResult {
+    let scalar = scalar_of(vm, view)?;
+    Ok(scalar.decode(vm, scalar.load(&view.source()[offset..])))
+}
+
+/// Where the item with these indices starts.
+pub(super) fn locate(vm: &Vm, view: &View, indices: &[isize]) -> PyResult<usize> {
+    let (rank, given) = (view.dimensions.len(), indices.len());
+    if given > rank {
+        return Err(
+            vm.type_error(format!("cannot index {rank}-dimension view with {given}-element tuple"))
+        );
+    }
+    if given < rank {
+        return Err(vm.not_implemented_error("multi-dimensional sub-views are not implemented"));
+    }
+    indices.iter().zip(&view.dimensions).zip(1..).try_fold(
+        view.start,
+        |offset, ((index, dimension), ordinal)| {
+            let position = wrap_index(*index, dimension.len).ok_or_else(|| {
+                vm.index_error(format!("index out of bounds on dimension {ordinal}"))
+            })?;
+            Ok(offset.wrapping_add_signed(position as isize * dimension.stride))
+        },
+    )
+}
+
+/// Where the item that `key` names starts. Converting the key may release the view.
+fn locate_key(vm: &Vm, memory: &MemoryView, key: &Value) -> PyResult<usize> {
+    let index = |key| vm.to_index(key, Builtin::IndexError);
+    let all = |test: &dyn Fn(&Value) -> bool| {
+        key.downcast::<Tuple>().filter(|keys| keys.iter().all(test))
+    };
+    if memory.with(vm, |view| Ok(view.dimensions.is_empty()))? {
+        return match key.is(&Value::ELLIPSIS) || all(&|_| false).is_some() {
+            true => memory.with(vm, |view| Ok(view.start)),
+            false => Err(vm.type_error("invalid indexing of 0-dim memory")),
+        };
+    }
+    if vm.has_index(key) {
+        let index = index(key)?;
+        return memory.with(vm, |view| locate(vm, view, &[index]));
+    }
+    if let Some(keys) = all(&|key| vm.has_index(key)) {
+        let indices: Vec<isize> = keys.iter().map(index).collect::<PyResult<_>>()?;
+        return memory.with(vm, |view| locate(vm, view, &indices));
+    }
+    Err(match all(&|key| key.downcast::<Slice>().is_some()) {
+        Some(_) => vm.not_implemented_error("multi-dimensional slicing is not implemented"),
+        None => vm.type_error("memoryview: invalid slice key"),
+    })
+}
+
+fn slice(vm: &Vm, memory: &MemoryView, slice: &Slice) -> PyResult<View> {
+    let mut view = memory.view(vm)?;
+    let first = view.dimensions.first_mut();
+    let first = first.ok_or_else(|| vm.type_error("invalid indexing of 0-dim memory"))?;
+    let span = slice.resolve(vm, || first.len)?;
+    if span.count > 0 {
+        view.start = view.start.wrapping_add_signed(span.start * first.stride);
+    }
+    *first = Dimension { len: span.count, stride: first.stride.wrapping_mul(span.step) };
+    Ok(view)
+}
+
+pub(super) fn get(vm: &Vm, memory: &MemoryView, key: &Value) -> PyResult {
+    if let Some(key) = key.downcast() {
+        return Ok(slice(vm, memory, key)?.into_value(vm));
+    }
+    let offset = locate_key(vm, memory, key)?;
+    memory.with(vm, |view| read(vm, view, offset))
+}
+
+pub(super) fn check_writable(vm: &Vm, view: &View) -> PyResult<()> {
+    if view.is_read_only { Err(vm.type_error("cannot modify read-only memory")) } else { Ok(()) }
+}
+
+pub(super) fn set(vm: &Vm, memory: &MemoryView, key: &Value, value: &Value) -> PyResult<()> {
+    let (scalar, format) = memory.with(vm, |view| {
+        check_writable(vm, view)?;
+        Ok((scalar_of(vm, view)?, view.format.trim_start_matches('@')))
+    })?;
+    if let Some(key) = key.downcast() {
+        let source = View::find(vm, value, request::ANY)?.ok_or_else(|| {
+            vm.type_error(format!("a bytes-like object is required, not '{}'", vm.type_name(value)))
+        })?;
+        let target = slice(vm, memory, key)?;
+        return memory.with(vm, |_| copy(vm, &target, source));
+    }
+    let offset = locate_key(vm, memory, key)?;
+    let encoded = vm.suppress(
+        Builtin::TypeError,
+        vm.suppress(Builtin::OverflowError, scalar.encode(vm, value)),
+    )?;
+    match encoded {
+        Some(Some(Ok(bits))) => memory.with(vm, |view| {
+            view.source_mut(vm).map(|mut bytes| scalar.store(&mut bytes[offset..], bits))
+        }),
+        None | Some(Some(Err(Misfit::Type))) => {
+            Err(vm.type_error(format!("memoryview: invalid type for format '{format}'")))
+        }
+        Some(_) => Err(vm.value_error(format!("memoryview: invalid value for format '{format}'"))),
+    }
+}
+
+pub(super) fn have_same_shape(left: &View, right: &View) -> bool {
+    left.dimensions.iter().map(|it| it.len).eq(right.dimensions.iter().map(|it| it.len))
+}
+
+fn copy(vm: &Vm, target: &View, source: View) -> PyResult<()> {
+    if target.dimensions.len() > 1 {
+        return Err(vm.not_implemented_error(
+            "memoryview slice assignments are currently restricted to ndim = 1",
+        ));
+    }
+    if code_of(target.format) != code_of(source.format) || !have_same_shape(target, &source) {
+        return Err(
+            vm.value_error("memoryview assignment: lvalue and rvalue have different structures")
+        );
+    }
+    let overlaps = source.shares_source_with(target);
+    let source = source.gather(vm)?;
+    let source = if overlaps { source.snapshot(vm)? } else { source };
+    let (items, mut bytes) = (source.bytes(), target.source_mut(vm)?);
+    if target.is_contiguous() && !items.is_empty() {
+        bytes[target.start..][..items.len()].copy_from_slice(&items);
+    } else {
+        let size = target.item_size;
+        target
+            .offsets()
+            .zip(items.chunks(size))
+            .for_each(|(at, item)| bytes[at..at + size].copy_from_slice(item));
+    }
+    Ok(())
+}
+
+/// Nested lists of the items from `offset` on.
+pub(super) fn to_list(vm: &Vm, view: &View, offset: usize, dimensions: &[Dimension]) -> PyResult {
+    let Some((outer, inner)) = dimensions.split_first() else { return read(vm, view, offset) };
+    let offsets = (0..outer.len).map(|at| offset.wrapping_add_signed(at as isize * outer.stride));
+    vm.value(
+        offsets.map(|offset| to_list(vm, view, offset, inner)).collect::<PyResult<Vec<Value>>>(),
+    )
+}

@@ -1,0 +1,224 @@
+//! `range`.
+
+pub mod iterator;
+
+use dashu_int::ops::DivRem;
+use taipan_object::prelude::*;
+
+use crate::slice;
+
+pub static RANGE: ClassDef = ClassDef::builtin(Builtin::Range)
+    .doc("The integers from start up to, but without, stop, a step apart.")
+    .payload::<Range>()
+    .with(flags::SEQUENCE)
+    .members(&[methods::MEMBERS, comparisons::MEMBERS]);
+
+/// The numbers of a range, in a form that is easy to compute with.
+#[derive(Clone, Trace)]
+struct Progression {
+    start: IBig,
+    step: IBig,
+    len: IBig,
+}
+
+fn big(number: &Value) -> IBig {
+    number.as_int().map(|number| number.to_big().into_owned()).unwrap_or_default()
+}
+
+impl Progression {
+    fn of(range: &Range) -> Progression {
+        Progression { start: big(&range.start), step: big(&range.step), len: big(&range.length) }
+    }
+
+    fn at(&self, position: &IBig) -> IBig {
+        &self.start + position * &self.step
+    }
+
+    fn has_position(&self, position: &IBig) -> bool {
+        (&IBig::ZERO..&self.len).contains(&position)
+    }
+
+    fn position_of(&self, number: IBig) -> Option<IBig> {
+        let (position, remainder) = (number - &self.start).div_rem(&self.step);
+        (remainder.is_zero() && self.has_position(&position)).then_some(position)
+    }
+
+    fn to_range(&self, vm: &Vm) -> PyResult {
+        new_big_range(vm, [self.start.clone(), self.at(&self.len), self.step.clone()])
+    }
+}
+
+/// From exact ints.
+#[inline]
+pub fn new_range(vm: &Vm, start: Value, stop: Value, step: Value) -> PyResult {
+    if step.as_small_int() == Some(0) {
+        return Err(vm.value_error("range() arg 3 must not be zero"));
+    }
+    let mut range = Range { start, stop, step, length: Value::NONE };
+    range.length = match range.small_iterator() {
+        Some(iterator) => vm.value(iterator.state().2)?,
+        None => {
+            let (distance, step) = (big(&range.stop) - big(&range.start), big(&range.step));
+            vm.new_big_int(((distance + &step - step.signum()) / step).max(IBig::ZERO))
+        }
+    };
+    Ok(vm.new_native(range).into())
+}
+
+fn new_big_range(vm: &Vm, bounds: [IBig; 3]) -> PyResult {
+    let [start, stop, step] = bounds.map(|bound| vm.new_big_int(bound));
+    new_range(vm, start, stop, step)
+}
+
+/// The length, start and step, with `None` for those that make no difference to the numbers.
+fn essence(range: &Range) -> [Value; 3] {
+    let len = range.length.as_small_int().unwrap_or(i64::MAX);
+    let from_len = |least, part: &Value| if len >= least { part.clone() } else { Value::NONE };
+    [range.length.clone(), from_len(1, &range.start), from_len(2, &range.step)]
+}
+
+crate::comparisons!(&Native<Range>, compare; __eq__ Equal, __ne__ NotEqual);
+
+fn compare(vm: &Vm, range: &Range, comparison: Comparison, other: &Value) -> PyResult {
+    other.payload::<Range>().map_or(Ok(Value::NOT_IMPLEMENTED), |other| {
+        vm.compare_items(essence(range).into_iter(), comparison, essence(other).into_iter())
+    })
+}
+
+/// Whether `==` with the value is sure to be that of ints.
+fn is_plain_int(value: &Value) -> bool {
+    value.is_exactly(Builtin::Int) || value.as_bool().is_some()
+}
+
+fn position_of(vm: &Vm, range: &Native<Range>, value: &Value) -> PyResult<Option<IBig>> {
+    if is_plain_int(value) {
+        return Ok(Progression::of(range).position_of(big(value)));
+    }
+    for (position, number) in vm.items(&range.to_value())?.enumerate() {
+        if vm.same_or_equal(&number?, value)? {
+            return Ok(Some(position.into()));
+        }
+    }
+    Ok(None)
+}
+
+#[natives("range")]
+mod methods {
+    #[new]
+    fn new(
+        vm: &Vm,
+        _: &Class,
+        first: &Value,
+        stop: Option<&Value>,
+        step: Option<&Value>,
+    ) -> PyResult {
+        let (start, stop) = match stop {
+            Some(stop) => (vm.index(first)?, vm.index(stop)?),
+            None => (Value::small_int(0), vm.index(first)?),
+        };
+        new_range(vm, start, stop, step.map_or(Ok(Value::small_int(1)), |step| vm.index(step))?)
+    }
+
+    #[getter]
+    fn start(range: &Native<Range>) -> &Value {
+        &range.start
+    }
+
+    #[getter]
+    fn stop(range: &Native<Range>) -> &Value {
+        &range.stop
+    }
+
+    #[getter]
+    fn step(range: &Native<Range>) -> &Value {
+        &range.step
+    }
+
+    #[method]
+    fn __len__(vm: &Vm, range: &Native<Range>) -> PyResult<isize> {
+        vm.to_integer(&range.length, "C ssize_t")
+    }
+
+    #[method]
+    fn __bool__(range: &Native<Range>) -> bool {
+        range.length.as_small_int() != Some(0)
+    }
+
+    #[method]
+    fn __getitem__(vm: &Vm, range: &Native<Range>, key: &Value) -> PyResult {
+        let numbers = Progression::of(range);
+        if let Some(slice) = key.downcast() {
+            let (start, stop, step) = slice::indices(vm, slice, &numbers.len)?;
+            return new_big_range(vm, [numbers.at(&start), numbers.at(&stop), step * numbers.step]);
+        }
+        if !vm.has_index(key) {
+            vm.sequence_index(key, "range")?;
+        }
+        let index = vm.to_big_int(key)?;
+        let position = if index < IBig::ZERO { index + &numbers.len } else { index };
+        match numbers.has_position(&position) {
+            true => Ok(vm.new_big_int(numbers.at(&position))),
+            false => Err(vm.index_error("range object index out of range")),
+        }
+    }
+
+    #[method]
+    fn __contains__(vm: &Vm, range: &Native<Range>, key: &Value) -> PyResult<bool> {
+        let small = [&range.start, key, &range.stop, &range.step].map(Value::as_small_int);
+        if let [Some(start), Some(number), Some(stop), Some(1)] = small {
+            return Ok((start..stop).contains(&number));
+        }
+        Ok(position_of(vm, range, key)?.is_some())
+    }
+
+    #[method]
+    fn __iter__(vm: &Vm, range: &Native<Range>) -> Value {
+        iterator::over(vm, Progression::of(range))
+    }
+
+    /// Iterate from the last number to the first.
+    #[method]
+    fn __reversed__(vm: &Vm, range: &Native<Range>) -> Value {
+        let numbers = Progression::of(range);
+        let start = numbers.at(&(&numbers.len - 1));
+        iterator::over(vm, Progression { start, step: -numbers.step, len: numbers.len })
+    }
+
+    #[method]
+    fn __hash__(vm: &Vm, range: &Native<Range>) -> PyResult<i64> {
+        vm.hash_items(&essence(range))
+    }
+
+    #[method]
+    fn __repr__(vm: &Vm, range: &Native<Range>) -> PyResult<String> {
+        let (start, stop) = (vm.repr(&range.start)?, vm.repr(&range.stop)?);
+        Ok(match range.step.as_small_int() {
+            Some(1) => format!("range({start}, {stop})"),
+            _ => format!("range({start}, {stop}, {})", vm.repr(&range.step)?),
+        })
+    }
+
+    #[method]
+    fn __reduce__(vm: &Vm, range: &Native<Range>) -> PyResult {
+        vm.value((vm.class(Builtin::Range), (&range.start, &range.stop, &range.step)))
+    }
+
+    /// How many of the numbers equal `value`.
+    #[method]
+    fn count(vm: &Vm, range: &Native<Range>, value: &Value) -> PyResult<usize> {
+        if is_plain_int(value) {
+            return Ok(position_of(vm, range, value)?.is_some().into());
+        }
+        let mut numbers = vm.items(&range.to_value())?;
+        numbers.try_fold(0, |count, it| Ok(count + usize::from(vm.same_or_equal(&it?, value)?)))
+    }
+
+    /// The position of `value`.
+    #[method]
+    fn index(vm: &Vm, range: &Native<Range>, value: &Value) -> PyResult<IBig> {
+        position_of(vm, range, value)?.ok_or_else(|| match is_plain_int(value) {
+            true => vm.value_error("range.index(x): x not in range"),
+            false => vm.value_error("sequence.index(x): x not in sequence"),
+        })
+    }
+}

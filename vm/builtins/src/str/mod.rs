@@ -1,0 +1,262 @@
+//! `str`.
+
+mod format;
+mod iterator;
+mod operand;
+mod translate;
+
+use taipan_object::prelude::*;
+use taipan_object::protocol::holds;
+use taipan_text::case::Conversion;
+use taipan_text::{search, unicode};
+
+use self::operand::{Fill, Needle, Operand, This};
+use crate::buffer::Buffer;
+use crate::codec;
+use crate::string::{self, Stringlike, percent};
+
+pub static STR: ClassDef = ClassDef::builtin(Builtin::Str)
+    .doc("An immutable sequence of Unicode code points.")
+    .subclassable()
+    .with(flags::MATCHES_SELF)
+    .members(&[
+        methods::MEMBERS,
+        shared::MEMBERS,
+        classification::MEMBERS,
+        format::methods::MEMBERS,
+        translate::methods::MEMBERS,
+        comparisons::MEMBERS,
+    ]);
+
+string::string_methods!("str", shared);
+crate::comparisons!(&Str, compare);
+
+fn compare(_: &Vm, text: &Str, comparison: Comparison, other: &Value) -> PyResult {
+    let answer = |other: &Str| holds(comparison, Some(text.text().cmp(other))).into();
+    Ok(other.as_str().map_or(Value::NOT_IMPLEMENTED, answer))
+}
+
+#[inline]
+fn convert_case(vm: &Vm, text: &Str, conversion: Conversion) -> PyResult {
+    let mut scratch = [0; 64];
+    if let Some(short) = scratch.get_mut(..text.byte_len()).filter(|_| text.is_ascii()) {
+        short.copy_from_slice(text.as_bytes());
+        conversion.apply_to_ascii(short);
+        return if short == text.as_bytes() { text.unchanged(vm) } else { text.like(vm, short) };
+    }
+    let mut converted = TextBuf::with_capacity(text.byte_len());
+    conversion.apply(&mut converted, text);
+    vm.value(converted)
+}
+
+fn join(vm: &Vm, separator: &Str, items: &[Value]) -> PyResult {
+    if let [only] = items
+        && only.is_exactly(Builtin::Str)
+    {
+        return Ok(only.clone());
+    }
+    if let Some(position) = items.iter().position(|item| item.as_str().is_none()) {
+        let found = vm.type_name(&items[position]);
+        return Err(vm.type_error(format!(
+            "sequence item {position}: expected str instance, {found} found"
+        )));
+    }
+    vm.value(vm.join_strs(separator, items))
+}
+
+fn decode(
+    vm: &Vm,
+    source: &Value,
+    encoding: Option<&str>,
+    errors: Option<&str>,
+) -> PyResult<Ref<Str>> {
+    if source.as_str().is_some() {
+        return Err(vm.type_error("decoding str is not supported"));
+    }
+    let buffer = Buffer::find(vm, source)?.ok_or_else(|| {
+        let found = vm.type_name(source);
+        vm.type_error(format!("decoding to str: need a bytes-like object, {found} found"))
+    })?;
+    codec::decode(vm, &buffer.bytes(), encoding.unwrap_or("utf-8"), errors.unwrap_or("strict"))
+}
+
+#[natives("str")]
+mod methods {
+    #[new]
+    fn new(
+        vm: &Vm,
+        class: &Class,
+        #[named] object: Option<&Value>,
+        encoding: Option<&str>,
+        errors: Option<&str>,
+    ) -> PyResult {
+        let text = match (object, encoding.or(errors)) {
+            (None, _) => vm.empty_str().to_ref(),
+            (Some(object), None) => vm.str(object)?,
+            (Some(source), Some(_)) => decode(vm, source, encoding, errors)?,
+        };
+        if class.is_builtin(Builtin::Str) {
+            Ok(text.into())
+        } else {
+            vm.recast(class, text.as_value())
+        }
+    }
+
+    #[method]
+    fn __str__(vm: &Vm, text: &Str) -> PyResult {
+        text.unchanged(vm)
+    }
+
+    #[method]
+    fn __repr__(text: &Str) -> TextBuf {
+        let mut out = TextBuf::with_capacity(text.byte_len() + 2);
+        taipan_text::format::text_repr(&mut out, text);
+        out
+    }
+
+    #[method]
+    fn __hash__(text: &Str) -> i64 {
+        text.hash()
+    }
+
+    #[method]
+    fn __getitem__(vm: &Vm, text: &Str, key: &Value) -> PyResult {
+        vm.str_item(text, key)
+    }
+
+    #[method]
+    fn __contains__(vm: &Vm, text: &Str, key: &Value) -> PyResult<bool> {
+        let part = key.as_str().ok_or_else(|| {
+            let found = vm.type_name(key);
+            vm.type_error(format!("'in <string>' requires string as left operand, not {found}"))
+        })?;
+        Ok(search::find(text.as_bytes(), part.as_bytes()).is_some())
+    }
+
+    #[method]
+    fn __iter__(vm: &Vm, text: &Str) -> PyResult {
+        iterator::over(vm, text)
+    }
+
+    #[method(role = Sequence)]
+    fn __add__(vm: &Vm, text: &Str, value: &Value) -> PyResult<Ref<Str>> {
+        let other = value.as_str().ok_or_else(|| {
+            let found = vm.type_name(value);
+            vm.type_error(format!("can only concatenate str (not \"{found}\") to str"))
+        })?;
+        text.concat(vm, other)
+    }
+
+    #[method]
+    fn __mod__(vm: &Vm, template: &Str, value: &Value) -> PyResult<TextBuf> {
+        percent::format_text(vm, template, value)
+    }
+
+    #[method]
+    fn __rmod__(vm: &Vm, operand: &Value, value: &Value) -> PyResult {
+        value
+            .as_str()
+            .map_or(Ok(Value::NOT_IMPLEMENTED), |template| vm.value(__mod__(vm, template, operand)))
+    }
+
+    #[method]
+    fn __getnewargs__(text: &Str) -> (&Text,) {
+        (text,)
+    }
+
+    /// The bytes that the string takes.
+    #[method]
+    fn __sizeof__(text: &Str) -> usize {
+        size_of::<Str>() + text.byte_len()
+    }
+
+    /// The strings of `iterable`, one after another, with this one between them.
+    #[method]
+    fn join(vm: &Vm, separator: &Str, iterable: &Value) -> PyResult {
+        if let Some(list) = iterable.exact::<List>() {
+            return list.edit(|items| super::join(vm, separator, items));
+        }
+        if !vm.is_iterable(iterable) {
+            return Err(vm.type_error("can only join an iterable"));
+        }
+        super::join(vm, separator, &vm.to_vec(iterable)?)
+    }
+
+    /// The text as bytes. `errors` names the handler of what the encoding cannot express.
+    #[method]
+    fn encode(
+        vm: &Vm,
+        text: &Str,
+        #[named]
+        #[default("utf-8")]
+        encoding: &str,
+        #[default("strict")] errors: &str,
+    ) -> PyResult<Ref<Bytes>> {
+        codec::encode(vm, text, encoding, errors)
+    }
+
+    /// A copy for comparisons that ignore case.
+    #[method]
+    fn casefold(vm: &Vm, text: &Str) -> PyResult {
+        convert_case(vm, text, Conversion::Fold)
+    }
+}
+
+#[inline]
+fn consists_of(text: &Str, test: impl Fn(u32) -> bool) -> bool {
+    !text.is_empty() && text.code_points().all(test)
+}
+
+#[natives("str")]
+mod classification {
+    /// Whether there is nothing but ASCII.
+    #[method]
+    fn isascii(text: &Str) -> bool {
+        text.is_ascii()
+    }
+
+    /// Whether there are letters and nothing else.
+    #[method]
+    fn isalpha(text: &Str) -> bool {
+        consists_of(text, unicode::is_alpha)
+    }
+
+    /// Whether there are letters or numerals and nothing else.
+    #[method]
+    fn isalnum(text: &Str) -> bool {
+        consists_of(text, unicode::is_alnum)
+    }
+
+    /// Whether there are decimal digits and nothing else.
+    #[method]
+    fn isdecimal(text: &Str) -> bool {
+        consists_of(text, |point| unicode::decimal_value(point).is_some())
+    }
+
+    /// Whether there are digits, superscripts included, and nothing else.
+    #[method]
+    fn isdigit(text: &Str) -> bool {
+        consists_of(text, |point| match u8::try_from(point) {
+            Ok(ascii @ ..0x80) => ascii.is_ascii_digit(),
+            _ => unicode::digit_value(point).is_some(),
+        })
+    }
+
+    /// Whether there are numerals of any kind and nothing else.
+    #[method]
+    fn isnumeric(text: &Str) -> bool {
+        consists_of(text, |point| unicode::numeric_value(point).is_some())
+    }
+
+    /// Whether `repr` would need to escape nothing but quotes and backslashes.
+    #[method]
+    fn isprintable(text: &Str) -> bool {
+        text.code_points().all(unicode::is_printable)
+    }
+
+    /// Whether the text has the form of a Python name.
+    #[method]
+    fn isidentifier(text: &Str) -> bool {
+        unicode::is_identifier(text)
+    }
+}

@@ -1,0 +1,96 @@
+//! `str.translate` and the tables that it takes.
+
+use taipan_object::prelude::*;
+
+/// What a table puts in place of a character.
+enum Replacement {
+    Nothing,
+    Point(u32),
+    Text(Ref<Str>),
+}
+
+impl Replacement {
+    fn look_up(vm: &Vm, table: &Value, point: u32) -> PyResult<Replacement> {
+        let found = vm.find_item(table, &vm.new_int(point.into()));
+        let Some(found) = vm.suppress(Builtin::LookupError, found)?.flatten() else {
+            return Ok(Replacement::Point(point));
+        };
+        match (found.as_str(), found.as_int().map(Int::clamped)) {
+            (Some(text), _) => Ok(Replacement::Text(text.to_ref())),
+            (_, Some(point @ 0..0x110000)) => Ok(Replacement::Point(point as u32)),
+            (_, Some(_)) => Err(vm.value_error("character mapping must be in range(0x110000)")),
+            _ if found.is_none() => Ok(Replacement::Nothing),
+            _ => Err(vm.type_error("character mapping must return integer, None or str")),
+        }
+    }
+
+    #[inline]
+    fn write(&self, out: &mut TextBuf) {
+        match self {
+            Replacement::Nothing => {}
+            Replacement::Point(point) => out.push(*point),
+            Replacement::Text(text) => out.push_text(text),
+        }
+    }
+}
+
+fn table_from_dict(vm: &Vm, source: &Value) -> PyResult<Ref<Dict>> {
+    let source = source.exact::<Dict>().ok_or_else(|| {
+        vm.type_error("if you give only one argument to maketrans it must be a dict")
+    })?;
+    let table = vm.new_dict();
+    for (key, value) in source.iter() {
+        let key = match key.as_str() {
+            Some(text) if text.len() == 1 => vm.value(text.code_point(0))?,
+            Some(_) => {
+                return Err(vm.value_error("string keys in translate table must be of length 1"));
+            }
+            None if key.as_int().is_some() => key,
+            None => {
+                return Err(vm.type_error("keys in translate table must be strings or integers"));
+            }
+        };
+        table.set(vm, &key, value)?;
+    }
+    Ok(table)
+}
+
+#[natives("str")]
+pub(super) mod methods {
+    /// A copy with each character replaced by what `table` has for its code point.
+    #[method]
+    fn translate(vm: &Vm, text: &Str, table: &Value) -> PyResult<TextBuf> {
+        let mut out = TextBuf::with_capacity(text.byte_len());
+        let mut ascii = [const { None }; 128];
+        for point in text.code_points() {
+            match ascii.get_mut(point as usize) {
+                Some(Some(known)) => Replacement::write(known, &mut out),
+                Some(unknown) => {
+                    unknown.insert(Replacement::look_up(vm, table, point)?).write(&mut out)
+                }
+                None => Replacement::look_up(vm, table, point)?.write(&mut out),
+            }
+            vm.check_str_size(out.byte_len())?;
+        }
+        Ok(out)
+    }
+
+    /// A table for `translate`: from a dict, or turning `x` into `y` and deleting `z`.
+    #[staticmethod]
+    fn maketrans(vm: &Vm, x: &Value, y: Option<&Str>, z: Option<&Str>) -> PyResult<Ref<Dict>> {
+        let Some(to) = y else { return table_from_dict(vm, x) };
+        let from = x.as_str().ok_or_else(|| {
+            vm.type_error("first maketrans argument must be a string if there is a second argument")
+        })?;
+        if from.len() != to.len() {
+            return Err(vm.value_error("the first two maketrans arguments must have equal length"));
+        }
+        let table = vm.new_dict();
+        let replaced = from.code_points().zip(to.code_points().map(Some));
+        let deleted = z.into_iter().flat_map(|it| it.code_points()).map(|point| (point, None));
+        for (point, replacement) in replaced.chain(deleted) {
+            table.set(vm, &vm.value(point)?, vm.value(replacement)?)?;
+        }
+        Ok(table)
+    }
+}

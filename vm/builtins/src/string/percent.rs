@@ -1,0 +1,271 @@
+//! The `%` operator. A bytes template is formatted as Latin-1 text, one code point for each byte.
+
+use std::slice;
+
+use taipan_object::prelude::*;
+use taipan_text::Units;
+use taipan_text::codec::Codec;
+use taipan_text::format::{self, Align, Spec};
+use taipan_text::template::percent::{Count, Reader};
+
+use super::Lend;
+use crate::buffer::Buffer;
+use crate::bytes::ByteString;
+use crate::int;
+
+pub(crate) fn format_text(vm: &Vm, template: &Text, operand: &Value) -> PyResult<TextBuf> {
+    Formatter::new(vm, template, operand, false).run()
+}
+
+pub(crate) fn format_bytes(
+    vm: &Vm,
+    template: ByteString<'_>,
+    operand: &Value,
+) -> PyResult<Vec<u8>> {
+    let template = widen(&template.lend());
+    Formatter::new(vm, &template, operand, true).run().map(|text| narrow(&text))
+}
+
+fn widen(bytes: &[u8]) -> TextBuf {
+    let mut text = TextBuf::with_capacity(bytes.len());
+    // Every byte is valid Latin-1.
+    let _ = Codec::Latin1.decode(&mut text, bytes, true);
+    text
+}
+
+fn narrow(text: &Text) -> Vec<u8> {
+    text.units().map(|point| point as u8).collect()
+}
+
+struct Formatter<'a> {
+    vm: &'a Vm,
+    template: &'a Text,
+    reader: Reader<'a>,
+    operand: &'a Value,
+    /// The positional arguments that are left.
+    arguments: &'a [Value],
+    /// What `%(key)` has just looked up.
+    keyed: Option<Value>,
+    is_bytes: bool,
+    out: TextBuf,
+}
+
+impl<'a> Formatter<'a> {
+    fn new(vm: &'a Vm, template: &'a Text, operand: &'a Value, is_bytes: bool) -> Formatter<'a> {
+        let arguments = operand.downcast::<Tuple>().map_or(slice::from_ref(operand), |it| it);
+        let (reader, out) =
+            (Reader(template.as_bytes()), TextBuf::with_capacity(template.byte_len() + 48));
+        Formatter { vm, template, reader, operand, arguments, keyed: None, is_bytes, out }
+    }
+
+    fn run(mut self) -> PyResult<TextBuf> {
+        loop {
+            self.out.push_text(Text::wrap(self.reader.literal()));
+            if !self.reader.skip(b'%') {
+                break;
+            }
+            match self.reader.skip(b'%') {
+                true => self.out.push_str("%"),
+                false => self.directive()?,
+            }
+        }
+        if !self.arguments.is_empty() && !self.has_mapping() {
+            let noun = if self.is_bytes { "bytes" } else { "string" };
+            return Err(self
+                .vm
+                .type_error(format!("not all arguments converted during {noun} formatting")));
+        }
+        Ok(self.out)
+    }
+
+    fn has_mapping(&self) -> bool {
+        let operand = self.operand;
+        operand.downcast::<Tuple>().is_none()
+            && operand.as_str().is_none()
+            && !(self.is_bytes && ByteString::of(operand).is_some())
+            && self.vm.class_of(operand).lookup(Name::__getitem__).is_some()
+    }
+
+    fn next_argument(&mut self) -> PyResult {
+        let argument = self.keyed.take().or_else(|| self.arguments.split_off_first().cloned());
+        argument.ok_or_else(|| self.vm.type_error("not enough arguments for format string"))
+    }
+
+    fn look_up_key(&mut self) -> PyResult<()> {
+        let vm = self.vm;
+        if !self.has_mapping() {
+            return Err(vm.type_error("format requires a mapping"));
+        }
+        let key = Text::wrap(self.reader.key().map_err(|message| vm.value_error(message))?);
+        let key = if self.is_bytes { vm.value(narrow(key)) } else { vm.value(key) }?;
+        (self.keyed, self.arguments) = (Some(vm.get_item(self.operand, &key)?), &[]);
+        Ok(())
+    }
+
+    /// A width or a precision, which an argument may make negative.
+    fn count(&mut self, noun: &str, most: usize, c_type: &str) -> PyResult<isize> {
+        let vm = self.vm;
+        if let Count::Given(count) =
+            self.reader.count(most).ok_or_else(|| vm.value_error(format!("{noun} too big")))?
+        {
+            return Ok(count as isize);
+        }
+        let argument = self.next_argument()?;
+        let count = argument.as_int().ok_or_else(|| vm.type_error("* wants int"))?.small();
+        let count = count.map(|count| count as isize).filter(|count| count.unsigned_abs() <= most);
+        count.ok_or_else(|| {
+            vm.overflow_error(format!("Python int too large to convert to {c_type}"))
+        })
+    }
+
+    fn spec(&mut self) -> PyResult<Spec> {
+        let mut spec = self.reader.flags();
+        let width = self.count("width", isize::MAX as usize, "C ssize_t")?;
+        spec.width = width.unsigned_abs();
+        if width < 0 {
+            spec.align = Some(Align::Left);
+        }
+        if self.reader.skip(b'.') {
+            let noun = if self.is_bytes { "prec" } else { "precision" };
+            spec.precision = Some(self.count(noun, i32::MAX as usize, "C int")?.max(0) as u32);
+        }
+        if spec.zero_padded && spec.align.is_none() {
+            spec.fill = b'0'.into();
+        }
+        spec.code = self.reader.code().map_err(|message| self.vm.value_error(message))?.into();
+        Ok(spec)
+    }
+
+    fn directive(&mut self) -> PyResult<()> {
+        if self.reader.skip(b'(') {
+            self.look_up_key()?;
+        }
+        let (vm, spec) = (self.vm, self.spec()?);
+        let argument = &self.next_argument()?;
+        let is_bare = spec.width == 0 && spec.precision.is_none();
+        match (spec.code as u8, self.is_bytes) {
+            (b's', false) if is_bare && vm.write_plain(&mut self.out, argument) => Ok(()),
+            (b's', false) => self.text(&vm.str(argument)?, &spec),
+            (b'r', false) => self.text(&vm.repr(argument)?, &spec),
+            (b'r' | b'a', _) => self.text(&vm.ascii(argument)?, &spec),
+            (b's' | b'b', true) => self.text(&widen(&bytes_of(vm, argument)?.bytes()), &spec),
+            (b'c', _) => {
+                let point =
+                    if self.is_bytes { byte_of(vm, argument) } else { point_of(vm, argument) }?;
+                self.text(&TextBuf::from_iter([point]), &Spec { precision: None, ..spec })
+            }
+            (b'd' | b'i' | b'u' | b'o' | b'x' | b'X', _) => self.integer(argument, &spec),
+            (b'e' | b'E' | b'f' | b'F' | b'g' | b'G', _) => self.float(argument, &spec),
+            _ => Err(self.unsupported_code()),
+        }
+    }
+
+    fn text(&mut self, text: &Text, spec: &Spec) -> PyResult<()> {
+        let align = spec.align.or(Some(Align::Right));
+        let spec = Spec { width: spec.width, precision: spec.precision, align, ..Spec::EMPTY };
+        format::text(&mut self.out, text, &spec)
+            .map_err(|error| self.vm.format_error(&error, self.operand))
+    }
+
+    fn integer(&mut self, argument: &Value, spec: &Spec) -> PyResult<()> {
+        let (vm, code) = (self.vm, char::from(spec.code as u8));
+        let is_decimal = matches!(code, 'd' | 'i' | 'u');
+        let converted = match argument.as_int() {
+            Some(_) => Some(argument.clone()),
+            None if is_decimal
+                && (vm.has_index(argument)
+                    || vm.class_of(argument).lookup("__int__").is_some()) =>
+            {
+                vm.suppress(Builtin::TypeError, int::convert(vm, argument))?
+            }
+            None => vm.suppress(Builtin::TypeError, vm.index(argument))?,
+        };
+        let written = match converted.as_ref().and_then(Value::as_int) {
+            Some(Int::Small(small)) => format::percent_int(&mut self.out, small, spec),
+            Some(Int::Big(big)) => {
+                is_decimal.then(|| int::check_digits(vm, big)).transpose()?;
+                format::percent_big_int(&mut self.out, big, spec)
+            }
+            None => {
+                let code = if self.is_bytes && code == 'i' { 'd' } else { code };
+                let (wanted, found) = (
+                    if is_decimal { "a real number" } else { "an integer" },
+                    vm.type_name(argument),
+                );
+                return Err(
+                    vm.type_error(format!("%{code} format: {wanted} is required, not {found}"))
+                );
+            }
+        };
+        written.map_err(|error| vm.format_error(&error, argument))
+    }
+
+    fn float(&mut self, argument: &Value, spec: &Spec) -> PyResult<()> {
+        let vm = self.vm;
+        let number = vm.to_float(argument).map_err(|raised| match self.is_bytes {
+            true => {
+                vm.catch(raised);
+                vm.type_error(format!("float argument required, not {}", vm.type_name(argument)))
+            }
+            false => raised,
+        })?;
+        format::float(&mut self.out, number, spec)
+            .map_err(|error| vm.format_error(&error, argument))
+    }
+
+    #[cold]
+    fn unsupported_code(&self) -> Raised {
+        let offset = self.template.byte_len() - self.reader.0.len() - 1;
+        let point = self.template[offset..].units().next().unwrap_or_default();
+        let shown = char::from_u32(point).filter(|it| ('\x1f'..='~').contains(it)).unwrap_or('?');
+        let index = self.template[..offset].count_units();
+        self.vm.value_error(format!(
+            "unsupported format character '{shown}' ({point:#x}) at index {index}"
+        ))
+    }
+}
+
+fn bytes_of(vm: &Vm, argument: &Value) -> PyResult<Buffer> {
+    if ByteString::of(argument).is_none()
+        && let Some(bytes) = crate::bytes::call_bytes(vm, argument)?
+    {
+        return Ok(bytes.into());
+    }
+    let view = crate::buffer::View::find(vm, argument, crate::buffer::request::ANY)?;
+    let found = vm.type_name(argument);
+    view.ok_or_else(|| {
+        vm.type_error(format!(
+            "%b requires a bytes-like object, or an object that implements __bytes__, not '{found}'"
+        ))
+    })?
+    .gather(vm)
+}
+
+fn point_of(vm: &Vm, argument: &Value) -> PyResult<u32> {
+    let found = match argument.as_str() {
+        Some(text) if text.len() == 1 => return Ok(text.code_point(0).unwrap_or_default()),
+        Some(text) => format!("a string of length {}", text.len()),
+        None => match vm.suppress(Builtin::TypeError, vm.to_clamped_index(argument))? {
+            Some(point @ 0..0x110000) => return Ok(point as u32),
+            Some(_) => return Err(vm.overflow_error("%c arg not in range(0x110000)")),
+            None => vm.full_class_name(&vm.class_of(argument)),
+        },
+    };
+    Err(vm.type_error(format!("%c requires an int or a unicode character, not {found}")))
+}
+
+fn byte_of(vm: &Vm, argument: &Value) -> PyResult<u32> {
+    let found = match ByteString::of(argument) {
+        Some(bytes) => match *bytes.lend() {
+            [byte] => return Ok(byte.into()),
+            ref other => format!("a {} object of length {}", bytes.class_name(), other.len()),
+        },
+        None if vm.has_index(argument) => {
+            let byte = u8::try_from(vm.to_clamped_index(argument)?);
+            return byte.map(u32::from).map_err(|_| vm.overflow_error("%c arg not in range(256)"));
+        }
+        None => vm.full_class_name(&vm.class_of(argument)),
+    };
+    Err(vm
+        .type_error(format!("%c requires an integer in range(256) or a single byte, not {found}")))
+}
