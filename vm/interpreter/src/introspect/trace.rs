@@ -4,11 +4,9 @@
 //! plain stream, whose ops report. So the fast stream has no checks of its own for tracing.
 
 use std::cell::Cell;
-use std::rc::{Rc, Weak};
-use std::sync::Arc;
 
+use taipan_object::Attention;
 use taipan_object::prelude::*;
-use taipan_object::{Attention, Interrupts};
 use taipan_specializer::OpKind;
 
 use super::FrameObject;
@@ -20,37 +18,16 @@ pub(super) struct Tracing {
     pub profile: Field,
     /// One of the functions is running, and is not itself traced.
     pub is_reporting: Cell<bool>,
-    /// Held while this thread has either function.
-    token: Cell<Option<Rc<Tracers>>>,
-}
-
-/// Shared by the threads that are being traced. The pending-call check fails while it lives.
-struct Tracers(Arc<Interrupts>);
-
-impl Tracers {
-    fn join(vm: &Vm) -> Rc<Tracers> {
-        let current = vm.state::<Cell<Weak<Tracers>>>();
-        let tracers =
-            current.take().upgrade().unwrap_or_else(|| Rc::new(Tracers(vm.interrupts().clone())));
-        current.set(Rc::downgrade(&tracers));
-        vm.interrupts().request(Attention::TRACE);
-        tracers
-    }
-}
-
-impl Drop for Tracers {
-    fn drop(&mut self) {
-        self.0.take(Attention::TRACE);
-    }
 }
 
 impl Tracing {
     pub fn install(&self, vm: &Vm, field: &Field, function: Option<Value>) {
         field.replace(function);
         if self.trace.is_empty() && self.profile.is_empty() {
-            return self.token.set(None);
+            vm.interrupts().take(Attention::TRACE);
+            return;
         }
-        self.token.set(Some(Tracers::join(vm)));
+        vm.interrupts().request(Attention::TRACE);
         for fp in Fp::all(vm) {
             fp.move_to_plain_stream();
             fp.object().inspect(|object| object.start_stepping());
