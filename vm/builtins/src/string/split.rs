@@ -57,7 +57,7 @@ pub(crate) fn lines<S: Stringlike>(vm: &Vm, text: S, keep_ends: bool) -> PyResul
 pub(crate) fn partition<S: Stringlike>(vm: &Vm, text: S, separator: &[u8], from: Ends) -> PyResult {
     check_separator(vm, Some(separator))?;
     let contents = text.lend();
-    let cut = if from == Ends::End { split::rpartition } else { split::partition };
+    let cut = if from == Ends::End { split::rpartition::<[u8]> } else { split::partition };
     let (before, middle, after) = match (cut(&contents, separator), from) {
         (Some((before, after)), _) => (before, separator, after),
         (None, Ends::End) => (&[][..], &[][..], &*contents),
