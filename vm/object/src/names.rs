@@ -31,7 +31,8 @@ names! {
     __irshift__ __isub__ __iter__ __itruediv__ __ixor__ __le__ __len__ __length_hint__ __lshift__
     __lt__ __match_args__ __matmul__ __missing__ __mod__ __module__ __mul__ __name__ __ne__ __neg__
     __new__ __next__ __or__ __pos__ __pow__ __qualname__ __radd__ __rand__ __rdivmod__ __repr__
-    __rfloordiv__ __rlshift__ __rmatmul__ __rmod__ __rmul__ __ror__ __rpow__ __rrshift__ __rshift__
+    __rfloordiv__ __rlshift__ __rmatmul__ __rmod__ __rmul__ __ror__ __round__ __rpow__ __rrshift__
+    __rshift__
     __rsub__ __rtruediv__ __rxor__ __set__ __setattr__ __setitem__ __static_attributes__ __str__
     __sub__ __subclasscheck__ __truediv__ __xor__ close get keys send throw
 }

@@ -141,7 +141,7 @@ mod methods {
     /// A read-only proxy of the dict.
     #[getter]
     fn mapping(vm: &Vm, view: &Native<DictView>) -> PyResult {
-        vm.call(&vm.import_from("types", "MappingProxyType")?, &[view.dict.to_value()])
+        Ok(crate::new_mapping_proxy(vm, view.dict.to_value()))
     }
 }
 

@@ -74,7 +74,8 @@ impl Dict {
         self.of_class.set(true);
     }
 
-    pub(crate) fn belongs_to_class(&self) -> bool {
+    /// Whether this is the namespace of a class, which Python code must never get hold of.
+    pub fn belongs_to_class(&self) -> bool {
         self.of_class.get()
     }
 

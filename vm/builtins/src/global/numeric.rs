@@ -1,0 +1,136 @@
+//! The builtin functions on numbers and code points.
+
+use taipan_object::prelude::*;
+
+use crate::buffer::Buffer;
+use crate::buffer::ByteArray;
+
+/// `pow` with a modulus, which asks the operands in the order that `**` does.
+fn modular_power(vm: &Vm, base: &Value, exponent: &Value, modulus: &Value) -> PyResult {
+    let (left, right) = (vm.class_of(base), vm.class_of(exponent));
+    let reflected = |class: &Class| class.lookup(Name::__rpow__).map(|method| method.id());
+    let mut attempts = vec![(base, Name::__pow__, exponent)];
+    if !left.is(&right) {
+        let goes_first = right.is_subclass_of(&left) && reflected(&right) != reflected(&left);
+        attempts.insert(usize::from(!goes_first), (exponent, Name::__rpow__, base));
+    }
+    for (receiver, method, other) in attempts {
+        let result = vm.call_special(receiver, method, &[other.clone(), modulus.clone()])?;
+        if let Some(result) = result.filter(|result| !result.is_not_implemented()) {
+            return Ok(result);
+        }
+    }
+    if modulus.as_float().is_some() && base.as_int().and(exponent.as_int()).is_some() {
+        return Err(
+            vm.type_error("pow() 3rd argument not allowed unless all arguments are integers")
+        );
+    }
+    Err(vm.type_error(format!(
+        "unsupported operand type(s) for ** or pow(): '{left}', '{right}', '{}'",
+        vm.type_name(modulus)
+    )))
+}
+
+/// Formats any `__index__` with `$spec`, such as `#x`.
+macro_rules! prefixed {
+    ($vm:ident, $number:ident, $spec:literal) => {
+        $vm.with_index($number, |number| {
+            Ok(match number {
+                Int::Small(small @ ..0) => format!(concat!("-", $spec), small.unsigned_abs()),
+                Int::Small(small) => format!($spec, small),
+                Int::Big(big) => format!($spec, big),
+            })
+        })
+    };
+}
+
+#[natives]
+pub(super) mod functions {
+    /// Return the absolute value.
+    #[function]
+    fn abs(vm: &Vm, x: &Value) -> PyResult {
+        match x.as_float().filter(|_| x.is_exactly(Builtin::Float)) {
+            Some(number) => Ok(vm.new_float(number.abs())),
+            None => vm.unary(UnaryOperator::Absolute, x),
+        }
+    }
+
+    /// Return the pair (x // y, x % y).
+    #[function]
+    fn divmod(vm: &Vm, x: &Value, y: &Value) -> PyResult {
+        vm.binary(x, Operator::DivMod, y)
+    }
+
+    /// Return base ** exp, modulo mod if that is given.
+    #[function]
+    fn pow(
+        vm: &Vm,
+        #[named] base: &Value,
+        exp: &Value,
+        #[or_none] mod_: Option<&Value>,
+    ) -> PyResult {
+        match mod_ {
+            Some(modulus) => modular_power(vm, base, exp, modulus),
+            None => vm.binary(base, Operator::Power, exp),
+        }
+    }
+
+    /// Round to so many decimal places, or to an int.
+    #[function]
+    fn round(vm: &Vm, #[named] number: &Value, #[or_none] ndigits: Option<&Value>) -> PyResult {
+        let digits = ndigits.map_or(&[][..], std::slice::from_ref);
+        vm.call_special(number, Name::__round__, digits)?.ok_or_else(|| {
+            vm.type_error(format!("type {} doesn't define __round__ method", vm.type_name(number)))
+        })
+    }
+
+    /// Return the integer in base 2, after "0b".
+    #[function]
+    fn bin(vm: &Vm, integer: &Value) -> PyResult<String> {
+        prefixed!(vm, integer, "{:#b}")
+    }
+
+    /// Return the integer in base 8, after "0o".
+    #[function]
+    fn oct(vm: &Vm, integer: &Value) -> PyResult<String> {
+        prefixed!(vm, integer, "{:#o}")
+    }
+
+    /// Return the integer in base 16, after "0x".
+    #[function]
+    fn hex(vm: &Vm, integer: &Value) -> PyResult<String> {
+        prefixed!(vm, integer, "{:#x}")
+    }
+
+    /// Return the string of one code point.
+    #[function]
+    fn chr(vm: &Vm, i: &Value) -> PyResult<Ref<Str>> {
+        match vm.to_clamped_index(i)? {
+            point @ 0..0x11_0000 => Ok(vm.new_char(point as u32)),
+            _ => Err(vm.value_error("chr() arg not in range(0x110000)")),
+        }
+    }
+
+    /// Return the code point of one character, or the value of one byte.
+    #[function]
+    fn ord(vm: &Vm, character: &Value) -> PyResult<u32> {
+        let (length, first) = if let Some(string) = character.as_str() {
+            (string.len(), string.code_points().next())
+        } else if character.downcast::<Bytes>().is_some()
+            || character.payload::<ByteArray>().is_some()
+        {
+            let buffer = Buffer::new(vm, character)?;
+            (buffer.len(), buffer.bytes().first().copied().map(u32::from))
+        } else {
+            let found = vm.type_name(character);
+            return Err(
+                vm.type_error(format!("ord() expected string of length 1, but {found} found"))
+            );
+        };
+        first.filter(|_| length == 1).ok_or_else(|| {
+            vm.type_error(format!(
+                "ord() expected a character, but string of length {length} found"
+            ))
+        })
+    }
+}
