@@ -1,0 +1,151 @@
+//! Iterators that combine items or iterables.
+
+use std::cell::Cell;
+
+use taipan_object::prelude::*;
+
+use super::{make, next_or_release};
+
+iterator! {
+    ACCUMULATE "accumulate" accumulate "Yield running totals, or the running results of a function."
+    struct Accumulate { source: Value, function: Option<Value>, initial: Field, total: Field }
+}
+
+#[natives("accumulate")]
+mod accumulate {
+    #[new]
+    fn new(
+        vm: &Vm,
+        class: &Class,
+        #[named] iterable: &Value,
+        #[or_none] func: Option<Value>,
+        #[keyword]
+        #[or_none]
+        initial: Option<Value>,
+    ) -> PyResult {
+        make(
+            vm,
+            class,
+            Accumulate {
+                source: vm.iterate(iterable)?,
+                function: func,
+                initial: initial.into(),
+                total: Field::empty(),
+            },
+        )
+    }
+
+    #[method]
+    fn __next__(vm: &Vm, this: &Native<Accumulate>) -> PyResult<Option<Value>> {
+        let Some(item) =
+            this.initial.take().map_or_else(|| vm.next(&this.source), |it| Ok(Some(it)))?
+        else {
+            return Ok(None);
+        };
+        let total = match (this.total.get(), &this.function) {
+            (None, _) => item,
+            (Some(total), None) => vm.binary(&total, Operator::Add, &item)?,
+            (Some(total), Some(function)) => vm.call(function, &[total, item])?,
+        };
+        this.total.set(total.clone());
+        Ok(Some(total))
+    }
+}
+
+iterator! {
+    CHAIN "chain" chain "Yield the items of each iterable in turn."
+    struct Chain { iterables: Field, current: Field }
+}
+
+#[natives("chain")]
+mod chain {
+    #[new]
+    fn new(vm: &Vm, class: &Class, iterables: &[Value]) -> PyResult {
+        from_iterable(vm, class, vm.new_tuple(iterables).as_value())
+    }
+
+    /// Chain the iterables that an iterable yields, as they are needed.
+    #[classmethod]
+    fn from_iterable(vm: &Vm, class: &Class, iterable: &Value) -> PyResult {
+        make(
+            vm,
+            class,
+            Chain { iterables: Field::new(vm.iterate(iterable)?), current: Field::empty() },
+        )
+    }
+
+    #[classmethod]
+    fn __class_getitem__(vm: &Vm, class: &Value, item: &Value) -> PyResult {
+        (vm.hooks().intrinsics.generic_alias)(vm, class, item)
+    }
+
+    #[method]
+    fn __next__(vm: &Vm, this: &Native<Chain>) -> PyResult<Option<Value>> {
+        loop {
+            if let Some(item) = next_or_release(vm, &this.current)? {
+                return Ok(Some(item));
+            }
+            let iterator = next_or_release(vm, &this.iterables)
+                .and_then(|it| it.map(|it| vm.iterate(&it)).transpose());
+            let Some(iterator) = iterator.inspect_err(|_| drop(this.iterables.take()))? else {
+                return Ok(None);
+            };
+            this.current.set(iterator);
+            vm.poll()?;
+        }
+    }
+}
+
+iterator! {
+    STARMAP "starmap" starmap "Yield the results of calling a function with each item as its arguments."
+    struct Starmap { function: Value, source: Value }
+}
+
+#[natives("starmap")]
+mod starmap {
+    #[new]
+    fn new(vm: &Vm, class: &Class, function: Value, iterable: &Value) -> PyResult {
+        make(vm, class, Starmap { function, source: vm.iterate(iterable)? })
+    }
+
+    #[method]
+    fn __next__(vm: &Vm, this: &Native<Starmap>) -> PyResult<Option<Value>> {
+        vm.next(&this.source)?
+            .map(|arguments| vm.call(&this.function, &vm.to_tuple(&arguments)?))
+            .transpose()
+    }
+}
+
+iterator! {
+    ZIP_LONGEST "zip_longest" zip_longest "Yield tuples of items in step, filling in for the iterables that end first."
+    struct ZipLongest { sources: Vec<Field>, fill: Value, active: Cell<usize> }
+}
+
+#[natives("zip_longest")]
+mod zip_longest {
+    #[new]
+    fn new(
+        vm: &Vm,
+        class: &Class,
+        iterables: &[Value],
+        #[keyword]
+        #[default(Value::NONE)]
+        fillvalue: Value,
+    ) -> PyResult {
+        let sources =
+            iterables.iter().map(|it| vm.iterate(it).map(Field::new)).collect::<PyResult<_>>()?;
+        make(vm, class, ZipLongest { sources, fill: fillvalue, active: Cell::new(iterables.len()) })
+    }
+
+    #[method]
+    fn __next__(vm: &Vm, this: &Native<ZipLongest>) -> PyResult<Option<Ref<Tuple>>> {
+        let mut items = Vec::with_capacity(this.sources.len());
+        for source in this.sources.iter().take_while(|_| this.active.get() > 0) {
+            let was_active = !source.is_empty();
+            let item = next_or_release(vm, source).inspect_err(|_| this.active.set(0))?;
+            this.active.update(|count| count.saturating_sub((was_active && item.is_none()).into()));
+            items.push(item.unwrap_or_else(|| this.fill.clone()));
+        }
+        Ok((this.active.get() > 0).then(|| vm.new_tuple_from(items)))
+    }
+}

@@ -1,0 +1,173 @@
+//! Iterators over groups of neighbouring items.
+
+use std::cell::Cell;
+
+use taipan_object::prelude::*;
+
+use super::{call_on, make, next_or_release};
+
+iterator! {
+    BATCHED "batched" batched "Yield tuples of `n` items. The last may be shorter, unless `strict`."
+    struct Batched { source: Field, size: usize, is_strict: bool }
+}
+
+#[natives("batched")]
+mod batched {
+    #[new]
+    fn new(
+        vm: &Vm,
+        class: &Class,
+        #[named] iterable: &Value,
+        n: isize,
+        #[keyword]
+        #[default(false)]
+        strict: bool,
+    ) -> PyResult {
+        if n < 1 {
+            return Err(vm.value_error("n must be at least one"));
+        }
+        make(
+            vm,
+            class,
+            Batched {
+                source: Field::new(vm.iterate(iterable)?),
+                size: n as usize,
+                is_strict: strict,
+            },
+        )
+    }
+
+    #[method]
+    fn __next__(vm: &Vm, this: &Native<Batched>) -> PyResult<Option<Ref<Tuple>>> {
+        let mut batch = Vec::new();
+        while batch.len() < this.size
+            && let Some(item) = next_or_release(vm, &this.source)?
+        {
+            vm.reserve(&mut batch, 1)?;
+            batch.push(item);
+        }
+        if this.is_strict && (1..this.size).contains(&batch.len()) {
+            return Err(vm.value_error("batched(): incomplete batch"));
+        }
+        Ok((!batch.is_empty()).then(|| vm.new_tuple_from(batch)))
+    }
+}
+
+iterator! {
+    PAIRWISE "pairwise" pairwise "Yield each item paired with the one after it."
+    struct Pairwise { source: Field, previous: Field }
+}
+
+#[natives("pairwise")]
+mod pairwise {
+    #[new]
+    fn new(vm: &Vm, class: &Class, iterable: &Value) -> PyResult {
+        make(
+            vm,
+            class,
+            Pairwise { source: Field::new(vm.iterate(iterable)?), previous: Field::empty() },
+        )
+    }
+
+    #[method]
+    fn __next__(vm: &Vm, this: &Native<Pairwise>) -> PyResult<Option<(Value, Value)>> {
+        if this.previous.is_empty() {
+            this.previous.replace(next_or_release(vm, &this.source)?);
+        }
+        let (first, second) = (this.previous.get(), next_or_release(vm, &this.source)?);
+        this.previous.replace(second.clone());
+        Ok(first.zip(second))
+    }
+}
+
+iterator! {
+    GROUP_BY "groupby" group_by "Yield each key with an iterator over the run of items that have it."
+    struct GroupBy {
+        source: Value,
+        key_function: Option<Value>,
+        /// The key of the group that was last given out.
+        group_key: Field,
+        /// The item that has been read ahead, and its key.
+        item: Field,
+        item_key: Field,
+        /// Counts advances. A group that was made before the last one yields nothing more.
+        generation: Cell<usize>,
+    }
+}
+
+iterator! {
+    GROUP "_grouper" group "The items of one group."
+    struct Group { parent: Ref<Native<GroupBy>>, key: Value, generation: usize }
+}
+
+impl GroupBy {
+    /// Returns whether there was another item.
+    fn read_ahead(&self, vm: &Vm) -> PyResult<bool> {
+        let Some(item) = vm.next(&self.source)? else { return Ok(false) };
+        self.item_key.set(
+            self.key_function
+                .as_ref()
+                .map_or_else(|| Ok(item.clone()), |key| call_on(vm, key, &item))?,
+        );
+        self.item.set(item);
+        Ok(true)
+    }
+}
+
+#[natives("groupby")]
+mod group_by {
+    #[new]
+    fn new(
+        vm: &Vm,
+        class: &Class,
+        #[named] iterable: &Value,
+        #[or_none] key: Option<Value>,
+    ) -> PyResult {
+        let [group_key, item, item_key] = Default::default();
+        make(
+            vm,
+            class,
+            GroupBy {
+                source: vm.iterate(iterable)?,
+                key_function: key,
+                group_key,
+                item,
+                item_key,
+                generation: Cell::new(0),
+            },
+        )
+    }
+
+    #[method]
+    fn __next__(vm: &Vm, this: &Native<GroupBy>) -> PyResult<Option<(Value, Value)>> {
+        this.generation.update(|generation| generation + 1);
+        let key = loop {
+            match (this.group_key.get(), this.item_key.get()) {
+                (None, Some(key)) => break key,
+                (Some(last), Some(key)) if !vm.same_or_equal(&last, &key)? => break key,
+                _ if this.read_ahead(vm)? => vm.poll()?,
+                _ => return Ok(None),
+            }
+        };
+        this.group_key.set(key.clone());
+        let group =
+            Group { parent: this.to_ref(), key: key.clone(), generation: this.generation.get() };
+        Ok(Some((key, vm.new_native(group).into())))
+    }
+}
+
+#[natives("_grouper")]
+mod group {
+    #[method]
+    fn __next__(vm: &Vm, this: &Native<Group>) -> PyResult<Option<Value>> {
+        let parent = &this.parent;
+        if parent.generation.get() != this.generation
+            || parent.item.is_empty() && !parent.read_ahead(vm)?
+            || !vm.same_or_equal(&this.key, &parent.item_key.get_or_none())?
+        {
+            return Ok(None);
+        }
+        parent.item_key.take();
+        Ok(parent.item.take())
+    }
+}

@@ -1,0 +1,71 @@
+//! `itertools`.
+
+/// Declares the class of an iterator, its payload, and the module that holds its methods.
+macro_rules! iterator {
+    ($class:ident $name:literal $methods:ident $doc:literal $(#[$meta:meta])* struct $payload:ident $fields:tt) => {
+        pub static $class: ClassDef = ClassDef::new(concat!("itertools.", $name))
+            .doc($doc)
+            .payload::<$payload>()
+            .subclassable()
+            .members(&[taipan_builtins::iterator::itself::MEMBERS, $methods::MEMBERS]);
+
+        $(#[$meta])*
+        #[derive(Payload)]
+        #[payload($class)]
+        struct $payload $fields
+    };
+}
+
+mod combinatoric;
+mod combining;
+mod endless;
+mod grouping;
+mod selecting;
+mod tee;
+
+use taipan_object::prelude::*;
+
+pub static MODULE: ModuleDef = ModuleDef::new("itertools", "Building blocks for iterators.")
+    .members(&[tee::functions::MEMBERS])
+    .classes(&[
+        &combinatoric::COMBINATIONS,
+        &combinatoric::COMBINATIONS_WITH_REPLACEMENT,
+        &combinatoric::PERMUTATIONS,
+        &combinatoric::PRODUCT,
+        &combining::ACCUMULATE,
+        &combining::CHAIN,
+        &combining::STARMAP,
+        &combining::ZIP_LONGEST,
+        &endless::COUNT,
+        &endless::CYCLE,
+        &endless::REPEAT,
+        &grouping::BATCHED,
+        &grouping::GROUP,
+        &grouping::GROUP_BY,
+        &grouping::PAIRWISE,
+        &selecting::COMPRESS,
+        &selecting::DROP_WHILE,
+        &selecting::FILTER_FALSE,
+        &selecting::SLICE,
+        &selecting::TAKE_WHILE,
+        &tee::TEE,
+    ]);
+
+type Next = PyResult<Option<Value>>;
+
+fn make<T: Payload>(vm: &Vm, class: &Class, payload: T) -> PyResult {
+    vm.new_instance(class, payload).map(Value::from)
+}
+
+fn call_on(vm: &Vm, function: &Value, item: &Value) -> PyResult {
+    vm.call(function, std::slice::from_ref(item))
+}
+
+/// The next item of a source that is let go of once it is exhausted.
+fn next_or_release(vm: &Vm, source: &Field) -> Next {
+    let item = source.get().map_or(Ok(None), |iterator| vm.next(&iterator))?;
+    if item.is_none() {
+        source.take();
+    }
+    Ok(item)
+}

@@ -1,0 +1,177 @@
+//! `attrgetter`, `itemgetter` and `methodcaller`.
+
+use taipan_object::prelude::*;
+
+use crate::arguments::describe_call;
+
+pub static ATTRIBUTE_GETTER: ClassDef = ClassDef::new("operator.attrgetter")
+    .doc("A function that returns the named attributes of its argument. A name may be dotted.")
+    .payload::<AttributeGetter>()
+    .members(&[attribute_getter::MEMBERS]);
+
+pub static ITEM_GETTER: ClassDef = ClassDef::new("operator.itemgetter")
+    .doc("A function that returns the given items of its argument.")
+    .payload::<ItemGetter>()
+    .members(&[item_getter::MEMBERS]);
+
+pub static METHOD_CALLER: ClassDef = ClassDef::new("operator.methodcaller")
+    .doc("A function that calls the named method of its argument.")
+    .payload::<MethodCaller>()
+    .members(&[method_caller::MEMBERS]);
+
+#[derive(Payload)]
+#[payload(ATTRIBUTE_GETTER)]
+struct AttributeGetter {
+    names: Ref<Tuple>,
+    /// Each name, split at its dots.
+    paths: Vec<Vec<Ref<Str>>>,
+}
+
+#[derive(Payload)]
+#[payload(ITEM_GETTER)]
+struct ItemGetter {
+    keys: Ref<Tuple>,
+}
+
+#[derive(Payload)]
+#[payload(METHOD_CALLER)]
+struct MethodCaller {
+    /// The name, and then the positional arguments.
+    arguments: Ref<Tuple>,
+    name: Ref<Str>,
+    keywords: Ref<Dict>,
+}
+
+fn at_least_one(vm: &Vm, class: &Class, arguments: &[Value]) -> PyResult<Ref<Tuple>> {
+    match arguments {
+        [] => Err(vm.type_error(format!("{} expected 1 argument, got 0", class.name()))),
+        _ => Ok(vm.new_tuple(arguments)),
+    }
+}
+
+/// One result stands alone, and several make a tuple.
+fn gather<T>(vm: &Vm, parts: &[T], get: impl Fn(&T) -> PyResult) -> PyResult {
+    match parts {
+        [only] => get(only),
+        _ => Ok(vm.new_tuple_from(parts.iter().map(get).collect::<PyResult<Vec<_>>>()?).into()),
+    }
+}
+
+fn describe(
+    vm: &Vm,
+    this: Value,
+    positional: &[Value],
+    keywords: Option<&Dict>,
+) -> PyResult<TextBuf> {
+    let class = vm.type_name(&this);
+    let text = vm.unless_recursive(&this, || describe_call(vm, &class, positional, keywords))?;
+    Ok(text.unwrap_or_else(|| format!("{class}(...)").into()))
+}
+
+#[natives("attrgetter")]
+mod attribute_getter {
+    #[new]
+    fn new(vm: &Vm, class: &Class, names: &[Value]) -> PyResult<Ref<Native<AttributeGetter>>> {
+        let split = |name: &Value| {
+            let name =
+                name.as_str().ok_or_else(|| vm.type_error("attribute name must be a string"))?;
+            Ok(name
+                .as_bytes()
+                .split(|&byte| byte == b'.')
+                .map(|part| vm.intern(Text::from_trusted_bytes(part)))
+                .collect())
+        };
+        let paths = names.iter().map(split).collect::<PyResult<_>>()?;
+        Ok(vm.new_native(AttributeGetter { names: at_least_one(vm, class, names)?, paths }))
+    }
+
+    #[method]
+    fn __call__(vm: &Vm, this: &Native<AttributeGetter>, obj: &Value) -> PyResult {
+        gather(vm, &this.paths, |path| {
+            path.iter().try_fold(obj.clone(), |owner, name| vm.get_interned_attr(&owner, name))
+        })
+    }
+
+    #[method]
+    fn __repr__(vm: &Vm, this: &Native<AttributeGetter>) -> PyResult<TextBuf> {
+        describe(vm, this.to_value(), &this.names, None)
+    }
+
+    #[method]
+    fn __reduce__(vm: &Vm, this: &Native<AttributeGetter>) -> PyResult {
+        vm.value((vm.class(&ATTRIBUTE_GETTER), &*this.names))
+    }
+}
+
+#[natives("itemgetter")]
+mod item_getter {
+    #[new]
+    fn new(vm: &Vm, class: &Class, keys: &[Value]) -> PyResult<Ref<Native<ItemGetter>>> {
+        Ok(vm.new_native(ItemGetter { keys: at_least_one(vm, class, keys)? }))
+    }
+
+    #[method]
+    fn __call__(vm: &Vm, this: &Native<ItemGetter>, obj: &Value) -> PyResult {
+        gather(vm, &this.keys, |key| vm.get_item(obj, key))
+    }
+
+    #[method]
+    fn __repr__(vm: &Vm, this: &Native<ItemGetter>) -> PyResult<TextBuf> {
+        describe(vm, this.to_value(), &this.keys, None)
+    }
+
+    #[method]
+    fn __reduce__(vm: &Vm, this: &Native<ItemGetter>) -> PyResult {
+        vm.value((vm.class(&ITEM_GETTER), &*this.keys))
+    }
+}
+
+#[natives("methodcaller")]
+mod method_caller {
+    #[new]
+    fn new(
+        vm: &Vm,
+        _class: &Class,
+        arguments: &[Value],
+        keywords: Keywords<'_>,
+    ) -> PyResult<Ref<Native<MethodCaller>>> {
+        let name = arguments.first().ok_or_else(|| {
+            vm.type_error("methodcaller needs at least one argument, the method name")
+        })?;
+        let name = vm.intern_str(
+            name.as_str().ok_or_else(|| vm.type_error("method name must be a string"))?,
+        );
+        Ok(vm.new_native(MethodCaller {
+            arguments: vm.new_tuple(arguments),
+            name,
+            keywords: keywords.to_dict(vm)?,
+        }))
+    }
+
+    #[method]
+    fn __call__(vm: &Vm, this: &Native<MethodCaller>, obj: &Value) -> PyResult {
+        vm.call_with_dict(
+            &vm.get_interned_attr(obj, &this.name)?,
+            &this.arguments[1..],
+            Some(&this.keywords),
+        )
+    }
+
+    #[method]
+    fn __repr__(vm: &Vm, this: &Native<MethodCaller>) -> PyResult<TextBuf> {
+        describe(vm, this.to_value(), &this.arguments, Some(&this.keywords))
+    }
+
+    #[method]
+    fn __reduce__(vm: &Vm, this: &Native<MethodCaller>) -> PyResult {
+        let mut maker = vm.class(&METHOD_CALLER).to_value();
+        if !this.keywords.is_empty() {
+            maker = vm.call_with_dict(
+                &vm.import_from("functools", "partial")?,
+                &[maker],
+                Some(&this.keywords),
+            )?;
+        }
+        vm.value((maker, &*this.arguments))
+    }
+}

@@ -1,0 +1,73 @@
+//! Waiting for a condition that another thread will make true.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use taipan_object::MAIN_THREAD;
+use taipan_object::prelude::*;
+
+/// In seconds.
+pub const LONGEST_TIMEOUT: f64 = 9_223_372_036.0;
+
+/// A signal does not wake a parked thread, so the main thread looks for one this often.
+const SIGNAL_CHECK_INTERVAL: Duration = Duration::from_millis(20);
+
+pub fn duration(vm: &Vm, seconds: f64) -> PyResult<Duration> {
+    if seconds.is_nan() {
+        Err(vm.value_error("Invalid value NaN (not a number)"))
+    } else if seconds > LONGEST_TIMEOUT {
+        Err(vm.overflow_error("timeout value is too large"))
+    } else {
+        Ok(Duration::from_secs_f64(seconds.max(0.0)))
+    }
+}
+
+/// The threads that wait for one condition, oldest first.
+#[derive(Default, Trace)]
+pub struct Waiters(Untraced<RefCell<VecDeque<Thread>>>);
+
+impl Waiters {
+    /// Returns false if the time ran out first. Other threads run meanwhile.
+    pub fn wait_until(
+        &self,
+        vm: &Vm,
+        timeout: Option<Duration>,
+        is_ready: impl Fn() -> bool,
+    ) -> PyResult<bool> {
+        if is_ready() || timeout == Some(Duration::ZERO) {
+            return Ok(is_ready());
+        }
+        let (deadline, this) = (timeout.map(|timeout| Instant::now() + timeout), thread::current());
+        let longest_nap =
+            if vm.thread_id() == MAIN_THREAD { SIGNAL_CHECK_INTERVAL } else { Duration::MAX };
+        self.0.borrow_mut().push_back(this.clone());
+        let outcome = loop {
+            let remaining =
+                deadline.map_or(Duration::MAX, |it| it.saturating_duration_since(Instant::now()));
+            if is_ready() || remaining.is_zero() {
+                break Ok(is_ready());
+            }
+            vm.without_turn(|| thread::park_timeout(remaining.min(longest_nap)));
+            if let Err(raised) = vm.poll() {
+                break Err(raised);
+            }
+        };
+        self.0.borrow_mut().retain(|waiter| waiter.id() != this.id());
+        // This thread may have used up a wake-up that it cannot act on.
+        outcome.inspect_err(|_| self.wake_oldest())
+    }
+
+    pub fn wake_oldest(&self) {
+        self.0.borrow().front().into_iter().for_each(Thread::unpark);
+    }
+
+    pub fn wake_all(&self) {
+        self.0.borrow().iter().for_each(Thread::unpark);
+    }
+
+    pub fn forget_all(&self) {
+        self.0.take();
+    }
+}

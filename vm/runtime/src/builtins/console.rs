@@ -1,0 +1,78 @@
+//! `print` and `input`.
+
+use taipan_object::prelude::*;
+
+use crate::sys;
+
+pub use functions::MEMBERS;
+
+fn separator(vm: &Vm, name: &str, given: Option<&Value>, default: u8) -> PyResult {
+    match given {
+        None => Ok(vm.latin1_char(default).to_value()),
+        Some(text) if text.as_str().is_some() => Ok(text.clone()),
+        Some(other) => Err(
+            vm.type_error(format!("{name} must be None or a string, not {}", vm.type_name(other)))
+        ),
+    }
+}
+
+fn stream(vm: &Vm, name: &str) -> PyResult {
+    let stream = sys::get(vm, name)?.filter(|stream| !stream.is_none());
+    stream.ok_or_else(|| vm.runtime_error(format!("input(): lost sys.{name}")))
+}
+
+#[natives]
+mod functions {
+    /// Write the values to a stream, which by default is `sys.stdout`.
+    #[function]
+    fn print(
+        vm: &Vm,
+        values: &[Value],
+        #[keyword]
+        #[or_none]
+        sep: Option<&Value>,
+        #[or_none] end: Option<&Value>,
+        #[or_none] file: Option<Value>,
+        #[default(false)] flush: bool,
+    ) -> PyResult<()> {
+        let file = file.map_or_else(|| sys::required(vm, "stdout"), Ok)?;
+        if file.is_none() {
+            return Ok(());
+        }
+        let (sep, end) = (separator(vm, "sep", sep, b' ')?, separator(vm, "end", end, b'\n')?);
+        let write =
+            |value: &Value| vm.call_method(&file, "write", &[vm.str(value)?.into()]);
+        for (index, value) in values.iter().enumerate() {
+            if index > 0 {
+                write(&sep)?;
+            }
+            write(value)?;
+        }
+        write(&end)?;
+        if flush {
+            vm.call_method(&file, "flush", &[])?;
+        }
+        Ok(())
+    }
+
+    /// Write the prompt, then read a line from `sys.stdin` and return it without its newline.
+    #[function]
+    fn input(vm: &Vm, prompt: Option<&Value>) -> PyResult {
+        let [input, output, errors] =
+            [stream(vm, "stdin")?, stream(vm, "stdout")?, stream(vm, "stderr")?];
+        if let Some(prompt) = prompt {
+            vm.call_method(&output, "write", &[vm.str(prompt)?.into()])?;
+        }
+        for stream in [errors, output] {
+            vm.suppress(Builtin::Exception, vm.call_method(&stream, "flush", &[]))?;
+        }
+        let line = vm.call_method(&input, "readline", &[])?;
+        let text =
+            line.as_str().ok_or_else(|| vm.type_error("object.readline() returned non-string"))?;
+        match text.as_bytes() {
+            [] => Err(vm.raise(Builtin::EOFError, "EOF when reading a line")),
+            [rest @ .., b'\n'] => vm.value(Text::from_trusted_bytes(rest)),
+            _ => Ok(line),
+        }
+    }
+}

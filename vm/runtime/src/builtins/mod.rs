@@ -1,0 +1,67 @@
+//! The `builtins` module: that of `taipan-builtins`, and the functions that need the runtime.
+
+mod console;
+mod evaluate;
+
+use taipan_object::prelude::*;
+
+use crate::import::{self, Deferred};
+use crate::{config, syntax, sys};
+
+static FUNCTIONS: ModuleDef = ModuleDef::new("builtins", "")
+    .members(&[functions::MEMBERS, console::MEMBERS, evaluate::MEMBERS])
+    .classes(&[&syntax::INCOMPLETE_INPUT]);
+
+#[derive(Default)]
+struct BuiltinsModule(Field<Ref<Native<Module>>>);
+
+pub fn module(vm: &Vm) -> PyResult<Ref<Native<Module>>> {
+    let BuiltinsModule(kept) = vm.state();
+    if let Some(module) = kept.get() {
+        return Ok(module);
+    }
+    let module = vm.new_native_module(&taipan_builtins::MODULE)?;
+    vm.add_to_module(&module, &FUNCTIONS)?;
+    module.namespace.set_name("__debug__", (config(vm).optimize == 0).into());
+    if !config(vm).no_site {
+        for name in ["quit", "exit", "copyright", "credits", "license", "help"] {
+            module.namespace.set_name(name, Deferred::site_builtin(vm, name));
+        }
+    }
+    import::register_builtin(vm, &module)?;
+    kept.set(module.clone());
+    Ok(module)
+}
+
+pub fn namespace(vm: &Vm) -> PyResult<Ref<Dict>> {
+    Ok(module(vm)?.namespace.clone())
+}
+
+#[natives]
+mod functions {
+    /// Import a module. This is what the import statement calls.
+    #[function]
+    fn __import__(
+        vm: &Vm,
+        #[named] name: &Value,
+        globals: Option<&Value>,
+        #[name("locals")] _locals: Option<&Value>,
+        #[or_none] fromlist: Option<&Value>,
+        #[default(0)] level: i32,
+    ) -> PyResult {
+        let name = name.as_str().ok_or_else(|| vm.type_error("module name must be a string"))?;
+        import::import_statement(vm, name, globals, fromlist, level)
+    }
+
+    /// Open a file and return a stream.
+    #[function]
+    fn open(vm: &Vm, args: Args<'_>) -> PyResult {
+        vm.call_with(&vm.import_from("_io", "open")?, args)
+    }
+
+    /// Call `sys.breakpointhook`, which by default starts the debugger.
+    #[function]
+    fn breakpoint(vm: &Vm, args: Args<'_>) -> PyResult {
+        vm.call_with(&sys::required(vm, "breakpointhook")?, args)
+    }
+}

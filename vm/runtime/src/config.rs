@@ -1,0 +1,43 @@
+//! The settings that a VM starts with.
+
+/// The version of the language, as in `sys.version_info`.
+pub const VERSION: [u8; 3] = [3, 14, 7];
+
+/// Strings that come from the operating system are bytes, as it gave them.
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    /// `sys.argv`, and `sys.orig_argv`.
+    pub arguments: Vec<Vec<u8>>,
+    pub command_line: Vec<Vec<u8>>,
+    /// Folders to search for modules before the embedded library.
+    pub search_path: Vec<Vec<u8>>,
+    pub warning_options: Vec<Vec<u8>>,
+    /// The arguments of `-X`.
+    pub extra_options: Vec<Vec<u8>>,
+    /// `encoding:errors` for the standard streams. Either half may be empty.
+    pub stream_encoding: String,
+    /// Random if absent.
+    pub hash_seed: Option<u64>,
+    pub optimize: u8,
+    pub unbuffered: bool,
+    pub dont_write_bytecode: bool,
+    pub ignore_environment: bool,
+    pub isolated: bool,
+    pub no_site: bool,
+    pub no_user_site: bool,
+    pub quiet: bool,
+    /// Keeps the program's own folder off `sys.path`.
+    pub safe_path: bool,
+}
+
+impl Config {
+    /// What follows the `=` of an `-X` option, which is empty if it has none.
+    pub fn extra_option(&self, name: &str) -> Option<&[u8]> {
+        self.extra_options.iter().rev().find_map(|option| {
+            match option.strip_prefix(name.as_bytes())? {
+                [] => Some(&[][..]),
+                rest => rest.strip_prefix(b"="),
+            }
+        })
+    }
+}

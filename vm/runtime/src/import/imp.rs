@@ -1,0 +1,139 @@
+//! `_imp`: what `importlib` needs from the VM. Nothing is frozen, and no extension can be loaded.
+
+use std::cell::Cell;
+use std::hash::Hasher;
+
+use siphasher::sip::SipHasher13;
+use taipan_builtins::buffer::Buffer;
+use taipan_bytecode::marshal::PYC_MAGIC;
+use taipan_object::prelude::*;
+
+use super::{embedded, load};
+
+pub static IMP: ModuleDef = ModuleDef::new("_imp", "The low-level parts of the import system.")
+    .members(&[functions::MEMBERS]);
+
+/// How many times the import lock is held.
+#[derive(Default)]
+struct ImportLock(Cell<usize>);
+
+fn import_error(vm: &Vm, message: String) -> Raised {
+    vm.raise_call(vm.class(Builtin::ImportError), &[vm.new_str(&message).into()])
+}
+
+fn rename(code: &Code, old: &Text, new: &Str) {
+    if code.filename().text() == old {
+        code.set_filename(new.to_ref());
+        code.constants.iter().filter_map(Value::downcast).for_each(|inner| rename(inner, old, new));
+    }
+}
+
+#[natives]
+mod functions {
+    #[constant(name = "pyc_magic_number_token")]
+    const MAGIC: u32 = u32::from_le_bytes(PYC_MAGIC);
+
+    #[constant(name = "check_hash_based_pycs")]
+    const CHECK_HASHES: &str = "default";
+
+    #[function]
+    fn acquire_lock(vm: &Vm) {
+        vm.state::<ImportLock>().0.update(|count| count + 1);
+    }
+
+    #[function]
+    fn release_lock(vm: &Vm) -> PyResult<()> {
+        let ImportLock(count) = vm.state();
+        count.set(
+            count
+                .get()
+                .checked_sub(1)
+                .ok_or_else(|| vm.runtime_error("not holding the import lock"))?,
+        );
+        Ok(())
+    }
+
+    #[function]
+    fn lock_held(vm: &Vm) -> bool {
+        vm.state::<ImportLock>().0.get() > 0
+    }
+
+    /// Return 1 for a native module, -1 if it can be made only once, and 0 for any other name.
+    #[function]
+    fn is_builtin(name: &Text) -> i32 {
+        match load::native_names().find(|&native| name == native) {
+            Some("sys" | "builtins") => -1,
+            found => found.is_some().into(),
+        }
+    }
+
+    #[function]
+    fn create_builtin(vm: &Vm, spec: &Value) -> PyResult<Option<Ref<Native<Module>>>> {
+        load::create_native(vm, vm.str(&vm.get_attr(spec, "name")?)?.text())
+    }
+
+    /// Do nothing, since a native module is complete when it is created.
+    #[function]
+    fn exec_builtin(_module: &Value) -> i32 {
+        0
+    }
+
+    #[function]
+    fn extension_suffixes() -> Vec<Value> {
+        Vec::new()
+    }
+
+    #[function(alias = "exec_dynamic")]
+    fn create_dynamic(vm: &Vm, _: Args<'_>) -> PyResult<()> {
+        Err(import_error(vm, "Taipan cannot load extension modules".into()))
+    }
+
+    #[function]
+    fn is_frozen(_name: &Str) -> bool {
+        false
+    }
+
+    #[function]
+    fn find_frozen(
+        _name: &Str,
+        #[keyword]
+        #[name("withdata")]
+        _with_data: Option<bool>,
+    ) {
+    }
+
+    #[function(alias = "is_frozen_package")]
+    fn get_frozen_object(vm: &Vm, name: &Str, _data: Option<&Value>) -> PyResult<()> {
+        Err(import_error(vm, format!("No such frozen object named '{name}'")))
+    }
+
+    /// Return the hash that a .pyc file keeps of its source.
+    #[function]
+    fn source_hash(#[named] key: i64, source: Buffer) -> Vec<u8> {
+        let mut hasher = SipHasher13::new_with_keys(key as u64, 0);
+        hasher.write(&source.bytes());
+        hasher.finish().to_le_bytes().to_vec()
+    }
+
+    /// Give code that was loaded from a cache the present path of its source.
+    #[function]
+    fn _fix_co_filename(code: &Code, path: &Str) {
+        rename(code, code.filename().text(), path);
+    }
+
+    #[function]
+    fn _library_code(vm: &Vm, path: &Text) -> PyResult<Option<Ref<Code>>> {
+        embedded(path).map(|file| crate::marshal::load_code(vm, file.code())).transpose()
+    }
+
+    #[function]
+    fn _library_source(path: &Text) -> Option<&'static [u8]> {
+        embedded(path).map(|file| file.source())
+    }
+
+    #[function]
+    fn _library_paths(vm: &Vm) -> Vec<Value> {
+        let absolute = |path| vm.new_str(&format!("{}/{path}", taipan_library::ROOT)).into();
+        taipan_library::files().iter().map(|file| absolute(file.path())).collect()
+    }
+}

@@ -1,0 +1,91 @@
+//! Puts a VM together from the crates below it, and runs programs in it.
+//!
+//! A new VM holds nothing. `builtins` is made when code first runs, `sys` and the standard streams
+//! when something prints or imports, and `importlib` only when a program looks at it.
+
+mod builtins;
+mod config;
+mod import;
+mod marshal;
+
+mod program;
+mod report;
+mod shutdown;
+mod syntax;
+mod sys;
+mod warnings;
+
+use std::pin::Pin;
+
+use taipan_builtins::os::host;
+use taipan_host::Host;
+use taipan_object::prelude::*;
+use taipan_object::{Hooks, RuntimeHooks};
+
+pub use config::{Config, VERSION};
+pub use program::{Exit, Program};
+pub use taipan_compiler::Mode;
+
+static HOOKS: Hooks = Hooks {
+    builtin_classes: &[
+        taipan_builtins::CLASSES,
+        taipan_interpreter::CLASSES,
+        taipan_modules::CLASSES,
+    ],
+    interpreter: taipan_interpreter::HOOKS,
+    intrinsics: taipan_builtins::INTRINSICS,
+    runtime: RuntimeHooks {
+        builtins: builtins::namespace,
+        import: |vm, name| import::import(vm, &vm.intern(name)),
+        loaded_module: |vm, name| import::modules(vm).get(vm, &name.to_value()),
+        warn: warnings::warn,
+        report_unraisable: report::unraisable,
+        handle_interrupts: |vm| {
+            vm.offer_turn();
+            Ok(())
+        },
+    },
+};
+
+/// The native modules that need the compiler or the import system.
+static MODULES: &[&ModuleDef] = &[
+    &import::IMP,
+    &syntax::symtable::SYMTABLE,
+    &syntax::ast::GRAMMAR,
+    &warnings::MODULE,
+    &marshal::MODULE,
+];
+
+/// A VM with everything that Python code expects around it.
+pub struct Runtime {
+    vm: Pin<Box<Vm>>,
+}
+
+impl Runtime {
+    pub fn new(config: Config, host: Host) -> Result<Runtime, taipan_host::Error> {
+        let mut seed = config.hash_seed.unwrap_or_default().to_le_bytes();
+        if config.hash_seed.is_none() {
+            host.fill_random(&mut seed)?;
+        }
+        let vm = Vm::new(&HOOKS, u64::from_le_bytes(seed));
+        vm.state_or_else(|| host);
+        vm.state_or_else(|| config);
+        Ok(Runtime { vm })
+    }
+
+    pub fn vm(&self) -> &Vm {
+        &self.vm
+    }
+
+    /// Runs source in the namespace of `__main__`. In [`Mode::Eval`], returns its value.
+    pub fn evaluate(&self, source: &str, mode: Mode) -> PyResult {
+        let vm = self.vm();
+        let code =
+            syntax::compile_text(vm, source, &syntax::options(vm, Text::new("<string>"), mode))?;
+        program::run_in(vm, code, program::main_namespace(vm)?)
+    }
+}
+
+fn config(vm: &Vm) -> &Config {
+    vm.state()
+}

@@ -1,0 +1,312 @@
+//! `marshal`: between the format and this VM's objects.
+
+use std::collections::HashMap;
+
+use taipan_builtins::buffer::Buffer;
+use taipan_bytecode::marshal::{self as format, Builder, Collection, Fault, Scalar, Writer};
+use taipan_object::prelude::*;
+
+pub static MODULE: ModuleDef =
+    ModuleDef::new("marshal", "Read and write Python values in the format of .pyc files.")
+        .members(&[functions::MEMBERS]);
+
+pub fn load_code(vm: &Vm, data: &[u8]) -> PyResult<Ref<Code>> {
+    let (value, _) = format::read(data, &mut Loader { vm, allow_code: true })?;
+    value.into_ref().map_err(|_| vm.runtime_error("Bad code object in .pyc file"))
+}
+
+struct Loader<'vm> {
+    vm: &'vm Vm,
+    allow_code: bool,
+}
+
+impl Loader<'_> {
+    fn part<O: Object>(&self, value: Value) -> PyResult<Ref<O>> {
+        value.into_ref().map_err(|_| self.vm.value_error("bad marshal data (invalid code object)"))
+    }
+}
+
+impl Builder for Loader<'_> {
+    type Value = Value;
+    type Error = Raised;
+
+    fn fault(&mut self, fault: Fault) -> Raised {
+        match fault {
+            Fault::Truncated(message) => self.vm.raise(Builtin::EOFError, message),
+            Fault::Invalid(message) => self.vm.value_error(message),
+            Fault::MissingValue => self.vm.type_error("NULL object in marshal data for object"),
+        }
+    }
+
+    fn scalar(&mut self, scalar: Scalar<'_>) -> PyResult {
+        let vm = self.vm;
+        Ok(match scalar {
+            Scalar::None => Value::NONE,
+            Scalar::Ellipsis => Value::ELLIPSIS,
+            Scalar::StopIteration => vm.class(Builtin::StopIteration).to_value(),
+            Scalar::Bool(truth) => truth.into(),
+            Scalar::Int(number) => vm.new_int(number),
+            Scalar::BigInt(number) => vm.new_big_int(number.clone()),
+            Scalar::Float(number) => vm.new_float(number),
+            Scalar::Complex(real, imaginary) => vm.new_complex(real, imaginary),
+            Scalar::Bytes(bytes) => vm.new_bytes(bytes).into(),
+            Scalar::Str { text, interned: true } => vm.intern(text).into(),
+            Scalar::Str { text, .. } => vm.new_str(text).into(),
+        })
+    }
+
+    fn tuple(&mut self, items: Vec<Value>) -> PyResult {
+        Ok(self.vm.new_tuple_from(items).into())
+    }
+
+    fn frozen_set(&mut self, items: Vec<Value>) -> PyResult {
+        let set = self.vm.new_frozen_set().into();
+        self.fill(Collection::Set, &set, items).map(|()| set)
+    }
+
+    fn slice(&mut self, [start, stop, step]: [Value; 3]) -> PyResult {
+        Ok(self.vm.new_slice(start, stop, step).into())
+    }
+
+    fn code(&mut self, parts: format::CodeParts<Value>) -> PyResult {
+        if !self.allow_code {
+            return Err(self.vm.value_error("unmarshalling code objects is disallowed"));
+        }
+        let parts = CodeParts {
+            bytecode: parts.bytecode,
+            constants: self.part(parts.constants)?,
+            names: self.part(parts.names)?,
+            local_names: self.part(parts.local_names)?,
+            filename: self.part(parts.filename)?,
+            name: self.part(parts.name)?,
+            qualified_name: self.part(parts.qualified_name)?,
+        };
+        self.vm.new_code(parts).map(Value::from)
+    }
+
+    fn empty(&mut self, kind: Collection) -> PyResult {
+        Ok(match kind {
+            Collection::List => self.vm.new_list(Vec::new()).into(),
+            Collection::Set => self.vm.new_set().into(),
+            Collection::Dict => self.vm.new_dict().into(),
+        })
+    }
+
+    fn fill(&mut self, _: Collection, collection: &Value, items: Vec<Value>) -> PyResult<()> {
+        let vm = self.vm;
+        if let Some(set) = collection.downcast::<Set>() {
+            items.iter().try_for_each(|item| set.add(vm, item).map(drop))
+        } else if let Some(list) = collection.downcast::<List>() {
+            list.extend_from_slice(vm, &items)
+        } else {
+            items.chunks_exact(2).try_for_each(|pair| vm.set_item(collection, &pair[0], &pair[1]))
+        }
+    }
+
+    fn descend(&mut self) -> PyResult<()> {
+        self.vm.check_stack()
+    }
+}
+
+struct Dumper<'vm> {
+    vm: &'vm Vm,
+    writer: Writer,
+    version: u32,
+    allow_code: bool,
+    /// The reference number of each object written so far, by its id. The object is kept alive.
+    shared: HashMap<u64, (u32, Value)>,
+    depth: u32,
+}
+
+impl Dumper<'_> {
+    fn value(&mut self, value: &Value) -> PyResult<()> {
+        self.vm.check_stack()?;
+        if self.depth == format::MAX_DEPTH {
+            return Err(self.vm.value_error("object too deeply nested to marshal"));
+        }
+        let is_singleton = value.header().is_none() || value.downcast::<Class>().is_some();
+        if self.version >= 3 && !is_singleton {
+            if let Some(&(index, _)) = self.shared.get(&value.id()) {
+                self.writer.reference(index);
+                return Ok(());
+            }
+            self.shared.insert(value.id(), (self.writer.share_next(), value.clone()));
+        }
+        self.depth += 1;
+        self.contents(value)?;
+        self.depth -= 1;
+        Ok(())
+    }
+
+    fn values(&mut self, values: &[Value]) -> PyResult<()> {
+        values.iter().try_for_each(|value| self.value(value))
+    }
+
+    fn scalar<'v>(&self, value: &'v Value) -> Option<Scalar<'v>> {
+        let class = self.vm.class_of(value).definition()?.builtin?;
+        Some(match class {
+            Builtin::NoneType => Scalar::None,
+            Builtin::Ellipsis => Scalar::Ellipsis,
+            Builtin::Bool => Scalar::Bool(value.as_bool()?),
+            Builtin::Int => match value.as_int()? {
+                Int::Small(number) => Scalar::Int(number),
+                Int::Big(number) => Scalar::BigInt(number),
+            },
+            Builtin::Float => Scalar::Float(value.as_float()?),
+            Builtin::Complex => {
+                value.payload::<Complex>().map(|it| Scalar::Complex(it.real, it.imaginary))?
+            }
+            Builtin::Str => value
+                .as_str()
+                .map(|it| Scalar::Str { text: it.text(), interned: it.is_interned() })?,
+            Builtin::Type if value.is_object(self.vm.class(Builtin::StopIteration)) => {
+                Scalar::StopIteration
+            }
+            _ => return None,
+        })
+    }
+
+    fn contents(&mut self, value: &Value) -> PyResult<()> {
+        let vm = self.vm;
+        if let Some(scalar) = self.scalar(value) {
+            self.writer.scalar(scalar);
+        } else if let Some(tuple) = value.exact::<Tuple>() {
+            self.writer.begin_tuple(tuple.len());
+            self.values(tuple)?;
+        } else if let Some(list) = value.exact::<List>() {
+            self.writer.begin_collection(Collection::List, list.len());
+            self.values(&list.to_vec())?;
+        } else if let Some(dict) = value.exact::<Dict>() {
+            self.writer.begin_collection(Collection::Dict, dict.len());
+            dict.iter().try_for_each(|(key, value)| self.values(&[key, value]))?;
+            self.writer.end_dict();
+        } else if value.is_exactly(Builtin::Set) || value.is_exactly(Builtin::FrozenSet) {
+            self.set(value)?;
+        } else if let Some(slice) = value.downcast::<Slice>().filter(|_| self.version >= 5) {
+            self.writer.begin_slice();
+            [&slice.start, &slice.stop, &slice.step]
+                .into_iter()
+                .try_for_each(|it| self.value(it))?;
+        } else if let Some(code) = value.downcast::<Code>() {
+            self.code(code)?;
+        } else {
+            let bytes = Buffer::find(vm, value)?.filter(|bytes| i32::try_from(bytes.len()).is_ok());
+            self.writer.scalar(Scalar::Bytes(
+                &bytes.ok_or_else(|| vm.value_error("unmarshallable object"))?.bytes(),
+            ));
+        }
+        Ok(())
+    }
+
+    /// Sorts the items by their own dumps, so that the result does not depend on hashing.
+    fn set(&mut self, set: &Value) -> PyResult<()> {
+        let keyed = self
+            .vm
+            .to_vec(set)?
+            .into_iter()
+            .map(|item| Ok((dump(self.vm, &item, self.version, self.allow_code)?, item)));
+        let mut items = keyed.collect::<PyResult<Vec<_>>>()?;
+        items.sort_by(|left, right| left.0.cmp(&right.0));
+        match set.is_exactly(Builtin::Set) {
+            true => self.writer.begin_collection(Collection::Set, items.len()),
+            false => self.writer.begin_frozen_set(items.len()),
+        }
+        items.iter().try_for_each(|(_, item)| self.value(item))
+    }
+
+    fn code(&mut self, code: &Code) -> PyResult<()> {
+        if !self.allow_code {
+            return Err(self.vm.value_error("marshalling code objects is disallowed"));
+        }
+        self.writer.begin_code(&code.bytecode);
+        self.values(&[&code.constants, &code.names, &code.local_names].map(|it| it.to_value()))?;
+        self.writer.scalar(Scalar::Bytes(&code.bytecode.local_kinds));
+        self.values(&[&code.filename(), &code.name, &code.qualified_name].map(|it| it.to_value()))?;
+        self.writer.end_code(&code.bytecode);
+        Ok(())
+    }
+}
+
+fn dump(vm: &Vm, value: &Value, version: u32, allow_code: bool) -> PyResult<Vec<u8>> {
+    let writer = Writer::new(version);
+    let mut dumper = Dumper { vm, writer, version, allow_code, shared: HashMap::new(), depth: 0 };
+    dumper.value(value)?;
+    Ok(dumper.writer.finish())
+}
+
+#[natives]
+mod functions {
+    #[constant(name = "version")]
+    const VERSION: u32 = format::VERSION;
+
+    /// Return the bytes that stand for the value.
+    #[function]
+    fn dumps(
+        vm: &Vm,
+        value: &Value,
+        #[default(VERSION)] version: u32,
+        #[keyword]
+        #[default(true)]
+        allow_code: bool,
+    ) -> PyResult<Vec<u8>> {
+        super::dump(vm, value, version, allow_code)
+    }
+
+    /// Write the value to a binary file.
+    #[function]
+    fn dump(
+        vm: &Vm,
+        value: &Value,
+        file: &Value,
+        #[default(VERSION)] version: u32,
+        #[keyword]
+        #[default(true)]
+        allow_code: bool,
+    ) -> PyResult {
+        vm.call_method(file, "write", &[vm.value(super::dump(vm, value, version, allow_code))?])
+    }
+
+    /// Return the value that the bytes stand for, ignoring any after it.
+    #[function]
+    fn loads(
+        vm: &Vm,
+        bytes: Buffer,
+        #[keyword]
+        #[default(true)]
+        allow_code: bool,
+    ) -> PyResult {
+        Ok(format::read(&bytes.snapshot(vm)?.bytes(), &mut Loader { vm, allow_code })?.0)
+    }
+
+    /// Read one value from a binary file.
+    #[function]
+    fn load(
+        vm: &Vm,
+        file: &Value,
+        #[keyword]
+        #[default(true)]
+        allow_code: bool,
+    ) -> PyResult {
+        // The length is not known beforehand, so this reads ever more and gives the surplus back.
+        let mut data = Vec::new();
+        loop {
+            let more = vm.call_method(file, "read", &[vm.value(data.len().max(4096))?])?;
+            let Some(more) = more.downcast::<Bytes>() else {
+                let found = vm.type_name(&more);
+                return Err(vm.type_error(format!("file.read() returned not bytes but {found}")));
+            };
+            data.extend_from_slice(more);
+            match format::read(&data, &mut Loader { vm, allow_code }) {
+                Ok((value, used)) if used == data.len() => return Ok(value),
+                Ok((value, used)) => {
+                    let back = vm.new_int(used as i64 - data.len() as i64);
+                    return vm
+                        .call_method(file, "seek", &[back, Value::small_int(1)])
+                        .map(|_| value);
+                }
+                Err(raised) if more.is_empty() => return Err(raised),
+                Err(raised) => drop(vm.catch_only(raised, Builtin::EOFError)?),
+            }
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Reports exceptions that nothing caught, or that had nowhere to go.
+
+mod plain;
+
+use taipan_object::prelude::*;
+
+use crate::{Exit, host, shutdown, sys};
+
+/// The program that `-c` gave, whose lines are in no file.
+#[derive(Default)]
+struct Command(Field);
+
+pub fn remember_command(vm: &Vm, code: &Code, source: &str) {
+    let parts = [code.to_value(), vm.new_str(source).into(), code.filename().into()];
+    vm.state::<Command>().0.set(vm.new_tuple_from(parts).into());
+}
+
+/// Writes to `sys.stderr`, or else straight to the descriptor.
+pub fn write_error(vm: &Vm, text: &str) {
+    let written = sys::required(vm, "stderr").and_then(|stream| match stream.is_none() {
+        true => Ok(stream),
+        false => vm
+            .call_method(&stream, "write", &[vm.value(text)?])
+            .and_then(|_| vm.call_method(&stream, "flush", &[])),
+    });
+    if let Err(raised) = written {
+        vm.catch(raised);
+        // If this fails too, there is nowhere left to say so.
+        _ = host(vm)
+            .descriptors()
+            .and_then(|it| it.write_all(taipan_host::STDERR, text.as_bytes()));
+    }
+}
+
+/// The class, the exception and the traceback.
+pub fn exception_triple(vm: &Vm, exception: &Exception) -> [Value; 3] {
+    let value = exception.to_value();
+    [vm.class_of(&value).into(), value, exception.traceback.get_or_none()]
+}
+
+pub fn uncaught(vm: &Vm, exception: Ref<Exception>) -> Exit {
+    vm.run_finalizers();
+    if vm.is_a(exception.as_value(), Builtin::SystemExit) {
+        return requested_exit(vm, &exception);
+    }
+    shutdown::flush_streams(vm);
+    if let Err(raised) = call_except_hook(vm, &exception) {
+        let failure = vm.catch(raised);
+        if vm.is_a(failure.as_value(), Builtin::SystemExit) {
+            return requested_exit(vm, &failure);
+        }
+        write_error(vm, "Error in sys.excepthook:\n");
+        display(vm, failure.as_value());
+        write_error(vm, "\nOriginal exception was:\n");
+        display(vm, exception.as_value());
+    }
+    if vm.is_a(exception.as_value(), Builtin::KeyboardInterrupt) {
+        Exit::Interrupted
+    } else {
+        Exit::Status(1)
+    }
+}
+
+fn call_except_hook(vm: &Vm, exception: &Exception) -> PyResult {
+    let (triple, sys) = (exception_triple(vm, exception), sys::module(vm)?);
+    sys.namespace.set_name("last_exc", exception.to_value());
+    for (name, value) in ["last_type", "last_value", "last_traceback"].into_iter().zip(&triple) {
+        sys.namespace.set_name(name, value.clone());
+    }
+    vm.call(&sys::required(vm, "excepthook")?, &triple)
+}
+
+fn requested_exit(vm: &Vm, exception: &Exception) -> Exit {
+    let status = vm.get_attr(&exception.to_value(), "code").and_then(|code| match code.as_int() {
+        Some(number) => Ok(number.small().map_or(-1, |number| number as i32)),
+        None if code.is_none() => Ok(0),
+        None => {
+            shutdown::flush_streams(vm);
+            write_error(vm, &format!("{}\n", vm.str(&code)?));
+            Ok(1)
+        }
+    });
+    Exit::Status(status.map_err(|raised| vm.catch(raised)).unwrap_or(1))
+}
+
+/// What `sys.excepthook` does. The `traceback` module marks columns and suggests names; if it
+/// cannot run, a plainer report takes its place.
+pub fn display(vm: &Vm, exception: &Value) {
+    let shown = (|| {
+        if let Some(command) =
+            vm.state::<Command>().0.take().and_then(|it| it.into_ref::<Tuple>().ok())
+        {
+            vm.call(&vm.import_from("linecache", "_register_code")?, &command)?;
+        }
+        vm.call(
+            &vm.import_from("traceback", "_print_exception_bltin")?,
+            std::slice::from_ref(exception),
+        )
+    })();
+    if let Err(raised) = shown {
+        vm.catch(raised);
+        write_error(vm, &plain::chain(vm, exception));
+    }
+}
+
+pub fn unraisable(vm: &Vm, exception: Ref<Exception>, message: &str, object: Option<&Value>) {
+    let [class, value, traceback] = exception_triple(vm, &exception);
+    let given = (|| {
+        let message = vm.value((!message.is_empty()).then_some(message))?;
+        let fields = [class, value, traceback, message, object.cloned().unwrap_or_default()];
+        let hook = sys::get(vm, "unraisablehook")?.filter(|hook| !hook.is_none());
+        hook.map(|hook| vm.call(&hook, &[sys::unraisable_arguments(vm, &fields)])).transpose()
+    })();
+    match given {
+        Ok(Some(_)) => {}
+        Ok(None) => display_unraisable(vm, exception.as_value(), message, object),
+        Err(raised) => {
+            let failure = vm.catch(raised);
+            display_unraisable(
+                vm,
+                failure.as_value(),
+                "Exception ignored in sys.unraisablehook",
+                None,
+            );
+        }
+    }
+}
+
+/// What `sys.unraisablehook` does. It runs in finalizers and at exit, so it imports nothing.
+pub fn display_unraisable(vm: &Vm, exception: &Value, message: &str, object: Option<&Value>) {
+    let heading = match (message, object) {
+        ("", None) => String::new(),
+        ("", Some(object)) => format!("Exception ignored in: {}\n", vm.describe(object)),
+        (_, Some(object)) => format!("{message}: {}\n", vm.describe(object)),
+        (_, None) => format!("{message}:\n"),
+    };
+    write_error(vm, &(heading + &plain::single(vm, exception)));
+}
