@@ -12,7 +12,7 @@ macro_rules! struct_sequence {
     ($(
         #[doc = $doc:literal]
         $visibility:vis static $class:ident = $name:literal [$($item:ident)*]
-        $(unnamed $unnamed:literal)? $(hidden [$($hidden:ident)*])? $($sealed:ident)?;
+        $(unnamed $unnamed:literal)? $(hidden [$($hidden:ident)*])? $(sealed $($never:lifetime)?)?;
     )*) => {$(
         #[doc = $doc]
         $visibility static $class: ::taipan_object::native::ClassDef = {
@@ -31,7 +31,7 @@ macro_rules! struct_sequence {
             static ITEM_GETTERS: [Member; ITEMS.len()] = support::getters(ITEMS, false);
             static HIDDEN_GETTERS: [Member; HIDDEN.len()] = support::getters(HIDDEN, true);
             static MEMBERS: &[&[Member]] =
-                &[support::METHODS, &FACTS, &ITEM_GETTERS, &HIDDEN_GETTERS $(, support::$sealed())?];
+                &[support::METHODS, &FACTS, &ITEM_GETTERS, &HIDDEN_GETTERS $(, support::sealed() $($never)?)?];
             const BASES: &[::taipan_object::native::ClassId] = &[Builtin::Tuple.id()];
             ClassDef::new($name).doc($doc.trim_ascii()).bases(BASES).fields(HIDDEN).members(MEMBERS)
         };

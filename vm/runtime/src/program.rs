@@ -63,7 +63,6 @@ impl Runtime {
 
 /// Does what CPython does before any program, as far as the program could tell it was left out.
 fn start(vm: &Vm) -> PyResult<()> {
-    
     if !config(vm).warning_options.is_empty() {
         vm.import("warnings")?;
     }

@@ -49,9 +49,11 @@ pub fn module(vm: &Vm) -> PyResult<Ref<Native<Module>>> {
 }
 
 fn open_streams(vm: &Vm, namespace: &Dict) -> PyResult<()> {
-for (name, descriptor) in [("stdin", STDIN), ("stdout", STDOUT), ("stderr", STDERR)] {
-namespace.set_name(name, vm.new_native(raw_stream::RawStream(descriptor)).into()); }
-Ok(()) }
+    for (name, descriptor) in [("stdin", STDIN), ("stdout", STDOUT), ("stderr", STDERR)] {
+        namespace.set_name(name, vm.new_native(raw_stream::RawStream(descriptor)).into());
+    }
+    Ok(())
+}
 
 /// The namespace, unless nothing has needed it yet.
 pub fn if_made(vm: &Vm) -> Option<Ref<Dict>> {

@@ -3,7 +3,8 @@
 use taipan_builtins::os::{OrRaise, host};
 use taipan_object::prelude::*;
 
-static RAW_STREAM: ClassDef = ClassDef::new("raw_stream").payload::<RawStream>().members(&[methods::MEMBERS]);
+static RAW_STREAM: ClassDef =
+    ClassDef::new("raw_stream").payload::<RawStream>().members(&[methods::MEMBERS]);
 
 #[derive(Payload)]
 #[payload(RAW_STREAM)]
