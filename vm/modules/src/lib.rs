@@ -34,6 +34,8 @@ pub static MODULES: &[&ModuleDef] = &[
     &opcode::MODULE,
     &operator::MODULE,
     &thread::MODULE,
+    &taipan_builtins::TYPES_MODULE,
+    &taipan_builtins::TYPING_MODULE,
     &weakref::MODULE,
 ];
 

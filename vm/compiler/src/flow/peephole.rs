@@ -83,6 +83,7 @@ fn merge(first: &mut Instruction, second: &mut Instruction) -> bool {
         (BuildTuple, UnpackSequence) if arg == second.arg && matches!(arg, 2 | 3) => {
             second.set(Swap, arg)
         }
+        (UnaryNot, UnaryNot) => second.clear(),
         (CompareOp, ToBool) => second.set(CompareOp, arg | Comparison::TO_BOOL),
         (IsOp | ContainsOp | UnaryNot | ToBool, ToBool) => second.set(opcode, arg),
         (IsOp | ContainsOp, UnaryNot) => second.set(opcode, arg ^ 1),

@@ -336,7 +336,8 @@ impl Vm {
             |next: &ShapeId| self.shape(*next).names.last().is_some_and(|last| last.is(name));
         let known = shape.successors.borrow().iter().copied().find(adds_name);
         let next = known.or_else(|| {
-            (shape.class().shapes.borrow().len() < MOST_SHAPES).then(|| {
+            let has_room = shape.class().shapes.borrow().len() < MOST_SHAPES;
+            has_room.then(|| {
                 let names = shape.names.iter().cloned().chain([name.to_ref()]).collect();
                 let next = self.shapes.add(Shape::new(shape.class(), shape.capacity, names), None);
                 shape.successors.borrow_mut().push(next);
