@@ -162,6 +162,11 @@ impl Ip {
     }
 
     #[inline(always)]
+    pub fn three_inputs(self, fp: Fp) -> [Input; 3] {
+        [self.input::<DYNAMIC>(fp, 0), self.input::<DYNAMIC>(fp, 1), self.input::<DYNAMIC>(fp, 2)]
+    }
+
+    #[inline(always)]
     pub fn listed_input(self, fp: Fp, index: usize) -> Input {
         let listed = self.listed(index);
         self.read(fp, listed.offset(), listed.mode())

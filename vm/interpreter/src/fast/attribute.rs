@@ -14,7 +14,7 @@ use super::{adapt, fall_back};
 use crate::dispatch::{Handler, Next, finish, go, release_and_go, variant};
 use crate::frame::Fp;
 use crate::generic::Context;
-use crate::op::{DYNAMIC, Input, Ip, Mode, OWNED};
+use crate::op::{Input, Ip, Mode, OWNED};
 
 /// In place of a destination's mode: `LoadMethod`'s pair of slots.
 const PAIR: Mode = 2;
@@ -176,7 +176,7 @@ pub fn specialize_store(cx: Context<'_>) -> Option<Handler> {
 
 /// `super().method`. The op's own cache word is the class, and its table has the instances' shapes.
 fn load_super_method(ip: Ip, fp: Fp, vm: &Vm) -> Next {
-    let [callable, class, instance] = [0, 1, 2].map(|index| ip.input::<DYNAMIC>(fp, index));
+    let [callable, class, instance] = ip.three_inputs(fp);
     let is_expected = class.word.0 == ip.cache[0].get()
         && callable.downcast().is_some_and(|it: &Class| it.is_builtin(Builtin::Super));
     let Some((entry, _)) = find_entry::<SEVERAL>(ip, instance).filter(|_| is_expected) else {

@@ -93,7 +93,7 @@ fn load_keyed(ip: Ip, fp: Fp, vm: &Vm) -> Next {
 }
 
 fn store_keyed(ip: Ip, fp: Fp, vm: &Vm) -> Next {
-    let [value, container, key] = [0, 1, 2].map(|index| ip.input::<DYNAMIC>(fp, index));
+    let [value, container, key] = ip.three_inputs(fp);
     let Some(cell) = dict_cell(container, key) else { return adapt(ip, fp, vm) };
     let old = cell.exchange(value.take());
     // SAFETY: the op owns the key, which is an int or a string.
