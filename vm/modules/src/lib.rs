@@ -5,16 +5,23 @@
 
 mod abc;
 mod arguments;
+mod array;
 pub mod atexit;
 mod bisect;
+mod cmath;
+mod codecs;
 mod collections;
 mod contextvars;
 mod functools;
 mod gc;
 mod heapq;
 mod itertools;
+mod math;
 mod opcode;
 mod operator;
+mod random;
+mod string;
+mod structs;
 pub mod thread;
 mod weakref;
 
@@ -23,19 +30,26 @@ use taipan_object::prelude::*;
 /// In alphabetical order.
 pub static MODULES: &[&ModuleDef] = &[
     &abc::MODULE,
+    &array::MODULE,
     &atexit::MODULE,
     &bisect::MODULE,
+    &cmath::MODULE,
+    &codecs::MODULE,
     &collections::MODULE,
     &contextvars::MODULE,
     &functools::MODULE,
     &gc::MODULE,
     &heapq::MODULE,
     &itertools::MODULE,
+    &math::MODULE,
     &opcode::MODULE,
     &operator::MODULE,
-    &thread::MODULE,
+    &random::MODULE,
+    &string::MODULE,
+    &structs::MODULE,
     &taipan_builtins::TYPES_MODULE,
     &taipan_builtins::TYPING_MODULE,
+    &thread::MODULE,
     &weakref::MODULE,
 ];
 

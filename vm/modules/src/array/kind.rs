@@ -1,0 +1,87 @@
+//! The types of item that an array can have.
+
+use taipan_builtins::buffer::{Meaning, Misfit, Scalar};
+use taipan_object::prelude::*;
+
+pub(super) const TYPE_CODES: &str = "bBuwhHiIlLqQfd";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Kind {
+    pub code: &'static str,
+    pub scalar: Scalar,
+    pub is_text: bool,
+}
+
+/// The code point of a string of length 1, or else what the value is instead.
+pub(crate) fn single_character(vm: &Vm, value: &Value) -> Result<u32, String> {
+    let text = value.as_str().ok_or_else(|| vm.type_name(value))?;
+    text.code_point(0)
+        .filter(|_| text.len() == 1)
+        .ok_or_else(|| format!("a string of length {}", text.len()))
+}
+
+impl Kind {
+    pub fn of(point: u32) -> Option<Kind> {
+        let at = TYPE_CODES.find(char::from_u32(point)?)?;
+        let is_text = matches!(point as u8, b'u' | b'w');
+        let scalar = Scalar::native(if is_text { b'I' } else { point as u8 })?;
+        Some(Kind { code: &TYPE_CODES[at..=at], scalar, is_text })
+    }
+
+    #[inline]
+    pub fn size(self) -> usize {
+        self.scalar.size()
+    }
+
+    #[inline]
+    pub fn decode(self, vm: &Vm, bits: u64) -> PyResult {
+        match self.is_text {
+            true => Ok(vm.new_char(code_point(vm, bits)?).into()),
+            false => Ok(self.scalar.decode(vm, bits)),
+        }
+    }
+
+    /// May run Python code.
+    #[inline]
+    pub fn encode(self, vm: &Vm, value: &Value) -> PyResult<u64> {
+        if self.is_text {
+            let refuse = |found| {
+                vm.type_error(format!("array item must be a unicode character, not {found}"))
+            };
+            return single_character(vm, value).map(u64::from).map_err(refuse);
+        }
+        self.scalar.encode(vm, value)?.map_err(|misfit| self.out_of_range(vm, &misfit))
+    }
+
+    #[cold]
+    fn out_of_range(self, vm: &Vm, misfit: &Misfit) -> Raised {
+        let is_too_small = matches!(misfit, Misfit::TooSmall);
+        let c_type = match (self.code, is_too_small) {
+            ("b", _) => "signed char",
+            ("B", _) => "unsigned byte integer",
+            ("h", _) => "signed short integer",
+            ("H", _) => "unsigned short",
+            ("i", _) => "signed integer",
+            ("I", false) => "unsigned int",
+            (_, true) if self.scalar.meaning == Meaning::Unsigned => {
+                return vm.overflow_error("can't convert negative value to unsigned int");
+            }
+            ("l", _) => return vm.overflow_error("Python int too large to convert to C long"),
+            ("L", _) => {
+                return vm.overflow_error("Python int too large to convert to C unsigned long");
+            }
+            _ => return vm.overflow_error("int too big to convert"),
+        };
+        let relation = if is_too_small { "less than minimum" } else { "greater than maximum" };
+        vm.overflow_error(format!("{c_type} is {relation}"))
+    }
+}
+
+pub(super) fn code_point(vm: &Vm, bits: u64) -> PyResult<u32> {
+    match bits {
+        ..0x110000 => Ok(bits as u32),
+        _ => {
+            Err(vm.value_error(format!("character U+{bits:x} is not in range [U+0000; U+10ffff]")))
+        }
+    }
+}

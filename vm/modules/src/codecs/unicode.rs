@@ -1,0 +1,156 @@
+//! ASCII, Latin-1 and the UTFs. Each function returns its output and how much input it read.
+
+use taipan_builtins::buffer::Buffer;
+use taipan_builtins::codec;
+use taipan_object::prelude::*;
+use taipan_text::codec::Codec::{self, Ascii, Latin1, Utf7, Utf8, Utf16, Utf32};
+use taipan_text::codec::Endian::{self, Big, Little};
+
+use super::Errors;
+
+const BYTE_ORDER_MARK: u32 = 0xfeff;
+
+pub(super) fn encode(
+    vm: &Vm,
+    codec: Codec,
+    text: &Str,
+    errors: Errors<'_>,
+) -> PyResult<(Vec<u8>, usize)> {
+    Ok((codec::encode_with(vm, &codec, codec.name(), text, errors.0)?, text.len()))
+}
+
+macro_rules! plain_codecs {
+    ($($encode:ident $decode:ident: $codec:expr;)*) => {
+        #[natives("_codecs")]
+        pub(super) mod plain {
+            $(
+                #[function]
+                fn $encode(
+                    vm: &Vm,
+                    str: &Str,
+                    #[default(Errors::NONE)] errors: Errors<'_>,
+                ) -> PyResult<(Vec<u8>, usize)> {
+                    encode(vm, $codec, str, errors)
+                }
+
+                #[function]
+                fn $decode(
+                    vm: &Vm,
+                    data: Buffer,
+                    #[default(Errors::NONE)] errors: Errors<'_>,
+                    #[default(false)] final_: bool,
+                ) -> PyResult<(Ref<Str>, usize)> {
+                    codec::decode_text(vm, $codec, &data.bytes(), errors.0, final_)
+                }
+            )*
+        }
+    };
+}
+
+plain_codecs! {
+    ascii_encode ascii_decode: Ascii;
+    latin_1_encode latin_1_decode: Latin1;
+    utf_7_encode utf_7_decode: Utf7;
+    utf_8_encode utf_8_decode: Utf8;
+    utf_16_le_encode utf_16_le_decode: Utf16(Little);
+    utf_16_be_encode utf_16_be_decode: Utf16(Big);
+    utf_32_le_encode utf_32_le_decode: Utf32(Little);
+    utf_32_be_encode utf_32_be_decode: Utf32(Big);
+}
+
+/// UTF-16 or UTF-32, for which a byte order is -1 for little, 1 for big, or 0 to use a mark.
+struct Marked(fn(Endian) -> Codec);
+
+impl Marked {
+    fn in_order(&self, order: i32) -> Codec {
+        self.0([Little, Endian::NATIVE, Big][(order.signum() + 1) as usize])
+    }
+
+    fn mark(&self, order: i32) -> Vec<u8> {
+        let mut mark = Vec::new();
+        self.in_order(order).encode_unchecked(&mut mark, BYTE_ORDER_MARK);
+        mark
+    }
+
+    fn encode(
+        &self,
+        vm: &Vm,
+        text: &Str,
+        errors: Errors<'_>,
+        order: i32,
+    ) -> PyResult<(Vec<u8>, usize)> {
+        let codec = self.in_order(order);
+        if order != 0 {
+            return encode(vm, codec, text, errors);
+        }
+        let name = codec.name().rsplit_once('-').map_or("", |(family, _)| family);
+        Ok((
+            [self.mark(0), codec::encode_with(vm, &codec, name, text, errors.0)?].concat(),
+            text.len(),
+        ))
+    }
+
+    /// Also returns the byte order, if it is known by now.
+    fn decode(
+        &self,
+        vm: &Vm,
+        data: &Buffer,
+        errors: Errors<'_>,
+        order: i32,
+        is_final: bool,
+    ) -> PyResult<(Ref<Str>, usize, i32)> {
+        let bytes = data.bytes();
+        let marked =
+            [-1, 1].into_iter().find(|it| order == 0 && bytes.starts_with(&self.mark(*it)));
+        let (order, start) = marked.map_or((order, 0), |order| (order, self.mark(order).len()));
+        let codec = self.in_order(order);
+        let (text, read) =
+            codec::decode_with(vm, &(codec, is_final), codec.name(), &bytes, start, errors.0)?;
+        Ok((text, read, order))
+    }
+}
+
+macro_rules! marked_codecs {
+    ($($encode:ident $decode:ident $decode_with_order:ident: $family:expr;)*) => {
+        #[natives("_codecs")]
+        pub(super) mod marked {
+            $(
+                #[function]
+                fn $encode(
+                    vm: &Vm,
+                    str: &Str,
+                    #[default(Errors::NONE)] errors: Errors<'_>,
+                    #[default(0)] byteorder: i32,
+                ) -> PyResult<(Vec<u8>, usize)> {
+                    Marked($family).encode(vm, str, errors, byteorder)
+                }
+
+                #[function]
+                fn $decode(
+                    vm: &Vm,
+                    data: Buffer,
+                    #[default(Errors::NONE)] errors: Errors<'_>,
+                    #[default(false)] final_: bool,
+                ) -> PyResult<(Ref<Str>, usize)> {
+                    Marked($family).decode(vm, &data, errors, 0, final_).map(|(text, read, _)| (text, read))
+                }
+
+                #[function]
+                fn $decode_with_order(
+                    vm: &Vm,
+                    data: Buffer,
+                    #[default(Errors::NONE)] errors: Errors<'_>,
+                    #[default(0)] byteorder: i32,
+                    #[default(false)] final_: bool,
+                ) -> PyResult<(Ref<Str>, usize, i32)> {
+                    Marked($family).decode(vm, &data, errors, byteorder, final_)
+                }
+            )*
+        }
+    };
+}
+
+marked_codecs! {
+    utf_16_encode utf_16_decode utf_16_ex_decode: Utf16;
+    utf_32_encode utf_32_decode utf_32_ex_decode: Utf32;
+}

@@ -1,0 +1,89 @@
+//! Functions of integers.
+
+use dashu_int::UBig;
+use dashu_int::ops::{BitTest, Gcd, SquareRoot, UnsignedAbs};
+use taipan_numeric::integer::{self, falling_product};
+use taipan_object::prelude::*;
+
+fn natural(vm: &Vm, number: IBig, complaint: &str) -> PyResult<UBig> {
+    number.try_into().map_err(|_| vm.value_error(complaint))
+}
+
+fn naturals(vm: &Vm, n: IBig, k: IBig) -> PyResult<(UBig, UBig)> {
+    let n = natural(vm, n, "n must be a non-negative integer")?;
+    Ok((n, natural(vm, k, "k must be a non-negative integer")?))
+}
+
+/// `top * (top - 1) * ...`, with `count` factors. `noun` names the count in messages.
+fn product_down_from(vm: &Vm, top: &UBig, count: &UBig, noun: &str) -> PyResult<UBig> {
+    let count = i64::try_from(count)
+        .map_err(|_| vm.overflow_error(format!("{noun} not exceed {}", i64::MAX)))?
+        as u64;
+    vm.check_int_size(count.saturating_mul(top.bit_len() as u64).min(i64::MAX as u64 - 1))?;
+    falling_product(top, count, &|left, right| vm.poll().map(|()| left * right))
+}
+
+fn greatest_divisor(left: &UBig, right: &UBig) -> UBig {
+    match (u64::try_from(left), u64::try_from(right)) {
+        (Ok(left), Ok(right)) => integer::gcd(left, right).into(),
+        _ => left.gcd(right),
+    }
+}
+
+#[natives("math")]
+pub(super) mod functions {
+    /// The greatest common divisor.
+    #[function]
+    fn gcd(vm: &Vm, integers: &[Value]) -> PyResult {
+        if let [left, right] = integers
+            && let (Some(left), Some(right)) = (left.as_small_int(), right.as_small_int())
+        {
+            return vm.value(integer::gcd(left.unsigned_abs(), right.unsigned_abs()));
+        }
+        let fold = |all, next| Ok(greatest_divisor(&all, &vm.to_big_int(next)?.unsigned_abs()));
+        Ok(vm.new_big_int(integers.iter().try_fold(UBig::ZERO, fold)?.into()))
+    }
+
+    /// The least common multiple.
+    #[function]
+    fn lcm(vm: &Vm, integers: &[Value]) -> PyResult<IBig> {
+        let fold = |all: UBig, next| {
+            let next = vm.to_big_int(next)?.unsigned_abs();
+            Ok(if next.is_zero() { next } else { &all / greatest_divisor(&all, &next) * next })
+        };
+        integers.iter().try_fold(UBig::ONE, fold).map(IBig::from)
+    }
+
+    /// The greatest integer whose square is not above `n`.
+    #[function]
+    fn isqrt(vm: &Vm, n: IBig) -> PyResult<IBig> {
+        Ok(natural(vm, n, "isqrt() argument must be nonnegative")?.sqrt().into())
+    }
+
+    /// The product of the integers from 1 to `n`.
+    #[function]
+    fn factorial(vm: &Vm, n: IBig) -> PyResult<IBig> {
+        let n = natural(vm, n, "factorial() not defined for negative values")?;
+        product_down_from(vm, &n, &n, "factorial() argument should").map(IBig::from)
+    }
+
+    /// The number of ways to choose `k` of `n` items in order.
+    #[function]
+    fn perm(vm: &Vm, n: IBig, #[or_none] k: Option<IBig>) -> PyResult<IBig> {
+        let Some(k) = k else { return factorial(vm, n) };
+        let (n, k) = naturals(vm, n, k)?;
+        if k > n { Ok(IBig::ZERO) } else { product_down_from(vm, &n, &k, "k must").map(IBig::from) }
+    }
+
+    /// The number of ways to choose `k` of `n` items in no order.
+    #[function]
+    fn comb(vm: &Vm, n: IBig, k: IBig) -> PyResult<IBig> {
+        let (n, k) = naturals(vm, n, k)?;
+        if k > n {
+            return Ok(IBig::ZERO);
+        }
+        let k = (&n - &k).min(k);
+        let product = |top| product_down_from(vm, top, &k, "min(n - k, k) must");
+        Ok((product(&n)? / product(&k)?).into())
+    }
+}

@@ -1,0 +1,126 @@
+//! Packing values into a layout, and unpacking them.
+
+use taipan_builtins::buffer::{Meaning, Scalar};
+use taipan_builtins::bytes::ByteString;
+use taipan_builtins::complex::to_complex;
+use taipan_object::prelude::*;
+
+use super::error;
+use super::layout::{Content, Layout, Run};
+
+impl Layout {
+    /// The run and the offset of each value.
+    fn places(&self) -> impl Iterator<Item = (&Run, usize)> {
+        self.runs
+            .iter()
+            .flat_map(|run| (0..run.count).map(move |nth| (run, run.offset + nth * run.size)))
+    }
+
+    #[inline]
+    fn ordered(&self, scalar: Scalar, bits: u64) -> u64 {
+        if self.is_swapped { scalar.swap(bits) } else { bits }
+    }
+
+    /// `bytes` are at least as long as the layout.
+    pub fn unpack(&self, vm: &Vm, bytes: &[u8]) -> Ref<Tuple> {
+        let load =
+            |scalar: Scalar, offset: usize| self.ordered(scalar, scalar.load(&bytes[offset..]));
+        let mut values = self.places().map(|(run, offset)| match run.content {
+            Content::Scalar(scalar) => scalar.decode(vm, load(scalar, offset)),
+            Content::Complex(part) => {
+                let [real, imaginary] =
+                    [offset, offset + part.size()].map(|at| part.decode_float(load(part, at)));
+                vm.new_complex(real, imaginary)
+            }
+            Content::Bytes => vm.new_bytes(&bytes[offset..][..run.size]).into(),
+            Content::CountedBytes => {
+                let (count, rest) = bytes[offset..][..run.size].split_first().unwrap_or((&0, &[]));
+                vm.new_bytes(&rest[..rest.len().min((*count).into())]).into()
+            }
+        });
+        vm.new_tuple_from((0..self.value_count).map(|_| values.next().unwrap_or_default()))
+    }
+
+    /// `function` is for the message about a wrong number of values.
+    pub fn pack(&self, vm: &Vm, function: &str, values: &[Value]) -> PyResult<Vec<u8>> {
+        if values.len() != self.value_count {
+            let (expected, given) = (self.value_count, values.len());
+            return Err(error(
+                vm,
+                format!("{function} expected {expected} items for packing (got {given})"),
+            ));
+        }
+        let mut bytes = Vec::new();
+        vm.reserve(&mut bytes, self.size)?;
+        bytes.resize(self.size, 0);
+        for ((run, offset), value) in self.places().zip(values) {
+            self.pack_one(vm, run, value, &mut bytes[offset..][..run.size])?;
+        }
+        Ok(bytes)
+    }
+
+    fn pack_one(&self, vm: &Vm, run: &Run, value: &Value, room: &mut [u8]) -> PyResult<()> {
+        let code = char::from(run.code);
+        let store =
+            |scalar: Scalar, room: &mut [u8], bits| scalar.store(room, self.ordered(scalar, bits));
+        let copy = |room: &mut [u8]| {
+            let refuse = || error(vm, format!("argument for '{code}' must be a bytes object"));
+            let bytes = ByteString::of(value).ok_or_else(refuse)?.bytes();
+            let count = bytes.len().min(room.len());
+            room[..count].copy_from_slice(&bytes[..count]);
+            Ok(count)
+        };
+        match (run.content, room) {
+            (Content::Scalar(scalar), room) => {
+                store(scalar, room, bits_of(vm, code, scalar, value)?)
+            }
+            (Content::Complex(part), room) => {
+                let number =
+                    to_complex(vm, value).map_err(|raised| wrong_type(vm, raised, "complex"))?;
+                store(part, room, float_bits(vm, part, number.re)?);
+                store(part, &mut room[part.size()..], float_bits(vm, part, number.im)?);
+            }
+            (Content::CountedBytes, [count, rest @ ..]) => *count = copy(rest)?.min(255) as u8,
+            (_, room) => drop(copy(room)?),
+        }
+        Ok(())
+    }
+}
+
+#[cold]
+fn wrong_type(vm: &Vm, raised: Raised, wanted: &str) -> Raised {
+    vm.catch(raised);
+    error(vm, format!("required argument is not a {wanted}"))
+}
+
+fn float_bits(vm: &Vm, scalar: Scalar, number: f64) -> PyResult<u64> {
+    let code = if scalar.size == 2 { 'e' } else { 'f' };
+    scalar
+        .encode_float(number)
+        .ok_or_else(|| vm.overflow_error(format!("float too large to pack with {code} format")))
+}
+
+#[inline]
+fn bits_of(vm: &Vm, code: char, scalar: Scalar, value: &Value) -> PyResult<u64> {
+    match scalar.meaning {
+        Meaning::Float => float_bits(
+            vm,
+            scalar,
+            vm.to_float(value).map_err(|raised| wrong_type(vm, raised, "float"))?,
+        ),
+        Meaning::Bool | Meaning::Byte => scalar
+            .encode(vm, value)?
+            .map_err(|_| error(vm, "char format requires a bytes object of length 1")),
+        _ if !vm.has_index(value) => Err(error(vm, "required argument is not an integer")),
+        _ => vm.with_index(value, |number| {
+            // A pointer may be given with either sign.
+            let is_signed = code == 'P' && number.is_negative();
+            let scalar =
+                if is_signed { Scalar { meaning: Meaning::Signed, ..scalar } } else { scalar };
+            scalar.encode_int(number).map_err(|_| {
+                let (least, greatest) = scalar.limits();
+                error(vm, format!("'{code}' format requires {least} <= number <= {greatest}"))
+            })
+        }),
+    }
+}
