@@ -66,6 +66,15 @@ pub fn update(vm: &Vm, dict: &Dict, source: &Value) -> PyResult<()> {
     if source.is_exactly(Builtin::Dict) || vm.find_attr(source, Name::keys)?.is_some() {
         return dict.merge(vm, source, true).map(drop);
     }
+    for_each_pair(vm, source, |key, value| dict.set(vm, key, value.clone()))
+}
+
+/// Calls `add` with each key and value of an iterable of pairs.
+pub fn for_each_pair(
+    vm: &Vm,
+    source: &Value,
+    add: impl Fn(&Value, &Value) -> PyResult<()>,
+) -> PyResult<()> {
     for (position, pair) in vm.items(source)?.enumerate() {
         let pair = pair?;
         let pair = vm.to_tuple(&pair).map_err(|raised| not_a_pair(vm, raised, &pair, position))?;
@@ -75,7 +84,7 @@ pub fn update(vm: &Vm, dict: &Dict, source: &Value) -> PyResult<()> {
                 pair.len()
             )));
         };
-        dict.set(vm, key, value.clone())?;
+        add(key, value)?;
     }
     Ok(())
 }

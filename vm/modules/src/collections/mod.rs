@@ -1,8 +1,10 @@
-//! `_collections`. `OrderedDict` is the one in the `collections` package.
+//! `_collections`.
 
 mod default_dict;
 mod deque;
 mod deque_iterator;
+mod ordered_dict;
+mod ordered_view;
 
 use taipan_object::prelude::*;
 
@@ -13,6 +15,7 @@ pub static MODULE: ModuleDef = ModuleDef::new("_collections", "The native parts 
         &deque_iterator::FORWARD,
         &deque_iterator::BACKWARD,
         &default_dict::DEFAULT_DICT,
+        &ordered_dict::ORDERED_DICT,
         &TUPLE_GETTER,
     ]);
 

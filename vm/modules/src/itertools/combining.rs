@@ -74,6 +74,7 @@ mod chain {
         )
     }
 
+    /// Return the class with type arguments.
     #[classmethod]
     fn __class_getitem__(vm: &Vm, class: &Value, item: &Value) -> PyResult {
         (vm.hooks().intrinsics.generic_alias)(vm, class, item)

@@ -190,6 +190,14 @@ impl Dict {
         self.change_keys(|table| table.remove(position))
     }
 
+    /// Makes the entry at `position` the first, in amortized constant time.
+    pub fn move_to_front(&self, position: usize) {
+        let Some((_, hash, _)) = self.entry_at(position) else { return };
+        self.change_keys(|table| {
+            table.remove(position).map(|(key, value)| table.push_front(hash, key, value))
+        });
+    }
+
     pub fn clear(&self) {
         drop(self.change_keys(mem::take));
     }
@@ -269,6 +277,7 @@ impl Dict {
     /// The first position from `position` on that holds an entry.
     #[inline]
     pub fn next_position(&self, position: usize) -> Option<usize> {
+        let position = position.max(self.table().first);
         let rest = self.table().entries.get(position..)?;
         rest.iter().position(|entry| !entry.key.is_empty()).map(|skipped| position + skipped)
     }

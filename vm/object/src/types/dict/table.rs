@@ -16,12 +16,14 @@ pub(super) struct Entry {
 }
 
 /// Invariant: `index` lists all the live entries, or is empty and there are at most
-/// [`MOST_UNINDEXED`] entries. The last entry is live.
+/// [`MOST_UNINDEXED`] entries. The last entry is live, and so is the one at `first`.
 #[derive(Default, Clone)]
 pub(super) struct Table {
     pub(super) entries: Vec<Entry>,
     index: HashTable<u32>,
     pub(super) len: usize,
+    /// Only gaps come before this, so a dict that is used as a queue need not scan them.
+    pub(super) first: usize,
 }
 
 /// Python's hashes of numbers are the numbers, but the index wants every bit mixed.
@@ -61,6 +63,7 @@ impl Table {
         if is_sparse {
             self.entries.retain(|entry| !entry.key.is_empty());
             self.entries.shrink_to(self.len * 4);
+            self.first = 0;
             self.reindex();
         }
         is_sparse
@@ -105,6 +108,30 @@ impl Table {
         }
         self.len -= 1;
         while self.entries.pop_if(|last| last.key.is_empty()).is_some() {}
+        if position == self.first {
+            let rest = self.entries.get(position..).unwrap_or_default();
+            self.first =
+                rest.iter().position(|it| !it.key.is_empty()).map_or(0, |gaps| position + gaps);
+        }
         Some(removed)
+    }
+
+    /// The key must be absent. Amortized constant time, since room is made for many at once.
+    pub(super) fn push_front(&mut self, hash: i64, key: Value, value: Value) {
+        if self.first == 0 {
+            self.first = self.len / 4 + 1;
+            let gap = Entry { hash: -1, key: Field::empty(), value: Field::empty() };
+            self.entries.retain(|entry| !entry.key.is_empty());
+            self.entries.splice(..0, std::iter::repeat_n(gap, self.first));
+            self.reindex();
+        }
+        (self.first, self.len) = (self.first - 1, self.len + 1);
+        self.entries[self.first] = Entry { hash, key: Field::new(key), value: Field::new(value) };
+        let entries = &self.entries;
+        if entries.len() > MOST_UNINDEXED || !self.index.is_empty() {
+            self.index.insert_unique(spread(hash), self.first as u32, |it| {
+                spread(entries[*it as usize].hash)
+            });
+        }
     }
 }
