@@ -31,6 +31,12 @@ pub(super) fn is_in_charge(vm: &Vm) -> PyResult<bool> {
     Ok(!state.bootstrap.is_empty())
 }
 
+/// Whether importing the module must first start `importlib`, which then imports it.
+pub(super) fn is_part(vm: &Vm, name: &Str) -> bool {
+    let parts = ["_frozen_importlib", "_frozen_importlib_external", "_taipan_import", "zipimport"];
+    parts.iter().any(|&part| name.text() == part) && !vm.state::<Importlib>().has_begun.get()
+}
+
 pub(super) fn support(vm: &Vm) -> PyResult {
     let support = vm.state::<Importlib>().support.get();
     support.ok_or_else(|| vm.system_error("importlib was used while it was starting"))

@@ -36,7 +36,9 @@ pub fn import(vm: &Vm, name: &Str) -> PyResult {
             Err(not_found(vm, name, format!("import of {name} halted; None in sys.modules")))
         }
         Some(module) => importlib::wait_for_other_threads(vm, name, module),
-        None if importlib::is_in_charge(vm)? => importlib::import(vm, name),
+        None if importlib::is_in_charge(vm)? || importlib::is_part(vm, name) => {
+            importlib::import(vm, name)
+        }
         None => import_directly(vm, name),
     }
 }
