@@ -12,17 +12,24 @@ mod cmath;
 mod codecs;
 mod collections;
 mod contextvars;
+mod errno;
 mod functools;
 mod gc;
 mod heapq;
+pub mod io;
 mod itertools;
 mod math;
 mod opcode;
 mod operator;
+mod posix;
 mod random;
+pub mod signal;
+mod stat;
 mod string;
 mod structs;
+mod system;
 pub mod thread;
+mod time;
 mod weakref;
 
 use taipan_object::prelude::*;
@@ -37,19 +44,25 @@ pub static MODULES: &[&ModuleDef] = &[
     &codecs::MODULE,
     &collections::MODULE,
     &contextvars::MODULE,
+    &errno::MODULE,
     &functools::MODULE,
     &gc::MODULE,
     &heapq::MODULE,
+    &io::MODULE,
     &itertools::MODULE,
     &math::MODULE,
     &opcode::MODULE,
     &operator::MODULE,
+    &posix::MODULE,
     &random::MODULE,
+    &signal::MODULE,
+    &stat::MODULE,
     &string::MODULE,
     &structs::MODULE,
     &taipan_builtins::TYPES_MODULE,
     &taipan_builtins::TYPING_MODULE,
     &thread::MODULE,
+    &time::MODULE,
     &weakref::MODULE,
 ];
 

@@ -10,7 +10,7 @@ use taipan_object::prelude::*;
 use taipan_text::codec::Codec;
 
 /// The codecs that are used without asking the registry.
-fn common_codec(name: &str) -> Option<Codec> {
+pub fn common_codec(name: &str) -> Option<Codec> {
     if name == "utf-8" {
         return Some(Codec::Utf8);
     }

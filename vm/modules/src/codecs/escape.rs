@@ -36,8 +36,9 @@ pub(crate) fn unescape_bytes(vm: &Vm, input: &[u8], errors: &str) -> PyResult<Ve
             "replace" => out.push(b'?'),
             "ignore" => {}
             _ => {
-                return Err(vm
-                    .value_error(format!("decoding error; unknown error handling code: {errors}")));
+                return Err(vm.value_error(format!(
+                    "decoding error; unknown error handling code: {errors}"
+                )));
             }
         }
         start += fault.end;

@@ -1,0 +1,118 @@
+//! Single operations on the raw stream below a buffer, with their results checked.
+
+use taipan_builtins::buffer::{Buffer, View};
+use taipan_host::sys;
+use taipan_object::prelude::*;
+
+use crate::io::base::{expect_bytes, new_byte_array};
+use crate::io::file::File;
+use crate::io::{call_patiently, unmodified};
+
+/// Calls `readinto` or `write` with a view of `data`. `None` if the stream is not ready.
+fn transfer(
+    vm: &Vm,
+    raw: &Value,
+    method: &str,
+    view: Value,
+    size: usize,
+) -> PyResult<Option<usize>> {
+    let count = call_patiently(vm, raw, method, &[view])?;
+    if count.is_none() {
+        return Ok(None);
+    }
+    let count = vm.to_index(&count, Builtin::ValueError).map_err(|raised| {
+        let cause = vm.catch(raised);
+        vm.caused_by(vm.raise(Builtin::OSError, format!("raw {method}() failed")), cause)
+    })?;
+    usize::try_from(count).ok().filter(|count| *count <= size).map(Some).ok_or_else(|| {
+        let problem = format!("invalid length {count} (should have been between 0 and {size})");
+        vm.raise(Builtin::OSError, format!("raw {method}() returned {problem}"))
+    })
+}
+
+/// Reads once, at most `limit` bytes. `None` if nothing is ready.
+pub fn read(vm: &Vm, raw: &Value, out: &mut Vec<u8>, limit: usize) -> PyResult<Option<usize>> {
+    if let Some(file) = unmodified::<File>(vm, raw) {
+        return file.read_appending(vm, out, limit);
+    }
+    let room = new_byte_array(vm, limit)?;
+    let view = View::of_memory(room.as_value(), &room.memory, "B", 1).into_value(vm);
+    let filled = Buffer::new(vm, room.as_value())?;
+    let count = transfer(vm, raw, "readinto", view, limit)?;
+    vm.reserve(out, count.unwrap_or(0))?;
+    out.extend_from_slice(&filled.bytes()[..count.unwrap_or(0)]);
+    Ok(count)
+}
+
+/// Appends what `raw.read(*arguments)` gives until the end. `None` if nothing at all is ready.
+pub fn read_to_end(
+    vm: &Vm,
+    raw: &Value,
+    mut out: Vec<u8>,
+    arguments: &[Value],
+) -> PyResult<Option<Vec<u8>>> {
+    loop {
+        let more = call_patiently(vm, raw, "read", arguments)?;
+        if more.is_none() {
+            return Ok(Some(out).filter(|out| !out.is_empty()));
+        }
+        let more = expect_bytes(vm, more, "read")?;
+        if more.is_empty() {
+            return Ok(Some(out));
+        }
+        vm.reserve(&mut out, more.len())?;
+        out.extend_from_slice(&more);
+    }
+}
+
+/// As [`read_to_end`], through `readall` if the stream has it.
+pub fn read_all(vm: &Vm, raw: &Value, mut out: Vec<u8>) -> PyResult<Option<Vec<u8>>> {
+    if let Some(file) = unmodified::<File>(vm, raw) {
+        return file.read_to_end(vm, out);
+    }
+    let Some(read_all) = vm.find_attr(raw, "readall")? else {
+        return read_to_end(vm, raw, out, &[]);
+    };
+    let rest = vm.call(&read_all, &[])?;
+    if rest.is_none() {
+        return Ok(Some(out).filter(|out| !out.is_empty()));
+    }
+    out.extend_from_slice(&expect_bytes(vm, rest, "readall")?);
+    Ok(Some(out))
+}
+
+/// Writes once. `None` if there is no room.
+pub fn write(vm: &Vm, raw: &Value, data: &[u8]) -> PyResult<Option<usize>> {
+    match unmodified::<File>(vm, raw) {
+        Some(file) => file.write(vm, data),
+        None => {
+            let view = View::of_bytes(&*vm.try_new_bytes(data)?).into_value(vm);
+            transfer(vm, raw, "write", view, data.len())
+        }
+    }
+}
+
+fn checked_position(vm: &Vm, position: &Value) -> PyResult<i64> {
+    match vm.to_index(position, Builtin::ValueError)? as i64 {
+        invalid @ ..0 => {
+            Err(vm
+                .raise(Builtin::OSError, format!("Raw stream returned invalid position {invalid}")))
+        }
+        position => Ok(position),
+    }
+}
+
+pub fn seek(vm: &Vm, raw: &Value, offset: i64, whence: i32) -> PyResult<i64> {
+    if let Some(file) = unmodified::<File>(vm, raw) {
+        return file.seek(vm, offset, whence);
+    }
+    let arguments = [vm.new_int(offset), Value::small_int(whence)];
+    checked_position(vm, &vm.call_method(raw, "seek", &arguments)?)
+}
+
+pub fn tell(vm: &Vm, raw: &Value) -> PyResult<i64> {
+    match unmodified::<File>(vm, raw) {
+        Some(file) => file.seek(vm, 0, sys::SEEK_CUR),
+        None => checked_position(vm, &vm.call_method(raw, "tell", &[])?),
+    }
+}

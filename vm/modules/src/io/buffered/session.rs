@@ -1,0 +1,277 @@
+//! The buffering itself.
+//!
+//! Invariant: there is unread input or unsent output, never both. So the position is the raw
+//! stream's, less the one and plus the other.
+
+use std::time::Duration;
+
+use taipan_builtins::buffer::Buffer;
+use taipan_builtins::os::host;
+use taipan_host::sys;
+use taipan_object::prelude::*;
+
+use super::{Buffered, raw};
+
+#[derive(Default)]
+pub(super) struct Buffers {
+    /// The bytes that come just before the raw stream's position.
+    input: Vec<u8>,
+    consumed: usize,
+    output: Vec<u8>,
+}
+
+impl Buffers {
+    pub fn new(vm: &Vm, capacity: usize, reads: bool) -> PyResult<Buffers> {
+        let mut buffers = Buffers::default();
+        vm.reserve(if reads { &mut buffers.input } else { &mut buffers.output }, capacity)?;
+        Ok(buffers)
+    }
+
+    pub fn size(&self) -> usize {
+        self.input.capacity() + self.output.capacity()
+    }
+
+    fn unread(&self) -> &[u8] {
+        &self.input[self.consumed..]
+    }
+
+    fn consume(&mut self, limit: usize) -> &[u8] {
+        let (start, count) = (self.consumed, limit.min(self.unread().len()));
+        self.consumed += count;
+        &self.input[start..self.consumed]
+    }
+
+    fn discard_input(&mut self) {
+        self.input.clear();
+        self.consumed = 0;
+    }
+}
+
+/// One thread's exclusive use of a stream. It holds the buffers, since calls to the raw stream can
+/// run Python code and let other threads run.
+pub(super) struct Session<'a> {
+    vm: &'a Vm,
+    stream: &'a Buffered,
+    pub raw: Value,
+    capacity: usize,
+    buffers: Buffers,
+}
+
+impl Drop for Session<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        std::mem::swap(&mut self.stream.buffers.borrow_mut().0, &mut self.buffers);
+        self.stream.user.set(None);
+    }
+}
+
+#[cold]
+fn wait_until_free(vm: &Vm, stream: &Native<Buffered>) -> PyResult<()> {
+    const LONGEST_PAUSE: Duration = Duration::from_millis(5);
+    let (clocks, mut pause) = (host(vm).clocks(), Duration::from_micros(10));
+    while let Some(user) = stream.user.get() {
+        if user == vm.thread_id() {
+            let stream = vm.describe(&stream.to_value());
+            return Err(vm.runtime_error(format!("reentrant call inside {stream}")));
+        }
+        // A signal only shortens the pause.
+        let _ = vm.without_turn(|| clocks.sleep(pause));
+        pause = LONGEST_PAUSE.min(pause * 2);
+        vm.poll()?;
+    }
+    Ok(())
+}
+
+impl<'a> Session<'a> {
+    #[inline]
+    pub fn begin(vm: &'a Vm, stream: &'a Native<Buffered>) -> PyResult<Session<'a>> {
+        if stream.user.get().is_some() {
+            wait_until_free(vm, stream)?;
+        }
+        let (raw, capacity) = (stream.raw.get(vm)?, stream.capacity.get());
+        stream.user.set(Some(vm.thread_id()));
+        Ok(Session { vm, stream, raw, capacity, buffers: stream.buffers.take().0 })
+    }
+
+    pub fn close(&mut self) -> PyResult<()> {
+        self.buffers = Buffers::default();
+        self.vm.call_method(&self.raw, Name::close, &[]).map(drop)
+    }
+
+    /// Reads once past the buffer, which must have nothing unread.
+    fn read_raw(&mut self, out: &mut Vec<u8>, limit: usize) -> PyResult<Option<usize>> {
+        self.flush()?;
+        self.buffers.discard_input();
+        raw::read(self.vm, &self.raw, out, limit)
+    }
+
+    /// Reads once into the buffer, which must have nothing unread.
+    fn fill(&mut self) -> PyResult<Option<usize>> {
+        self.flush()?;
+        self.buffers.discard_input();
+        raw::read(self.vm, &self.raw, &mut self.buffers.input, self.capacity)
+    }
+
+    pub fn peek(&mut self) -> PyResult<&[u8]> {
+        if self.buffers.unread().is_empty() {
+            self.fill()?;
+        }
+        Ok(self.buffers.unread())
+    }
+
+    /// Reads until there are `size` bytes, or the raw stream ends or is not ready.
+    #[inline]
+    pub fn read(&mut self, size: usize) -> PyResult<Option<Ref<Bytes>>> {
+        if size <= self.buffers.unread().len() {
+            return Ok(Some(self.vm.new_bytes(self.buffers.consume(size))));
+        }
+        let mut out = self.buffers.consume(size).to_vec();
+        while out.len() < size {
+            let missing = size - out.len();
+            let count = match missing - missing % self.capacity {
+                0 => self.fill()?.inspect(|_| out.extend_from_slice(self.buffers.consume(missing))),
+                whole_blocks => self.read_raw(&mut out, whole_blocks)?,
+            };
+            match count {
+                None if out.is_empty() => return Ok(None),
+                None | Some(0) => break,
+                Some(_) => {}
+            }
+        }
+        self.vm.try_new_bytes(&out).map(Some)
+    }
+
+    /// What is buffered, or else what one read gives.
+    pub fn read_once(&mut self, size: usize) -> PyResult<Option<Ref<Bytes>>> {
+        if size == 0 || !self.buffers.unread().is_empty() {
+            return self.read(size.min(self.buffers.unread().len()));
+        }
+        let mut out = Vec::new();
+        self.read_raw(&mut out, size)?.map(|_| self.vm.try_new_bytes(&out)).transpose()
+    }
+
+    /// As [`Session::read_once`], but a request for more than a block gets both.
+    pub fn read_generously(&mut self, size: usize) -> PyResult<Option<Ref<Bytes>>> {
+        let mut out = self.buffers.consume(size).to_vec();
+        let missing = size - out.len();
+        let count = if missing > self.capacity {
+            self.read_raw(&mut out, missing)?
+        } else if out.is_empty() && size > 0 {
+            self.fill()?.inspect(|_| out.extend_from_slice(self.buffers.consume(size)))
+        } else {
+            Some(0)
+        };
+        (count.is_some() || !out.is_empty()).then(|| self.vm.try_new_bytes(&out)).transpose()
+    }
+
+    pub fn read_to_end(&mut self) -> PyResult<Option<Vec<u8>>> {
+        self.flush()?;
+        let start = self.buffers.unread().to_vec();
+        self.buffers.discard_input();
+        raw::read_all(self.vm, &self.raw, start)
+    }
+
+    pub fn read_line(&mut self, limit: usize) -> PyResult<Ref<Bytes>> {
+        let mut line = Vec::new();
+        loop {
+            let (unread, room) = (self.buffers.unread(), limit - line.len());
+            let end = memchr::memchr(b'\n', unread).map(|newline| room.min(newline + 1));
+            let end = end.or((room <= unread.len()).then_some(room));
+            let part = self.buffers.consume(end.unwrap_or(room));
+            if end.is_some() && line.is_empty() {
+                return Ok(self.vm.new_bytes(part));
+            }
+            self.vm.reserve(&mut line, part.len())?;
+            line.extend_from_slice(part);
+            if end.is_some() || self.fill()?.unwrap_or(0) == 0 {
+                return self.vm.try_new_bytes(&line);
+            }
+        }
+    }
+
+    #[cold]
+    fn blocked(&self, written: usize) -> Raised {
+        let message = self.vm.new_str("write could not complete without blocking").into();
+        let arguments = [Value::small_int(sys::EAGAIN), message, self.vm.new_int(written as i64)];
+        self.vm.raise_call(self.vm.class(Builtin::BlockingIOError), &arguments)
+    }
+
+    /// Sends the output. False if the raw stream has no room for all of it.
+    fn drain(&mut self) -> PyResult<bool> {
+        while !self.buffers.output.is_empty() {
+            let Some(count) = raw::write(self.vm, &self.raw, &self.buffers.output)? else {
+                return Ok(false);
+            };
+            self.buffers.output.drain(..count);
+            // A signal may be why the write was partial.
+            if !self.buffers.output.is_empty() {
+                self.vm.poll()?;
+            }
+        }
+        Ok(true)
+    }
+
+    fn flush(&mut self) -> PyResult<()> {
+        if self.drain()? { Ok(()) } else { Err(self.blocked(0)) }
+    }
+
+    /// Gives unread input back to the raw stream.
+    #[inline]
+    fn rewind(&mut self) -> PyResult<()> {
+        let unread = self.buffers.unread().len();
+        if unread > 0 {
+            raw::seek(self.vm, &self.raw, -(unread as i64), sys::SEEK_CUR)?;
+        }
+        self.buffers.discard_input();
+        Ok(())
+    }
+
+    /// Leaves nothing buffered, so that the raw stream is at the position.
+    pub fn synchronize(&mut self) -> PyResult<()> {
+        self.flush().and_then(|()| self.rewind())
+    }
+
+    #[inline]
+    pub fn write(&mut self, data: Buffer) -> PyResult<()> {
+        self.rewind()?;
+        if self.buffers.output.len() + data.len() > self.capacity {
+            return self.write_through(&data.snapshot(self.vm)?.bytes());
+        }
+        self.buffers.output.extend_from_slice(&data.bytes());
+        Ok(())
+    }
+
+    fn write_through(&mut self, data: &[u8]) -> PyResult<()> {
+        let (mut rest, mut has_room) = (data, self.drain()?);
+        while has_room && rest.len() > self.capacity {
+            let count = raw::write(self.vm, &self.raw, rest)?;
+            (rest, has_room) = (&rest[count.unwrap_or(0)..], count.is_some());
+            self.vm.poll()?;
+        }
+        let kept = rest.len().min(self.capacity.saturating_sub(self.buffers.output.len()));
+        self.buffers.output.extend_from_slice(&rest[..kept]);
+        if kept == rest.len() { Ok(()) } else { Err(self.blocked(data.len() - rest.len() + kept)) }
+    }
+
+    pub fn position(&self) -> PyResult<i64> {
+        let lead = self.buffers.output.len() as i64 - self.buffers.unread().len() as i64;
+        Ok(raw::tell(self.vm, &self.raw)?.saturating_add(lead).max(0))
+    }
+
+    pub fn seek(&mut self, mut offset: i64, whence: i32) -> PyResult<i64> {
+        if whence <= sys::SEEK_CUR && !self.buffers.unread().is_empty() {
+            let here = self.position()?;
+            let step = if whence == sys::SEEK_CUR { offset } else { offset.saturating_sub(here) };
+            let index = self.buffers.consumed.checked_add_signed(step as isize);
+            if let Some(index) = index.filter(|index| *index <= self.buffers.input.len()) {
+                self.buffers.consumed = index;
+                return Ok(here.saturating_add(step).max(0));
+            }
+        }
+        self.flush()?;
+        if whence == sys::SEEK_CUR {
+            offset = offset.saturating_sub(self.buffers.unread().len() as i64);
+        }
+        raw::seek(self.vm, &self.raw, offset, whence).inspect(|_| self.buffers.discard_input())
+    }
+}

@@ -1,0 +1,255 @@
+//! `BytesIO`.
+
+use std::cell::Cell;
+use std::ops::Range;
+
+use taipan_builtins::buffer::{Buffer, Memory, View, WritableBuffer};
+use taipan_object::prelude::*;
+
+use super::base::BUFFERED_BASE;
+use super::{
+    Size, closed_error, restore_attributes, restored_position, saved_attributes, state_items,
+};
+
+pub(super) static BYTES_IO: ClassDef = ClassDef::new("_io.BytesIO")
+    .doc("A stream of bytes in memory.")
+    .bases(&[BUFFERED_BASE.id()])
+    .payload::<BytesIo>()
+    .subclassable()
+    .members(&[methods::MEMBERS, taipan_builtins::iterator::itself::MEMBERS]);
+
+#[derive(Payload, Default)]
+#[payload(BYTES_IO)]
+pub(super) struct BytesIo {
+    memory: Memory,
+    /// May be past the end.
+    position: Cell<usize>,
+    is_closed: Cell<bool>,
+}
+
+impl BytesIo {
+    #[inline]
+    fn check_open(&self, vm: &Vm) -> PyResult<()> {
+        if self.is_closed.get() { Err(closed_error(vm)) } else { Ok(()) }
+    }
+
+    /// Views pin the contents, even against changes that keep the size.
+    fn check_changeable(&self, vm: &Vm) -> PyResult<()> {
+        self.check_open(vm)?;
+        if self.memory.is_exported() {
+            let message = "Existing exports of data: object cannot be re-sized";
+            return Err(vm.raise(Builtin::BufferError, message));
+        }
+        Ok(())
+    }
+
+    /// Moves past as many bytes as `measure` counts in the rest, and returns where they are.
+    #[inline]
+    fn advance(&self, vm: &Vm, measure: impl FnOnce(&[u8]) -> usize) -> PyResult<Range<usize>> {
+        self.check_open(vm)?;
+        let bytes = self.memory.bytes();
+        let start = self.position.get().min(bytes.len());
+        let count = measure(&bytes[start..]).min(bytes.len() - start);
+        self.position.set(self.position.get() + count);
+        Ok(start..start + count)
+    }
+
+    #[inline]
+    fn take(&self, vm: &Vm, measure: impl FnOnce(&[u8]) -> usize) -> PyResult<Ref<Bytes>> {
+        let range = self.advance(vm, measure)?;
+        vm.try_new_bytes(&self.memory.bytes()[range])
+    }
+}
+
+#[natives("BytesIO")]
+mod methods {
+    #[new]
+    fn new(vm: &Vm, class: &Class, _: Args<'_>) -> PyResult<Ref<Native<BytesIo>>> {
+        vm.new_instance(class, BytesIo::default())
+    }
+
+    #[method]
+    fn __init__(
+        vm: &Vm,
+        stream: &Native<BytesIo>,
+        #[named]
+        #[or_none]
+        initial_bytes: Option<Buffer>,
+    ) -> PyResult<()> {
+        let contents = initial_bytes.map(|buffer| buffer.bytes().to_vec());
+        stream.memory.replace(vm, contents.unwrap_or_default())?;
+        stream.position.set(0);
+        stream.is_closed.set(false);
+        Ok(())
+    }
+
+    /// Return all the bytes.
+    #[method]
+    fn getvalue(vm: &Vm, stream: &Native<BytesIo>) -> PyResult<Ref<Bytes>> {
+        stream.check_open(vm).and_then(|()| vm.try_new_bytes(&stream.memory.bytes()))
+    }
+
+    /// Return a writable view of the bytes, which are not copied.
+    #[method]
+    fn getbuffer(vm: &Vm, stream: &Native<BytesIo>) -> PyResult {
+        stream.check_open(vm)?;
+        Ok(View::of_memory(&stream.to_value(), &stream.memory, "B", 1).into_value(vm))
+    }
+
+    /// Read `size` bytes, or to the end.
+    #[method(alias = "read1")]
+    fn read(vm: &Vm, stream: &Native<BytesIo>, #[default(Size::NONE)] size: Size) -> PyResult {
+        stream.take(vm, |_| size.limit()).map(Value::from)
+    }
+
+    /// Read to the end of the line, but no more than `size` bytes.
+    #[method]
+    fn readline(
+        vm: &Vm,
+        stream: &Native<BytesIo>,
+        #[default(Size::NONE)] size: Size,
+    ) -> PyResult<Ref<Bytes>> {
+        stream.take(vm, |rest| {
+            let allowed = &rest[..size.limit().min(rest.len())];
+            memchr::memchr(b'\n', allowed).map_or(allowed.len(), |newline| newline + 1)
+        })
+    }
+
+    #[method]
+    fn __next__(vm: &Vm, stream: &Native<BytesIo>) -> PyResult<Option<Ref<Bytes>>> {
+        Ok(Some(readline(vm, stream, Size::NONE)?).filter(|line| !line.is_empty()))
+    }
+
+    /// Return a list of the lines, stopping once they have `size` bytes in all.
+    #[method]
+    fn readlines(vm: &Vm, stream: &Native<BytesIo>, #[default(Size::NONE)] size: Size) -> PyResult {
+        let (mut lines, start) = (Vec::new(), stream.position.get());
+        while let Some(line) = __next__(vm, stream)? {
+            lines.push(line.into());
+            if size.0 > 0 && stream.position.get() - start >= size.limit() {
+                break;
+            }
+        }
+        Ok(vm.new_list(lines).into())
+    }
+
+    /// Fill the buffer, and return the count.
+    #[method]
+    fn readinto(vm: &Vm, stream: &Native<BytesIo>, buffer: WritableBuffer) -> PyResult<usize> {
+        // The buffer may be a view of this very stream.
+        let data = stream.take(vm, |_| buffer.len())?;
+        buffer.bytes_mut(vm)?[..data.len()].copy_from_slice(&data);
+        Ok(data.len())
+    }
+
+    /// Write the bytes, and return their number.
+    #[method]
+    fn write(vm: &Vm, stream: &Native<BytesIo>, b: Buffer) -> PyResult<usize> {
+        stream.check_changeable(vm)?;
+        let (start, length, data) = (stream.position.get(), stream.memory.len(), b.bytes());
+        let end = start + data.len();
+        if isize::try_from(end).is_err() {
+            return Err(vm.overflow_error("new buffer size too large"));
+        }
+        if start == length {
+            stream.memory.extend(vm, &data)?;
+        } else if !data.is_empty() {
+            stream.memory.resize(vm, end.max(length))?;
+            stream.memory.bytes_mut(vm)?[start..end].copy_from_slice(&data);
+        }
+        stream.position.set(end);
+        Ok(data.len())
+    }
+
+    /// Move to a position, and return it.
+    #[method]
+    fn seek(
+        vm: &Vm,
+        stream: &Native<BytesIo>,
+        pos: isize,
+        #[default(0)] whence: i32,
+    ) -> PyResult<usize> {
+        stream.check_open(vm)?;
+        let origin = match whence {
+            0 if pos < 0 => return Err(vm.value_error(format!("negative seek value {pos}"))),
+            0 => 0,
+            1 => stream.position.get(),
+            2 => stream.memory.len(),
+            _ => {
+                return Err(
+                    vm.value_error(format!("invalid whence ({whence}, should be 0, 1 or 2)"))
+                );
+            }
+        };
+        let target = pos.checked_add_unsigned(origin);
+        let target = target.ok_or_else(|| vm.overflow_error("new position too large"))?;
+        stream.position.set(target.max(0) as usize);
+        Ok(stream.position.get())
+    }
+
+    /// Return the position.
+    #[method]
+    fn tell(vm: &Vm, stream: &Native<BytesIo>) -> PyResult<usize> {
+        stream.check_open(vm).map(|()| stream.position.get())
+    }
+
+    /// Cut the bytes to a size, which by default is the position.
+    #[method]
+    fn truncate(
+        vm: &Vm,
+        stream: &Native<BytesIo>,
+        #[or_none] size: Option<Size>,
+    ) -> PyResult<usize> {
+        stream.check_changeable(vm)?;
+        let size = match size {
+            Some(Size(size @ ..0)) => {
+                return Err(vm.value_error(format!("negative size value {size}")));
+            }
+            size => size.map_or(stream.position.get(), Size::limit),
+        };
+        stream.memory.resize(vm, size.min(stream.memory.len())).map(|()| size)
+    }
+
+    /// Return True.
+    #[method(alias = "writable", alias = "seekable")]
+    fn readable(vm: &Vm, stream: &Native<BytesIo>) -> PyResult<bool> {
+        stream.check_open(vm).map(|()| true)
+    }
+
+    /// Do nothing.
+    #[method]
+    fn flush(vm: &Vm, stream: &Native<BytesIo>) -> PyResult<()> {
+        stream.check_open(vm)
+    }
+
+    /// Free the bytes.
+    #[method]
+    fn close(vm: &Vm, stream: &Native<BytesIo>) -> PyResult<()> {
+        stream.memory.replace(vm, Vec::new()).map(|()| stream.is_closed.set(true))
+    }
+
+    #[getter]
+    fn closed(stream: &Native<BytesIo>) -> bool {
+        stream.is_closed.get()
+    }
+
+    #[method]
+    fn __sizeof__(stream: &Native<BytesIo>) -> usize {
+        size_of_val(stream) + stream.memory.capacity()
+    }
+
+    #[method]
+    fn __getstate__(vm: &Vm, stream: &Native<BytesIo>) -> PyResult {
+        let attributes = saved_attributes(vm, &stream.to_value());
+        vm.value((getvalue(vm, stream)?, stream.position.get(), attributes))
+    }
+
+    #[method]
+    fn __setstate__(vm: &Vm, stream: &Native<BytesIo>, state: &Value) -> PyResult<()> {
+        let [contents, position, attributes] = state_items(vm, &stream.to_value(), state)?;
+        stream.check_changeable(vm)?;
+        __init__(vm, stream, Some(Buffer::new(vm, contents)?))?;
+        stream.position.set(restored_position(vm, position, "second")?);
+        restore_attributes(vm, &stream.to_value(), attributes, "third")
+    }
+}

@@ -1,0 +1,303 @@
+//! `StringIO`.
+
+use std::cell::{RefCell, RefMut};
+
+use taipan_object::prelude::*;
+
+use super::base::{TEXT_BASE, stream};
+use super::newline::{Endings, Newline};
+use super::{
+    Size, restore_attributes, restored_position, saved_attributes, state_items, unmodified,
+};
+
+pub(super) static STRING_IO: ClassDef = ClassDef::new("_io.StringIO")
+    .doc("A stream of text in memory.")
+    .bases(&[TEXT_BASE.id()])
+    .payload::<StringIo>()
+    .subclassable()
+    .members(&[methods::MEMBERS]);
+
+/// `None` before `__init__`.
+#[derive(Payload, Default)]
+#[payload(STRING_IO)]
+pub(super) struct StringIo(RefCell<Untraced<Option<Contents>>>);
+
+#[derive(Default)]
+struct Contents {
+    /// Valid [`Text`].
+    bytes: Vec<u8>,
+    /// In code points, as is the position, which may be past it.
+    length: usize,
+    position: usize,
+    /// Where the position is in the bytes, or else their end.
+    offset: usize,
+    newline: Newline,
+    endings: Option<Endings>,
+    is_closed: bool,
+}
+
+impl Contents {
+    fn text(&self) -> &Text {
+        Text::from_trusted_bytes(&self.bytes)
+    }
+
+    /// The offset of the code point at `index`, found by walking from the position.
+    fn offset_of(&self, index: usize) -> usize {
+        let here = self.position.min(self.length);
+        if index >= self.length {
+            self.bytes.len()
+        } else if self.length == self.bytes.len() {
+            index
+        } else if index >= here {
+            self.offset + self.text()[self.offset..].offset_of(index - here)
+        } else if index < here / 2 {
+            self.text().offset_of(index)
+        } else {
+            let mut before = self.text()[..self.offset].code_points();
+            before.nth_back(here - index - 1);
+            before.rest().byte_len()
+        }
+    }
+
+    fn move_to(&mut self, position: usize) {
+        (self.offset, self.position) = (self.offset_of(position), position);
+    }
+
+    /// Reads up to the offset `end`.
+    fn take(&mut self, vm: &Vm, end: usize) -> PyResult<Ref<Str>> {
+        let part = vm.try_new_str(&self.text()[self.offset..end])?;
+        (self.offset, self.position) = (end, self.position + part.len());
+        Ok(part)
+    }
+
+    fn end_after(&self, size: Size) -> usize {
+        self.offset_of(self.position.saturating_add(size.limit()))
+    }
+
+    fn write(&mut self, vm: &Vm, text: &Str) -> PyResult<()> {
+        let passed = self.endings.as_mut().map(|endings| endings.pass(text, true));
+        let output = passed.unwrap_or_else(|| self.newline.for_output(text));
+        // Only ASCII characters come and go.
+        self.overwrite(vm, &output, text.len() + output.byte_len() - text.byte_len())
+    }
+
+    fn overwrite(&mut self, vm: &Vm, text: &Text, count: usize) -> PyResult<()> {
+        if count == 0 {
+            return Ok(());
+        }
+        if isize::try_from(self.position + count).is_err() {
+            return Err(vm.overflow_error("new buffer size too large"));
+        }
+        let gap = self.position.saturating_sub(self.length);
+        vm.reserve(&mut self.bytes, gap.saturating_add(text.byte_len()))?;
+        if self.position >= self.length {
+            self.bytes.resize(self.offset + gap, 0);
+            self.bytes.extend_from_slice(text.as_bytes());
+        } else {
+            let replaced = self.offset..self.offset_of(self.position + count);
+            self.bytes.splice(replaced, text.as_bytes().iter().copied());
+        }
+        self.offset += gap + text.byte_len();
+        self.position += count;
+        self.length = self.length.max(self.position);
+        Ok(())
+    }
+}
+
+impl StringIo {
+    /// The borrow must end before any Python code runs.
+    #[inline]
+    fn initialized(&self, vm: &Vm) -> PyResult<RefMut<'_, Contents>> {
+        RefMut::filter_map(self.0.borrow_mut(), |contents| contents.0.as_mut())
+            .map_err(|_| vm.value_error("I/O operation on uninitialized object"))
+    }
+
+    #[inline]
+    fn open(&self, vm: &Vm) -> PyResult<RefMut<'_, Contents>> {
+        let contents = self.initialized(vm)?;
+        if contents.is_closed {
+            Err(vm.value_error("I/O operation on closed file"))
+        } else {
+            Ok(contents)
+        }
+    }
+}
+
+fn optional_text<'a>(vm: &Vm, value: &'a Value, name: &str) -> PyResult<Option<&'a Str>> {
+    let wrong =
+        || vm.type_error(format!("{name} must be str or None, not {}", vm.type_name(value)));
+    value.unless_none().map(|value| value.as_str().ok_or_else(wrong)).transpose()
+}
+
+fn empty_contents(vm: &Vm, newline: Option<&Value>) -> PyResult<Contents> {
+    let parse = |newline| Newline::parse(vm, optional_text(vm, newline, "newline")?);
+    let newline = newline.map_or(Ok(Newline::Only("\n")), parse)?;
+    Ok(Contents { newline, endings: newline.endings(), ..Contents::default() })
+}
+
+#[natives("StringIO")]
+mod methods {
+    #[new]
+    fn new(vm: &Vm, class: &Class, _: Args<'_>) -> PyResult<Ref<Native<StringIo>>> {
+        vm.new_instance(class, StringIo::default())
+    }
+
+    #[method]
+    fn __init__(
+        vm: &Vm,
+        stream: &Native<StringIo>,
+        #[named]
+        #[default(Value::none())]
+        initial_value: &Value,
+        newline: Option<&Value>,
+    ) -> PyResult<()> {
+        let mut contents = empty_contents(vm, newline)?;
+        if let Some(text) = optional_text(vm, initial_value, "initial_value")? {
+            contents.write(vm, text)?;
+            (contents.position, contents.offset) = (0, 0);
+        }
+        stream.0.replace(Untraced(Some(contents)));
+        Ok(())
+    }
+
+    /// Return all the text.
+    #[method]
+    fn getvalue(vm: &Vm, stream: &Native<StringIo>) -> PyResult<Ref<Str>> {
+        vm.try_new_str(stream.open(vm)?.text())
+    }
+
+    /// Read `size` characters, or to the end.
+    #[method]
+    fn read(vm: &Vm, stream: &Native<StringIo>, #[default(Size::NONE)] size: Size) -> PyResult {
+        let mut contents = stream.open(vm)?;
+        let end = contents.end_after(size);
+        contents.take(vm, end).map(Value::from)
+    }
+
+    /// Read to the end of the line, but no more than `size` characters.
+    #[method]
+    fn readline(vm: &Vm, stream: &Native<StringIo>, #[default(Size::NONE)] size: Size) -> PyResult {
+        let mut contents = stream.open(vm)?;
+        let (start, limit) = (contents.offset, contents.end_after(size));
+        let length = contents.newline.line_end(&contents.bytes[start..limit]);
+        contents.take(vm, length.map_or(limit, |length| start + length)).map(Value::from)
+    }
+
+    #[method]
+    fn __next__(vm: &Vm, object: &Value) -> PyResult<Option<Value>> {
+        let Some(native) = unmodified(vm, object) else { return stream::__next__(vm, object) };
+        Ok(Some(readline(vm, native, Size::NONE)?).filter(|line| line.quick_len() != Some(0)))
+    }
+
+    /// Write the string, and return its length.
+    #[method]
+    fn write(vm: &Vm, stream: &Native<StringIo>, s: &Value) -> PyResult<usize> {
+        let text = s.as_str().ok_or_else(|| {
+            vm.type_error(format!("string argument expected, got '{}'", vm.type_name(s)))
+        })?;
+        stream.open(vm)?.write(vm, text).map(|()| text.len())
+    }
+
+    /// Move to a position, and return it.
+    #[method]
+    fn seek(
+        vm: &Vm,
+        stream: &Native<StringIo>,
+        pos: isize,
+        #[default(0)] whence: i32,
+    ) -> PyResult<usize> {
+        let mut contents = stream.open(vm)?;
+        let target = match (whence, pos) {
+            (0, 0..) => pos as usize,
+            (1, 0) => contents.position,
+            (2, 0) => contents.length,
+            (0, _) => return Err(vm.value_error(format!("Negative seek position {pos}"))),
+            (1 | 2, _) => {
+                return Err(vm.raise(Builtin::OSError, "Can't do nonzero cur-relative seeks"));
+            }
+            _ => {
+                return Err(
+                    vm.value_error(format!("Invalid whence ({whence}, should be 0, 1 or 2)"))
+                );
+            }
+        };
+        contents.move_to(target);
+        Ok(target)
+    }
+
+    /// Return the position.
+    #[method]
+    fn tell(vm: &Vm, stream: &Native<StringIo>) -> PyResult<usize> {
+        Ok(stream.open(vm)?.position)
+    }
+
+    /// Cut the text to a size, which by default is the position.
+    #[method]
+    fn truncate(
+        vm: &Vm,
+        stream: &Native<StringIo>,
+        #[or_none] pos: Option<Size>,
+    ) -> PyResult<usize> {
+        let mut contents = stream.open(vm)?;
+        let size = match pos {
+            Some(Size(size @ ..0)) => {
+                return Err(vm.value_error(format!("Negative size value {size}")));
+            }
+            size => size.map_or(contents.position, Size::limit),
+        };
+        let end = contents.offset_of(size);
+        contents.bytes.truncate(end);
+        (contents.length, contents.offset) = (contents.length.min(size), contents.offset.min(end));
+        Ok(size)
+    }
+
+    /// Return True.
+    #[method(alias = "writable", alias = "seekable")]
+    fn readable(vm: &Vm, stream: &Native<StringIo>) -> PyResult<bool> {
+        stream.open(vm).map(|_| true)
+    }
+
+    /// Free the text.
+    #[method]
+    fn close(stream: &Native<StringIo>) {
+        stream.0.replace(Untraced(Some(Contents { is_closed: true, ..Contents::default() })));
+    }
+
+    #[getter]
+    fn closed(vm: &Vm, stream: &Native<StringIo>) -> PyResult<bool> {
+        Ok(stream.initialized(vm)?.is_closed)
+    }
+
+    #[getter]
+    fn line_buffering(vm: &Vm, stream: &Native<StringIo>) -> PyResult<bool> {
+        stream.open(vm).map(|_| false)
+    }
+
+    /// The line endings seen so far.
+    #[getter]
+    fn newlines(vm: &Vm, stream: &Native<StringIo>) -> PyResult<Option<Value>> {
+        Ok(stream.open(vm)?.endings.map(|endings| endings.seen(vm)))
+    }
+
+    #[method]
+    fn __getstate__(vm: &Vm, stream: &Native<StringIo>) -> PyResult {
+        let (attributes, contents) = (saved_attributes(vm, &stream.to_value()), stream.open(vm)?);
+        vm.value((contents.text(), contents.newline.spelling(), contents.position, attributes))
+    }
+
+    #[method]
+    fn __setstate__(vm: &Vm, stream: &Native<StringIo>, state: &Value) -> PyResult<()> {
+        if stream.0.borrow().as_ref().is_some_and(|contents| contents.is_closed) {
+            return stream.open(vm).map(drop);
+        }
+        let [text, newline, position, attributes] = state_items(vm, &stream.to_value(), state)?;
+        let mut contents = empty_contents(vm, Some(newline))?;
+        // Its line endings were translated when it was first written.
+        if let Some(text) = optional_text(vm, text, "initial_value")? {
+            contents.overwrite(vm, text, text.len())?;
+        }
+        contents.move_to(restored_position(vm, position, "third")?);
+        stream.0.replace(Untraced(Some(contents)));
+        restore_attributes(vm, &stream.to_value(), attributes, "fourth")
+    }
+}

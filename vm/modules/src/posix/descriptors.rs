@@ -1,0 +1,200 @@
+//! Calls on open file descriptors.
+
+use taipan_builtins::buffer::{Buffer, WritableBuffer};
+use taipan_builtins::os::{OrRaise, blocking, fs_decode, os_error};
+use taipan_builtins::struct_sequence;
+use taipan_host::{Descriptors, Error, Fd, sys};
+use taipan_object::prelude::*;
+
+use crate::system::{Fileno, descriptors, environment};
+
+struct_sequence! {
+    /// The size of a terminal, in characters.
+    pub static TERMINAL_SIZE = "os.terminal_size" [columns lines];
+}
+
+fn waiting<T: Send>(
+    vm: &Vm,
+    mut call: impl FnMut(Descriptors) -> taipan_host::Result<T> + Send,
+) -> PyResult<T> {
+    let descriptors = descriptors(vm)?;
+    blocking(vm, || call(descriptors))?.or_raise(vm)
+}
+
+/// An empty vector with room for `length` bytes, and that number.
+fn room(vm: &Vm, length: isize) -> PyResult<(Vec<u8>, usize)> {
+    let length = usize::try_from(length).map_err(|_| os_error(vm, Error::Os(sys::EINVAL), &[]))?;
+    let mut data = Vec::new();
+    vm.reserve(&mut data, length).map(|()| (data, length))
+}
+
+#[natives]
+pub(super) mod functions {
+    /// Close a descriptor.
+    #[function]
+    fn close(vm: &Vm, #[named] fd: Fd) -> PyResult<()> {
+        descriptors(vm)?.close(fd).or_raise(vm)
+    }
+
+    /// Close the descriptors from `fd_low` up to `fd_high`, ignoring errors.
+    #[function]
+    fn closerange(vm: &Vm, fd_low: Fd, fd_high: Fd) -> PyResult<()> {
+        let descriptors = descriptors(vm)?;
+        let limit = environment(vm)?.setting(sys::_SC_OPEN_MAX).or_raise(vm)?;
+        let end = Fd::try_from(limit).map_or(fd_high, |limit| fd_high.min(limit));
+        (fd_low.max(0)..end).for_each(|fd| _ = descriptors.close(fd));
+        Ok(())
+    }
+
+    /// Return a copy of a descriptor.
+    #[function]
+    fn dup(vm: &Vm, fd: Fd) -> PyResult<Fd> {
+        descriptors(vm)?.duplicate(fd).or_raise(vm)
+    }
+
+    /// Make `fd2` a copy of `fd`.
+    #[function]
+    fn dup2(vm: &Vm, #[named] fd: Fd, fd2: Fd, #[default(true)] inheritable: bool) -> PyResult<Fd> {
+        let copy = descriptors(vm)?.duplicate_onto(fd, fd2).or_raise(vm)?;
+        if inheritable { Ok(copy) } else { set_inheritable(vm, copy, 0).map(|()| copy) }
+    }
+
+    /// Read once, at most `length` bytes.
+    #[function]
+    fn read(vm: &Vm, fd: Fd, length: isize) -> PyResult<Vec<u8>> {
+        let (mut data, length) = room(vm, length)?;
+        waiting(vm, |all| all.read_appending(fd, &mut data, length))?;
+        Ok(data)
+    }
+
+    /// Read once into a buffer, and return the count.
+    #[function]
+    fn readinto(vm: &Vm, fd: Fd, buffer: WritableBuffer) -> PyResult<usize> {
+        let data = read(vm, fd, buffer.len() as isize)?;
+        buffer.bytes_mut(vm)?[..data.len()].copy_from_slice(&data);
+        Ok(data.len())
+    }
+
+    /// As `read`, at an offset and without moving the position.
+    #[function]
+    fn pread(vm: &Vm, fd: Fd, length: isize, offset: i64) -> PyResult<Vec<u8>> {
+        let (mut data, length) = room(vm, length)?;
+        data.resize(length, 0);
+        let count = waiting(vm, |all| all.read_at(fd, &mut data, offset))?;
+        data.truncate(count);
+        Ok(data)
+    }
+
+    /// Write once, and return how many bytes that took.
+    #[function]
+    fn write(vm: &Vm, fd: Fd, data: Buffer) -> PyResult<usize> {
+        let data = data.snapshot(vm)?;
+        let bytes = &*data.bytes();
+        waiting(vm, |all| all.write(fd, bytes))
+    }
+
+    /// As `write`, at an offset and without moving the position.
+    #[function]
+    fn pwrite(vm: &Vm, fd: Fd, data: Buffer, offset: i64) -> PyResult<usize> {
+        let data = data.snapshot(vm)?;
+        let bytes = &*data.bytes();
+        waiting(vm, |all| all.write_at(fd, bytes, offset))
+    }
+
+    /// Move to a position, and return it.
+    #[function]
+    fn lseek(vm: &Vm, fd: Fd, position: i64, whence: i32) -> PyResult<i64> {
+        descriptors(vm)?.seek(fd, position, whence).or_raise(vm)
+    }
+
+    /// Give an open file a size.
+    #[function]
+    fn ftruncate(vm: &Vm, fd: Fd, length: i64) -> PyResult<()> {
+        waiting(vm, |all| all.truncate(fd, length))
+    }
+
+    /// Wait until the file is on the disk.
+    #[function]
+    fn fsync(vm: &Vm, #[named] fd: Fileno) -> PyResult<()> {
+        waiting(vm, |all| all.sync(fd.0))
+    }
+
+    /// Wait until the file's contents are on the disk.
+    #[function]
+    fn fdatasync(vm: &Vm, #[named] fd: Fileno) -> PyResult<()> {
+        waiting(vm, |all| all.sync_data(fd.0))
+    }
+
+    /// Take, test or release a lock on the bytes that follow the position.
+    #[function]
+    fn lockf(vm: &Vm, fd: Fd, command: i32, length: i64) -> PyResult<()> {
+        waiting(vm, |all| all.lock_from_position(fd, command, length))
+    }
+
+    /// Return the reading end and the writing end of a new pipe.
+    #[function]
+    fn pipe(vm: &Vm) -> PyResult<(Fd, Fd)> {
+        pipe2(vm, sys::O_CLOEXEC)
+    }
+
+    /// As `pipe`, with exactly these flags.
+    #[function]
+    fn pipe2(vm: &Vm, flags: i32) -> PyResult<(Fd, Fd)> {
+        descriptors(vm)?.pipe(flags).or_raise(vm).map(Into::into)
+    }
+
+    /// Return the two ends of a new pseudo-terminal.
+    #[function]
+    fn openpty(vm: &Vm) -> PyResult<(Fd, Fd)> {
+        descriptors(vm)?.open_terminal().or_raise(vm).map(Into::into)
+    }
+
+    /// Say whether the descriptor is a terminal.
+    #[function]
+    fn isatty(vm: &Vm, fd: Fd) -> PyResult<bool> {
+        Ok(descriptors(vm)?.is_terminal(fd))
+    }
+
+    /// Return the path of a terminal.
+    #[function]
+    fn ttyname(vm: &Vm, fd: Fd) -> PyResult<Ref<Str>> {
+        Ok(fs_decode(vm, &descriptors(vm)?.terminal_name(fd).or_raise(vm)?))
+    }
+
+    /// Return the encoding of a terminal, or None for anything else.
+    #[function]
+    fn device_encoding(vm: &Vm, #[named] fd: Fd) -> PyResult<Option<&'static str>> {
+        Ok(isatty(vm, fd)?.then_some("utf-8"))
+    }
+
+    /// Return the columns and lines of a terminal.
+    #[function]
+    fn get_terminal_size(vm: &Vm, #[default(1)] fd: Fd) -> PyResult {
+        let size: [u16; 2] = descriptors(vm)?.terminal_size(fd).or_raise(vm)?.into();
+        Ok(struct_sequence::new(vm, &TERMINAL_SIZE, &size.map(|it| Value::small_int(it.into()))))
+    }
+
+    /// Say whether child programs inherit the descriptor.
+    #[function]
+    fn get_inheritable(vm: &Vm, fd: Fd) -> PyResult<bool> {
+        descriptors(vm)?.is_inheritable(fd).or_raise(vm)
+    }
+
+    /// Choose whether child programs inherit the descriptor.
+    #[function]
+    fn set_inheritable(vm: &Vm, fd: Fd, inheritable: i32) -> PyResult<()> {
+        descriptors(vm)?.set_inheritable(fd, inheritable != 0).or_raise(vm)
+    }
+
+    /// Say whether calls on the descriptor wait.
+    #[function]
+    fn get_blocking(vm: &Vm, fd: Fd) -> PyResult<bool> {
+        descriptors(vm)?.is_blocking(fd).or_raise(vm)
+    }
+
+    /// Choose whether calls on the descriptor wait.
+    #[function]
+    fn set_blocking(vm: &Vm, fd: Fd, blocking: bool) -> PyResult<()> {
+        descriptors(vm)?.set_blocking(fd, blocking).or_raise(vm)
+    }
+}

@@ -1,0 +1,56 @@
+//! `posix`, the native half of `os`.
+
+mod descriptors;
+mod directory;
+mod environment;
+mod paths;
+pub mod processes;
+mod status;
+
+use taipan_object::prelude::*;
+
+use crate::system::{add_constants, platform_constants};
+
+pub static MODULE: ModuleDef = ModuleDef::new("posix", "The operating system's calls. Use os.")
+    .members(&[
+        descriptors::functions::MEMBERS,
+        directory::functions::MEMBERS,
+        environment::functions::MEMBERS,
+        paths::functions::MEMBERS,
+        processes::functions::MEMBERS,
+        processes::statuses::MEMBERS,
+        status::functions::MEMBERS,
+    ])
+    .classes(&[
+        &descriptors::TERMINAL_SIZE,
+        &directory::ENTRY,
+        &environment::SYSTEM_NAME,
+        &processes::TIMES,
+        &status::STATUS,
+        &status::VOLUME_STATUS,
+    ])
+    .init(add_names);
+
+/// From these, `os` works out which functions take descriptors and `follow_symlinks`.
+const C_FUNCTIONS: &str = "FACCESSAT FCHDIR FCHMOD FCHMODAT FCHOWN FCHOWNAT FDOPENDIR FSTATAT \
+    FTRUNCATE FUTIMENS LCHOWN LINKAT LSTAT MKDIRAT MKFIFOAT OPENAT READLINKAT RENAMEAT SYMLINKAT \
+    UNLINKAT UTIMENSAT";
+
+fn add_names(vm: &Vm, namespace: &Dict) -> PyResult<()> {
+    let constants = platform_constants!(
+        F_OK R_OK W_OK X_OK O_RDONLY O_WRONLY O_RDWR O_ACCMODE O_APPEND O_ASYNC O_CLOEXEC O_CREAT
+        O_DIRECT O_DIRECTORY O_DSYNC O_EXCL O_LARGEFILE O_NDELAY O_NOATIME O_NOCTTY O_NOFOLLOW
+        O_NONBLOCK O_PATH O_RSYNC O_SYNC O_TMPFILE O_TRUNC SEEK_DATA SEEK_HOLE F_LOCK F_TLOCK F_ULOCK
+        F_TEST WNOHANG WUNTRACED WCONTINUED ST_RDONLY ST_NOSUID ST_NODEV ST_NOEXEC
+    );
+    add_constants(vm, namespace, constants);
+    let failures = "USAGE DATAERR NOINPUT NOUSER NOHOST UNAVAILABLE SOFTWARE OSERR OSFILE CANTCREAT \
+                    IOERR TEMPFAIL PROTOCOL NOPERM CONFIG";
+    for (name, code) in failures.split(' ').zip(64..).chain([("OK", 0)]) {
+        namespace.set_name(&*format!("EX_{name}"), Value::small_int(code));
+    }
+    let functions = C_FUNCTIONS.split(' ').map(|name| vm.value(format!("HAVE_{name}")));
+    namespace.set_name("_have_functions", vm.value(functions.collect::<PyResult<Vec<_>>>())?);
+    namespace.set_name("error", vm.class(Builtin::OSError).to_value());
+    environment::add_names(vm, namespace)
+}

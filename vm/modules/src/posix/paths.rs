@@ -1,0 +1,188 @@
+//! Making, moving and removing files by name.
+
+use taipan_builtins::os::{OrRaise, blocking, fs_decode};
+use taipan_host::{At, Fd, Files};
+use taipan_object::prelude::*;
+
+use crate::system::{Fileno, Path, Target, descriptors, files};
+
+/// Makes a host call on one path, which the error names.
+fn on_path<T: Send>(
+    vm: &Vm,
+    path: &Path,
+    folder: Option<Fd>,
+    call: impl Fn(Files, At<'_>) -> taipan_host::Result<T> + Sync,
+) -> PyResult<T> {
+    let (files, at) = (files(vm)?, At::new(folder, &path.name));
+    blocking(vm, || call(files, at))?.or_raise_for(vm, &[&path.shown])
+}
+
+#[natives]
+pub(super) mod functions {
+    /// Return the `str` or `bytes` that a path-like object stands for.
+    #[function]
+    fn fspath(vm: &Vm, #[named] path: &Value) -> PyResult {
+        taipan_builtins::os::fspath(vm, path)
+    }
+
+    /// Open a file, and return a descriptor that child programs do not inherit.
+    #[function]
+    fn open(
+        vm: &Vm,
+        #[named] path: Path,
+        flags: i32,
+        #[default(511)] mode: u32,
+        #[keyword]
+        #[or_none]
+        dir_fd: Option<Fd>,
+    ) -> PyResult<Fd> {
+        on_path(vm, &path, dir_fd, |files, at| files.open(at, flags, mode))
+    }
+
+    /// Make a directory.
+    #[function]
+    fn mkdir(
+        vm: &Vm,
+        #[named] path: Path,
+        #[default(511)] mode: u32,
+        #[keyword]
+        #[or_none]
+        dir_fd: Option<Fd>,
+    ) -> PyResult<()> {
+        on_path(vm, &path, dir_fd, |files, at| files.make_directory(at, mode))
+    }
+
+    /// Make a named pipe.
+    #[function]
+    fn mkfifo(
+        vm: &Vm,
+        #[named] path: Path,
+        #[default(438)] mode: u32,
+        #[keyword]
+        #[or_none]
+        dir_fd: Option<Fd>,
+    ) -> PyResult<()> {
+        on_path(vm, &path, dir_fd, |files, at| files.make_fifo(at, mode))
+    }
+
+    /// Remove a file.
+    #[function(alias = "remove")]
+    fn unlink(
+        vm: &Vm,
+        #[named] path: Path,
+        #[keyword]
+        #[or_none]
+        dir_fd: Option<Fd>,
+    ) -> PyResult<()> {
+        on_path(vm, &path, dir_fd, |files, at| files.remove(at))
+    }
+
+    /// Remove an empty directory.
+    #[function]
+    fn rmdir(
+        vm: &Vm,
+        #[named] path: Path,
+        #[keyword]
+        #[or_none]
+        dir_fd: Option<Fd>,
+    ) -> PyResult<()> {
+        on_path(vm, &path, dir_fd, |files, at| files.remove_directory(at))
+    }
+
+    /// Move a file, replacing any that has the new name.
+    #[function(alias = "replace")]
+    fn rename(
+        vm: &Vm,
+        #[named] src: Path,
+        dst: Path,
+        #[keyword]
+        #[or_none]
+        src_dir_fd: Option<Fd>,
+        #[or_none] dst_dir_fd: Option<Fd>,
+    ) -> PyResult<()> {
+        let (from, to) = (At::new(src_dir_fd, &src.name), At::new(dst_dir_fd, &dst.name));
+        files(vm)?.rename(from, to).or_raise_for(vm, &[&src.shown, &dst.shown])
+    }
+
+    /// Give a file a second name.
+    #[function]
+    fn link(
+        vm: &Vm,
+        #[named] src: Path,
+        dst: Path,
+        #[keyword]
+        #[or_none]
+        src_dir_fd: Option<Fd>,
+        #[or_none] dst_dir_fd: Option<Fd>,
+        #[default(true)] follow_symlinks: bool,
+    ) -> PyResult<()> {
+        let (from, to) = (At::new(src_dir_fd, &src.name), At::new(dst_dir_fd, &dst.name));
+        files(vm)?.link(from, to, follow_symlinks).or_raise_for(vm, &[&src.shown, &dst.shown])
+    }
+
+    /// Make `dst` a symbolic link to `src`.
+    #[function]
+    fn symlink(
+        vm: &Vm,
+        #[named] src: Path,
+        dst: Path,
+        #[default(false)] _target_is_directory: bool,
+        #[keyword]
+        #[or_none]
+        dir_fd: Option<Fd>,
+    ) -> PyResult<()> {
+        let made = files(vm)?.symbolic_link(&src.name, At::new(dir_fd, &dst.name));
+        made.or_raise_for(vm, &[&src.shown, &dst.shown])
+    }
+
+    /// Return what a symbolic link points to.
+    #[function]
+    fn readlink(
+        vm: &Vm,
+        #[named] path: Path,
+        #[keyword]
+        #[or_none]
+        dir_fd: Option<Fd>,
+    ) -> PyResult {
+        Ok(path.in_kind(vm, &on_path(vm, &path, dir_fd, |files, at| files.read_link(at))?))
+    }
+
+    /// Give a file a size.
+    #[function]
+    fn truncate(vm: &Vm, #[named] path: Target, length: i64) -> PyResult<()> {
+        match path {
+            Target::Open(fd) => descriptors(vm)?.truncate(fd, length).or_raise(vm),
+            Target::Named(path) => {
+                files(vm)?.truncate(&path.name, length).or_raise_for(vm, &[&path.shown])
+            }
+        }
+    }
+
+    /// Change the working directory.
+    #[function]
+    fn chdir(vm: &Vm, #[named] path: Target) -> PyResult<()> {
+        let outcome = match &path {
+            Target::Open(fd) => files(vm)?.change_directory_to_open(*fd),
+            Target::Named(path) => files(vm)?.change_directory(&path.name),
+        };
+        outcome.or_raise_for(vm, &[&path.shown()])
+    }
+
+    /// Change the working directory to one that is open.
+    #[function]
+    fn fchdir(vm: &Vm, #[named] fd: Fileno) -> PyResult<()> {
+        files(vm)?.change_directory_to_open(fd.0).or_raise(vm)
+    }
+
+    /// Return the working directory.
+    #[function]
+    fn getcwd(vm: &Vm) -> PyResult<Ref<Str>> {
+        Ok(fs_decode(vm, &getcwdb(vm)?))
+    }
+
+    /// Return the working directory as bytes.
+    #[function]
+    fn getcwdb(vm: &Vm) -> PyResult<Vec<u8>> {
+        files(vm)?.working_directory().or_raise(vm)
+    }
+}

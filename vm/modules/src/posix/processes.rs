@@ -1,0 +1,317 @@
+//! The identity of this process, and starting, signalling and waiting for others.
+
+use std::cell::RefCell;
+use std::ffi::CString;
+
+use taipan_builtins::os::{OrRaise, blocking, host, os_error};
+use taipan_builtins::struct_sequence;
+use taipan_host::{Clock, sys};
+use taipan_object::prelude::*;
+
+use super::environment::variable_name;
+pub use super::status::Id;
+use crate::system::{Path, c_string, processes};
+
+struct_sequence! {
+    /// The processor time of this process and its children, and the time elapsed.
+    pub static TIMES = "posix.times_result" [user system children_user children_system elapsed];
+}
+
+#[derive(Clone, Copy)]
+pub enum ForkStage {
+    Before,
+    InChild,
+    InParent,
+}
+
+#[derive(Default)]
+struct ForkHooks([RefCell<Vec<Value>>; 3]);
+
+/// Does what must be done around a `fork` after which Python code runs in the child.
+pub fn pass_fork_stage(vm: &Vm, stage: ForkStage) {
+    let mut hooks = vm.state::<ForkHooks>().0[stage as usize].borrow().clone();
+    match stage {
+        ForkStage::Before => hooks.reverse(),
+        ForkStage::InChild => {
+            vm.abandon_other_threads();
+            // Signals that have arrived were meant for the parent.
+            while host(vm).signals().is_ok_and(|signals| signals.take_caught().is_some()) {}
+        }
+        ForkStage::InParent => {}
+    }
+    for hook in hooks {
+        if let Err(raised) = vm.call(&hook, &[]) {
+            let failure = vm.catch(raised);
+            let message = format!("Exception ignored in atfork callback {}", vm.describe(&hook));
+            vm.report_unraisable(failure, &message, None);
+        }
+    }
+}
+
+pub fn c_strings(vm: &Vm, items: &Value) -> PyResult<Vec<CString>> {
+    vm.to_vec(items)?.iter().map(|item| c_string(vm, item)).collect()
+}
+
+fn program_arguments(vm: &Vm, function: &str, given: &Value) -> PyResult<Vec<CString>> {
+    if given.downcast::<Tuple>().is_none() && given.downcast::<List>().is_none() {
+        return Err(vm.type_error(format!("{function}() arg 2 must be a tuple or list")));
+    }
+    let arguments = c_strings(vm, given)?;
+    match arguments.first() {
+        None => Err(vm.value_error(format!("{function}() arg 2 must not be empty"))),
+        Some(name) if name.is_empty() => {
+            Err(vm.value_error(format!("{function}() arg 2 first element cannot be empty")))
+        }
+        Some(_) => Ok(arguments),
+    }
+}
+
+fn variables(vm: &Vm, mapping: &Value) -> PyResult<Vec<CString>> {
+    let entry = |name: &Value| {
+        let (value, name) = (c_string(vm, &vm.get_item(mapping, name)?)?, variable_name(vm, name)?);
+        let joined = [name.as_bytes(), b"=", value.as_bytes()].concat();
+        Ok(CString::new(joined).unwrap_or_default())
+    };
+    vm.to_vec(&vm.call_method(mapping, Name::keys, &[])?)?.iter().map(entry).collect()
+}
+
+#[natives]
+pub(super) mod functions {
+    /// Return the id of this process.
+    #[function]
+    fn getpid(vm: &Vm) -> PyResult<i32> {
+        processes(vm)?.id().or_raise(vm)
+    }
+
+    /// Return the id of the parent process.
+    #[function]
+    fn getppid(vm: &Vm) -> PyResult<i32> {
+        processes(vm)?.parent_id().or_raise(vm)
+    }
+
+    /// Return the real user id.
+    #[function]
+    fn getuid(vm: &Vm) -> PyResult<u32> {
+        Ok(processes(vm)?.user_ids().0)
+    }
+
+    /// Return the effective user id.
+    #[function]
+    fn geteuid(vm: &Vm) -> PyResult<u32> {
+        Ok(processes(vm)?.user_ids().1)
+    }
+
+    /// Return the real group id.
+    #[function]
+    fn getgid(vm: &Vm) -> PyResult<u32> {
+        Ok(processes(vm)?.group_ids().0)
+    }
+
+    /// Return the effective group id.
+    #[function]
+    fn getegid(vm: &Vm) -> PyResult<u32> {
+        Ok(processes(vm)?.group_ids().1)
+    }
+
+    /// Return the ids of the supplementary groups.
+    #[function]
+    fn getgroups(vm: &Vm) -> PyResult<Vec<Value>> {
+        let groups = processes(vm)?.supplementary_groups().or_raise(vm)?;
+        Ok(groups.into_iter().map(|group| vm.new_int(group.into())).collect())
+    }
+
+    /// Set the user id.
+    #[function]
+    fn setuid(vm: &Vm, uid: Id) -> PyResult<()> {
+        processes(vm)?.set_user_id(uid.0).or_raise(vm)
+    }
+
+    /// Set the group id.
+    #[function]
+    fn setgid(vm: &Vm, gid: Id) -> PyResult<()> {
+        processes(vm)?.set_group_id(gid.0).or_raise(vm)
+    }
+
+    /// Return the process group of a process.
+    #[function]
+    fn getpgid(vm: &Vm, #[named] pid: i32) -> PyResult<i32> {
+        processes(vm)?.group_of(pid).or_raise(vm)
+    }
+
+    /// Return the process group of this process.
+    #[function]
+    fn getpgrp(vm: &Vm) -> PyResult<i32> {
+        getpgid(vm, 0)
+    }
+
+    /// Move a process to a process group.
+    #[function]
+    fn setpgid(vm: &Vm, pid: i32, pgrp: i32) -> PyResult<()> {
+        processes(vm)?.set_group(pid, pgrp).or_raise(vm)
+    }
+
+    /// Make this process the leader of a new process group.
+    #[function]
+    fn setpgrp(vm: &Vm) -> PyResult<()> {
+        setpgid(vm, 0, 0)
+    }
+
+    /// Return the session of a process.
+    #[function]
+    fn getsid(vm: &Vm, pid: i32) -> PyResult<i32> {
+        processes(vm)?.session_of(pid).or_raise(vm)
+    }
+
+    /// Make this process the leader of a new session.
+    #[function]
+    fn setsid(vm: &Vm) -> PyResult<()> {
+        processes(vm)?.start_session().or_raise(vm).map(drop)
+    }
+
+    /// Send a signal to a process.
+    #[function]
+    fn kill(vm: &Vm, pid: i32, signal: i32) -> PyResult<()> {
+        processes(vm)?.send_signal(pid, signal).or_raise(vm).and_then(|()| vm.poll())
+    }
+
+    /// Send a signal to a process group.
+    #[function]
+    fn killpg(vm: &Vm, pgid: i32, signal: i32) -> PyResult<()> {
+        processes(vm)?.send_signal_to_group(pgid, signal).or_raise(vm).and_then(|()| vm.poll())
+    }
+
+    /// Run a shell command, and return its wait status.
+    #[function]
+    fn system(vm: &Vm, #[named] command: &Value) -> PyResult<i32> {
+        let (processes, command) = (processes(vm)?, c_string(vm, command)?);
+        vm.without_turn(|| processes.run_shell(&command)).or_raise(vm)
+    }
+
+    /// Copy this process. Returns the child's id in the parent, and 0 in the child.
+    #[function]
+    fn fork(vm: &Vm) -> PyResult<i32> {
+        let processes = processes(vm)?;
+        pass_fork_stage(vm, ForkStage::Before);
+        let outcome = processes.fork();
+        pass_fork_stage(
+            vm,
+            if outcome == Ok(0) { ForkStage::InChild } else { ForkStage::InParent },
+        );
+        outcome.or_raise(vm)
+    }
+
+    /// Have functions called around each `fork`.
+    #[function]
+    fn register_at_fork(
+        vm: &Vm,
+        #[keyword] before: Option<&Value>,
+        after_in_child: Option<&Value>,
+        after_in_parent: Option<&Value>,
+    ) -> PyResult<()> {
+        let hooks = [before, after_in_child, after_in_parent];
+        if hooks.iter().all(Option::is_none) {
+            return Err(vm.type_error("At least one argument is required."));
+        }
+        for (name, hook) in ["before", "after_in_child", "after_in_parent"].into_iter().zip(hooks) {
+            if let Some(found) = hook.filter(|hook| !vm.is_callable(hook)) {
+                let found = vm.type_name(found);
+                return Err(vm.type_error(format!("'{name}' must be callable, not {found}")));
+            }
+        }
+        for (list, hook) in vm.state::<ForkHooks>().0.iter().zip(hooks) {
+            list.borrow_mut().extend(hook.cloned());
+        }
+        Ok(())
+    }
+
+    /// Replace this process with a program.
+    #[function]
+    fn execv(vm: &Vm, path: Path, argv: &Value) -> PyResult<()> {
+        let error =
+            processes(vm)?.execute(&path.name, &program_arguments(vm, "execv", argv)?, None);
+        Err(os_error(vm, error, &[]))
+    }
+
+    /// As `execv`, with these environment variables.
+    #[function]
+    fn execve(vm: &Vm, #[named] path: Path, argv: &Value, env: &Value) -> PyResult<()> {
+        let (arguments, variables) = (program_arguments(vm, "execve", argv)?, variables(vm, env)?);
+        let error = processes(vm)?.execute(&path.name, &arguments, Some(&variables));
+        Err(os_error(vm, error, &[&path.shown]))
+    }
+
+    /// Wait for a child to change state, and return its id and wait status.
+    #[function]
+    fn waitpid(vm: &Vm, pid: i32, options: i32) -> PyResult<(i32, i32)> {
+        let processes = processes(vm)?;
+        blocking(vm, || processes.wait(pid, options))?.or_raise(vm)
+    }
+
+    /// Wait for any child to end, and return its id and wait status.
+    #[function]
+    fn wait(vm: &Vm) -> PyResult<(i32, i32)> {
+        waitpid(vm, -1, 0)
+    }
+
+    /// Return the exit code in a wait status, or minus the signal that killed the process.
+    #[function]
+    fn waitstatus_to_exitcode(vm: &Vm, #[named] status: i32) -> PyResult<i32> {
+        match status {
+            _ if sys::WIFEXITED(status) => Ok(sys::WEXITSTATUS(status)),
+            _ if sys::WIFSIGNALED(status) => Ok(-sys::WTERMSIG(status)),
+            _ if sys::WIFSTOPPED(status) => Err(vm.value_error(format!(
+                "process stopped by delivery of signal {}",
+                sys::WSTOPSIG(status)
+            ))),
+            _ => Err(vm.value_error(format!("unknown wait status: {status}"))),
+        }
+    }
+
+    /// End the process at once, with no cleanup.
+    #[function]
+    fn _exit(vm: &Vm, #[named] status: i32) -> PyResult<()> {
+        processes(vm)?.exit_now(status)
+    }
+
+    /// End the process with SIGABRT.
+    #[function]
+    fn abort(vm: &Vm) -> PyResult<()> {
+        processes(vm)?.abort()
+    }
+
+    /// Let other threads and processes run.
+    #[function]
+    fn sched_yield(vm: &Vm) -> PyResult<()> {
+        let processes = processes(vm)?;
+        vm.without_turn(|| processes.yield_processor()).or_raise(vm)
+    }
+
+    /// Return the processor time used so far.
+    #[function]
+    fn times(vm: &Vm) -> PyResult {
+        let used = processes(vm)?.processor_times().or_raise(vm)?;
+        let elapsed = host(vm).clocks().now(Clock::MONOTONIC).or_raise(vm)? as f64 / 1e9;
+        let all: Vec<_> = used.into_iter().chain([elapsed]).map(|it| vm.new_float(it)).collect();
+        Ok(struct_sequence::new(vm, &TIMES, &all))
+    }
+}
+
+macro_rules! status_readers {
+    ($($name:ident $result:ty),*) => {
+        #[natives]
+        pub(super) mod statuses {
+            $(
+                /// Read a wait status as the C macro of this name does.
+                #[function]
+                fn $name(#[named] status: i32) -> $result {
+                    sys::$name(status)
+                }
+            )*
+        }
+    };
+}
+
+status_readers! {
+    WCOREDUMP bool, WIFCONTINUED bool, WIFEXITED bool, WIFSIGNALED bool, WIFSTOPPED bool,
+    WEXITSTATUS i32, WSTOPSIG i32, WTERMSIG i32
+}
