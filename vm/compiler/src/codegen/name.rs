@@ -23,11 +23,18 @@ impl<'a> Generator<'a, '_> {
     }
 
     /// An index into the unit's own cells followed by its free variables.
-    pub(super) fn cell_index(&self, name: &str, is_own: bool) -> usize {
+    pub(super) fn cell_index(&mut self, name: &str, is_own: bool) -> usize {
         let own = self.unit.cells.get_index_of(name);
         let free = self.unit.free.get_index_of(name).map(|index| self.unit.cells.len() + index);
         let index = if is_own { own.or(free) } else { free.or(own) };
-        index.expect("the symbol table gives every shared variable a cell")
+        index.unwrap_or_else(|| {
+            let at = Location::whole_line(self.unit.first_line);
+            self.diagnostics.error(
+                at,
+                format!("the compiler found no cell for '{name}' in {}", self.unit.name),
+            );
+            0
+        })
     }
 
     pub(super) fn load(&mut self, at: Location, name: Name<'a>) {

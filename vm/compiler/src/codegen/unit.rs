@@ -10,7 +10,9 @@ use super::unwind::Cleanup;
 use super::{Generator, start_of_line};
 use crate::ast::{Arguments, Name};
 use crate::flow::{self, Constants, Sequence, Slots};
-use crate::symbols::{Binding, CLASS_CELLS, ScopeId, ScopeKind, SymbolTable, usage};
+use crate::symbols::{
+    Binding, CLASS_CELLS, CONDITIONAL_ANNOTATIONS, ScopeId, ScopeKind, SymbolTable, usage,
+};
 use crate::{FUTURE_FLAGS, IndexMap, IndexSet};
 
 #[derive(Default)]
@@ -86,7 +88,9 @@ impl<'a> Unit<'a> {
             let chosen =
                 scope.symbols.iter().filter(|(_, it)| it.binding == binding || it.has(usage));
             let mut names: IndexSet<_> = chosen.map(|(&name, _)| name).collect();
-            names.sort_unstable();
+            let comes_last =
+                |name| scope.kind == ScopeKind::Annotations && name == CONDITIONAL_ANNOTATIONS;
+            names.sort_unstable_by_key(|&name| (comes_last(name), name));
             names
         };
         let mut cells = sorted(Binding::Cell, usage::COMPREHENSION_CELL);

@@ -189,8 +189,7 @@ pub(super) fn lexical_fault(
     let ParseErrorType::Lexical(cause) = &error.error else { return None };
     let (start, end) = (usize::from(error.start()), usize::from(error.end()));
     let token = tokens
-        .iter()
-        .find(|token| token.end() >= error.end())
+        .get(tokens.partition_point(|token| token.end() < error.end()))
         .map_or(error.location, Ranged::range);
     let whole_token =
         |message: String| fault(lines, token.start().into(), token.end().into(), message);

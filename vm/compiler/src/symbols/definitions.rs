@@ -224,6 +224,9 @@ impl<'a> Collector<'a, '_> {
             self.open(key, "__annotate__", ScopeKind::Annotations, annotation.span).scope
         });
         self.scope().annotations = Some(scope);
+        if kind == ScopeKind::Class && self.place.in_conditional {
+            self.note_in(scope, CONDITIONAL_ANNOTATIONS, usage::READ, annotation.span);
+        }
         let place =
             Place { scope, in_dead_annotation: kind == ScopeKind::Function, ..Place::default() };
         self.at(place, |this| annotation.walk(this));

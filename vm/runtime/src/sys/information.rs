@@ -246,6 +246,8 @@ mod attributes {
         let module = crate::sys::module(vm)?;
         if import::SYS_ATTRIBUTES.iter().any(|lazy| name.text() == *lazy) {
             import::start_importlib(vm)?;
+        } else if name.text() == "monitoring" {
+            module.namespace.set_name(name, vm.import("_taipan_monitoring")?);
         } else if name.text() == "stdlib_module_names" {
             let top_level = |file: &taipan_library::File| file.path().split(['/', '.']).next();
             let names =

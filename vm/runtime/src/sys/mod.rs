@@ -18,7 +18,8 @@ static SYS: ModuleDef =
         .members(&[information::MEMBERS, functions::MEMBERS, hooks::MEMBERS]);
 
 /// What finalizers need in order to print, warn and import.
-pub const NEEDED_TO_THE_END: [&str; 5] = ["stdout", "stderr", "modules", "path", "unraisablehook"];
+pub const NEEDED_TO_THE_END: [&str; 7] =
+    ["flags", "warnoptions", "stdout", "stderr", "modules", "path", "unraisablehook"];
 
 #[derive(Default)]
 struct SysModule(Field<Ref<Native<Module>>>);
