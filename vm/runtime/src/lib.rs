@@ -42,7 +42,7 @@ static HOOKS: Hooks = Hooks {
         report_unraisable: report::unraisable,
         handle_interrupts: |vm| {
             vm.offer_turn();
-            Ok(())
+            taipan_modules::signal::run_handlers(vm)
         },
     },
 };

@@ -63,6 +63,9 @@ impl Runtime {
 
 /// Does what CPython does before any program, as far as the program could tell it was left out.
 fn start(vm: &Vm) -> PyResult<()> {
+    if host(vm).signals().is_ok() {
+        taipan_modules::signal::install(vm)?;
+    }
     if !config(vm).warning_options.is_empty() {
         vm.import("warnings")?;
     }

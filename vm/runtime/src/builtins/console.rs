@@ -40,7 +40,8 @@ mod functions {
             return Ok(());
         }
         let (sep, end) = (separator(vm, "sep", sep, b' ')?, separator(vm, "end", end, b'\n')?);
-        let write = |value: &Value| vm.call_method(&file, "write", &[vm.str(value)?.into()]);
+        let write =
+            |value: &Value| taipan_modules::io::write_text(vm, &file, vm.str(value)?.text());
         for (index, value) in values.iter().enumerate() {
             if index > 0 {
                 write(&sep)?;

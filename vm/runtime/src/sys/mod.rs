@@ -3,7 +3,6 @@
 mod functions;
 mod hooks;
 mod information;
-mod raw_stream;
 
 use taipan_host::{STDERR, STDIN, STDOUT};
 use taipan_object::prelude::*;
@@ -11,7 +10,7 @@ use taipan_object::prelude::*;
 pub use hooks::unraisable_arguments;
 pub use information::virtual_environment;
 
-use crate::import;
+use crate::{config, import};
 
 static SYS: ModuleDef =
     ModuleDef::new("sys", "The state of the interpreter, and functions that act on it.")
@@ -50,8 +49,27 @@ pub fn module(vm: &Vm) -> PyResult<Ref<Native<Module>>> {
 }
 
 fn open_streams(vm: &Vm, namespace: &Dict) -> PyResult<()> {
+    let setting = &config(vm).stream_encoding;
+    let (encoding, errors) = setting.split_once(':').unwrap_or((setting, ""));
+    let (encoding, default_errors) =
+        if encoding.is_empty() { ("utf-8", "surrogateescape") } else { (encoding, "strict") };
+    let errors = if errors.is_empty() { default_errors } else { errors };
     for (name, descriptor) in [("stdin", STDIN), ("stdout", STDOUT), ("stderr", STDERR)] {
-        namespace.set_name(name, vm.new_native(raw_stream::RawStream(descriptor)).into());
+        let errors = if descriptor == STDERR { "backslashreplace" } else { errors };
+        let is_open = taipan_builtins::os::host(vm)
+            .descriptors()
+            .and_then(|it| it.status(descriptor))
+            .is_ok();
+        let open = || {
+            taipan_modules::io::open_standard_stream(
+                vm,
+                descriptor,
+                config(vm).unbuffered,
+                encoding,
+                errors,
+            )
+        };
+        namespace.set_name(name, if is_open { open()? } else { Value::NONE });
     }
     Ok(())
 }
