@@ -24,6 +24,7 @@ mod operator;
 mod posix;
 mod random;
 pub mod signal;
+mod sre;
 mod stat;
 mod string;
 mod structs;
@@ -56,6 +57,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &posix::MODULE,
     &random::MODULE,
     &signal::MODULE,
+    &sre::MODULE,
     &stat::MODULE,
     &string::MODULE,
     &structs::MODULE,

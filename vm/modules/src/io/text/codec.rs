@@ -153,7 +153,10 @@ impl Decoder {
                 let state = vm.value((state.input, state.flags >> 1))?;
                 vm.call_method(&decoder, "setstate", &[state]).map(drop)
             }
-            None => Ok(*self.partial.borrow_mut() = Untraced(state.input)),
+            None => {
+                self.partial.replace(Untraced(state.input));
+                Ok(())
+            }
         }
     }
 

@@ -423,8 +423,9 @@ mod settings {
     ) -> PyResult<()> {
         let size = size.ok_or_else(|| vm.attribute_error("cannot delete attribute"))?;
         match vm.to_index(size, Builtin::ValueError)? {
-            ..=0 => Err(vm.value_error("a strictly positive integer is required")),
-            size => Ok(wrapper.chunk_size.set(size as usize)),
+            ..=0 => return Err(vm.value_error("a strictly positive integer is required")),
+            size => wrapper.chunk_size.set(size as usize),
         }
+        Ok(())
     }
 }

@@ -1,0 +1,188 @@
+//! `re.Match`.
+
+use std::ops::Range;
+
+use taipan_builtins::shared::GENERIC;
+use taipan_object::prelude::*;
+
+use super::pattern::{Pattern, immutable, short_repr};
+use super::search::Input;
+use super::substitute::Template;
+
+static MATCH: ClassDef = ClassDef::new("re.Match")
+    .doc("Where a pattern and its groups matched.")
+    .payload::<Match>()
+    .members(&[methods::MEMBERS, immutable::MEMBERS, GENERIC]);
+
+#[derive(Payload)]
+#[payload(MATCH)]
+pub(super) struct Match {
+    pub pattern: Ref<Native<Pattern>>,
+    pub string: Value,
+    /// `pos` and `endpos`.
+    pub bounds: [usize; 2],
+    pub whole: Untraced<Range<usize>>,
+    /// From group 1 on.
+    pub groups: Untraced<Box<[Option<Range<usize>>]>>,
+    pub last_group: Option<usize>,
+}
+
+impl Match {
+    /// The number of the group that a number or a name stands for.
+    #[inline]
+    fn number(&self, vm: &Vm, group: Option<&Value>) -> PyResult<usize> {
+        let Some(group) = group else { return Ok(0) };
+        let number = match group.as_small_int() {
+            Some(number) => Some(number),
+            None if vm.has_index(group) => Some(vm.to_clamped_index(group)? as i64),
+            None if self.pattern.numbers.is_empty() => None,
+            None => self.pattern.numbers.get(vm, group)?.and_then(|number| number.as_small_int()),
+        };
+        let number = number.and_then(|number| usize::try_from(number).ok());
+        number.filter(|it| *it <= self.groups.len()).ok_or_else(|| vm.index_error("no such group"))
+    }
+
+    #[inline]
+    fn span(&self, number: usize) -> Option<Range<usize>> {
+        match number.checked_sub(1) {
+            Some(index) => self.groups[index].clone(),
+            None => Some(self.whole.0.clone()),
+        }
+    }
+
+    /// Both are -1 for a group that did not match.
+    #[inline]
+    fn indices(&self, number: usize) -> (isize, isize) {
+        let index = |offset| self.string.as_str().map_or(offset, |it| it.index_at(offset)) as isize;
+        self.span(number).map_or((-1, -1), |span| (index(span.start), index(span.end)))
+    }
+
+    #[inline]
+    fn text(&self, vm: &Vm, number: usize, default: &Value) -> PyResult {
+        match self.span(number) {
+            Some(span) => Input::new(vm, &self.string)?.slice(vm, span),
+            None => Ok(default.clone()),
+        }
+    }
+}
+
+fn tuple_of(vm: &Vm, items: impl Iterator<Item = PyResult>) -> PyResult {
+    Ok(vm.new_tuple_from(items.collect::<PyResult<Vec<_>>>()?).into())
+}
+
+#[natives("Match")]
+mod methods {
+    /// Return the text of a group, or a tuple for several. Group 0 is the whole match.
+    #[method]
+    fn group(vm: &Vm, found: &Native<Match>, groups: &[Value]) -> PyResult {
+        match groups {
+            [] => found.text(vm, 0, Value::none()),
+            [only] => __getitem__(vm, found, only),
+            _ => tuple_of(vm, groups.iter().map(|group| __getitem__(vm, found, group))),
+        }
+    }
+
+    #[method]
+    fn __getitem__(vm: &Vm, found: &Native<Match>, key: &Value) -> PyResult {
+        found.text(vm, found.number(vm, Some(key))?, Value::none())
+    }
+
+    /// Return the text of every group from 1 on, or the default where one did not match.
+    #[method]
+    fn groups(
+        vm: &Vm,
+        found: &Native<Match>,
+        #[named]
+        #[default(Value::none())]
+        default: &Value,
+    ) -> PyResult {
+        tuple_of(vm, (1..=found.groups.len()).map(|number| found.text(vm, number, default)))
+    }
+
+    /// As `groups`, but as a dict of the groups that have names.
+    #[method]
+    fn groupdict(
+        vm: &Vm,
+        found: &Native<Match>,
+        #[named]
+        #[default(Value::none())]
+        default: &Value,
+    ) -> PyResult<Ref<Dict>> {
+        let texts = vm.new_dict_with_capacity(found.pattern.numbers.len());
+        for (name, number) in found.pattern.numbers.iter() {
+            texts.set(vm, &name, found.text(vm, found.number(vm, Some(&number))?, default)?)?;
+        }
+        Ok(texts)
+    }
+
+    /// Return where a group starts and ends.
+    #[method]
+    fn span(vm: &Vm, found: &Native<Match>, group: Option<&Value>) -> PyResult<(isize, isize)> {
+        Ok(found.indices(found.number(vm, group)?))
+    }
+
+    /// Return where a group starts.
+    #[method]
+    fn start(vm: &Vm, found: &Native<Match>, group: Option<&Value>) -> PyResult<isize> {
+        Ok(span(vm, found, group)?.0)
+    }
+
+    /// Return where a group ends.
+    #[method]
+    fn end(vm: &Vm, found: &Native<Match>, group: Option<&Value>) -> PyResult<isize> {
+        Ok(span(vm, found, group)?.1)
+    }
+
+    /// Fill in a template, as `sub` does.
+    #[method]
+    fn expand(vm: &Vm, found: &Native<Match>, #[named] template: &Value) -> PyResult {
+        let template = Template::compile(vm, &found.pattern, template)?;
+        let (input, mut out) = (Input::new(vm, &found.string)?, Vec::new());
+        template.expand(vm, &mut out, &input, |number| found.span(number))?;
+        input.in_kind(vm, &out)
+    }
+
+    #[method]
+    fn __repr__(vm: &Vm, found: &Native<Match>) -> PyResult<String> {
+        let text = short_repr(vm, &found.text(vm, 0, Value::none())?, 50)?;
+        Ok(format!("<re.Match object; span={:?}, match={text}>", found.indices(0)))
+    }
+
+    #[getter]
+    fn string(found: &Native<Match>) -> &Value {
+        &found.string
+    }
+
+    #[getter]
+    fn re(found: &Native<Match>) -> Ref<Native<Pattern>> {
+        found.pattern.clone()
+    }
+
+    #[getter]
+    fn pos(found: &Native<Match>) -> usize {
+        found.bounds[0]
+    }
+
+    #[getter]
+    fn endpos(found: &Native<Match>) -> usize {
+        found.bounds[1]
+    }
+
+    /// The number of the group that closed last.
+    #[getter]
+    fn lastindex(found: &Native<Match>) -> Option<usize> {
+        found.last_group
+    }
+
+    /// The name of the group that closed last.
+    #[getter]
+    fn lastgroup(found: &Native<Match>) -> Option<&Value> {
+        found.pattern.names.get(found.last_group?)
+    }
+
+    /// The span of every group.
+    #[getter]
+    fn regs(vm: &Vm, found: &Native<Match>) -> PyResult {
+        tuple_of(vm, (0..=found.groups.len()).map(|number| vm.value(found.indices(number))))
+    }
+}
