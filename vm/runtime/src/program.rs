@@ -154,7 +154,9 @@ fn script_code(vm: &Vm, filename: &Text, contents: &[u8]) -> PyResult<Ref<Code>>
 }
 
 fn print_listings(vm: &Vm, code: &Code) -> PyResult<()> {
-    let listing = taipan_interpreter::listing(vm, code)? + "\n";
+    let listing = taipan_interpreter::listing(vm, code)?;
+    let listing =
+        format!("{}, line {}:\n{listing}\n", code.qualified_name, code.bytecode.first_line);
     vm.call_method(&sys::required(vm, "stdout")?, "write", &[vm.value(listing)?])?;
     code.constants
         .iter()

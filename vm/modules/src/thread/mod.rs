@@ -1,5 +1,6 @@
 //! `_thread`.
 
+mod except_hook;
 mod handle;
 mod local;
 mod lock;
@@ -15,8 +16,21 @@ use taipan_object::prelude::*;
 use handle::ThreadHandle;
 
 pub static MODULE: ModuleDef = ModuleDef::new("_thread", "Threads that take turns, and locks.")
-    .members(&[functions::MEMBERS])
-    .classes(&[&handle::HANDLE, &local::LOCAL, &lock::LOCK, &lock::REENTRANT_LOCK]);
+    .members(&[functions::MEMBERS, except_hook::functions::MEMBERS])
+    .classes(&[
+        &except_hook::ARGUMENTS,
+        &handle::HANDLE,
+        &local::LOCAL,
+        &lock::LOCK,
+        &lock::REENTRANT_LOCK,
+    ])
+    .init(|vm, namespace| {
+        // `threading` calls it at import if it is there.
+        if host(vm).processes().is_err() {
+            namespace.remove_name("get_native_id");
+        }
+        Ok(())
+    });
 
 const DEFAULT_STACK_SIZE: usize = 8 << 20;
 const SMALLEST_STACK_SIZE: usize = 32 << 10;
@@ -179,6 +193,12 @@ mod functions {
     #[function]
     fn get_ident(vm: &Vm) -> u64 {
         vm.thread_id()
+    }
+
+    /// Return the number that the operating system knows the thread by.
+    #[function]
+    fn get_native_id(vm: &Vm) -> PyResult<i32> {
+        host(vm).processes().and_then(|processes| processes.thread_id()).or_raise(vm)
     }
 
     #[function]

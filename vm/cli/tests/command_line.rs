@@ -1,0 +1,213 @@
+//! Uses `taipan` as a shell would. What is expected is what CPython 3.14 does.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, Stdio};
+
+use taipan_host::Host;
+use taipan_host::sys::SIGINT;
+use tempfile::TempDir;
+
+struct Folder(TempDir);
+
+#[derive(Debug)]
+struct Outcome {
+    status: Option<i32>,
+    output: String,
+    errors: String,
+}
+
+impl Folder {
+    fn with(files: &[(&str, &str)]) -> Folder {
+        let folder = TempDir::new().unwrap();
+        for (name, contents) in files {
+            let path = folder.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, contents).unwrap();
+        }
+        Folder(folder)
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_taipan"));
+        command.args(arguments).current_dir(&self.0).env_clear();
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    /// The folder's own path is left out of the text.
+    fn finish(&self, command: &mut Command, input: &str) -> Outcome {
+        let mut child = command.spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        let done = child.wait_with_output().unwrap();
+        let own_path = format!("{}/", self.0.path().canonicalize().unwrap().display());
+        let [output, errors] = [done.stdout, done.stderr]
+            .map(|it| String::from_utf8(it).unwrap().replace(&own_path, ""));
+        Outcome { status: done.status.code(), output, errors }
+    }
+
+    fn run(&self, arguments: &[&str]) -> Outcome {
+        self.finish(&mut self.command(arguments), "")
+    }
+
+    fn output(&self, arguments: &[&str]) -> String {
+        let outcome = self.run(arguments);
+        assert_eq!((outcome.status, &*outcome.errors), (Some(0), ""));
+        outcome.output
+    }
+}
+
+const SHOW: &str = "import sys\nprint(__name__, sys.argv)";
+
+#[test]
+fn each_kind_of_program_gets_its_arguments() {
+    let folder = Folder::with(&[("show.py", SHOW), ("app/__main__.py", SHOW)]);
+    assert_eq!(folder.output(&["show.py", "-c", "é"]), "__main__ ['show.py', '-c', 'é']\n");
+    assert_eq!(folder.output(&["-c", SHOW, "-x"]), "__main__ ['-c', '-x']\n");
+    assert_eq!(folder.output(&["-m", "show", "1"]), "__main__ ['show.py', '1']\n");
+    assert_eq!(folder.output(&["app"]), "__main__ ['app']\n");
+    assert_eq!(
+        folder.finish(&mut folder.command(&["-", "1"]), SHOW).output,
+        "__main__ ['-', '1']\n"
+    );
+}
+
+#[test]
+fn modules_are_found_beside_the_script_and_then_on_pythonpath() {
+    let script =
+        "import near, far, colorsys\nprint(near.__file__, far.__file__, colorsys.__file__)";
+    let folder = Folder::with(&[
+        ("a/main.py", script),
+        ("a/near.py", ""),
+        ("b/near.py", ""),
+        ("b/far.py", ""),
+        ("b/colorsys.py", ""),
+    ]);
+    let outcome = folder.finish(folder.command(&["a/main.py"]).env("PYTHONPATH", "missing:b"), "");
+    assert_eq!(outcome.output, "a/near.py b/far.py b/colorsys.py\n");
+}
+
+#[test]
+fn plain_imports_need_no_importlib_and_agree_with_it() {
+    let script = "import sys, pack.inner, heapq\n\
+        print('_frozen_importlib' in sys.modules, pack.inner.value)\n\
+        spec = pack.__spec__\n\
+        print(spec.name, spec.origin, spec.submodule_search_locations, spec.cached == pack.__cached__)\n\
+        import space.part\n\
+        print(type(pack.inner.__loader__).__name__, space.__path__[0])";
+    let files = [
+        ("main.py", script),
+        ("pack/__init__.py", "base = 1"),
+        ("pack/inner.py", "from . import base, other\nvalue = base + other.value"),
+        ("pack/other.py", "value = 2"),
+        ("space/part.py", ""),
+    ];
+    let expected = "False 3\npack pack/__init__.py ['pack'] True\nSourceFileLoader space\n";
+    assert_eq!(Folder::with(&files).output(&["main.py"]), expected);
+}
+
+#[test]
+fn exit_statuses_tell_what_happened() {
+    let folder = Folder::with(&[]);
+    let cases = [
+        ("pass", 0),
+        ("raise SystemExit", 0),
+        ("exit(3)", 3),
+        ("raise SystemExit('why')", 1),
+        ("1/0", 1),
+        ("(", 1),
+    ];
+    for (source, status) in cases {
+        assert_eq!(folder.run(&["-c", source]).status, Some(status), "{source}");
+    }
+    assert_eq!(folder.run(&["-c", "raise SystemExit('why')"]).errors, "why\n");
+    assert_eq!(folder.run(&["-m", "missing"]).status, Some(1));
+    assert_eq!(folder.run(&["--nonsense"]).status, Some(2));
+    let missing = folder.run(&["missing.py"]);
+    assert_eq!(missing.status, Some(2));
+    assert!(
+        missing
+            .errors
+            .ends_with("can't open file 'missing.py': [Errno 2] No such file or directory\n")
+    );
+}
+
+#[test]
+fn a_traceback_marks_the_expression_that_failed() {
+    let folder = Folder::with(&[
+        ("main.py", "import half\n"),
+        ("half.py", "def f(x):\n    return 1 + x / 0\nf(1)\n"),
+    ]);
+    let expected = r#"Traceback (most recent call last):
+  File "main.py", line 1, in <module>
+    import half
+  File "half.py", line 3, in <module>
+    f(1)
+    ~^^^
+  File "half.py", line 2, in f
+    return 1 + x / 0
+               ~~^~~
+ZeroDivisionError: division by zero
+"#;
+    assert_eq!(folder.run(&["main.py"]).errors, expected);
+}
+
+#[test]
+fn a_syntax_error_shows_file_line_and_caret() {
+    let errors = Folder::with(&[("main.py", "print(1)\nx = (1 2)\n")]).run(&["main.py"]).errors;
+    let expected = "  File \"main.py\", line 2\n    x = (1 2)\n         ^^^\n\
+        SyntaxError: invalid syntax. Perhaps you forgot a comma?\n";
+    assert_eq!(errors, expected);
+}
+
+#[test]
+fn exit_waits_for_threads_then_runs_callbacks_and_finalizers() {
+    let script = "import atexit, threading, time\n\
+        class Last:\n  def __del__(self): print('finalizer')\n\
+        last = Last()\nlast.cycle = last\n\
+        kept = open('kept.txt', 'w')\nkept.write('saved')\n\
+        atexit.register(print, 'callback')\n\
+        threading.Thread(target=lambda: (time.sleep(0.05), print('thread'))).start()";
+    let folder = Folder::with(&[("main.py", script)]);
+    assert_eq!(folder.output(&["main.py"]), "thread\ncallback\nfinalizer\n");
+    assert_eq!(fs::read_to_string(folder.0.path().join("kept.txt")).unwrap(), "saved");
+}
+
+#[test]
+fn output_that_cannot_be_written_is_an_error() {
+    let folder = Folder::with(&[]);
+    let full = fs::File::create("/dev/full").unwrap();
+    let outcome = folder.finish(folder.command(&["-c", "print(1)"]).stdout(full), "");
+    assert_eq!(outcome.status, Some(120));
+    assert!(outcome.errors.contains("No space left on device"), "{outcome:?}");
+}
+
+#[test]
+fn ctrl_c_stops_a_loop_and_the_process_dies_of_it() {
+    let folder = Folder::with(&[]);
+    let mut child = folder.command(&["-uc", "print('ready')\nwhile True: pass"]).spawn().unwrap();
+    BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    Host::open().processes().unwrap().send_signal(child.id() as i32, SIGINT).unwrap();
+    let done = child.wait_with_output().unwrap();
+    assert_eq!(done.status.signal(), Some(SIGINT));
+    assert!(done.stderr.ends_with(b"KeyboardInterrupt\n"));
+}
+
+#[test]
+fn optimizing_drops_assertions_and_docstrings() {
+    let source = "def f(): 'doc'\nassert print('checked') is None\nprint(__debug__, f.__doc__)";
+    let folder = Folder::with(&[]);
+    assert_eq!(folder.output(&["-c", source]), "checked\nTrue doc\n");
+    assert_eq!(folder.output(&["-OO", "-c", source]), "False None\n");
+}
+
+#[test]
+fn dis_lists_every_function_and_runs_none() {
+    let listing = Folder::with(&[("main.py", "def inner(a): return a + 1\nraise SystemExit(5)")])
+        .output(&["dis", "main.py"]);
+    assert!(
+        ["<module>", "inner", "BINARY_OP"].iter().all(|part| listing.contains(part)),
+        "{listing}"
+    );
+}
