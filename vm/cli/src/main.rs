@@ -56,8 +56,8 @@ fn perform(Invocation { task, mut config }: Invocation) -> Result<Exit, String> 
             let path = path::absolute(&path).unwrap_or(path);
             let contents = if path.is_dir() { None } else { Some(read(&path)?) };
             let Some(contents) = contents.filter(|contents| !is_zip(contents)) else {
-                config.safe_path = false;
-                return run(config, path, &Program::Archive);
+                config.home = Some(path.into_os_string().into_vec());
+                return Ok(runtime(config)?.run(&Program::Archive));
             };
             let real_path = fs::canonicalize(&path).unwrap_or_else(|_| path.clone());
             let folder = real_path.parent().map(Path::to_owned).unwrap_or_default();
@@ -91,9 +91,7 @@ fn runtime(config: Config) -> Result<&'static Runtime, String> {
 
 /// `home` is where the program's own modules are.
 fn run(mut config: Config, home: PathBuf, program: &Program<'_>) -> Result<Exit, String> {
-    if !config.safe_path {
-        config.search_path.insert(0, home.into_os_string().into_vec());
-    }
+    config.home = (!config.safe_path).then(|| home.into_os_string().into_vec());
     Ok(runtime(config)?.run(program))
 }
 

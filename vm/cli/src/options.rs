@@ -29,10 +29,10 @@ options:
   -s          keep the user's site-packages off sys.path (PYTHONNOUSERSITE)
   -u          do not buffer standard output (PYTHONUNBUFFERED)
   -W filter   add a warning filter (PYTHONWARNINGS)
-  -X option   set an entry of sys._xoptions
+  -X option   set an entry of sys._xoptions; only int_max_str_digits=N has an effect
   -h, -V      show this help, or the version
 
-environment: PYTHONPATH, PYTHONHASHSEED, PYTHONIOENCODING";
+environment: PYTHONPATH, PYTHONHASHSEED, PYTHONINTMAXSTRDIGITS, PYTHONIOENCODING";
 
 pub enum Task {
     Script(PathBuf),
@@ -91,7 +91,16 @@ pub fn parse() -> Result<Invocation, lexopt::Error> {
     if !config.ignore_environment {
         read_environment(&mut config)?;
     }
+    if let Some(digits) = config.extra_option("int_max_str_digits") {
+        config.max_int_digits = Some(digit_limit("-X int_max_str_digits", digits)?);
+    }
     Ok(Invocation { task, config })
+}
+
+fn digit_limit(setting: &str, digits: &[u8]) -> Result<usize, String> {
+    let limit =
+        String::from_utf8_lossy(digits).parse().ok().filter(|limit| !(1..640).contains(limit));
+    limit.ok_or_else(|| format!("{setting}: invalid limit; must be >= 640 or 0 for unlimited"))
 }
 
 fn version() -> String {
@@ -116,6 +125,9 @@ fn read_environment(config: &mut Config) -> Result<(), lexopt::Error> {
     }
     if let Some(filters) = variable("PYTHONWARNINGS").map(OsString::into_vec) {
         config.warning_options.splice(..0, filters.split(|&byte| byte == b',').map(<[u8]>::to_vec));
+    }
+    if let Some(digits) = variable("PYTHONINTMAXSTRDIGITS") {
+        config.max_int_digits = Some(digit_limit("PYTHONINTMAXSTRDIGITS", &digits.into_vec())?);
     }
     if let Some(seed) = variable("PYTHONHASHSEED").filter(|seed| seed != "random") {
         let complaint = "PYTHONHASHSEED must be \"random\" or an integer in range [0; 4294967295]";

@@ -108,6 +108,13 @@ fn plain_imports_need_no_importlib_and_agree_with_it() {
 }
 
 #[test]
+fn a_file_cannot_shadow_what_cpython_loads_at_start() {
+    let folder = Folder::with(&[("abc.py", "1/0"), ("stat.py", "1/0")]);
+    let source = "import abc, importlib\nprint(abc.ABC, importlib.import_module('stat').S_IFDIR)";
+    assert_eq!(folder.output(&["-c", source]), "<class 'abc.ABC'> 16384\n");
+}
+
+#[test]
 fn exit_statuses_tell_what_happened() {
     let folder = Folder::with(&[]);
     let cases = [

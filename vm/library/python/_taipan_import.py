@@ -54,6 +54,16 @@ class LibraryFinder:
         """The library never changes."""
 
 
+class ReservedImporter:
+    """Keeps the files on `sys.path` from shadowing the modules that CPython has built in."""
+
+    @staticmethod
+    def find_spec(fullname, path=None, target=None):
+        if _imp._is_reserved(fullname):
+            return LibraryFinder(sys._stdlib_dir).find_spec(fullname)
+        return None
+
+
 def make_spec(name, origin, locations):
     """Describe a module: built in if `origin` is None, and a package if it has `locations`."""
     if origin is None:
@@ -76,6 +86,7 @@ def install():
         module.__loader__ = _bootstrap.FrozenImporter
         module.__spec__ = _bootstrap.ModuleSpec(module.__name__, module.__loader__, origin="frozen")
     _bootstrap._install(sys, _imp)
+    sys.meta_path.append(ReservedImporter)
     _bootstrap._bootstrap_external = _external
     _external._install(_bootstrap)
 

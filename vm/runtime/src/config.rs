@@ -9,7 +9,9 @@ pub struct Config {
     /// `sys.argv`, and `sys.orig_argv`.
     pub arguments: Vec<Vec<u8>>,
     pub command_line: Vec<Vec<u8>>,
-    /// Folders to search for modules before the embedded library.
+    /// The folder of the program's own modules, which is searched first.
+    pub home: Option<Vec<u8>>,
+    /// More folders to search for modules before the embedded library.
     pub search_path: Vec<Vec<u8>>,
     pub warning_options: Vec<Vec<u8>>,
     /// The arguments of `-X`.
@@ -18,6 +20,8 @@ pub struct Config {
     pub stream_encoding: String,
     /// Random if absent.
     pub hash_seed: Option<u64>,
+    /// The limit on the digits of an `int` as text, if not the default. Zero is no limit.
+    pub max_int_digits: Option<usize>,
     pub optimize: u8,
     pub unbuffered: bool,
     pub dont_write_bytecode: bool,

@@ -69,6 +69,9 @@ impl Runtime {
         }
         let vm = Vm::new(&HOOKS, u64::from_le_bytes(seed));
         vm.state_or_else(|| host);
+        config
+            .max_int_digits
+            .inspect(|&limit| taipan_builtins::int::max_str_digits(&vm).set(limit));
         vm.state_or_else(|| config);
         Ok(Runtime { vm })
     }

@@ -66,13 +66,24 @@ fn start(vm: &Vm) -> PyResult<()> {
     if host(vm).signals().is_ok() {
         taipan_modules::signal::install(vm)?;
     }
-    if !config(vm).warning_options.is_empty() {
-        vm.import("warnings")?;
+    let needs_site = !config(vm).no_site && has_site_packages(vm).is_some();
+    let needs_warnings = !config(vm).warning_options.is_empty();
+    if !needs_site && !needs_warnings {
+        return Ok(());
     }
-    if !config(vm).no_site && has_site_packages(vm).is_some() {
-        vm.import("site")?;
+    // The program's own folder must neither shadow these modules nor be rewritten by `site`.
+    let path = sys::required(vm, "path")?;
+    let home = config(vm)
+        .home
+        .as_ref()
+        .map(|_| vm.call_method(&path, "pop", &[Value::small_int(0)]))
+        .transpose()?;
+    for (module, is_needed) in [("site", needs_site), ("warnings", needs_warnings)] {
+        is_needed.then(|| vm.import(module)).transpose()?;
     }
-    Ok(())
+    home.map_or(Ok(()), |home| {
+        vm.call_method(&path, "insert", &[Value::small_int(0), home]).map(drop)
+    })
 }
 
 /// Whether `site` would add to `sys.path`: in a virtual environment, or for a user's own packages.

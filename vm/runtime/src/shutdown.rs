@@ -15,7 +15,7 @@ pub fn finalize(vm: &Vm) -> bool {
     let was_flushed = flush_streams(vm);
     taipan_modules::thread::finalize(vm);
     or_report(vm, "while finalizing modules", release_modules(vm));
-    flush_streams(vm) && was_flushed
+    was_flushed && flush_streams(vm)
 }
 
 fn or_report<T>(vm: &Vm, activity: &str, result: PyResult<T>) -> Option<T> {
@@ -37,11 +37,14 @@ fn flush(vm: &Vm, name: &str) -> PyResult<()> {
     Ok(())
 }
 
-pub fn flush_streams(vm: &Vm) -> bool {
+/// Puts what the program printed before an error report. A failure is reported at exit.
+pub fn flush_quietly(vm: &Vm) {
+    _ = flush(vm, "stdout").map_err(|raised| vm.catch(raised));
+}
+
+fn flush_streams(vm: &Vm) -> bool {
     let output = or_report(vm, "while flushing sys.stdout", flush(vm, "stdout"));
-    if output.is_none() {
-        sys::if_made(vm).map(|sys| sys.set_name("stdout", Value::NONE));
-    }
+
     let errors = flush(vm, "stderr").map_err(|raised| vm.catch(raised));
     output.is_some() && errors.is_ok()
 }

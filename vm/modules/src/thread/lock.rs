@@ -31,11 +31,19 @@ pub struct Lock {
 }
 
 impl Lock {
-    fn is_owned(&self, vm: &Vm) -> bool {
+    pub fn reentrant() -> Lock {
+        Lock { is_reentrant: true, ..Lock::default() }
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.count.get() > 0
+    }
+
+    pub fn is_owned(&self, vm: &Vm) -> bool {
         self.owner.get() == vm.thread_id()
     }
 
-    fn acquire(&self, vm: &Vm, timeout: Option<Duration>) -> PyResult<bool> {
+    pub fn acquire(&self, vm: &Vm, timeout: Option<Duration>) -> PyResult<bool> {
         let is_acquired = self.is_reentrant && self.is_owned(vm)
             || self.waiters.wait_until(vm, timeout, || self.count.get() == 0)?;
         if is_acquired {
@@ -45,7 +53,7 @@ impl Lock {
         Ok(is_acquired)
     }
 
-    fn release(&self, vm: &Vm, times: usize) -> PyResult<()> {
+    pub fn release(&self, vm: &Vm, times: usize) -> PyResult<()> {
         if self.is_reentrant && !self.is_owned(vm) {
             return Err(vm.runtime_error("cannot release un-acquired lock"));
         }
@@ -63,7 +71,7 @@ impl Lock {
     }
 
     fn describe(&self, vm: &Vm, this: &Value, details: &str) -> String {
-        let state = if self.count.get() > 0 { "locked" } else { "unlocked" };
+        let state = if self.is_held() { "locked" } else { "unlocked" };
         format!("<{state} {} object{details} at {:#x}>", vm.type_name(this), this.id())
     }
 }
@@ -103,7 +111,7 @@ mod shared {
 
     #[method]
     fn locked(this: &Native<Lock>) -> bool {
-        this.count.get() > 0
+        this.is_held()
     }
 
     #[method]
@@ -131,7 +139,7 @@ mod plain {
 mod reentrant {
     #[new]
     fn new(vm: &Vm, class: &Class, _: Args<'_>) -> PyResult<Ref<Native<Lock>>> {
-        vm.new_instance(class, Lock { is_reentrant: true, ..Lock::default() })
+        vm.new_instance(class, Lock::reentrant())
     }
 
     #[method]

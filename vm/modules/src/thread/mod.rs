@@ -14,6 +14,7 @@ use taipan_object::MAIN_THREAD;
 use taipan_object::prelude::*;
 
 use handle::ThreadHandle;
+pub use lock::Lock;
 
 pub static MODULE: ModuleDef = ModuleDef::new("_thread", "Threads that take turns, and locks.")
     .members(&[functions::MEMBERS, except_hook::functions::MEMBERS])
@@ -84,6 +85,8 @@ fn start(vm: &Vm, task: Task, handle: &Native<ThreadHandle>, is_daemon: bool) ->
     } else if handle.id.get().is_some() {
         return Err(vm.runtime_error("thread already started"));
     }
+    // Only `importlib` locks modules while they load, so from now on it does all importing.
+    vm.import("_frozen_importlib")?;
     let (threads, own_handle) = (vm.state::<Threads>(), handle.to_ref());
     let stack_size = if threads.stack_size.get() == 0 {
         DEFAULT_STACK_SIZE

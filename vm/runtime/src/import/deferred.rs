@@ -70,6 +70,10 @@ impl Deferred {
                 spec
             }
             Recipe::Loader(spec) => vm.get_attr(&spec.resolve(vm)?, "loader")?,
+            Recipe::SiteBuiltin(name) if matches!(name.as_bytes(), b"exit" | b"quit") => {
+                let arguments = [name.to_value(), vm.value("Ctrl-D (i.e. EOF)")?];
+                vm.call(&vm.import_from("_sitebuiltins", "Quitter")?, &arguments)?
+            }
             Recipe::SiteBuiltin(name) => {
                 vm.import("site")?;
                 let made =

@@ -1,21 +1,22 @@
 //! `_imp`: what `importlib` needs from the VM. Nothing is frozen, and no extension can be loaded.
 
-use std::cell::Cell;
 use std::hash::Hasher;
 
 use siphasher::sip::SipHasher13;
 use taipan_builtins::buffer::Buffer;
 use taipan_bytecode::marshal::PYC_MAGIC;
+use taipan_modules::thread::Lock;
 use taipan_object::prelude::*;
 
-use super::{embedded, load};
+use super::{embedded, load, search};
 
 pub static IMP: ModuleDef = ModuleDef::new("_imp", "The low-level parts of the import system.")
     .members(&[functions::MEMBERS]);
 
-/// How many times the import lock is held.
-#[derive(Default)]
-struct ImportLock(Cell<usize>);
+fn import_lock(vm: &Vm) -> &Lock {
+    struct ImportLock(Lock);
+    &vm.state_or_else(|| ImportLock(Lock::reentrant())).0
+}
 
 fn import_error(vm: &Vm, message: String) -> Raised {
     vm.raise_call(vm.class(Builtin::ImportError), &[vm.new_str(&message).into()])
@@ -37,25 +38,21 @@ mod functions {
     const CHECK_HASHES: &str = "default";
 
     #[function]
-    fn acquire_lock(vm: &Vm) {
-        vm.state::<ImportLock>().0.update(|count| count + 1);
+    fn acquire_lock(vm: &Vm) -> PyResult<()> {
+        import_lock(vm).acquire(vm, None).map(drop)
     }
 
     #[function]
     fn release_lock(vm: &Vm) -> PyResult<()> {
-        let ImportLock(count) = vm.state();
-        count.set(
-            count
-                .get()
-                .checked_sub(1)
-                .ok_or_else(|| vm.runtime_error("not holding the import lock"))?,
-        );
-        Ok(())
+        if !import_lock(vm).is_owned(vm) {
+            return Err(vm.runtime_error("not holding the import lock"));
+        }
+        import_lock(vm).release(vm, 1)
     }
 
     #[function]
     fn lock_held(vm: &Vm) -> bool {
-        vm.state::<ImportLock>().0.get() > 0
+        import_lock(vm).is_held()
     }
 
     /// Return 1 for a native module, -1 if it can be made only once, and 0 for any other name.
@@ -119,6 +116,11 @@ mod functions {
     #[function]
     fn _fix_co_filename(code: &Code, path: &Str) {
         rename(code, code.filename().text(), path);
+    }
+
+    #[function]
+    fn _is_reserved(name: &Text) -> bool {
+        search::is_reserved(name)
     }
 
     #[function]

@@ -23,9 +23,7 @@ pub(super) fn is_in_charge(vm: &Vm) -> PyResult<bool> {
     let state = vm.state::<Importlib>();
     let is_customized =
         |sys: Ref<Dict>| SYS_ATTRIBUTES.iter().any(|&name| sys.get_name(name).is_some());
-    if !state.has_begun.get()
-        && (sys::if_made(vm).is_some_and(is_customized) || vm.has_started_threads())
-    {
+    if !state.has_begun.get() && sys::if_made(vm).is_some_and(is_customized) {
         start(vm)?;
     }
     Ok(!state.bootstrap.is_empty())

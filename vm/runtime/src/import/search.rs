@@ -32,6 +32,13 @@ fn encode(vm: &Vm, text: &Str) -> Option<Vec<u8>> {
     fs_encode(vm, text).map_err(|raised| vm.catch(raised)).ok()
 }
 
+/// Whether a module comes from the embedded library whatever is on `sys.path`, as it does in
+/// CPython, where it is built in, frozen or loaded at start.
+pub fn is_reserved(name: &Text) -> bool {
+    const RESERVED: &str = "_ast _collections_abc _sitebuiltins _taipan_monitoring _taipan_prompt _tokenize abc codecs encodings genericpath io ntpath os posixpath runpy site stat zipimport";
+    RESERVED.split(' ').any(|reserved| name == reserved)
+}
+
 fn status(vm: &Vm, path: &[u8]) -> taipan_host::Result<Status> {
     host(vm).files()?.status(CString::new(path).unwrap_or_default().as_c_str().into(), true)
 }

@@ -43,7 +43,7 @@ pub fn uncaught(vm: &Vm, exception: Ref<Exception>) -> Exit {
     if vm.is_a(exception.as_value(), Builtin::SystemExit) {
         return requested_exit(vm, &exception);
     }
-    shutdown::flush_streams(vm);
+    shutdown::flush_quietly(vm);
     if let Err(raised) = call_except_hook(vm, &exception) {
         let failure = vm.catch(raised);
         if vm.is_a(failure.as_value(), Builtin::SystemExit) {
@@ -75,7 +75,7 @@ fn requested_exit(vm: &Vm, exception: &Exception) -> Exit {
         Some(number) => Ok(number.small().map_or(-1, |number| number as i32)),
         None if code.is_none() => Ok(0),
         None => {
-            shutdown::flush_streams(vm);
+            shutdown::flush_quietly(vm);
             write_error(vm, &format!("{}\n", vm.str(&code)?));
             Ok(1)
         }

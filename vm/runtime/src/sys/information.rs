@@ -8,7 +8,7 @@ use taipan_builtins::os::{fs_decode, host};
 use taipan_builtins::struct_sequence;
 use taipan_object::prelude::*;
 
-use crate::{VERSION, config, import};
+use crate::{Config, VERSION, config, import};
 
 pub use attributes::MEMBERS;
 
@@ -227,7 +227,8 @@ mod attributes {
 
     #[constant]
     fn path(vm: &Vm) -> Vec<Value> {
-        [strings(vm, &config(vm).search_path), vec![vm.new_str(LIBRARY).into()]].concat()
+        let Config { home, search_path, .. } = config(vm);
+        strings(vm, &[home.as_slice(), search_path, &[LIBRARY.into()]].concat())
     }
 
     #[constant]
