@@ -119,8 +119,14 @@ mod functions {
     }
 
     #[function]
-    fn _is_reserved(name: &Text) -> bool {
-        search::is_reserved(name)
+    fn _is_reserved(vm: &Vm, name: &Text) -> bool {
+        search::is_reserved(vm, name)
+    }
+
+    /// With a negative setting, look for the modules that CPython freezes on `sys.path`.
+    #[function]
+    fn _override_frozen_modules_for_tests(vm: &Vm, setting: i32) {
+        vm.state::<search::AllowsShadowing>().0.set(setting < 0);
     }
 
     #[function]

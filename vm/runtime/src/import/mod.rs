@@ -48,7 +48,7 @@ fn import_directly(vm: &Vm, name: &Str) -> PyResult {
     let Some(dot) = name.as_bytes().iter().rposition(|&byte| byte == b'.') else {
         return match load::native(vm, name)? {
             Some(module) => Ok(module),
-            None if search::is_reserved(name.text()) => {
+            None if search::is_reserved(vm, name.text()) => {
                 find_and_load(vm, name, name, &vm.value((taipan_library::ROOT,))?)
             }
             None => find_and_load(vm, name, name, &crate::sys::required(vm, "path")?),

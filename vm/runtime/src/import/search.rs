@@ -1,5 +1,6 @@
 //! Looks for a module's file in a list of folders.
 
+use std::cell::Cell;
 use std::ffi::CString;
 
 use taipan_builtins::os::fs_encode;
@@ -32,11 +33,14 @@ fn encode(vm: &Vm, text: &Str) -> Option<Vec<u8>> {
     fs_encode(vm, text).map_err(|raised| vm.catch(raised)).ok()
 }
 
+#[derive(Default)]
+pub struct AllowsShadowing(pub Cell<bool>);
+
 /// Whether a module comes from the embedded library whatever is on `sys.path`, as it does in
 /// CPython, where it is built in, frozen or loaded at start.
-pub fn is_reserved(name: &Text) -> bool {
+pub fn is_reserved(vm: &Vm, name: &Text) -> bool {
     const RESERVED: &str = "_ast _collections_abc _sitebuiltins _taipan_monitoring _taipan_prompt _tokenize abc codecs encodings genericpath io ntpath os posixpath runpy site stat zipimport";
-    RESERVED.split(' ').any(|reserved| name == reserved)
+    RESERVED.split(' ').any(|reserved| name == reserved) && !vm.state::<AllowsShadowing>().0.get()
 }
 
 fn status(vm: &Vm, path: &[u8]) -> taipan_host::Result<Status> {

@@ -12,7 +12,8 @@ pub static SYMTABLE: ModuleDef =
         .init(add_constants);
 
 static ENTRY: ClassDef = ClassDef::new("_symtable.entry")
-    .fields(&["id", "name", "type", "lineno", "nested", "symbols", "varnames", "children"]);
+    .fields(&["id", "name", "type", "lineno", "nested", "symbols", "varnames", "children"])
+    .members(&[methods::MEMBERS]);
 
 /// A name's binding is kept above this many bits of usage.
 const BINDING_SHIFT: u16 = 12;
@@ -79,6 +80,16 @@ fn entry(vm: &Vm, table: &SymbolTable<'_>, id: ScopeId) -> PyResult {
         entry.set_field(index, Some(value?));
     }
     Ok(entry)
+}
+
+#[natives]
+mod methods {
+    #[method]
+    fn __repr__(vm: &Vm, this: &Value) -> PyResult<String> {
+        let [id, name, line] =
+            [0, 1, 3].map(|index| vm.str(&this.field(index).unwrap_or_default()));
+        Ok(format!("<symtable entry {}({}), line {}>", name?, id?, line?))
+    }
 }
 
 #[natives]
