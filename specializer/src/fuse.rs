@@ -32,6 +32,7 @@ impl Lowering<'_> {
                 self.next += 1;
                 self.branch_on_truth(next);
             }
+            (Opcode::ToBool, Opcode::UnaryNot) => {}
             (Opcode::IsOp, Opcode::PopJumpIfTrue | Opcode::PopJumpIfFalse) => {
                 let jumps_if_same = (step.arg == 0) == (next.opcode == Opcode::PopJumpIfTrue);
                 let operands = self.take(2);

@@ -118,6 +118,13 @@ impl Ip {
         Ip(unsafe { self.0.add(1) })
     }
 
+    /// For an op that is known not to be the first.
+    #[inline(always)]
+    pub fn previous(self) -> Ip {
+        // SAFETY: as the comment above says.
+        Ip(unsafe { self.0.sub(1) })
+    }
+
     #[inline(always)]
     pub fn jump(self) -> Ip {
         // SAFETY: by the invariant.

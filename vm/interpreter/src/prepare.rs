@@ -154,10 +154,13 @@ impl CacheOwner for Prepared {
     }
 
     fn reset_globals(&self) {
-        use OpKind::{LoadGlobal, LoadName, StoreGlobal, StoreName};
+        use OpKind::{LoadGlobal, LoadName, MakeFunction, StoreGlobal, StoreName};
         let sites = 0..self.fast.sites.len() as u32;
         let naming = sites.filter(|site| {
-            matches!(self.fast.op(*site).kind, LoadGlobal | LoadName | StoreGlobal | StoreName)
+            matches!(
+                self.fast.op(*site).kind,
+                LoadGlobal | LoadName | MakeFunction | StoreGlobal | StoreName
+            )
         });
         naming.for_each(|site| self.reset(site));
     }

@@ -151,15 +151,26 @@ impl Vm {
 }
 
 /// Something that names an attribute: a [`Name`], a `&str` or a `&Str`.
-pub trait AsName {
+pub trait AsName: Sized {
     /// The interned string.
     fn to_name(self, vm: &Vm) -> Ref<Str>;
+
+    /// Lends the interned string, which often needs no reference of its own.
+    #[inline(always)]
+    fn with_name<T>(self, vm: &Vm, with: impl FnOnce(&Str) -> T) -> T {
+        with(&self.to_name(vm))
+    }
 }
 
 impl AsName for Name {
     #[inline(always)]
     fn to_name(self, vm: &Vm) -> Ref<Str> {
         vm.name(self).to_ref()
+    }
+
+    #[inline(always)]
+    fn with_name<T>(self, vm: &Vm, with: impl FnOnce(&Str) -> T) -> T {
+        with(vm.name(self))
     }
 }
 

@@ -3,14 +3,16 @@
 use taipan_bytecode::BinaryOperator;
 use taipan_object::Word;
 use taipan_object::class::ShapeId;
+use taipan_object::native::FunctionDef;
 use taipan_object::prelude::*;
 use taipan_object::protocol::{float_floor_divide, float_remainder, floor_divide, floor_remainder};
+use taipan_specializer::OpKind;
 
 use super::call::enter_method;
 use super::{adapt, fall_back};
 use crate::dispatch::{Handler, Next, finish, variant};
 use crate::frame::{Fp, flag};
-use crate::generic::{Context, handler_for};
+use crate::generic::{self, Context, handler_for};
 use crate::op::{BORROWED, DYNAMIC, Ip, Mode};
 
 /// An operator on unboxed numbers. `None` leaves the case to the generic handler.
@@ -142,22 +144,12 @@ fn mixed<O: Arithmetic, const A: Mode, const B: Mode, const D: Mode>(
     if left.both_ints(right) {
         return conclude::<D>(ip, fp, vm, O::ints(left, right));
     }
-    let real = |word: Word| {
-        if word.is_int() {
-            Some(word.int_value() as f64)
-        } else {
-            word.is_float().then(|| word.float_value())
-        }
-    };
-    conclude::<D>(
-        ip,
-        fp,
-        vm,
-        real(left)
-            .zip(real(right))
-            .and_then(|(left, right)| O::floats(left, right))
-            .and_then(Word::float),
-    )
+    if !left.is_number() || !right.is_number() {
+        return adapt(ip, fp, vm);
+    }
+    let real =
+        |word: Word| if word.is_int() { word.int_value() as f64 } else { word.float_value() };
+    conclude::<D>(ip, fp, vm, O::floats(real(left), real(right)).and_then(Word::float))
 }
 
 /// `text += more` and `text = text + more`, for a local.
@@ -195,6 +187,39 @@ fn python_method(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     crate::dispatch::go(entry, frame, vm)
 }
 
+/// An operator or comparison that a builtin class has for two of its own instances. The cache has
+/// their shapes, and the method's definition.
+fn native_method(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    handler_for!(calling => |cx: Context<'_>, [left, right]: [Value; 2]| {
+        // SAFETY: definitions are static.
+        let result = (unsafe { cx.ip.cached::<FunctionDef>(1) }.call)(cx.vm, &left, Args::new(std::slice::from_ref(&right)))?;
+        if result.is_not_implemented() {
+            return generic::operate(cx, [left, right]);
+        }
+        let wants_bool = cx.ip.kind == OpKind::CompareOp && cx.ip.arg & Comparison::TO_BOOL != 0;
+        if wants_bool { cx.vm.is_true(&result).map(Value::bool) } else { Ok(result) }
+    });
+    if ip.cache[0].get() != shape_pair(&ip.input::<DYNAMIC>(fp, 0), &ip.input::<DYNAMIC>(fp, 1)) {
+        return adapt(ip, fp, vm);
+    }
+    calling(ip, fp, vm)
+}
+
+/// `names` are the methods to try, in order.
+pub fn specialize_native(
+    cx: Context<'_>,
+    names: impl IntoIterator<Item = Name>,
+) -> Option<Handler> {
+    let (left, right) = (cx.peek(0), cx.peek(1));
+    let class = cx.vm.class_of(&left);
+    let is_number = matches!(left.shape(), ShapeId::INT | ShapeId::FLOAT);
+    let is_fit = left.shape() == right.shape() && class.definition().is_some() && !is_number;
+    let method = is_fit.then(|| names.into_iter().find_map(|name| class.lookup(name)))??;
+    cx.ip.cache[1].set(Word::from_address(method.downcast::<NativeFunction>()?.definition).0);
+    cx.ip.cache[0].set(shape_pair(&left, &right));
+    Some(native_method)
+}
+
 #[inline(always)]
 fn shape_pair(left: &Value, right: &Value) -> u64 {
     u64::from(left.shape().bits()) << 32 | u64::from(right.shape().bits())
@@ -203,8 +228,7 @@ fn shape_pair(left: &Value, right: &Value) -> u64 {
 pub fn specialize(cx: Context<'_>) -> Option<Handler> {
     let (ip, left, right) = (cx.ip, cx.peek(0), cx.peek(1));
     let (operator, in_place) = Operator::of(BinaryOperator::from_number(ip.arg)?)?;
-    let is_number = |word: Word| word.is_int() || word.is_float();
-    if is_number(left.word) && is_number(right.word) {
+    if left.word.is_number() && right.word.is_number() {
         // Until there is a method in it, the cache remembers which kinds of operands have been seen.
         let kinds = [left.word.both_ints(right.word), left.word.both_floats(right.word)];
         let seen = if ip.cache[1].get() == 0 { ip.cache[0].get() } else { 0 }
@@ -220,6 +244,12 @@ pub fn specialize(cx: Context<'_>) -> Option<Handler> {
             && ip.destination_mode() == BORROWED
             && ip.operands[0] == ip.destination;
         return is_same_local.then_some(append_to_local);
+    }
+    if let Some(handler) = specialize_native(
+        cx,
+        operator.in_place_method().filter(|_| in_place).into_iter().chain([operator.method()]),
+    ) {
+        return Some(handler);
     }
     let (left_class, right_class) = (cx.vm.class_of(&left), cx.vm.class_of(&right));
     let method = left_class

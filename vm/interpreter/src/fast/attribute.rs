@@ -19,28 +19,24 @@ use crate::op::{Input, Ip, Mode, OWNED};
 /// In place of a destination's mode: `LoadMethod`'s pair of slots.
 const PAIR: Mode = 2;
 
-/// The entry for the object, from the op's cache or from the table that the cache points to.
+/// The entry for the object, from the op's cache or from the table that the cache points to. In
+/// a table, that may be a gap.
 #[inline(always)]
 fn find_entry<'a, const ACCESS: u8>(ip: Ip, object: Input) -> Option<(&'a Entry, u8)> {
-    let shape = object.header()?.shape().bits();
-    let is_class = |entry: &Entry| {
-        object.downcast().is_some_and(|class: &Class| class.version() == entry.shape.into())
-    };
     // SAFETY: a handler is done with its entry before anything can reset the cache.
     let read = |entry: &Cell<Entry>| unsafe { &*entry.as_ptr() };
+    let (header, own) = (object.header()?, read(ip.entry()));
     match ACCESS {
         SEVERAL => {
             // SAFETY: the table lives as long as the op.
-            let table = unsafe { ip.cached::<ShapeTable>(1) };
-            let mut used = table.0.iter().map(read).take_while(|entry| entry.access != NONE);
-            used.find(
-                |entry| if entry.is_for_class() { is_class(entry) } else { entry.shape == shape },
-            )
+            let entry = read(unsafe { ip.cached::<ShapeTable>(1) }.probe(resolve::key_of(header)));
+            Some((entry, entry.access))
         }
-        ON_CLASS | CLASS_METHOD => Some(read(ip.entry())).filter(|entry| is_class(entry)),
-        _ => Some(read(ip.entry())).filter(|entry| entry.shape == shape),
+        ON_CLASS | CLASS_METHOD => {
+            (resolve::class_key(object.downcast()?) == own.shape.into()).then_some((own, ACCESS))
+        }
+        _ => (header.shape().bits() == own.shape).then_some((own, ACCESS)),
     }
-    .map(|entry| (entry, if ACCESS == SEVERAL { entry.access } else { ACCESS }))
 }
 
 #[inline(always)]
@@ -55,6 +51,7 @@ fn place<'a>(object: Input, entry: &Entry, access: u8) -> Option<&'a Field> {
     // SAFETY: by the entry's invariant; and a shape with a dict has one in that word.
     unsafe {
         match access {
+            NONE => None,
             OWN => Some(word_of(object, entry)),
             IN_DICT => word_of(object, entry)
                 .word()
@@ -69,11 +66,33 @@ fn place<'a>(object: Input, entry: &Entry, access: u8) -> Option<&'a Field> {
 fn load<const ACCESS: u8, const A: Mode, const D: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     let object = ip.input::<A>(fp, 0);
     let Some((entry, access)) = find_entry::<ACCESS>(ip, object) else { return adapt(ip, fp, vm) };
+    let usual = if D == PAIR { METHOD } else { OWN };
+    match ACCESS {
+        SEVERAL if access == usual => load_by::<A, D>(ip, fp, vm, entry, usual),
+        SEVERAL => load_by_any::<A, D>(ip, fp, vm, entry),
+        _ => load_by::<A, D>(ip, fp, vm, entry, ACCESS),
+    }
+}
+
+#[inline(never)]
+fn load_by_any<const A: Mode, const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, entry: &Entry) -> Next {
+    load_by::<A, D>(ip, fp, vm, entry, entry.access)
+}
+
+#[inline(always)]
+fn load_by<const A: Mode, const D: Mode>(
+    ip: Ip,
+    fp: Fp,
+    vm: &Vm,
+    entry: &Entry,
+    access: u8,
+) -> Next {
+    let object = ip.input::<A>(fp, 0);
     let found = match access {
         METHOD => Word(entry.data),
         _ => place(object, entry, access).map_or(Word::UNBOUND, Field::word),
     };
-    if found == Word::UNBOUND {
+    if access != METHOD && found == Word::UNBOUND {
         return adapt(ip, fp, vm);
     }
     let second_slot = fp.at(ip.destination + size_of::<Word>() as i32);
@@ -179,7 +198,7 @@ fn load_super_method(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     let [callable, class, instance] = ip.three_inputs(fp);
     let is_expected = class.word.0 == ip.cache[0].get()
         && callable.downcast().is_some_and(|it: &Class| it.is_builtin(Builtin::Super));
-    let Some((entry, _)) = find_entry::<SEVERAL>(ip, instance).filter(|_| is_expected) else {
+    let Some((entry, METHOD)) = find_entry::<SEVERAL>(ip, instance).filter(|_| is_expected) else {
         return adapt(ip, fp, vm);
     };
     let (first, second) = (callable.leftover(), class.leftover());

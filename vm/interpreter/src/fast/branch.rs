@@ -70,9 +70,9 @@ fn jump_on_object<const WHEN: bool, const A: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> N
 #[inline(always)]
 fn quick_truth(vm: &Vm, value: &Value) -> Option<bool> {
     match value.word() {
+        word if word.is_bool() || word == Word::NONE => Some(word == Word::TRUE),
         word if word.is_int() => Some(word != Word::small_int(0)),
         word if word.is_float() => Some(word.float_value() != 0.0),
-        word @ (Word::NONE | Word::FALSE | Word::TRUE) => Some(word == Word::TRUE),
         _ => value.quick_len().map(|len| len > 0).or_else(|| {
             // SAFETY: no Python code runs here.
             unsafe { vm.peek_shape(value) }?

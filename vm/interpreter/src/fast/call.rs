@@ -3,8 +3,9 @@
 use taipan_object::Word;
 use taipan_object::class::Traits;
 use taipan_object::prelude::*;
+use taipan_specializer::OpKind;
 
-use super::{adapt, fall_back};
+use super::{adapt, fall_back, keywords};
 use crate::dispatch::{
     ANY_COUNT, Handler, Next, count, finish, go, release_and_go, store, variant,
 };
@@ -19,12 +20,12 @@ const RECEIVER: u8 = 2;
 
 /// The receiver, or `UNBOUND`.
 #[inline(always)]
-fn receiver(ip: Ip, fp: Fp) -> Word {
+pub fn receiver(ip: Ip, fp: Fp) -> Word {
     if ip.mode(1) == OWNED { fp.at(ip.operands[1]).get() } else { Word::UNBOUND }
 }
 
 #[inline(always)]
-fn code_of(function: &Function) -> &Code {
+pub fn code_of(function: &Function) -> &Code {
     // SAFETY: the new frame takes a reference before any Python code runs.
     unsafe { function.peek_code() }
 }
@@ -97,7 +98,7 @@ fn pass_with_defaults(ip: Ip, fp: Fp, frame: Fp, first: usize, defaults: &[Value
 
 /// The function that a callable stands for, and the receiver if it is a bound method.
 #[inline(always)]
-fn unwrap_method(callable: &Value, has_receiver: bool) -> Option<(&Function, Option<&Value>)> {
+pub fn unwrap_method(callable: &Value, has_receiver: bool) -> Option<(&Function, Option<&Value>)> {
     match callable.downcast::<Method>().filter(|_| !has_receiver) {
         Some(method) => Some((method.function.downcast()?, Some(&method.receiver))),
         None => Some((callable.downcast()?, None)),
@@ -125,14 +126,20 @@ fn flexible(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     go(entry, frame, vm)
 }
 
-/// A class with an `__init__` in Python. The cache has both, and the class resets it before it dies.
+/// The class and its `__init__` from the cache, if that class is the callable. The class resets the
+/// cache before either dies.
+#[inline(always)]
+pub fn cached_constructor<'a>(ip: Ip, fp: Fp) -> Option<(&'a Class, &'a Function)> {
+    let is_cached =
+        ip.input::<DYNAMIC>(fp, 0).word.0 == ip.cache[0].get() && receiver(ip, fp) == Word::UNBOUND;
+    // SAFETY: as the comment above says.
+    is_cached.then(|| unsafe { (ip.cached(0), ip.cached(1)) })
+}
+
+/// A class with an `__init__` in Python.
 fn construct<const N: usize>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     let callable = ip.input::<DYNAMIC>(fp, 0);
-    if callable.word.0 != ip.cache[0].get() || receiver(ip, fp) != Word::UNBOUND {
-        return adapt(ip, fp, vm);
-    }
-    // SAFETY: as the comment above says.
-    let (class, init): (&Class, &Function) = unsafe { (ip.cached(0), ip.cached(1)) };
+    let Some((class, init)) = cached_constructor(ip, fp) else { return adapt(ip, fp, vm) };
     let (code, given) = (code_of(init), 1 + count::<N>(ip));
     let defaults = if N == ANY_COUNT {
         missing_defaults(init, given)
@@ -172,6 +179,17 @@ fn native(ip: Ip, fp: Fp, vm: &Vm) -> Next {
         function.call(cx.vm, Args::new(slots.values()))
     });
     match ip.input::<DYNAMIC>(fp, 0).downcast::<NativeFunction>() {
+        Some(_) => calling(ip, fp, vm),
+        None => adapt(ip, fp, vm),
+    }
+}
+
+fn native_class(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    handler_for!(calling => |cx: Context<'_>, [callable]: [Value; 1]| {
+        let slots = CallSlots::gather(cx.ip, cx.fp);
+        cx.vm.construct(callable.downcast().expect("the guard found a class"), Args::new(slots.values()))
+    });
+    match ip.input::<DYNAMIC>(fp, 0).exact::<Class>().and_then(Class::definition) {
         Some(_) => calling(ip, fp, vm),
         None => adapt(ip, fp, vm),
     }
@@ -245,9 +263,14 @@ fn append(ip: Ip, fp: Fp, vm: &Vm) -> Next {
 pub fn specialize(cx: Context<'_>) -> Option<Handler> {
     let (ip, callable) = (cx.ip, cx.peek(0));
     let has_receiver = receiver(ip, cx.fp) != Word::UNBOUND;
-    let given = ip.arg as usize + usize::from(has_receiver);
+    let (given, has_keywords) =
+        (ip.arg as usize + usize::from(has_receiver), ip.kind == OpKind::CallKw);
     if let Some((function, bound)) = unwrap_method(&callable, has_receiver) {
-        let defaults = missing_defaults(function, given + usize::from(bound.is_some()))?;
+        let Some(defaults) = missing_defaults(function, given + usize::from(bound.is_some()))
+            .filter(|_| !has_keywords)
+        else {
+            return keywords::suits(function).then_some(keywords::call::<false>);
+        };
         // The cache remembers that the site has needed the flexible handler.
         if bound.is_some() || !defaults.is_empty() || ip.cache[0].get() == 1 {
             ip.cache[0].set(1);
@@ -260,7 +283,7 @@ pub fn specialize(cx: Context<'_>) -> Option<Handler> {
             (_, true) => variant!(exact: fixed(RECEIVER), slot(ip.mode(0)), upto4(ip.arg)),
         });
     }
-    if let Some(function) = callable.downcast::<NativeFunction>() {
+    if let Some(function) = callable.downcast::<NativeFunction>().filter(|_| !has_keywords) {
         ip.cache[0].set(Word::from_address(function.definition).0);
         return Some(match (function.role(), ip.mode(1), ip.arg) {
             (Role::Len, BORROWED, 1) => variant!(len: source(ip.destination_mode())),
@@ -270,12 +293,20 @@ pub fn specialize(cx: Context<'_>) -> Option<Handler> {
         });
     }
     let class = callable.downcast::<Class>().filter(|_| !has_receiver)?;
+    if class.definition().is_some() && !has_keywords {
+        return super::iterate::specialize_range(ip, class).or(Some(native_class));
+    }
     let init = python_initializer(cx.vm, class)?;
-    let is_exact = missing_defaults(&init, given + 1)?.is_empty();
+    let handler = match missing_defaults(&init, given + 1).filter(|_| !has_keywords) {
+        Some(defaults) => {
+            variant!(construct: upto4(if defaults.is_empty() { ip.arg } else { u32::MAX }))
+        }
+        None => keywords::suits(&init).then_some(keywords::call::<true>)?,
+    };
     let watcher = cx.fp.prepared().watcher(ip);
     class.watch(&watcher);
     cx.vm.class_of(&callable).watch(&watcher);
     ip.cache[0].set(callable.word.0);
     ip.cache[1].set(init.word().0);
-    Some(variant!(construct: upto4(if is_exact { ip.arg } else { u32::MAX })))
+    Some(handler)
 }

@@ -1,8 +1,9 @@
 //! Comparisons, alone or fused with the branch after them.
 
 use taipan_object::Word;
+use taipan_object::class::ShapeId;
 use taipan_object::prelude::*;
-use taipan_object::protocol::{holds, quick_equal};
+use taipan_object::protocol::{holds, method_names, quick_equal};
 use taipan_specializer::OpKind;
 
 use super::adapt;
@@ -105,7 +106,7 @@ pub fn specialize(cx: Context<'_>) -> Option<Handler> {
             }
         };
     }
-    if left.word.both_ints(right.word) && ip.cache[0].get() == 0 {
+    if left.word.both_ints(right.word) && ip.cache[0].get() != 1 {
         return Some(pick!(ints));
     }
     if real(left.word).and(real(right.word)).is_some() {
@@ -115,5 +116,11 @@ pub fn specialize(cx: Context<'_>) -> Option<Handler> {
     }
     let is_equality =
         matches!(comparison, Equal | NotEqual) && quick_equal(&left, &right).is_some();
-    is_equality.then(|| variant!(equality: flag(comparison == Equal), flag(is_fused)))
+    if is_equality {
+        return Some(variant!(equality: flag(comparison == Equal), flag(is_fused)));
+    }
+    let is_quick_already = matches!(left.shape(), ShapeId::STR | ShapeId::TUPLE | ShapeId::LIST);
+    (!is_quick_already).then(|| {
+        super::arithmetic::specialize_native(cx, [method_names(Comparison::from_arg(ip.arg)?).0])
+    })?
 }

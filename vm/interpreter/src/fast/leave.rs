@@ -9,7 +9,7 @@ use super::fall_back;
 use crate::dispatch::{Handler, Next, finish, go, release_and_go, settle, store, variant};
 use crate::frame::{Fp, OWNED_HEADER_WORDS, flag};
 use crate::generator::{Generator, State};
-use crate::op::{DYNAMIC, Ip, Mode};
+use crate::op::{DYNAMIC, Ip, Mode, OWNED};
 
 /// The code, the function and then the locals, counting from 1.
 #[inline(always)]
@@ -123,39 +123,81 @@ fn resume_caller<const HAS_FREED: bool>(fp: Fp, vm: &Vm, result: Word) -> Next {
     go(ip.next(), caller, vm)
 }
 
-fn yield_value<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+/// Whether the op yields for a `yield from` or `await`, and so is followed by a jump to its `Send`.
+#[inline(always)]
+fn relays(ip: Ip) -> bool {
+    ip.kind == OpKind::YieldValue && ip.cache[0].get() != 0
+}
+
+/// Passes the item out through every generator that would only yield it again.
+fn yield_value<const A: Mode>(mut ip: Ip, mut fp: Fp, vm: &Vm) -> Next {
     if !fp.has(flag::GENERATOR) {
         return fall_back(ip, fp, vm);
     }
     let item = ip.input::<A>(fp, 0).take_word();
-    fp.ip.set(ip);
-    Generator::of(fp).suspend(vm);
-    let caller = interpreted_caller(fp, item)?;
-    let resumer = caller.ip.get();
-    let old = store::<DYNAMIC>(resumer, caller, item);
-    release_and_go(resumer, caller, vm, resumer.body(), old, Word::UNBOUND)
+    loop {
+        fp.ip.set(ip);
+        Generator::of(fp).suspend(vm);
+        fp = interpreted_caller(fp, item)?;
+        let resumer = fp.ip.get();
+        if !(relays(resumer.next()) && fp.has(flag::GENERATOR)) {
+            let old = store::<DYNAMIC>(resumer, fp, item);
+            return release_and_go(resumer, fp, vm, resumer.body(), old, Word::UNBOUND);
+        }
+        ip = resumer.next();
+    }
 }
 
-/// Jumps into a generator that accepts `value`, which the op owns, unless the pending-call check
-/// or the recursion limit has something to say.
 #[inline(always)]
-pub fn resume(ip: Ip, fp: Fp, vm: &Vm, generator: &Generator, value: Word) -> Next {
+fn receiver_of<'a>(send: Ip, fp: Fp, value: Word) -> Option<&'a Generator> {
+    // SAFETY: the stack holds the receiver until the `Send` is over.
+    let receiver = unsafe { &*fp.at(send.operands[0]).as_ptr().cast::<Value>() };
+    Generator::in_object(receiver, &[Builtin::Generator, Builtin::Coroutine])
+        .map(|it| &**it)
+        .filter(|it| it.accepts(value))
+}
+
+/// Jumps into a generator that accepts `value`, which the op owns, and on through those that it
+/// delegates to, unless the pending-call check or the recursion limit has something to say.
+#[inline(always)]
+pub fn resume(mut ip: Ip, mut fp: Fp, vm: &Vm, mut generator: &Generator, value: Word) -> Next {
     if vm.interrupts().any() || vm.thread.depth_left.get() <= 0 {
         return fall_back(ip, fp, vm);
     }
-    fp.ip.set(ip);
-    let frame = generator.activate(vm, Some(fp), false);
-    finish::<DYNAMIC>(frame.ip.get(), frame, vm, value, Word::UNBOUND)
+    loop {
+        fp.ip.set(ip);
+        fp = generator.activate(vm, Some(fp), false);
+        let suspended = fp.ip.get();
+        let inner = (relays(suspended) && vm.thread.depth_left.get() > 0)
+            .then(|| receiver_of(suspended.previous(), fp, value));
+        let Some(inner) = inner.flatten() else {
+            return finish::<DYNAMIC>(suspended, fp, vm, value, Word::UNBOUND);
+        };
+        (ip, generator) = (suspended.previous(), inner);
+    }
 }
 
 fn send(ip: Ip, fp: Fp, vm: &Vm) -> Next {
-    let (receiver, value) =
-        (ip.input::<{ crate::op::BORROWED }>(fp, 0), fp.at(ip.destination).get());
-    match Generator::in_object(&receiver, &[Builtin::Generator, Builtin::Coroutine])
-        .filter(|it| it.accepts(value))
-    {
+    let value = fp.at(ip.destination).get();
+    match receiver_of(ip, fp, value) {
         Some(generator) => resume(ip, fp, vm, generator, value),
         None => fall_back(ip, fp, vm),
+    }
+}
+
+/// Marks the yield after a `Send`, if the two and a jump make the usual loop.
+fn mark_relay(send: Ip) {
+    let relay = send.next();
+    let passes_item = relay.kind == OpKind::YieldValue
+        && relay.mode(0) == OWNED
+        && relay.operands[0] == send.destination;
+    let returns_value = relay.destination_mode() == OWNED && relay.destination == send.destination;
+    if passes_item
+        && returns_value
+        && relay.next().kind == OpKind::Jump
+        && relay.next().jump() == send
+    {
+        relay.cache[0].set(1);
     }
 }
 
@@ -187,7 +229,10 @@ pub fn choose(ip: Ip) -> Option<Handler> {
         OpKind::ReturnValue => variant!(return_value: source(ip.mode(0))),
         OpKind::YieldValue => variant!(yield_value: source(ip.mode(0))),
         OpKind::ReturnGenerator => return_generator,
-        OpKind::Send => send,
+        OpKind::Send => {
+            mark_relay(ip);
+            send
+        }
         OpKind::EndSend => end_send,
         OpKind::GetAwaitable => get_delegate::<true>,
         OpKind::GetYieldFromIter => get_delegate::<false>,

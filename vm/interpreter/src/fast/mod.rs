@@ -8,11 +8,14 @@ mod arithmetic;
 mod attribute;
 mod branch;
 mod call;
+mod closure;
 mod compare;
 mod container;
 mod iterate;
+mod keywords;
 mod leave;
 mod resolve;
+mod slice;
 mod variable;
 
 use taipan_object::Vm;
@@ -31,7 +34,7 @@ type Specializer = fn(Context<'_>) -> Option<Handler>;
 fn specializer(kind: OpKind) -> Option<Specializer> {
     Some(match kind {
         OpKind::BinaryOp => arithmetic::specialize,
-        OpKind::Call => call::specialize,
+        OpKind::Call | OpKind::CallKw => call::specialize,
         OpKind::CompareOp => compare::specialize,
         OpKind::ForIter => iterate::specialize,
         OpKind::LoadAttr | OpKind::LoadMethod => attribute::specialize_load,
@@ -39,6 +42,7 @@ fn specializer(kind: OpKind) -> Option<Specializer> {
             variable::specialize
         }
         OpKind::LoadSuperMethod => attribute::specialize_super,
+        OpKind::MakeFunction => closure::specialize,
         OpKind::StoreAttr => attribute::specialize_store,
         OpKind::StoreSubscr => container::specialize_store,
         OpKind::Subscript => container::specialize_load,
@@ -48,9 +52,17 @@ fn specializer(kind: OpKind) -> Option<Specializer> {
 
 /// The handler that an op of the fast stream starts with, and returns to when its cache is reset.
 pub fn first_handler(ip: Ip) -> Handler {
-    let chosen = [variable::choose, branch::choose, container::choose, leave::choose]
-        .iter()
-        .find_map(|choose| choose(ip));
+    let chosen = [
+        variable::choose,
+        branch::choose,
+        container::choose,
+        leave::choose,
+        closure::choose,
+        slice::choose,
+        iterate::choose,
+    ]
+    .iter()
+    .find_map(|choose| choose(ip));
     chosen.or(specializer(ip.kind).map(|_| adapt as Handler)).unwrap_or(generic::handler(ip.kind))
 }
 
@@ -67,7 +79,7 @@ fn adapt(ip: Ip, fp: Fp, vm: &Vm) -> Next {
 }
 
 /// For a case that says nothing about the next time, such as the end of a free list.
-#[inline(always)]
+#[inline(never)]
 fn fall_back(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     generic::handler(ip.kind)(ip, fp, vm)
 }

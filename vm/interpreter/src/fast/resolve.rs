@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use taipan_object::Word;
 use taipan_object::class::{Shape, ShapeId, Traits};
+use taipan_object::heap::{Header, Kind};
 use taipan_object::prelude::*;
 use taipan_object::watch::Watcher;
 
@@ -22,7 +23,7 @@ pub mod access {
     pub const METHOD: u8 = 4;
     /// `data` points to the getter of a property.
     pub const PROPERTY: u8 = 5;
-    /// As `SHARED`, but the object is a class, and `shape` is its version.
+    /// As `SHARED`, but the object is a class, and `shape` is its [`class_key`](super::class_key).
     pub const ON_CLASS: u8 = 6;
     /// As `ON_CLASS`, for a function that binds to the class.
     pub const CLASS_METHOD: u8 = 7;
@@ -53,33 +54,59 @@ impl Ip {
     }
 }
 
+const TABLE_SIZE: usize = 16;
+/// Leaves gaps, which end a search and keep it short.
 const MOST_SHAPES: usize = 12;
 
-/// The entries of an op that has seen several shapes. Those in use come first, and the last never is.
+/// What an entry for this object has as its `shape`. For a class, that is made from its version.
+#[inline(always)]
+pub fn key_of(object: &Header) -> u64 {
+    // SAFETY: the kind says so.
+    let class =
+        (object.kind() == Kind::Class).then(|| unsafe { Word::from_address(object).object() });
+    class.map_or(object.shape().bits().into(), class_key)
+}
+
+#[inline(always)]
+pub fn class_key(class: &Class) -> u64 {
+    class.version() << 8 | Kind::Class as u64
+}
+
+/// The entries of an op that has seen several shapes, as an open hash table.
 #[derive(Default)]
-pub struct ShapeTable(pub [Cell<Entry>; MOST_SHAPES + 1]);
+pub struct ShapeTable([Cell<Entry>; TABLE_SIZE]);
 
 impl ShapeTable {
     pub fn clear(&self) {
         self.0.iter().for_each(|entry| entry.set(Entry::default()));
     }
 
+    /// The entry with this key, or else the gap where it belongs.
+    #[inline(always)]
+    pub fn probe(&self, key: u64) -> &Cell<Entry> {
+        let mut index = key as usize >> 8;
+        loop {
+            let cell = &self.0[index % TABLE_SIZE];
+            // SAFETY: nothing writes to it meanwhile.
+            let entry = unsafe { &*cell.as_ptr() };
+            if u64::from(entry.shape) == key || entry.access == access::NONE {
+                return cell;
+            }
+            index += 1;
+        }
+    }
+
     /// Does nothing if the table is full.
     pub fn add(&self, new: Entry) {
-        let is_replaceable = |entry: &&Cell<Entry>| {
-            let old = entry.get();
-            old.access == access::NONE
-                || old.shape == new.shape && old.is_for_class() == new.is_for_class()
-        };
-        self.0[..MOST_SHAPES].iter().find(is_replaceable).inspect(|entry| entry.set(new));
+        let cell = self.probe(new.shape.into());
+        let used = self.0.iter().filter(|entry| entry.get().access != access::NONE).count();
+        if used < MOST_SHAPES || cell.get().access != access::NONE {
+            cell.set(new);
+        }
     }
 }
 
 impl Entry {
-    pub fn is_for_class(self) -> bool {
-        matches!(self.access, access::ON_CLASS | access::CLASS_METHOD)
-    }
-
     fn with_data<T>(shape: u32, access: u8, data: *const T) -> Entry {
         Entry { shape, access, data: Word::from_address(data).0, ..Entry::default() }
     }
@@ -129,8 +156,9 @@ pub fn for_load(vm: &Vm, object: &Value, name: &Str, watcher: &Watcher) -> Optio
     if class.traits().has(Traits::TYPE_GET_ATTR) {
         return for_class(vm, object.downcast()?, &class, name, watcher);
     }
-    if !class.traits().has(Traits::OBJECT_GET_ATTR) && !class.traits().has(Traits::MODULE_GET_ATTR)
-    {
+    let is_generic =
+        class.traits().has(Traits::OBJECT_GET_ATTR) || class.traits().has(Traits::MODULE_GET_ATTR);
+    if !is_generic || id.kind() == Kind::Class {
         return None;
     }
     // SAFETY: no Python code runs here.
@@ -171,7 +199,7 @@ fn for_class(
     let attribute = class
         .lookup(name)
         .filter(|_| metaclass.lookup(name).is_none_or(|it| it.is_unbound_method()))?;
-    let version = class.version().try_into().ok()?;
+    let version = class_key(class).try_into().ok()?;
     if let Some(method) = attribute.exact_payload::<ClassMethod>(vm) {
         return Some(Entry::with_data(version, access::CLASS_METHOD, &method.callable));
     }
@@ -185,7 +213,7 @@ fn for_class(
 
 pub fn for_store(vm: &Vm, object: &Value, name: &Str, watcher: &Watcher) -> Option<Entry> {
     let (id, class): (ShapeId, _) = (object.header()?.shape(), vm.class_of(object));
-    if !class.traits().has(Traits::OBJECT_SET_ATTR) {
+    if !class.traits().has(Traits::OBJECT_SET_ATTR) || id.kind() == Kind::Class {
         return None;
     }
     class.watch(watcher);

@@ -19,10 +19,10 @@ pub use asynchronous::{ASYNC_GENERATOR, AsyncHooks, AsyncItem};
 pub use methods::{COROUTINE, GENERATOR};
 pub use protocol::{Resumed, send_to};
 
-use crate::dispatch::{Next, store};
+use crate::dispatch::Next;
 use crate::frame::{Fp, flag};
 use crate::introspect::{self, Event};
-use crate::op::DYNAMIC;
+use crate::op::Ip;
 use crate::unwind::{deliver, raise};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -153,7 +153,9 @@ impl Generator {
         let frame = self.frame();
         self.state.set(State::Running);
         self.handling.outer.set(vm.thread.handling.replace(&self.handling));
-        frame.set_flag(flag::ENTRY, returns_to_rust);
+        if frame.has(flag::ENTRY) != returns_to_rust {
+            frame.set_flag(flag::ENTRY, returns_to_rust);
+        }
         frame.link(vm, caller);
         frame
     }
@@ -195,6 +197,7 @@ impl Generator {
     }
 
     /// Resumes a generator that can, with the value of its `yield` or an exception to raise there.
+    #[inline(always)]
     pub fn enter(
         &self,
         vm: &Vm,
@@ -204,21 +207,19 @@ impl Generator {
         if vm.thread.depth_left.get() <= 0 {
             return Err(vm.raise(Builtin::RecursionError, "maximum recursion depth exceeded"));
         }
-        let frame = self.activate(vm, Fp::innermost(vm), returns_to_rust);
-        if input.is_ok() && !vm.interrupts().any() {
-            let (ip, value) = (frame.ip.get(), input.ok().unwrap_or_default());
-            // SAFETY: `store` hands over the reference.
-            unsafe { store::<DYNAMIC>(ip, frame, value.into_word()).release() };
-            crate::dispatch::settle(ip, frame, vm);
-            return Ok(Some(ip.next()));
-        }
-        Ok(match self.prepare_resumption(vm, input) {
-            Ok(value) => deliver(vm, value, |ip| ip.next()),
-            Err(raised) => raise(vm, raised),
+        self.activate(vm, Fp::innermost(vm), returns_to_rust);
+        Ok(match input {
+            Ok(value) if !vm.interrupts().any() => deliver(vm, value, Ip::next),
+            input => self.enter_with_care(vm, input),
         })
     }
 
     #[cold]
+    fn enter_with_care(&self, vm: &Vm, input: Result<Value, Ref<Exception>>) -> Next {
+        self.prepare_resumption(vm, input)
+            .map_or_else(|raised| raise(vm, raised), |value| deliver(vm, value, Ip::next))
+    }
+
     fn prepare_resumption(&self, vm: &Vm, input: Result<Value, Ref<Exception>>) -> PyResult {
         let frame = self.frame();
         if vm.interrupts().has(Attention::TRACE) {

@@ -103,7 +103,7 @@ impl Generator {
     }
 
     /// Runs it, from Rust, until it yields or ends.
-    #[inline]
+    #[inline(always)]
     pub fn resume(&self, vm: &Vm, input: Result<Value, Ref<Exception>>) -> PyResult<Resumed> {
         if !input.as_ref().map_or(self.can_resume(), |value| self.accepts(value.word())) {
             return self.refuse(vm, input);

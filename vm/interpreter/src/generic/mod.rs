@@ -24,6 +24,7 @@ use taipan_specializer::OpKind;
 
 pub use call::{CallSlots, python_initializer};
 pub use format::ParsedSpec;
+pub use operator::operate;
 
 use crate::dispatch::{Handler, Next, settle};
 use crate::frame::Fp;

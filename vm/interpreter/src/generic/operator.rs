@@ -2,6 +2,7 @@
 
 use taipan_bytecode::BinaryOperator;
 use taipan_object::prelude::*;
+use taipan_specializer::OpKind;
 
 use super::Context;
 
@@ -17,6 +18,11 @@ pub fn compare(cx: Context<'_>, [left, right]: [Value; 2]) -> PyResult {
         return cx.vm.compare_bool(&left, comparison, &right).map(Value::bool);
     }
     cx.vm.compare(&left, comparison, &right)
+}
+
+/// `BinaryOp` or `CompareOp`.
+pub fn operate(cx: Context<'_>, operands: [Value; 2]) -> PyResult {
+    if cx.ip.kind == OpKind::CompareOp { compare(cx, operands) } else { binary(cx, operands) }
 }
 
 pub fn contains(cx: Context<'_>, [item, container]: [Value; 2]) -> PyResult<bool> {

@@ -1,5 +1,6 @@
 //! Making instances, and storing their own attributes.
 
+use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 
 use super::{Builtin, Class, Shape, ShapeId, flags};
@@ -169,16 +170,17 @@ impl Vm {
     }
 
     /// The class must have the layout of `O`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn place_instance<O: Object>(
         &self,
         class: &Class,
         make: impl FnOnce(Header) -> O,
     ) -> Ref<O> {
-        assert!(ptr::eq(class.layout, O::LAYOUT), "{class} has another payload");
+        let make = ManuallyDrop::new(make);
+        assert!(ptr::eq(class.layout, O::LAYOUT), "the class has another payload");
         let (cell, header) = self.allocate_instance(class, size_of::<O>());
         // SAFETY: the cell has room.
-        unsafe { write_object(cell, make(header)) }
+        unsafe { write_object(cell, ManuallyDrop::into_inner(make)(header)) }
     }
 
     pub(crate) fn check_layout(&self, class: &Class, layout: &Layout) -> PyResult<()> {

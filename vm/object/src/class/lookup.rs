@@ -71,9 +71,13 @@ impl Class {
     /// The attribute as the first class of the MRO that has it stores it.
     #[inline]
     pub fn lookup(&self, name: impl AsName) -> Option<Value> {
-        let name = name.to_name(self.header.vm());
+        name.with_name(self.header.vm(), |name| self.lookup_interned(name))
+    }
+
+    #[inline]
+    pub fn lookup_interned(&self, name: &Str) -> Option<Value> {
         // SAFETY: nothing has changed since the lookup.
-        unsafe { self.lookup_cell(&name).as_ref() }.and_then(Field::get)
+        unsafe { self.lookup_cell(name).as_ref() }.and_then(Field::get)
     }
 
     /// Where the attribute with this interned name is stored, or null. Stays valid until the
@@ -89,6 +93,7 @@ impl Class {
         entry.cell.get()
     }
 
+    #[cold]
     #[inline(never)]
     fn fill(&self, entry: &Lookup, name: &Str) {
         let found = self.find_in_mro(|class| class.namespace().cell_of(name));

@@ -1,6 +1,7 @@
 //! Size-class free lists over pages.
 
 use std::cell::{Cell, RefCell};
+use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 
 use super::page::{CELL_ALIGNMENT, FIRST_CELL, PAGE_SIZE};
@@ -40,17 +41,22 @@ impl SizeClass {
     /// `None` for an object that needs a page of its own.
     #[inline(always)]
     pub const fn new(bytes: usize, may_hold_cycles: bool) -> Option<SizeClass> {
-        let mut index = (bytes - 1) / CELL_ALIGNMENT;
-        if index >= EVEN_CLASSES {
-            index = EVEN_CLASSES;
-            while CELL_SIZES[index] < bytes {
-                index += 1;
-                if index == SIZES {
-                    return None;
-                }
-            }
+        match (bytes - 1) / CELL_ALIGNMENT {
+            index @ ..EVEN_CLASSES => Some(SizeClass((index * 2) as u8 + may_hold_cycles as u8)),
+            _ => SizeClass::uneven(bytes, may_hold_cycles),
         }
-        Some(SizeClass((index * 2) as u8 + may_hold_cycles as u8))
+    }
+
+    #[inline(never)]
+    const fn uneven(bytes: usize, may_hold_cycles: bool) -> Option<SizeClass> {
+        let mut index = EVEN_CLASSES;
+        while index < SIZES {
+            if CELL_SIZES[index] >= bytes {
+                return Some(SizeClass((index * 2) as u8 + may_hold_cycles as u8));
+            }
+            index += 1;
+        }
+        None
     }
 }
 
@@ -125,8 +131,9 @@ impl Heap {
         }
     }
 
+    #[cold]
     #[inline(never)]
-    unsafe fn remove_page(&self, position: usize) {
+    unsafe extern "C" fn remove_page(&self, position: usize) {
         let mut pages = self.pages.borrow_mut();
         let page = pages.swap_remove(position);
         unsafe {
@@ -199,8 +206,11 @@ impl Vm {
     /// Moves an object of a builtin class, with no attribute words, into the heap.
     #[inline(always)]
     pub(crate) fn place<O: Object>(&self, cyclic: bool, object: O) -> Ref<O> {
+        // With nothing to drop if allocation fails, the object's fields can stay in registers.
+        let object = ManuallyDrop::new(object);
+        let cell = self.allocate(size_of::<O>(), cyclic);
         // SAFETY: the cell has room for an `O`.
-        unsafe { write_object(self.allocate(size_of::<O>(), cyclic), object) }
+        unsafe { write_object(cell, ManuallyDrop::into_inner(object)) }
     }
 
     /// Makes an instance of a class with this payload, followed by `tail_bytes` of raw memory.
@@ -215,9 +225,10 @@ impl Vm {
         payload: T,
         tail_bytes: usize,
     ) -> Ref<Native<T>> {
+        let payload = ManuallyDrop::new(payload);
         let header = Header::new(self.root_shape(class));
         let cell = self.allocate(size_of::<Native<T>>() + tail_bytes, true);
-        unsafe { write_object(cell, Native::new(header, payload)) }
+        unsafe { write_object(cell, Native::new(header, ManuallyDrop::into_inner(payload))) }
     }
 
     #[inline(never)]

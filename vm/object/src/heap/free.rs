@@ -5,35 +5,62 @@
 
 use std::ptr;
 
-use super::{Finalizer, Flag, Header, Kind, Page};
-use crate::class::ShapeId;
-use crate::types::{List, Slice, Str, Tuple};
-use crate::{Vm, Word};
+use super::{Finalizer, Flag, Header, Kind, Native, Object, Page};
+use crate::class::{Builtin, ShapeId};
+use crate::types::{List, ListIterator, Slice, Str, Tuple};
+use crate::{Field, Value, Vm, Word};
 
 const DEEPEST_NESTING: u32 = 48;
 
 /// # Safety
 /// `object` points to an object whose count has just reached zero.
+// The C ABI says that this cannot unwind, which spares every drop of a handle a landing pad.
 #[inline(never)]
-pub unsafe fn free(object: Word) {
+pub unsafe extern "C" fn free(object: Word) {
+    const RANGE_ITERATOR: ShapeId = Builtin::RangeIterator.shape();
+    const LIST_ITERATOR: ShapeId = Builtin::ListIterator.shape();
     unsafe {
         let header = object.object::<Header>();
         let page = Page::containing(object);
-        let heap = &page.vm().heap;
-        match header.shape() {
-            ShapeId::FLOAT | ShapeId::BYTES => heap.recycle(page, object),
-            ShapeId::STR
-                if object.object::<Str>().is_ascii() && !header.has_flag(Flag::Registered) =>
-            {
-                heap.recycle(page, object);
-            }
-            _ => free_container(page.vm(), object),
-        }
+        let vm = page.vm();
+        // The most common objects need no more than this, and so no registers saved.
+        let is_destroyed = match header.shape() {
+            ShapeId::TUPLE => release_shared(object.object::<Tuple>().as_fields()),
+            shape if shape.kind() == Kind::Plain => release_plain(vm, header),
+            ShapeId::FLOAT | ShapeId::BYTES | RANGE_ITERATOR => true,
+            ShapeId::STR => object.object::<Str>().is_ascii() && !header.has_flag(Flag::Registered),
+            LIST_ITERATOR => object.object::<Native<ListIterator>>().sequence.is_empty(),
+            _ => false,
+        };
+        if is_destroyed { vm.heap.recycle(page, object) } else { free_container(vm, object) }
     }
 }
 
+/// Releases words until it meets the last reference to something, and says if it met none. The
+/// words that it has released hold `None`.
+#[inline(always)]
+unsafe fn release_shared(words: &[Field]) -> bool {
+    words.iter().all(|field| match unsafe { field.word().header() } {
+        Some(header) if header.count() == 1 => false,
+        Some(_) => !unsafe { field.exchange(Value::NONE).release_is_last() },
+        None => true,
+    })
+}
+
+#[inline(always)]
+unsafe fn release_plain(vm: &Vm, header: &Header) -> bool {
+    let Some(shape) = vm.shapes.find(header.shape()) else { return false };
+    let class = shape.class().header();
+    let is_simple = !shape.class().ever_had_finalizer()
+        && class.count() > 1
+        && !header.has_flag(Flag::Registered);
+    is_simple
+        && unsafe { release_shared(shape.words(header)) }
+        && shape.counted_class().is_none_or(|_| !class.release())
+}
+
 #[inline(never)]
-unsafe fn free_container(vm: &Vm, object: Word) {
+unsafe extern "C" fn free_container(vm: &Vm, object: Word) {
     let heap = &vm.heap;
     let depth = heap.free_depth.get();
     if depth == DEEPEST_NESTING {

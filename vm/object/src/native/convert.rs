@@ -143,7 +143,7 @@ macro_rules! tuples {
         impl<$($item: IntoValue),*> IntoValue for ($($item,)*) {
             #[inline]
             fn into_value(self, vm: &Vm) -> PyResult {
-                Ok(vm.new_tuple_from([$(self.$index.into_value(vm)?),*]).into())
+                Ok(vm.new_tuple_of([$(self.$index.into_value(vm)?),*]).into())
             }
         }
     )*};

@@ -334,12 +334,6 @@ impl Vm {
 }
 
 impl Class {
-    #[inline]
-    fn lookup_interned(&self, name: &Str) -> Option<Value> {
-        // SAFETY: nothing has changed since the lookup.
-        unsafe { self.lookup_cell(name).as_ref() }.and_then(crate::Field::get)
-    }
-
     /// Where `super` finds a name: in the part of this class's MRO that follows `start`.
     pub fn lookup_after(&self, start: &Class, name: &Str) -> Option<Value> {
         let mut is_past = false;

@@ -143,7 +143,7 @@ impl Vm {
     pub fn load_method(&self, object: &Value, name: &Str) -> PyResult<(Value, bool)> {
         let class = self.class_of(object);
         if class.traits().has(Traits::OBJECT_GET_ATTR)
-            && let Some(method) = class.lookup(name).filter(Value::is_unbound_method)
+            && let Some(method) = class.lookup_interned(name).filter(Value::is_unbound_method)
         {
             return Ok(self
                 .own_attribute(object, name)?

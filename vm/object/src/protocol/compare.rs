@@ -83,7 +83,7 @@ pub fn quick_equal(left: &Value, right: &Value) -> Option<bool> {
 }
 
 /// The method, and the one that is tried on the other operand.
-fn method_names(comparison: Comparison) -> (Name, Name) {
+pub fn method_names(comparison: Comparison) -> (Name, Name) {
     match comparison {
         Comparison::Less => (Name::__lt__, Name::__gt__),
         Comparison::LessOrEqual => (Name::__le__, Name::__ge__),

@@ -7,12 +7,17 @@ use crate::types::Int;
 use crate::{Name, PyResult, Value, Vm};
 
 impl Vm {
+    #[inline]
     pub fn has_index(&self, value: &Value) -> bool {
         value.as_int().is_some() || self.class_of(value).lookup(Name::__index__).is_some()
     }
 
     /// `operator.index`: an exact `int`.
+    #[inline]
     pub fn index(&self, value: &Value) -> PyResult {
+        if value.as_small_int().is_some() {
+            return Ok(value.clone());
+        }
         self.with_index(value, |number| Ok(number.to_value(self)))
     }
 

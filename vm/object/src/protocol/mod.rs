@@ -16,7 +16,7 @@ mod iterate;
 mod operator;
 mod text;
 
-pub use compare::{compare_int_with_float, holds, quick_equal};
+pub use compare::{compare_int_with_float, holds, method_names, quick_equal};
 pub use float::{float_divmod, float_floor_divide, float_remainder};
 pub use hash::{float_hash, identity_hash, int_hash, quick_hash};
 pub use int::{floor_divide, floor_remainder};

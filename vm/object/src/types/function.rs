@@ -100,10 +100,10 @@ impl Function {
     /// The name and the qualified name, each empty if it is the code's.
     #[inline]
     pub fn changed_names(&self) -> (Field<Ref<Str>>, Field<Ref<Str>>) {
-        self.extras
-            .get()
-            .map(|extras| (extras.name.clone(), extras.qualified_name.clone()))
-            .unwrap_or_default()
+        match self.extras.get() {
+            Some(extras) => (extras.name.clone(), extras.qualified_name.clone()),
+            None => (Field::empty(), Field::empty()),
+        }
     }
 
     pub fn name(&self) -> Ref<Str> {
@@ -182,18 +182,31 @@ impl Vm {
                 None => self.builtins()?.into(),
             },
         };
+        let module = globals.get_name(Name::__name__).into();
+        Ok(self.new_function_in(code, globals, builtins, module))
+    }
+
+    /// As [`Vm::new_function`], for a caller that has looked at the globals already.
+    #[inline]
+    pub fn new_function_in(
+        &self,
+        code: Ref<Code>,
+        globals: Ref<Dict>,
+        builtins: Value,
+        module: Field,
+    ) -> Ref<Function> {
         code.will_run_in(&globals, &builtins);
-        Ok(self.place_instance(self.class(Builtin::Function), |header| Function {
+        self.place_instance(self.class(Builtin::Function), |header| Function {
             header,
             code: Field::new(code),
-            module: globals.get_name(Name::__name__).into(),
+            module,
             globals,
             builtins,
             closure: Field::empty(),
             defaults: Field::empty(),
             keyword_defaults: Field::empty(),
             extras: OnceCell::new(),
-        }))
+        })
     }
 
     #[inline]

@@ -154,18 +154,30 @@ impl List {
     /// The span must have been resolved against the list's present length.
     #[inline]
     pub fn slice(&self, vm: &Vm, span: Span) -> Ref<List> {
-        vm.new_list(self.with(|items| match span.contiguous() {
-            Some(range) => items[range].to_vec(),
-            None => span.indices().map(|index| items[index].clone()).collect(),
-        }))
+        let mut selected = Vec::with_capacity(span.count);
+        self.with(|items| {
+            for (slot, index) in selected.spare_capacity_mut().iter_mut().zip(span.indices()) {
+                slot.write(items[index].clone());
+            }
+        });
+        // SAFETY: the loop has filled them in.
+        unsafe { selected.set_len(span.count) };
+        vm.new_list(selected)
     }
 
     /// Replaces a range that lies within the list.
+    #[inline]
     pub fn splice(&self, vm: &Vm, range: Range<usize>, new: &[Value]) -> PyResult<()> {
         if new.len() == range.len() {
-            self.with(|items| items[range].clone_from_slice(new));
+            self.with(|items| {
+                items[range].iter_mut().zip(new).for_each(|(item, new)| *item = new.clone())
+            });
             return Ok(());
         }
+        self.splice_unevenly(vm, range, new)
+    }
+
+    fn splice_unevenly(&self, vm: &Vm, range: Range<usize>, new: &[Value]) -> PyResult<()> {
         self.reserve(vm, new.len().saturating_sub(range.len()))?;
         self.with(|items| drop(items.splice(range, new.iter().cloned())));
         Ok(())

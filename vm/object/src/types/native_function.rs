@@ -60,11 +60,11 @@ impl NativeFunction {
         self.owner.as_ref().is_none_or(|owner| class.is_subclass_of(owner))
     }
 
-    #[inline]
+    #[inline(always)]
     fn check_receiver(&self, vm: &Vm, receiver: &Value) -> PyResult<()> {
         match self.definition.binding {
             Binding::New | Binding::ClassMethod => self.check_class(vm, receiver),
-            _ if self.applies_to(&vm.class_of(receiver)) => Ok(()),
+            _ if self.applies_to(vm.shape_of(receiver).class()) => Ok(()),
             _ => Err(self.wrong_receiver(vm, receiver)),
         }
     }

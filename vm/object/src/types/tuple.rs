@@ -1,5 +1,6 @@
 //! `tuple`: items stored right after the header.
 
+use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::ptr::{self, NonNull};
 use std::slice;
@@ -7,7 +8,7 @@ use std::slice;
 use super::Span;
 use crate::class::{Builtin, Class, ShapeId};
 use crate::heap::{Header, Object, SizeClass, Trace, Visitor, core_object, write_object};
-use crate::{Handle, Ref, Value, Vm, Word};
+use crate::{Field, Handle, Ref, Value, Vm, Word};
 
 /// Invariant: `len` values follow, and never change.
 #[repr(C)]
@@ -26,6 +27,13 @@ impl Tuple {
     #[inline(always)]
     fn data(&self) -> *mut Value {
         ptr::with_exposed_provenance_mut(ptr::from_ref(self).addr() + size_of::<Tuple>())
+    }
+
+    /// # Safety
+    /// The tuple is dead, and the items go on being values.
+    #[inline(always)]
+    pub(crate) unsafe fn as_fields(&self) -> &[Field] {
+        unsafe { slice::from_raw_parts(self.data().cast(), self.len) }
     }
 
     /// An exact `tuple`.
@@ -47,8 +55,9 @@ impl Tuple {
     pub unsafe fn quick(vm: &Vm, len: usize, mut item: impl FnMut(usize) -> Word) -> Option<Word> {
         let cell = vm.heap.pop_cell(SizeClass::new(Tuple::size_for(len), true)?)?;
         unsafe {
-            let items = (0..len).map(|index| Value::from_word(item(index)));
-            Some(Tuple::write(cell, Header::new(ShapeId::TUPLE), len, items).into_word())
+            let tuple = write_object(cell, Tuple { header: Header::new(ShapeId::TUPLE), len });
+            (0..len).for_each(|index| tuple.data().cast::<Word>().add(index).write(item(index)));
+            Some(tuple.into_word())
         }
     }
 
@@ -93,6 +102,22 @@ impl Vm {
         let cell = self.allocate(Tuple::size_for(len), true);
         // SAFETY: the cell has room.
         unsafe { Tuple::write(cell, Header::new(ShapeId::TUPLE), len, items) }
+    }
+
+    /// As [`Vm::new_tuple_from`], for items that can then stay in registers.
+    #[inline(always)]
+    pub fn new_tuple_of<const N: usize>(&self, items: [Value; N]) -> Ref<Tuple> {
+        const { assert!(N > 0) };
+        let items = ManuallyDrop::new(items);
+        let cell = self.allocate(Tuple::size_for(N), true);
+        // SAFETY: the cell has room, and the items move into it.
+        unsafe {
+            let tuple = write_object(cell, Tuple { header: Header::new(ShapeId::TUPLE), len: N });
+            (0..N).for_each(|index| {
+                tuple.data().cast::<Word>().add(index).write(items[index].word())
+            });
+            tuple
+        }
     }
 
     pub fn empty_tuple(&self) -> Ref<Tuple> {

@@ -95,7 +95,8 @@ impl<H: Handle> Default for Field<H> {
 impl<H: Handle> Clone for Field<H> {
     #[inline]
     fn clone(&self) -> Field<H> {
-        self.get().into()
+        // SAFETY: by the invariant.
+        Field(Cell::new(unsafe { self.word().retain() }), PhantomData)
     }
 }
 

@@ -80,6 +80,12 @@ impl Word {
         self.0.wrapping_sub(2) & 3 == 0
     }
 
+    /// An int or a float.
+    #[inline(always)]
+    pub const fn is_number(self) -> bool {
+        self.0 & 3 != 0
+    }
+
     #[inline(always)]
     pub const fn both_floats(self, other: Word) -> bool {
         (self.0.wrapping_sub(2) | other.0.wrapping_sub(2)) & 3 == 0

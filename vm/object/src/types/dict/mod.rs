@@ -215,7 +215,7 @@ impl Dict {
     /// For namespaces: ignores any `__eq__` that keys may define.
     #[inline]
     pub fn get_name(&self, name: impl AsName) -> Option<Value> {
-        self.value_at(self.find_name(&name.to_name(self.header.vm()))?)
+        self.value_at(name.with_name(self.header.vm(), |name| self.find_name(name))?)
     }
 
     /// As [`Dict::get_name`]. Returns the old value.
