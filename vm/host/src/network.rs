@@ -176,12 +176,28 @@ impl Network {
         to.map_or_else(|| send(null(), 0), |address| with_address(address, send)?)
     }
 
-    pub fn receive(self, fd: Fd, buffer: &mut [u8], flags: i32) -> Result<(usize, Address)> {
-        for_address(|raw, length| {
-            counted(unsafe {
-                libc::recvfrom(fd, buffer.as_mut_ptr().cast(), buffer.len(), flags, raw, length)
-            })
-        })
+    /// Receives at most `limit` bytes into the spare capacity of `buffer`, and gives the sender.
+    pub fn receive(
+        self,
+        fd: Fd,
+        buffer: &mut Vec<u8>,
+        limit: usize,
+        flags: i32,
+    ) -> Result<Address> {
+        let spare = buffer.spare_capacity_mut();
+        let room = spare.len().min(limit);
+        // With `MSG_TRUNC`, a stream reports bytes that it has not stored.
+        if flags & libc::MSG_TRUNC != 0 {
+            spare[..room].fill(std::mem::MaybeUninit::new(0));
+        }
+        let start = spare.as_mut_ptr();
+        let (count, sender) = for_address(|raw, length| {
+            // SAFETY: `room` bytes at `start` are spare, and the address has the length given.
+            counted(unsafe { libc::recvfrom(fd, start.cast(), room, flags, raw, length) })
+        })?;
+        // SAFETY: that many bytes have been initialized.
+        unsafe { buffer.set_len(buffer.len() + count.min(room)) };
+        Ok(sender)
     }
 
     /// Reads an option into `value`, and gives its length.

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, CString, c_char};
 
-use crate::error::{checked, filled, plain_calls};
+use crate::error::{checked, done, filled, plain_calls};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy)]
@@ -65,11 +65,35 @@ impl Processes {
 
     /// Seconds of user and system time, of this process and then of its finished children.
     pub fn processor_times(self) -> Result<[f64; 4]> {
+        let (own, children) =
+            (self.usage(libc::RUSAGE_SELF)?.0, self.usage(libc::RUSAGE_CHILDREN)?.0);
+        Ok([own[0], own[1], children[0], children[1]])
+    }
+
+    /// The fields of `rusage` for a `RUSAGE_*` choice: two times in seconds, then the counts.
+    pub fn usage(self, who: i32) -> Result<([f64; 2], [i64; 14])> {
+        // SAFETY: all zero bytes are a valid `rusage`.
+        let it: libc::rusage = unsafe { filled(|usage| libc::getrusage(who, usage)) }?;
         let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 * 1e-6;
-        // SAFETY: `rusage` is plain data.
-        let usage = |who| unsafe { filled(|usage| libc::getrusage(who, usage)) };
-        let (own, children) = (usage(libc::RUSAGE_SELF)?, usage(libc::RUSAGE_CHILDREN)?);
-        Ok([own.ru_utime, own.ru_stime, children.ru_utime, children.ru_stime].map(seconds))
+        #[rustfmt::skip]
+        let counts = [
+            it.ru_maxrss, it.ru_ixrss, it.ru_idrss, it.ru_isrss, it.ru_minflt, it.ru_majflt,
+            it.ru_nswap, it.ru_inblock, it.ru_oublock, it.ru_msgsnd, it.ru_msgrcv, it.ru_nsignals,
+            it.ru_nvcsw, it.ru_nivcsw,
+        ];
+        Ok(([it.ru_utime, it.ru_stime].map(seconds), counts))
+    }
+
+    /// The soft and the hard limit on an `RLIMIT_*` resource.
+    pub fn limits(self, resource: u32) -> Result<[u64; 2]> {
+        // SAFETY: all zero bytes are a valid `rlimit`.
+        unsafe { filled(|limits| libc::getrlimit(resource as _, limits)) }
+            .map(|limits: libc::rlimit| [limits.rlim_cur, limits.rlim_max])
+    }
+
+    pub fn set_limits(self, resource: u32, [rlim_cur, rlim_max]: [u64; 2]) -> Result<()> {
+        // SAFETY: the structure outlives the call.
+        done(unsafe { libc::setrlimit(resource as _, &libc::rlimit { rlim_cur, rlim_max }) })
     }
 
     /// Replaces this process with `program`, so it returns only on failure.

@@ -13,6 +13,7 @@ mod codecs;
 mod collections;
 mod contextvars;
 mod errno;
+mod fcntl;
 mod functools;
 mod gc;
 mod heapq;
@@ -22,12 +23,17 @@ mod math;
 mod opcode;
 mod operator;
 mod posix;
+mod pwd;
 mod random;
+mod resource;
+mod select;
 pub mod signal;
+mod socket;
 mod sre;
 mod stat;
 mod string;
 mod structs;
+mod subprocess;
 mod system;
 pub mod thread;
 mod time;
@@ -46,6 +52,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &collections::MODULE,
     &contextvars::MODULE,
     &errno::MODULE,
+    &fcntl::MODULE,
     &functools::MODULE,
     &gc::MODULE,
     &heapq::MODULE,
@@ -55,12 +62,17 @@ pub static MODULES: &[&ModuleDef] = &[
     &opcode::MODULE,
     &operator::MODULE,
     &posix::MODULE,
+    &pwd::MODULE,
     &random::MODULE,
+    &resource::MODULE,
+    &select::MODULE,
     &signal::MODULE,
+    &socket::MODULE,
     &sre::MODULE,
     &stat::MODULE,
     &string::MODULE,
     &structs::MODULE,
+    &subprocess::MODULE,
     &taipan_builtins::TYPES_MODULE,
     &taipan_builtins::TYPING_MODULE,
     &thread::MODULE,

@@ -4,7 +4,7 @@ use std::ffi::CString;
 use std::time::Duration;
 
 use taipan_builtins::os::{OrRaise, find_fspath, fs_decode, fs_encode, host};
-use taipan_host::{Descriptors, Environment, Fd, Files, Processes, Signals};
+use taipan_host::{Descriptors, Environment, Fd, Files, Network, Processes, Signals};
 use taipan_object::prelude::*;
 
 macro_rules! capabilities {
@@ -18,7 +18,7 @@ macro_rules! capabilities {
 
 capabilities! {
     descriptors Descriptors, files Files, environment Environment, processes Processes,
-    signals Signals
+    signals Signals, network Network
 }
 
 /// A table of the platform's integer constants with these names.

@@ -93,7 +93,7 @@ fn call_patiently(vm: &Vm, stream: &Value, method: &str, arguments: &[Value]) ->
 }
 
 /// Runs `cleanup` whatever `outcome` is, as a `finally` clause does.
-fn finally<T>(
+pub(crate) fn finally<T>(
     vm: &Vm,
     outcome: PyResult<T>,
     cleanup: impl FnOnce() -> PyResult<()>,

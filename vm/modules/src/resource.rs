@@ -1,0 +1,83 @@
+//! `resource`.
+
+use taipan_builtins::os::OrRaise;
+use taipan_builtins::struct_sequence;
+use taipan_host::{Error, sys};
+use taipan_object::prelude::*;
+
+use crate::system::{add_constants, environment, platform_constants, processes};
+
+pub static MODULE: ModuleDef = ModuleDef::new("resource", "What the process uses, and may use.")
+    .members(&[functions::MEMBERS])
+    .classes(&[&USAGE])
+    .init(add_names);
+
+struct_sequence! {
+    /// What a process has used.
+    static USAGE = "resource.struct_rusage" [
+        ru_utime ru_stime ru_maxrss ru_ixrss ru_idrss ru_isrss ru_minflt ru_majflt ru_nswap
+        ru_inblock ru_oublock ru_msgsnd ru_msgrcv ru_nsignals ru_nvcsw ru_nivcsw
+    ];
+}
+
+const RESOURCES: &[(&str, i64)] = platform_constants!(
+    RLIMIT_CPU RLIMIT_FSIZE RLIMIT_DATA RLIMIT_STACK RLIMIT_CORE RLIMIT_RSS RLIMIT_NPROC
+    RLIMIT_NOFILE RLIMIT_MEMLOCK RLIMIT_AS RLIMIT_SIGPENDING RLIMIT_MSGQUEUE RLIMIT_NICE
+    RLIMIT_RTPRIO RLIMIT_RTTIME
+);
+
+fn add_names(vm: &Vm, namespace: &Dict) -> PyResult<()> {
+    add_constants(vm, namespace, RESOURCES);
+    let others = platform_constants!(RUSAGE_SELF RUSAGE_CHILDREN RUSAGE_THREAD RLIM_INFINITY);
+    add_constants(vm, namespace, others);
+    namespace.set_name("error", vm.class(Builtin::OSError).to_value());
+    Ok(())
+}
+
+fn checked_resource(vm: &Vm, resource: i32) -> PyResult<u32> {
+    let is_known = RESOURCES.iter().any(|(_, known)| *known == i64::from(resource));
+    is_known.then_some(resource as u32).ok_or_else(|| vm.value_error("invalid resource specified"))
+}
+
+#[natives]
+mod functions {
+    /// Return what this process, this thread or the finished children have used.
+    #[function]
+    fn getrusage(vm: &Vm, who: i32) -> PyResult {
+        let usage = processes(vm)?.usage(who);
+        let (times, counts) = usage.map_err(|_| vm.value_error("invalid who parameter"))?;
+        let times = times.map(|time| vm.new_float(time)).into_iter();
+        let values: Vec<_> = times.chain(counts.map(|count| vm.new_int(count))).collect();
+        Ok(struct_sequence::new(vm, &USAGE, &values))
+    }
+
+    /// Return the soft and the hard limit on a resource.
+    #[function]
+    fn getrlimit(vm: &Vm, resource: i32) -> PyResult<(i64, i64)> {
+        let limits = processes(vm)?.limits(checked_resource(vm, resource)?).or_raise(vm)?;
+        Ok(limits.map(u64::cast_signed).into())
+    }
+
+    /// Set the soft and the hard limit on a resource.
+    #[function]
+    fn setrlimit(vm: &Vm, resource: i32, limits: &Value) -> PyResult<()> {
+        let (resource, limits) = (checked_resource(vm, resource)?, vm.to_tuple(limits)?);
+        let [soft, hard] = &limits[..] else {
+            return Err(vm.value_error("expected a tuple of 2 integers"));
+        };
+        let convert = |limit| vm.to_integer(limit, "C long").map(i64::cast_unsigned);
+        match processes(vm)?.set_limits(resource, [convert(soft)?, convert(hard)?]) {
+            Err(Error::Os(sys::EINVAL)) => {
+                Err(vm.value_error("current limit exceeds maximum limit"))
+            }
+            Err(Error::Os(sys::EPERM)) => Err(vm.value_error("not allowed to raise maximum limit")),
+            outcome => outcome.or_raise(vm),
+        }
+    }
+
+    /// Return the size of a page of memory, in bytes.
+    #[function]
+    fn getpagesize(vm: &Vm) -> PyResult<i64> {
+        environment(vm)?.setting(sys::_SC_PAGESIZE).or_raise(vm)
+    }
+}

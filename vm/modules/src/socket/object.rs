@@ -1,0 +1,458 @@
+//! Socket objects. One with a timeout has a non-blocking descriptor, and waits with `poll`.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use taipan_builtins::buffer::{Buffer, WritableBuffer};
+use taipan_builtins::os::{OrRaise, blocking};
+use taipan_host::{Address, Error, Fd, Network, PollEntry, sys};
+use taipan_object::prelude::*;
+
+use super::{Timeout, address, default_timeout};
+use crate::select::wait;
+use crate::system::{descriptors, network};
+use crate::time::Deadline;
+
+pub(super) static SOCKET: ClassDef = ClassDef::new("_socket.socket")
+    .doc("One end of a connection.")
+    .payload::<Socket>()
+    .subclassable()
+    .members(&[methods::MEMBERS, transfers::MEMBERS]);
+
+const CLOSED: Fd = -1;
+
+#[derive(Payload)]
+#[payload(SOCKET)]
+struct Socket {
+    fd: Cell<Fd>,
+    /// The family, the type and the protocol.
+    nature: Cell<[i32; 3]>,
+    timeout: Cell<Timeout>,
+}
+
+/// A socket object that owns `fd`.
+pub(super) fn adopt(vm: &Vm, fd: Fd, nature: [i32; 3]) -> PyResult {
+    let socket = vm.new_native(Socket::closed());
+    socket.attach(vm, fd, nature).map(|()| socket.into())
+}
+
+fn integer_option(vm: &Vm, fd: Fd, level: i32, name: i32) -> PyResult<i32> {
+    let mut value = [0; 4];
+    network(vm)?.option(fd, level, name, &mut value).or_raise(vm).map(|_| i32::from_ne_bytes(value))
+}
+
+impl Socket {
+    fn closed() -> Socket {
+        Socket { fd: Cell::new(CLOSED), nature: Cell::default(), timeout: Cell::default() }
+    }
+
+    fn attach(&self, vm: &Vm, fd: Fd, [family, kind, protocol]: [i32; 3]) -> PyResult<()> {
+        self.fd.set(fd);
+        self.nature.set([family, kind & !(sys::SOCK_NONBLOCK | sys::SOCK_CLOEXEC), protocol]);
+        match default_timeout(vm).get() {
+            _ if kind & sys::SOCK_NONBLOCK != 0 => {
+                self.set_timeout(vm, Timeout(Some(Duration::ZERO)))
+            }
+            Timeout(None) => Ok(()),
+            timeout => self.set_timeout(vm, timeout),
+        }
+    }
+
+    fn set_timeout(&self, vm: &Vm, timeout: Timeout) -> PyResult<()> {
+        self.timeout.set(timeout);
+        descriptors(vm)?.set_blocking(self.fd.get(), timeout.0.is_none()).or_raise(vm)
+    }
+
+    fn address(&self, vm: &Vm, function: &str, given: &Value) -> PyResult<Address> {
+        address::parse(vm, function, self.nature.get()[0], given)
+    }
+
+    fn deadline(&self, vm: &Vm) -> PyResult<Deadline> {
+        Deadline::after(vm, self.timeout.get().0)
+    }
+
+    fn wait_for(&self, vm: &Vm, event: i16, deadline: Deadline) -> PyResult<()> {
+        match wait(vm, &mut [PollEntry::new(self.fd.get(), event)], deadline)? {
+            0 => Err(vm.raise(Builtin::TimeoutError, "timed out")),
+            _ => Ok(()),
+        }
+    }
+
+    /// Makes a call, and again after each `event` for as long as it would block and time remains.
+    fn attempt<T: Send>(
+        &self,
+        vm: &Vm,
+        (event, deadline): (i16, Deadline),
+        mut call: impl FnMut(Network, Fd) -> taipan_host::Result<T> + Send,
+    ) -> PyResult<T> {
+        let (network, may_wait) = (network(vm)?, self.timeout.get().0 > Some(Duration::ZERO));
+        loop {
+            let fd = self.fd.get();
+            match blocking(vm, || call(network, fd))? {
+                Err(error) if error.would_block() && may_wait => {
+                    self.wait_for(vm, event, deadline)?
+                }
+                outcome => return outcome.or_raise(vm),
+            }
+        }
+    }
+
+    fn connect(&self, vm: &Vm, address: &Address) -> PyResult<taipan_host::Result<()>> {
+        let (network, fd, timeout) = (network(vm)?, self.fd.get(), self.timeout.get().0);
+        // After a signal the attempt goes on, and must not be made again.
+        match vm.without_turn(|| network.connect(fd, address)) {
+            Err(Error::Os(sys::EINTR)) if timeout != Some(Duration::ZERO) => vm.poll()?,
+            Err(Error::Os(sys::EINPROGRESS)) if timeout > Some(Duration::ZERO) => {}
+            outcome => return Ok(outcome),
+        }
+        self.wait_for(vm, sys::POLLOUT, self.deadline(vm)?)?;
+        Ok(match integer_option(vm, fd, sys::SOL_SOCKET, sys::SO_ERROR)? {
+            0 => Ok(()),
+            errno => Err(Error::Os(errno)),
+        })
+    }
+
+    fn receive(
+        &self,
+        vm: &Vm,
+        function: &str,
+        size: isize,
+        flags: i32,
+    ) -> PyResult<(Vec<u8>, Address)> {
+        let negative = |_| vm.value_error(format!("negative buffersize in {function}"));
+        let (size, mut data) = (usize::try_from(size).map_err(negative)?, Vec::new());
+        vm.reserve(&mut data, size)?;
+        let wait = (sys::POLLIN, self.deadline(vm)?);
+        let sender = self.attempt(vm, wait, |all, fd| all.receive(fd, &mut data, size, flags))?;
+        Ok((data, sender))
+    }
+
+    fn receive_into(
+        &self,
+        vm: &Vm,
+        function: &str,
+        room: &WritableBuffer,
+        [size, flags]: [isize; 2],
+    ) -> PyResult<(usize, Address)> {
+        if size > room.len() as isize {
+            return Err(vm.value_error("buffer too small for requested bytes"));
+        }
+        let size = if size == 0 { room.len() as isize } else { size };
+        let (data, sender) = self.receive(vm, function, size, flags as i32)?;
+        room.bytes_mut(vm)?[..data.len()].copy_from_slice(&data);
+        Ok((data.len(), sender))
+    }
+
+    fn send(&self, vm: &Vm, data: Buffer, flags: i32, to: Option<&Address>) -> PyResult<usize> {
+        let data = data.snapshot(vm)?;
+        let (bytes, wait) = (&*data.bytes(), (sys::POLLOUT, self.deadline(vm)?));
+        self.attempt(vm, wait, |all, fd| all.send(fd, bytes, flags, to))
+    }
+}
+
+#[natives("socket")]
+mod methods {
+    #[new]
+    fn new(vm: &Vm, class: &Class, _: Args<'_>) -> PyResult<Ref<Native<Socket>>> {
+        vm.new_instance(class, Socket::closed())
+    }
+
+    #[method]
+    fn __init__(
+        vm: &Vm,
+        socket: &Native<Socket>,
+        #[named]
+        #[default(-1)]
+        family: i32,
+        #[default(-1)] type_: i32,
+        #[default(-1)] proto: i32,
+        #[or_none] fileno: Option<Fd>,
+    ) -> PyResult<()> {
+        if fileno.is_some_and(|fd| fd < 0) {
+            return Err(vm.value_error("negative file descriptor"));
+        }
+        let fact = |given: i32, option: i32, default: i32| {
+            let actual = fileno.map(|fd| integer_option(vm, fd, sys::SOL_SOCKET, option));
+            Ok::<_, Raised>(
+                Some(given).filter(|it| *it != -1).or(actual.transpose()?).unwrap_or(default),
+            )
+        };
+        let family = fact(family, sys::SO_DOMAIN, sys::AF_INET)?;
+        let kind = fact(type_, sys::SO_TYPE, sys::SOCK_STREAM)?;
+        let protocol = fact(proto, sys::SO_PROTOCOL, 0)?;
+        let fd =
+            fileno.map_or_else(|| network(vm)?.socket(family, kind, protocol).or_raise(vm), Ok)?;
+        socket.attach(vm, fd, [family, kind, protocol])
+    }
+
+    #[method]
+    fn __del__(vm: &Vm, socket: &Native<Socket>) -> PyResult<()> {
+        if socket.fd.get() == CLOSED {
+            return Ok(());
+        }
+        let message = format!("unclosed {}", vm.describe(&socket.to_value()));
+        crate::io::finally(vm, vm.warn(Builtin::ResourceWarning, &message), || close(vm, socket))
+    }
+
+    /// Close the socket. Closing it again does nothing.
+    #[method]
+    fn close(vm: &Vm, socket: &Native<Socket>) -> PyResult<()> {
+        match detach(socket) {
+            CLOSED => Ok(()),
+            fd => descriptors(vm)?.close(fd).or_raise(vm),
+        }
+    }
+
+    /// Give up the descriptor without closing it, and return it.
+    #[method]
+    fn detach(socket: &Native<Socket>) -> Fd {
+        socket.fd.replace(CLOSED)
+    }
+
+    /// Return the descriptor, or -1 once closed.
+    #[method]
+    fn fileno(socket: &Native<Socket>) -> Fd {
+        socket.fd.get()
+    }
+
+    /// Give the socket a local address.
+    #[method]
+    fn bind(vm: &Vm, socket: &Native<Socket>, address: &Value) -> PyResult<()> {
+        let address = socket.address(vm, "bind", address)?;
+        network(vm)?.bind(socket.fd.get(), &address).or_raise(vm)
+    }
+
+    /// Start accepting connections.
+    #[method]
+    fn listen(vm: &Vm, socket: &Native<Socket>, #[default(128)] backlog: i32) -> PyResult<()> {
+        network(vm)?.listen(socket.fd.get(), backlog.max(0)).or_raise(vm)
+    }
+
+    /// Wait for a connection, and return its descriptor and the peer's address.
+    #[method]
+    fn _accept(vm: &Vm, socket: &Native<Socket>) -> PyResult<(Fd, Value)> {
+        let (fd, peer) =
+            socket.attempt(vm, (sys::POLLIN, socket.deadline(vm)?), Network::accept)?;
+        Ok((fd, address::to_value(vm, peer)?))
+    }
+
+    /// Connect to an address.
+    #[method]
+    fn connect(vm: &Vm, socket: &Native<Socket>, address: &Value) -> PyResult<()> {
+        socket.connect(vm, &socket.address(vm, "connect", address)?)?.or_raise(vm)
+    }
+
+    /// As `connect`, but return the error number, or 0.
+    #[method]
+    fn connect_ex(vm: &Vm, socket: &Native<Socket>, address: &Value) -> PyResult<i32> {
+        let outcome = socket.connect(vm, &socket.address(vm, "connect_ex", address)?);
+        let outcome = vm.suppress(Builtin::TimeoutError, outcome)?;
+        Ok(outcome.map_or(sys::EAGAIN, |outcome| outcome.err().map_or(0, Error::errno)))
+    }
+
+    /// End reading, writing or both.
+    #[method]
+    fn shutdown(vm: &Vm, socket: &Native<Socket>, how: i32) -> PyResult<()> {
+        network(vm)?.shut_down(socket.fd.get(), how).or_raise(vm)
+    }
+
+    /// Return the local address.
+    #[method]
+    fn getsockname(vm: &Vm, socket: &Native<Socket>) -> PyResult {
+        address::to_value(vm, network(vm)?.local_address(socket.fd.get()).or_raise(vm)?)
+    }
+
+    /// Return the address of the other end.
+    #[method]
+    fn getpeername(vm: &Vm, socket: &Native<Socket>) -> PyResult {
+        address::to_value(vm, network(vm)?.peer_address(socket.fd.get()).or_raise(vm)?)
+    }
+
+    /// Return an option as an int, or as at most `buflen` bytes.
+    #[method]
+    fn getsockopt(
+        vm: &Vm,
+        socket: &Native<Socket>,
+        level: i32,
+        option: i32,
+        #[default(0)] buflen: i32,
+    ) -> PyResult {
+        let mut value = match buflen {
+            0 => return vm.value(integer_option(vm, socket.fd.get(), level, option)),
+            1..=1024 => vec![0; buflen as usize],
+            _ => return Err(vm.raise(Builtin::OSError, "getsockopt buflen out of range")),
+        };
+        let length =
+            network(vm)?.option(socket.fd.get(), level, option, &mut value).or_raise(vm)?;
+        value.truncate(length);
+        vm.value(value)
+    }
+
+    /// Set an option to an int or to bytes.
+    #[method]
+    fn setsockopt(
+        vm: &Vm,
+        socket: &Native<Socket>,
+        level: i32,
+        option: i32,
+        value: &Value,
+    ) -> PyResult<()> {
+        let bytes = match vm.has_index(value) {
+            true => vm.to_integer::<i32>(value, "C int")?.to_ne_bytes().to_vec(),
+            false => Buffer::new(vm, value)?.bytes().to_vec(),
+        };
+        network(vm)?.set_option(socket.fd.get(), level, option, &bytes).or_raise(vm)
+    }
+
+    /// Set how many seconds calls wait. None is for ever.
+    #[method]
+    fn settimeout(vm: &Vm, socket: &Native<Socket>, timeout: Timeout) -> PyResult<()> {
+        socket.set_timeout(vm, timeout)
+    }
+
+    /// Return how many seconds calls wait.
+    #[method]
+    fn gettimeout(socket: &Native<Socket>) -> Timeout {
+        socket.timeout.get()
+    }
+
+    /// Choose between waiting for ever and not at all.
+    #[method]
+    fn setblocking(vm: &Vm, socket: &Native<Socket>, flag: bool) -> PyResult<()> {
+        socket.set_timeout(vm, Timeout((!flag).then_some(Duration::ZERO)))
+    }
+
+    /// Say whether calls wait at all.
+    #[method]
+    fn getblocking(socket: &Native<Socket>) -> bool {
+        socket.timeout.get().0 != Some(Duration::ZERO)
+    }
+
+    #[method]
+    fn __repr__(socket: &Native<Socket>) -> String {
+        let (fd, [family, kind, protocol]) = (socket.fd.get(), socket.nature.get());
+        format!("<socket object, fd={fd}, family={family}, type={kind}, proto={protocol}>")
+    }
+
+    #[getter]
+    fn family(socket: &Native<Socket>) -> i32 {
+        socket.nature.get()[0]
+    }
+
+    #[getter(name = "type")]
+    fn kind(socket: &Native<Socket>) -> i32 {
+        socket.nature.get()[1]
+    }
+
+    #[getter]
+    fn proto(socket: &Native<Socket>) -> i32 {
+        socket.nature.get()[2]
+    }
+
+    #[getter]
+    fn timeout(socket: &Native<Socket>) -> Timeout {
+        socket.timeout.get()
+    }
+}
+
+#[natives("socket")]
+mod transfers {
+    /// Receive at most `bufsize` bytes.
+    #[method]
+    fn recv(
+        vm: &Vm,
+        socket: &Native<Socket>,
+        bufsize: isize,
+        #[default(0)] flags: i32,
+    ) -> PyResult {
+        vm.value(socket.receive(vm, "recv", bufsize, flags)?.0)
+    }
+
+    /// As `recv`, and also return the sender's address.
+    #[method]
+    fn recvfrom(
+        vm: &Vm,
+        socket: &Native<Socket>,
+        bufsize: isize,
+        #[default(0)] flags: i32,
+    ) -> PyResult {
+        let (data, sender) = socket.receive(vm, "recvfrom", bufsize, flags)?;
+        vm.value((data, address::to_value(vm, sender)?))
+    }
+
+    /// Receive into a buffer, and return the count.
+    #[method]
+    fn recv_into(
+        vm: &Vm,
+        socket: &Native<Socket>,
+        #[named] buffer: WritableBuffer,
+        #[default(0)] nbytes: isize,
+        #[default(0)] flags: isize,
+    ) -> PyResult<usize> {
+        Ok(socket.receive_into(vm, "recv_into", &buffer, [nbytes, flags])?.0)
+    }
+
+    /// As `recv_into`, and also return the sender's address.
+    #[method]
+    fn recvfrom_into(
+        vm: &Vm,
+        socket: &Native<Socket>,
+        #[named] buffer: WritableBuffer,
+        #[default(0)] nbytes: isize,
+        #[default(0)] flags: isize,
+    ) -> PyResult<(usize, Value)> {
+        let (count, sender) = socket.receive_into(vm, "recvfrom_into", &buffer, [nbytes, flags])?;
+        Ok((count, address::to_value(vm, sender)?))
+    }
+
+    /// Send some of the bytes, and return how many.
+    #[method]
+    fn send(
+        vm: &Vm,
+        socket: &Native<Socket>,
+        data: Buffer,
+        #[default(0)] flags: i32,
+    ) -> PyResult<usize> {
+        socket.send(vm, data, flags, None)
+    }
+
+    /// Send all the bytes. The timeout is for the whole.
+    #[method]
+    fn sendall(
+        vm: &Vm,
+        socket: &Native<Socket>,
+        data: Buffer,
+        #[default(0)] flags: i32,
+    ) -> PyResult<()> {
+        let data = data.snapshot(vm)?;
+        let (mut rest, wait) = (&*data.bytes(), (sys::POLLOUT, socket.deadline(vm)?));
+        loop {
+            rest = &rest[socket.attempt(vm, wait, |all, fd| all.send(fd, rest, flags, None))?..];
+            if rest.is_empty() {
+                return Ok(());
+            }
+            vm.poll()?;
+        }
+    }
+
+    /// As `send`, to the address that is given last.
+    #[method]
+    fn sendto(vm: &Vm, socket: &Native<Socket>, arguments: &[Value]) -> PyResult<usize> {
+        let (data, flags, address) = match arguments {
+            [data, address] => (data, 0, address),
+            [data, flags, address] => (data, vm.to_integer(flags, "C int")?, address),
+            _ => {
+                let given = arguments.len();
+                return Err(
+                    vm.type_error(format!("sendto() takes 2 or 3 arguments ({given} given)"))
+                );
+            }
+        };
+        socket.send(
+            vm,
+            Buffer::new(vm, data)?,
+            flags,
+            Some(&socket.address(vm, "sendto", address)?),
+        )
+    }
+}
