@@ -7,18 +7,23 @@ mod abc;
 mod arguments;
 mod array;
 pub mod atexit;
+mod binascii;
 mod bisect;
 mod cmath;
 mod codecs;
 mod collections;
+mod compression;
 mod contextvars;
+mod csv;
 mod errno;
 mod fcntl;
 mod functools;
 mod gc;
+mod hashes;
 mod heapq;
 pub mod io;
 mod itertools;
+mod json;
 mod math;
 mod opcode;
 mod operator;
@@ -37,6 +42,7 @@ mod subprocess;
 mod system;
 pub mod thread;
 mod time;
+mod unicodedata;
 mod weakref;
 
 use taipan_object::prelude::*;
@@ -46,18 +52,28 @@ pub static MODULES: &[&ModuleDef] = &[
     &abc::MODULE,
     &array::MODULE,
     &atexit::MODULE,
+    &binascii::MODULE,
     &bisect::MODULE,
     &cmath::MODULE,
     &codecs::MODULE,
     &collections::MODULE,
+    &compression::bz2::MODULE,
+    &compression::zlib::MODULE,
     &contextvars::MODULE,
+    &csv::MODULE,
     &errno::MODULE,
     &fcntl::MODULE,
     &functools::MODULE,
     &gc::MODULE,
+    &hashes::blake2::MODULE,
+    &hashes::standard::MD5_MODULE,
+    &hashes::standard::SHA1_MODULE,
+    &hashes::standard::SHA2_MODULE,
+    &hashes::standard::SHA3_MODULE,
     &heapq::MODULE,
     &io::MODULE,
     &itertools::MODULE,
+    &json::MODULE,
     &math::MODULE,
     &opcode::MODULE,
     &operator::MODULE,
@@ -77,6 +93,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &taipan_builtins::TYPING_MODULE,
     &thread::MODULE,
     &time::MODULE,
+    &unicodedata::MODULE,
     &weakref::MODULE,
 ];
 

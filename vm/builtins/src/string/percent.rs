@@ -187,7 +187,6 @@ impl<'a> Formatter<'a> {
                 format::percent_big_int(&mut self.out, big, spec)
             }
             None => {
-                let code = if self.is_bytes && code == 'i' { 'd' } else { code };
                 let (wanted, found) = (
                     if is_decimal { "a real number" } else { "an integer" },
                     vm.type_name(argument),

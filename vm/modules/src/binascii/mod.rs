@@ -1,0 +1,152 @@
+//! `binascii`: binary data as ASCII text, and checksums.
+
+mod base64;
+mod quoted_printable;
+mod uu;
+
+use taipan_builtins::buffer::Buffer;
+use taipan_builtins::bytes::hex::{self, Separator};
+use taipan_object::prelude::*;
+
+use crate::compression::zlib::Checksum;
+
+pub static MODULE: ModuleDef = ModuleDef::new("binascii", "Convert between binary data and ASCII.")
+    .members(&[functions::MEMBERS])
+    .classes(&[&ERROR, &INCOMPLETE]);
+
+static ERROR: ClassDef =
+    ClassDef::new("binascii.Error").bases(&[Builtin::ValueError.id()]).subclassable();
+static INCOMPLETE: ClassDef =
+    ClassDef::new("binascii.Incomplete").bases(&[Builtin::Exception.id()]).subclassable();
+
+fn or_raise(vm: &Vm, result: Result<Vec<u8>, impl AsRef<Text>>) -> PyResult<Vec<u8>> {
+    result.map_err(|message| vm.raise(&ERROR, message))
+}
+
+/// Bytes, which may also be given as a string of ASCII.
+struct Ascii(Buffer);
+
+impl FromArg<'_> for Ascii {
+    fn from_arg(vm: &Vm, value: &Value, _: Parameter) -> PyResult<Ascii> {
+        let buffer = match value.as_str() {
+            Some(text) if text.is_ascii() => Some(vm.new_bytes(text.as_bytes()).into()),
+            Some(_) => {
+                return Err(vm.value_error("string argument should contain only ASCII characters"));
+            }
+            None => vm.suppress(Builtin::BufferError, Buffer::find(vm, value))?.flatten(),
+        };
+        buffer.map(Ascii).ok_or_else(|| {
+            let found = vm.type_name(value);
+            vm.type_error(format!(
+                "argument should be bytes, buffer or ASCII string, not '{found}'"
+            ))
+        })
+    }
+}
+
+fn byte_of_digits(high: u8, low: u8) -> Option<u8> {
+    Some((char::from(high).to_digit(16)? << 4 | char::from(low).to_digit(16)?) as u8)
+}
+
+#[natives("binascii")]
+mod functions {
+    /// Two hexadecimal digits for each byte, with `sep` between groups of `bytes_per_sep`.
+    #[function(alias = "b2a_hex")]
+    fn hexlify(
+        #[named] data: Buffer,
+        sep: Option<Separator>,
+        #[default(1)] bytes_per_sep: i32,
+    ) -> Vec<u8> {
+        hex::encode(&data.bytes(), sep, bytes_per_sep).into_bytes()
+    }
+
+    /// The bytes that pairs of hexadecimal digits stand for.
+    #[function(alias = "a2b_hex")]
+    fn unhexlify(vm: &Vm, hexstr: Ascii) -> PyResult<Vec<u8>> {
+        let bytes = match hexstr.0.bytes().as_chunks() {
+            (pairs, []) => {
+                let bytes = pairs.iter().map(|[high, low]| byte_of_digits(*high, *low));
+                bytes.collect::<Option<_>>().ok_or("Non-hexadecimal digit found")
+            }
+            _ => Err("Odd-length string"),
+        };
+        or_raise(vm, bytes)
+    }
+
+    /// One line of base64.
+    #[function]
+    fn b2a_base64(
+        data: Buffer,
+        #[keyword]
+        #[default(true)]
+        newline: bool,
+    ) -> Vec<u8> {
+        let mut line = base64::encode(&data.bytes());
+        line.extend(newline.then_some(b'\n'));
+        line
+    }
+
+    /// The bytes that base64 stands for. Other characters are skipped unless `strict_mode`.
+    #[function]
+    fn a2b_base64(
+        vm: &Vm,
+        data: Ascii,
+        #[keyword]
+        #[default(false)]
+        strict_mode: bool,
+    ) -> PyResult<Vec<u8>> {
+        or_raise(vm, base64::decode(&data.0.bytes(), strict_mode))
+    }
+
+    /// One uuencoded line.
+    #[function]
+    fn b2a_uu(
+        vm: &Vm,
+        data: Buffer,
+        #[keyword]
+        #[default(false)]
+        backtick: bool,
+    ) -> PyResult<Vec<u8>> {
+        or_raise(vm, uu::encode(&data.bytes(), backtick))
+    }
+
+    /// The bytes that one uuencoded line stands for.
+    #[function]
+    fn a2b_uu(vm: &Vm, data: Ascii) -> PyResult<Vec<u8>> {
+        or_raise(vm, uu::decode(&data.0.bytes()))
+    }
+
+    /// The data in the quoted-printable encoding.
+    #[function]
+    fn b2a_qp(
+        #[named] data: Buffer,
+        #[default(false)] quotetabs: bool,
+        #[default(true)] istext: bool,
+        #[default(false)] header: bool,
+    ) -> Vec<u8> {
+        quoted_printable::Style { quotes_blanks: quotetabs, is_text: istext, is_header: header }
+            .encode(&data.bytes())
+    }
+
+    /// The bytes that quoted-printable text stands for.
+    #[function]
+    fn a2b_qp(#[named] data: Ascii, #[default(false)] header: bool) -> Vec<u8> {
+        quoted_printable::decode(&data.0.bytes(), header)
+    }
+
+    /// The CRC-32 of the data, going on from `crc`.
+    #[function]
+    fn crc32(data: Buffer, #[default(Checksum(0))] crc: Checksum) -> u32 {
+        zlib_rs::crc32::crc32(crc.0, &data.bytes())
+    }
+
+    /// The CRC-CCITT of the data, going on from `crc`.
+    #[function]
+    fn crc_hqx(data: Buffer, crc: Checksum) -> u16 {
+        const POLYNOMIAL: u16 = 0x1021;
+        let shift = |crc: u16, _| (crc << 1) ^ ((crc >> 15) * POLYNOMIAL);
+        data.bytes()
+            .iter()
+            .fold(crc.0 as u16, |crc, byte| (0..8).fold(crc ^ u16::from(*byte) << 8, shift))
+    }
+}

@@ -1,0 +1,71 @@
+//! `_bz2`.
+
+use bzip2::{Action, Compress, Compression, Decompress, Status};
+use taipan_object::prelude::*;
+
+use super::Engine;
+use super::stream::{self, Compressor, Decompressor};
+
+pub static MODULE: ModuleDef =
+    ModuleDef::new("_bz2", "The bzip2 format.").classes(&[&COMPRESSOR, &DECOMPRESSOR]);
+
+pub(super) static COMPRESSOR: ClassDef = ClassDef::new("_bz2.BZ2Compressor")
+    .doc("Compresses a stream piece by piece.")
+    .payload::<Compressor>()
+    .members(&[compressor::MEMBERS, stream::compressor::MEMBERS]);
+
+pub(super) static DECOMPRESSOR: ClassDef = ClassDef::new("_bz2.BZ2Decompressor")
+    .doc("Decompresses a stream piece by piece.")
+    .payload::<Decompressor>()
+    .members(&[decompressor::MEMBERS, stream::decompressor::MEMBERS]);
+
+fn has_ended(vm: &Vm, result: Result<Status, bzip2::Error>) -> PyResult<bool> {
+    match result {
+        Ok(Status::MemNeeded) => Err(vm.memory_error()),
+        Ok(status) => Ok(status == Status::StreamEnd),
+        Err(_) => {
+            Err(vm.raise_call(vm.class(Builtin::OSError), &[vm.value("Invalid data stream")?]))
+        }
+    }
+}
+
+impl Engine for Compress {
+    fn step(&mut self, vm: &Vm, input: &[u8], output: &mut [u8], is_last: bool) -> PyResult<bool> {
+        has_ended(
+            vm,
+            self.compress(input, output, if is_last { Action::Finish } else { Action::Run }),
+        )
+    }
+
+    fn totals(&self) -> (u64, u64) {
+        (self.total_in(), self.total_out())
+    }
+}
+
+impl Engine for Decompress {
+    fn step(&mut self, vm: &Vm, input: &[u8], output: &mut [u8], _: bool) -> PyResult<bool> {
+        has_ended(vm, self.decompress(input, output))
+    }
+
+    fn totals(&self) -> (u64, u64) {
+        (self.total_in(), self.total_out())
+    }
+}
+
+#[natives("BZ2Compressor")]
+mod compressor {
+    #[new]
+    fn new(vm: &Vm, class: &Class, #[default(9)] compresslevel: i32) -> PyResult {
+        let level = u32::try_from(compresslevel).ok().and_then(Compression::try_new);
+        let level = level.ok_or_else(|| vm.value_error("compresslevel must be between 1 and 9"))?;
+        Compressor::create(vm, class, Compress::new(level, 0))
+    }
+}
+
+#[natives("BZ2Decompressor")]
+mod decompressor {
+    #[new]
+    fn new(vm: &Vm, class: &Class) -> PyResult {
+        Decompressor::create(vm, class, Decompress::new(false))
+    }
+}

@@ -1,0 +1,66 @@
+//! `zlib` and `_bz2`, and the loop and the classes that they share.
+
+pub mod bz2;
+mod stream;
+pub mod zlib;
+
+use std::cell::{RefCell, RefMut};
+
+use taipan_object::prelude::*;
+
+/// One step takes and gives at most so many bytes, so that interrupts are seen in between.
+const LARGEST_STEP: usize = 256 << 10;
+const FIRST_STEP: usize = 1 << 10;
+
+/// Something that turns one stream of bytes into another.
+trait Engine {
+    /// Returns whether the stream has ended. `is_last` if no input will follow this.
+    fn step(&mut self, vm: &Vm, input: &[u8], output: &mut [u8], is_last: bool) -> PyResult<bool>;
+
+    /// The bytes read and written so far.
+    fn totals(&self) -> (u64, u64);
+}
+
+struct Progress {
+    output: Vec<u8>,
+    read: usize,
+    has_ended: bool,
+}
+
+/// Runs until the stream ends, `limit` bytes have come out, or more input is needed.
+fn run(
+    vm: &Vm,
+    engine: &mut dyn Engine,
+    input: &[u8],
+    limit: usize,
+    is_last: bool,
+) -> PyResult<Progress> {
+    let (mut output, mut read) = (Vec::new(), 0);
+    loop {
+        let (filled, before) = (output.len(), engine.totals());
+        let room = filled.max(input.len()).clamp(FIRST_STEP, LARGEST_STEP).min(limit - filled);
+        vm.reserve(&mut output, room)?;
+        output.resize(filled + room, 0);
+        let end = input.len().min(read + LARGEST_STEP);
+        let has_ended = engine.step(
+            vm,
+            &input[read..end],
+            &mut output[filled..],
+            is_last && end == input.len(),
+        )?;
+        let after = engine.totals();
+        let (taken, given) = ((after.0 - before.0) as usize, (after.1 - before.1) as usize);
+        output.truncate(filled + given);
+        read += taken;
+        let is_starved = given < room && read == input.len() && !is_last;
+        if has_ended || output.len() == limit || is_starved || taken + given == 0 {
+            return Ok(Progress { output, read, has_ended });
+        }
+        vm.poll()?;
+    }
+}
+
+/// Another thread, or a signal handler, can run between two steps.
+fn claim<'a, T>(vm: &Vm, state: &'a RefCell<T>) -> PyResult<RefMut<'a, T>> {
+    state.try_borrow_mut().map_err(|_| vm.runtime_error("the stream is in use by another call"))
+}

@@ -1,0 +1,115 @@
+//! Compressors that end with one `flush`, and decompressors that keep their unread input.
+
+use std::cell::{Cell, RefCell};
+
+use taipan_builtins::buffer::Buffer;
+use taipan_object::prelude::*;
+
+use super::{Engine, bz2, claim, run};
+
+#[derive(Payload)]
+#[payload(bz2::COMPRESSOR)]
+pub(super) struct Compressor(Untraced<RefCell<Option<Box<dyn Engine>>>>);
+
+impl Compressor {
+    pub fn create(vm: &Vm, class: &Class, engine: impl Engine + 'static) -> PyResult {
+        vm.value(vm.new_instance(class, Compressor(Untraced(RefCell::new(Some(Box::new(engine)))))))
+    }
+}
+
+#[natives]
+pub(super) mod compressor {
+    /// Take in data, and return whatever output is ready.
+    #[method]
+    fn compress(vm: &Vm, compressor: &Native<Compressor>, data: Buffer) -> PyResult<Vec<u8>> {
+        let mut engine = claim(vm, &compressor.0)?;
+        let engine =
+            engine.as_deref_mut().ok_or_else(|| vm.value_error("Compressor has been flushed"))?;
+        Ok(run(vm, engine, &data.bytes(), usize::MAX, false)?.output)
+    }
+
+    /// End the stream, and return the rest of the output.
+    #[method]
+    fn flush(vm: &Vm, compressor: &Native<Compressor>) -> PyResult<Vec<u8>> {
+        let engine = claim(vm, &compressor.0)?.take();
+        let mut engine = engine.ok_or_else(|| vm.value_error("Repeated call to flush()"))?;
+        Ok(run(vm, &mut *engine, &[], usize::MAX, true)?.output)
+    }
+}
+
+struct Pipe {
+    engine: Box<dyn Engine>,
+    input: Vec<u8>,
+    /// How much of the input has been read.
+    read: usize,
+}
+
+#[derive(Payload)]
+#[payload(bz2::DECOMPRESSOR)]
+pub(super) struct Decompressor {
+    pipe: Untraced<RefCell<Pipe>>,
+    needs_input: Cell<bool>,
+    /// Empty until the stream ends.
+    unused: Field<Ref<Bytes>>,
+}
+
+impl Decompressor {
+    pub fn create(vm: &Vm, class: &Class, engine: impl Engine + 'static) -> PyResult {
+        let pipe =
+            Untraced(RefCell::new(Pipe { engine: Box::new(engine), input: Vec::new(), read: 0 }));
+        vm.value(vm.new_instance(
+            class,
+            Decompressor { pipe, needs_input: Cell::new(true), unused: Field::empty() },
+        ))
+    }
+}
+
+#[natives]
+pub(super) mod decompressor {
+    /// Take in data, and return the output, or at most `max_length` bytes of it.
+    #[method]
+    fn decompress(
+        vm: &Vm,
+        decompressor: &Native<Decompressor>,
+        #[named] data: Buffer,
+        #[default(-1)] max_length: isize,
+    ) -> PyResult<Vec<u8>> {
+        if eof(decompressor) {
+            return Err(vm.raise(Builtin::EOFError, "End of stream already reached"));
+        }
+        let Pipe { engine, input, read } = &mut *claim(vm, &decompressor.pipe)?;
+        if !data.is_empty() {
+            input.drain(..std::mem::take(read));
+            vm.reserve(input, data.len())?;
+            input.extend_from_slice(&data.bytes());
+        }
+        let limit = max_length.try_into().unwrap_or(usize::MAX);
+        let progress = run(vm, &mut **engine, &input[*read..], limit, false)?;
+        *read += progress.read;
+        decompressor
+            .needs_input
+            .set(*read == input.len() && progress.output.len() < limit && !progress.has_ended);
+        if progress.has_ended {
+            decompressor.unused.set(vm.try_new_bytes(&std::mem::take(input)[*read..])?);
+        }
+        Ok(progress.output)
+    }
+
+    /// Whether the end of the stream has been reached.
+    #[getter]
+    fn eof(decompressor: &Native<Decompressor>) -> bool {
+        !decompressor.unused.is_empty()
+    }
+
+    /// False if more output can be had without more input.
+    #[getter]
+    fn needs_input(decompressor: &Native<Decompressor>) -> bool {
+        decompressor.needs_input.get()
+    }
+
+    /// What came after the end of the stream.
+    #[getter]
+    fn unused_data(vm: &Vm, decompressor: &Native<Decompressor>) -> Ref<Bytes> {
+        decompressor.unused.get().unwrap_or_else(|| vm.new_bytes(&[]))
+    }
+}

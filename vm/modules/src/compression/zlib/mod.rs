@@ -1,0 +1,302 @@
+//! `zlib`.
+
+mod engine;
+
+use std::cell::{Cell, RefCell};
+
+use taipan_builtins::buffer::Buffer;
+use taipan_object::prelude::*;
+use zlib_rs::DeflateFlush;
+
+use self::engine::{Deflater, Inflater, STREAM_ERROR, failure};
+use super::stream::{self, Decompressor};
+use super::{claim, run};
+
+pub static MODULE: ModuleDef =
+    ModuleDef::new("zlib", "The deflate format, bare or wrapped as zlib or gzip.")
+        .members(&[functions::MEMBERS])
+        .classes(&[&ERROR, &BUFFERING_DECOMPRESSOR])
+        .init(add_constants);
+
+static ERROR: ClassDef =
+    ClassDef::new("zlib.error").bases(&[Builtin::Exception.id()]).subclassable();
+
+static COMPRESS: ClassDef =
+    ClassDef::new("zlib.Compress").payload::<Compress>().members(&[compress::MEMBERS]);
+
+static DECOMPRESS: ClassDef =
+    ClassDef::new("zlib.Decompress").payload::<Decompress>().members(&[decompress::MEMBERS]);
+
+static BUFFERING_DECOMPRESSOR: ClassDef = ClassDef::new("zlib._ZlibDecompressor")
+    .doc("Decompresses a stream piece by piece.")
+    .payload::<Decompressor>()
+    .members(&[buffering::MEMBERS, stream::decompressor::MEMBERS]);
+
+fn add_constants(vm: &Vm, namespace: &Dict) -> PyResult<()> {
+    let strategies = ["Z_DEFAULT_STRATEGY", "Z_FILTERED", "Z_HUFFMAN_ONLY", "Z_RLE", "Z_FIXED"];
+    let flushes = [
+        "Z_NO_FLUSH",
+        "Z_PARTIAL_FLUSH",
+        "Z_SYNC_FLUSH",
+        "Z_FULL_FLUSH",
+        "Z_FINISH",
+        "Z_BLOCK",
+        "Z_TREES",
+    ];
+    let others = [
+        ("MAX_WBITS", 15),
+        ("DEFLATED", 8),
+        ("DEF_MEM_LEVEL", 8),
+        ("DEF_BUF_SIZE", 16 << 10),
+        ("Z_NO_COMPRESSION", 0),
+        ("Z_BEST_SPEED", 1),
+        ("Z_BEST_COMPRESSION", 9),
+        ("Z_DEFAULT_COMPRESSION", -1),
+    ];
+    for (name, number) in
+        strategies.into_iter().zip(0..).chain(flushes.into_iter().zip(0..)).chain(others)
+    {
+        namespace.set_name(name, vm.new_int(number));
+    }
+    Ok(())
+}
+
+/// The low 32 bits of an int.
+pub(crate) struct Checksum(pub u32);
+
+impl FromArg<'_> for Checksum {
+    fn from_arg(vm: &Vm, value: &Value, _: Parameter) -> PyResult<Checksum> {
+        Ok(Checksum(
+            u32::try_from(vm.to_big_int(value)? & IBig::from(u32::MAX)).unwrap_or_default(),
+        ))
+    }
+}
+
+fn invalid_option(vm: &Vm) -> Raised {
+    vm.value_error("Invalid initialization option")
+}
+
+fn inflater(vm: &Vm, window_bits: i32, dictionary: Option<Buffer>) -> PyResult<Inflater> {
+    let dictionary = dictionary.map(|bytes| bytes.bytes().to_vec()).unwrap_or_default();
+    Inflater::new(window_bits, dictionary).ok_or_else(|| invalid_option(vm))
+}
+
+#[natives("zlib")]
+mod functions {
+    /// The release of zlib whose interface this module has.
+    #[constant(alias = "ZLIB_RUNTIME_VERSION")]
+    const ZLIB_VERSION: &str = "1.3.0.zlib-rs";
+
+    /// The Adler-32 checksum of the data, going on from `value`.
+    #[function]
+    fn adler32(data: Buffer, #[default(Checksum(1))] value: Checksum) -> u32 {
+        zlib_rs::adler32::adler32(value.0, &data.bytes())
+    }
+
+    /// The CRC-32 of the data, going on from `value`.
+    #[function]
+    fn crc32(data: Buffer, #[default(Checksum(0))] value: Checksum) -> u32 {
+        zlib_rs::crc32::crc32(value.0, &data.bytes())
+    }
+
+    /// Compress all of the data at once.
+    #[function]
+    fn compress(
+        vm: &Vm,
+        data: Buffer,
+        #[named]
+        #[default(-1)]
+        level: i32,
+        #[default(15)] wbits: i32,
+    ) -> PyResult<Vec<u8>> {
+        let mut engine = Deflater::new(level, wbits, 8, 0)
+            .ok_or_else(|| vm.raise(&ERROR, "Bad compression level"))?;
+        Ok(run(vm, &mut engine, &data.bytes(), usize::MAX, true)?.output)
+    }
+
+    /// Decompress a whole stream at once.
+    #[function]
+    fn decompress(
+        vm: &Vm,
+        data: Buffer,
+        #[named]
+        #[default(15)]
+        wbits: i32,
+        #[default(16384)] bufsize: isize,
+    ) -> PyResult<Vec<u8>> {
+        if bufsize < 0 {
+            return Err(vm.value_error("bufsize must be non-negative"));
+        }
+        let engine = Inflater::new(wbits, Vec::new());
+        let mut engine = engine
+            .ok_or_else(|| failure(vm, STREAM_ERROR, "preparing to decompress data", None))?;
+        let progress = run(vm, &mut engine, &data.bytes(), usize::MAX, false)?;
+        if progress.has_ended {
+            Ok(progress.output)
+        } else {
+            Err(failure(vm, -5, "decompressing data", None))
+        }
+    }
+
+    /// An object that compresses a stream piece by piece.
+    #[function]
+    fn compressobj(
+        vm: &Vm,
+        #[named]
+        #[default(-1)]
+        level: i32,
+        #[default(8)] method: i32,
+        #[default(15)] wbits: i32,
+        #[name("memLevel")]
+        #[default(8)]
+        mem_level: i32,
+        #[default(0)] strategy: i32,
+        zdict: Option<Buffer>,
+    ) -> PyResult {
+        let engine = Deflater::new(level, wbits, mem_level, strategy).filter(|_| method == 8);
+        let mut engine = engine.ok_or_else(|| invalid_option(vm))?;
+        let primed =
+            zdict.map(|dictionary| engine.stream.set_dictionary(&dictionary.bytes())).transpose();
+        primed.map_err(|_| vm.value_error("Invalid dictionary"))?;
+        vm.value(vm.new_native(Compress(Untraced(RefCell::new(Some(engine))))))
+    }
+
+    /// An object that decompresses a stream piece by piece.
+    #[function]
+    fn decompressobj(
+        vm: &Vm,
+        #[named]
+        #[default(15)]
+        wbits: i32,
+        zdict: Option<Buffer>,
+    ) -> PyResult {
+        let (engine, empty) =
+            (Untraced(RefCell::new(inflater(vm, wbits, zdict)?)), Field::new(vm.new_bytes(&[])));
+        vm.value(vm.new_native(Decompress {
+            engine,
+            has_ended: Cell::new(false),
+            unused: empty.clone(),
+            unread: empty,
+        }))
+    }
+}
+
+/// `None` once the stream has been ended.
+#[derive(Payload)]
+#[payload(COMPRESS)]
+struct Compress(Untraced<RefCell<Option<Deflater>>>);
+
+#[natives("Compress")]
+mod compress {
+    /// Take in data, and return whatever output is ready.
+    #[method]
+    fn compress(vm: &Vm, this: &Native<Compress>, data: Buffer) -> PyResult<Vec<u8>> {
+        let mut engine = claim(vm, &this.0)?;
+        let engine =
+            engine.as_mut().ok_or_else(|| failure(vm, STREAM_ERROR, "compressing data", None))?;
+        Ok(run(vm, engine, &data.bytes(), usize::MAX, false)?.output)
+    }
+
+    /// Return the output that is held back. The default mode also ends the stream.
+    #[method]
+    fn flush(vm: &Vm, this: &Native<Compress>, #[default(4)] mode: i32) -> PyResult<Vec<u8>> {
+        let mut slot = claim(vm, &this.0)?;
+        let (Some(engine), Ok(flush)) = (slot.as_mut(), DeflateFlush::try_from(mode)) else {
+            return Err(failure(vm, STREAM_ERROR, "flushing", None));
+        };
+        engine.flush = flush;
+        let output = run(vm, engine, &[], usize::MAX, true)?.output;
+        slot.take_if(|_| flush == DeflateFlush::Finish);
+        Ok(output)
+    }
+}
+
+#[derive(Payload)]
+#[payload(DECOMPRESS)]
+struct Decompress {
+    engine: Untraced<RefCell<Inflater>>,
+    has_ended: Cell<bool>,
+    unused: Field<Ref<Bytes>>,
+    unread: Field<Ref<Bytes>>,
+}
+
+impl Decompress {
+    fn feed(&self, vm: &Vm, input: &[u8], limit: usize) -> PyResult<Vec<u8>> {
+        let progress = run(vm, &mut *claim(vm, &self.engine)?, input, limit, false)?;
+        let mut rest = &input[progress.read..];
+        if let Some(unused) = self.unused.get().filter(|_| progress.has_ended) {
+            self.unused.set(vm.try_new_bytes(&[&unused[..], std::mem::take(&mut rest)].concat())?);
+            self.has_ended.set(true);
+        }
+        self.unread.set(vm.try_new_bytes(rest)?);
+        Ok(progress.output)
+    }
+}
+
+#[natives("Decompress")]
+mod decompress {
+    /// Take in data, and return the output, or at most `max_length` bytes of it.
+    #[method]
+    fn decompress(
+        vm: &Vm,
+        this: &Native<Decompress>,
+        data: Buffer,
+        #[named]
+        #[default(0)]
+        max_length: isize,
+    ) -> PyResult<Vec<u8>> {
+        match max_length {
+            ..0 => Err(vm.value_error("max_length must be non-negative")),
+            0 => this.feed(vm, &data.bytes(), usize::MAX),
+            _ => this.feed(vm, &data.bytes(), max_length as usize),
+        }
+    }
+
+    /// Return the output of all the input that is left.
+    #[method]
+    fn flush(
+        vm: &Vm,
+        this: &Native<Decompress>,
+        #[default(16384)] length: isize,
+    ) -> PyResult<Vec<u8>> {
+        if length <= 0 {
+            return Err(vm.value_error("length must be greater than zero"));
+        }
+        let output =
+            this.unread.get().map_or(Ok(Vec::new()), |unread| this.feed(vm, &unread, usize::MAX));
+        Ok(vm.suppress(&ERROR, output)?.unwrap_or_default())
+    }
+
+    /// Whether the end of the stream has been reached.
+    #[getter]
+    fn eof(this: &Native<Decompress>) -> bool {
+        this.has_ended.get()
+    }
+
+    /// What came after the end of the stream.
+    #[getter]
+    fn unused_data(this: &Native<Decompress>) -> Value {
+        this.unused.get_or_none()
+    }
+
+    /// The input that `max_length` kept from being read.
+    #[getter]
+    fn unconsumed_tail(this: &Native<Decompress>) -> Value {
+        this.unread.get_or_none()
+    }
+}
+
+#[natives("_ZlibDecompressor")]
+mod buffering {
+    #[new]
+    fn new(
+        vm: &Vm,
+        class: &Class,
+        #[named]
+        #[default(15)]
+        wbits: i32,
+        zdict: Option<Buffer>,
+    ) -> PyResult {
+        Decompressor::create(vm, class, inflater(vm, wbits, zdict)?)
+    }
+}

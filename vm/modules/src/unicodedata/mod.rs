@@ -1,0 +1,184 @@
+//! `unicodedata`.
+
+mod normalization;
+mod tables;
+
+use taipan_object::native::Member;
+use taipan_object::prelude::*;
+use taipan_text::codec::is_surrogate;
+use taipan_text::unicode;
+
+use self::normalization::Form;
+use crate::array::single_character;
+
+pub static MODULE: ModuleDef = ModuleDef::new("unicodedata", "The Unicode Character Database.")
+    .classes(&[&DATABASE])
+    .init(add_functions);
+
+static DATABASE: ClassDef =
+    ClassDef::new("unicodedata.UCD").payload::<Database>().members(&[methods::MEMBERS]);
+
+/// The module's functions are the methods of the current database.
+fn add_functions(vm: &Vm, namespace: &Dict) -> PyResult<()> {
+    let current = vm.new_native(Database { is_3_2: false });
+    for function in methods::MEMBERS.iter().filter_map(Member::function) {
+        namespace
+            .set_name(function.name, vm.new_native_function(function, current.to_value()).into());
+    }
+    namespace.set_name("unidata_version", vm.get_attr(current.as_value(), "unidata_version")?);
+    namespace.set_name("ucd_3_2_0", vm.new_native(Database { is_3_2: true }).into());
+    Ok(())
+}
+
+/// That of version 3.2 has the current properties of the characters that it had.
+#[derive(Payload)]
+#[payload(DATABASE)]
+struct Database {
+    is_3_2: bool,
+}
+
+type This = Native<Database>;
+
+struct Character(u32);
+
+impl FromArg<'_> for Character {
+    fn from_arg(vm: &Vm, value: &Value, parameter: Parameter) -> PyResult<Character> {
+        single_character(vm, value).map(Character).map_err(|found| match value.as_str() {
+            Some(_) => vm.type_error(format!(
+                "{}(): argument must be a unicode character, not {found}",
+                parameter.signature.name
+            )),
+            None => parameter.mismatch(vm, "a unicode character", value),
+        })
+    }
+}
+
+impl Database {
+    /// `None` if this version does not know the code point.
+    fn known(&self, Character(point): Character) -> Option<u32> {
+        (!self.is_3_2 || tables::ASSIGNED_IN_3_2.contains(point)).then_some(point)
+    }
+
+    /// The crates' tables may be of a later version, which only adds characters.
+    fn assigned(&self, character: Character) -> Option<char> {
+        let point = self
+            .known(character)
+            .filter(|it| unicode::category(*it) != unicode::Category::Unassigned);
+        char::from_u32(point?)
+    }
+}
+
+fn or_default(
+    vm: &Vm,
+    found: Option<impl IntoValue>,
+    default: Option<Value>,
+    complaint: &str,
+) -> PyResult {
+    found.map_or_else(|| default.ok_or_else(|| vm.value_error(complaint)), |found| vm.value(found))
+}
+
+#[natives("unicodedata")]
+mod methods {
+    #[getter]
+    fn unidata_version(database: &This) -> &'static str {
+        if database.is_3_2 { "3.2.0" } else { "16.0.0" }
+    }
+
+    /// The value of a decimal digit.
+    #[method]
+    fn decimal(vm: &Vm, database: &This, chr: Character, default: Option<Value>) -> PyResult {
+        or_default(
+            vm,
+            database.known(chr).and_then(unicode::decimal_value),
+            default,
+            "not a decimal",
+        )
+    }
+
+    /// The value of a digit of any kind.
+    #[method]
+    fn digit(vm: &Vm, database: &This, chr: Character, default: Option<Value>) -> PyResult {
+        or_default(vm, database.known(chr).and_then(unicode::digit_value), default, "not a digit")
+    }
+
+    /// The value of a numeral, as a float.
+    #[method]
+    fn numeric(vm: &Vm, database: &This, chr: Character, default: Option<Value>) -> PyResult {
+        or_default(
+            vm,
+            database.known(chr).and_then(unicode::numeric_value),
+            default,
+            "not a numeric character",
+        )
+    }
+
+    /// The name of a character.
+    #[method]
+    fn name(vm: &Vm, database: &This, chr: Character, default: Option<Value>) -> PyResult {
+        or_default(vm, database.known(chr).and_then(unicode::name), default, "no such name")
+    }
+
+    /// The character with this name.
+    #[method]
+    fn lookup(vm: &Vm, _: &This, name: crate::codecs::TextOrBytes) -> PyResult<Ref<Str>> {
+        let name = name.0.bytes();
+        unicode::lookup(&name).map(|point| vm.new_char(point)).ok_or_else(|| {
+            vm.raise(
+                Builtin::KeyError,
+                format!("undefined character name '{}'", String::from_utf8_lossy(&name)),
+            )
+        })
+    }
+
+    /// The general category, such as "Lu".
+    #[method]
+    fn category(database: &This, chr: Character) -> &'static str {
+        database.known(chr).map_or("Cn", |point| unicode::category(point).abbreviation())
+    }
+
+    /// The class in the bidirectional algorithm, or "" for a code point that is not assigned.
+    #[method]
+    fn bidirectional(database: &This, chr: Character) -> String {
+        if is_surrogate(chr.0) {
+            return "L".to_owned();
+        }
+        database
+            .assigned(chr)
+            .map(|it| format!("{:?}", unicode_bidi::bidi_class(it)))
+            .unwrap_or_default()
+    }
+
+    /// The canonical combining class.
+    #[method]
+    fn combining(database: &This, chr: Character) -> u8 {
+        database.assigned(chr).map_or(0, unicode_normalization::char::canonical_combining_class)
+    }
+
+    /// 1 if the character is mirrored in text that runs from right to left, and otherwise 0.
+    #[method]
+    fn mirrored(database: &This, chr: Character) -> u8 {
+        database.known(chr).is_some_and(|point| tables::MIRRORED.contains(point)).into()
+    }
+
+    /// The width class in East Asian typography, such as "W".
+    #[method]
+    fn east_asian_width(database: &This, chr: Character) -> &'static str {
+        let class = |point| tables::WIDTHS.iter().find(|(_, members)| members.contains(point));
+        database.known(chr).and_then(class).map_or("N", |(name, _)| name)
+    }
+
+    /// The text in the normal form NFC, NFKC, NFD or NFKD.
+    #[method]
+    fn normalize(vm: &Vm, database: &This, form: Form, unistr: &Str) -> PyResult<Ref<Str>> {
+        if unistr.is_ascii() {
+            return Ok(unistr.substring(vm, 0..unistr.len()));
+        }
+        vm.try_new_str(&form.apply(unistr, |point| database.assigned(Character(point))))
+    }
+
+    /// Whether `normalize` would change nothing.
+    #[method]
+    fn is_normalized(vm: &Vm, database: &This, form: Form, unistr: &Str) -> PyResult<bool> {
+        Ok(normalize(vm, database, form, unistr)?.text() == unistr.text())
+    }
+}
