@@ -15,6 +15,7 @@ mod collections;
 mod compression;
 mod contextvars;
 mod csv;
+mod datetime;
 mod errno;
 mod fcntl;
 mod functools;
@@ -27,6 +28,7 @@ mod json;
 mod math;
 mod opcode;
 mod operator;
+mod pickle;
 mod posix;
 mod pwd;
 mod random;
@@ -61,6 +63,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &compression::zlib::MODULE,
     &contextvars::MODULE,
     &csv::MODULE,
+    &datetime::MODULE,
     &errno::MODULE,
     &fcntl::MODULE,
     &functools::MODULE,
@@ -77,6 +80,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &math::MODULE,
     &opcode::MODULE,
     &operator::MODULE,
+    &pickle::MODULE,
     &posix::MODULE,
     &pwd::MODULE,
     &random::MODULE,

@@ -62,11 +62,6 @@ fn assign_slice(vm: &Vm, array: &Array, slice: &Slice, source: Option<&Value>) -
     }
 }
 
-fn append_buffer(vm: &Vm, array: &Array, source: &Value, more: Buffer) -> PyResult<()> {
-    let more = if source.is_object(array) { more.snapshot(vm)? } else { more };
-    array.memory.extend(vm, &more.bytes())
-}
-
 #[natives("bytearray")]
 mod methods {
     #[new]
@@ -126,7 +121,7 @@ mod methods {
     #[method(role = Sequence)]
     fn __iadd__(vm: &Vm, array: Ref<Array>, value: &Value) -> PyResult<Ref<Array>> {
         let more = common::addend(vm, ByteString::Mutable(&array), value)?;
-        append_buffer(vm, &array, value, more).map(|()| array)
+        array.memory.extend(vm, &more.bytes()).map(|()| array)
     }
 
     #[method(role = Sequence)]
@@ -185,7 +180,9 @@ mod methods {
     fn extend(vm: &Vm, array: &Array, iterable_of_ints: &Value) -> PyResult<()> {
         let source = iterable_of_ints;
         if let Some(view) = View::find(vm, source, buffer::request::ANY)? {
-            return append_buffer(vm, array, source, view.gather(vm)?);
+            let more = view.gather(vm)?;
+            let more = if source.is_object(array) { more.snapshot(vm)? } else { more };
+            return array.memory.extend(vm, &more.bytes());
         }
         match source.as_str() {
             Some(text) if text.is_empty() => Ok(()),

@@ -8,6 +8,8 @@ use taipan_builtins::buffer::Buffer;
 use taipan_builtins::codec::{self, Direction, Registry};
 use taipan_object::prelude::*;
 
+pub(crate) use self::escape::unescape_bytes;
+
 pub static MODULE: ModuleDef =
     ModuleDef::new("_codecs", "The codec registry and the built-in codecs.").members(&[
         functions::MEMBERS,

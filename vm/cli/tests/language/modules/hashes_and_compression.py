@@ -1,0 +1,19 @@
+import binascii
+import bz2
+import hashlib
+import zlib
+
+for name in ("md5", "sha1", "sha224", "sha512", "sha3_256", "blake2b", "blake2s"):
+    digest = hashlib.new(name, b"tai")
+    copy = digest.copy()
+    copy.update(b"pan")
+    print(digest.hexdigest()[:16], copy.hexdigest()[:16], copy.block_size)
+print(hashlib.shake_128(b"a").hexdigest(5), hashlib.blake2s(key=b"k", salt=b"s", digest_size=4).hexdigest())
+
+data = b"".join(b"%d," % (n * n) for n in range(5000))
+print(zlib.crc32(data), zlib.adler32(data), binascii.crc_hqx(data, 0))
+print(zlib.decompress(zlib.compress(data, wbits=31), 47) == data)
+reader = bz2.BZ2Decompressor()
+print(reader.decompress(bz2.compress(data) + b"rest", 8), reader.needs_input)
+print(reader.decompress(b"") == data[8:], reader.eof, reader.unused_data)
+print(binascii.b2a_base64(b"abcd"), binascii.a2b_base64("YW\nJj ZA=="), binascii.b2a_qp(b"a=\xff \n"))
