@@ -14,7 +14,8 @@ from collections.abc import Iterable, Iterator
 HANDLER = re.compile(r"taipan_interpreter::(fast|dispatch|generic::handlers)::")
 # The functions of those modules that return to a handler.
 RETURNS = re.compile(
-    r"::(work|finalize|specialize\w*|specializer|choose|first_handler|remember|for_\w+)\b"
+    r"::(work|finalize|specialize\w*|specializer|choose|start_over|remember|for_\w+)\b"
+    r"|::(carrier|carried_input|consuming_input|\w*result_mode|\w+_relay)\b"
     r"|::resolve::|::handlers::handler$|\{\{closure\}\}|^<|drop_in_place"
 )
 # Far fewer than a build has. Guards against a change of names that leaves nothing to check.

@@ -4,6 +4,8 @@
 //! and no address of its own stack in use. LLVM then makes the call a jump, which
 //! `scripts/check_tail_calls.py` verifies. Where that cannot be relied on, a loop runs the handlers.
 
+use std::mem::MaybeUninit;
+
 use taipan_object::heap::free;
 use taipan_object::{Attention, Vm, Word};
 
@@ -12,11 +14,22 @@ use crate::op::{BORROWED, DYNAMIC, Ip, Mode, OWNED};
 
 /// The op to run next in the thread's innermost frame, or `None` to return to Rust.
 pub type Next = Option<Ip>;
-pub type Handler = fn(Ip, Fp, &Vm) -> Next;
+pub type Handler = fn(Ip, Fp, &Vm, Carry) -> Next;
+
+/// A result that goes to the next op in a register. Passing nothing costs nothing.
+#[derive(Clone, Copy)]
+pub struct Carry {
+    pub word: MaybeUninit<Word>,
+    pub float: MaybeUninit<f64>,
+}
+
+impl Carry {
+    pub const NOTHING: Carry = Carry { word: MaybeUninit::uninit(), float: MaybeUninit::uninit() };
+}
 
 #[inline(always)]
 pub fn go(ip: Ip, fp: Fp, vm: &Vm) -> Next {
-    if cfg!(tail_calls) { ip.handler.get()(ip, fp, vm) } else { Some(ip) }
+    if cfg!(tail_calls) { ip.handler.get()(ip, fp, vm, Carry::NOTHING) } else { Some(ip) }
 }
 
 /// For after code that may have pushed or popped frames.
@@ -88,45 +101,91 @@ pub fn settle(ip: Ip, fp: Fp, vm: &Vm) {
     }
 }
 
-/// Picks the instance of a handler that suits an op. Each axis gives one constant argument:
+/// Stops LLVM from turning the branch that leads here into a conditional move.
+#[inline(always)]
+pub fn keep_apart() {
+    // SAFETY: it is empty.
+    #[cfg(tail_calls)]
+    unsafe {
+        std::arch::asm!("", options(nomem, nostack, preserves_flags))
+    };
+}
+
+/// Returns `actual`. When the guess is right, what follows need not wait for `actual` to be loaded:
+/// only a branch does, and the processor predicts that.
+#[inline(always)]
+pub fn predicted(actual: usize, guess: usize) -> usize {
+    #[allow(unused_mut)]
+    let mut unrelated = guess;
+    // SAFETY: it is empty. It hides from LLVM that the two are equal.
+    #[cfg(tail_calls)]
+    unsafe {
+        std::arch::asm!("/* {} */", inout(reg) unrelated, options(pure, nomem, nostack, preserves_flags))
+    };
+    if actual == guess {
+        return unrelated;
+    }
+    keep_apart();
+    actual
+}
+
+/// Picks the instance of a handler that suits an op. Each axis gives one constant argument.
+///
+/// `of(value => A | B | C)` is whichever of the constants the value is, or else the last. The other
+/// axes are short for that:
 ///
 /// - `source(mode)`: one variant for each mode;
 /// - `slot(mode)`: for operands that are rarely literals;
-/// - `target(mode)`: for destinations that are never nowhere;
 /// - `number(mode)`: for immediates, which nobody owns;
+/// - `target(mode)`: for destinations that are never nowhere;
 /// - `flag(bool)`, `upto4(count)` (which is [`ANY_COUNT`] beyond that), and `fixed(constant)`.
+///
+/// With `carried_` in front, the axes of modes also have a variant for `CARRIED`.
 macro_rules! variant {
-    ($handler:ident $(<$($type:ty),*>)?: $($axis:ident $value:tt),*) => {
+    ($handler:ident $(<$($type:ty),*>)?: $($axis:ident $value:tt),*) => {{
+        #[allow(unused_imports)]
+        use $crate::{dispatch::ANY_COUNT, op::{BORROWED, CARRIED, DYNAMIC, LITERAL, OWNED, UNBOXED}};
         variant!(@ $handler [$($($type,)*)?] $($axis $value)*)
-    };
+    }};
     (@ $handler:ident [$($chosen:tt)*]) => { $handler::<$($chosen)*> as $crate::dispatch::Handler };
-    (@ $handler:ident $chosen:tt source $value:tt $($rest:tt)*) => {
-        variant!(@match $handler $chosen [$($rest)*] $value [0 => 0, 1 => 1, _ => 2])
-    };
-    (@ $handler:ident $chosen:tt slot $value:tt $($rest:tt)*) => {
-        variant!(@match $handler $chosen [$($rest)*] $value [0 => 0, 1 => 1, _ => 3])
-    };
-    (@ $handler:ident $chosen:tt target $value:tt $($rest:tt)*) => {
-        variant!(@match $handler $chosen [$($rest)*] $value [0 => 0, _ => 1])
-    };
-    (@ $handler:ident $chosen:tt number $value:tt $($rest:tt)*) => {
-        variant!(@match $handler $chosen [$($rest)*] $value [2 => 2, _ => 0])
-    };
-    (@ $handler:ident $chosen:tt flag $value:tt $($rest:tt)*) => {
-        variant!(@match $handler $chosen [$($rest)*] $value [true => true, false => false])
-    };
-    (@ $handler:ident $chosen:tt upto4 $value:tt $($rest:tt)*) => {
-        variant!(@match $handler $chosen [$($rest)*] $value
-            [0 => 0, 1 => 1, 2 => 2, 3 => 3, 4 => 4, _ => { $crate::dispatch::ANY_COUNT }])
-    };
     (@ $handler:ident [$($chosen:tt)*] fixed ($value:expr) $($rest:tt)*) => {
         variant!(@ $handler [$($chosen)* { $value },] $($rest)*)
     };
-    (@match $handler:ident $chosen:tt $rest:tt ($value:expr) [$($pattern:pat => $constant:tt),*]) => {
-        match $value { $($pattern => variant!(@push $handler $chosen $constant $rest),)* }
+    (@ $handler:ident [$($chosen:tt)*] of ($value:expr => $last:tt) $($rest:tt)*) => {
+        variant!(@ $handler [$($chosen)* $last,] $($rest)*)
     };
-    (@push $handler:ident [$($chosen:tt)*] $constant:tt [$($rest:tt)*]) => {
-        variant!(@ $handler [$($chosen)* $constant,] $($rest)*)
+    (@ $handler:ident [$($chosen:tt)*] of ($value:expr => $first:tt $(| $more:tt)+) $($rest:tt)*) => {
+        match $value {
+            $first => variant!(@ $handler [$($chosen)* $first,] $($rest)*),
+            _ => variant!(@ $handler [$($chosen)*] of ($value => $($more)|+) $($rest)*),
+        }
+    };
+    (@ $handler:ident $chosen:tt source ($mode:expr) $($rest:tt)*) => {
+        variant!(@ $handler $chosen of ($mode => BORROWED | OWNED | LITERAL) $($rest)*)
+    };
+    (@ $handler:ident $chosen:tt slot ($mode:expr) $($rest:tt)*) => {
+        variant!(@ $handler $chosen of ($mode => BORROWED | OWNED | DYNAMIC) $($rest)*)
+    };
+    (@ $handler:ident $chosen:tt number ($mode:expr) $($rest:tt)*) => {
+        variant!(@ $handler $chosen of ($mode => LITERAL | BORROWED) $($rest)*)
+    };
+    (@ $handler:ident $chosen:tt target ($mode:expr) $($rest:tt)*) => {
+        variant!(@ $handler $chosen of ($mode => BORROWED | OWNED) $($rest)*)
+    };
+    (@ $handler:ident $chosen:tt carried_slot ($mode:expr) $($rest:tt)*) => {
+        variant!(@ $handler $chosen of ($mode => CARRIED | BORROWED | OWNED | DYNAMIC) $($rest)*)
+    };
+    (@ $handler:ident $chosen:tt carried_number ($mode:expr) $($rest:tt)*) => {
+        variant!(@ $handler $chosen of ($mode => CARRIED | LITERAL | BORROWED) $($rest)*)
+    };
+    (@ $handler:ident $chosen:tt carried_target ($mode:expr) $($rest:tt)*) => {
+        variant!(@ $handler $chosen of ($mode => CARRIED | BORROWED | OWNED) $($rest)*)
+    };
+    (@ $handler:ident $chosen:tt flag ($truth:expr) $($rest:tt)*) => {
+        variant!(@ $handler $chosen of ($truth => true | false) $($rest)*)
+    };
+    (@ $handler:ident $chosen:tt upto4 ($count:expr) $($rest:tt)*) => {
+        variant!(@ $handler $chosen of ($count => 0 | 1 | 2 | 3 | 4 | ANY_COUNT) $($rest)*)
     };
 }
 pub(crate) use variant;

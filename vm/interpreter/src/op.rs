@@ -8,7 +8,7 @@ use std::slice;
 use taipan_object::{Handle, Value, Word};
 use taipan_specializer::{OpKind, Warmth};
 
-use crate::dispatch::Handler;
+use crate::dispatch::{Carry, Handler};
 use crate::frame::Fp;
 
 /// How an operand is held. A constant, so that handlers can be generic over it.
@@ -21,10 +21,17 @@ pub const OWNED: Mode = 1;
 pub const LITERAL: Mode = 2;
 /// For a handler that reads the mode from the op.
 pub const DYNAMIC: Mode = 3;
+/// For a handler that gets the operand from the op before it, or gives its result to the op after
+/// it, as a borrowed word in a register.
+pub const CARRIED: Mode = 4;
+/// As [`CARRIED`], for a float with no tag.
+pub const UNBOXED: Mode = 5;
 
 #[repr(C)]
 pub struct Op {
     pub handler: Cell<Handler>,
+    /// The handler of the next op that takes this one's result in a register.
+    pub relay: Cell<Handler>,
     /// The destination's offset in bytes from the frame.
     pub destination: i32,
     /// Offsets in bytes: from the frame for a slot, and otherwise from this op. The last also
@@ -160,12 +167,22 @@ impl Ip {
             fp.at(offset).as_ptr().cast_const()
         };
         // SAFETY: by the invariant.
-        Input { word: unsafe { *place }, place, is_owned: mode == OWNED }
+        Input { word: unsafe { *place }, place: Some(place), is_owned: mode == OWNED }
     }
 
     #[inline(always)]
     pub fn input<const MODE: Mode>(self, fp: Fp, index: usize) -> Input {
         self.read(fp, self.operands[index], if MODE == DYNAMIC { self.mode(index) } else { MODE })
+    }
+
+    /// As [`Ip::input`], for a handler that has a variant for [`CARRIED`].
+    #[inline(always)]
+    pub fn input_or<const MODE: Mode>(self, fp: Fp, index: usize, carry: Carry) -> Input {
+        if MODE != CARRIED {
+            return self.input::<MODE>(fp, index);
+        }
+        // SAFETY: such a variant is only ever a relay, which is given a word.
+        Input { word: unsafe { carry.word.assume_init() }, place: None, is_owned: false }
     }
 
     #[inline(always)]
@@ -186,7 +203,7 @@ impl Ip {
 pub struct Input {
     pub word: Word,
     /// A reference into the frame lets no address of the handler's own stack escape.
-    place: *const Word,
+    place: Option<*const Word>,
     is_owned: bool,
 }
 
@@ -223,6 +240,6 @@ impl Deref for Input {
     #[inline(always)]
     fn deref(&self) -> &Value {
         // SAFETY: operands are alive.
-        unsafe { &*self.place.cast() }
+        unsafe { &*self.place.unwrap_or(&self.word).cast() }
     }
 }

@@ -148,7 +148,7 @@ impl Prepared {
 impl CacheOwner for Prepared {
     fn reset(&self, site: u32) {
         let ip = self.fast.op(site);
-        ip.handler.set(fast::first_handler(ip));
+        fast::start_over(ip);
         ip.cache.iter().for_each(|word| word.set(0));
         self.shape_tables.borrow().get(&site).inspect(|table| table.clear());
     }
@@ -251,6 +251,7 @@ fn link(code: &Code, lowered: specializer::Stream, form: Form) -> Stream {
         let (destination, destination_mode) = destination(op.destination);
         ops.push(Op {
             handler: Cell::new(generic::handler(op.kind)),
+            relay: Cell::new(generic::handler(op.kind)),
             destination,
             operands: inputs.map(|(offset, _)| offset),
             arg: if op.kind == ReturnValue { lowered.local_count } else { op.arg },
@@ -274,9 +275,7 @@ fn link(code: &Code, lowered: specializer::Stream, form: Form) -> Stream {
         catchers: lowered.catchers.into(),
     };
     if form == Form::Fast {
-        (0..stream.sites.len() as u32)
-            .map(|index| stream.op(index))
-            .for_each(|ip| ip.handler.set(fast::first_handler(ip)));
+        (0..stream.sites.len() as u32).map(|index| stream.op(index)).for_each(fast::start_over);
     }
     stream
 }

@@ -3,14 +3,14 @@
 use taipan_object::Word;
 use taipan_object::prelude::*;
 
-use crate::dispatch::Next;
+use crate::dispatch::{Carry, Next};
 use crate::frame::{Fp, flag};
 
 /// Runs handlers until `frame`, which has [`flag::ENTRY`], returns, yields or raises.
 #[inline]
 pub fn execute(vm: &Vm, frame: Fp, mut next: Next) -> PyResult {
     while let Some(ip) = next {
-        next = ip.handler.get()(ip, Fp::running(vm), vm);
+        next = ip.handler.get()(ip, Fp::running(vm), vm, Carry::NOTHING);
     }
     match frame.held[0].get() {
         Word::UNBOUND => Err(Raised::already_pending(vm)),

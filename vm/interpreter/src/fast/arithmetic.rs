@@ -1,5 +1,7 @@
 //! Binary operators.
 
+use std::mem::MaybeUninit;
+
 use taipan_bytecode::BinaryOperator;
 use taipan_object::Word;
 use taipan_object::class::ShapeId;
@@ -9,11 +11,12 @@ use taipan_object::protocol::{float_floor_divide, float_remainder, floor_divide,
 use taipan_specializer::OpKind;
 
 use super::call::enter_method;
+use super::carry::{self, give_up, with_relay};
 use super::{adapt, fall_back};
-use crate::dispatch::{Handler, Next, finish, variant};
+use crate::dispatch::{Carry, Handler, Next, finish, keep_apart, variant};
 use crate::frame::{Fp, flag};
 use crate::generic::{self, Context, handler_for};
-use crate::op::{BORROWED, DYNAMIC, Ip, Mode};
+use crate::op::{BORROWED, DYNAMIC, Ip, Mode, OWNED, UNBOXED};
 
 /// An operator on unboxed numbers. `None` leaves the case to the generic handler.
 trait Arithmetic {
@@ -40,27 +43,29 @@ macro_rules! operators {
             }
         )*
 
-        fn for_ints(operator: Operator, ip: Ip) -> Option<Handler> {
+        fn for_ints(operator: Operator, [a, b, _]: [Mode; 3], d: Mode) -> Handler {
             match operator {
-                $(Operator::$name => Some(operators!(@pick ints $name ip)),)*
-                _ => None,
+                $(Operator::$name => variant!(ints<$name>: carried_number(a), carried_number(b), target(d)),)*
+                _ => unreachable!("numbers have no other operator"),
             }
         }
 
-        fn for_floats(operator: Operator, ip: Ip, is_mixed: bool) -> Option<Handler> {
+        /// `None` if floats lack the operator.
+        fn for_floats(operator: Operator, [a, b, _]: [Mode; 3], d: Mode, is_mixed: bool) -> Option<Handler> {
             match operator {
-                $($(Operator::$name => {
-                    operators!(@has $floats);
-                    Some(if is_mixed { operators!(@pick mixed $name ip) } else { operators!(@pick floats $name ip) })
-                })?)*
+                $($(Operator::$name => Some(operators!(@floats $name $floats, a b d is_mixed)),)?)*
                 _ => None,
             }
         }
     };
-    (@pick $handler:ident $name:ident $ip:ident) => {
-        variant!($handler<$name>: number($ip.mode(0)), number($ip.mode(1)), target($ip.destination_mode()))
+    (@floats $name:ident $unused:expr, $a:ident $b:ident $d:ident $is_mixed:ident) => {
+        match ($a, $b) {
+            (UNBOXED, other) | (other, UNBOXED) => variant!(unboxed<$name>:
+                flag($a == UNBOXED), number(other), of($d => UNBOXED | BORROWED | OWNED)),
+            _ => variant!(floats<$name>:
+                flag($is_mixed), carried_number($a), carried_number($b), of($d => UNBOXED | BORROWED | OWNED)),
+        }
     };
-    (@has $floats:expr) => {};
 }
 
 /// Twice the number, which can be added to a tagged one.
@@ -106,54 +111,129 @@ operators! {
     RightShift: |a, b| (b.int_value() >= 0).then(|| Word::small_int(a.int_value() >> b.int_value().min(63)));
 }
 
-#[inline(always)]
-fn conclude<const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, result: Option<Word>) -> Next {
-    match result {
-        Some(result) => finish::<D>(ip, fp, vm, result, Word::UNBOUND),
-        None => adapt(ip, fp, vm),
-    }
-}
-
 fn ints<O: Arithmetic, const A: Mode, const B: Mode, const D: Mode>(
     ip: Ip,
     fp: Fp,
     vm: &Vm,
+    carry: Carry,
 ) -> Next {
-    let (left, right) = (ip.input::<A>(fp, 0).word, ip.input::<B>(fp, 1).word);
-    conclude::<D>(ip, fp, vm, left.both_ints(right).then(|| O::ints(left, right)).flatten())
+    let (left, right) = (ip.input_or::<A>(fp, 0, carry).word, ip.input_or::<B>(fp, 1, carry).word);
+    match left.both_ints(right).then(|| O::ints(left, right)).flatten() {
+        Some(result) => finish::<D>(ip, fp, vm, result, Word::UNBOUND),
+        None => give_up::<A, B>(ip, fp, vm, carry, adapt),
+    }
 }
 
-fn floats<O: Arithmetic, const A: Mode, const B: Mode, const D: Mode>(
+#[inline(always)]
+fn real(number: Word) -> f64 {
+    if number.is_int() {
+        keep_apart();
+        return number.int_value() as f64;
+    }
+    number.float_value()
+}
+
+/// Goes on with the result, or else returns what `decline` does.
+#[inline(always)]
+fn conclude<const D: Mode>(
     ip: Ip,
     fp: Fp,
     vm: &Vm,
+    result: Option<f64>,
+    decline: impl FnOnce() -> Next,
 ) -> Next {
-    let (left, right) = (ip.input::<A>(fp, 0).word, ip.input::<B>(fp, 1).word);
-    let result =
-        left.both_floats(right).then(|| O::floats(left.float_value(), right.float_value()));
-    conclude::<D>(ip, fp, vm, result.flatten().and_then(Word::float))
+    if let Some(float) = result.filter(|_| D == UNBOXED) {
+        return ip.relay.get()(
+            ip.next(),
+            fp,
+            vm,
+            Carry { float: MaybeUninit::new(float), ..Carry::NOTHING },
+        );
+    }
+    match result.and_then(Word::float) {
+        Some(result) => finish::<D>(ip, fp, vm, result, Word::UNBOUND),
+        None => decline(),
+    }
 }
 
-/// For a site that sees both ints and floats.
-fn mixed<O: Arithmetic, const A: Mode, const B: Mode, const D: Mode>(
+/// With `MIXED`, for a site that has seen ints too.
+fn floats<O: Arithmetic, const MIXED: bool, const A: Mode, const B: Mode, const D: Mode>(
     ip: Ip,
     fp: Fp,
     vm: &Vm,
+    carry: Carry,
 ) -> Next {
-    let (left, right) = (ip.input::<A>(fp, 0).word, ip.input::<B>(fp, 1).word);
-    if left.both_ints(right) {
-        return conclude::<D>(ip, fp, vm, O::ints(left, right));
+    let (left, right) = (ip.input_or::<A>(fp, 0, carry).word, ip.input_or::<B>(fp, 1, carry).word);
+    if MIXED && left.both_ints(right) {
+        return match D {
+            BORROWED => ints::<O, A, B, BORROWED>(ip, fp, vm, carry),
+            _ => ints::<O, A, B, OWNED>(ip, fp, vm, carry),
+        };
     }
-    if !left.is_number() || !right.is_number() {
-        return adapt(ip, fp, vm);
-    }
-    let real =
-        |word: Word| if word.is_int() { word.int_value() as f64 } else { word.float_value() };
-    conclude::<D>(ip, fp, vm, O::floats(real(left), real(right)).and_then(Word::float))
+    let result = match MIXED {
+        true if left.is_number() && right.is_number() => O::floats(real(left), real(right)),
+        false if left.both_floats(right) => O::floats(left.float_value(), right.float_value()),
+        _ => None,
+    };
+    conclude::<D>(
+        ip,
+        fp,
+        vm,
+        result,
+        #[inline(always)]
+        || give_up::<A, B>(ip, fp, vm, carry, adapt),
+    )
+}
+
+/// The relay of float arithmetic, whose result is this op's left or right operand.
+fn unboxed<O: Arithmetic, const IS_LEFT: bool, const OTHER: Mode, const D: Mode>(
+    ip: Ip,
+    fp: Fp,
+    vm: &Vm,
+    carry: Carry,
+) -> Next {
+    // SAFETY: it is only ever a relay of arithmetic.
+    let (float, other) =
+        (unsafe { carry.float.assume_init() }, ip.input::<OTHER>(fp, IS_LEFT.into()).word);
+    let result = other.is_number().then(|| {
+        if IS_LEFT { O::floats(float, real(other)) } else { O::floats(real(other), float) }
+    });
+    conclude::<D>(
+        ip,
+        fp,
+        vm,
+        result.flatten(),
+        #[inline(always)]
+        || carry::land_float(ip, fp, vm, carry),
+    )
+}
+
+fn operator_of(ip: Ip) -> Option<(Operator, bool)> {
+    Operator::of(BinaryOperator::from_number(ip.arg).filter(|_| ip.kind == OpKind::BinaryOp)?)
+}
+
+/// The handler of the next op that takes this op's result as a bare float.
+fn float_relay(ip: Ip, result_mode: impl FnOnce(Ip) -> Mode) -> Option<Handler> {
+    let (input, next) = (carry::consuming_input(ip)?, ip.next());
+    let mut modes = [next.mode(0), next.mode(1), BORROWED];
+    modes[input] = UNBOXED;
+    for_floats(operator_of(next)?.0, modes, result_mode(next), false)
+}
+
+fn float_result_mode(ip: Ip) -> Mode {
+    if float_relay(ip, |_| OWNED).is_some() { UNBOXED } else { ip.destination_mode() }
+}
+
+/// Only sets the relay, which depends on nothing that can change.
+pub fn choose(ip: Ip) -> Option<Handler> {
+    operator_of(ip)
+        .and_then(|_| float_relay(ip, float_result_mode))
+        .inspect(|relay| ip.relay.set(*relay));
+    None
 }
 
 /// `text += more` and `text = text + more`, for a local.
-fn append_to_local(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn append_to_local(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     handler_for!(appending => |cx: Context<'_>, []: [Value; 0]| {
         let (more, slot) = (cx.peek(1).take(), cx.fp.at(cx.ip.destination));
         // SAFETY: the guard found a string in the slot, and it goes back there whatever happens.
@@ -163,11 +243,11 @@ fn append_to_local(ip: Ip, fp: Fp, vm: &Vm) -> Next {
         outcome
     });
     let is_str = |index| ip.input::<DYNAMIC>(fp, index).exact::<Str>().is_some();
-    if is_str(0) && is_str(1) { appending(ip, fp, vm) } else { adapt(ip, fp, vm) }
+    if is_str(0) && is_str(1) { appending(ip, fp, vm, Carry::NOTHING) } else { adapt(ip, fp, vm) }
 }
 
 /// The left operand's class has the method in Python. The cache has both shapes, and the method.
-fn python_method(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn python_method(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let (left, right) = (ip.input::<DYNAMIC>(fp, 0), ip.input::<DYNAMIC>(fp, 1));
     if ip.cache[0].get() != shape_pair(&left, &right) {
         return adapt(ip, fp, vm);
@@ -189,7 +269,7 @@ fn python_method(ip: Ip, fp: Fp, vm: &Vm) -> Next {
 
 /// An operator or comparison that a builtin class has for two of its own instances. The cache has
 /// their shapes, and the method's definition.
-fn native_method(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn native_method(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     handler_for!(calling => |cx: Context<'_>, [left, right]: [Value; 2]| {
         // SAFETY: definitions are static.
         let result = (unsafe { cx.ip.cached::<FunctionDef>(1) }.call)(cx.vm, &left, Args::new(std::slice::from_ref(&right)))?;
@@ -202,7 +282,7 @@ fn native_method(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     if ip.cache[0].get() != shape_pair(&ip.input::<DYNAMIC>(fp, 0), &ip.input::<DYNAMIC>(fp, 1)) {
         return adapt(ip, fp, vm);
     }
-    calling(ip, fp, vm)
+    calling(ip, fp, vm, Carry::NOTHING)
 }
 
 /// `names` are the methods to try, in order.
@@ -227,14 +307,20 @@ fn shape_pair(left: &Value, right: &Value) -> u64 {
 
 pub fn specialize(cx: Context<'_>) -> Option<Handler> {
     let (ip, left, right) = (cx.ip, cx.peek(0), cx.peek(1));
-    let (operator, in_place) = Operator::of(BinaryOperator::from_number(ip.arg)?)?;
+    let (operator, in_place) = operator_of(ip)?;
     if left.word.is_number() && right.word.is_number() {
         // Until there is a method in it, the cache remembers which kinds of operands have been seen.
         let kinds = [left.word.both_ints(right.word), left.word.both_floats(right.word)];
         let seen = if ip.cache[1].get() == 0 { ip.cache[0].get() } else { 0 }
             | kinds.iter().position(|it| *it).map_or(3, |it| 1 << it);
-        let for_floats = (seen != 1).then(|| for_floats(operator, ip, seen == 3)).flatten();
-        let handler = for_floats.or_else(|| for_ints(operator, ip))?;
+        if operator == Operator::MatrixMultiply {
+            return None;
+        }
+        let handler = with_relay(ip, |modes| {
+            let for_floats =
+                (seen != 1).then(|| for_floats(operator, modes, float_result_mode(ip), seen == 3));
+            for_floats.flatten().unwrap_or_else(|| for_ints(operator, modes, ip.destination_mode()))
+        });
         ip.cache[0].set(seen);
         ip.cache[1].set(0);
         return Some(handler);

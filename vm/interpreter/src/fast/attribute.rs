@@ -8,10 +8,11 @@ use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
 use super::call::enter_method;
+use super::carry::{finish_load, give_up, result_mode, with_relay};
 use super::resolve::access::*;
 use super::resolve::{self, Entry, ShapeTable};
 use super::{adapt, fall_back};
-use crate::dispatch::{Handler, Next, finish, go, release_and_go, variant};
+use crate::dispatch::{Carry, Handler, Next, go, predicted, release_and_go, variant};
 use crate::frame::Fp;
 use crate::generic::Context;
 use crate::op::{Input, Ip, Mode, OWNED};
@@ -40,20 +41,27 @@ fn find_entry<'a, const ACCESS: u8>(ip: Ip, object: Input) -> Option<(&'a Entry,
 }
 
 #[inline(always)]
-fn word_of<'a>(object: Input, entry: &Entry) -> &'a Field {
-    // SAFETY: the object has the entry's shape.
-    unsafe { Word(object.word.0 + u64::from(entry.offset) * size_of::<Word>() as u64).object() }
+fn word_of<'a>(object: Input, offset: usize) -> &'a Field {
+    // SAFETY: the object has the shape of the entry that the offset is from.
+    unsafe { &*std::ptr::from_ref(object.word.object::<Field>()).add(offset) }
+}
+
+/// Related classes mostly agree on where an attribute is, so an op with a table keeps a guess.
+#[inline(always)]
+fn offset_of<const ACCESS: u8>(ip: Ip, entry: &Entry) -> usize {
+    let offset = entry.offset.into();
+    if ACCESS == SEVERAL { predicted(offset, ip.entry().get().offset.into()) } else { offset }
 }
 
 /// Where the entry says that the attribute's value is, for the accesses that have such a place.
 #[inline(always)]
-fn place<'a>(object: Input, entry: &Entry, access: u8) -> Option<&'a Field> {
+fn place<'a>(object: Input, entry: &Entry, access: u8, offset: usize) -> Option<&'a Field> {
     // SAFETY: by the entry's invariant; and a shape with a dict has one in that word.
     unsafe {
         match access {
             NONE => None,
-            OWN => Some(word_of(object, entry)),
-            IN_DICT => word_of(object, entry)
+            OWN => Some(word_of(object, offset)),
+            IN_DICT => word_of(object, offset)
                 .word()
                 .object::<Dict>()
                 .cell_at(entry.position.into(), Word(entry.data))?
@@ -63,20 +71,36 @@ fn place<'a>(object: Input, entry: &Entry, access: u8) -> Option<&'a Field> {
     }
 }
 
-fn load<const ACCESS: u8, const A: Mode, const D: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
-    let object = ip.input::<A>(fp, 0);
-    let Some((entry, access)) = find_entry::<ACCESS>(ip, object) else { return adapt(ip, fp, vm) };
-    let usual = if D == PAIR { METHOD } else { OWN };
+fn load<const ACCESS: u8, const A: Mode, const D: Mode>(
+    ip: Ip,
+    fp: Fp,
+    vm: &Vm,
+    carry: Carry,
+) -> Next {
+    let Some((entry, access)) = find_entry::<ACCESS>(ip, ip.input_or::<A>(fp, 0, carry)) else {
+        return give_up::<A, A>(ip, fp, vm, carry, adapt);
+    };
     match ACCESS {
-        SEVERAL if access == usual => load_by::<A, D>(ip, fp, vm, entry, usual),
-        SEVERAL => load_by_any::<A, D>(ip, fp, vm, entry),
-        _ => load_by::<A, D>(ip, fp, vm, entry, ACCESS),
+        SEVERAL if D == PAIR && access == METHOD => {
+            load_by::<A, D>(ip, fp, vm, carry, entry, METHOD, 0)
+        }
+        SEVERAL if D != PAIR && access == OWN => {
+            load_by::<A, D>(ip, fp, vm, carry, entry, OWN, offset_of::<ACCESS>(ip, entry))
+        }
+        SEVERAL => load_by_any::<A, D>(ip, fp, vm, carry, entry),
+        _ => load_by::<A, D>(ip, fp, vm, carry, entry, ACCESS, entry.offset.into()),
     }
 }
 
 #[inline(never)]
-fn load_by_any<const A: Mode, const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, entry: &Entry) -> Next {
-    load_by::<A, D>(ip, fp, vm, entry, entry.access)
+fn load_by_any<const A: Mode, const D: Mode>(
+    ip: Ip,
+    fp: Fp,
+    vm: &Vm,
+    carry: Carry,
+    entry: &Entry,
+) -> Next {
+    load_by::<A, D>(ip, fp, vm, carry, entry, entry.access, entry.offset.into())
 }
 
 #[inline(always)]
@@ -84,48 +108,58 @@ fn load_by<const A: Mode, const D: Mode>(
     ip: Ip,
     fp: Fp,
     vm: &Vm,
+    carry: Carry,
     entry: &Entry,
     access: u8,
+    offset: usize,
 ) -> Next {
-    let object = ip.input::<A>(fp, 0);
+    let object = ip.input_or::<A>(fp, 0, carry);
     let found = match access {
         METHOD => Word(entry.data),
-        _ => place(object, entry, access).map_or(Word::UNBOUND, Field::word),
+        _ => place(object, entry, access, offset).map_or(Word::UNBOUND, Field::word),
     };
     if access != METHOD && found == Word::UNBOUND {
-        return adapt(ip, fp, vm);
+        return give_up::<A, A>(ip, fp, vm, carry, adapt);
     }
     let second_slot = fp.at(ip.destination + size_of::<Word>() as i32);
-    // SAFETY: `found` is alive, since the object or its class holds it.
     match access {
         METHOD | CLASS_METHOD | PROPERTY if (D == PAIR) == (access == PROPERTY) => {
-            fall_back(ip, fp, vm)
+            give_up::<A, A>(ip, fp, vm, carry, fall_back)
         }
         METHOD | CLASS_METHOD => {
             second_slot.set(object.take_word());
-            finish::<OWNED>(ip, fp, vm, unsafe { found.retain() }, Word::UNBOUND)
+            finish_load::<OWNED>(ip, fp, vm, found, None)
         }
+        // SAFETY: the class holds the getter.
         PROPERTY => match unsafe { found.downcast() }
             .and_then(|getter| enter_method(ip, fp, vm, getter, [object], 0))
         {
             Some((frame, entry)) => go(entry, frame, vm),
-            None => fall_back(ip, fp, vm),
+            None => give_up::<A, A>(ip, fp, vm, carry, fall_back),
         },
         _ if D == PAIR => {
             second_slot.set(Word::UNBOUND);
-            finish::<OWNED>(ip, fp, vm, unsafe { found.retain() }, object.leftover())
+            finish_load::<OWNED>(ip, fp, vm, found, Some(object))
         }
-        _ => finish::<D>(ip, fp, vm, unsafe { found.retain() }, object.leftover()),
+        _ => finish_load::<D>(ip, fp, vm, found, Some(object)),
     }
 }
 
-fn store<const ACCESS: u8, const A: Mode, const B: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
-    let (value, object) = (ip.input::<A>(fp, 0), ip.input::<B>(fp, 1));
-    let Some((entry, access)) = find_entry::<ACCESS>(ip, object) else { return adapt(ip, fp, vm) };
+fn store<const ACCESS: u8, const A: Mode, const B: Mode>(
+    ip: Ip,
+    fp: Fp,
+    vm: &Vm,
+    carry: Carry,
+) -> Next {
+    let (value, object) = (ip.input::<A>(fp, 0), ip.input_or::<B>(fp, 1, carry));
+    let Some((entry, access)) = find_entry::<ACCESS>(ip, object) else {
+        return give_up::<B, B>(ip, fp, vm, carry, adapt);
+    };
+    let offset = offset_of::<ACCESS>(ip, entry);
     let old = if access == NEW {
         // SAFETY: the new shape uses this one more word, which held nothing.
         unsafe {
-            std::ptr::from_ref(word_of(object, entry))
+            std::ptr::from_ref(word_of(object, offset))
                 .cast::<Word>()
                 .cast_mut()
                 .write(value.take_word());
@@ -136,7 +170,9 @@ fn store<const ACCESS: u8, const A: Mode, const B: Mode>(ip: Ip, fp: Fp, vm: &Vm
         }
         Word::UNBOUND
     } else {
-        let Some(field) = place(object, entry, access) else { return adapt(ip, fp, vm) };
+        let Some(field) = place(object, entry, access, offset) else {
+            return give_up::<B, B>(ip, fp, vm, carry, adapt);
+        };
         field.exchange(value.take())
     };
     release_and_go(ip, fp, vm, ip.next(), old, object.leftover())
@@ -156,22 +192,20 @@ fn remember(cx: Context<'_>, new: Entry) -> u8 {
         table.add(old);
     }
     table.add(new);
-    cx.ip.entry().set(Entry {
-        access: SEVERAL,
-        data: Word::from_address(pointer).0,
-        ..Entry::default()
-    });
+    cx.ip.entry().set(Entry { access: SEVERAL, data: Word::from_address(pointer).0, ..new });
     SEVERAL
 }
 
 pub fn specialize_load(cx: Context<'_>) -> Option<Handler> {
     let ip = cx.ip;
     let entry = resolve::for_load(cx.vm, &cx.peek(0), cx.name(), &cx.fp.prepared().watcher(ip))?;
-    let destination = if ip.kind == OpKind::LoadMethod { PAIR } else { ip.destination_mode() };
+    let destination = if ip.kind == OpKind::LoadMethod { PAIR } else { result_mode(ip) };
     macro_rules! pick {
         ($($access:ident)*) => {
             match remember(cx, entry) {
-                $($access => Some(variant!(load: fixed($access), slot(ip.mode(0)), source(destination))),)*
+                $($access => Some(with_relay(ip, |[a, ..]| {
+                    variant!(load: fixed($access), carried_slot(a), of(destination => CARRIED | BORROWED | OWNED | PAIR))
+                })),)*
                 _ => unreachable!("a load has no other access"),
             }
         };
@@ -185,7 +219,7 @@ pub fn specialize_store(cx: Context<'_>) -> Option<Handler> {
     macro_rules! pick {
         ($($access:ident)*) => {
             match remember(cx, entry) {
-                $($access => Some(variant!(store: fixed($access), source(ip.mode(0)), slot(ip.mode(1)))),)*
+                $($access => Some(with_relay(ip, |[a, b, _]| variant!(store: fixed($access), source(a), carried_slot(b)))),)*
                 _ => unreachable!("a store has no other access"),
             }
         };
@@ -194,7 +228,7 @@ pub fn specialize_store(cx: Context<'_>) -> Option<Handler> {
 }
 
 /// `super().method`. The op's own cache word is the class, and its table has the instances' shapes.
-fn load_super_method(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn load_super_method(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let [callable, class, instance] = ip.three_inputs(fp);
     let is_expected = class.word.0 == ip.cache[0].get()
         && callable.downcast().is_some_and(|it: &Class| it.is_builtin(Builtin::Super));

@@ -5,8 +5,9 @@ use taipan_object::class::Traits;
 use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
+use super::carry::{give_up, with_relay};
 use super::fall_back;
-use crate::dispatch::{Handler, Next, finish, go, release_and_go, variant};
+use crate::dispatch::{Carry, Handler, Next, finish, go, keep_apart, release_and_go, variant};
 use crate::frame::Fp;
 use crate::op::{DYNAMIC, Ip, Mode};
 
@@ -21,30 +22,20 @@ pub fn fork(condition: bool, if_true: Ip, if_false: Ip, fp: Fp, vm: &Vm) -> Next
     go(if_false, fp, vm)
 }
 
-/// Stops LLVM from turning the branch that leads here into a conditional move.
-#[inline(always)]
-fn keep_apart() {
-    // SAFETY: it is empty.
-    #[cfg(tail_calls)]
-    unsafe {
-        std::arch::asm!("", options(nomem, nostack, preserves_flags))
-    };
-}
-
-fn jump(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn jump(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     go(ip.jump(), fp, vm)
 }
 
-fn loop_back(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn loop_back(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     if vm.interrupts().any() { fall_back(ip, fp, vm) } else { go(ip.jump(), fp, vm) }
 }
 
-fn resume(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn resume(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     if vm.interrupts().any() { fall_back(ip, fp, vm) } else { go(ip.next(), fp, vm) }
 }
 
-fn jump_on_truth<const WHEN: bool, const A: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
-    let condition = ip.input::<A>(fp, 0).word;
+fn jump_on_truth<const WHEN: bool, const A: Mode>(ip: Ip, fp: Fp, vm: &Vm, carry: Carry) -> Next {
+    let condition = ip.input_or::<A>(fp, 0, carry).word;
     if condition.is_bool() {
         return fork(condition == Word::bool(WHEN), ip.jump(), ip.next(), fp, vm);
     }
@@ -52,18 +43,21 @@ fn jump_on_truth<const WHEN: bool, const A: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Ne
         let truth = condition != Word::NONE && condition != Word::small_int(0);
         return fork(truth == WHEN, ip.jump(), ip.next(), fp, vm);
     }
-    jump_on_object::<WHEN, A>(ip, fp, vm)
+    jump_on_object::<WHEN, A>(ip, fp, vm, carry)
 }
 
 #[inline(never)]
-fn jump_on_object<const WHEN: bool, const A: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
-    let condition = ip.input::<A>(fp, 0);
+fn jump_on_object<const WHEN: bool, const A: Mode>(ip: Ip, fp: Fp, vm: &Vm, carry: Carry) -> Next {
+    let condition = ip.input_or::<A>(fp, 0, carry);
     match quick_truth(vm, &condition) {
         Some(truth) if truth == WHEN => {
             release_and_go(ip, fp, vm, ip.jump(), condition.leftover(), Word::UNBOUND)
         }
-        Some(_) => release_and_go(ip, fp, vm, ip.next(), condition.leftover(), Word::UNBOUND),
-        None => fall_back(ip, fp, vm),
+        Some(_) => {
+            keep_apart();
+            release_and_go(ip, fp, vm, ip.next(), condition.leftover(), Word::UNBOUND)
+        }
+        None => give_up::<A, A>(ip, fp, vm, carry, fall_back),
     }
 }
 
@@ -85,7 +79,7 @@ fn quick_truth(vm: &Vm, value: &Value) -> Option<bool> {
 }
 
 /// `ToBool` and `UnaryNot`.
-fn truth<const NEGATED: bool>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn truth<const NEGATED: bool>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let value = ip.input::<DYNAMIC>(fp, 0);
     match quick_truth(vm, &value) {
         Some(truth) => {
@@ -99,8 +93,9 @@ fn jump_on_identity<const WHEN: bool, const A: Mode, const B: Mode>(
     ip: Ip,
     fp: Fp,
     vm: &Vm,
+    carry: Carry,
 ) -> Next {
-    let (left, right) = (ip.input::<A>(fp, 0), ip.input::<B>(fp, 1));
+    let (left, right) = (ip.input_or::<A>(fp, 0, carry), ip.input_or::<B>(fp, 1, carry));
     if (left.word == right.word) == WHEN {
         return release_and_go(ip, fp, vm, ip.jump(), left.leftover(), right.leftover());
     }
@@ -114,12 +109,14 @@ pub fn choose(ip: Ip) -> Option<Handler> {
         Jump => jump,
         Loop => loop_back,
         Resume => resume,
-        JumpIfTrue | JumpIfFalse => {
-            variant!(jump_on_truth: flag(ip.kind == JumpIfTrue), slot(ip.mode(0)))
-        }
-        JumpIfSame | JumpIfDifferent => {
-            variant!(jump_on_identity: flag(ip.kind == JumpIfSame), slot(ip.mode(0)), source(ip.mode(1)))
-        }
+        JumpIfTrue | JumpIfFalse => with_relay(
+            ip,
+            |[a, ..]| variant!(jump_on_truth: flag(ip.kind == JumpIfTrue), carried_slot(a)),
+        ),
+        JumpIfSame | JumpIfDifferent => with_relay(
+            ip,
+            |[a, b, _]| variant!(jump_on_identity: flag(ip.kind == JumpIfSame), carried_slot(a), of(b => CARRIED | BORROWED | OWNED | LITERAL)),
+        ),
         ToBool | UnaryNot => variant!(truth: flag(ip.kind == UnaryNot)),
         _ => return None,
     })

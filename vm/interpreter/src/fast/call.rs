@@ -7,7 +7,7 @@ use taipan_specializer::OpKind;
 
 use super::{adapt, fall_back, keywords};
 use crate::dispatch::{
-    ANY_COUNT, Handler, Next, count, finish, go, release_and_go, store, variant,
+    ANY_COUNT, Carry, Handler, Next, count, finish, go, predicted, release_and_go, store, variant,
 };
 use crate::frame::{Fp, flag};
 use crate::generic::{CallSlots, Context, handler_for, python_initializer};
@@ -55,7 +55,7 @@ pub fn enter_method<const N: usize>(
 }
 
 /// A Python function that takes exactly these arguments.
-fn exact<const SLOT: u8, const A: Mode, const N: usize>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn exact<const SLOT: u8, const A: Mode, const N: usize>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let (callable, skipped) = (ip.input::<A>(fp, 0), usize::from(SLOT == RECEIVER));
     let receiver = if SLOT == NO_SLOT { Word::UNBOUND } else { fp.at(ip.operands[1]).get() };
     let Some(code) = callable.downcast().map(code_of) else { return adapt(ip, fp, vm) };
@@ -71,7 +71,11 @@ fn exact<const SLOT: u8, const A: Mode, const N: usize>(ip: Ip, fp: Fp, vm: &Vm)
     }
     pass_arguments::<N>(ip, fp, frame, skipped);
     fp.ip.set(ip);
-    go(frame.quick_push(vm, Some(fp), callable.take_word(), code, total, 0), frame, vm)
+    let entry = frame.quick_push(vm, Some(fp), callable.take_word(), code, total, 0).as_ptr();
+    // Every op of the callee waits for this address, which is three loads away.
+    let entry = entry.with_addr(predicted(entry.addr(), ip.cache[1].get() as usize));
+    // SAFETY: it is the same address.
+    go(unsafe { Ip::new(entry) }, frame, vm)
 }
 
 /// The defaults that complete a call with `given` positional arguments, if that is all it needs.
@@ -106,7 +110,7 @@ pub fn unwrap_method(callable: &Value, has_receiver: bool) -> Option<(&Function,
 }
 
 /// A Python function or a bound method of one, perhaps with defaults.
-fn flexible(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn flexible(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let (callable, receiver) = (ip.input::<DYNAMIC>(fp, 0), receiver(ip, fp));
     let Some((function, bound)) = unwrap_method(&callable, receiver != Word::UNBOUND) else {
         return adapt(ip, fp, vm);
@@ -137,7 +141,7 @@ pub fn cached_constructor<'a>(ip: Ip, fp: Fp) -> Option<(&'a Class, &'a Function
 }
 
 /// A class with an `__init__` in Python.
-fn construct<const N: usize>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn construct<const N: usize>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let callable = ip.input::<DYNAMIC>(fp, 0);
     let Some((class, init)) = cached_constructor(ip, fp) else { return adapt(ip, fp, vm) };
     let (code, given) = (code_of(init), 1 + count::<N>(ip));
@@ -172,25 +176,25 @@ fn construct<const N: usize>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     )
 }
 
-fn native(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn native(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     handler_for!(calling => |cx: Context<'_>, [callable]: [Value; 1]| {
         let slots = CallSlots::gather(cx.ip, cx.fp);
         let function = callable.downcast::<NativeFunction>().expect("the guard found one");
         function.call(cx.vm, Args::new(slots.values()))
     });
     match ip.input::<DYNAMIC>(fp, 0).downcast::<NativeFunction>() {
-        Some(_) => calling(ip, fp, vm),
+        Some(_) => calling(ip, fp, vm, Carry::NOTHING),
         None => adapt(ip, fp, vm),
     }
 }
 
-fn native_class(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn native_class(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     handler_for!(calling => |cx: Context<'_>, [callable]: [Value; 1]| {
         let slots = CallSlots::gather(cx.ip, cx.fp);
         cx.vm.construct(callable.downcast().expect("the guard found a class"), Args::new(slots.values()))
     });
     match ip.input::<DYNAMIC>(fp, 0).exact::<Class>().and_then(Class::definition) {
-        Some(_) => calling(ip, fp, vm),
+        Some(_) => calling(ip, fp, vm, Carry::NOTHING),
         None => adapt(ip, fp, vm),
     }
 }
@@ -211,7 +215,7 @@ fn release_shared(operand: Input) -> bool {
     is_shared && !unsafe { operand.leftover().release_is_last() }
 }
 
-fn len<const D: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn len<const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let (Some(callable), container) = (expected_native(ip, fp), ip.listed_input(fp, 0)) else {
         return adapt(ip, fp, vm);
     };
@@ -219,30 +223,30 @@ fn len<const D: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
         Some(len) if release_shared(callable) => {
             finish::<D>(ip, fp, vm, Word::small_int(len as i64), container.leftover())
         }
-        _ => native(ip, fp, vm),
+        _ => native(ip, fp, vm, Carry::NOTHING),
     }
 }
 
-fn is_instance(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn is_instance(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let Some(callable) = expected_native(ip, fp) else { return adapt(ip, fp, vm) };
     let (object, wanted) = (ip.listed_input(fp, 0), ip.listed_input(fp, 1));
     // SAFETY: no Python code runs here.
     let Some((shape, class)) = unsafe { vm.peek_shape(&object) }.zip(wanted.exact::<Class>())
     else {
-        return native(ip, fp, vm);
+        return native(ip, fp, vm, Carry::NOTHING);
     };
     let mro_has_it = shape.class().is_subclass_of(class);
     if !mro_has_it && !shape.class().known_traits().has(Traits::TRUE_CLASS)
         || !release_shared(callable)
     {
-        return native(ip, fp, vm);
+        return native(ip, fp, vm, Carry::NOTHING);
     }
     // SAFETY: the op owns it. A class is part of a cycle, so only the collector frees it.
     let _ = unsafe { wanted.leftover().release_is_last() };
     finish::<DYNAMIC>(ip, fp, vm, Word::bool(mro_has_it), object.leftover())
 }
 
-fn append(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn append(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let (Some(callable), receiver) = (expected_native(ip, fp), receiver(ip, fp)) else {
         return adapt(ip, fp, vm);
     };
@@ -256,7 +260,7 @@ fn append(ip: Ip, fp: Fp, vm: &Vm) -> Next {
             let old = store::<DYNAMIC>(ip, fp, Word::NONE);
             release_and_go(ip, fp, vm, ip.next(), receiver, old)
         }
-        _ => native(ip, fp, vm),
+        _ => native(ip, fp, vm, Carry::NOTHING),
     }
 }
 
@@ -277,6 +281,7 @@ pub fn specialize(cx: Context<'_>) -> Option<Handler> {
             return Some(flexible);
         }
         ip.cache[0].set(0);
+        ip.cache[1].set(code_of(function).launch.entry.get().addr() as u64);
         return Some(match (ip.mode(1), has_receiver) {
             (BORROWED, _) => variant!(exact: fixed(NO_SLOT), slot(ip.mode(0)), upto4(ip.arg)),
             (_, false) => variant!(exact: fixed(EMPTY_SLOT), slot(ip.mode(0)), upto4(ip.arg)),

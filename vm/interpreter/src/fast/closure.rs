@@ -6,12 +6,12 @@ use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
 use super::fall_back;
-use crate::dispatch::{Handler, Next, finish, go};
+use crate::dispatch::{Carry, Handler, Next, finish, go};
 use crate::frame::Fp;
 use crate::generic::Context;
 use crate::op::{DYNAMIC, Ip, LITERAL, OWNED};
 
-fn make_cell(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn make_cell(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     #[inline(never)]
     fn work(vm: &Vm, local: &Field) {
         let _unbound = local.exchange(vm.new_cell(local.take()).into());
@@ -20,7 +20,7 @@ fn make_cell(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     go(ip.next(), fp, vm)
 }
 
-fn copy_free_variables(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn copy_free_variables(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     // SAFETY: no Python code runs here.
     let (cells, locals) = (unsafe { fp.function().peek_closure() }, fp.locals());
     let free = &locals[locals.len().saturating_sub(ip.arg as usize)..];
@@ -32,7 +32,7 @@ fn copy_free_variables(ip: Ip, fp: Fp, vm: &Vm) -> Next {
 }
 
 /// The cache points to `__builtins__` and `__name__` in the globals, as that of a global does.
-fn make_function(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn make_function(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     #[inline(never)]
     fn work(ip: Ip, fp: Fp, vm: &Vm) -> Option<Ref<Function>> {
         // SAFETY: as the comment above says.
@@ -49,7 +49,7 @@ fn make_function(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     }
 }
 
-fn set_closure(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn set_closure(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let (cells, function) = (ip.input::<OWNED>(fp, 0), ip.input::<OWNED>(fp, 1));
     let both = cells.downcast::<Tuple>().zip(function.downcast::<Function>());
     if !both.is_some_and(|(cells, function)| function.set_closure(cells.to_ref())) {

@@ -1,13 +1,14 @@
 //! Comparisons, alone or fused with the branch after them.
 
 use taipan_object::Word;
-use taipan_object::class::ShapeId;
+use taipan_object::class::{ShapeId, Traits};
 use taipan_object::prelude::*;
 use taipan_object::protocol::{holds, method_names, quick_equal};
 use taipan_specializer::OpKind;
 
-use super::adapt;
-use crate::dispatch::{Handler, Next, release_and_go, store, variant};
+use super::carry::{give_up, with_relay};
+use super::{adapt, fall_back};
+use crate::dispatch::{Carry, Handler, Next, keep_apart, release_and_go, store, variant};
 use crate::frame::Fp;
 use crate::generic::Context;
 use crate::op::{DYNAMIC, Ip, Mode};
@@ -25,10 +26,11 @@ fn ints<const C: u32, const FUSED: bool, const A: Mode, const B: Mode>(
     ip: Ip,
     fp: Fp,
     vm: &Vm,
+    carry: Carry,
 ) -> Next {
-    let (left, right) = (ip.input::<A>(fp, 0).word, ip.input::<B>(fp, 1).word);
+    let (left, right) = (ip.input_or::<A>(fp, 0, carry).word, ip.input_or::<B>(fp, 1, carry).word);
     if !left.both_ints(right) {
-        return adapt(ip, fp, vm);
+        return give_up::<A, B>(ip, fp, vm, carry, adapt);
     }
     answer::<FUSED>(
         ip,
@@ -43,15 +45,16 @@ fn reals<const C: u32, const FUSED: bool, const A: Mode, const B: Mode>(
     ip: Ip,
     fp: Fp,
     vm: &Vm,
+    carry: Carry,
 ) -> Next {
-    match real(ip.input::<A>(fp, 0).word).zip(real(ip.input::<B>(fp, 1).word)) {
+    match real(ip.input_or::<A>(fp, 0, carry).word).zip(real(ip.input_or::<B>(fp, 1, carry).word)) {
         Some((left, right)) => answer::<FUSED>(
             ip,
             fp,
             vm,
             holds(Comparison::ALL[C as usize], left.partial_cmp(&right)),
         ),
-        None => adapt(ip, fp, vm),
+        None => give_up::<A, B>(ip, fp, vm, carry, adapt),
     }
 }
 
@@ -63,47 +66,124 @@ fn real(word: Word) -> Option<f64> {
     (word.is_int() && word.int_value().unsigned_abs() < 1 << 53).then(|| word.int_value() as f64)
 }
 
-/// Strings, flat tuples and the like. `WANTED` is the equality that makes the answer true.
-fn equality<const WANTED: bool, const FUSED: bool>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
-    let (left, right) = (ip.input::<DYNAMIC>(fp, 0), ip.input::<DYNAMIC>(fp, 1));
-    let equal = match (left.exact::<Str>(), right.exact::<Str>()) {
-        (Some(left), Some(right)) => Some(left.is(right) || left.text() == right.text()),
-        _ => quick_equal(&left, &right),
-    };
-    let Some(equal) = equal else { return adapt(ip, fp, vm) };
-    let (first, second) = (left.leftover(), right.leftover());
+/// As [`answer`], for operands that may need releasing.
+#[inline(always)]
+fn answer_and_release<const FUSED: bool>(
+    ip: Ip,
+    fp: Fp,
+    vm: &Vm,
+    truth: bool,
+    [first, second]: [Word; 2],
+) -> Next {
     if !FUSED {
-        // SAFETY: the op owns it, and freeing it runs no Python code.
-        unsafe { first.release() };
-        let old = store::<DYNAMIC>(ip, fp, Word::bool(equal == WANTED));
-        return release_and_go(ip, fp, vm, ip.next(), second, old);
+        // SAFETY: the op owns it.
+        unsafe { store::<DYNAMIC>(ip, fp, Word::bool(truth)).release() };
+        return release_and_go(ip, fp, vm, ip.next(), first, second);
     }
-    if equal == WANTED {
+    if truth {
         return release_and_go(ip, fp, vm, ip.jump(), first, second);
     }
+    keep_apart();
     release_and_go(ip, fp, vm, ip.next().next(), first, second)
+}
+
+/// Whether `==` and `!=` on the value can only go by identity.
+#[inline(always)]
+fn has_plain_equality(vm: &Vm, value: &Value) -> bool {
+    // SAFETY: no Python code runs here.
+    unsafe { vm.peek_shape(value) }
+        .is_some_and(|shape| shape.class().known_traits().has(Traits::OBJECT_EQ))
+}
+
+#[inline(always)]
+fn equal(vm: &Vm, left: &Value, right: &Value) -> Option<bool> {
+    if let (Some(left), Some(right)) = (left.exact::<Str>(), right.exact::<Str>()) {
+        return Some(left.is(right) || left.text() == right.text());
+    }
+    if has_plain_equality(vm, left) && has_plain_equality(vm, right) {
+        Some(left.is(right))
+    } else {
+        quick_equal(left, right)
+    }
+}
+
+/// Strings, flat tuples, plain objects. `WANTED` is the equality that makes the answer true.
+fn equality<const WANTED: bool, const FUSED: bool>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    let (left, right) = (ip.input::<DYNAMIC>(fp, 0), ip.input::<DYNAMIC>(fp, 1));
+    match equal(vm, &left, &right) {
+        Some(equal) => answer_and_release::<FUSED>(
+            ip,
+            fp,
+            vm,
+            equal == WANTED,
+            [left.leftover(), right.leftover()],
+        ),
+        None => adapt(ip, fp, vm),
+    }
+}
+
+fn membership<const WANTED: bool, const FUSED: bool>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    #[inline(never)]
+    fn work(item: &Value, container: &Value) -> Option<bool> {
+        // SAFETY: no Python code runs here.
+        let Some(items) = (unsafe { container.plain_items() }) else {
+            return Some(container.exact::<Dict>()?.quick_cell(item)?.is_some());
+        };
+        for candidate in items {
+            if candidate.is(item)
+                || !candidate.word().both_ints(item.word()) && quick_equal(candidate, item)?
+            {
+                return Some(true);
+            }
+        }
+        Some(false)
+    }
+    let (item, container) = (ip.input::<DYNAMIC>(fp, 0), ip.input::<DYNAMIC>(fp, 1));
+    match work(&item, &container) {
+        Some(found) => answer_and_release::<FUSED>(
+            ip,
+            fp,
+            vm,
+            found == WANTED,
+            [item.leftover(), container.leftover()],
+        ),
+        None => fall_back(ip, fp, vm),
+    }
+}
+
+fn is_fused(ip: Ip) -> bool {
+    ip.operands[2] != 0
+}
+
+/// Whether the op is fused with a branch that is taken when the test fails.
+fn is_inverted(ip: Ip) -> bool {
+    is_fused(ip) && ip.next().kind == OpKind::JumpIfFalse
+}
+
+pub fn choose(ip: Ip) -> Option<Handler> {
+    (ip.kind == OpKind::ContainsOp)
+        .then(|| variant!(membership: flag((ip.arg == 0) != is_inverted(ip)), flag(is_fused(ip))))
 }
 
 pub fn specialize(cx: Context<'_>) -> Option<Handler> {
     use Comparison::*;
     let (ip, left, right) = (cx.ip, cx.peek(0), cx.peek(1));
-    let is_fused = ip.operands[2] != 0;
-    let comparison =
-        match (Comparison::from_arg(ip.arg)?, is_fused && ip.next().kind == OpKind::JumpIfFalse) {
-            (comparison, false) => comparison,
-            (Less, true) => GreaterOrEqual,
-            (LessOrEqual, true) => Greater,
-            (Equal, true) => NotEqual,
-            (NotEqual, true) => Equal,
-            (Greater, true) => LessOrEqual,
-            (GreaterOrEqual, true) => Less,
-        };
+    let is_fused = is_fused(ip);
+    let comparison = match (Comparison::from_arg(ip.arg)?, is_inverted(ip)) {
+        (comparison, false) => comparison,
+        (Less, true) => GreaterOrEqual,
+        (LessOrEqual, true) => Greater,
+        (Equal, true) => NotEqual,
+        (NotEqual, true) => Equal,
+        (Greater, true) => LessOrEqual,
+        (GreaterOrEqual, true) => Less,
+    };
     macro_rules! pick {
         ($handler:ident) => { pick!($handler: Less LessOrEqual Equal NotEqual Greater GreaterOrEqual) };
         ($handler:ident: $($name:ident)*) => {
-            match comparison {
-                $($name => variant!($handler: fixed($name as u32), flag(is_fused), number(ip.mode(0)), number(ip.mode(1))),)*
-            }
+            with_relay(ip, |[a, b, _]| match comparison {
+                $($name => variant!($handler: fixed($name as u32), flag(is_fused), carried_number(a), carried_number(b)),)*
+            })
         };
     }
     if left.word.both_ints(right.word) && ip.cache[0].get() != 1 {
@@ -115,7 +195,7 @@ pub fn specialize(cx: Context<'_>) -> Option<Handler> {
         return Some(pick!(reals));
     }
     let is_equality =
-        matches!(comparison, Equal | NotEqual) && quick_equal(&left, &right).is_some();
+        matches!(comparison, Equal | NotEqual) && equal(cx.vm, &left, &right).is_some();
     if is_equality {
         return Some(variant!(equality: flag(comparison == Equal), flag(is_fused)));
     }

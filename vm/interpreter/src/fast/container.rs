@@ -8,8 +8,11 @@ use taipan_object::protocol::wrap_index;
 use taipan_specializer::OpKind;
 
 use super::call::enter_method;
+use super::carry::{finish_load, give_up, result_mode, with_relay};
 use super::{adapt, fall_back};
-use crate::dispatch::{Handler, Next, count, finish, go, release_and_go, settle, variant};
+use crate::dispatch::{
+    Carry, Handler, Next, count, finish, go, keep_apart, release_and_go, settle, variant,
+};
 use crate::frame::Fp;
 use crate::generic::{Context, handler_for};
 use crate::op::{BORROWED, DYNAMIC, Input, Ip, Mode};
@@ -26,7 +29,12 @@ fn with_shape<'a, O: Object>(operand: Input, shape: ShapeId) -> Option<&'a O> {
 
 #[inline(always)]
 fn position(index: Word, len: usize) -> Option<usize> {
-    wrap_index(index.is_int().then(|| index.int_value() as isize)?, len)
+    let index = index.is_int().then(|| index.int_value() as isize)?;
+    if (index as usize) < len {
+        return Some(index as usize);
+    }
+    keep_apart();
+    wrap_index(index, len)
 }
 
 /// A sequence that a small int can index with no call.
@@ -65,12 +73,12 @@ fn load_indexed<S: Indexed, const A: Mode, const B: Mode, const D: Mode>(
     ip: Ip,
     fp: Fp,
     vm: &Vm,
+    carry: Carry,
 ) -> Next {
-    let (container, index) = (ip.input::<A>(fp, 0), ip.input::<B>(fp, 1).word);
+    let (container, index) = (ip.input_or::<A>(fp, 0, carry), ip.input_or::<B>(fp, 1, carry).word);
     match with_shape::<S>(container, S::SHAPE).and_then(|sequence| sequence.item(vm, index)) {
-        // SAFETY: the item is alive.
-        Some(item) => finish::<D>(ip, fp, vm, unsafe { item.retain() }, container.leftover()),
-        None => adapt(ip, fp, vm),
+        Some(item) => finish_load::<D>(ip, fp, vm, item, Some(container)),
+        None => give_up::<A, B>(ip, fp, vm, carry, adapt),
     }
 }
 
@@ -81,7 +89,7 @@ fn dict_cell<'a>(container: Input, key: Input) -> Option<&'a Field> {
     unsafe { with_shape::<Dict>(container, ShapeId::DICT)?.quick_cell(&key)??.as_ref() }
 }
 
-fn load_keyed(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn load_keyed(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let (container, key) = (ip.input::<DYNAMIC>(fp, 0), ip.input::<DYNAMIC>(fp, 1));
     let Some(cell) = dict_cell(container, key) else { return adapt(ip, fp, vm) };
     // SAFETY: the value is alive. The op owns the key, which is an int or a string.
@@ -92,7 +100,7 @@ fn load_keyed(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     finish::<DYNAMIC>(ip, fp, vm, item, container.leftover())
 }
 
-fn store_keyed(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn store_keyed(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let [value, container, key] = ip.three_inputs(fp);
     let Some(cell) = dict_cell(container, key) else { return adapt(ip, fp, vm) };
     let old = cell.exchange(value.take());
@@ -101,9 +109,14 @@ fn store_keyed(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     release_and_go(ip, fp, vm, ip.next(), old, container.leftover())
 }
 
-fn store_indexed<const A: Mode, const B: Mode, const C: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn store_indexed<const A: Mode, const B: Mode, const C: Mode>(
+    ip: Ip,
+    fp: Fp,
+    vm: &Vm,
+    carry: Carry,
+) -> Next {
     let (value, container, index) =
-        (ip.input::<A>(fp, 0), ip.input::<B>(fp, 1), ip.input::<C>(fp, 2).word);
+        (ip.input::<A>(fp, 0), ip.input_or::<B>(fp, 1, carry), ip.input::<C>(fp, 2).word);
     // SAFETY: nothing else uses the list meanwhile.
     let items =
         with_shape::<List>(container, ShapeId::LIST).map(|list| unsafe { list.items_mut() });
@@ -114,12 +127,12 @@ fn store_indexed<const A: Mode, const B: Mode, const C: Mode>(ip: Ip, fp: Fp, vm
             let old = std::mem::replace(item, value.take()).into_word();
             release_and_go(ip, fp, vm, ip.next(), old, container.leftover())
         }
-        None => adapt(ip, fp, vm),
+        None => give_up::<B, B>(ip, fp, vm, carry, adapt),
     }
 }
 
 /// `__getitem__` or `__setitem__` in Python. The cache has the container's shape and the method.
-fn python_method<const STORES: bool>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn python_method<const STORES: bool>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let input = |index| ip.input::<DYNAMIC>(fp, index);
     if !has_cached_shape(ip, input(STORES.into())) {
         return adapt(ip, fp, vm);
@@ -137,7 +150,7 @@ fn python_method<const STORES: bool>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
 }
 
 /// As `python_method`, for a native one. The cache has its definition.
-fn native_method<const STORES: bool>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn native_method<const STORES: bool>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     fn call(cx: Context<'_>, container: &Value, arguments: &[Value]) -> PyResult {
         // SAFETY: definitions are static.
         (unsafe { cx.ip.cached::<FunctionDef>(1) }.call)(cx.vm, container, Args::new(arguments))
@@ -145,8 +158,8 @@ fn native_method<const STORES: bool>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     handler_for!(loading => |cx, [container, key]: [Value; 2]| call(cx, &container, &[key]));
     handler_for!(storing => |cx, [value, container, key]: [Value; 3]| call(cx, &container, &[key, value]).map(drop));
     match has_cached_shape(ip, ip.input::<DYNAMIC>(fp, STORES.into())) {
-        true if STORES => storing(ip, fp, vm),
-        true => loading(ip, fp, vm),
+        true if STORES => storing(ip, fp, vm, Carry::NOTHING),
+        true => loading(ip, fp, vm, Carry::NOTHING),
         false => adapt(ip, fp, vm),
     }
 }
@@ -178,7 +191,9 @@ pub fn specialize_load(cx: Context<'_>) -> Option<Handler> {
     let (ip, container, key) = (cx.ip, cx.peek(0), cx.peek(1));
     macro_rules! indexing {
         ($sequence:ident) => {
-            Some(variant!(load_indexed<$sequence>: slot(ip.mode(0)), number(ip.mode(1)), target(ip.destination_mode())))
+            Some(with_relay(ip, |[a, b, _]| {
+                variant!(load_indexed<$sequence>: carried_slot(a), carried_number(b), carried_target(result_mode(ip)))
+            }))
         };
     }
     match container.shape() {
@@ -194,15 +209,16 @@ pub fn specialize_load(cx: Context<'_>) -> Option<Handler> {
 pub fn specialize_store(cx: Context<'_>) -> Option<Handler> {
     let (ip, container, key) = (cx.ip, cx.peek(1), cx.peek(2));
     match container.shape() {
-        ShapeId::LIST if key.word.is_int() => {
-            Some(variant!(store_indexed: source(ip.mode(0)), slot(ip.mode(1)), number(ip.mode(2))))
-        }
+        ShapeId::LIST if key.word.is_int() => Some(with_relay(
+            ip,
+            |[a, b, c]| variant!(store_indexed: source(a), carried_slot(b), number(c)),
+        )),
         ShapeId::DICT => dict_cell(container, key).map(|_| store_keyed as Handler),
         _ => specialize_method::<true>(cx, &container),
     }
 }
 
-fn build_tuple<const N: usize>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn build_tuple<const N: usize>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     // SAFETY: taking an operand does not use the heap.
     match unsafe {
         Tuple::quick(vm, count::<N>(ip), |index| ip.listed_input(fp, index).take_word())
@@ -212,7 +228,7 @@ fn build_tuple<const N: usize>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     }
 }
 
-fn unpack<const N: usize>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn unpack<const N: usize>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let operand = ip.input::<DYNAMIC>(fp, 0);
     // SAFETY: the sequence is held to the end, and freeing old values changes no live list.
     unsafe {
@@ -248,7 +264,7 @@ pub fn push_within_capacity(items: &mut Vec<Value>, item: Value) {
     }
 }
 
-fn append<const B: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn append<const B: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     // SAFETY: nothing else uses the list meanwhile.
     let items = with_shape::<List>(ip.input::<BORROWED>(fp, 0), ShapeId::LIST)
         .map(|list| unsafe { list.items_mut() });

@@ -7,7 +7,7 @@ use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
 use super::{adapt, fall_back, leave};
-use crate::dispatch::{Handler, Next, finish, go, release_and_go, store, variant};
+use crate::dispatch::{Carry, Handler, Next, finish, go, release_and_go, store, variant};
 use crate::frame::Fp;
 use crate::generator::Generator;
 use crate::generic::{Context, Flow, handler_for};
@@ -50,7 +50,7 @@ macro_rules! indexed_steppers {
 
 indexed_steppers!(ListIterator TupleIterator);
 
-fn step<I: Stepper, const D: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn step<I: Stepper, const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let iterator = ip.input::<BORROWED>(fp, 0);
     if iterator.header().is_none_or(|header| header.shape() != <I as Stepper>::CLASS.shape()) {
         return adapt(ip, fp, vm);
@@ -75,18 +75,16 @@ fn end<I: Stepper>(ip: Ip, fp: Fp, vm: &Vm, iterator: &I) -> Next {
     go(ip.jump(), fp, vm)
 }
 
-fn generator(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn generator(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let iterator = ip.input::<BORROWED>(fp, 0);
-    match Generator::in_object(&iterator, &[Builtin::Generator])
-        .filter(|generator| generator.can_resume())
-    {
-        Some(generator) => leave::resume(ip, fp, vm, generator, Word::NONE),
+    match Generator::in_object(&iterator, &[Builtin::Generator]) {
+        Some(generator) => leave::resume(ip, fp, vm, generator, Word::NONE, false),
         None => adapt(ip, fp, vm),
     }
 }
 
 /// An iterator of a native class. The cache has its shape and its `__next__`.
-fn native(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn native(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     handler_for!(stepping => |cx: Context<'_>, []: [Value; 0]| {
         // SAFETY: `specialize` put it there.
         let next = unsafe { std::mem::transmute::<*const (), NextFn>(std::ptr::with_exposed_provenance(cx.ip.cache[1].get() as usize)) };
@@ -96,10 +94,10 @@ fn native(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     if u64::from(ip.input::<BORROWED>(fp, 0).shape().bits()) != ip.cache[0].get() {
         return adapt(ip, fp, vm);
     }
-    if vm.interrupts().any() { fall_back(ip, fp, vm) } else { stepping(ip, fp, vm) }
+    if vm.interrupts().any() { fall_back(ip, fp, vm) } else { stepping(ip, fp, vm, Carry::NOTHING) }
 }
 
-fn get_iterator(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn get_iterator(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     #[inline(never)]
     fn work(vm: &Vm, iterable: &Value) -> Option<Value> {
         Some(match iterable.header()?.shape() {
@@ -121,7 +119,7 @@ fn get_iterator(ip: Ip, fp: Fp, vm: &Vm) -> Next {
 }
 
 /// A call of `range` together with the `GetIter` after it, so that no range is made.
-fn iterate_range(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn iterate_range(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     #[inline(never)]
     fn work(ip: Ip, fp: Fp, vm: &Vm) -> Option<Value> {
         let bound = |index| ip.listed_input(fp, index).as_small_int();

@@ -7,7 +7,7 @@ use taipan_specializer::OpKind;
 
 use super::adapt;
 use super::call::{cached_constructor, code_of, receiver, unwrap_method};
-use crate::dispatch::{Next, go_on};
+use crate::dispatch::{Carry, Next, go_on};
 use crate::frame::{Fp, flag};
 use crate::op::{DYNAMIC, Ip};
 
@@ -79,7 +79,7 @@ fn default_of(function: &Function, parameter: usize, positional: usize) -> Optio
 }
 
 /// With `CONSTRUCTS`, the callable is a class, and the cache is as for one without keywords.
-pub fn call<const CONSTRUCTS: bool>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+pub fn call<const CONSTRUCTS: bool>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     #[inline(never)]
     fn work<const CONSTRUCTS: bool>(ip: Ip, fp: Fp, vm: &Vm) -> Option<Ip> {
         let (callable, receiver) = (ip.input::<DYNAMIC>(fp, 0), receiver(ip, fp));

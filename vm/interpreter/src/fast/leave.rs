@@ -6,28 +6,28 @@ use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
 use super::fall_back;
-use crate::dispatch::{Handler, Next, finish, go, release_and_go, settle, store, variant};
+use crate::dispatch::{
+    Carry, Handler, Next, count, finish, go, release_and_go, settle, store, variant,
+};
 use crate::frame::{Fp, OWNED_HEADER_WORDS, flag};
 use crate::generator::{Generator, State};
-use crate::op::{DYNAMIC, Ip, Mode, OWNED};
+use crate::op::{BORROWED, DYNAMIC, Ip, Mode, OWNED};
 
 /// The code, the function and then the locals, counting from 1.
 #[inline(always)]
 fn owned_word(fp: Fp, position: usize) -> Word {
-    fp.at(crate::frame::slot_offset(0)
-        + ((position as isize - 1 - OWNED_HEADER_WORDS as isize) * size_of::<Word>() as isize)
-            as i32)
-        .get()
+    // SAFETY: the two words of the header come right before the locals.
+    unsafe { fp.slot(0).as_ptr().add(position).sub(1 + OWNED_HEADER_WORDS).read() }
 }
 
-fn return_value<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn return_value<const A: Mode, const LOCALS: usize>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let operand = ip.input::<A>(fp, 0);
     let result = match fp.flags.get() {
         0 | flag::ENTRY => operand.take_word(),
         flag::INITIALIZER if operand.word == Word::NONE => fp.held[0].get(),
         _ => return return_specially(ip, fp, vm),
     };
-    let mut position = ip.arg as usize + OWNED_HEADER_WORDS;
+    let mut position = count::<LOCALS>(ip) + OWNED_HEADER_WORDS;
     loop {
         // SAFETY: the frame owns it, and is not used again.
         if unsafe { owned_word(fp, position).release_is_last() } {
@@ -85,7 +85,7 @@ fn return_specially(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     go(resumer.jump(), caller, vm)
 }
 
-fn return_generator(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn return_generator(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     if fp.flags.get() & !flag::ENTRY != 0 || vm.thread.coroutine_origin_depth.get() > 0 {
         return fall_back(ip, fp, vm);
     }
@@ -123,98 +123,76 @@ fn resume_caller<const HAS_FREED: bool>(fp: Fp, vm: &Vm, result: Word) -> Next {
     go(ip.next(), caller, vm)
 }
 
-/// Whether the op yields for a `yield from` or `await`, and so is followed by a jump to its `Send`.
-#[inline(always)]
-fn relays(ip: Ip) -> bool {
-    ip.kind == OpKind::YieldValue && ip.cache[0].get() != 0
-}
-
-/// Passes the item out through every generator that would only yield it again.
-fn yield_value<const A: Mode>(mut ip: Ip, mut fp: Fp, vm: &Vm) -> Next {
+fn yield_value<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     if !fp.has(flag::GENERATOR) {
         return fall_back(ip, fp, vm);
     }
     let item = ip.input::<A>(fp, 0).take_word();
-    loop {
-        fp.ip.set(ip);
-        Generator::of(fp).suspend(vm);
-        fp = interpreted_caller(fp, item)?;
-        let resumer = fp.ip.get();
-        if !(relays(resumer.next()) && fp.has(flag::GENERATOR)) {
-            let old = store::<DYNAMIC>(resumer, fp, item);
-            return release_and_go(resumer, fp, vm, resumer.body(), old, Word::UNBOUND);
-        }
-        ip = resumer.next();
-    }
+    fp.ip.set(ip);
+    let caller = interpreted_caller(Generator::of(fp).suspend_chain(vm), item)?;
+    let resumer = caller.ip.get();
+    let old = store::<DYNAMIC>(resumer, caller, item);
+    release_and_go(resumer, caller, vm, resumer.body(), old, Word::UNBOUND)
 }
 
+/// Jumps into the generator with `value`, which the op owns, if that is all there is to do.
 #[inline(always)]
-fn receiver_of<'a>(send: Ip, fp: Fp, value: Word) -> Option<&'a Generator> {
-    // SAFETY: the stack holds the receiver until the `Send` is over.
-    let receiver = unsafe { &*fp.at(send.operands[0]).as_ptr().cast::<Value>() };
-    Generator::in_object(receiver, &[Builtin::Generator, Builtin::Coroutine])
-        .map(|it| &**it)
-        .filter(|it| it.accepts(value))
-}
-
-/// Jumps into a generator that accepts `value`, which the op owns, and on through those that it
-/// delegates to, unless the pending-call check or the recursion limit has something to say.
-#[inline(always)]
-pub fn resume(mut ip: Ip, mut fp: Fp, vm: &Vm, mut generator: &Generator, value: Word) -> Next {
-    if vm.interrupts().any() || vm.thread.depth_left.get() <= 0 {
+pub fn resume(
+    ip: Ip,
+    fp: Fp,
+    vm: &Vm,
+    generator: &Generator,
+    value: Word,
+    is_relayed: bool,
+) -> Next {
+    let outer = is_relayed.then(|| &**Generator::of(fp));
+    let Some(frame) = generator.quick_activate(vm, Some(fp), false, outer, value) else {
         return fall_back(ip, fp, vm);
-    }
-    loop {
-        fp.ip.set(ip);
-        fp = generator.activate(vm, Some(fp), false);
-        let suspended = fp.ip.get();
-        let inner = (relays(suspended) && vm.thread.depth_left.get() > 0)
-            .then(|| receiver_of(suspended.previous(), fp, value));
-        let Some(inner) = inner.flatten() else {
-            return finish::<DYNAMIC>(suspended, fp, vm, value, Word::UNBOUND);
-        };
-        (ip, generator) = (suspended.previous(), inner);
-    }
+    };
+    fp.ip.set(ip);
+    finish::<DYNAMIC>(frame.ip.get(), frame, vm, value, Word::UNBOUND)
 }
 
-fn send(ip: Ip, fp: Fp, vm: &Vm) -> Next {
-    let value = fp.at(ip.destination).get();
-    match receiver_of(ip, fp, value) {
-        Some(generator) => resume(ip, fp, vm, generator, value),
+/// With `RELAYS`, whatever the receiver yields is at once yielded again.
+fn send<const RELAYS: bool>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    let receiver = ip.input::<BORROWED>(fp, 0);
+    match Generator::in_object(&receiver, &[Builtin::Generator, Builtin::Coroutine]) {
+        Some(generator) => resume(
+            ip,
+            fp,
+            vm,
+            generator,
+            fp.at(ip.destination).get(),
+            RELAYS && fp.has(flag::GENERATOR),
+        ),
         None => fall_back(ip, fp, vm),
     }
 }
 
-/// Marks the yield after a `Send`, if the two and a jump make the usual loop.
-fn mark_relay(send: Ip) {
+/// Whether a `Send`, a yield and a jump make the usual loop of `yield from` and `await`.
+fn relays(send: Ip) -> bool {
     let relay = send.next();
     let passes_item = relay.kind == OpKind::YieldValue
         && relay.mode(0) == OWNED
         && relay.operands[0] == send.destination;
     let returns_value = relay.destination_mode() == OWNED && relay.destination == send.destination;
-    if passes_item
-        && returns_value
-        && relay.next().kind == OpKind::Jump
-        && relay.next().jump() == send
-    {
-        relay.cache[0].set(1);
-    }
+    passes_item && returns_value && relay.next().kind == OpKind::Jump && relay.next().jump() == send
 }
 
 /// `await` and `yield from` take a coroutine that has not started, or a generator, as it is.
-fn get_delegate<const AWAITS: bool>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn get_delegate<const AWAITS: bool>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let source = ip.input::<DYNAMIC>(fp, 0);
     let generator = Generator::in_object(
         &source,
         &[if AWAITS { Builtin::Coroutine } else { Builtin::Generator }],
     );
-    if generator.is_none_or(|generator| AWAITS && generator.state.get() != State::Created) {
+    if generator.is_none_or(|generator| AWAITS && !generator.is_new()) {
         return fall_back(ip, fp, vm);
     }
     finish::<DYNAMIC>(ip, fp, vm, source.take_word(), Word::UNBOUND)
 }
 
-fn end_send(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn end_send(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     finish::<DYNAMIC>(
         ip,
         fp,
@@ -226,13 +204,10 @@ fn end_send(ip: Ip, fp: Fp, vm: &Vm) -> Next {
 
 pub fn choose(ip: Ip) -> Option<Handler> {
     Some(match ip.kind {
-        OpKind::ReturnValue => variant!(return_value: source(ip.mode(0))),
+        OpKind::ReturnValue => variant!(return_value: source(ip.mode(0)), upto4(ip.arg)),
         OpKind::YieldValue => variant!(yield_value: source(ip.mode(0))),
         OpKind::ReturnGenerator => return_generator,
-        OpKind::Send => {
-            mark_relay(ip);
-            send
-        }
+        OpKind::Send => variant!(send: flag(relays(ip))),
         OpKind::EndSend => end_send,
         OpKind::GetAwaitable => get_delegate::<true>,
         OpKind::GetYieldFromIter => get_delegate::<false>,

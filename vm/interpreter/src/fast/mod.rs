@@ -8,6 +8,7 @@ mod arithmetic;
 mod attribute;
 mod branch;
 mod call;
+mod carry;
 mod closure;
 mod compare;
 mod container;
@@ -23,7 +24,7 @@ use taipan_specializer::OpKind;
 
 pub use resolve::ShapeTable;
 
-use crate::dispatch::{Handler, Next};
+use crate::dispatch::{Carry, Handler, Next};
 use crate::frame::Fp;
 use crate::generic::{self, Context};
 use crate::op::{DYNAMIC, Input, Ip};
@@ -50,9 +51,10 @@ fn specializer(kind: OpKind) -> Option<Specializer> {
     })
 }
 
-/// The handler that an op of the fast stream starts with, and returns to when its cache is reset.
-pub fn first_handler(ip: Ip) -> Handler {
-    let chosen = [
+/// Gives an op of the fast stream the handler that it starts with.
+pub fn start_over(ip: Ip) {
+    carry::carrier(ip).inspect(|(carrier, _)| carrier.relay.set(carry::land));
+    let families = [
         variable::choose,
         branch::choose,
         container::choose,
@@ -60,10 +62,19 @@ pub fn first_handler(ip: Ip) -> Handler {
         closure::choose,
         slice::choose,
         iterate::choose,
-    ]
-    .iter()
-    .find_map(|choose| choose(ip));
-    chosen.or(specializer(ip.kind).map(|_| adapt as Handler)).unwrap_or(generic::handler(ip.kind))
+        arithmetic::choose,
+        compare::choose,
+    ];
+    let chosen = families.iter().find_map(|choose| choose(ip));
+    ip.handler.set(
+        chosen
+            .or(specializer(ip.kind).map(|_| unspecialized as Handler))
+            .unwrap_or(generic::handler(ip.kind)),
+    );
+}
+
+fn unspecialized(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    adapt(ip, fp, vm)
 }
 
 /// Runs an op that has no handler yet, or whose guard has failed, and now and then picks one.
@@ -81,20 +92,25 @@ fn adapt(ip: Ip, fp: Fp, vm: &Vm) -> Next {
 /// For a case that says nothing about the next time, such as the end of a free list.
 #[inline(never)]
 fn fall_back(ip: Ip, fp: Fp, vm: &Vm) -> Next {
-    generic::handler(ip.kind)(ip, fp, vm)
+    generic::handler(ip.kind)(ip, fp, vm, Carry::NOTHING)
 }
 
 #[cold]
 #[inline(never)]
 fn specialize(ip: Ip, fp: Fp, vm: &Vm) {
-    match specializer(ip.kind).and_then(|specializer| specializer(Context { ip, fp, vm })) {
-        Some(handler) => ip.handler.set(handler),
-        None if ip.warmth.get().is_hopeless()
-            && std::ptr::fn_addr_eq(ip.handler.get(), adapt as Handler) =>
-        {
-            ip.handler.set(generic::handler(ip.kind));
-        }
-        None => {}
+    // The relay must go with the handler, since they share the cache.
+    let old_relay =
+        carry::carrier(ip).map(|(carrier, _)| (carrier, carrier.relay.replace(carry::land)));
+    if let Some(handler) =
+        specializer(ip.kind).and_then(|specializer| specializer(Context { ip, fp, vm }))
+    {
+        return ip.handler.set(handler);
+    }
+    old_relay.inspect(|(carrier, relay)| carrier.relay.set(*relay));
+    if ip.warmth.get().is_hopeless()
+        && std::ptr::fn_addr_eq(ip.handler.get(), unspecialized as Handler)
+    {
+        ip.handler.set(generic::handler(ip.kind));
     }
 }
 

@@ -5,7 +5,7 @@ use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
 use super::fall_back;
-use crate::dispatch::{Handler, Next, finish, go, settle};
+use crate::dispatch::{Carry, Handler, Next, finish, go, settle};
 use crate::frame::Fp;
 use crate::op::{DYNAMIC, Ip};
 
@@ -20,7 +20,7 @@ fn span(ip: Ip, fp: Fp, first: usize, len: usize) -> Option<Span> {
     Some(Span::new(bound(0)?, bound(1)?, step, len))
 }
 
-fn load(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn load(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     #[inline(never)]
     fn work(ip: Ip, fp: Fp, vm: &Vm) -> Option<Value> {
         let container = ip.listed_input(fp, 0);
@@ -40,7 +40,7 @@ fn load(ip: Ip, fp: Fp, vm: &Vm) -> Next {
 }
 
 /// Replaces items of a list with as many from another list or a tuple.
-fn store(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn store(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     #[inline(never)]
     fn work(ip: Ip, fp: Fp, vm: &Vm) -> Option<()> {
         let (source, container) = (ip.listed_input(fp, 0), ip.listed_input(fp, 1));

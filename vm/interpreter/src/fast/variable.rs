@@ -5,27 +5,28 @@ use taipan_object::Word;
 use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
+use super::carry::{finish_load, result_mode};
 use super::{adapt, fall_back};
-use crate::dispatch::{Handler, Next, finish, go, release_and_go, variant};
+use crate::dispatch::{Carry, Handler, Next, finish, go, release_and_go, variant};
 use crate::frame::{Fp, flag};
 use crate::generic::Context;
 use crate::op::{Ip, Mode};
 
-fn copy<const A: Mode, const D: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn copy<const A: Mode, const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     finish::<D>(ip, fp, vm, ip.input::<A>(fp, 0).take_word(), Word::UNBOUND)
 }
 
-fn swap(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn swap(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let (first, second) = (fp.at(ip.operands[0]), fp.at(ip.operands[1]));
     first.set(second.replace(first.get()));
     go(ip.next(), fp, vm)
 }
 
-fn check_bound(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn check_bound(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     if fp.local(ip.arg as usize).is_empty() { fall_back(ip, fp, vm) } else { go(ip.next(), fp, vm) }
 }
 
-fn take_local<const D: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn take_local<const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     finish::<D>(ip, fp, vm, fp.slot(ip.arg as usize).replace(Word::UNBOUND), Word::UNBOUND)
 }
 
@@ -38,8 +39,7 @@ fn cell<'a>(ip: Ip, fp: Fp) -> Option<&'a ClosureCell> {
 /// Finishes with a copy of what `field` holds, which must be a value.
 #[inline(always)]
 fn load<const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, field: &Field) -> Next {
-    // SAFETY: a field owns its value.
-    finish::<D>(ip, fp, vm, unsafe { field.word().retain() }, Word::UNBOUND)
+    finish_load::<D>(ip, fp, vm, field.word(), None)
 }
 
 #[inline(always)]
@@ -48,14 +48,14 @@ fn store<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm, field: &Field) -> Next {
     release_and_go(ip, fp, vm, ip.next(), old, Word::UNBOUND)
 }
 
-fn load_cell<const D: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn load_cell<const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     match cell(ip, fp).filter(|cell| !cell.contents.is_empty()) {
         Some(cell) => load::<D>(ip, fp, vm, &cell.contents),
         None => fall_back(ip, fp, vm),
     }
 }
 
-fn store_cell<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn store_cell<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     match cell(ip, fp) {
         Some(cell) => store::<A>(ip, fp, vm, &cell.contents),
         None => fall_back(ip, fp, vm),
@@ -69,7 +69,7 @@ fn names_are_globals(fp: Fp) -> bool {
 }
 
 /// The cache points to the value in its dict, which resets the cache before its keys change.
-fn load_global<const BY_NAME: bool, const D: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn load_global<const BY_NAME: bool, const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     if BY_NAME && !names_are_globals(fp) {
         return adapt(ip, fp, vm);
     }
@@ -77,7 +77,7 @@ fn load_global<const BY_NAME: bool, const D: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> N
     load::<D>(ip, fp, vm, unsafe { ip.cached(0) })
 }
 
-fn store_global<const BY_NAME: bool, const A: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn store_global<const BY_NAME: bool, const A: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     if BY_NAME && !names_are_globals(fp) {
         return adapt(ip, fp, vm);
     }
@@ -103,7 +103,7 @@ pub fn specialize(cx: Context<'_>) -> Option<Handler> {
         if let Some(cell) = found {
             ip.cache[0].set(Word::from_address(cell).0);
             return Some(match is_load {
-                true => variant!(load_global: flag(by_name), target(ip.destination_mode())),
+                true => variant!(load_global: flag(by_name), carried_target(result_mode(ip))),
                 false => variant!(store_global: flag(by_name), source(ip.mode(0))),
             });
         }
@@ -117,7 +117,7 @@ pub fn choose(ip: Ip) -> Option<Handler> {
         OpKind::Swap => swap,
         OpKind::CheckBound => check_bound,
         OpKind::LoadFastAndClear => variant!(take_local: target(ip.destination_mode())),
-        OpKind::LoadDeref => variant!(load_cell: target(ip.destination_mode())),
+        OpKind::LoadDeref => variant!(load_cell: carried_target(result_mode(ip))),
         OpKind::StoreDeref => variant!(store_cell: source(ip.mode(0))),
         _ => return None,
     })

@@ -128,7 +128,7 @@ impl Step {
     pub fn send(&self, vm: &Vm, value: Value) -> PyResult<Resumed> {
         let (generator, is_fresh) = (&self.generator, self.stage.get() == Stage::Fresh);
         self.check_unused(vm)?;
-        if !matches!(self.action, Action::Send(_)) && generator.state.get() == State::Finished {
+        if !matches!(self.action, Action::Send(_)) && generator.state() == State::Finished {
             self.stage.set(Stage::Done);
             return Ok(Resumed::Returned(Value::NONE));
         }

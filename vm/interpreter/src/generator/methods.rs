@@ -41,12 +41,12 @@ macro_rules! introspection {
 
             #[getter]
             fn $frame(vm: &Vm, this: &Native<Generator>) -> Option<Ref<Native<FrameObject>>> {
-                (this.state.get() != State::Finished).then(|| FrameObject::of(vm, this.frame()))
+                (this.state() != State::Finished).then(|| FrameObject::of(vm, this.frame()))
             }
 
             #[getter]
             fn $suspended(this: &Native<Generator>) -> bool {
-                this.state.get() == State::Suspended
+                this.state() == State::Suspended
             }
 
             #[getter]
@@ -167,7 +167,7 @@ mod generator {
 
         #[getter]
         fn gi_running(this: &This) -> bool {
-            this.state.get() == State::Running
+            this.state() == State::Running
         }
     }
 }
@@ -187,7 +187,7 @@ mod coroutine {
 
         #[method]
         fn __del__(vm: &Vm, this: &This) -> PyResult<()> {
-            if this.state.get() != State::Created {
+            if this.state() != State::Created {
                 close_quietly(vm, this);
                 return Ok(());
             }
@@ -205,7 +205,7 @@ mod coroutine {
 
         #[getter]
         fn cr_running(this: &This) -> bool {
-            this.state.get() == State::Running
+            this.state() == State::Running
         }
 
         #[getter]

@@ -1,6 +1,7 @@
 //! Generators, coroutines and async generators: objects with a frame inside, which runs in place.
 
 mod asynchronous;
+mod chain;
 mod methods;
 mod protocol;
 
@@ -31,6 +32,8 @@ pub enum State {
     Suspended,
     Running,
     Finished,
+    /// Only ever seen by [`chain`].
+    Parked,
 }
 
 /// Invariant: a frame follows the object. It is valid unless the state is `Finished`, and linked
@@ -38,7 +41,9 @@ pub enum State {
 #[derive(Payload)]
 #[payload(Builtin::Generator, custom_trace)]
 pub struct Generator {
-    pub state: Cell<State>,
+    /// Read it through [`Generator::state`].
+    state: Cell<State>,
+    chain: chain::Link,
     handling: Handling,
     pub code: Ref<Code>,
     /// Empty if it is the code's.
@@ -65,6 +70,7 @@ impl Generator {
         let (name, qualified_name) = fp.function().changed_names();
         let generator = Generator {
             state: Cell::new(State::Created),
+            chain: chain::Link::default(),
             handling: Handling::new(),
             code: code.to_ref(),
             name,
@@ -137,19 +143,24 @@ impl Generator {
 
     #[inline(always)]
     pub fn can_resume(&self) -> bool {
-        matches!(self.state.get(), State::Created | State::Suspended)
+        matches!(self.state(), State::Created | State::Suspended)
     }
 
     /// Whether it can be resumed with this value.
     #[inline(always)]
     pub fn accepts(&self, value: Word) -> bool {
-        self.state.get() == State::Suspended
-            || self.state.get() == State::Created && value == Word::NONE
+        self.state() == State::Suspended || self.state() == State::Created && value == Word::NONE
     }
 
     /// Makes the frame the innermost. The generator can resume, and is kept alive meanwhile.
     #[inline(always)]
-    pub fn activate(&self, vm: &Vm, caller: Option<Fp>, returns_to_rust: bool) -> Fp {
+    fn activate(&self, vm: &Vm, caller: Option<Fp>, returns_to_rust: bool) -> Fp {
+        self.chain.leave();
+        self.attach(vm, caller, returns_to_rust)
+    }
+
+    #[inline(always)]
+    fn attach(&self, vm: &Vm, caller: Option<Fp>, returns_to_rust: bool) -> Fp {
         let frame = self.frame();
         self.state.set(State::Running);
         self.handling.outer.set(vm.thread.handling.replace(&self.handling));
@@ -197,7 +208,6 @@ impl Generator {
     }
 
     /// Resumes a generator that can, with the value of its `yield` or an exception to raise there.
-    #[inline(always)]
     pub fn enter(
         &self,
         vm: &Vm,
@@ -246,7 +256,7 @@ impl Generator {
 
     /// What it is suspended in `yield from` or `await` on.
     pub fn delegate(this: &Native<Generator>) -> Option<Value> {
-        let point = (this.state.get() == State::Suspended).then(|| this.resume_point())??;
+        let point = (this.state() == State::Suspended).then(|| this.resume_point())??;
         let top = this.frame().owned_stack(0).next().filter(|word| *word != Word::UNBOUND);
         // SAFETY: the stack owns it.
         top.filter(|_| point as u8 > ResumePoint::AfterYield as u8)
@@ -255,7 +265,7 @@ impl Generator {
 
     /// Whether closing it would run no Python code.
     fn closes_silently(&self) -> bool {
-        self.state.get() != State::Suspended
+        self.state() != State::Suspended
             || self.resume_point() == Some(ResumePoint::AfterYield)
                 && self.frame().ip.get().arg & ResumePoint::OUTSIDE_HANDLERS != 0
     }
@@ -286,7 +296,7 @@ impl Trace for Generator {
 
     fn wants_finalizer(&self) -> bool {
         let was_never_awaited =
-            self.state.get() == State::Created && self.code.has_flag(COROUTINE_CODE);
+            self.state() == State::Created && self.code.has_flag(COROUTINE_CODE);
         let has_hook =
             self.can_resume() && self.code.has_flag(ASYNC_GENERATOR_CODE) && !self.extra.is_empty();
         was_never_awaited || has_hook || !self.closes_silently()

@@ -5,7 +5,9 @@ use taipan_object::prelude::*;
 
 use super::{Generator, State};
 use crate::frame::Fp;
+use crate::op::Ip;
 use crate::run::execute;
+use crate::unwind::deliver;
 
 pub enum Resumed {
     Yielded(Value),
@@ -105,11 +107,19 @@ impl Generator {
     /// Runs it, from Rust, until it yields or ends.
     #[inline(always)]
     pub fn resume(&self, vm: &Vm, input: Result<Value, Ref<Exception>>) -> PyResult<Resumed> {
-        if !input.as_ref().map_or(self.can_resume(), |value| self.accepts(value.word())) {
-            return self.refuse(vm, input);
-        }
         vm.check_stack()?;
-        let result = execute(vm, self.frame(), self.enter(vm, input, true)?)?;
+        let activated = input
+            .as_ref()
+            .ok()
+            .and_then(|value| self.quick_activate(vm, Fp::innermost(vm), true, None, value.word()));
+        let next = match input {
+            Ok(value) if activated.is_some() => deliver(vm, value, Ip::next),
+            _ if input.as_ref().map_or(self.can_resume(), |value| self.accepts(value.word())) => {
+                self.enter(vm, input, true)?
+            }
+            _ => return self.refuse(vm, input),
+        };
+        let result = execute(vm, self.frame(), next)?;
         Ok(if self.state.get() == State::Finished {
             Resumed::Returned(result)
         } else {
@@ -120,7 +130,7 @@ impl Generator {
     #[cold]
     fn refuse(&self, vm: &Vm, input: Result<Value, Ref<Exception>>) -> PyResult<Resumed> {
         let noun = self.noun();
-        match self.state.get() {
+        match self.state() {
             State::Running if self.code.has_flag(ASYNC_GENERATOR) => {
                 Err(vm.value_error("asynchronous generator already executing"))
             }
@@ -138,6 +148,7 @@ impl Generator {
     /// Acts on the delegate while this generator shows as running, and as the delegate's caller.
     fn on_behalf<T>(&self, vm: &Vm, act: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
         vm.check_stack()?;
+        self.chain.leave();
         self.state.set(State::Running);
         self.frame().link(vm, Fp::innermost(vm));
         let outcome = act();
@@ -179,7 +190,7 @@ impl Generator {
 
     /// Returns what the generator returns, if it catches GeneratorExit.
     pub fn close(this: &Native<Generator>, vm: &Vm) -> PyResult {
-        if this.state.get() != State::Running && this.closes_silently() {
+        if this.state() != State::Running && this.closes_silently() {
             this.discard();
             return Ok(Value::NONE);
         }

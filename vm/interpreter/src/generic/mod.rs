@@ -165,7 +165,7 @@ macro_rules! handler_for {
     ($(#[$attribute:meta])* $visibility:vis $name:ident => $meaning:expr) => {
         $(#[$attribute])*
         #[inline(never)]
-        $visibility fn $name(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+        $visibility fn $name(ip: Ip, fp: Fp, vm: &Vm, _: $crate::dispatch::Carry) -> Next {
             #[inline(never)]
             fn work(ip: Ip, fp: Fp, vm: &Vm) -> Next {
                 $crate::generic::perform($crate::generic::Context { ip, fp, vm }, $meaning)

@@ -85,7 +85,12 @@ impl FrameObject {
     }
 
     pub(crate) fn fp(&self) -> Fp {
-        self.frame.get()
+        let fp = self.frame.get();
+        if fp.has(flag::GENERATOR) {
+            // Asking for the state brings the frame of a parked generator up to date.
+            Generator::of(fp).state();
+        }
+        fp
     }
 
     /// The frame, if its call has not ended.
@@ -113,7 +118,7 @@ impl FrameObject {
     pub fn back(&self, vm: &Vm) -> Option<Ref<Native<FrameObject>>> {
         let Some(fp) = self.live() else { return self.back.get() };
         let is_linked =
-            self.generator().is_none_or(|generator| generator.state.get() == State::Running);
+            self.generator().is_none_or(|generator| generator.state() == State::Running);
         fp.caller.get().filter(|_| is_linked).map(|caller| FrameObject::of(vm, caller))
     }
 
@@ -247,7 +252,7 @@ mod methods {
     /// Drop the frame's references to its local variables.
     #[method]
     fn clear(vm: &Vm, frame: &This) -> PyResult<()> {
-        match frame.generator().map(|generator| (generator.to_value(), generator.state.get())) {
+        match frame.generator().map(|generator| (generator.to_value(), generator.state())) {
             Some((generator, State::Created)) => {
                 drop(vm.call_special(&generator, Name::__del__, &[])?)
             }

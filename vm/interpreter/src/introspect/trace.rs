@@ -11,6 +11,7 @@ use taipan_specializer::OpKind;
 
 use super::FrameObject;
 use crate::frame::Fp;
+use crate::generator::Generator;
 
 #[derive(Default)]
 pub(super) struct Tracing {
@@ -28,6 +29,7 @@ impl Tracing {
             return;
         }
         vm.interrupts().request(Attention::TRACE);
+        Generator::break_chains(vm);
         for fp in Fp::all(vm) {
             fp.move_to_plain_stream();
             fp.object().inspect(|object| object.start_stepping());

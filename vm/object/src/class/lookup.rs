@@ -49,6 +49,7 @@ impl Traits {
     pub const MODULE_GET_ATTR: Traits = Traits(1 << 3);
     pub const OBJECT_SET_ATTR: Traits = Traits(1 << 4);
     pub const OBJECT_HASH: Traits = Traits(1 << 5);
+    /// Both `__eq__` and `__ne__`.
     pub const OBJECT_EQ: Traits = Traits(1 << 6);
     /// Has `__getattr__`.
     pub const FALLBACK_GET_ATTR: Traits = Traits(1 << 7);
@@ -135,12 +136,14 @@ impl Class {
         let has = |name| self.lookup(name).is_some();
         let is = |name, role| self.role_of(name) == Some(role);
         let object_set_attr = |name| is(name, Role::ObjectSetAttr);
-        let class_attribute = |class: &Class| class.lookup(Name::__class__).map(|it| it.word());
+        let attribute = |class: &Class, name| class.lookup(name).map(|it| it.word());
+        let is_inherited = |name: Name| {
+            attribute(self, name) == attribute(self.header.vm().class(Builtin::Object), name)
+        };
         let getter = self.role_of(Name::__getattribute__);
         let has_true_class =
             matches!(getter, Some(Role::ObjectGetAttr | Role::TypeGetAttr | Role::ModuleGetAttr))
-                && class_attribute(self)
-                    == class_attribute(self.header.vm().class(Builtin::Object));
+                && is_inherited(Name::__class__);
         let facts = [
             (Traits::TRUE_CLASS, has_true_class),
             (Traits::OBJECT_GET_ATTR, is(Name::__getattribute__, Role::ObjectGetAttr)),
@@ -151,7 +154,7 @@ impl Class {
                 object_set_attr(Name::__setattr__) && object_set_attr(Name::__delattr__),
             ),
             (Traits::OBJECT_HASH, is(Name::__hash__, Role::ObjectHash)),
-            (Traits::OBJECT_EQ, is(Name::__eq__, Role::ObjectEq)),
+            (Traits::OBJECT_EQ, is(Name::__eq__, Role::ObjectEq) && is_inherited(Name::__ne__)),
             (Traits::FALLBACK_GET_ATTR, has(Name::__getattr__)),
             (Traits::DESCRIPTOR, has(Name::__get__)),
             (Traits::DATA_DESCRIPTOR, has(Name::__set__) || has(Name::__delete__)),

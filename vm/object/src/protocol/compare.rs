@@ -112,8 +112,9 @@ impl Vm {
     fn compare_by_class(&self, left: &Value, comparison: Comparison, right: &Value) -> PyResult {
         let (left_class, right_class) = (self.class_of(left), self.class_of(right));
         let is_default = |class: &crate::class::Class| class.traits().has(Traits::OBJECT_EQ);
-        if comparison == Comparison::Equal && is_default(&left_class) && is_default(&right_class) {
-            return Ok(left.is(right).into());
+        let is_equality = matches!(comparison, Comparison::Equal | Comparison::NotEqual);
+        if is_equality && is_default(&left_class) && is_default(&right_class) {
+            return Ok((left.is(right) == (comparison == Comparison::Equal)).into());
         }
         let (name, reflected) = method_names(comparison);
         let mut attempts = [(left, name, right), (right, reflected, left)];

@@ -1,0 +1,134 @@
+//! Makes an item cost the same however many `yield from` or `await` it passes through.
+//!
+//! Generators that only relay what the innermost one yields form a chain. A yield from inside a
+//! chain goes straight to whatever resumed its root, and *parks* the chain: its frames stay linked
+//! to each other and at their `Send`s, and its generators go on saying that they are running.
+//! Resuming the root goes straight back in. Anything else that looks at one of them first suspends
+//! them all properly, so parking cannot be observed.
+
+use std::cell::Cell;
+
+use taipan_object::{Vm, Word};
+use taipan_specializer::OpKind;
+
+use super::{Generator, State};
+use crate::frame::{Fp, flag};
+
+#[derive(Default)]
+pub(super) struct Link {
+    /// While running: how many generators of its chain are outside this one.
+    depth: Cell<u32>,
+    /// While running inside a chain, the root's frame. While parked, the innermost frame.
+    other_end: Cell<Option<Fp>>,
+}
+
+impl Link {
+    /// From now on, yields go through the generator outside this one.
+    #[inline(always)]
+    pub(super) fn leave(&self) {
+        self.depth.set(0);
+    }
+}
+
+impl Generator {
+    #[inline(always)]
+    fn other_end(&self) -> &Generator {
+        // SAFETY: callers check the state or the depth. Each generator of a chain holds the next,
+        // and the root takes the chain apart before it dies.
+        Generator::of(unsafe { self.chain.other_end.get().unwrap_unchecked() })
+    }
+
+    /// Never `Parked`.
+    #[inline(always)]
+    pub fn state(&self) -> State {
+        if matches!(self.state.get(), State::Running | State::Parked) {
+            self.unpark();
+        }
+        self.state.get()
+    }
+
+    #[inline(always)]
+    pub fn is_new(&self) -> bool {
+        self.state.get() == State::Created
+    }
+
+    #[cold]
+    fn unpark(&self) {
+        let is_inside = self.state.get() == State::Running && self.chain.depth.get() > 0;
+        let root = if is_inside { self.other_end() } else { self };
+        if root.state.get() != State::Parked {
+            return;
+        }
+        let mut frame = root.other_end().frame();
+        loop {
+            Generator::of(frame).state.set(State::Suspended);
+            let Some(outer) = frame.caller.get().filter(|_| frame != root.frame()) else { return };
+            let ops = std::iter::successors(Some(outer.ip.get()), |ip| Some(ip.next()));
+            outer.ip.set(
+                ops.into_iter().find(|ip| ip.kind == OpKind::YieldValue).expect("a relay follows"),
+            );
+            frame = outer;
+        }
+    }
+
+    /// Suspends the running generator, or parks its chain. Returns the outermost of the frames.
+    #[inline(always)]
+    pub fn suspend_chain(&self, vm: &Vm) -> Fp {
+        let depth = self.chain.depth.get();
+        if depth == 0 {
+            self.suspend(vm);
+            return self.frame();
+        }
+        let root = self.other_end();
+        root.chain.other_end.set(Some(self.frame()));
+        root.deactivate(vm, State::Parked);
+        vm.thread.depth_left.update(|left| left + depth as isize);
+        root.frame()
+    }
+
+    /// Makes the frame that should get `value` the innermost, and returns it, unless resuming takes
+    /// more than that. `outer` is the running generator, if it will only relay this one's items.
+    #[inline(always)]
+    pub fn quick_activate(
+        &self,
+        vm: &Vm,
+        caller: Option<Fp>,
+        returns_to_rust: bool,
+        outer: Option<&Generator>,
+        value: Word,
+    ) -> Option<Fp> {
+        let (state, thread) = (self.state.get(), &vm.thread);
+        if vm.interrupts().any() || thread.depth_left.get() <= 0 {
+            return None;
+        }
+        if state == State::Suspended || state == State::Created && value == Word::NONE {
+            // A frame on the plain stream must see every item that passes.
+            let outer = outer.filter(|_| !self.frame().has(flag::PLAIN));
+            self.chain.depth.set(outer.map_or(0, |outer| outer.chain.depth.get() + 1));
+            if let Some(outer) = outer {
+                let is_root = outer.chain.depth.get() == 0;
+                self.chain.other_end.set(if is_root {
+                    Some(outer.frame())
+                } else {
+                    outer.chain.other_end.get()
+                });
+            }
+            return Some(self.attach(vm, caller, returns_to_rust));
+        }
+        let innermost = (state == State::Parked).then(|| self.other_end())?;
+        let depth = Some(innermost.chain.depth.get() as isize)
+            .filter(|depth| *depth < thread.depth_left.get())?;
+        self.attach(vm, caller, returns_to_rust);
+        thread.handling.set(&innermost.handling);
+        thread.frame.set(innermost.frame().address().cast());
+        thread.depth_left.update(|left| left - depth);
+        Some(innermost.frame())
+    }
+
+    /// Makes the thread's running generators pass on their items one by one, as tracing needs.
+    pub fn break_chains(vm: &Vm) {
+        Fp::all(vm)
+            .filter(|frame| frame.has(flag::GENERATOR))
+            .for_each(|frame| Generator::of(frame).chain.leave());
+    }
+}
