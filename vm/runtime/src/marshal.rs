@@ -287,26 +287,18 @@ mod functions {
         #[default(true)]
         allow_code: bool,
     ) -> PyResult {
-        // The length is not known beforehand, so this reads ever more and gives the surplus back.
-        let mut data = Vec::new();
-        loop {
-            let more = vm.call_method(file, "read", &[vm.value(data.len().max(4096))?])?;
-            let Some(more) = more.downcast::<Bytes>() else {
-                let found = vm.type_name(&more);
-                return Err(vm.type_error(format!("file.read() returned not bytes but {found}")));
-            };
-            data.extend_from_slice(more);
-            match format::read(&data, &mut Loader { vm, allow_code }) {
-                Ok((value, used)) if used == data.len() => return Ok(value),
-                Ok((value, used)) => {
-                    let back = vm.new_int(used as i64 - data.len() as i64);
-                    return vm
-                        .call_method(file, "seek", &[back, Value::small_int(1)])
-                        .map(|_| value);
-                }
-                Err(raised) if more.is_empty() => return Err(raised),
-                Err(raised) => drop(vm.catch_only(raised, Builtin::EOFError)?),
+        let arena = taipan_compiler::Bump::new();
+        let fetch = |count: usize| {
+            let data = vm.call_method(file, "read", &[vm.value(count)?])?;
+            match data.downcast::<Bytes>() {
+                Some(bytes) if bytes.len() <= count => Ok(&*arena.alloc_slice_copy(bytes)),
+                Some(_) => Err(vm.value_error("read() returned too much data")),
+                None => Err(vm.type_error(format!(
+                    "file.read() returned not bytes but {}",
+                    vm.type_name(&data)
+                ))),
             }
-        }
+        };
+        format::read_stream(&fetch, &mut Loader { vm, allow_code })
     }
 }

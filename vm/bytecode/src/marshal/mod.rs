@@ -3,7 +3,7 @@
 mod read;
 mod write;
 
-pub use read::{Builder, CodeParts, Collection, Fault, Scalar, read};
+pub use read::{Builder, CodeParts, Collection, Fault, Scalar, read, read_stream};
 pub use write::{Writer, write_code};
 
 /// The newest version of the format.

@@ -76,9 +76,17 @@ type Built<B> = Result<<B as Builder>::Value, <B as Builder>::Error>;
 
 /// Reads one value, and returns it with the number of bytes that it took.
 pub fn read<B: Builder>(data: &[u8], builder: &mut B) -> Result<(B::Value, usize), B::Error> {
-    let mut reader = Reader { rest: data, builder, shared: Vec::new(), depth: 0 };
+    let mut reader = Reader { rest: data, fetch: None, builder, shared: Vec::new(), depth: 0 };
     let value = reader.value()?;
     Ok((value, data.len() - reader.rest.len()))
+}
+
+/// Gives the next so many bytes of a stream, or fewer at its end.
+type Fetch<'a, E> = &'a dyn Fn(usize) -> Result<&'a [u8], E>;
+
+/// Reads one value from a stream, and not a byte more.
+pub fn read_stream<'a, B: Builder>(fetch: Fetch<'a, B::Error>, builder: &'a mut B) -> Built<B> {
+    Reader { rest: &[], fetch: Some(fetch), builder, shared: Vec::new(), depth: 0 }.value()
 }
 
 /// A value that references can name. Bytes stay raw until something wants them as a value.
@@ -89,6 +97,7 @@ struct Shared<'a, V> {
 
 struct Reader<'a, B: Builder> {
     rest: &'a [u8],
+    fetch: Option<Fetch<'a, B::Error>>,
     builder: &'a mut B,
     shared: Vec<Shared<'a, B::Value>>,
     depth: u32,
@@ -101,7 +110,17 @@ impl<'a, B: Builder> Reader<'a, B> {
         self.builder.fault(Fault::Invalid(message))
     }
 
+    /// In a stream, fetches the next `count` bytes unless they were already looked at.
+    #[inline]
+    fn look_ahead(&mut self, count: usize) -> Result<&'a [u8], B::Error> {
+        if let ([], Some(fetch)) = (self.rest, self.fetch) {
+            self.rest = fetch(count)?;
+        }
+        Ok(self.rest)
+    }
+
     fn take(&mut self, count: usize) -> Result<&'a [u8], B::Error> {
+        self.look_ahead(count)?;
         let taken = self.rest.split_off(..count);
         taken.ok_or_else(|| self.builder.fault(Fault::Truncated("marshal data too short")))
     }
@@ -130,6 +149,7 @@ impl<'a, B: Builder> Reader<'a, B> {
 
     /// Reads a tag, and reserves a place for the value if it is shared.
     fn open(&mut self) -> Result<(u8, Option<usize>), B::Error> {
+        self.look_ahead(1)?;
         let Some(&byte) = self.rest.split_off_first() else {
             return Err(self.builder.fault(Fault::Truncated("EOF read where object expected")));
         };
@@ -233,7 +253,7 @@ impl<'a, B: Builder> Reader<'a, B> {
         }
         let mut items = Vec::new();
         if kind == Collection::Dict {
-            while self.rest.first() != Some(&tag::END) {
+            while self.look_ahead(1)?.first() != Some(&tag::END) {
                 items.extend([self.value()?, self.value()?]);
             }
             self.take(1)?;

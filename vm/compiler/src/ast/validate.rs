@@ -227,7 +227,7 @@ impl<'a> Visitor<'a> for Checker {
                 return self.target(node, Context::Load);
             }
             NamedExpr { target, value } => {
-                self.require_type(target.as_name().is_some(), "NamedExpr target isn't a Name");
+                self.require_type(target.as_name().is_some(), "NamedExpr target must be a Name");
                 self.target(target, Context::Store);
                 return value.walk(self);
             }

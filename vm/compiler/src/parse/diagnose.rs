@@ -45,6 +45,9 @@ fn first_fault(
         };
     };
     let scene = Scene::new(parsed, lines, first);
+    if let Some(error) = scene.field_error().filter(|_| !scene.is_at_last_token()) {
+        return Err(TokenFault { offset: first.start().into(), error, is_at_end: false });
+    }
     let unclosed = brackets.as_ref().ok().copied().flatten();
     // The parser goes no further than its error, but the tokenizer then reads on for one of its own.
     let lexical =
@@ -99,13 +102,17 @@ fn check_single(
         .tokens()
         .iter()
         .find(|token| token.kind() == TokenKind::Newline && token.start() >= first.end());
+    let is_one_line = lines.line_of(first.start().into()) == lines.line_of(first.end().into());
     let newline = newline.map_or(end, Ranged::range);
     match module.body.iter().find(|statement| statement.start() >= newline.end()) {
         Some(second) if is_block => Err(at(lines, second.range(), "invalid syntax")),
         Some(_) => {
             Err(at(lines, newline, "multiple statements found while compiling a single statement"))
         }
-        None if is_block && options.blocks_need_empty_line && !lines.text.ends_with('\n') => {
+        None if is_block
+            && !lines.text.ends_with('\n')
+            && (options.blocks_need_empty_line || is_one_line) =>
+        {
             Err(unfinished())
         }
         None => Ok(()),

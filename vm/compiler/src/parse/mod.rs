@@ -2,6 +2,7 @@
 
 mod diagnose;
 mod expression;
+mod field;
 mod nesting;
 mod pattern;
 mod statement;

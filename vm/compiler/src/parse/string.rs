@@ -76,7 +76,9 @@ impl<'a> Converter<'a, '_> {
     }
 
     fn warn_of_invalid_escape(&mut self, range: TextRange, is_text: bool) {
-        let content = &self.lines.text[range];
+        // In an f-string, a backslash may stand just before a field.
+        let before_field = self.lines.text[range.end().into()..].starts_with('{');
+        let content = &self.lines.text[range.add_end(u32::from(before_field).into())];
         let (sequence, kind) = match codec::first_invalid_escape(content.as_bytes(), is_text) {
             Some(InvalidEscape::Letter(letter @ ..0x80)) => {
                 (format!("\\{}", char::from(letter)), "")

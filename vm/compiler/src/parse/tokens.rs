@@ -168,6 +168,16 @@ pub(super) fn check_numbers(tokens: &[Token], lines: &LineIndex<'_>) -> Result<(
                     format!("invalid digit '{digit}' in {kind} literal"),
                 ));
             }
+            Some('_')
+                if kind != "decimal" && rest[1..].starts_with(|it: char| it.is_ascii_digit()) =>
+            {
+                return Err(fault(
+                    lines,
+                    end + 1,
+                    end + 1,
+                    format!("invalid digit '{}' in {kind} literal", &rest[1..2]),
+                ));
+            }
             Some(next @ ('a'..='z' | 'A'..='Z' | '0'..='9' | '_')) if !is_keyword => {
                 let at = end - usize::from(next != '_');
                 return Err(fault(lines, at, at, format!("invalid {kind} literal")));

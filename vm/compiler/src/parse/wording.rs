@@ -9,6 +9,7 @@ use ruff_python_parser::{
 };
 use ruff_text_size::{Ranged, TextRange, TextSize};
 
+use super::field::open_field;
 use crate::source::LineIndex;
 use crate::{CompileError, ErrorKind};
 
@@ -16,7 +17,6 @@ use crate::{CompileError, ErrorKind};
 const TRANSLATIONS: &[(&str, &str)] = &[
     ("'/' parameter must appear before", "/ must be ahead of *"),
     ("Bytes literal cannot be mixed", "cannot mix bytes and nonbytes literals"),
-    ("Cannot have both 'except'", "cannot have both 'except' and 'except*' on the same 'try'"),
     ("Cannot mix t-string", "cannot mix t-string literals with string or bytes literals"),
     ("Expected `except` or `finally`", "expected 'except' or 'finally' block"),
     ("Expected one or more exception types", "expected one or more exception types"),
@@ -59,6 +59,7 @@ pub(super) struct Scene<'s> {
     lines: &'s LineIndex<'s>,
     module: &'s Mod,
     error: &'s ParseError,
+    errors: &'s [ParseError],
     /// Without comments and the newlines that end no statement.
     tokens: Vec<Token>,
     /// The token at the error, which may be one past the last.
@@ -144,7 +145,7 @@ impl<'s> Scene<'s> {
         let tokens: Vec<_> =
             parsed.tokens().iter().filter(|token| !token.kind().is_trivia()).copied().collect();
         let index = tokens.partition_point(|token| token.start() < error.start());
-        Scene { lines, module: parsed.syntax(), error, tokens, index }
+        Scene { lines, module: parsed.syntax(), error, errors: parsed.errors(), tokens, index }
     }
 
     /// For syntax that only a later Python has.
@@ -219,6 +220,15 @@ impl<'s> Scene<'s> {
         found.map_or(self.range(distance), |node| node.range())
     }
 
+    /// Whether the expression that starts at the error has no error of its own.
+    fn is_whole_expression(&self) -> bool {
+        let range = self.expression_from(0);
+        !self
+            .errors
+            .iter()
+            .any(|other| range.start() < other.start() && other.start() < range.end())
+    }
+
     /// The tokens of the logical line, up to the error.
     fn line_so_far(&self) -> &[Token] {
         let before = &self.tokens[..self.index];
@@ -235,6 +245,39 @@ impl<'s> Scene<'s> {
             depth -= i32::from(matches!(kind, Kind::Lpar | Kind::Lsqb | Kind::Lbrace));
             depth < 0
         })
+    }
+
+    /// An error in a replacement field, after which the tokens that follow mean nothing.
+    pub fn field_error(&self) -> Option<Box<CompileError>> {
+        use Field::{
+            ConversionFlagNotImmediatelyAfterExclamation as Spaced, LambdaWithoutParentheses,
+            NewlineInFormatSpec,
+        };
+        let field = open_field(&self.tokens[..self.index])?;
+        let (text, start) = (self.lines.text, usize::from(self.error.start()));
+        let (range, message) = match &self.error.error {
+            Cause::FStringError(Spaced | LambdaWithoutParentheses)
+            | Cause::TStringError(Spaced | LambdaWithoutParentheses) => return None,
+            Cause::Lexical(
+                LexicalErrorType::FStringError(NewlineInFormatSpec)
+                | LexicalErrorType::TStringError(NewlineInFormatSpec)
+                | LexicalErrorType::LineContinuationError
+                | LexicalErrorType::UnicodeError,
+            ) => return None,
+            _ if self.kind(0) == Kind::Lambda
+                || text[start..].starts_with(|it: char| !it.is_ascii()) =>
+            {
+                return None;
+            }
+            _ if field.is_in_expression() && starts_expression(self.kind(0)) => {
+                self.unexpected_token()?
+            }
+            _ => match field.complaint(text, &text[start..]) {
+                Some(message) => (self.range(0), message),
+                None => (TextRange::empty(field.brace), "'{' was never closed".into()),
+            },
+        };
+        Some(self.lines.error(range.start().into(), range.end().into(), message))
     }
 
     pub fn error(&self) -> Box<CompileError> {
@@ -307,11 +350,13 @@ impl<'s> Scene<'s> {
                 }
                 _ => return None,
             },
-            Cause::FStringError(Field::InvalidConversionFlag) if self.kind(0) == Kind::Name => {
-                format!(
-                    "f-string: invalid conversion character '{}': expected 's', 'r', or 'a'",
-                    &self.lines.text[range]
-                )
+
+            _ if own_words.starts_with("Cannot have both 'except'") => {
+                let keyword = self.range(0).cover(self.range((self.kind(1) == Kind::Star).into()));
+                return Some((
+                    keyword,
+                    "cannot have both 'except' and 'except*' on the same 'try'".into(),
+                ));
             }
             Cause::VarParameterWithDefault => {
                 let is_keyword = self
@@ -391,23 +436,20 @@ impl<'s> Scene<'s> {
             _ => None,
         };
         let (before, bracket) = (self.expression_before(), self.open_bracket());
-        let in_field = self.nodes_at(here.start()).iter().any(AnyNodeRef::is_interpolated_element);
+
         let text_before = before.map_or("", |node| &self.lines.text[node.range()]);
         let message = match (expected, self.kind(0)) {
-            (_, next) if matches!(text_before, "print" | "exec") && starts_expression(next) => {
+            (_, next)
+                if matches!(text_before, "print" | "exec")
+                    && starts_expression(next)
+                    && self.is_whole_expression() =>
+            {
                 let message = format!(
                     "Missing parentheses in call to '{text_before}'. Did you mean {text_before}(...)?"
                 );
                 return Some((before?.range().cover(self.expression_from(0)), message));
             }
-            (_, Kind::Rbrace | Kind::Colon | Kind::Exclamation | Kind::Equal)
-                if in_field && self.kind(-1) == Kind::Lbrace =>
-            {
-                format!("f-string: valid expression required before '{}'", &self.lines.text[here])
-            }
-            _ if in_field && self.kind(-1) == Kind::Lbrace => {
-                "f-string: expecting a valid expression after '{'".into()
-            }
+
             (_, Kind::For)
                 if matches!(bracket, Some(Kind::Lsqb | Kind::Lbrace)) && before.is_some() =>
             {

@@ -42,13 +42,6 @@ struct MethodCaller {
     keywords: Ref<Dict>,
 }
 
-fn at_least_one(vm: &Vm, class: &Class, arguments: &[Value]) -> PyResult<Ref<Tuple>> {
-    match arguments {
-        [] => Err(vm.type_error(format!("{} expected 1 argument, got 0", class.name()))),
-        _ => Ok(vm.new_tuple(arguments)),
-    }
-}
-
 /// One result stands alone, and several make a tuple.
 fn gather<T>(vm: &Vm, parts: &[T], get: impl Fn(&T) -> PyResult) -> PyResult {
     match parts {
@@ -71,7 +64,13 @@ fn describe(
 #[natives("attrgetter")]
 mod attribute_getter {
     #[new]
-    fn new(vm: &Vm, class: &Class, names: &[Value]) -> PyResult<Ref<Native<AttributeGetter>>> {
+    fn new(
+        vm: &Vm,
+        _class: &Class,
+        attr: Value,
+        attrs: &[Value],
+    ) -> PyResult<Ref<Native<AttributeGetter>>> {
+        let names = vm.new_tuple(&[&[attr], attrs].concat());
         let split = |name: &Value| {
             let name =
                 name.as_str().ok_or_else(|| vm.type_error("attribute name must be a string"))?;
@@ -82,7 +81,7 @@ mod attribute_getter {
                 .collect())
         };
         let paths = names.iter().map(split).collect::<PyResult<_>>()?;
-        Ok(vm.new_native(AttributeGetter { names: at_least_one(vm, class, names)?, paths }))
+        Ok(vm.new_native(AttributeGetter { names, paths }))
     }
 
     #[method]
@@ -106,8 +105,8 @@ mod attribute_getter {
 #[natives("itemgetter")]
 mod item_getter {
     #[new]
-    fn new(vm: &Vm, class: &Class, keys: &[Value]) -> PyResult<Ref<Native<ItemGetter>>> {
-        Ok(vm.new_native(ItemGetter { keys: at_least_one(vm, class, keys)? }))
+    fn new(vm: &Vm, _class: &Class, item: Value, items: &[Value]) -> Ref<Native<ItemGetter>> {
+        vm.new_native(ItemGetter { keys: vm.new_tuple(&[&[item], items].concat()) })
     }
 
     #[method]
@@ -132,20 +131,15 @@ mod method_caller {
     fn new(
         vm: &Vm,
         _class: &Class,
-        arguments: &[Value],
-        keywords: Keywords<'_>,
+        name: Value,
+        args: &[Value],
+        kwargs: Keywords<'_>,
     ) -> PyResult<Ref<Native<MethodCaller>>> {
-        let name = arguments.first().ok_or_else(|| {
-            vm.type_error("methodcaller needs at least one argument, the method name")
-        })?;
+        let arguments = vm.new_tuple(&[std::slice::from_ref(&name), args].concat());
         let name = vm.intern_str(
             name.as_str().ok_or_else(|| vm.type_error("method name must be a string"))?,
         );
-        Ok(vm.new_native(MethodCaller {
-            arguments: vm.new_tuple(arguments),
-            name,
-            keywords: keywords.to_dict(vm)?,
-        }))
+        Ok(vm.new_native(MethodCaller { arguments, name, keywords: kwargs.to_dict(vm)? }))
     }
 
     #[method]
