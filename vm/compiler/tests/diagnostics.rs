@@ -27,6 +27,8 @@ fn errors_have_cpythons_words_and_place() {
         ("x\n  y\n", "2:2 unexpected indent"),
         ("if x:\n    a\n  b\n", "3:4 unindent does not match any outer indentation level"),
         ("if x:\n\ta\n        b\n", "3:1 inconsistent use of tabs and spaces in indentation"),
+        ("f'{x!z}'\n", "1:6 f-string: invalid conversion character 'z': expected 's', 'r', or 'a'"),
+        ("f'{x'\n", "1:5 f-string: expecting '}'"),
         ("f(a b)\n", "1:3 invalid syntax. Perhaps you forgot a comma?"),
         ("print 'x'\n", "1:1 Missing parentheses in call to 'print'. Did you mean print(...)?"),
         (
@@ -66,9 +68,17 @@ fn a_prompt_is_told_when_to_ask_for_more() {
         ..options(Mode::Single)
     };
     let kind = |source| compile(source, &prompt, &mut Vec::new()).err().map(|error| error.kind);
-    for source in
-        ["(1,", "'''a\n", "if x:", "if x:\n", "if x:\n  y", "try:\n  x\n", "@f\n", "x + \\"]
-    {
+    for source in [
+        "(1,",
+        "'''a\n",
+        "if x:",
+        "if x:\n",
+        "if x:\n  y",
+        "try:\n  x\n",
+        "@f\n",
+        "x + \\",
+        "x \\\n",
+    ] {
         assert_eq!(kind(source), Some(ErrorKind::IncompleteInput), "{source:?}");
     }
     for source in ["1 +\n", "if x\n", "(1 2", "a\nb\n"] {

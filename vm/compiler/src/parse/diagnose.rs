@@ -32,10 +32,11 @@ fn first_fault(
     let tokens = parsed.tokens();
     let (brackets, indentation) =
         (tokens::check_brackets(tokens, lines), tokens::check_indentation(tokens, lines));
+    let continuation = tokens::check_continuation(tokens, lines);
     let too_new = parsed.unsupported_syntax_errors().first().map(|error| error.range);
     let Some(first) = parsed.errors().iter().min_by_key(|error| (error.end(), error.start()))
     else {
-        brackets.and(indentation)?;
+        brackets.and(indentation).and(continuation)?;
         too_new
             .map_or(Ok(()), |range| Err(at(lines, range, Scene::too_new(&lines.text[range]))))?;
         return if options.mode == Mode::Single {
@@ -53,7 +54,13 @@ fn first_fault(
     let lexical =
         parsed.errors().iter().find_map(|error| tokens::lexical_fault(error, tokens, lines));
     let reached = indentation.err().filter(|fault| fault.offset <= first.end().into());
-    let candidates = [reached, lexical, brackets.err(), tokens::check_numbers(tokens, lines).err()];
+    let candidates = [
+        reached,
+        continuation.err(),
+        lexical,
+        brackets.err(),
+        tokens::check_numbers(tokens, lines).err(),
+    ];
     let error = scene.error();
     match (candidates.into_iter().flatten().min_by_key(|fault| fault.offset), unclosed) {
         (Some(fault), _)

@@ -151,6 +151,21 @@ fn indent(
     }
 }
 
+/// A backslash that joins the last line to nothing.
+pub(super) fn check_continuation(
+    tokens: &[Token],
+    lines: &LineIndex<'_>,
+) -> Result<(), TokenFault> {
+    let last_line = lines.text.strip_suffix('\n').unwrap_or(lines.text);
+    let Some(at) = last_line.strip_suffix('\\').map(str::len) else { return Ok(()) };
+    let is_inside = |token: &Token| usize::from(token.start()) < at && at < token.end().into();
+    if tokens.iter().any(is_inside) {
+        return Ok(());
+    }
+    let error = lines.error(at + 1, at + 1, "unexpected EOF while parsing");
+    Err(TokenFault { offset: at, error, is_at_end: true })
+}
+
 /// A number that runs into a name, or into a digit that its base lacks.
 pub(super) fn check_numbers(tokens: &[Token], lines: &LineIndex<'_>) -> Result<(), TokenFault> {
     for token in tokens {
@@ -223,13 +238,6 @@ pub(super) fn lexical_fault(
             start,
             format!("invalid character '{tok}' (U+{:04X})", u32::from(tok)),
         ),
-        LineContinuationError | Eof
-            if lines.text[start..].trim_end_matches('\n').len() <= 1
-                && lines.text.trim_end_matches('\n').ends_with('\\') =>
-        {
-            let at = lines.text.trim_end_matches('\n').len();
-            TokenFault { is_at_end: true, ..fault(lines, at, at, "unexpected EOF while parsing") }
-        }
         LineContinuationError => {
             let mut found = fault(
                 lines,
