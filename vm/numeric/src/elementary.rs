@@ -138,7 +138,7 @@ fn spiral(z: Complex, real_scale: fn(f64) -> f64, imaginary_scale: fn(f64) -> f6
             (_, 0.0) => wave * scale.signum(),
             _ => scale * wave,
         };
-        let re = if real_scale(x).is_infinite() && y.is_nan() {
+        let re = if x.is_infinite() && real_scale(x).is_infinite() && y.is_nan() {
             INF
         } else {
             product(real_scale(x), y.cos())

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use taipan_object::prelude::*;
+use taipan_object::protocol::wrap_index;
 
 use super::Reading;
 
@@ -58,6 +59,22 @@ impl Memory {
     pub fn bytes_mut(&self, vm: &Vm) -> PyResult<RefMut<'_, [u8]>> {
         let contents = self.0.try_borrow_mut().map_err(|_| in_use(vm))?;
         Ok(RefMut::map(contents, |it| &mut it.bytes[it.skipped..]))
+    }
+
+    /// The item of `N` bytes at an index that may count from the end.
+    #[inline(always)]
+    pub fn item<const N: usize>(&self, index: i64) -> Option<[u8; N]> {
+        let contents = self.0.try_borrow().ok()?;
+        let (items, _) = contents.bytes.get(contents.skipped..)?.as_chunks();
+        wrap_index(index as isize, items.len()).map(|position| items[position])
+    }
+
+    /// `None` if the index is out of range, or the bytes are in use.
+    #[inline(always)]
+    pub fn set_item<const N: usize>(&self, index: i64, item: [u8; N]) -> Option<()> {
+        let Contents { bytes, skipped } = &mut *self.0.try_borrow_mut().ok()?;
+        let (items, _) = bytes.get_mut(*skipped..)?.as_chunks_mut();
+        wrap_index(index as isize, items.len()).map(|position| items[position] = item)
     }
 
     #[inline]

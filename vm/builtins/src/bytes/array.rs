@@ -62,6 +62,17 @@ fn assign_slice(vm: &Vm, array: &Array, slice: &Slice, source: Option<&Value>) -
     }
 }
 
+#[inline(never)]
+fn assign(vm: &Vm, array: &Array, key: &Value, value: &Value) -> PyResult<()> {
+    if let Some(slice) = key.downcast() {
+        return assign_slice(vm, array, slice, Some(value));
+    }
+    let (index, byte) = (vm.sequence_index(key, "bytearray")?, Byte::of(vm, value)?);
+    let position = position(vm, array, index)?;
+    array.memory.bytes_mut(vm)?[position] = byte;
+    Ok(())
+}
+
 #[natives("bytearray")]
 mod methods {
     #[new]
@@ -89,6 +100,9 @@ mod methods {
 
     #[method]
     fn __getitem__(vm: &Vm, array: &Array, key: &Value) -> PyResult {
+        if let Some([byte]) = key.as_small_int().and_then(|index| array.memory.item(index)) {
+            return Ok(Value::small_int(byte.into()));
+        }
         crate::bytes::item(
             vm,
             ByteString::Mutable(array),
@@ -100,13 +114,10 @@ mod methods {
 
     #[method]
     fn __setitem__(vm: &Vm, array: &Array, key: &Value, value: &Value) -> PyResult<()> {
-        if let Some(slice) = key.downcast() {
-            return assign_slice(vm, array, slice, Some(value));
-        }
-        let (index, byte) = (vm.sequence_index(key, "bytearray")?, Byte::of(vm, value)?);
-        let position = position(vm, array, index)?;
-        array.memory.bytes_mut(vm)?[position] = byte;
-        Ok(())
+        let quickly = || {
+            array.memory.set_item(key.as_small_int()?, [u8::try_from(value.as_small_int()?).ok()?])
+        };
+        quickly().map_or_else(|| assign(vm, array, key, value), Ok)
     }
 
     #[method]

@@ -39,7 +39,7 @@ fn convert_case(vm: &Vm, bytes: ByteString<'_>, conversion: Conversion) -> PyRes
 }
 
 /// `bytes[key]`. `noun` and `out_of_range` are for messages.
-#[inline]
+#[inline(never)]
 fn item(vm: &Vm, bytes: ByteString<'_>, key: &Value, noun: &str, out_of_range: &str) -> PyResult {
     if let Some(slice) = key.downcast::<Slice>() {
         let span = slice.resolve(vm, || bytes.len())?;
@@ -79,6 +79,11 @@ mod methods {
 
     #[method]
     fn __getitem__(vm: &Vm, bytes: &Bytes, key: &Value) -> PyResult {
+        if let Some(position) =
+            key.as_small_int().and_then(|index| wrap_index(index as isize, bytes.len()))
+        {
+            return Ok(Value::small_int(bytes[position].into()));
+        }
         item(vm, ByteString::Fixed(bytes), key, "byte", "index out of range")
     }
 

@@ -3,6 +3,8 @@
 mod merge;
 mod sort;
 
+use std::ops::Range;
+
 use taipan_object::prelude::*;
 use taipan_object::protocol::wrap_index;
 
@@ -22,6 +24,25 @@ fn compare(vm: &Vm, list: &List, comparison: Comparison, other: &Value) -> PyRes
     other
         .downcast()
         .map_or(Ok(Value::NOT_IMPLEMENTED), |other| vm.compare_lists(list, comparison, other))
+}
+
+/// The first position in `range` whose item equals `wanted`.
+#[inline]
+fn position(
+    vm: &Vm,
+    list: &List,
+    wanted: &Value,
+    mut range: Range<usize>,
+) -> PyResult<Option<usize>> {
+    while let Some((at, is_certain)) =
+        list.quick_search(wanted, range.start).filter(|it| it.0 < range.end)
+    {
+        if is_certain || list.get(at).map_or(Ok(false), |item| vm.same_or_equal(&item, wanted))? {
+            return Ok(Some(at));
+        }
+        range.start = at + 1;
+    }
+    Ok(None)
 }
 
 #[natives("list")]
@@ -71,7 +92,7 @@ mod methods {
 
     #[method]
     fn __contains__(vm: &Vm, list: &List, key: &Value) -> PyResult<bool> {
-        Ok(container::position(vm, key, 0..usize::MAX, |at| list.get(at))?.is_some())
+        Ok(position(vm, list, key, 0..usize::MAX)?.is_some())
     }
 
     #[method]
@@ -93,16 +114,12 @@ mod methods {
     }
 
     #[method(role = Sequence)]
-    fn __add__(vm: &Vm, list: &List, value: &Value) -> PyResult<Vec<Value>> {
+    fn __add__(vm: &Vm, list: &List, value: &Value) -> PyResult<Ref<List>> {
         let other = value.downcast::<List>().ok_or_else(|| {
             let found = vm.type_name(value);
             vm.type_error(format!("can only concatenate list (not \"{found}\") to list"))
         })?;
-        let mut items = Vec::new();
-        vm.reserve(&mut items, list.len() + other.len())?;
-        list.edit(|first| items.extend_from_slice(first));
-        other.edit(|second| items.extend_from_slice(second));
-        Ok(items)
+        Ok(list.concat(vm, other))
     }
 
     #[method(role = Sequence)]
@@ -161,8 +178,8 @@ mod methods {
     /// Remove the first item that equals `value`.
     #[method]
     fn remove(vm: &Vm, list: &List, value: &Value) -> PyResult<()> {
-        let position = container::position(vm, value, 0..usize::MAX, |at| list.get(at))?;
-        list.remove(position.ok_or_else(|| vm.value_error("list.remove(x): x not in list"))?);
+        let found = position(vm, list, value, 0..usize::MAX)?;
+        list.remove(found.ok_or_else(|| vm.value_error("list.remove(x): x not in list"))?);
         Ok(())
     }
 
@@ -187,7 +204,7 @@ mod methods {
         #[default(Bound::START)] start: Bound,
         #[default(Bound::END)] stop: Bound,
     ) -> PyResult<usize> {
-        container::position(vm, value, start.until(stop, list.len()), |at| list.get(at))?
+        position(vm, list, value, start.until(stop, list.len()))?
             .ok_or_else(|| vm.value_error("list.index(x): x not in list"))
     }
 

@@ -4,6 +4,7 @@ pub mod iterator;
 
 use dashu_int::ops::DivRem;
 use taipan_object::prelude::*;
+use taipan_object::protocol::wrap_index;
 
 use crate::slice;
 
@@ -48,21 +49,67 @@ impl Progression {
     }
 }
 
+/// The start, the step and the length, if the bounds and the length are all small ints.
+#[inline]
+fn small(range: &Range) -> Option<(i64, i64, usize)> {
+    range.stop.as_small_int()?;
+    Some((
+        range.start.as_small_int()?,
+        range.step.as_small_int()?,
+        range.length.as_small_int()? as usize,
+    ))
+}
+
+/// `range[key]`, where machine integers are enough. `None` leaves errors to the general case.
+#[inline]
+fn small_item(vm: &Vm, range: &Range, key: &Value) -> Option<PyResult> {
+    let (start, step, len) = small(range)?;
+    let at =
+        |position: isize| Some(vm.new_int(start.checked_add(step.checked_mul(position as i64)?)?));
+    if let Some(index) = key.as_small_int() {
+        return at(wrap_index(index as isize, len)? as isize).map(Ok);
+    }
+    let slice = key.downcast::<Slice>()?;
+    let bound = |value: &Value| {
+        if value.is_none() { Some(None) } else { Some(Some(value.as_small_int()? as isize)) }
+    };
+    let stride = bound(&slice.step)?.map_or(Some(1), |stride| (stride != 0).then_some(stride))?;
+    let clamp = |bound| Span::new(bound, None, stride, len).start;
+    let stop = bound(&slice.stop)?
+        .map_or(if stride < 0 { -1 } else { len as isize }, |it| clamp(Some(it)));
+    Some(new_range(
+        vm,
+        at(clamp(bound(&slice.start)?))?,
+        at(stop)?,
+        vm.new_int(step.checked_mul(stride as i64)?),
+    ))
+}
+
 /// From exact ints.
 #[inline]
 pub fn new_range(vm: &Vm, start: Value, stop: Value, step: Value) -> PyResult {
     if step.as_small_int() == Some(0) {
         return Err(vm.value_error("range() arg 3 must not be zero"));
     }
-    let mut range = Range { start, stop, step, length: Value::NONE };
-    range.length = match range.small_iterator() {
-        Some(iterator) => vm.value(iterator.state().2)?,
-        None => {
-            let (distance, step) = (big(&range.stop) - big(&range.start), big(&range.step));
-            vm.new_big_int(((distance + &step - step.signum()) / step).max(IBig::ZERO))
+    let length = match (start.as_small_int(), stop.as_small_int(), step.as_small_int()) {
+        (Some(start), Some(stop), Some(step @ (1 | -1))) => {
+            vm.new_int(((stop - start) * step).max(0))
         }
+        _ => length_of(vm, &start, &stop, &step),
     };
-    Ok(vm.new_native(range).into())
+    Ok(vm.new_native(Range { start, stop, step, length }).into())
+}
+
+#[inline(never)]
+fn length_of(vm: &Vm, start: &Value, stop: &Value, step: &Value) -> Value {
+    if let (Some(start), Some(stop), Some(step)) =
+        (start.as_small_int(), stop.as_small_int(), step.as_small_int())
+        && let Some(numbers) = RangeIterator::new(start, stop, step)
+    {
+        return vm.new_int(numbers.state().2 as i64);
+    }
+    let (distance, step) = (big(stop) - big(start), big(step));
+    vm.new_big_int(((distance + &step - step.signum()) / step).max(IBig::ZERO))
 }
 
 fn new_big_range(vm: &Vm, bounds: [IBig; 3]) -> PyResult {
@@ -146,6 +193,9 @@ mod methods {
 
     #[method]
     fn __getitem__(vm: &Vm, range: &Native<Range>, key: &Value) -> PyResult {
+        if let Some(item) = small_item(vm, range, key) {
+            return item;
+        }
         let numbers = Progression::of(range);
         if let Some(slice) = key.downcast() {
             let (start, stop, step) = slice::indices(vm, slice, &numbers.len)?;
@@ -179,6 +229,12 @@ mod methods {
     /// Iterate from the last number to the first.
     #[method]
     fn __reversed__(vm: &Vm, range: &Native<Range>) -> Value {
+        if let Some((start, step, len)) = small(range)
+            && let Some(iterator) =
+                RangeIterator::new(start + (len as i64 - 1) * step, start - step, -step)
+        {
+            return vm.new_native(iterator).into();
+        }
         let numbers = Progression::of(range);
         let start = numbers.at(&(&numbers.len - 1));
         iterator::over(vm, Progression { start, step: -numbers.step, len: numbers.len })

@@ -3,11 +3,18 @@
 //! Which operand is copied and which is walked decides the order of the result, and which of two
 //! equal keys it keeps. Programs print sets, so those choices are the same as CPython's.
 
+use taipan_object::class::ShapeId;
 use taipan_object::prelude::*;
 
 /// An empty `set` or `frozenset`, as `model` is one or the other.
+#[inline]
 fn empty_like(vm: &Vm, model: &Set) -> Ref<Set> {
-    if vm.is_a(&model.to_value(), Builtin::Set) { vm.new_set() } else { vm.new_frozen_set() }
+    let is_frozen = match model.header().shape() {
+        ShapeId::FROZEN_SET => true,
+        ShapeId::SET => false,
+        _ => vm.is_a(&model.to_value(), Builtin::FrozenSet),
+    };
+    if is_frozen { vm.new_frozen_set() } else { vm.new_set() }
 }
 
 pub fn copy(vm: &Vm, set: &Set) -> PyResult<Ref<Set>> {
@@ -86,6 +93,9 @@ fn intersection(vm: &Vm, set: &Set, other: &Value) -> PyResult<Ref<Set>> {
         Some(larger) if larger.len() > set.len() => (larger, &own),
         _ => (set, other),
     };
+    if walked.downcast().is_some_and(|walked| result.quick_select(walked, searched, true)) {
+        return Ok(result);
+    }
     all_keys(vm, walked, |key, hash| {
         let is_shared = searched.contains_hashed(vm, key, hash)?;
         Ok(!(is_shared && result.add_hashed(vm, key, hash)? && result.len() >= searched.len()))
@@ -101,6 +111,9 @@ fn difference(vm: &Vm, set: &Set, other: &Value) -> PyResult<Ref<Set>> {
         return subtract(vm, &result, other).map(|()| result);
     }
     let result = empty_like(vm, set);
+    if other_set.is_some_and(|other| result.quick_select(set, other, false)) {
+        return Ok(result);
+    }
     for (key, hash) in set.entries() {
         let is_excluded = match (other_set, other_dict) {
             (Some(other), _) => other.contains_hashed(vm, &key, hash)?,

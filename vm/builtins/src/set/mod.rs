@@ -36,13 +36,15 @@ pub static FROZEN_SET: ClassDef = ClassDef::builtin(Builtin::FrozenSet)
 
 crate::comparisons!(&Set, compare);
 
+#[inline(always)]
 fn compare(vm: &Vm, set: &Set, comparison: Comparison, other: &Value) -> PyResult {
     let Some(other) = other.downcast::<Set>() else { return Ok(Value::NOT_IMPLEMENTED) };
-    let includes = |outer: &Set, inner: &Set| includes(vm, outer, &inner.to_value());
+    let includes = |outer: &Set, inner: &Set| includes_set(vm, outer, inner);
     compare_by_inclusion((set, set.len()), comparison, (other, other.len()), includes)
 }
 
 /// Compares two collections, each given with its length, as sets compare.
+#[inline(always)]
 pub(crate) fn compare_by_inclusion<T: Copy>(
     (left, left_len): (T, usize),
     comparison: Comparison,
@@ -59,6 +61,11 @@ pub(crate) fn compare_by_inclusion<T: Copy>(
     }))
 }
 
+fn includes_set(vm: &Vm, outer: &Set, inner: &Set) -> PyResult<bool> {
+    outer.quick_includes(inner).map_or_else(|| includes(vm, outer, &inner.to_value()), Ok)
+}
+
+#[inline(never)]
 fn includes(vm: &Vm, set: &Set, keys: &Value) -> PyResult<bool> {
     algebra::all_keys(vm, keys, |key, hash| set.contains_hashed(vm, key, hash))
 }
@@ -190,7 +197,7 @@ mod shared {
     #[method]
     fn issubset(vm: &Vm, set: &Set, other: &Value) -> PyResult<bool> {
         match other.downcast::<Set>() {
-            Some(other) => Ok(set.len() <= other.len() && includes(vm, other, &set.to_value())?),
+            Some(other) => Ok(set.len() <= other.len() && includes_set(vm, other, set)?),
             None => Ok(algebra::combine(vm, set, Operator::And, other)?.len() == set.len()),
         }
     }

@@ -8,6 +8,8 @@ pub(super) const TYPE_CODES: &str = "bBuwhHiIlLqQfd";
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Kind {
     pub code: &'static str,
+    /// The code again, where it takes no pointer to reach.
+    pub letter: u8,
     pub scalar: Scalar,
     pub is_text: bool,
 }
@@ -25,7 +27,7 @@ impl Kind {
         let at = TYPE_CODES.find(char::from_u32(point)?)?;
         let is_text = matches!(point as u8, b'u' | b'w');
         let scalar = Scalar::native(if is_text { b'I' } else { point as u8 })?;
-        Some(Kind { code: &TYPE_CODES[at..=at], scalar, is_text })
+        Some(Kind { code: &TYPE_CODES[at..=at], letter: point as u8, scalar, is_text })
     }
 
     #[inline]

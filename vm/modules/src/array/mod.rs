@@ -3,6 +3,7 @@
 mod conversion;
 mod kind;
 mod pickling;
+mod quick;
 mod sequence;
 
 use taipan_builtins::buffer::{self, Memory};

@@ -8,7 +8,7 @@ use taipan_builtins::iterator::{Position, iterator_class, itself, reduce_positio
 use taipan_object::prelude::*;
 use taipan_object::protocol::wrap_index;
 
-use super::{Array, This};
+use super::{Array, This, quick};
 
 taipan_builtins::comparisons!(&This, compare);
 
@@ -86,6 +86,34 @@ fn assign_slice(vm: &Vm, array: &Array, slice: &Slice, source: &Value) -> PyResu
     }
 }
 
+#[inline(never)]
+fn select(vm: &Vm, array: &Array, key: &Value) -> PyResult {
+    if let Some(slice) = key.downcast::<Slice>() {
+        let span = slice.resolve(vm, || array.len())?;
+        let (bytes, size) = (array.memory.bytes(), array.kind.size());
+        let selected = match span.contiguous() {
+            Some(range) => bytes[range.start * size..range.end * size].to_vec(),
+            None => span.indices().flat_map(|at| &bytes[at * size..][..size]).copied().collect(),
+        };
+        return Ok(array.like(vm, selected).into());
+    }
+    let position = wrap_index(index_of(vm, key)?, array.len()).unwrap_or(usize::MAX);
+    array.get(vm, position)?.ok_or_else(|| vm.index_error("array index out of range"))
+}
+
+#[inline(never)]
+fn assign(vm: &Vm, array: &Array, key: &Value, value: &Value) -> PyResult<()> {
+    if let Some(slice) = key.downcast() {
+        return assign_slice(vm, array, slice, value);
+    }
+    let position = assigned_position(vm, array, index_of(vm, key)?)?;
+    let bits = array.kind.encode(vm, value)?;
+    // Converting the value may have shortened the array.
+    let offset = assigned_position(vm, array, position as isize)? * array.kind.size();
+    array.kind.scalar.store(&mut array.memory.bytes_mut(vm)?[offset..], bits);
+    Ok(())
+}
+
 #[natives("array")]
 pub(super) mod methods {
     #[method]
@@ -95,32 +123,16 @@ pub(super) mod methods {
 
     #[method]
     fn __getitem__(vm: &Vm, array: &This, key: &Value) -> PyResult {
-        if let Some(slice) = key.downcast::<Slice>() {
-            let span = slice.resolve(vm, || array.len())?;
-            let (bytes, size) = (array.memory.bytes(), array.kind.size());
-            let selected = match span.contiguous() {
-                Some(range) => bytes[range.start * size..range.end * size].to_vec(),
-                None => {
-                    span.indices().flat_map(|at| &bytes[at * size..][..size]).copied().collect()
-                }
-            };
-            return Ok(array.like(vm, selected).into());
-        }
-        let position = wrap_index(index_of(vm, key)?, array.len()).unwrap_or(usize::MAX);
-        array.get(vm, position)?.ok_or_else(|| vm.index_error("array index out of range"))
+        key.as_small_int()
+            .and_then(|index| quick::get(vm, array, index))
+            .map_or_else(|| select(vm, array, key), Ok)
     }
 
     #[method]
     fn __setitem__(vm: &Vm, array: &This, key: &Value, value: &Value) -> PyResult<()> {
-        if let Some(slice) = key.downcast() {
-            return assign_slice(vm, array, slice, value);
-        }
-        let position = assigned_position(vm, array, index_of(vm, key)?)?;
-        let bits = array.kind.encode(vm, value)?;
-        // Converting the value may have shortened the array.
-        let offset = assigned_position(vm, array, position as isize)? * array.kind.size();
-        array.kind.scalar.store(&mut array.memory.bytes_mut(vm)?[offset..], bits);
-        Ok(())
+        key.as_small_int()
+            .and_then(|index| quick::set(array, index, value))
+            .map_or_else(|| assign(vm, array, key, value), Ok)
     }
 
     #[method]

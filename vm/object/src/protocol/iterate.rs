@@ -18,6 +18,8 @@ enum Source {
     List(Ref<List>, usize),
     Tuple(Ref<Tuple>, usize),
     Range(RangeIterator),
+    /// With the size that the set must keep.
+    Set(Ref<Set>, SetCursor, usize),
     Native(Value, NextFn),
     Other(Value),
 }
@@ -36,6 +38,12 @@ impl Iterator for Items<'_> {
                 tuple.get(*position).inspect(|_| *position += 1).cloned().map(Ok)
             }
             Source::Range(range) => range.next().map(Ok),
+            Source::Set(set, cursor, len) if set.len() == *len => {
+                set.next_entry(cursor).map(|(key, _)| Ok(key))
+            }
+            Source::Set(..) => {
+                Some(Err(self.vm.runtime_error("Set changed size during iteration")))
+            }
             Source::Native(iterator, next) => self.vm.call_next(*next, iterator).transpose(),
             Source::Other(iterator) => self.vm.next(iterator).transpose(),
         }
@@ -130,6 +138,8 @@ impl Vm {
             iterable.downcast::<Native<Range>>().and_then(|range| range.small_iterator())
         {
             Source::Range(range)
+        } else if let Some(set) = iterable.exact::<Set>() {
+            Source::Set(set.to_ref(), SetCursor::default(), set.len())
         } else {
             let iterator = self.iterate(iterable)?;
             match self.class_of(&iterator).native_next() {

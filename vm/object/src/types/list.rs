@@ -91,12 +91,16 @@ impl List {
     }
 
     /// An index past the end appends.
+    #[inline]
     pub fn insert(&self, vm: &Vm, index: usize, value: Value) -> PyResult<()> {
-        self.reserve(vm, 1)?;
+        if self.len() == self.capacity() {
+            self.reserve(vm, 1)?;
+        }
         self.with(|items| items.insert(index.min(items.len()), value));
         Ok(())
     }
 
+    #[inline]
     pub fn remove(&self, index: usize) -> Option<Value> {
         self.with(|items| (index < items.len()).then(|| items.remove(index)))
     }
@@ -121,6 +125,27 @@ impl List {
                 items.try_for_each(|item| self.push(vm, item?))
             }
         }
+    }
+
+    /// `self + other`.
+    #[inline]
+    pub fn concat(&self, vm: &Vm, other: &List) -> Ref<List> {
+        // SAFETY: cloning changes no list.
+        vm.new_list(unsafe { self.items().iter().chain(other.items()) }.cloned().collect())
+    }
+
+    /// Where a search for `wanted` from `start` first meets an item that may equal it, and whether
+    /// that is certain.
+    #[inline]
+    pub fn quick_search(&self, wanted: &Value, start: usize) -> Option<(usize, bool)> {
+        let is_int = wanted.as_small_int().is_some();
+        self.with(|items| {
+            let rest = items.get(start..)?;
+            let skipped = rest
+                .iter()
+                .position(|it| it.is(wanted) || !is_int || it.as_small_int().is_none())?;
+            Some((start + skipped, rest[skipped].is(wanted)))
+        })
     }
 
     pub fn to_vec(&self) -> Vec<Value> {

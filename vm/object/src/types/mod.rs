@@ -29,7 +29,7 @@ pub use list::List;
 pub use module::Module;
 pub use native_function::NativeFunction;
 pub use number::{BigInt, Complex, Float, Int};
-pub use set::Set;
+pub use set::{Set, SetCursor};
 pub use slice::{Slice, Span};
 pub use tuple::Tuple;
 pub use weak::WeakReference;

@@ -1,80 +1,18 @@
 //! `set` and `frozenset`. Programs print sets, so the order of probing and the moments of growth
 //! are those that give CPython's order.
 
+mod table;
+
 use std::cell::{Cell, UnsafeCell};
 use std::mem;
+
+pub use table::SetCursor;
+use table::{REMOVED, SMALLEST_TABLE, Slot, Table};
 
 use crate::class::ShapeId;
 use crate::heap::{Header, Trace, Visitor, core_object};
 use crate::protocol::quick_equal;
-use crate::{Field, Handle, PyResult, Ref, Value, Vm};
-
-const SMALLEST_TABLE: usize = 8;
-/// How many neighbours are tried before jumping elsewhere.
-const NEIGHBOURS: usize = 9;
-/// The hash of a slot whose key was removed. No key has it.
-const REMOVED: i64 = -1;
-
-#[derive(Clone, Default)]
-struct Slot {
-    hash: i64,
-    key: Field,
-}
-
-impl Slot {
-    #[inline(always)]
-    fn was_never_used(&self) -> bool {
-        self.key.is_empty() && self.hash != REMOVED
-    }
-}
-
-/// Invariant: `slots` is empty, which stands for the smallest table, or its length is a power of
-/// two and some slot was never used.
-#[derive(Default)]
-struct Table {
-    slots: Box<[Slot]>,
-    len: usize,
-    /// Slots that are in use or once were.
-    filled: usize,
-}
-
-impl Table {
-    /// Visits positions in probing order until `stop` gives a result.
-    #[inline(always)]
-    fn probe<T>(&self, hash: i64, mut stop: impl FnMut(usize, &Slot) -> Option<T>) -> T {
-        let mask = self.slots.len() - 1;
-        let (mut start, mut unused_bits) = (hash as usize & mask, hash as usize);
-        loop {
-            let last = if start + NEIGHBOURS <= mask { start + NEIGHBOURS } else { start };
-            for position in start..last + 1 {
-                if let Some(result) = stop(position, &self.slots[position]) {
-                    return result;
-                }
-            }
-            unused_bits >>= 5;
-            start = (start * 5 + 1).wrapping_add(unused_bits) & mask;
-        }
-    }
-
-    fn mask(&self) -> usize {
-        self.slots.len().max(SMALLEST_TABLE) - 1
-    }
-
-    /// Rebuilds the table with more than `least` slots.
-    fn resize(&mut self, least: usize) {
-        let size = (least + 1).next_power_of_two().max(SMALLEST_TABLE);
-        let old = mem::replace(&mut self.slots, vec![Slot::default(); size].into());
-        old.into_iter()
-            .filter(|slot| !slot.key.is_empty())
-            .for_each(|slot| self.place_absent(slot));
-        self.filled = self.len;
-    }
-
-    fn place_absent(&mut self, slot: Slot) {
-        let position = self.probe(slot.hash, |position, it| it.key.is_empty().then_some(position));
-        self.slots[position] = slot;
-    }
-}
+use crate::{Handle, PyResult, Ref, Value, Vm};
 
 enum Search {
     Found(usize),
@@ -191,6 +129,7 @@ impl Set {
         self.contains_hashed(vm, key, vm.hash_key(key, "set element")?)
     }
 
+    #[inline]
     pub fn contains_hashed(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<bool> {
         Ok(self.locate(vm, key, hash)?.is_ok())
     }
@@ -201,20 +140,10 @@ impl Set {
         self.add_hashed(vm, key, vm.hash_key(key, "set element")?)
     }
 
+    #[inline]
     pub fn add_hashed(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<bool> {
         let Err(position) = self.locate(vm, key, hash)? else { return Ok(false) };
-        self.change(|table| {
-            if table.slots.is_empty() {
-                table.resize(0);
-            }
-            let slot = Slot { hash, key: Field::new(key.clone()) };
-            let is_fresh = mem::replace(&mut table.slots[position], slot).was_never_used();
-            table.len += 1;
-            table.filled += usize::from(is_fresh);
-            if is_fresh && table.filled * 5 >= table.mask() * 3 {
-                table.resize(table.len * if table.len > 50_000 { 2 } else { 4 });
-            }
-        });
+        self.change(|table| table.insert(position, hash, key.clone()));
         Ok(true)
     }
 
@@ -253,7 +182,7 @@ impl Set {
     pub fn purge(&self) {
         self.change(|table| {
             if table.filled - table.len > table.mask() / 4 {
-                table.resize(table.len * if table.len > 50_000 { 2 } else { 4 });
+                table.make_room();
             }
         });
     }
@@ -283,15 +212,40 @@ impl Set {
                 table.slots = source.slots.clone();
             } else {
                 table.slots = vec![Slot::default(); table.mask() + 1].into();
-                source
-                    .slots
-                    .iter()
-                    .filter(|it| !it.key.is_empty())
-                    .for_each(|it| table.place_absent(it.clone()));
+                source.occupied().for_each(|it| table.place_absent(it.clone()));
             }
             (table.len, table.filled) = (source.len, source.len);
         });
         Ok(())
+    }
+
+    /// Whether every key of `other` is here, unless telling may run Python code.
+    #[inline]
+    pub fn quick_includes(&self, other: &Set) -> Option<bool> {
+        // The first few keys usually settle it, so there is no gain in a cursor.
+        for slot in other.table().slots.iter().filter(|slot| !slot.key.is_empty()) {
+            if !self.table().has_key_of(slot)? {
+                return Some(false);
+            }
+        }
+        Some(true)
+    }
+
+    /// Replaces the keys with those of `source` that `filter` has, or that it lacks. Does nothing
+    /// and returns false if telling may run Python code.
+    pub fn quick_select(&self, source: &Set, filter: &Set, if_present: bool) -> bool {
+        let mut selected = Table::default();
+        for slot in source.table().occupied() {
+            match filter.table().has_key_of(slot) {
+                Some(is_present) if is_present == if_present => {
+                    selected.insert_distinct(slot.clone())
+                }
+                Some(_) => {}
+                None => return false,
+            }
+        }
+        self.change(|table| *table = selected);
+        true
     }
 
     /// `set.update` with one iterable.
@@ -324,8 +278,18 @@ impl Set {
 
     /// Keys and their hashes in order. Safe, though it may skip some, if the set changes.
     pub fn entries(&self) -> impl Iterator<Item = (Value, i64)> {
-        let positions = (0..).take_while(|position| *position < self.table().slots.len());
-        positions.filter_map(|position| self.entry_at(position))
+        let mut cursor = SetCursor::default();
+        std::iter::from_fn(move || self.next_entry(&mut cursor))
+    }
+
+    /// One step of [`Set::entries`].
+    #[inline]
+    pub fn next_entry(&self, cursor: &mut SetCursor) -> Option<(Value, i64)> {
+        loop {
+            if let Some(entry) = self.entry_at(cursor.next(&self.table().slots)?) {
+                return Some(entry);
+            }
+        }
     }
 
     /// The bytes that the table takes.
@@ -348,11 +312,13 @@ impl Set {
 }
 
 impl Vm {
+    #[inline]
     pub fn new_set(&self) -> Ref<Set> {
         self.place(true, Set::empty(Header::new(ShapeId::SET)))
     }
 
     /// Fill it before anything else sees it.
+    #[inline]
     pub fn new_frozen_set(&self) -> Ref<Set> {
         self.place(true, Set::empty(Header::new(ShapeId::FROZEN_SET)))
     }

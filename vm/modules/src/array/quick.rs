@@ -1,0 +1,36 @@
+//! Subscripts of arrays of numbers, for loops. `None` leaves the case to the general code.
+
+use taipan_object::prelude::*;
+
+use super::Array;
+
+macro_rules! subscripts {
+    ($($code:literal $integer:ty),*) => {
+        #[inline(always)]
+        pub(super) fn get(vm: &Vm, array: &Array, index: i64) -> Option<Value> {
+            let memory = &array.memory;
+            Some(match array.kind.letter {
+                b'd' => vm.new_float(f64::from_ne_bytes(memory.item(index)?)),
+                b'f' => vm.new_float(f32::from_ne_bytes(memory.item(index)?).into()),
+                $($code => vm.new_int(i64::try_from(<$integer>::from_ne_bytes(memory.item(index)?)).ok()?),)*
+                _ => return None,
+            })
+        }
+
+        #[inline(always)]
+        pub(super) fn set(array: &Array, index: i64, value: &Value) -> Option<()> {
+            let memory = &array.memory;
+            match array.kind.letter {
+                b'd' => memory.set_item(index, value.as_float()?.to_ne_bytes()),
+                b'f' => memory.set_item(index, (value.as_float()? as f32).to_ne_bytes()),
+                $($code => memory.set_item(index, <$integer>::try_from(value.as_small_int()?).ok()?.to_ne_bytes()),)*
+                _ => None,
+            }
+        }
+    };
+}
+
+subscripts! {
+    b'b' i8, b'B' u8, b'h' i16, b'H' u16, b'i' i32, b'I' u32,
+    b'l' std::ffi::c_long, b'L' std::ffi::c_ulong, b'q' i64, b'Q' u64
+}

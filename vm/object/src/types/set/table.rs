@@ -1,0 +1,172 @@
+//! The open-addressed table of a set. It never runs Python code.
+
+use std::mem;
+
+use crate::protocol::quick_equal;
+use crate::{Field, Value};
+
+pub(super) const SMALLEST_TABLE: usize = 8;
+/// How many neighbours are tried before jumping elsewhere.
+const NEIGHBOURS: usize = 9;
+/// The hash of a slot whose key was removed. No key has it.
+pub(super) const REMOVED: i64 = -1;
+
+#[derive(Clone, Default)]
+pub(super) struct Slot {
+    pub(super) hash: i64,
+    pub(super) key: Field,
+}
+
+impl Slot {
+    #[inline(always)]
+    pub(super) fn was_never_used(&self) -> bool {
+        self.key.is_empty() && self.hash != REMOVED
+    }
+}
+
+/// Walks the slots that hold keys. Whether one does is a branch that no processor predicts, so
+/// they are sorted out 64 at a time without branching.
+#[derive(Clone, Copy, Default)]
+pub struct SetCursor {
+    /// Where the present 64 end.
+    end: usize,
+    /// One bit for each of them that is yet to be visited.
+    occupied: u64,
+}
+
+impl SetCursor {
+    #[inline(always)]
+    pub(super) fn next(&mut self, slots: &[Slot]) -> Option<usize> {
+        while self.occupied == 0 {
+            let (groups, _) = slots.get(self.end..)?.as_chunks::<SMALLEST_TABLE>();
+            for (group, shift) in groups.iter().zip((0..64).step_by(SMALLEST_TABLE)) {
+                let bits =
+                    group.iter().rfold(0, |bits, it| bits * 2 + u64::from(!it.key.is_empty()));
+                self.occupied |= bits << shift;
+            }
+            self.end += 64;
+        }
+        let position = self.end - 64 + self.occupied.trailing_zeros() as usize;
+        self.occupied &= self.occupied - 1;
+        Some(position)
+    }
+}
+
+/// Invariant: `slots` is empty, which stands for the smallest table, or its length is a power of
+/// two and some slot was never used.
+#[derive(Default)]
+pub(super) struct Table {
+    pub(super) slots: Box<[Slot]>,
+    pub(super) len: usize,
+    /// Slots that are in use or once were.
+    pub(super) filled: usize,
+}
+
+impl Table {
+    /// Visits positions in probing order until `stop` gives a result.
+    #[inline(always)]
+    pub(super) fn probe<T>(&self, hash: i64, mut stop: impl FnMut(usize, &Slot) -> Option<T>) -> T {
+        let mask = self.slots.len() - 1;
+        let (mut start, mut unused_bits) = (hash as usize & mask, hash as usize);
+        let mut position = start;
+        loop {
+            // SAFETY: the position has been masked, or is at most `start + NEIGHBOURS <= mask`.
+            if let Some(result) = stop(position, unsafe { self.slots.get_unchecked(position) }) {
+                return result;
+            }
+            position += 1;
+            if position > start + NEIGHBOURS || start + NEIGHBOURS > mask {
+                unused_bits >>= 5;
+                start = (start * 5 + 1).wrapping_add(unused_bits) & mask;
+                position = start;
+            }
+        }
+    }
+
+    pub(super) fn mask(&self) -> usize {
+        self.slots.len().max(SMALLEST_TABLE) - 1
+    }
+
+    /// The slots that hold keys, in order.
+    #[inline(always)]
+    pub(super) fn occupied(&self) -> impl Iterator<Item = &Slot> {
+        let mut cursor = SetCursor::default();
+        std::iter::from_fn(move || self.slots.get(cursor.next(&self.slots)?))
+    }
+
+    /// Whether the key of another table's slot is here, unless telling may run Python code.
+    #[inline(always)]
+    pub(super) fn has_key_of(&self, wanted: &Slot) -> Option<bool> {
+        if self.slots.is_empty() {
+            return Some(false);
+        }
+        self.probe(wanted.hash, |_, slot| {
+            if slot.key.word() == wanted.key.word() {
+                return Some(Some(true));
+            }
+            if slot.was_never_used() {
+                return Some(Some(false));
+            }
+            // SAFETY: a slot with a key's hash holds a key, and nothing changes either meanwhile.
+            let compare = || unsafe { quick_equal(slot.key.peek(), wanted.key.peek()) };
+            (slot.hash == wanted.hash).then(compare).filter(|equal| *equal != Some(false))
+        })
+    }
+
+    /// Rebuilds the table with more than `least` slots.
+    #[inline(never)]
+    pub(super) fn resize(&mut self, least: usize) {
+        let size = (least + 1).next_power_of_two().max(SMALLEST_TABLE);
+        let mut old =
+            mem::replace(&mut self.slots, (0..size).map(|_| Slot::default()).collect()).into_vec();
+        let mut cursor = SetCursor::default();
+        while let Some(position) = cursor.next(&old) {
+            self.place_absent(mem::take(&mut old[position]));
+        }
+        // SAFETY: every slot is empty now, so none needs dropping.
+        unsafe { old.set_len(0) };
+        self.filled = self.len;
+    }
+
+    /// Leaves the counts alone. The table has no removed keys.
+    #[inline(always)]
+    pub(super) fn place_absent(&mut self, slot: Slot) {
+        let position = self.probe(slot.hash, |position, it| it.key.is_empty().then_some(position));
+        mem::forget(mem::replace(&mut self.slots[position], slot));
+    }
+
+    /// Adds a key that is not here, at the position where a search for it ended.
+    #[inline(always)]
+    pub(super) fn insert(&mut self, position: usize, hash: i64, key: Value) {
+        if self.slots.is_empty() {
+            self.resize(0);
+        }
+        let slot = &mut self.slots[position];
+        self.filled += usize::from(slot.hash != REMOVED);
+        mem::forget(mem::replace(slot, Slot { hash, key: Field::new(key) }));
+        self.count_new_key();
+    }
+
+    /// Adds a key that is not here, to a table that has no removed keys.
+    #[inline(always)]
+    pub(super) fn insert_distinct(&mut self, slot: Slot) {
+        if self.slots.is_empty() {
+            self.resize(0);
+        }
+        self.place_absent(slot);
+        self.filled += 1;
+        self.count_new_key();
+    }
+
+    #[inline(always)]
+    fn count_new_key(&mut self) {
+        self.len += 1;
+        if self.filled * 5 >= (self.slots.len() - 1) * 3 {
+            self.make_room();
+        }
+    }
+
+    pub(super) fn make_room(&mut self) {
+        self.resize(self.len * if self.len > 50_000 { 2 } else { 4 });
+    }
+}
