@@ -158,7 +158,7 @@ pub(super) fn check_continuation(
 ) -> Result<(), TokenFault> {
     let last_line = lines.text.strip_suffix('\n').unwrap_or(lines.text);
     let Some(at) = last_line.strip_suffix('\\').map(str::len) else { return Ok(()) };
-    let is_inside = |token: &Token| usize::from(token.start()) < at && at < token.end().into();
+    let is_inside = |token: &Token| token.kind() == TokenKind::Comment && at < token.end().into();
     if tokens.iter().any(is_inside) {
         return Ok(());
     }

@@ -483,6 +483,15 @@ impl<'s> Scene<'s> {
                     (range, "'tuple' is an illegal expression for augmented assignment".into())
                 });
             }
+            (_, Kind::Colon)
+                if bracket == Some(Kind::Lsqb)
+                    && matches!(self.kind(-2), Kind::Star | Kind::DoubleStar)
+                    && matches!(first, Kind::Def | Kind::Async | Kind::Class | Kind::Type) =>
+            {
+                let what = if self.kind(1) == Kind::Lpar { "constraints" } else { "bound" };
+                let class = if self.kind(-2) == Kind::Star { "TypeVarTuple" } else { "ParamSpec" };
+                format!("cannot use {what} with {class}")
+            }
             (Some(Kind::Else), next) if next != Kind::Colon => {
                 let choice = self
                     .nodes_at(self.range(-1).end())

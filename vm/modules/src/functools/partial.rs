@@ -211,7 +211,7 @@ mod methods {
             .filter(|_| vm.is_callable(function))
             .ok_or_else(invalid)?;
         let attributes = dict(attributes)?;
-        this.assign(vm, function.clone(), vm.new_tuple(positional), dict(keywords)?)?;
+        this.assign(vm, function.clone(), vm.to_tuple(&positional.to_value())?, dict(keywords)?)?;
         vm.set_instance_dict(&this.to_value(), attributes);
         Ok(())
     }
