@@ -186,6 +186,9 @@ impl Lowering<'_> {
             }
             _ => Destination::Temporary(self.stack.next_slot()),
         };
+        if kind == OpKind::ReturnGenerator {
+            self.resumption();
+        }
         self.emit_with_result(kind, op_arg, &operands, destination);
         self.stack.depth += gives.saturating_sub(1);
         if pushes_null {
@@ -202,7 +205,7 @@ impl Lowering<'_> {
         operands
     }
 
-    /// The argument of the `RESUME` that follows a yield. In the fast form, whatever resumes the
+    /// The argument of the `RESUME` that comes next. In the fast form, whatever resumes the
     /// generator makes that instruction's check.
     fn resumption(&mut self) -> u32 {
         let resume = self.ahead(0).filter(|step| step.opcode == Opcode::Resume);

@@ -175,6 +175,11 @@ impl Ip {
         self.read(fp, self.operands[index], if MODE == DYNAMIC { self.mode(index) } else { MODE })
     }
 
+    pub fn literal(self, index: usize) -> Option<Word> {
+        // SAFETY: by the invariant.
+        (self.mode(index) == LITERAL).then(|| unsafe { *self.relative(self.operands[index]) })
+    }
+
     /// As [`Ip::input`], for a handler that has a variant for [`CARRIED`].
     #[inline(always)]
     pub fn input_or<const MODE: Mode>(self, fp: Fp, index: usize, carry: Carry) -> Input {

@@ -224,12 +224,23 @@ fn float_result_mode(ip: Ip) -> Mode {
     if float_relay(ip, |_| OWNED).is_some() { UNBOXED } else { ip.destination_mode() }
 }
 
-/// Only sets the relay, which depends on nothing that can change.
+fn negate(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    let negated = match ip.input::<DYNAMIC>(fp, 0).word {
+        word if word.is_int() => Word::int(-word.int_value()),
+        word => word.is_float().then(|| -word.float_value()).and_then(Word::float),
+    };
+    match negated {
+        Some(result) => finish::<DYNAMIC>(ip, fp, vm, result, Word::UNBOUND),
+        None => fall_back(ip, fp, vm),
+    }
+}
+
+/// Also sets the relay of arithmetic, which depends on nothing that can change.
 pub fn choose(ip: Ip) -> Option<Handler> {
     operator_of(ip)
         .and_then(|_| float_relay(ip, float_result_mode))
         .inspect(|relay| ip.relay.set(*relay));
-    None
+    (ip.kind == OpKind::UnaryNegative).then_some(negate)
 }
 
 /// `text += more` and `text = text + more`, for a local.

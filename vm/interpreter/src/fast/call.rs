@@ -202,7 +202,7 @@ fn native_class(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
 /// The callable, if it is the native function whose definition is in the cache.
 #[inline(always)]
 fn expected_native(ip: Ip, fp: Fp) -> Option<Input> {
-    let callable = ip.input::<DYNAMIC>(fp, 0);
+    let callable = ip.input::<OWNED>(fp, 0);
     let function = callable.downcast::<NativeFunction>()?;
     (Word::from_address(function.definition).0 == ip.cache[0].get()).then_some(callable)
 }
@@ -215,11 +215,25 @@ fn release_shared(operand: Input) -> bool {
     is_shared && !unsafe { operand.leftover().release_is_last() }
 }
 
+/// The length of an instance of a subclass that leaves `__len__` to `list`, `tuple` or `dict`.
+#[inline(always)]
+fn inherited_len(vm: &Vm, container: &Value) -> Option<usize> {
+    // SAFETY: no Python code runs here.
+    unsafe { vm.peek_shape(container) }
+        .filter(|shape| shape.class().known_traits().has(Traits::NATIVE_LEN))?;
+    let tuple_len = || container.downcast::<Tuple>().map(|tuple| tuple.len());
+    container
+        .downcast()
+        .map(List::len)
+        .or_else(tuple_len)
+        .or_else(|| container.downcast().map(Dict::len))
+}
+
 fn len<const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let (Some(callable), container) = (expected_native(ip, fp), ip.listed_input(fp, 0)) else {
         return adapt(ip, fp, vm);
     };
-    match container.quick_len() {
+    match container.quick_len().or_else(|| inherited_len(vm, &container)) {
         Some(len) if release_shared(callable) => {
             finish::<D>(ip, fp, vm, Word::small_int(len as i64), container.leftover())
         }
@@ -291,6 +305,7 @@ pub fn specialize(cx: Context<'_>) -> Option<Handler> {
     if let Some(function) = callable.downcast::<NativeFunction>().filter(|_| !has_keywords) {
         ip.cache[0].set(Word::from_address(function.definition).0);
         return Some(match (function.role(), ip.mode(1), ip.arg) {
+            _ if ip.mode(0) != OWNED => native,
             (Role::Len, BORROWED, 1) => variant!(len: source(ip.destination_mode())),
             (Role::IsInstance, BORROWED, 2) => is_instance,
             (Role::ListAppend, OWNED, 1) if has_receiver => append,

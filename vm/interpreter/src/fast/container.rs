@@ -228,6 +228,17 @@ fn build_tuple<const N: usize>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     }
 }
 
+fn build_list(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    #[inline(never)]
+    fn work(ip: Ip, fp: Fp, vm: &Vm) -> Word {
+        let mut items = Vec::with_capacity(ip.arg as usize);
+        (0..ip.arg as usize)
+            .for_each(|index| push_within_capacity(&mut items, ip.listed_input(fp, index).take()));
+        vm.new_list(items).into_word()
+    }
+    finish::<DYNAMIC>(ip, fp, vm, work(ip, fp, vm), Word::UNBOUND)
+}
+
 fn unpack<const N: usize>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let operand = ip.input::<DYNAMIC>(fp, 0);
     // SAFETY: the sequence is held to the end, and freeing old values changes no live list.
@@ -278,6 +289,7 @@ fn append<const B: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
 pub fn choose(ip: Ip) -> Option<Handler> {
     Some(match ip.kind {
         OpKind::BuildTuple if ip.arg > 0 => variant!(build_tuple: upto4(ip.arg)),
+        OpKind::BuildList => build_list,
         OpKind::UnpackSequence => variant!(unpack: upto4(ip.arg)),
         OpKind::ListAppend if ip.mode(0) == BORROWED => variant!(append: source(ip.mode(1))),
         _ => return None,

@@ -1,7 +1,8 @@
 //! The steps of `for` loops.
 
 use taipan_object::Word;
-use taipan_object::class::ShapeId;
+use taipan_object::class::Traits;
+use taipan_object::heap::Kind;
 use taipan_object::native::NextFn;
 use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
@@ -100,14 +101,23 @@ fn native(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
 fn get_iterator(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     #[inline(never)]
     fn work(vm: &Vm, iterable: &Value) -> Option<Value> {
-        Some(match iterable.header()?.shape() {
-            ShapeId::LIST => {
+        let shape = iterable.header()?.shape();
+        // SAFETY: no Python code runs here.
+        let traits =
+            || unsafe { vm.peek_shape(iterable) }.map(|shape| shape.class().known_traits());
+        Some(match shape.kind() {
+            Kind::List | Kind::Tuple
+                if !shape.is_builtin() && !traits()?.has(Traits::NATIVE_ITER) =>
+            {
+                return None;
+            }
+            Kind::List => {
                 vm.new_native(ListIterator::new(iterable.downcast().map(List::to_ref)?)).into()
             }
-            ShapeId::TUPLE => {
+            Kind::Tuple => {
                 vm.new_native(TupleIterator::new(iterable.downcast().map(Tuple::to_ref)?)).into()
             }
-            shape if shape == Builtin::Generator.shape() => iterable.clone(),
+            _ if shape == Builtin::Generator.shape() => iterable.clone(),
             _ => vm.new_native(iterable.payload::<Range>()?.small_iterator()?).into(),
         })
     }

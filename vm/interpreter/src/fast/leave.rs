@@ -1,7 +1,7 @@
 //! Returns and yields, and the sends that resume a generator.
 
 use taipan_object::Word;
-use taipan_object::heap::free;
+use taipan_object::heap::{free, free_shallow};
 use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
@@ -25,7 +25,7 @@ fn return_value<const A: Mode, const LOCALS: usize>(ip: Ip, fp: Fp, vm: &Vm, _: 
     let result = match fp.flags.get() {
         0 | flag::ENTRY => operand.take_word(),
         flag::INITIALIZER if operand.word == Word::NONE => fp.held[0].get(),
-        _ => return return_specially(ip, fp, vm),
+        _ => return return_specially::<A>(ip, fp, vm),
     };
     let mut position = count::<LOCALS>(ip) + OWNED_HEADER_WORDS;
     loop {
@@ -58,8 +58,8 @@ fn free_and_return(position: usize, fp: Fp, vm: &Vm, result: Word) -> Next {
 
 /// From an operator's method or from a generator.
 #[inline(never)]
-fn return_specially(ip: Ip, fp: Fp, vm: &Vm) -> Next {
-    let (operand, owned) = (ip.input::<DYNAMIC>(fp, 0), ip.arg as usize + OWNED_HEADER_WORDS);
+fn return_specially<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    let (operand, owned) = (ip.input::<A>(fp, 0), ip.arg as usize + OWNED_HEADER_WORDS);
     if fp.flags.get() == flag::OPERATOR && operand.word != Word::NOT_IMPLEMENTED {
         let result = operand.take_word();
         release_from(owned, fp);
@@ -179,27 +179,54 @@ fn relays(send: Ip) -> bool {
     passes_item && returns_value && relay.next().kind == OpKind::Jump && relay.next().jump() == send
 }
 
-/// `await` and `yield from` take a coroutine that has not started, or a generator, as it is.
-fn get_delegate<const AWAITS: bool>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    let source = ip.input::<DYNAMIC>(fp, 0);
+/// `await` and `yield from` take a coroutine that has not started, or a generator, as it is. With
+/// `SENDS`, this also does the two ops after it, which send `None`.
+fn get_delegate<const AWAITS: bool, const SENDS: bool>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    let source = if SENDS { ip.input::<OWNED>(fp, 0) } else { ip.input::<DYNAMIC>(fp, 0) };
     let generator = Generator::in_object(
         &source,
         &[if AWAITS { Builtin::Coroutine } else { Builtin::Generator }],
     );
-    if generator.is_none_or(|generator| AWAITS && !generator.is_new()) {
+    let Some(generator) = generator.filter(|generator| !AWAITS || generator.is_new()) else {
         return fall_back(ip, fp, vm);
+    };
+    if !SENDS {
+        return finish::<DYNAMIC>(ip, fp, vm, source.take_word(), Word::UNBOUND);
     }
-    finish::<DYNAMIC>(ip, fp, vm, source.take_word(), Word::UNBOUND)
+    let send = ip.next().next();
+    fp.at(send.destination).set(Word::NONE);
+    resume(send, fp, vm, generator, Word::NONE, fp.has(flag::GENERATOR))
 }
 
-fn end_send(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    finish::<DYNAMIC>(
-        ip,
-        fp,
-        vm,
-        ip.input::<DYNAMIC>(fp, 1).take_word(),
-        ip.input::<DYNAMIC>(fp, 0).leftover(),
-    )
+/// Whether the op leaves its operand where it is, for a relaying `Send` of `None`.
+fn starts_relay(ip: Ip) -> bool {
+    let is_in_place =
+        ip.mode(0) == OWNED && ip.destination_mode() == OWNED && ip.operands[0] == ip.destination;
+    let load = ip.next();
+    is_in_place && load.kind == OpKind::Move && load.literal(0) == Some(Word::NONE) && {
+        let send = load.next();
+        send.kind == OpKind::Send
+            && send.operands[0] == ip.destination
+            && send.destination == load.destination
+            && relays(send)
+    }
+}
+
+fn end_send<const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    let (receiver, result) = (ip.input::<OWNED>(fp, 0), ip.input::<OWNED>(fp, 1).word);
+    let generator = Generator::in_object(&receiver, &[Builtin::Generator, Builtin::Coroutine]);
+    let Some(spent) = generator
+        .filter(|it| it.header().count() == 1 && it.is_spent() && it.code.header().count() > 1)
+    else {
+        return finish::<D>(ip, fp, vm, result, receiver.word);
+    };
+    // SAFETY: the op owns the only reference, and a finished generator has no finalizer to run.
+    unsafe {
+        free_shallow(spent);
+        store::<D>(ip, fp, result).release();
+    }
+    settle(ip, fp, vm);
+    go(ip.next(), fp, vm)
 }
 
 pub fn choose(ip: Ip) -> Option<Handler> {
@@ -208,9 +235,12 @@ pub fn choose(ip: Ip) -> Option<Handler> {
         OpKind::YieldValue => variant!(yield_value: source(ip.mode(0))),
         OpKind::ReturnGenerator => return_generator,
         OpKind::Send => variant!(send: flag(relays(ip))),
-        OpKind::EndSend => end_send,
-        OpKind::GetAwaitable => get_delegate::<true>,
-        OpKind::GetYieldFromIter => get_delegate::<false>,
+        OpKind::EndSend if ip.mode(0) == OWNED && ip.mode(1) == OWNED => {
+            variant!(end_send: target(ip.destination_mode()))
+        }
+        OpKind::GetAwaitable | OpKind::GetYieldFromIter => {
+            variant!(get_delegate: flag(ip.kind == OpKind::GetAwaitable), flag(starts_relay(ip)))
+        }
         _ => return None,
     })
 }

@@ -183,6 +183,15 @@ impl Generator {
         self.deactivate(vm, State::Suspended);
     }
 
+    /// Whether it has finished, and holds nothing that could lead to another container.
+    #[inline(always)]
+    pub fn is_spent(&self) -> bool {
+        self.state.get() == State::Finished
+            && self.extra.is_empty()
+            && self.name.is_empty()
+            && self.qualified_name.is_empty()
+    }
+
     /// Whether it is handling no exception.
     #[inline(always)]
     pub fn is_calm(&self) -> bool {
@@ -242,8 +251,10 @@ impl Generator {
             self.handling.exception.get().inspect(|handled| exception.chain_to(handled.clone()));
             vm.rethrow(exception)
         })?;
-        // In the fast stream, a yield stands for the `RESUME` after it too.
-        if !frame.has(flag::PLAIN) && self.resume_point() == Some(ResumePoint::AfterYield) {
+        // In the fast stream, the op that suspended it stands for the `RESUME` after it too.
+        if !frame.has(flag::PLAIN)
+            && self.resume_point().is_none_or(|point| point == ResumePoint::AfterYield)
+        {
             vm.poll()?;
         }
         Ok(value)
@@ -304,8 +315,9 @@ impl Trace for Generator {
 }
 
 impl Drop for Generator {
+    #[inline(always)]
     fn drop(&mut self) {
-        if !self.code.vm().is_closing() {
+        if self.state.get() != State::Finished && !self.code.vm().is_closing() {
             self.discard();
         }
     }

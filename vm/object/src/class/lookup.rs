@@ -61,6 +61,10 @@ impl Traits {
     pub const ALWAYS_TRUE: Traits = Traits(1 << 10);
     /// Nothing intercepts `__class__`.
     pub const TRUE_CLASS: Traits = Traits(1 << 11);
+    /// `__len__` is that of the builtin container that the class is based on.
+    pub const NATIVE_LEN: Traits = Traits(1 << 12);
+    /// As [`Traits::NATIVE_LEN`], for `__iter__`.
+    pub const NATIVE_ITER: Traits = Traits(1 << 13);
 
     #[inline(always)]
     pub fn has(self, wanted: Traits) -> bool {
@@ -144,7 +148,21 @@ impl Class {
         let has_true_class =
             matches!(getter, Some(Role::ObjectGetAttr | Role::TypeGetAttr | Role::ModuleGetAttr))
                 && is_inherited(Name::__class__);
+        let container = [
+            (Kind::List, Builtin::List),
+            (Kind::Tuple, Builtin::Tuple),
+            (Kind::Dict, Builtin::Dict),
+        ];
+        let container = container
+            .iter()
+            .find(|(kind, _)| *kind == self.layout.kind)
+            .map(|(_, it)| self.header.vm().class(*it));
+        let is_native = |name| {
+            container.is_some_and(|container| attribute(self, name) == attribute(container, name))
+        };
         let facts = [
+            (Traits::NATIVE_LEN, is_native(Name::__len__)),
+            (Traits::NATIVE_ITER, is_native(Name::__iter__)),
             (Traits::TRUE_CLASS, has_true_class),
             (Traits::OBJECT_GET_ATTR, is(Name::__getattribute__, Role::ObjectGetAttr)),
             (Traits::TYPE_GET_ATTR, is(Name::__getattribute__, Role::TypeGetAttr)),

@@ -36,6 +36,22 @@ pub unsafe extern "C" fn free(object: Word) {
     }
 }
 
+/// Destroys an object whose layout the caller knows, if it holds nothing that could nest deeply.
+///
+/// # Safety
+/// The caller owns the only reference. The class has no attributes, and no finalizer is due.
+#[inline(always)]
+pub unsafe fn free_shallow<O: Object>(object: &O) {
+    let (header, word) = (object.header(), Word::from_address(object));
+    unsafe {
+        if header.page().has_lasting_flags.get() {
+            return word.release();
+        }
+        drop_payload::<O>(word);
+        header.vm().heap.recycle(header.page(), word);
+    }
+}
+
 /// Releases words until it meets the last reference to something, and says if it met none. The
 /// words that it has released hold `None`.
 #[inline(always)]

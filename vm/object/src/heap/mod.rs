@@ -14,7 +14,7 @@ mod trace;
 pub(crate) use allocate::write_object;
 pub use allocate::{Heap, SizeClass};
 pub(crate) use finalize::Finalizer;
-pub use free::free;
+pub use free::{free, free_shallow};
 pub(crate) use object::core_object;
 pub use object::{Header, Kind, Layout, Native, Object, Payload, Plain};
 pub(crate) use page::{Flag, Page};

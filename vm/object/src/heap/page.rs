@@ -32,6 +32,8 @@ pub(crate) struct Page {
     /// `None` for a large object.
     pub(super) size_class: Option<SizeClass>,
     pub(super) may_hold_cycles: bool,
+    /// False until one of its objects is registered or finalized, which in most pages none is.
+    pub(super) has_lasting_flags: Cell<bool>,
     pub(crate) cell_size: usize,
     pub(super) carved: Cell<usize>,
     /// The position in the heap's list of pages.
@@ -56,6 +58,7 @@ impl Page {
                 vm,
                 size_class,
                 may_hold_cycles,
+                has_lasting_flags: Cell::new(false),
                 cell_size,
                 carved: Cell::new(0),
                 position: Cell::new(0),
@@ -125,13 +128,18 @@ impl Header {
 
     #[inline(always)]
     pub(crate) fn has_flag(&self, flag: Flag) -> bool {
-        let (bits, mask) = self.flag_bit(flag);
-        bits.get() & mask != 0
+        (matches!(flag, Flag::Suspect) || self.page().has_lasting_flags.get()) && {
+            let (bits, mask) = self.flag_bit(flag);
+            bits.get() & mask != 0
+        }
     }
 
     #[inline(always)]
     pub(crate) fn set_flag(&self, flag: Flag, on: bool) {
         let (bits, mask) = self.flag_bit(flag);
+        if on && !matches!(flag, Flag::Suspect) {
+            self.page().has_lasting_flags.set(true);
+        }
         bits.set(if on { bits.get() | mask } else { bits.get() & !mask });
     }
 }

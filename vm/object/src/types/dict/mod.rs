@@ -8,7 +8,7 @@ use std::{mem, ptr};
 use table::Table;
 
 use super::Str;
-use crate::class::ShapeId;
+use crate::class::{ShapeId, Traits};
 use crate::heap::{Header, Object, Trace, Visitor, core_object};
 use crate::protocol::{quick_equal, quick_hash};
 use crate::watch::Watcher;
@@ -353,12 +353,8 @@ impl Vm {
 
     /// The value as a dict whose entries can be read directly, since it iterates as `dict` does.
     pub fn plain_dict<'a>(&self, value: &'a Value) -> Option<&'a Dict> {
-        let iteration =
-            |class: &crate::class::Class| class.lookup(Name::__iter__).map(|it| it.word());
-        value.downcast::<Dict>().filter(|_| {
-            value.shape() == ShapeId::DICT
-                || iteration(&self.class_of(value)) == iteration(self.class(Dict::CLASS))
-        })
+        let iterates_natively = || self.class_of(value).traits().has(Traits::NATIVE_ITER);
+        value.downcast::<Dict>().filter(|_| value.shape() == ShapeId::DICT || iterates_natively())
     }
 }
 
