@@ -3,7 +3,7 @@ import gc
 import sys
 
 
-def leaf():
+def leaf(held):
     try:
         for n in range(99):
             sent = yield n
@@ -32,7 +32,7 @@ def handling(inner):
 
 
 def chain():
-    links = [leaf()]
+    links = [leaf([])]
     for wrap in relay, handling, relay:
         links.append(wrap(links[-1]))
     for _ in zip(range(5), links[-1]):
@@ -62,7 +62,7 @@ root = chain()[-1]
 print("dropping")
 del root
 links = chain()
-links[0].gi_frame.f_locals["cycle"] = links
+links[0].gi_frame.f_locals["held"].append(links)
 next(links[3])
 del links
 gc.collect()
