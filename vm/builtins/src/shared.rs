@@ -11,6 +11,10 @@ pub const INSTANCE_DICT: &[Member] = instance_dict::MEMBERS;
 pub const GENERIC: &[Member] = container::generic::MEMBERS;
 
 pub(crate) fn get_dict(vm: &Vm, object: &Value) -> PyResult {
+    // A metaclass can inherit this descriptor from an ordinary class.
+    if let Some(class) = object.downcast::<Class>() {
+        return Ok(crate::new_mapping_proxy(vm, class.namespace().to_value()));
+    }
     let dict = vm.instance_dict(object);
     dict.map(Value::from).ok_or_else(|| vm.attribute_error("This object has no __dict__"))
 }

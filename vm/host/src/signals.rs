@@ -17,6 +17,7 @@ pub const SIGNAL_LIMIT: i32 = 65;
 /// Bit `n - 1` is set from when signal `n` arrives until it is taken.
 static CAUGHT: AtomicU64 = AtomicU64::new(0);
 static LISTENER: AtomicPtr<Listener> = AtomicPtr::new(null_mut());
+static CRASH_FD: AtomicI32 = AtomicI32::new(-1);
 static WAKEUP_FD: AtomicI32 = AtomicI32::new(-1);
 
 type Listener = Box<dyn Fn() + Send + Sync>;
@@ -45,6 +46,28 @@ extern "C" fn catch(signal: i32) {
             libc::write(fd, [signal as u8].as_ptr().cast(), 1);
             *libc::__errno_location() = errno;
         }
+    }
+}
+
+/// The signals that a crash sends, with their descriptions.
+const FATAL: [(i32, &str); 5] = [
+    (libc::SIGSEGV, "Segmentation fault"),
+    (libc::SIGBUS, "Bus error"),
+    (libc::SIGILL, "Illegal instruction"),
+    (libc::SIGFPE, "Floating-point exception"),
+    (libc::SIGABRT, "Aborted"),
+];
+
+extern "C" fn report_crash(signal: i32) {
+    let description = FATAL.iter().find(|(fatal, _)| *fatal == signal).map_or("", |found| found.1);
+    for part in ["Fatal Python error: ", description, "\n"] {
+        // SAFETY: the pointer and length describe `part`.
+        unsafe { libc::write(CRASH_FD.load(SeqCst), part.as_ptr().cast(), part.len()) };
+    }
+    // SAFETY: both are safe in a handler. The signal then ends the process as it would have.
+    unsafe {
+        libc::signal(signal, libc::SIG_DFL);
+        libc::raise(signal);
     }
 }
 
@@ -127,6 +150,19 @@ impl Signals {
             };
             done(libc::sigaction(signal, &action, null_mut()))
         }
+    }
+
+    /// Has a crash name its signal on `fd` before the process ends. `None` turns that off.
+    pub fn report_crashes(self, fd: Option<Fd>) -> Result<()> {
+        CRASH_FD.store(fd.unwrap_or(-1), SeqCst);
+        let reporter = report_crash as extern "C" fn(i32) as libc::sighandler_t;
+        // SAFETY: all zero bytes are a valid `sigaction`, and the handler only writes and raises.
+        FATAL.iter().try_for_each(|(signal, _)| unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            action.sa_flags = libc::SA_ONSTACK;
+            action.sa_sigaction = fd.map_or(libc::SIG_DFL, |_| reporter);
+            done(libc::sigaction(*signal, &action, null_mut()))
+        })
     }
 
     /// Chooses whether blocking calls go on after `signal`, instead of failing with `EINTR`.

@@ -73,6 +73,7 @@ fn cpython_flags(vm: &Vm, class: &Class) -> u32 {
     let derives = |builtin| class.is_subclass_of(vm.class(builtin));
     let is_heap_type = class.definition().is_none_or(|it| it.module_name() != "builtins");
     let bits = [
+        (2, class.definition().is_none() && class.has(flags::HAS_DICT) && class.field_count() == 0),
         (3, class.definition().is_none() && class.has(flags::WEAK_REFERENCES)),
         (4, class.definition().is_none() && class.has(flags::HAS_DICT)),
         (5, class.has(flags::SEQUENCE)),

@@ -214,8 +214,9 @@ fn announce_names(vm: &Vm, class: &Class) -> PyResult<()> {
 /// Calls the inherited `__init_subclass__` with the class statement's keywords.
 fn tell_base(vm: &Vm, class: &Class, args: Args<'_>) -> PyResult<()> {
     let keywords = Args::with_names(&args.values()[args.positional().len()..], args.names());
-    let hook = class.lookup_after(class, &vm.intern("__init_subclass__"));
-    let hook = hook
-        .ok_or_else(|| vm.attribute_error("'super' object has no attribute '__init_subclass__'"))?;
+    // A metaclass may have put the class last in its MRO, or left it out.
+    let name = vm.intern("__init_subclass__");
+    let hook = class.lookup_after(class, &name).or_else(|| vm.class(Builtin::Object).lookup(&name));
+    let hook = hook.unwrap_or_default();
     vm.call_with(&vm.bind(&hook, None, class)?, keywords).map(drop)
 }

@@ -166,6 +166,11 @@ mod methods {
         property.deleter.get()
     }
 
+    #[setter(name = "fget", alias = "fset", alias = "fdel")]
+    fn refuse(vm: &Vm, _: &Value, _function: Option<&Value>) -> PyResult<()> {
+        Err(vm.attribute_error("readonly attribute"))
+    }
+
     #[getter]
     fn __doc__(property: &Native<Property>) -> Option<Value> {
         property.doc.get()

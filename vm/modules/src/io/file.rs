@@ -356,6 +356,7 @@ mod methods {
         })
     }
 
+    /// Whether the file is closed.
     #[getter]
     fn closed(file: &Native<File>) -> bool {
         file.is_closed()

@@ -6,7 +6,7 @@ use taipan_object::prelude::*;
 
 use super::buffered::{RANDOM, READER, WRITER};
 use super::file::{FILE, File};
-use super::text::TEXT_WRAPPER;
+use super::text::{TEXT_WRAPPER, default_encoding};
 use super::{DEFAULT_BUFFER_SIZE, finally};
 
 const LARGEST_DEFAULT_BUFFER: usize = 8 << 20;
@@ -140,7 +140,7 @@ pub(super) mod functions {
 
     /// Return the encoding, or the default one if it is None.
     #[function]
-    fn text_encoding(vm: &Vm, encoding: Value, #[default(2)] _stacklevel: i32) -> Value {
-        if encoding.is_none() { vm.intern("utf-8").into() } else { encoding }
+    fn text_encoding(vm: &Vm, encoding: Value, #[default(2)] stacklevel: usize) -> PyResult {
+        if encoding.is_none() { vm.value(default_encoding(vm, stacklevel)) } else { Ok(encoding) }
     }
 }

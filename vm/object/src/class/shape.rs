@@ -148,6 +148,12 @@ impl Shape {
         let (fields, attributes) = self.words(object).split_at(self.fields);
         fields.iter().for_each(|field| drop(field.take()));
         attributes[..self.names.len()].iter().for_each(|attribute| attribute.set(Value::NONE));
+        // Instances of a subclass of `dict` can be each other's `__dict__`.
+        if let [dict] = &attributes[self.names.len()..]
+            && dict.get().is_some_and(|dict| !dict.shape().is_builtin())
+        {
+            dict.set(object.vm().new_dict().into());
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Functions written in Rust, bound or not. One layout serves five Python classes.
 
 use crate::class::{Builtin, Class};
-use crate::heap::{Header, Object, core_object};
+use crate::heap::{Header, Kind, Object, core_object};
 use crate::native::{Args, Binding, FunctionDef, Role};
 use crate::prelude::Trace;
 use crate::{Field, Name, PyResult, Raised, Ref, Value, Vm};
@@ -124,6 +124,13 @@ impl NativeFunction {
 
     /// A native class may rely on its own `__new__`, so that of a base cannot stand in for it.
     fn check_constructs(&self, vm: &Vm, class: &Class) -> PyResult<()> {
+        let lacks_payload = |class: &Class| class.layout().kind == Kind::Plain;
+        if class.definition().is_none()
+            && lacks_payload(class)
+            && self.owner.as_deref().is_none_or(lacks_payload)
+        {
+            return Ok(());
+        }
         let mut ancestors = std::iter::successors(Some(class.to_ref()), |class| class.base());
         let Some(native) = ancestors.find(|class| class.definition().is_some()) else {
             return Ok(());

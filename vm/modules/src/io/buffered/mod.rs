@@ -20,21 +20,40 @@ use super::{
 };
 
 macro_rules! buffered_classes {
-    ($($class:ident $name:literal $doc:literal $($members:ident)*;)*) => {$(
-        pub(super) static $class: ClassDef = ClassDef::new($name)
+    ($($class:ident $name:literal $doc:literal $constructor:ident $($members:ident)*;)*) => {$(
+        pub(super) static $class: ClassDef = ClassDef::new(concat!("_io.", $name))
             .doc($doc)
             .bases(&[BUFFERED_BASE.id()])
             .payload::<Buffered>()
             .subclassable()
-            .members(&[common::MEMBERS, forwarded::MEMBERS, unpicklable::MEMBERS, $($members::MEMBERS),*]);
+            .members(&[
+                common::MEMBERS,
+                forwarded::MEMBERS,
+                unpicklable::MEMBERS,
+                $constructor::MEMBERS,
+                $($members::MEMBERS),*
+            ]);
+
+        #[natives($name)]
+        mod $constructor {
+            #[method]
+            fn __init__(
+                vm: &Vm,
+                stream: &Native<Buffered>,
+                #[named] raw: &Value,
+                #[default(DEFAULT_BUFFER_SIZE as isize)] buffer_size: isize,
+            ) -> PyResult<()> {
+                initialize(vm, stream, raw, buffer_size)
+            }
+        }
     )*};
 }
 
 buffered_classes! {
-    READER "_io.BufferedReader" "Reads a raw stream through a buffer." reading;
-    WRITER "_io.BufferedWriter" "Writes to a raw stream through a buffer." writing;
-    RANDOM "_io.BufferedRandom" "Reads and writes a seekable raw stream through a buffer."
-        reading writing;
+    READER "BufferedReader" "Reads a raw stream through a buffer." reader reading;
+    WRITER "BufferedWriter" "Writes to a raw stream through a buffer." writer writing;
+    RANDOM "BufferedRandom" "Reads and writes a seekable raw stream through a buffer."
+        random reading writing;
 }
 
 #[derive(Payload, Default)]
@@ -50,6 +69,24 @@ pub(super) struct Buffered {
 }
 
 forwarded!(Buffered, raw: seekable fileno isatty; closed name mode);
+
+fn initialize(vm: &Vm, stream: &Native<Buffered>, raw: &Value, buffer_size: isize) -> PyResult<()> {
+    stream.raw.detach(None);
+    let object = stream.to_value();
+    let (reads, writes) = (!vm.is_a(&object, &WRITER), !vm.is_a(&object, &READER));
+    let abilities = [("seekable", reads && writes), ("readable", reads), ("writable", writes)];
+    for (ability, _) in abilities.into_iter().filter(|(_, is_needed)| *is_needed) {
+        require(vm, raw, ability)?;
+    }
+    let capacity = usize::try_from(buffer_size).ok().filter(|size| *size > 0);
+    let capacity =
+        capacity.ok_or_else(|| vm.value_error("buffer size must be strictly positive"))?;
+    stream.buffers.replace(Untraced(Buffers::new(vm, capacity, reads)?));
+    stream.capacity.set(capacity);
+    stream.is_writable.set(writes);
+    stream.raw.attach(raw);
+    Ok(())
+}
 
 /// Starts a session, unless the stream is closed.
 #[inline]
@@ -72,30 +109,6 @@ mod common {
     #[new]
     fn new(vm: &Vm, class: &Class, _: Args<'_>) -> PyResult<Ref<Native<Buffered>>> {
         vm.new_instance(class, Buffered::default())
-    }
-
-    #[method]
-    fn __init__(
-        vm: &Vm,
-        stream: &Native<Buffered>,
-        #[named] raw: &Value,
-        #[default(DEFAULT_BUFFER_SIZE as isize)] buffer_size: isize,
-    ) -> PyResult<()> {
-        stream.raw.detach(None);
-        let object = stream.to_value();
-        let (reads, writes) = (!vm.is_a(&object, &WRITER), !vm.is_a(&object, &READER));
-        let abilities = [("seekable", reads && writes), ("readable", reads), ("writable", writes)];
-        for (ability, _) in abilities.into_iter().filter(|(_, is_needed)| *is_needed) {
-            require(vm, raw, ability)?;
-        }
-        let capacity = usize::try_from(buffer_size).ok().filter(|size| *size > 0);
-        let capacity =
-            capacity.ok_or_else(|| vm.value_error("buffer size must be strictly positive"))?;
-        stream.buffers.replace(Untraced(Buffers::new(vm, capacity, reads)?));
-        stream.capacity.set(capacity);
-        stream.is_writable.set(writes);
-        stream.raw.attach(raw);
-        Ok(())
     }
 
     /// Flush, then give up the raw stream and return it.

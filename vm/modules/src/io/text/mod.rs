@@ -76,11 +76,7 @@ impl TextWrapper {
         if encoding.text() == "locale" {
             encoding = vm.intern(LOCALE_ENCODING);
         }
-        for name in names {
-            if name.to_utf8(vm)?.contains('\0') {
-                return Err(vm.value_error("embedded null character"));
-            }
-        }
+        errors.to_utf8(vm)?;
         let converter = |ability, factory| {
             let is_able = vm.is_true(&vm.call_method(buffer, ability, &[])?)?;
             is_able.then(|| Converter::new(vm, &encoding, &errors, factory)).transpose()
@@ -144,11 +140,32 @@ impl TextWrapper {
             self.buffer.call(vm, "flush", &[])?;
         }
         if self.decoder.exists() {
-            self.discard_input();
+            // A stream that cannot seek, such as a socket, reads and writes in separate places.
+            if self.snapshot.borrow().is_some() {
+                self.discard_input();
+            }
             self.decoder.reset(vm)?;
         }
         Ok(())
     }
+}
+
+/// An item of `sys.flags`. None is set while `sys` is being made.
+fn is_flag_set(vm: &Vm, flag: &str) -> PyResult<bool> {
+    let system = (vm.hooks().runtime.loaded_module)(vm, &vm.intern("sys"))?;
+    let flags = system.map(|system| vm.find_attr(&system, "flags")).transpose()?.flatten();
+    let value = flags.map(|flags| vm.find_attr(&flags, flag)).transpose()?.flatten();
+    value.map_or(Ok(false), |value| vm.is_true(&value))
+}
+
+/// The encoding for a caller, so many frames up, that named none.
+pub(super) fn default_encoding(vm: &Vm, stack_level: usize) -> PyResult<Ref<Str>> {
+    if is_flag_set(vm, "warn_default_encoding")? {
+        let (class, message) =
+            (vm.class(Builtin::EncodingWarning), "'encoding' argument not specified");
+        (vm.hooks().runtime.warn)(vm, class, message, stack_level)?;
+    }
+    Ok(vm.intern(if is_flag_set(vm, "utf8_mode")? { "utf-8" } else { "locale" }))
 }
 
 /// Calls `flush` as a subclass may have defined it.
@@ -187,8 +204,16 @@ mod methods {
         wrapper.buffer.detach(None);
         wrapper.discard_input();
         wrapper.pending.take();
-        let encoding = encoding.unwrap_or_else(|| vm.intern(LOCALE_ENCODING));
+        let encoding = encoding.map_or_else(|| default_encoding(vm, 1), Ok)?;
         let errors = errors.unwrap_or_else(|| vm.intern("strict"));
+        for name in [&encoding, &errors] {
+            if name.to_utf8(vm)?.contains('\0') {
+                return Err(vm.value_error("embedded null character"));
+            }
+        }
+        if errors.text() != "strict" && is_flag_set(vm, "dev_mode")? {
+            taipan_builtins::codec::handler(vm, errors.to_utf8(vm)?)?;
+        }
         let newline = Newline::parse(vm, newline)?;
         wrapper.is_seekable.set(vm.is_true(&vm.call_method(buffer, "seekable", &[])?)?);
         wrapper.configure(vm, buffer, [&encoding, &errors], newline)?;

@@ -1,0 +1,150 @@
+"""Writes out the Python stack on request, after a delay or on a signal.
+
+After a crash only the signal is named: Taipan does not walk its frames inside a signal handler.
+"""
+
+import _signal
+import _thread
+import os
+import sys
+
+_MOST_FRAMES = 100
+_FATAL_SIGNALS = (_signal.SIGSEGV, _signal.SIGBUS, _signal.SIGILL, _signal.SIGFPE, _signal.SIGABRT)
+
+# Files are kept so that their descriptors stay open.
+_crash_file = None
+_watchdog_cancellation = None
+_earlier_handlers = {}
+
+
+def _resolve(file):
+    """Returns the file, which by default is sys.stderr, and its descriptor."""
+    if file is None:
+        file = sys.stderr
+        if file is None:
+            raise RuntimeError("sys.stderr is None")
+    if isinstance(file, int):
+        if file < 0:
+            raise ValueError("file is not a valid file descriptor")
+        return file, file
+    descriptor = file.fileno()
+    file.flush()
+    return file, descriptor
+
+
+def _stack_lines(frame):
+    for _ in range(_MOST_FRAMES):
+        if frame is None:
+            return
+        code = frame.f_code
+        yield f'  File "{code.co_filename}", line {frame.f_lineno} in {code.co_name}'
+        frame = frame.f_back
+    if frame is not None:
+        yield "  ..."
+
+
+def _write_stacks(descriptor, own_frame, all_threads, heading=""):
+    stacks = [("Stack", own_frame)]
+    if all_threads:
+        frames = sys._current_frames()
+        own_id = _thread.get_ident()
+        frames.pop(own_id, None)
+        stacks = [(f"Thread {thread:#018x}", frame) for thread, frame in frames.items()]
+        if own_frame is not None:
+            stacks.append((f"Current thread {own_id:#018x}", own_frame))
+    blocks = (
+        "\n".join([f"{title} (most recent call first):", *_stack_lines(frame), ""])
+        for title, frame in stacks
+    )
+    data = (heading + "\n".join(blocks)).encode("ascii", "backslashreplace")
+    while data:
+        data = data[os.write(descriptor, data) :]
+
+
+def dump_traceback(file=None, all_threads=True):
+    """Write the stack of every thread, or of this one."""
+    _write_stacks(_resolve(file)[1], sys._getframe(1), all_threads)
+
+
+def enable(file=None, all_threads=True, c_stack=True):
+    """Have a crash name its signal on the file."""
+    global _crash_file
+    file, descriptor = _resolve(file)
+    _signal._report_crashes(descriptor)
+    _crash_file = file
+
+
+def disable():
+    """Undo enable(), and say whether it was in force."""
+    global _crash_file
+    was_enabled, _crash_file = is_enabled(), None
+    if was_enabled:
+        _signal._report_crashes(None)
+    return was_enabled
+
+
+def is_enabled():
+    """Say whether enable() is in force."""
+    return _crash_file is not None
+
+
+def _watch(cancellation, timeout, repeat, destination, exit):
+    minutes, seconds = divmod(int(timeout), 60)
+    fraction = f"{timeout % 1:.6f}"[1:] if timeout % 1 else ""
+    heading = f"Timeout ({minutes // 60}:{minutes % 60:02}:{seconds:02}{fraction})!\n"
+    while not cancellation.acquire(timeout=timeout):
+        _write_stacks(destination[1], None, True, heading)
+        if exit:
+            os._exit(1)
+        if not repeat:
+            return
+
+
+def dump_traceback_later(timeout, repeat=False, file=None, exit=False):
+    """Write the stack of every thread after so many seconds, unless cancelled."""
+    global _watchdog_cancellation
+    if timeout <= 0:
+        raise ValueError("timeout must be greater than 0")
+    destination = _resolve(file)
+    cancel_dump_traceback_later()
+    _watchdog_cancellation = _thread.allocate_lock()
+    _watchdog_cancellation.acquire()
+    _thread.start_new_thread(_watch, (_watchdog_cancellation, timeout, repeat, destination, exit))
+
+
+def cancel_dump_traceback_later():
+    """Undo dump_traceback_later()."""
+    global _watchdog_cancellation
+    if _watchdog_cancellation is not None:
+        _watchdog_cancellation.release()
+        _watchdog_cancellation = None
+
+
+def register(signum, file=None, all_threads=True, chain=False):
+    """Write the stacks whenever the signal arrives. With `chain`, then call its earlier handler."""
+    if signum in _FATAL_SIGNALS:
+        raise RuntimeError(f"signal {signum} cannot be registered, use enable() instead")
+    destination = _resolve(file)
+
+    def handle(number, frame):
+        _write_stacks(destination[1], frame, all_threads)
+        if not chain:
+            return
+        earlier = _earlier_handlers[number]
+        if callable(earlier):
+            earlier(number, frame)
+        else:
+            _signal.signal(number, earlier)
+            _signal.raise_signal(number)
+            _signal.signal(number, handle)
+
+    earlier = _signal.signal(signum, handle)
+    _earlier_handlers.setdefault(signum, _signal.SIG_DFL if earlier is None else earlier)
+
+
+def unregister(signum):
+    """Undo register(), and say whether it was in force."""
+    if signum not in _earlier_handlers:
+        return False
+    _signal.signal(signum, _earlier_handlers.pop(signum))
+    return True
