@@ -1,6 +1,7 @@
-"""Writes out the Python stack on request, after a delay or on a signal.
+"""Writes out the Python stack on request or on a signal, and reports crashes and timeouts.
 
-After a crash only the signal is named: Taipan does not walk its frames inside a signal handler.
+Only the running thread's frames can be read. So after a crash only the signal is named, and after a
+timeout only the time.
 """
 
 import _signal
@@ -43,27 +44,21 @@ def _stack_lines(frame):
         yield "  ..."
 
 
-def _write_stacks(descriptor, own_frame, all_threads, heading=""):
-    stacks = [("Stack", own_frame)]
-    if all_threads:
-        frames = sys._current_frames()
-        own_id = _thread.get_ident()
-        frames.pop(own_id, None)
-        stacks = [(f"Thread {thread:#018x}", frame) for thread, frame in frames.items()]
-        if own_frame is not None:
-            stacks.append((f"Current thread {own_id:#018x}", own_frame))
-    blocks = (
-        "\n".join([f"{title} (most recent call first):", *_stack_lines(frame), ""])
-        for title, frame in stacks
-    )
-    data = (heading + "\n".join(blocks)).encode("ascii", "backslashreplace")
+def _write_stack(descriptor, frame, all_threads, heading=""):
+    lines = []
+    if frame is not None:
+        title = f"Current thread {_thread.get_ident():#018x}" if all_threads else "Stack"
+        lines += [f"{title} (most recent call first):", *_stack_lines(frame)]
+    if all_threads and _thread._count():
+        lines.append("<the stacks of other threads cannot be shown>")
+    data = (heading + "\n".join([*lines, ""])).encode("ascii", "backslashreplace")
     while data:
         data = data[os.write(descriptor, data) :]
 
 
 def dump_traceback(file=None, all_threads=True):
-    """Write the stack of every thread, or of this one."""
-    _write_stacks(_resolve(file)[1], sys._getframe(1), all_threads)
+    """Write the stack of this thread."""
+    _write_stack(_resolve(file)[1], sys._getframe(1), all_threads)
 
 
 def enable(file=None, all_threads=True, c_stack=True):
@@ -93,7 +88,7 @@ def _watch(cancellation, timeout, repeat, destination, exit):
     fraction = f"{timeout % 1:.6f}"[1:] if timeout % 1 else ""
     heading = f"Timeout ({minutes // 60}:{minutes % 60:02}:{seconds:02}{fraction})!\n"
     while not cancellation.acquire(timeout=timeout):
-        _write_stacks(destination[1], None, True, heading)
+        _write_stack(destination[1], None, True, heading)
         if exit:
             os._exit(1)
         if not repeat:
@@ -101,7 +96,7 @@ def _watch(cancellation, timeout, repeat, destination, exit):
 
 
 def dump_traceback_later(timeout, repeat=False, file=None, exit=False):
-    """Write the stack of every thread after so many seconds, unless cancelled."""
+    """Report a timeout after so many seconds, unless cancelled."""
     global _watchdog_cancellation
     if timeout <= 0:
         raise ValueError("timeout must be greater than 0")
@@ -121,13 +116,13 @@ def cancel_dump_traceback_later():
 
 
 def register(signum, file=None, all_threads=True, chain=False):
-    """Write the stacks whenever the signal arrives. With `chain`, then call its earlier handler."""
+    """Write the stack whenever the signal arrives. With `chain`, then call its earlier handler."""
     if signum in _FATAL_SIGNALS:
         raise RuntimeError(f"signal {signum} cannot be registered, use enable() instead")
     destination = _resolve(file)
 
     def handle(number, frame):
-        _write_stacks(destination[1], frame, all_threads)
+        _write_stack(destination[1], frame, all_threads)
         if not chain:
             return
         earlier = _earlier_handlers[number]

@@ -114,6 +114,10 @@ impl TextWrapper {
     }
 
     fn add_pending(&self, vm: &Vm, bytes: &[u8]) -> PyResult<()> {
+        // A large write goes to the buffer on its own. Sending may itself write more.
+        while bytes.len() >= self.chunk_size.get() && !self.pending.borrow().is_empty() {
+            self.send_pending(vm)?;
+        }
         let mut pending = self.pending.borrow_mut();
         vm.reserve(&mut pending, bytes.len()).map(|()| pending.extend_from_slice(bytes))
     }
