@@ -41,7 +41,7 @@ fn perform(Invocation { task, mut config }: Invocation) -> Result<Exit, String> 
         }
         Task::Command(source) => run(config, PathBuf::new(), &Program::Command(&source)),
         Task::Module(name) => run(config, working_folder(), &Program::Module(&name)),
-        Task::StandardInput if io::stdin().is_terminal() => {
+        Task::StandardInput if config.interactive || io::stdin().is_terminal() => {
             run(config, PathBuf::new(), &Program::Interactive)
         }
         Task::StandardInput => {

@@ -22,7 +22,8 @@ options:
   -B          write no .pyc files (PYTHONDONTWRITEBYTECODE)
   -E          ignore the PYTHON* environment variables
   -I          isolate the program: -E, -P and -s together
-  -O, -OO     drop assertions, and then docstrings too (PYTHONOPTIMIZE)
+  -i          show a prompt after the program
+  -O, -OO      drop assertions, and then docstrings too (PYTHONOPTIMIZE)
   -P          keep the program's own folder off sys.path (PYTHONSAFEPATH)
   -q          show no banner at the prompt
   -S          do not import site
@@ -56,6 +57,7 @@ pub fn parse() -> Result<Invocation, lexopt::Error> {
         match parser.next()? {
             Some(Short('B')) => config.dont_write_bytecode = true,
             Some(Short('E')) => config.ignore_environment = true,
+            Some(Short('i')) => config.interactive = true,
             Some(Short('I')) => config.isolated = true,
             Some(Short('O')) => config.optimize = (config.optimize + 1).min(2),
             Some(Short('P')) => config.safe_path = true,

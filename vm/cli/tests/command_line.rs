@@ -202,6 +202,18 @@ fn ctrl_c_stops_a_loop_and_the_process_dies_of_it() {
 }
 
 #[test]
+fn a_prompt_goes_on_from_where_the_program_ended() {
+    let folder = Folder::with(&[]);
+    let typed = "x + 1\nif x:\n  print('block')\n\n1 +\n_ * 2\n";
+    let outcome = folder.finish(&mut folder.command(&["-ic", "x = 20"]), typed);
+    assert_eq!((outcome.status, &*outcome.output), (Some(0), "21\nblock\n42\n"));
+    assert!(
+        outcome.errors.starts_with(">>> >>> ... ... >>> ")
+            && outcome.errors.contains("SyntaxError")
+    );
+}
+
+#[test]
 fn optimizing_drops_assertions_and_docstrings() {
     let source = "def f(): 'doc'\nassert print('checked') is None\nprint(__debug__, f.__doc__)";
     let folder = Folder::with(&[]);

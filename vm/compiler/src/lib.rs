@@ -43,6 +43,8 @@ pub struct Options<'a> {
     pub allow_incomplete_input: bool,
     /// Whether an indented block stays open until an empty line, as at a prompt.
     pub blocks_need_empty_line: bool,
+    /// Syntax that is newer than Python 3.`minor_version` is refused.
+    pub minor_version: u8,
     /// The longest decimal literal, or 0 for no limit.
     pub max_int_digits: usize,
 }
@@ -57,10 +59,13 @@ impl<'a> Options<'a> {
             allow_top_level_await: false,
             allow_incomplete_input: false,
             blocks_need_empty_line: false,
+            minor_version: MINOR_VERSION,
             max_int_digits: 4300,
         }
     }
 }
+
+pub const MINOR_VERSION: u8 = 14;
 
 /// Syntax nests no deeper than this.
 pub const MAX_NESTING: usize = 20_000;

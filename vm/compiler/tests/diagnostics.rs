@@ -29,6 +29,7 @@ fn errors_have_cpythons_words_and_place() {
         ("if x:\n\ta\n        b\n", "3:1 inconsistent use of tabs and spaces in indentation"),
         ("f'{x!z}'\n", "1:6 f-string: invalid conversion character 'z': expected 's', 'r', or 'a'"),
         ("f'{x'\n", "1:5 f-string: expecting '}'"),
+        ("{**a for a in b}\n", "1:2 dict unpacking cannot be used in dict comprehension"),
         ("f(a b)\n", "1:3 invalid syntax. Perhaps you forgot a comma?"),
         ("print 'x'\n", "1:1 Missing parentheses in call to 'print'. Did you mean print(...)?"),
         (
@@ -49,6 +50,13 @@ fn errors_have_cpythons_words_and_place() {
         let CompileError { line, offset, message, .. } = error(source);
         assert_eq!(format!("{line}:{offset} {message}"), expected, "{source:?}");
     }
+}
+
+#[test]
+fn an_older_version_refuses_newer_syntax() {
+    let older = Options { minor_version: 9, ..options(Mode::Exec) };
+    let refused = compile("match x:\n  case 1: (y := 1)", &older, &mut Vec::new()).unwrap_err();
+    assert_eq!(refused.message, "Pattern matching is only supported in Python 3.10 and greater");
 }
 
 #[test]

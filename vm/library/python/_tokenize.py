@@ -21,6 +21,9 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _BLANKS = re.compile(r"[ \t\f]*")
+# What cannot follow a number without a space.
+_STUCK = re.compile(r"(?!and|else|for|i[fns]|not|or)[0-9A-Za-z_]")
+_RADIXES = {"0x": "hexadecimal", "0o": "octal", "0b": "binary"}
 _OPENERS = {")": "(", "]": "[", "}": "{"}
 
 
@@ -97,6 +100,8 @@ class TokenizerIter:
         changes = []
         if level[0] > indents[-1][0] and level[1] > indents[-1][1]:
             indents.append(level)
+            if len(indents) > 100:
+                self._fail("too many levels of indentation", kind=IndentationError)
             text, start = (margin, (self._row, 0)) if self._is_lossless else ("", end)
             changes.append((token.INDENT, text, start, end, self._line))
         while level[0] < indents[-1][0]:
@@ -127,6 +132,8 @@ class TokenizerIter:
             if kind in ("line_end", "continuation"):
                 if not self._advance():
                     self._fail("unexpected EOF in multi-line statement", (self._row - 1, -1))
+            elif kind == "NUMBER" and _STUCK.match(self._line, found.end()):
+                self._fail(f"invalid {_RADIXES.get(found[0][:2].lower(), 'decimal')} literal")
             elif kind == "string":
                 yield self._string(found)
             elif kind == "OP":

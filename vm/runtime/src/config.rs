@@ -26,6 +26,8 @@ pub struct Config {
     pub unbuffered: bool,
     pub dont_write_bytecode: bool,
     pub ignore_environment: bool,
+    /// Shows a prompt after the program.
+    pub interactive: bool,
     pub isolated: bool,
     pub no_site: bool,
     pub no_user_site: bool,

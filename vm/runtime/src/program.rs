@@ -42,7 +42,14 @@ impl Runtime {
     /// Runs the program, reports how it failed if it did, and finalizes the VM.
     pub fn run(&self, program: &Program<'_>) -> Exit {
         let vm = self.vm();
-        self.finish(start(vm).and_then(|()| run(vm, program)))
+        let outcome = start(vm).and_then(|()| run(vm, program));
+        if !config(vm).interactive || matches!(program, Program::Interactive) {
+            return self.finish(outcome);
+        }
+        if let Err(raised) = outcome {
+            report::uncaught(vm, vm.catch(raised));
+        }
+        self.finish(run(vm, &Program::Interactive))
     }
 
     /// Prints each code object of a script, with the ops that it is lowered to.

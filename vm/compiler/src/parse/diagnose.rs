@@ -2,7 +2,7 @@
 
 use ruff_python_ast::token::TokenKind;
 use ruff_python_ast::{Mod, Stmt};
-use ruff_python_parser::Parsed;
+use ruff_python_parser::{Parsed, UnsupportedSyntaxErrorKind};
 use ruff_text_size::{Ranged, TextRange};
 
 use super::tokens::{self, TokenFault};
@@ -33,12 +33,13 @@ fn first_fault(
     let (brackets, indentation) =
         (tokens::check_brackets(tokens, lines), tokens::check_indentation(tokens, lines));
     let continuation = tokens::check_continuation(tokens, lines);
-    let too_new = parsed.unsupported_syntax_errors().first().map(|error| error.range);
+    let too_new = parsed.unsupported_syntax_errors().iter().find_map(|error| {
+        Some(at(lines, error.range, &too_new(error.kind, &lines.text[error.range])?))
+    });
     let Some(first) = parsed.errors().iter().min_by_key(|error| (error.end(), error.start()))
     else {
         brackets.and(indentation).and(continuation)?;
-        too_new
-            .map_or(Ok(()), |range| Err(at(lines, range, Scene::too_new(&lines.text[range]))))?;
+        too_new.map_or(Ok(()), Err)?;
         return if options.mode == Mode::Single {
             check_single(parsed, lines, options)
         } else {
@@ -83,6 +84,31 @@ fn first_fault(
             is_at_end: scene.is_after_last_line(),
         }),
     }
+}
+
+/// `None` for syntax that CPython accepts whichever version it is asked for.
+fn too_new(kind: UnsupportedSyntaxErrorKind, text: &str) -> Option<String> {
+    use UnsupportedSyntaxErrorKind::*;
+    let (subject, minor) = match kind {
+        Walrus => ("Assignment expressions are", 8),
+        PositionalOnlyParameter => ("Positional-only parameters are", 8),
+        Match => ("Pattern matching is", 10),
+        ExceptStar => ("Except* expressions are", 11),
+        TypeParameterList => ("Type parameter lists are", 12),
+        TypeAliasStatement => ("Type statement is", 12),
+        TypeParamDefault => ("Type parameter defaults are", 13),
+        UnparenthesizedExceptionTypes => ("except expressions without parentheses are", 14),
+        TemplateStrings => ("t-strings are", 14),
+        LazyImportStatement => return Some("invalid syntax".into()),
+        UnpackingInComprehension(_) if text.starts_with("**") => {
+            return Some("dict unpacking cannot be used in dict comprehension".into());
+        }
+        UnpackingInComprehension(_) => {
+            return Some("iterable unpacking cannot be used in comprehension".into());
+        }
+        _ => return None,
+    };
+    Some(format!("{subject} only supported in Python 3.{minor} and greater"))
 }
 
 fn at(lines: &LineIndex<'_>, range: TextRange, message: &str) -> TokenFault {

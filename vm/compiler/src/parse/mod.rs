@@ -47,7 +47,8 @@ pub fn parse<'a>(
             Mode::Eval => ruff_python_parser::Mode::Expression,
             Mode::Exec | Mode::Single => ruff_python_parser::Mode::Module,
         };
-        let settings = ParseOptions::from(mode).with_target_version(ruff::PythonVersion::PY314);
+        let settings = ParseOptions::from(mode)
+            .with_target_version(ruff::PythonVersion { major: 3, minor: options.minor_version });
         let parsed = ruff_python_parser::parse_unchecked(&source, settings);
         diagnose::check(&parsed, &lines, options)?;
         let mut converter = Converter {

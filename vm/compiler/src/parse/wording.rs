@@ -148,15 +148,6 @@ impl<'s> Scene<'s> {
         Scene { lines, module: parsed.syntax(), error, errors: parsed.errors(), tokens, index }
     }
 
-    /// For syntax that only a later Python has.
-    pub fn too_new(text: &str) -> &'static str {
-        match text.as_bytes() {
-            [b'*', b'*', ..] => "dict unpacking cannot be used in dict comprehension",
-            [b'*', ..] => "iterable unpacking cannot be used in comprehension",
-            _ => INVALID,
-        }
-    }
-
     fn is_layout(token: &Token) -> bool {
         matches!(token.kind(), Kind::Newline | Kind::Dedent) || token.range().is_empty()
     }

@@ -104,7 +104,7 @@ mod functions {
         #[default(-1)] optimize: i32,
         #[keyword]
         #[name("_feature_version")]
-        _feature_version: Option<i32>,
+        feature_version: Option<i32>,
     ) -> PyResult {
         let filename = syntax::filename(vm, filename)?;
         let flags = flags as u32 | if dont_inherit { 0 } else { inherited_flags(vm) };
@@ -118,9 +118,13 @@ mod functions {
         let mode = syntax::mode_named(mode)
             .ok_or_else(|| vm.value_error("compile() mode must be 'exec', 'eval' or 'single'"))?;
         let defaults = syntax::options(vm, filename.text(), mode);
+        let older = feature_version.and_then(|minor| u8::try_from(minor).ok());
         let options = Options {
             future_flags: flags & FUTURE_FLAGS,
             optimize: u8::try_from(optimize).unwrap_or(defaults.optimize),
+            minor_version: older
+                .filter(|&minor| minor < defaults.minor_version)
+                .unwrap_or(defaults.minor_version),
             allow_top_level_await: flags & ALLOW_TOP_LEVEL_AWAIT != 0,
             allow_incomplete_input: flags & ALLOW_INCOMPLETE_INPUT != 0,
             blocks_need_empty_line: flags & DONT_IMPLY_DEDENT != 0,

@@ -36,10 +36,18 @@ pub fn import(vm: &Vm, name: &Str) -> PyResult {
             Err(not_found(vm, name, format!("import of {name} halted; None in sys.modules")))
         }
         Some(module) => importlib::wait_for_other_threads(vm, name, module),
-        None if importlib::is_in_charge(vm)? || importlib::is_part(vm, name) => {
-            importlib::import(vm, name)
+        None => {
+            let needs_importlib = importlib::is_in_charge(vm)? || importlib::is_part(vm, name);
+            let module = if needs_importlib {
+                importlib::import(vm, name)?
+            } else {
+                import_directly(vm, name)?
+            };
+            if name.text() == "linecache" {
+                crate::report::register_command(vm, &module)?;
+            }
+            Ok(module)
         }
-        None => import_directly(vm, name),
     }
 }
 

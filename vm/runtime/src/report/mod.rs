@@ -8,11 +8,19 @@ use crate::{Exit, host, shutdown, sys};
 
 /// The program that `-c` gave, whose lines are in no file.
 #[derive(Default)]
-struct Command(Field);
+struct Command(Field<Ref<Tuple>>);
 
 pub fn remember_command(vm: &Vm, code: &Code, source: &str) {
     let parts = [code.to_value(), vm.new_str(source).into(), code.filename().into()];
-    vm.state::<Command>().0.set(vm.new_tuple_from(parts).into());
+    vm.state::<Command>().0.set(vm.new_tuple_from(parts));
+}
+
+/// Tells a new `linecache` module the lines of that program.
+pub fn register_command(vm: &Vm, linecache: &Value) -> PyResult<()> {
+    let command = vm.state::<Command>().0.get();
+    command
+        .zip(vm.find_attr(linecache, "_register_code")?)
+        .map_or(Ok(()), |(command, register)| vm.call(&register, &command).map(drop))
 }
 
 /// Writes to `sys.stderr`, or else straight to the descriptor.
@@ -86,17 +94,16 @@ fn requested_exit(vm: &Vm, exception: &Exception) -> Exit {
 /// What `sys.excepthook` does. The `traceback` module marks columns and suggests names; if it
 /// cannot run, a plainer report takes its place.
 pub fn display(vm: &Vm, exception: &Value) {
-    let shown = (|| {
-        if let Some(command) =
-            vm.state::<Command>().0.take().and_then(|it| it.into_ref::<Tuple>().ok())
-        {
-            vm.call(&vm.import_from("linecache", "_register_code")?, &command)?;
-        }
-        vm.call(
-            &vm.import_from("traceback", "_print_exception_bltin")?,
-            std::slice::from_ref(exception),
-        )
-    })();
+    if exception.downcast::<Exception>().is_none() {
+        let found = vm.type_name(exception);
+        return write_error(
+            vm,
+            &format!("TypeError: print_exception(): Exception expected for value, {found} found\n"),
+        );
+    }
+    let shown = vm.import("traceback").and_then(|it| {
+        vm.call_method(&it, "_print_exception_bltin", std::slice::from_ref(exception))
+    });
     if let Err(raised) = shown {
         vm.catch(raised);
         write_error(vm, &plain::chain(vm, exception));

@@ -164,7 +164,7 @@ mod attributes {
     #[constant]
     fn flags(vm: &Vm) -> PyResult {
         let (it, on) = (config(vm), u8::from);
-        record!(vm, FLAGS: 0, 0, 0, it.optimize, on(it.dont_write_bytecode), on(it.no_user_site),
+        record!(vm, FLAGS: 0, on(it.interactive), on(it.interactive), it.optimize, on(it.dont_write_bytecode), on(it.no_user_site),
             on(it.no_site), on(it.ignore_environment), 0, 0, on(it.quiet), on(it.hash_seed != Some(0)),
             on(it.isolated), false, 1, 0, it.safe_path, taipan_builtins::int::max_str_digits(vm).get(), (), 0, 0)
     }
