@@ -63,7 +63,7 @@ mod methods {
 
     #[method]
     fn __hash__(vm: &Vm, tuple: &Tuple) -> PyResult<i64> {
-        vm.hash_items(tuple)
+        tuple.hash(vm)
     }
 
     #[method]

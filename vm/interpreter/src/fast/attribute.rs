@@ -14,7 +14,7 @@ use super::resolve::{self, Entry, ShapeTable};
 use super::{adapt, fall_back};
 use crate::dispatch::{Carry, Handler, Next, go, predicted, release_and_go, variant};
 use crate::frame::Fp;
-use crate::generic::Context;
+use crate::generic::{Context, handler_for};
 use crate::op::{Input, Ip, Mode, OWNED};
 
 /// In place of a destination's mode: `LoadMethod`'s pair of slots.
@@ -114,6 +114,18 @@ fn load_by<const A: Mode, const D: Mode>(
     offset: usize,
 ) -> Next {
     let object = ip.input_or::<A>(fp, 0, carry);
+    let access = match access {
+        COMPUTED if D == PAIR => return give_up::<A, A>(ip, fp, vm, carry, fall_back),
+        COMPUTED => return give_up::<A, A>(ip, fp, vm, carry, compute),
+        // SAFETY: a shape with a dict has one in that word.
+        UNSHADOWED | UNSHADOWED_METHOD
+            if may_shadow(ip, fp, unsafe { word_of(object, offset).word().object() }) =>
+        {
+            NONE
+        }
+        UNSHADOWED_METHOD => METHOD,
+        _ => access,
+    };
     let found = match access {
         METHOD => Word(entry.data),
         _ => place(object, entry, access, offset).map_or(Word::UNBOUND, Field::word),
@@ -143,6 +155,23 @@ fn load_by<const A: Mode, const D: Mode>(
         }
         _ => finish_load::<D>(ip, fp, vm, found, Some(object)),
     }
+}
+
+#[inline(never)]
+fn may_shadow(ip: Ip, fp: Fp, dict: &Dict) -> bool {
+    dict.quick_cell(&fp.code().names[ip.arg as usize]) != Some(None)
+}
+
+/// For an op whose entry for the object is `COMPUTED`.
+fn compute(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    handler_for!(computing => |cx: Context<'_>, []: [Value; 0]| {
+        let object = cx.peek(0);
+        let found = if cx.ip.entry().get().access == SEVERAL { find_entry::<SEVERAL>(cx.ip, object) } else { find_entry::<COMPUTED>(cx.ip, object) };
+        // SAFETY: by the entry's invariant.
+        let getter = unsafe { Word(found.expect("the guard found it").0.data).object::<Native<GetSet>>() };
+        (getter.accessors.0.0)(cx.vm, &object.take())
+    });
+    computing(ip, fp, vm, Carry::NOTHING)
 }
 
 fn store<const ACCESS: u8, const A: Mode, const B: Mode>(
@@ -210,7 +239,7 @@ pub fn specialize_load(cx: Context<'_>) -> Option<Handler> {
             }
         };
     }
-    pick!(OWN IN_DICT SHARED METHOD PROPERTY ON_CLASS CLASS_METHOD SEVERAL)
+    pick!(OWN IN_DICT SHARED METHOD PROPERTY ON_CLASS CLASS_METHOD UNSHADOWED UNSHADOWED_METHOD COMPUTED SEVERAL)
 }
 
 pub fn specialize_store(cx: Context<'_>) -> Option<Handler> {

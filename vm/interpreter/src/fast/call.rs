@@ -1,16 +1,13 @@
-//! Calls that go straight into a new frame, and builtins that need no call at all.
+//! Calls that go straight into a new frame.
 
 use taipan_object::Word;
-use taipan_object::class::Traits;
 use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
 use super::{adapt, fall_back, keywords};
-use crate::dispatch::{
-    ANY_COUNT, Carry, Handler, Next, count, finish, go, predicted, release_and_go, store, variant,
-};
+use crate::dispatch::{ANY_COUNT, Carry, Handler, Next, count, go, predicted, variant};
 use crate::frame::{Fp, flag};
-use crate::generic::{CallSlots, Context, handler_for, python_initializer};
+use crate::generic::{Context, python_initializer};
 use crate::op::{BORROWED, DYNAMIC, Input, Ip, Mode, OWNED};
 
 /// What a handler expects of the slot between the callable and the arguments.
@@ -90,9 +87,15 @@ fn missing_defaults(function: &Function, given: usize) -> Option<&[Value]> {
 
 /// Fills in the op's arguments after `first` of them, and then the defaults. Returns how many there are.
 #[inline(always)]
-fn pass_with_defaults(ip: Ip, fp: Fp, frame: Fp, first: usize, defaults: &[Value]) -> usize {
-    pass_arguments::<ANY_COUNT>(ip, fp, frame, first);
-    let given = first + ip.arg as usize;
+fn pass_with_defaults<const N: usize>(
+    ip: Ip,
+    fp: Fp,
+    frame: Fp,
+    first: usize,
+    defaults: &[Value],
+) -> usize {
+    pass_arguments::<N>(ip, fp, frame, first);
+    let given = first + count::<N>(ip);
     defaults
         .iter()
         .enumerate()
@@ -110,19 +113,19 @@ pub fn unwrap_method(callable: &Value, has_receiver: bool) -> Option<(&Function,
 }
 
 /// A Python function or a bound method of one, perhaps with defaults.
-fn flexible(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+fn flexible<const N: usize>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let (callable, receiver) = (ip.input::<DYNAMIC>(fp, 0), receiver(ip, fp));
     let Some((function, bound)) = unwrap_method(&callable, receiver != Word::UNBOUND) else {
         return adapt(ip, fp, vm);
     };
     let skipped = usize::from(receiver != Word::UNBOUND || bound.is_some());
-    let Some(defaults) = missing_defaults(function, skipped + ip.arg as usize) else {
+    let Some(defaults) = missing_defaults(function, skipped + count::<N>(ip)) else {
         return adapt(ip, fp, vm);
     };
     let code = code_of(function);
     let Some(frame) = Fp::quick_room(vm, code) else { return fall_back(ip, fp, vm) };
     frame.slot(0).set(bound.map_or(receiver, |bound| bound.clone().into_word()));
-    let total = pass_with_defaults(ip, fp, frame, skipped, defaults);
+    let total = pass_with_defaults::<N>(ip, fp, frame, skipped, defaults);
     fp.ip.set(ip);
     let entry = frame.quick_push(vm, Some(fp), function.to_ref().into_word(), code, total, 0);
     // SAFETY: the op owns it. The frame holds all that it held, so no finalizer can become due.
@@ -163,7 +166,7 @@ fn construct<const N: usize>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     }
     frame.slot(0).set(instance);
     let total = if N == ANY_COUNT {
-        pass_with_defaults(ip, fp, frame, 1, defaults)
+        pass_with_defaults::<N>(ip, fp, frame, 1, defaults)
     } else {
         pass_arguments::<N>(ip, fp, frame, 1);
         given
@@ -174,108 +177,6 @@ fn construct<const N: usize>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
         frame,
         vm,
     )
-}
-
-fn native(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    handler_for!(calling => |cx: Context<'_>, [callable]: [Value; 1]| {
-        let slots = CallSlots::gather(cx.ip, cx.fp);
-        let function = callable.downcast::<NativeFunction>().expect("the guard found one");
-        function.call(cx.vm, Args::new(slots.values()))
-    });
-    match ip.input::<DYNAMIC>(fp, 0).downcast::<NativeFunction>() {
-        Some(_) => calling(ip, fp, vm, Carry::NOTHING),
-        None => adapt(ip, fp, vm),
-    }
-}
-
-fn native_class(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    handler_for!(calling => |cx: Context<'_>, [callable]: [Value; 1]| {
-        let slots = CallSlots::gather(cx.ip, cx.fp);
-        cx.vm.construct(callable.downcast().expect("the guard found a class"), Args::new(slots.values()))
-    });
-    match ip.input::<DYNAMIC>(fp, 0).exact::<Class>().and_then(Class::definition) {
-        Some(_) => calling(ip, fp, vm, Carry::NOTHING),
-        None => adapt(ip, fp, vm),
-    }
-}
-
-/// The callable, if it is the native function whose definition is in the cache.
-#[inline(always)]
-fn expected_native(ip: Ip, fp: Fp) -> Option<Input> {
-    let callable = ip.input::<OWNED>(fp, 0);
-    let function = callable.downcast::<NativeFunction>()?;
-    (Word::from_address(function.definition).0 == ip.cache[0].get()).then_some(callable)
-}
-
-/// Releases an operand that something else is known to hold, or else gives it back.
-#[inline(always)]
-fn release_shared(operand: Input) -> bool {
-    let is_shared = operand.reference_count().is_none_or(|count| count > 1) || !operand.is_owned();
-    // SAFETY: the op owns it, and it is not the last reference.
-    is_shared && !unsafe { operand.leftover().release_is_last() }
-}
-
-/// The length of an instance of a subclass that leaves `__len__` to `list`, `tuple` or `dict`.
-#[inline(always)]
-fn inherited_len(vm: &Vm, container: &Value) -> Option<usize> {
-    // SAFETY: no Python code runs here.
-    unsafe { vm.peek_shape(container) }
-        .filter(|shape| shape.class().known_traits().has(Traits::NATIVE_LEN))?;
-    let tuple_len = || container.downcast::<Tuple>().map(|tuple| tuple.len());
-    container
-        .downcast()
-        .map(List::len)
-        .or_else(tuple_len)
-        .or_else(|| container.downcast().map(Dict::len))
-}
-
-fn len<const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    let (Some(callable), container) = (expected_native(ip, fp), ip.listed_input(fp, 0)) else {
-        return adapt(ip, fp, vm);
-    };
-    match container.quick_len().or_else(|| inherited_len(vm, &container)) {
-        Some(len) if release_shared(callable) => {
-            finish::<D>(ip, fp, vm, Word::small_int(len as i64), container.leftover())
-        }
-        _ => native(ip, fp, vm, Carry::NOTHING),
-    }
-}
-
-fn is_instance(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    let Some(callable) = expected_native(ip, fp) else { return adapt(ip, fp, vm) };
-    let (object, wanted) = (ip.listed_input(fp, 0), ip.listed_input(fp, 1));
-    // SAFETY: no Python code runs here.
-    let Some((shape, class)) = unsafe { vm.peek_shape(&object) }.zip(wanted.exact::<Class>())
-    else {
-        return native(ip, fp, vm, Carry::NOTHING);
-    };
-    let mro_has_it = shape.class().is_subclass_of(class);
-    if !mro_has_it && !shape.class().known_traits().has(Traits::TRUE_CLASS)
-        || !release_shared(callable)
-    {
-        return native(ip, fp, vm, Carry::NOTHING);
-    }
-    // SAFETY: the op owns it. A class is part of a cycle, so only the collector frees it.
-    let _ = unsafe { wanted.leftover().release_is_last() };
-    finish::<DYNAMIC>(ip, fp, vm, Word::bool(mro_has_it), object.leftover())
-}
-
-fn append(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    let (Some(callable), receiver) = (expected_native(ip, fp), receiver(ip, fp)) else {
-        return adapt(ip, fp, vm);
-    };
-    // SAFETY: the op owns the receiver, and nothing else runs while the items are borrowed.
-    let items = unsafe { receiver.downcast::<List>().map(|list| list.items_mut()) };
-    match items.filter(|items| {
-        items.len() < items.capacity() && callable.is_exactly(Builtin::MethodDescriptor)
-    }) {
-        Some(items) if release_shared(callable) => {
-            super::container::push_within_capacity(items, ip.listed_input(fp, 0).take());
-            let old = store::<DYNAMIC>(ip, fp, Word::NONE);
-            release_and_go(ip, fp, vm, ip.next(), receiver, old)
-        }
-        _ => native(ip, fp, vm, Carry::NOTHING),
-    }
 }
 
 pub fn specialize(cx: Context<'_>) -> Option<Handler> {
@@ -292,7 +193,7 @@ pub fn specialize(cx: Context<'_>) -> Option<Handler> {
         // The cache remembers that the site has needed the flexible handler.
         if bound.is_some() || !defaults.is_empty() || ip.cache[0].get() == 1 {
             ip.cache[0].set(1);
-            return Some(flexible);
+            return Some(variant!(flexible: upto4(ip.arg)));
         }
         ip.cache[0].set(0);
         ip.cache[1].set(code_of(function).launch.entry.get().addr() as u64);
@@ -302,20 +203,10 @@ pub fn specialize(cx: Context<'_>) -> Option<Handler> {
             (_, true) => variant!(exact: fixed(RECEIVER), slot(ip.mode(0)), upto4(ip.arg)),
         });
     }
-    if let Some(function) = callable.downcast::<NativeFunction>().filter(|_| !has_keywords) {
-        ip.cache[0].set(Word::from_address(function.definition).0);
-        return Some(match (function.role(), ip.mode(1), ip.arg) {
-            _ if ip.mode(0) != OWNED => native,
-            (Role::Len, BORROWED, 1) => variant!(len: source(ip.destination_mode())),
-            (Role::IsInstance, BORROWED, 2) => is_instance,
-            (Role::ListAppend, OWNED, 1) if has_receiver => append,
-            _ => native,
-        });
+    if let Some(handler) = (!has_keywords).then(|| super::native::specialize(cx)).flatten() {
+        return Some(handler);
     }
     let class = callable.downcast::<Class>().filter(|_| !has_receiver)?;
-    if class.definition().is_some() && !has_keywords {
-        return super::iterate::specialize_range(ip, class).or(Some(native_class));
-    }
     let init = python_initializer(cx.vm, class)?;
     let handler = match missing_defaults(&init, given + 1).filter(|_| !has_keywords) {
         Some(defaults) => {

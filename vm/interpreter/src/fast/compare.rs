@@ -68,7 +68,7 @@ fn real(word: Word) -> Option<f64> {
 
 /// As [`answer`], for operands that may need releasing.
 #[inline(always)]
-fn answer_and_release<const FUSED: bool>(
+pub fn answer_and_release<const FUSED: bool>(
     ip: Ip,
     fp: Fp,
     vm: &Vm,
@@ -98,9 +98,9 @@ fn has_plain_equality(vm: &Vm, value: &Value) -> bool {
 #[inline(always)]
 fn equal(vm: &Vm, left: &Value, right: &Value) -> Option<bool> {
     if let (Some(left), Some(right)) = (left.exact::<Str>(), right.exact::<Str>()) {
-        return Some(left.is(right) || left.text() == right.text());
+        return Some(left.equals(right));
     }
-    if has_plain_equality(vm, left) && has_plain_equality(vm, right) {
+    if left.word().is_object() && has_plain_equality(vm, left) && has_plain_equality(vm, right) {
         Some(left.is(right))
     } else {
         quick_equal(left, right)
@@ -127,7 +127,10 @@ fn membership<const WANTED: bool, const FUSED: bool>(ip: Ip, fp: Fp, vm: &Vm, _:
     fn work(item: &Value, container: &Value) -> Option<bool> {
         // SAFETY: no Python code runs here.
         let Some(items) = (unsafe { container.plain_items() }) else {
-            return Some(container.exact::<Dict>()?.quick_cell(item)?.is_some());
+            return match container.exact::<Set>() {
+                Some(set) => set.quick_contains(item),
+                None => Some(container.exact::<Dict>()?.quick_cell(item)?.is_some()),
+            };
         };
         for candidate in items {
             if candidate.is(item)

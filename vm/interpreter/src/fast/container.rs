@@ -11,7 +11,7 @@ use super::call::enter_method;
 use super::carry::{finish_load, give_up, result_mode, with_relay};
 use super::{adapt, fall_back};
 use crate::dispatch::{
-    Carry, Handler, Next, count, finish, go, keep_apart, release_and_go, settle, variant,
+    Carry, Handler, Next, count, finish, go, keep_apart, release_and_go, settle, store, variant,
 };
 use crate::frame::Fp;
 use crate::generic::{Context, handler_for};
@@ -64,8 +64,8 @@ indexed! {
     Tuple TUPLE: |tuple, _, index| tuple.get(position(index, tuple.len())?).map(Value::word);
     Bytes BYTES: |bytes, _, index| bytes.get(position(index, bytes.len())?).map(|byte| Word::small_int((*byte).into()));
     Str STR: |text, vm, index| {
-        let byte = text.as_bytes().get(position(index, text.len())?).filter(|_| text.is_ascii())?;
-        vm.known_latin1_char(*byte)
+        let byte = text.as_bytes().get(text.offset_of(position(index, text.len())?))?;
+        vm.known_latin1_char(*byte).filter(|_| byte.is_ascii())
     };
 }
 
@@ -92,21 +92,27 @@ fn dict_cell<'a>(container: Input, key: Input) -> Option<&'a Field> {
 fn load_keyed(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let (container, key) = (ip.input::<DYNAMIC>(fp, 0), ip.input::<DYNAMIC>(fp, 1));
     let Some(cell) = dict_cell(container, key) else { return adapt(ip, fp, vm) };
-    // SAFETY: the value is alive. The op owns the key, which is an int or a string.
-    let item = unsafe {
-        key.leftover().release();
-        cell.word().retain()
-    };
-    finish::<DYNAMIC>(ip, fp, vm, item, container.leftover())
+    // SAFETY: the value is alive.
+    let old = store::<DYNAMIC>(ip, fp, unsafe { cell.word().retain() });
+    release_all_and_go(ip, fp, vm, [old, key.leftover(), container.leftover()])
+}
+
+#[inline(always)]
+fn release_all_and_go(ip: Ip, fp: Fp, vm: &Vm, [first, second, third]: [Word; 3]) -> Next {
+    // SAFETY: the op owns all three.
+    if unsafe { first.release_is_last() } {
+        // SAFETY: as above.
+        unsafe { taipan_object::heap::free(first) };
+        settle(ip, fp, vm);
+    }
+    release_and_go(ip, fp, vm, ip.next(), second, third)
 }
 
 fn store_keyed(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let [value, container, key] = ip.three_inputs(fp);
     let Some(cell) = dict_cell(container, key) else { return adapt(ip, fp, vm) };
     let old = cell.exchange(value.take());
-    // SAFETY: the op owns the key, which is an int or a string.
-    unsafe { key.leftover().release() };
-    release_and_go(ip, fp, vm, ip.next(), old, container.leftover())
+    release_all_and_go(ip, fp, vm, [old, key.leftover(), container.leftover()])
 }
 
 fn store_indexed<const A: Mode, const B: Mode, const C: Mode>(

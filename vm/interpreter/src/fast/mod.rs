@@ -15,6 +15,7 @@ mod container;
 mod iterate;
 mod keywords;
 mod leave;
+mod native;
 mod resolve;
 mod slice;
 mod variable;

@@ -29,6 +29,11 @@ pub mod access {
     pub const CLASS_METHOD: u8 = 7;
     /// A store that adds the word at `offset`, and gives the object the shape `data`.
     pub const NEW: u8 = 8;
+    /// As `METHOD` and `SHARED`, for an object whose dict, at `offset`, must lack the name.
+    pub const UNSHADOWED_METHOD: u8 = 10;
+    pub const UNSHADOWED: u8 = 11;
+    /// `data` is a native getter.
+    pub const COMPUTED: u8 = 12;
     /// `data` points to a table of entries.
     pub const SEVERAL: u8 = 9;
 }
@@ -170,23 +175,32 @@ pub fn for_load(vm: &Vm, object: &Value, name: &Str, watcher: &Watcher) -> Optio
             || class.traits().has(Traits::MODULE_GET_ATTR);
         return match descriptor.exact::<Native<Property>>().filter(|_| !has_fallback) {
             Some(property) => Some(Entry::with_data(id.bits(), access::PROPERTY, &property.getter)),
-            None => Entry::member(object, &class, descriptor),
+            None => Entry::member(object, &class, descriptor).or_else(|| {
+                let getter = descriptor
+                    .payload::<GetSet>()
+                    .filter(|it| !has_fallback && class.is_subclass_of(&it.owner))?;
+                Some(Entry::with_data(id.bits(), access::COMPUTED, getter))
+            }),
         };
     }
-    if shape.dict_position().is_some() || shape.position_of(name).is_some() {
+    if shape.position_of(name).is_some() {
         return Entry::own(vm, object, shape, name);
     }
-    let attribute = attribute?;
-    if attribute.is_unbound_method() {
-        return Some(Entry {
-            shape: id.bits(),
-            access: access::METHOD,
-            data: attribute.word().0,
-            ..Entry::default()
-        });
-    }
-    (!has(traits, Traits::DESCRIPTOR))
-        .then(|| Entry::with_data(id.bits(), access::SHARED, class.lookup_cell(name)))
+    Entry::own(vm, object, shape, name).or_else(|| {
+        let attribute = attribute?;
+        let (accesses, data) = match attribute.is_unbound_method() {
+            true => ([access::METHOD, access::UNSHADOWED_METHOD], attribute.word().0),
+            false if has(traits, Traits::DESCRIPTOR) => return None,
+            false => (
+                [access::SHARED, access::UNSHADOWED],
+                Word::from_address(class.lookup_cell(name)).0,
+            ),
+        };
+        match shape.dict_position() {
+            Some(word) => Some(Entry { data, ..Entry::at_word(object, accesses[1], word)? }),
+            None => Some(Entry { shape: id.bits(), access: accesses[0], data, ..Entry::default() }),
+        }
+    })
 }
 
 fn for_class(

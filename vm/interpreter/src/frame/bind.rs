@@ -90,7 +90,7 @@ impl Binding<'_> {
         if given < self.positional().end {
             self.fill_defaults(given)?;
         }
-        self.fill_keyword_defaults()
+        if self.keyword_only().is_empty() { Ok(()) } else { self.fill_keyword_defaults() }
     }
 
     fn find_parameter(&self, name: &Str) -> PyResult<Option<usize>> {
@@ -131,20 +131,28 @@ impl Binding<'_> {
     }
 
     fn check_bound(&self, parameters: Range<usize>, kind: &str) -> PyResult<()> {
+        if self.locals[parameters.clone()].iter().any(Field::is_empty) {
+            Err(self.missing(parameters, kind))
+        } else {
+            Ok(())
+        }
+    }
+
+    #[cold]
+    fn missing(&self, parameters: Range<usize>, kind: &str) -> Raised {
         let missing = parameters.filter(|index| self.locals[*index].is_empty());
         let names: Vec<String> =
             missing.map(|index| self.vm.describe(&self.code.local_names[index])).collect();
         let listed = match &names[..] {
-            [] => return Ok(()),
-            [only] => only.clone(),
+            [] | [_] => names.concat(),
             [first, second] => format!("{first} and {second}"),
             [most @ .., last] => format!("{}, and {last}", most.join(", ")),
         };
-        Err(self.complain(format!(
+        self.complain(format!(
             "missing {} required {kind} argument{}: {listed}",
             names.len(),
             plural(names.len())
-        )))
+        ))
     }
 
     #[cold]

@@ -12,16 +12,16 @@ use crate::op::{DYNAMIC, Ip, OWNED};
 
 /// A call's receiver and arguments, lined up in the caller's own stack slots. Borrowed ones are
 /// copied there without a reference. Dropping this releases the others.
-pub struct CallSlots {
+struct CallSlots {
     ip: Ip,
     fp: Fp,
     /// The receiver, or `UNBOUND`.
-    pub receiver: Word,
+    receiver: Word,
 }
 
 impl CallSlots {
     #[inline(always)]
-    pub fn gather(ip: Ip, fp: Fp) -> CallSlots {
+    fn gather(ip: Ip, fp: Fp) -> CallSlots {
         let first = ip.operands[1];
         for index in 0..ip.list().len() {
             let slot = fp.at(first + ((index + 1) * size_of::<Word>()) as i32);
@@ -36,7 +36,7 @@ impl CallSlots {
 
     /// The receiver, if there is one, and then the list.
     #[inline(always)]
-    pub fn values(&self) -> &[Value] {
+    fn values(&self) -> &[Value] {
         let skipped = usize::from(self.receiver == Word::UNBOUND);
         // SAFETY: the slots hold live values, and nothing else uses them during the op.
         unsafe {

@@ -22,7 +22,7 @@ use taipan_object::Word;
 use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
-pub use call::{CallSlots, python_initializer};
+pub use call::python_initializer;
 pub use format::ParsedSpec;
 pub use operator::operate;
 
@@ -180,11 +180,20 @@ macro_rules! handlers {
     ($($kind:ident => $meaning:path,)*) => {
         $(handler_for!(#[allow(non_snake_case)] pub $kind => $meaning);)*
 
-        #[inline]
+        #[inline(always)]
         pub fn handler(kind: OpKind) -> Handler {
-            match kind {
-                $(OpKind::$kind => $kind,)*
-            }
+            static TABLE: [Handler; OpKind::ALL.len()] = {
+                let mut table = [Move as Handler; OpKind::ALL.len()];
+                let mut index = 0;
+                while index < table.len() {
+                    table[index] = match OpKind::ALL[index] {
+                        $(OpKind::$kind => $kind,)*
+                    };
+                    index += 1;
+                }
+                table
+            };
+            TABLE[kind as usize]
         }
     };
 }

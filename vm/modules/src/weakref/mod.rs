@@ -20,9 +20,10 @@ pub type Weak = Ref<Native<WeakReference>>;
 /// References of an exact native class that have no callback are shared.
 fn refer(vm: &Vm, class: &Class, target: &Value, callback: Option<Value>) -> PyResult<Weak> {
     if callback.is_none() && class.definition().is_some() {
-        let is_shareable =
-            |it: &Weak| it.callback.is_empty() && vm.class_of(it.as_value()).is(class);
-        if let Some(existing) = vm.weak_references_to(target).into_iter().find(is_shareable) {
+        let is_shareable = |it: &Native<WeakReference>| {
+            it.callback.is_empty() && vm.class_of(&it.to_value()).is(class)
+        };
+        if let Some(existing) = vm.find_weak_reference(target, is_shareable) {
             return Ok(existing);
         }
     }

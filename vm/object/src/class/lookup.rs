@@ -63,8 +63,10 @@ impl Traits {
     pub const TRUE_CLASS: Traits = Traits(1 << 11);
     /// `__len__` is that of the builtin container that the class is based on.
     pub const NATIVE_LEN: Traits = Traits(1 << 12);
-    /// As [`Traits::NATIVE_LEN`], for `__iter__`.
+    /// As [`Traits::NATIVE_LEN`], for `__iter__`, `__hash__` and `__eq__`.
     pub const NATIVE_ITER: Traits = Traits(1 << 13);
+    pub const NATIVE_HASH: Traits = Traits(1 << 14);
+    pub const NATIVE_EQ: Traits = Traits(1 << 15);
 
     #[inline(always)]
     pub fn has(self, wanted: Traits) -> bool {
@@ -162,6 +164,8 @@ impl Class {
         };
         let facts = [
             (Traits::NATIVE_LEN, is_native(Name::__len__)),
+            (Traits::NATIVE_HASH, is_native(Name::__hash__)),
+            (Traits::NATIVE_EQ, is_native(Name::__eq__)),
             (Traits::NATIVE_ITER, is_native(Name::__iter__)),
             (Traits::TRUE_CLASS, has_true_class),
             (Traits::OBJECT_GET_ATTR, is(Name::__getattribute__, Role::ObjectGetAttr)),

@@ -60,7 +60,7 @@ fn quick_order(left: &Value, right: &Value) -> Option<Option<Ordering>> {
 fn quick_scalar_equal(left: &Value, right: &Value) -> Option<bool> {
     let is_scalar = |shape| matches!(shape, ShapeId::STR | ShapeId::INT | ShapeId::FLOAT);
     match (left.shape(), right.shape()) {
-        (ShapeId::STR, ShapeId::STR) => Some(left.as_str()?.text() == right.as_str()?.text()),
+        (ShapeId::STR, ShapeId::STR) => Some(left.as_str()?.equals(right.as_str()?)),
         (ShapeId::STR, ShapeId::INT) | (ShapeId::INT, ShapeId::STR) => Some(false),
         (shape, _) if right.is_none() && is_scalar(shape) => Some(false),
         (_, shape) if left.is_none() && is_scalar(shape) => Some(false),
@@ -68,14 +68,29 @@ fn quick_scalar_equal(left: &Value, right: &Value) -> Option<bool> {
     }
 }
 
-/// `left == right` for numbers, strings and flat tuples of them, without running Python code.
+/// The value as a tuple that compares as `tuple` does.
+#[inline]
+fn plain_tuple(value: &Value) -> Option<&Tuple> {
+    let tuple = value.downcast::<Tuple>()?;
+    (value.shape().is_builtin()
+        || tuple.vm().shape_of(value).class().known_traits().has(Traits::NATIVE_EQ))
+    .then_some(tuple)
+}
+
+/// `left == right` for numbers, strings and shallow tuples of them, without running Python code.
 #[inline(never)]
 pub fn quick_equal(left: &Value, right: &Value) -> Option<bool> {
-    let (Some(left), Some(right)) = (left.exact::<Tuple>(), right.exact::<Tuple>()) else {
+    quick_equal_within(4, left, right)
+}
+
+fn quick_equal_within(depth: u32, left: &Value, right: &Value) -> Option<bool> {
+    let (Some(left), Some(right)) = (plain_tuple(left), plain_tuple(right)) else {
         return quick_scalar_equal(left, right);
     };
-    for (ours, theirs) in left.iter().zip(right.iter()) {
-        if !ours.is(theirs) && !quick_scalar_equal(ours, theirs)? {
+    for (ours, theirs) in left.iter().zip(right.iter()).filter(|(ours, theirs)| !ours.is(theirs)) {
+        if ours.word().both_ints(theirs.word())
+            || !quick_equal_within(depth.checked_sub(1)?, ours, theirs)?
+        {
             return Some(false);
         }
     }

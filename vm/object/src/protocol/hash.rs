@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, Hasher};
 
 use crate::class::{Builtin, ShapeId, Traits};
 use crate::types::{Bytes, Int, Set, Str, Tuple};
-use crate::{Handle, Name, PyResult, Value, Vm};
+use crate::{Name, PyResult, Value, Vm};
 
 const MODULUS_BITS: u32 = 61;
 const MODULUS: u64 = (1 << MODULUS_BITS) - 1;
@@ -61,17 +61,30 @@ pub fn identity_hash(value: &Value) -> i64 {
     if value.is_none() { NONE_HASH } else { finish(value.id().rotate_right(4) as i64) }
 }
 
-/// The hash of a small int or an exact `str`.
+/// The hash, if it can be had without running Python code or looking up a method.
 #[inline(always)]
 pub fn quick_hash(value: &Value) -> Option<i64> {
-    match value.as_small_int() {
-        Some(small) => Some(int_hash(Int::Small(small))),
-        None => value
-            .header()
-            .filter(|header| header.shape() == ShapeId::STR)
-            .and(value.as_str())
-            .map(Str::hash),
+    match (value.as_small_int(), value.exact::<Str>()) {
+        (Some(small), _) => Some(int_hash(Int::Small(small))),
+        (_, Some(string)) => Some(string.hash()),
+        _ => other_quick_hash(value),
     }
+}
+
+#[inline(never)]
+fn other_quick_hash(value: &Value) -> Option<i64> {
+    let Some(header) = value.header() else {
+        let of_number = value.as_float().map_or(value.as_bool().map(i64::from), float_hash);
+        return of_number.or(value.is_none().then_some(NONE_HASH));
+    };
+    if let Some(tuple) = value.exact::<Tuple>() {
+        return tuple.known_hash();
+    }
+    let traits = header.vm().shapes.find(header.shape())?.class().known_traits();
+    if traits.has(Traits::OBJECT_HASH) {
+        return Some(identity_hash(value));
+    }
+    value.downcast::<Tuple>().filter(|_| traits.has(Traits::NATIVE_HASH))?.known_hash()
 }
 
 impl Vm {
@@ -108,12 +121,11 @@ impl Vm {
 
     fn hash_by_class(&self, value: &Value) -> PyResult<i64> {
         match value.shape() {
-            ShapeId::TUPLE => value.downcast::<Tuple>().map(|tuple| self.hash_items(tuple)),
+            ShapeId::TUPLE => value.downcast::<Tuple>().map(|tuple| tuple.hash(self)),
             ShapeId::INT => value.as_int().map(|number| Ok(int_hash(number))),
             ShapeId::FLOAT => value.as_float().and_then(float_hash).map(Ok),
             ShapeId::BYTES => value.downcast::<Bytes>().map(|bytes| Ok(bytes.hash())),
             ShapeId::FROZEN_SET => value.downcast::<Set>().map(|set| Ok(set.frozen_hash())),
-            _ if value.word().is_bool() => value.as_bool().map(|truth| Ok(truth.into())),
             _ => None,
         }
         .unwrap_or_else(|| self.call_hash(value))
@@ -123,6 +135,11 @@ impl Vm {
         let class = self.class_of(value);
         if class.traits().has(Traits::OBJECT_HASH) {
             return Ok(identity_hash(value));
+        }
+        if let Some(tuple) =
+            value.downcast::<Tuple>().filter(|_| class.traits().has(Traits::NATIVE_HASH))
+        {
+            return tuple.hash(self);
         }
         let method = class.lookup(Name::__hash__).filter(|method| !method.is_none());
         let method =

@@ -77,6 +77,15 @@ impl Str {
         self.hash.get()
     }
 
+    /// Settles most cases without a call.
+    #[inline(always)]
+    pub fn equals(&self, other: &Str) -> bool {
+        self.is(other)
+            || self.byte_len == other.byte_len
+                && self.as_bytes().first() == other.as_bytes().first()
+                && self.text() == other.text()
+    }
+
     pub(crate) fn remember_hash(&self, hash: i64) {
         self.hash.set(hash);
     }
@@ -105,6 +114,7 @@ impl Str {
         if self.is_ascii() { index.min(self.len()) } else { self.search_offset(index) }
     }
 
+    #[inline(never)]
     fn search_offset(&self, index: usize) -> usize {
         if index >= self.len() {
             return self.byte_len();
@@ -112,8 +122,25 @@ impl Str {
         if index < INDEX_STRIDE || self.len() <= LONGEST_UNINDEXED {
             return self.text().offset_of(index);
         }
-        let nearby = self.with_index(|offsets| offsets[index / INDEX_STRIDE] as usize);
-        nearby + self.text()[nearby..].offset_of(index % INDEX_STRIDE)
+        // Scanners mostly ask for the place that they asked for last, or one soon after.
+        let (last, this) = (&self.header.vm().last_str_place, self.header.word());
+        let (known_index, known_offset) = match last.get() {
+            (string, known, offset)
+                if string == this && index.wrapping_sub(known) < INDEX_STRIDE =>
+            {
+                (known, offset)
+            }
+            _ => (
+                index - index % INDEX_STRIDE,
+                self.with_index(|offsets| offsets[index / INDEX_STRIDE] as usize),
+            ),
+        };
+        let mut offset = known_offset;
+        for _ in known_index..index {
+            offset += self.as_bytes()[offset].leading_ones().max(1) as usize;
+        }
+        last.set((this, index, offset));
+        offset
     }
 
     /// The inverse of [`Str::offset_of`]. Logarithmic time.
@@ -141,6 +168,7 @@ impl Str {
 
     fn forget_index(&self) {
         if !self.is_ascii() && self.len() > LONGEST_UNINDEXED {
+            self.header.vm().last_str_place.set((crate::Word::UNBOUND, 0, 0));
             self.header.vm().str_indexes.borrow_mut().remove(&self.header.word().0);
         }
     }

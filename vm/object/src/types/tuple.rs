@@ -1,5 +1,6 @@
 //! `tuple`: items stored right after the header.
 
+use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::ptr::{self, NonNull};
@@ -8,13 +9,15 @@ use std::slice;
 use super::Span;
 use crate::class::{Builtin, Class, ShapeId};
 use crate::heap::{Header, Object, SizeClass, Trace, Visitor, core_object, write_object};
-use crate::{Field, Handle, Ref, Value, Vm, Word};
+use crate::{Field, Handle, PyResult, Ref, Value, Vm, Word};
 
 /// Invariant: `len` values follow, and never change.
 #[repr(C)]
 pub struct Tuple {
     header: Header,
     len: usize,
+    /// -1 until it is needed.
+    hash: Cell<i64>,
 }
 
 core_object!(Tuple, Tuple);
@@ -36,6 +39,22 @@ impl Tuple {
         unsafe { slice::from_raw_parts(self.data().cast(), self.len) }
     }
 
+    #[inline(always)]
+    fn new(header: Header, len: usize) -> Tuple {
+        Tuple { header, len, hash: Cell::new(-1) }
+    }
+
+    #[inline]
+    pub fn known_hash(&self) -> Option<i64> {
+        Some(self.hash.get()).filter(|hash| *hash != -1)
+    }
+
+    #[inline]
+    pub fn hash(&self, vm: &Vm) -> PyResult<i64> {
+        self.known_hash()
+            .map_or_else(|| vm.hash_items(self).inspect(|hash| self.hash.set(*hash)), Ok)
+    }
+
     /// An exact `tuple`.
     pub fn slice(&self, vm: &Vm, span: Span) -> Ref<Tuple> {
         match span.contiguous() {
@@ -55,7 +74,7 @@ impl Tuple {
     pub unsafe fn quick(vm: &Vm, len: usize, mut item: impl FnMut(usize) -> Word) -> Option<Word> {
         let cell = vm.heap.pop_cell(SizeClass::new(Tuple::size_for(len), true)?)?;
         unsafe {
-            let tuple = write_object(cell, Tuple { header: Header::new(ShapeId::TUPLE), len });
+            let tuple = write_object(cell, Tuple::new(Header::new(ShapeId::TUPLE), len));
             (0..len).for_each(|index| tuple.data().cast::<Word>().add(index).write(item(index)));
             Some(tuple.into_word())
         }
@@ -72,7 +91,7 @@ impl Tuple {
     ) -> Ref<Tuple> {
         unsafe {
             // The iterator may look at the heap, so the tuple is whole at every step.
-            let tuple = write_object(cell, Tuple { header, len: 0 });
+            let tuple = write_object(cell, Tuple::new(header, 0));
             for index in 0..len {
                 tuple.data().add(index).write(items.next().unwrap_or(Value::NONE));
                 (*cell.cast::<Tuple>().as_ptr()).len = index + 1;
@@ -112,7 +131,7 @@ impl Vm {
         let cell = self.allocate(Tuple::size_for(N), true);
         // SAFETY: the cell has room, and the items move into it.
         unsafe {
-            let tuple = write_object(cell, Tuple { header: Header::new(ShapeId::TUPLE), len: N });
+            let tuple = write_object(cell, Tuple::new(Header::new(ShapeId::TUPLE), N));
             (0..N).for_each(|index| {
                 tuple.data().cast::<Word>().add(index).write(items[index].word())
             });
@@ -122,7 +141,7 @@ impl Vm {
 
     pub fn empty_tuple(&self) -> Ref<Tuple> {
         self.empty_tuple.get().unwrap_or_else(|| {
-            let tuple = self.place(false, Tuple { header: Header::new(ShapeId::TUPLE), len: 0 });
+            let tuple = self.place(false, Tuple::new(Header::new(ShapeId::TUPLE), 0));
             self.empty_tuple.set(tuple.clone());
             tuple
         })

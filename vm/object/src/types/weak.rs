@@ -74,6 +74,21 @@ impl Vm {
         Ok(reference)
     }
 
+    /// The oldest live reference to `target` that is `wanted`, which must not make or drop one.
+    pub fn find_weak_reference(
+        &self,
+        target: &Value,
+        wanted: impl Fn(&Native<WeakReference>) -> bool,
+    ) -> Option<Ref<Native<WeakReference>>> {
+        self.weak_references
+            .borrow()
+            .get(&target.id())?
+            .iter()
+            .map(listed)
+            .find(|it| wanted(it))
+            .map(Object::to_ref)
+    }
+
     /// The live references to `target`, oldest first.
     pub fn weak_references_to(&self, target: &Value) -> Vec<Ref<Native<WeakReference>>> {
         let table = self.weak_references.borrow();

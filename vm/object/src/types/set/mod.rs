@@ -134,6 +134,16 @@ impl Set {
         Ok(self.locate(vm, key, hash)?.is_ok())
     }
 
+    /// As [`Set::contains`], if that can neither fail nor run Python code.
+    #[inline]
+    pub fn quick_contains(&self, key: &Value) -> Option<bool> {
+        match self.search(key, crate::protocol::quick_hash(key)?, &[]) {
+            Search::Found(_) => Some(true),
+            Search::Absent(_) => Some(false),
+            Search::MustCompare(_) => None,
+        }
+    }
+
     /// Returns whether the key was new.
     #[inline]
     pub fn add(&self, vm: &Vm, key: &Value) -> PyResult<bool> {
