@@ -169,6 +169,13 @@ fn a_syntax_error_shows_file_line_and_caret() {
 }
 
 #[test]
+fn a_null_byte_is_reported_with_its_line() {
+    let errors = Folder::with(&[("main.py", "x = 1\r\ny = '\0'\n")]).run(&["main.py"]).errors;
+    let expected = "  File \"main.py\", line 2\n    y = '\nSyntaxError: source code cannot contain null bytes\n";
+    assert_eq!(errors, expected);
+}
+
+#[test]
 fn exit_waits_for_threads_then_runs_callbacks_and_finalizers() {
     let script = "import atexit, threading, time\n\
         class Last:\n  def __del__(self): print('finalizer')\n\

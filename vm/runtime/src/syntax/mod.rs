@@ -51,7 +51,15 @@ pub fn compile_text(vm: &Vm, source: &str, options: &Options<'_>) -> PyResult<Re
 
 /// Compiles the contents of a module's file.
 pub fn compile_file(vm: &Vm, contents: &[u8], filename: &Text) -> PyResult<Ref<Code>> {
-    compile_text(vm, &decode(vm, contents, filename)?, &options(vm, filename, Mode::Exec))
+    let source = decode(vm, contents, filename)?;
+    if let Some((before, _)) = source.split_once('\0') {
+        let before = source::normalize_newlines(before);
+        let line = Location::whole_line(before.split('\n').count() as i32);
+        let mut error = CompileError::at(line, "source code cannot contain null bytes");
+        error.text = before.rsplit('\n').next().map(str::to_owned);
+        return Err(raise(vm, *error, filename));
+    }
+    compile_text(vm, &source, &options(vm, filename, Mode::Exec))
 }
 
 pub fn decode<'a>(vm: &Vm, bytes: &'a [u8], filename: &Text) -> PyResult<Cow<'a, str>> {
