@@ -69,6 +69,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &functools::MODULE,
     &gc::MODULE,
     &hashes::blake2::MODULE,
+    &hashes::keyed::MODULE,
     &hashes::standard::MD5_MODULE,
     &hashes::standard::SHA1_MODULE,
     &hashes::standard::SHA2_MODULE,

@@ -6,7 +6,8 @@
 
 use std::borrow::{Borrow, Cow};
 use std::fmt;
-use std::ops::{Bound, Deref, Index, RangeBounds};
+use std::ops::{Deref, Index};
+use std::slice::SliceIndex;
 
 /// A borrowed Python string.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -76,7 +77,21 @@ impl Text {
 
     #[inline]
     pub fn is_ascii(&self) -> bool {
-        self.0.is_ascii()
+        // Most texts are short, and `std` takes the end of one byte by byte.
+        const HIGH_BITS: u64 = u64::from_ne_bytes([0x80; 8]);
+        let bytes = &self.0;
+        let any_bits = match (bytes.last_chunk(), bytes.first_chunk().zip(bytes.last_chunk())) {
+            _ if bytes.len() > 256 => return bytes.is_ascii(),
+            (Some(last), _) => {
+                let words = bytes.as_chunks().0.iter().copied().map(u64::from_ne_bytes);
+                words.fold(u64::from_ne_bytes(*last), |bits, word| bits | word)
+            }
+            (_, Some((first, last))) => {
+                (u32::from_ne_bytes(*first) | u32::from_ne_bytes(*last)).into()
+            }
+            _ => bytes.iter().fold(0, |bits, byte| bits | byte).into(),
+        };
+        any_bits & HIGH_BITS == 0
     }
 
     #[inline]
@@ -100,14 +115,12 @@ impl Text {
 }
 
 /// Slices by byte offsets, which must lie between code points.
-impl<R: RangeBounds<usize>> Index<R> for Text {
+impl<R: SliceIndex<[u8], Output = [u8]>> Index<R> for Text {
     type Output = Text;
 
     #[inline]
     fn index(&self, range: R) -> &Text {
-        let bounds: (Bound<usize>, Bound<usize>) =
-            (range.start_bound().cloned(), range.end_bound().cloned());
-        Text::from_trusted_bytes(&self.0[bounds])
+        Text::from_trusted_bytes(&self.0[range])
     }
 }
 
@@ -139,7 +152,12 @@ impl Iterator for CodePoints<'_> {
 
     #[inline]
     fn next(&mut self) -> Option<u32> {
-        let width = self.0.first()?.leading_ones().max(1) as usize;
+        let (first, rest) = self.0.split_first()?;
+        if first.is_ascii() {
+            self.0 = rest;
+            return Some((*first).into());
+        }
+        let width = first.leading_ones() as usize;
         let (encoded, rest) = self.0.split_at(width);
         self.0 = rest;
         Some(decode(encoded))
@@ -294,3 +312,19 @@ macro_rules! lossy_formats {
 }
 
 lossy_formats!(Display for Text, Debug for Text, Display for TextBuf, Debug for TextBuf);
+
+#[cfg(test)]
+mod tests {
+    use super::Text;
+
+    #[test]
+    fn one_foreign_character_is_seen_anywhere() {
+        for (before, after) in
+            (0..20).chain([300]).flat_map(|before| (0..20).map(move |after| (before, after)))
+        {
+            let [before, after] = [before, after].map(|len| "a".repeat(len));
+            assert!(Text::new(&format!("{before}{after}")).is_ascii());
+            assert!(!Text::new(&format!("{before}é{after}")).is_ascii());
+        }
+    }
+}

@@ -35,6 +35,11 @@ pub(super) mod methods {
 
     #[method(role = Sequence)]
     fn __add__(vm: &Vm, bytes: ByteString<'_>, value: &Value) -> PyResult {
+        if let (ByteString::Fixed(first), Some(second @ [_, ..])) =
+            (bytes, value.exact::<Bytes>().map(|it| &it[..]))
+        {
+            return vm.value(vm.concat_bytes(first, second));
+        }
         match addend(vm, bytes, value)? {
             more if more.is_empty() => bytes.unchanged(vm),
             more => bytes.like(vm, &[&*bytes.bytes(), &more.bytes()].concat()),

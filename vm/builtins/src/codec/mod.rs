@@ -62,9 +62,10 @@ pub fn decode_text(
     errors: &str,
     is_final: bool,
 ) -> PyResult<(Ref<Str>, usize)> {
+    let is_ascii = || Text::from_trusted_bytes(bytes).is_ascii();
     let is_text_already = match codec {
-        Codec::Utf8 => str::from_utf8(bytes).is_ok(),
-        Codec::Ascii | Codec::Latin1 => bytes.is_ascii(),
+        Codec::Utf8 => is_ascii() || str::from_utf8(bytes).is_ok(),
+        Codec::Ascii | Codec::Latin1 => is_ascii(),
         _ => false,
     };
     if is_text_already {

@@ -3,6 +3,7 @@
 use std::slice;
 
 use taipan_object::prelude::*;
+use taipan_text::Units;
 use taipan_text::codec::{Codec, Decoded, Fault};
 
 use super::handlers::field;
@@ -159,7 +160,13 @@ pub fn encode_with(
     errors: &str,
 ) -> PyResult<Vec<u8>> {
     let (mut out, mut recovery, mut start) = (Vec::with_capacity(text.byte_len()), None, 0);
-    while let Err(fault) = codec.encode(vm, &mut out, &text.text()[start..])? {
+    while let Err(mut fault) = codec.encode(vm, &mut out, &text.text()[start..])? {
+        if errors == "surrogateescape" {
+            // The escaped bytes at the start of a run are not to be blamed for the rest.
+            let escaped =
+                text.text()[start + fault.start..].leading(|it| (0xdc80..0xdd00).contains(&it));
+            fault.end = fault.end.min(if escaped > 0 { fault.start + escaped } else { usize::MAX });
+        }
         let fault = Fault {
             start: text.index_at(start + fault.start),
             end: text.index_at(start + fault.end),

@@ -78,10 +78,16 @@ pub fn handler(vm: &Vm, name: &str) -> PyResult {
         })
 }
 
+/// In lower case, with one underscore for each run of punctuation inside.
+fn normalized(name: &str) -> String {
+    let words = name.split(|it: char| !it.is_ascii_alphanumeric() && it != '.');
+    Vec::from_iter(words.filter(|word| !word.is_empty())).join("_").to_ascii_lowercase()
+}
+
 /// `codecs.lookup(name)`: a tuple of four items.
 pub fn lookup(vm: &Vm, name: &str) -> PyResult<Ref<Tuple>> {
     check_name(vm, name)?;
-    let (registry, key) = (vm.state::<Registry>(), name.to_ascii_lowercase().replace(' ', "-"));
+    let (registry, key) = (vm.state::<Registry>(), normalized(name));
     if let Some(known) = registry.found.borrow().get(&key) {
         return Ok(known.clone());
     }

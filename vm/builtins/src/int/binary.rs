@@ -52,11 +52,19 @@ pub(super) mod methods {
         #[keyword]
         #[default(false)]
         signed: bool,
-    ) -> PyResult<Vec<u8>> {
+    ) -> PyResult {
         let length = usize::try_from(length)
             .map_err(|_| vm.value_error("length argument must be non-negative"))?;
         if number.is_negative() && !signed {
             return Err(vm.overflow_error("can't convert negative int to unsigned"));
+        }
+        if let (Int::Small(small @ 0..), ..=8) = (number, length)
+            && number.bit_length() + usize::from(signed) <= 8 * length
+        {
+            return match byteorder {
+                ByteOrder::Little => vm.value(&small.to_le_bytes()[..length]),
+                ByteOrder::Big => vm.value(&small.to_be_bytes()[8 - length..]),
+            };
         }
         let mut bytes = to_le_bytes(number, signed);
         let padding = length.checked_sub(bytes.len());
@@ -68,7 +76,7 @@ pub(super) mod methods {
         if byteorder == ByteOrder::Big {
             bytes.reverse();
         }
-        Ok(bytes)
+        vm.value(bytes)
     }
 
     /// The number that `bytes` stand for, in two's complement if `signed`.

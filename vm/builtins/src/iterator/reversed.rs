@@ -36,6 +36,21 @@ impl Reversed {
         sequence.downcast().filter(|_| self.reads_list)
     }
 
+    #[inline(never)]
+    fn step(&self, vm: &Vm, sequence: &Value) -> PyResult<Option<Value>> {
+        let item = match (self.remaining.get().checked_sub(1), self.as_list(sequence)) {
+            (None, _) => Ok(None),
+            (Some(position), Some(list)) => Ok(list.get(position)),
+            (Some(position), None) => vm
+                .suppress(Builtin::IndexError, vm.get_item(sequence, &vm.new_int(position as i64))),
+        };
+        match item {
+            Ok(Some(_)) => self.remaining.set(self.remaining.get().saturating_sub(1)),
+            _ => drop(self.sequence.take()),
+        }
+        item
+    }
+
     fn sequence_len(&self, vm: &Vm) -> PyResult<usize> {
         let Some(sequence) = self.sequence.get() else { return Ok(0) };
         self.as_list(&sequence).map_or_else(|| vm.len(&sequence), |list| Ok(list.len()))
@@ -68,19 +83,12 @@ mod methods {
     #[method]
     fn __next__(vm: &Vm, reversed: &Native<Reversed>) -> PyResult<Option<Value>> {
         let Some(sequence) = reversed.sequence.get() else { return Ok(None) };
-        let item = match (reversed.remaining.get().checked_sub(1), reversed.as_list(&sequence)) {
-            (None, _) => Ok(None),
-            (Some(position), Some(list)) => Ok(list.get(position)),
-            (Some(position), None) => vm.suppress(
-                Builtin::IndexError,
-                vm.get_item(&sequence, &vm.new_int(position as i64)),
-            ),
-        };
-        match item {
-            Ok(Some(_)) => reversed.remaining.set(reversed.remaining.get().saturating_sub(1)),
-            _ => drop(reversed.sequence.take()),
+        let last = reversed.remaining.get().wrapping_sub(1);
+        if let Some(item) = reversed.as_list(&sequence).and_then(|list| list.get(last)) {
+            reversed.remaining.set(last);
+            return Ok(Some(item));
         }
-        item
+        reversed.step(vm, &sequence)
     }
 
     #[method]

@@ -33,7 +33,9 @@ fn sort_items(vm: &Vm, items: &mut Vec<Value>, key: Option<&Value>, reverse: boo
         order.reverse();
     }
     *items = order.into_iter().map(|position| mem::take(&mut items[position])).collect();
-    Ok(())
+    // The keys' finalizers run while the list still looks empty.
+    drop(keys);
+    vm.poll()
 }
 
 fn call_on_each(vm: &Vm, function: &Value, items: &[Value]) -> PyResult<Vec<Value>> {
@@ -78,8 +80,21 @@ fn order_of(vm: &Vm, keys: &[Value], backwards: bool) -> PyResult<Vec<usize>> {
         entries.sort_by(|left, right| left.0.cmp(&right.0));
         return Ok(positions(entries));
     }
-    if let Some(mut entries) = numbered(keys, backwards, Value::exact::<Tuple>) {
-        merge_sort(&mut entries, |left, right| tuple_precedes(vm, left.0, right.0))?;
+    // Tuples are ranked by their first items, if those are all of one simple type.
+    let ranked = |rank: fn(&Value) -> Option<i64>| {
+        numbered(keys, backwards, |key| {
+            key.exact::<Tuple>().and_then(|it| Some((rank(it.first()?)?, it)))
+        })
+    };
+    let tuples = ranked(Value::as_small_int)
+        .or_else(|| ranked(float_rank))
+        .or_else(|| ranked(|first| Some(text_rank(first)?.0.cast_signed() ^ i64::MIN)))
+        .or_else(|| ranked(|_| Some(0)));
+    if let Some(mut entries) = tuples {
+        merge_sort(&mut entries, |(left, _), (right, _)| match left.0 == right.0 {
+            true => vm.poll().and_then(|()| tuple_precedes(vm, left.1, right.1)),
+            false => Ok(left.0 < right.0),
+        })?;
         return Ok(positions(entries));
     }
     let mut entries = numbered(keys, backwards, Some).unwrap_or_default();
@@ -105,7 +120,7 @@ fn text_rank(key: &Value) -> Option<(u64, &[u8])> {
     Some((u64::from_be_bytes(prefix), bytes))
 }
 
-#[inline]
+#[inline(never)]
 fn tuple_precedes(vm: &Vm, left: &[Value], right: &[Value]) -> PyResult<bool> {
     for (ours, theirs) in left.iter().zip(right) {
         if !vm.same_or_equal(ours, theirs)? {

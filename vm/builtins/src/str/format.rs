@@ -37,7 +37,7 @@ impl Formatter<'_> {
         let vm = self.vm;
         let levels =
             levels.checked_sub(1).ok_or_else(|| vm.value_error("Max string recursion exceeded"))?;
-        let mut out = TextBuf::with_capacity(template.byte_len() + 48);
+        let mut out = TextBuf::with_capacity(template.byte_len() + 112);
         while let Some(piece) =
             braces::next_piece(&mut template).map_err(|it| vm.value_error(it))?
         {

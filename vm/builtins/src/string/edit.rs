@@ -16,6 +16,14 @@ pub(crate) fn replace<S: Stringlike>(
 ) -> PyResult {
     let contents = text.lend();
     let [units, old_units, new_units] = [&*contents, old, new].map(S::Units::wrap);
+    if let (&[old], &[new], ..0) = (old, new, most)
+        && search::find(&contents, &[old]).is_some()
+    {
+        return text.like(
+            vm,
+            &Vec::from_iter(contents.iter().map(|it| if *it == old { new } else { *it })),
+        );
+    }
     // The size of a result that cannot grow needs no count.
     let growth = new.len().saturating_sub(old.len());
     let count =

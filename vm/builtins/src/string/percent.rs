@@ -54,7 +54,7 @@ impl<'a> Formatter<'a> {
     fn new(vm: &'a Vm, template: &'a Text, operand: &'a Value, is_bytes: bool) -> Formatter<'a> {
         let arguments = operand.downcast::<Tuple>().map_or(slice::from_ref(operand), |it| it);
         let (reader, out) =
-            (Reader(template.as_bytes()), TextBuf::with_capacity(template.byte_len() + 48));
+            (Reader(template.as_bytes()), TextBuf::with_capacity(template.byte_len() + 112));
         Formatter { vm, template, reader, operand, arguments, keyed: None, is_bytes, out }
     }
 

@@ -70,8 +70,8 @@ impl Date {
             .find(|year| ordinal <= days_before_year(year + 1))
             .unwrap_or(estimate + 2);
         let day_of_year = (ordinal - days_before_year(within("year", year, YEARS)?)) as i32;
-        let month =
-            (1..=12).rfind(|month| days_before_month(year, *month) < day_of_year).unwrap_or(1);
+        let month = day_of_year / 32 + 1;
+        let month = month + i32::from(days_before_month(year, month + 1) < day_of_year);
         Ok(Date { year, month, day: day_of_year - days_before_month(year, month) })
     }
 

@@ -86,7 +86,7 @@ fn at_timestamp(vm: &Vm, class: &Class, timestamp: i128, zone: Option<Zone>) -> 
 fn naive_utc(
     vm: &Vm,
     class: &Class,
-    timestamp: i128,
+    timestamp: impl FnOnce() -> PyResult<i128>,
     [method, replacement]: [&str; 2],
 ) -> PyResult {
     let message = format!(
@@ -94,7 +94,7 @@ fn naive_utc(
          timezone-aware objects to represent datetimes in UTC: datetime.datetime.{replacement}."
     );
     vm.warn(Builtin::DeprecationWarning, &message)?;
-    local::universal_moment(vm, timestamp, Zone::default())?.instance_of(vm, class)
+    local::universal_moment(vm, timestamp()?, Zone::default())?.instance_of(vm, class)
 }
 
 #[natives("datetime")]
@@ -174,13 +174,13 @@ mod constructors {
     /// The present moment in UTC, with no zone. Deprecated.
     #[classmethod]
     fn utcnow(vm: &Vm, class: &Class) -> PyResult {
-        naive_utc(vm, class, local::now(vm)?, ["utcnow", "now(datetime.UTC)"])
+        naive_utc(vm, class, || local::now(vm), ["utcnow", "now(datetime.UTC)"])
     }
 
     /// The moment of a timestamp in UTC, with no zone. Deprecated.
     #[classmethod]
     fn utcfromtimestamp(vm: &Vm, class: &Class, timestamp: &Value) -> PyResult {
-        let timestamp = local::timestamp(vm, timestamp, f64::round_ties_even)?;
+        let timestamp = || local::timestamp(vm, timestamp, f64::round_ties_even);
         naive_utc(
             vm,
             class,

@@ -36,8 +36,10 @@ impl Moment {
 
     /// The inverse of [`Moment::reading`]. An error is that of a ValueError.
     pub fn from_reading(reading: i128, zone: Zone) -> Result<Moment, String> {
-        let date = Date::from_ordinal(reading.div_euclid(DAY.into()) as i64 + EPOCH)?;
-        Ok(Moment::new(date, Time::at(Clock(reading.rem_euclid(DAY.into()) as i64), zone)))
+        // Dividing 128 bits is slow, and no reading that needs them is in range.
+        let reading = reading.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
+        let date = Date::from_ordinal(reading.div_euclid(DAY) + EPOCH)?;
+        Ok(Moment::new(date, Time::at(Clock(reading.rem_euclid(DAY)), zone)))
     }
 
     pub fn shifted(&self, vm: &Vm, microseconds: i128) -> PyResult<Moment> {

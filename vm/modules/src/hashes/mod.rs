@@ -1,6 +1,7 @@
-//! The modules under `hashlib`: `_md5`, `_sha1`, `_sha2`, `_sha3` and `_blake2`.
+//! The modules under `hashlib`: `_md5`, `_sha1`, `_sha2`, `_sha3`, `_blake2` and `_hashlib`.
 
 pub mod blake2;
+pub mod keyed;
 pub mod standard;
 
 use std::cell::RefCell;

@@ -127,6 +127,25 @@ fn extendable<const RATE: usize>(name: &'static str) -> Hash {
     Hash::new(name, 0, RATE, Extendable(shake::Shake::<RATE>::default()))
 }
 
+/// A fresh hash, by a name in any of its usual spellings.
+pub(super) fn named(name: &str) -> Option<Hash> {
+    Some(match name.to_ascii_lowercase().replace(['-', '_'], "").as_str() {
+        "md5" => fixed::<md5::Md5>("md5"),
+        "sha1" => fixed::<sha1::Sha1>("sha1"),
+        "sha224" => fixed::<sha2::Sha224>("sha224"),
+        "sha256" => fixed::<sha2::Sha256>("sha256"),
+        "sha384" => fixed::<sha2::Sha384>("sha384"),
+        "sha512" => fixed::<sha2::Sha512>("sha512"),
+        "sha3224" => fixed::<sha3::Sha3_224>("sha3_224"),
+        "sha3256" => fixed::<sha3::Sha3_256>("sha3_256"),
+        "sha3384" => fixed::<sha3::Sha3_384>("sha3_384"),
+        "sha3512" => fixed::<sha3::Sha3_512>("sha3_512"),
+        "shake128" => extendable::<168>("shake_128"),
+        "shake256" => extendable::<136>("shake_256"),
+        _ => return None,
+    })
+}
+
 #[natives]
 mod sponge {
     #[getter]

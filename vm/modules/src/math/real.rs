@@ -353,7 +353,7 @@ pub(super) mod functions {
         if steps == 0 || x.is_nan() {
             return Ok(x);
         }
-        if steps >= distance.abs() || y.is_nan() {
+        if steps > distance.abs() || y.is_nan() {
             return Ok(y);
         }
         let reached = ordinal(x) + steps * distance.signum();

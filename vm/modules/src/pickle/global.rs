@@ -48,6 +48,7 @@ pub(super) fn resolve(vm: &Vm, start: Value, name: &Text) -> PyResult {
 
 pub(super) fn import(vm: &Vm, module: &Str) -> PyResult {
     match module.as_str() {
+        Some("") => Err(vm.value_error("Empty module name")),
         Some(name) => vm.import(name),
         None => vm.call(&vm.import_from("importlib", "import_module")?, &[module.to_value()]),
     }

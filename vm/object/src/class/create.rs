@@ -11,9 +11,13 @@ use crate::native::{ClassDef, ClassId, Member};
 use crate::types::{Dict, GetSet, SlotMember, Str, Tuple};
 use crate::{Field, Handle, Name, PyResult, Ref, Value, Vm, Word};
 
+const RECENT_CLASSES: usize = 64;
+
 pub(crate) struct ClassTable {
     builtins: [Field<Ref<Class>>; Builtin::COUNT],
     others: RefCell<HashMap<*const ClassDef, Ref<Class>>>,
+    /// Some of `others`, by the address of their definitions, to spare the hashing.
+    recent: [Cell<(*const ClassDef, Word)>; RECENT_CLASSES],
     /// Weak. Classes whose MRO goes outside their bases, so that any change may concern them.
     irregular: RefCell<Vec<Word>>,
 }
@@ -23,6 +27,7 @@ impl ClassTable {
         ClassTable {
             builtins: [const { Field::empty() }; _],
             others: RefCell::default(),
+            recent: [const { Cell::new((ptr::null(), Word::UNBOUND)) }; _],
             irregular: RefCell::default(),
         }
     }
@@ -98,7 +103,19 @@ impl Vm {
         self.classes.builtins[builtin as usize].set(class);
     }
 
+    #[inline]
     fn defined_class(&self, definition: &'static ClassDef) -> &Class {
+        let index = ptr::from_ref(definition).addr() / size_of::<ClassDef>() % RECENT_CLASSES;
+        let recent = &self.classes.recent[index];
+        if !ptr::eq(recent.get().0, definition) {
+            recent.set((definition, self.find_defined_class(definition).header.word()));
+        }
+        // SAFETY: the table never gives a class up.
+        unsafe { recent.get().1.object() }
+    }
+
+    #[inline(never)]
+    fn find_defined_class(&self, definition: &'static ClassDef) -> &Class {
         if let Some(builtin) = definition.builtin {
             return self.builtin_class(builtin);
         }

@@ -212,7 +212,22 @@ impl Vm {
         {
             return Ok(holds(comparison, None).into());
         }
-        self.compare_items(left.iter(), comparison, right.iter())
+        self.check_stack()?;
+        let pair_at = |position| left.get(position).zip(right.get(position));
+        let mut position = 0;
+        while let Some((ours, theirs)) = pair_at(position)
+            && self.same_or_equal(&ours, &theirs)?
+        {
+            position += 1;
+        }
+        // Comparing may have changed either list, so the pair is read again.
+        match (pair_at(position), comparison) {
+            (None, _) => Ok(holds(comparison, Some(left.len().cmp(&right.len()))).into()),
+            (Some(_), Comparison::Equal | Comparison::NotEqual) => {
+                Ok(holds(comparison, None).into())
+            }
+            (Some((ours, theirs)), _) => self.compare(&ours, comparison, &theirs),
+        }
     }
 
     #[inline]

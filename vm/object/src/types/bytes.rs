@@ -64,6 +64,22 @@ impl Vm {
         Ok(unsafe { Bytes::write(cell, Header::new(ShapeId::BYTES), contents) })
     }
 
+    pub fn concat_bytes(&self, first: &[u8], second: &[u8]) -> PyResult<Ref<Bytes>> {
+        let len = first.len() + second.len();
+        let cell =
+            self.try_allocate(Bytes::size_for(len), false).ok_or_else(|| self.memory_error())?;
+        // SAFETY: the cell has room for both parts.
+        unsafe {
+            let bytes = write_object(
+                cell,
+                Bytes { header: Header::new(ShapeId::BYTES), len, hash: Cell::new(-1) },
+            );
+            bytes.data().copy_from_nonoverlapping(first.as_ptr(), first.len());
+            bytes.data().add(first.len()).copy_from_nonoverlapping(second.as_ptr(), second.len());
+            Ok(bytes)
+        }
+    }
+
     pub(crate) fn new_bytes_instance(&self, class: &Class, contents: &[u8]) -> Ref<Bytes> {
         if class.is_builtin(Builtin::Bytes) {
             return self.new_bytes(contents);

@@ -121,7 +121,9 @@ impl List {
             Some(items) => self.extend_from_slice(vm, items),
             None => {
                 let mut items = vm.items(iterable)?;
-                self.reserve(vm, vm.length_hint(iterable, 0)?)?;
+                // A hint that no list could meet is taken for a mistake.
+                let hint = vm.length_hint(iterable, 0)?;
+                self.reserve(vm, if self.len() + hint > isize::MAX as usize { 0 } else { hint })?;
                 items.try_for_each(|item| self.push(vm, item?))
             }
         }

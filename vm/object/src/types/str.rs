@@ -339,16 +339,19 @@ impl Vm {
     }
 
     /// The string of one code point.
-    #[inline]
+    #[inline(always)]
     pub fn new_char(&self, point: u32) -> Ref<Str> {
         match u8::try_from(point) {
             Ok(point) => self.latin1_char(point).to_ref(),
-            Err(_) => match char::from_u32(point) {
-                Some(scalar) => {
-                    self.join_texts(&[Text::new(scalar.encode_utf8(&mut [0; 4]))], 1, 0)
-                }
-                None => self.copy_str(&TextBuf::from_iter([point])),
-            },
+            Err(_) => self.new_wide_char(point),
+        }
+    }
+
+    #[inline(never)]
+    fn new_wide_char(&self, point: u32) -> Ref<Str> {
+        match char::from_u32(point) {
+            Some(scalar) => self.join_texts(&[Text::new(scalar.encode_utf8(&mut [0; 4]))], 1, 0),
+            None => self.copy_str(&TextBuf::from_iter([point])),
         }
     }
 

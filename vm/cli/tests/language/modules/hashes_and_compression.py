@@ -1,6 +1,7 @@
 import binascii
 import bz2
 import hashlib
+import hmac
 import zlib
 
 for name in ("md5", "sha1", "sha224", "sha512", "sha3_256", "blake2b", "blake2s"):
@@ -17,3 +18,5 @@ reader = bz2.BZ2Decompressor()
 print(reader.decompress(bz2.compress(data) + b"rest", 8), reader.needs_input)
 print(reader.decompress(b"") == data[8:], reader.eof, reader.unused_data)
 print(binascii.b2a_base64(b"abcd"), binascii.a2b_base64("YW\nJj ZA=="), binascii.b2a_qp(b"a=\xff \n"))
+print(hmac.digest(b"k" * 99, b"text", "sha256").hex(), hmac.new(b"k", b"text", hashlib.sha1).hexdigest())
+print(hashlib.pbkdf2_hmac("sha1", b"password", b"salt", 3, 25).hex())
