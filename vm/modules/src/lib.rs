@@ -60,6 +60,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &codecs::MODULE,
     &collections::MODULE,
     &compression::bz2::MODULE,
+    &compression::lzma::MODULE,
     &compression::zlib::MODULE,
     &contextvars::MODULE,
     &csv::MODULE,

@@ -1,6 +1,7 @@
-//! `zlib` and `_bz2`, and the loop and the classes that they share.
+//! `zlib`, `_bz2` and `_lzma`, and the loop and the classes that they share.
 
 pub mod bz2;
+pub mod lzma;
 mod stream;
 pub mod zlib;
 

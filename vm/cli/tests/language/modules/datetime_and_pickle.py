@@ -17,4 +17,4 @@ shared.append((shared,))
 for protocol in range(6):
     data = pickle.dumps(shared, protocol)
     copy = pickle.loads(data)
-    print(len(data), copy[:-1] == shared[:-1], copy[-1][0] is copy)
+    print(pickle.dumps(shared[2:6], protocol).hex(), copy[:-1] == shared[:-1], copy[-1][0] is copy)

@@ -2,6 +2,7 @@ import binascii
 import bz2
 import hashlib
 import hmac
+import lzma
 import zlib
 
 for name in ("md5", "sha1", "sha224", "sha512", "sha3_256", "blake2b", "blake2s"):
@@ -20,3 +21,5 @@ print(reader.decompress(b"") == data[8:], reader.eof, reader.unused_data)
 print(binascii.b2a_base64(b"abcd"), binascii.a2b_base64("YW\nJj ZA=="), binascii.b2a_qp(b"a=\xff \n"))
 print(hmac.digest(b"k" * 99, b"text", "sha256").hex(), hmac.new(b"k", b"text", hashlib.sha1).hexdigest())
 print(hashlib.pbkdf2_hmac("sha1", b"password", b"salt", 3, 25).hex())
+chain = [{"id": lzma.FILTER_DELTA, "dist": 2}, {"id": lzma.FILTER_LZMA2, "preset": 1}]
+print(lzma.decompress(lzma.compress(data, filters=chain)) == data, lzma.compress(b"a", lzma.FORMAT_ALONE).hex())
