@@ -237,3 +237,12 @@ fn dis_lists_every_function_and_runs_none() {
         "{listing}"
     );
 }
+
+#[test]
+fn a_fixed_seed_gives_cpythons_hashes() {
+    let source = "print(hash(b'abc'), hash('é'), hash('é€'), hash('a😀'), *set('abcd'))";
+    let folder = Folder::with(&[]);
+    let outcome = folder.finish(folder.command(&["-c", source]).env("PYTHONHASHSEED", "42"), "");
+    let hashes = "3869580338025362921 5653850369683463245 -2010860213495462754 3739657454509745579";
+    assert_eq!(outcome.output, format!("{hashes} c d a b\n"));
+}

@@ -70,7 +70,7 @@ impl Vm {
     /// The one interned string with this text.
     pub fn intern(&self, text: &(impl AsRef<Text> + ?Sized)) -> Ref<Str> {
         let text = text.as_ref();
-        let hash = self.hash_bytes(text.as_bytes());
+        let hash = self.hash_text(text);
         self.find_interned(text, hash)
             .unwrap_or_else(|| self.add_interned(self.copy_str(text), hash))
     }

@@ -9,7 +9,7 @@ use crate::buffer::{self, Buffer, ByteArray, View};
 use crate::container::{self, Bound, Count};
 
 pub static BYTE_ARRAY: ClassDef = ClassDef::new("bytearray")
-    .doc("A mutable sequence of bytes.")
+    .doc("bytearray(source, encoding, errors)\n\nA mutable sequence of bytes.")
     .payload::<ByteArray>()
     .subclassable()
     .with(flags::MATCHES_SELF)

@@ -19,7 +19,7 @@ use crate::buffer::View;
 use crate::string::{self, Stringlike};
 
 pub static BYTES: ClassDef = ClassDef::builtin(Builtin::Bytes)
-    .doc("An immutable sequence of bytes.")
+    .doc("bytes(source, encoding, errors)\n\nAn immutable sequence of bytes.")
     .subclassable()
     .with(flags::MATCHES_SELF)
     .members(&[methods::MEMBERS, shared::MEMBERS, common::methods::MEMBERS, comparisons::MEMBERS]);

@@ -4,6 +4,8 @@ mod handlers;
 mod recovery;
 mod registry;
 
+use std::cell::Cell;
+
 pub use recovery::{Decoding, Encoding, decode_with, encode_with};
 pub use registry::{Registry, handler, lookup, lookup_text};
 use taipan_object::prelude::*;
@@ -26,8 +28,27 @@ pub fn common_codec(name: &str) -> Option<Codec> {
     spellings.iter().find(|(_, names)| names.iter().any(is)).map(|(codec, _)| *codec)
 }
 
+#[derive(Default)]
+struct DevelopmentMode(Cell<Option<bool>>);
+
+/// Under `-X dev`, a wrong name is an error even where it would not be used.
+fn check_names(vm: &Vm, encoding: &str, errors: &str) -> PyResult<()> {
+    let DevelopmentMode(known) = vm.state();
+    let ask = || vm.is_true(&vm.get_attr(&vm.import_from("sys", "flags")?, "dev_mode")?);
+    let is_on = known.get().map_or_else(ask, Ok)?;
+    known.set(Some(is_on));
+    if is_on {
+        common_codec(encoding).is_none().then(|| lookup(vm, encoding)).transpose()?;
+        handler(vm, errors)?;
+    }
+    Ok(())
+}
+
 /// `text.encode(encoding, errors)`.
 pub fn encode(vm: &Vm, text: &Str, encoding: &str, errors: &str) -> PyResult<Ref<Bytes>> {
+    if errors != "strict" {
+        check_names(vm, encoding, errors)?;
+    }
     match common_codec(encoding) {
         Some(_) if text.is_ascii() => return vm.try_new_bytes(text.as_bytes()),
         Some(codec) => {
@@ -43,6 +64,9 @@ pub fn encode(vm: &Vm, text: &Str, encoding: &str, errors: &str) -> PyResult<Ref
 
 /// `bytes.decode(encoding, errors)`.
 pub fn decode(vm: &Vm, bytes: &[u8], encoding: &str, errors: &str) -> PyResult<Ref<Str>> {
+    if errors != "strict" || bytes.is_empty() && common_codec(encoding).is_none() {
+        check_names(vm, encoding, errors)?;
+    }
     match common_codec(encoding) {
         _ if bytes.is_empty() => return Ok(vm.empty_str().to_ref()),
         Some(codec) => return decode_text(vm, codec, bytes, errors, true).map(|(text, _)| text),

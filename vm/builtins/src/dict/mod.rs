@@ -236,7 +236,7 @@ mod methods {
     /// Remove and return the newest key and its value.
     #[method]
     fn popitem(vm: &Vm, dict: &Dict) -> PyResult<(Value, Value)> {
-        let last = dict.end().checked_sub(1).and_then(|position| dict.remove_at(position));
+        let last = dict.last_position().and_then(|position| dict.remove_at(position));
         last.ok_or_else(|| vm.raise(Builtin::KeyError, "popitem(): dictionary is empty"))
     }
 

@@ -98,7 +98,7 @@ mod methods {
         if !last && this.next_position(0) != Some(position) {
             this.move_to_front(position);
         } else if last
-            && position + 1 != this.end()
+            && this.last_position() != Some(position)
             && let Some((key, value)) = this.remove_at(position)
         {
             this.insert_absent(vm, key, hash, value)?;
@@ -115,7 +115,7 @@ mod methods {
         #[default(true)]
         last: bool,
     ) -> PyResult<(Value, Value)> {
-        let position = if last { this.end().checked_sub(1) } else { this.next_position(0) };
+        let position = if last { this.last_position() } else { this.next_position(0) };
         position
             .and_then(|it| this.remove_at(it))
             .ok_or_else(|| vm.raise(Builtin::KeyError, "dictionary is empty"))

@@ -1,12 +1,15 @@
 //! `date`.
 
 use taipan_object::prelude::*;
-use taipan_object::protocol::{holds, int_hash};
+use taipan_object::protocol::holds;
 
 use super::calendar::Date;
 use super::delta::{Delta, new_delta};
 use super::moment::{Moment, This};
-use super::{DAY, call_only, formatting, iso, local, parse_with_format, pickled_state, strftime};
+use super::{
+    DAY, call_only, formatting, hash_of_reading, iso, local, parse_with_format, pickled_state,
+    strftime,
+};
 
 pub(super) static DATE: ClassDef = ClassDef::new("datetime.date")
     .doc("A day of the Gregorian calendar.")
@@ -252,8 +255,8 @@ mod methods {
     }
 
     #[method]
-    fn __hash__(moment: &This) -> i64 {
-        int_hash(Int::Small(moment.date.ordinal()))
+    fn __hash__(vm: &Vm, moment: &This) -> i64 {
+        hash_of_reading(vm, moment.reading())
     }
 
     #[method]

@@ -338,7 +338,10 @@ mod methods {
 
     #[method]
     fn __hash__(vm: &Vm, moment: &This) -> PyResult<i64> {
-        hash_of_reading(vm, moment.reading() - offset_with_fold(vm, moment, false)?.unwrap_or(0))
+        Ok(hash_of_reading(
+            vm,
+            moment.reading() - offset_with_fold(vm, moment, false)?.unwrap_or(0),
+        ))
     }
 
     #[method]

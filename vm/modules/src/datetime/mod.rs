@@ -81,9 +81,8 @@ fn call_only(
     (function.ok_or_else(|| vm.system_error("no constructor"))?.call)(vm, &class.to_value(), args)
 }
 
-/// Mixed as a tuple's is, since the low bits of a reading are nearly always zero.
-fn hash_of_reading(vm: &Vm, microseconds: i64) -> PyResult<i64> {
-    vm.hash_items(&[vm.new_int(microseconds)])
+fn hash_of_reading(vm: &Vm, microseconds: i64) -> i64 {
+    vm.hash_bytes(&microseconds.to_le_bytes())
 }
 
 /// Has `_strptime` do the work of a `strptime` method.

@@ -1,6 +1,9 @@
-//! Hashing. Numbers, `None` and tuples hash as in CPython, since that decides the order of sets.
+//! Hashing. Builtin values hash as in CPython, since that decides the order of sets.
 
-use std::hash::{BuildHasher, Hasher};
+use std::hash::Hasher;
+
+use siphasher::sip::SipHasher13;
+use taipan_text::Text;
 
 use crate::class::{Builtin, ShapeId, Traits};
 use crate::types::{Bytes, Int, Set, Str, Tuple};
@@ -87,12 +90,38 @@ fn other_quick_hash(value: &Value) -> Option<i64> {
     value.downcast::<Tuple>().filter(|_| traits.has(Traits::NATIVE_HASH))?.known_hash()
 }
 
+/// The key for strings and bytes. A seed of 32 bits gives the key that `PYTHONHASHSEED` does in
+/// CPython, so that a program which fixes it sees sets of strings in the same order.
+pub(crate) fn keyed_hasher(seed: u64) -> SipHasher13 {
+    let mut state = seed as u32;
+    let mut key: [u8; 16] = std::array::from_fn(|_| {
+        state = state.wrapping_mul(214_013).wrapping_add(2_531_011);
+        if seed == 0 { 0 } else { (state >> 16) as u8 }
+    });
+    key.iter_mut().zip(&seed.to_le_bytes()[4..]).for_each(|(byte, more)| *byte ^= more);
+    SipHasher13::new_with_key(&key)
+}
+
 impl Vm {
     #[inline]
     pub fn hash_bytes(&self, bytes: &[u8]) -> i64 {
-        let mut hasher = foldhash::quality::FixedState::with_seed(self.hash_seed).build_hasher();
-        hasher.write(bytes);
-        if bytes.is_empty() { 0 } else { finish(hasher.finish() as i64) }
+        if bytes.is_empty() { 0 } else { finish(self.hasher.hash(bytes) as i64) }
+    }
+
+    /// Hashes the code points in the fewest of 1, 2 or 4 bytes that all fit in, as CPython does.
+    pub fn hash_text(&self, text: &Text) -> i64 {
+        if text.is_ascii() {
+            return self.hash_bytes(text.as_bytes());
+        }
+        // The greatest leading byte tells the range of the greatest code point.
+        let width = match text.as_bytes().iter().max() {
+            Some(0xf0..) => 4,
+            Some(0xc4..) => 2,
+            _ => 1,
+        };
+        let mut hasher = self.hasher;
+        text.code_points().for_each(|point| hasher.write(&point.to_le_bytes()[..width]));
+        finish(hasher.finish() as i64)
     }
 
     #[inline]

@@ -18,6 +18,7 @@ mod text;
 
 pub use compare::{compare_int_with_float, holds, method_names, quick_equal};
 pub use float::{float_divmod, float_floor_divide, float_remainder};
+pub(crate) use hash::keyed_hasher;
 pub use hash::{float_hash, identity_hash, int_hash, quick_hash};
 pub use int::{floor_divide, floor_remainder};
 pub use item::wrap_index;

@@ -73,7 +73,7 @@ impl Str {
 
     #[inline(never)]
     fn compute_hash(&self) -> i64 {
-        self.hash.set(self.header.vm().hash_bytes(self.as_bytes()));
+        self.hash.set(self.header.vm().hash_text(self));
         self.hash.get()
     }
 

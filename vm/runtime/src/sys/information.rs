@@ -182,7 +182,7 @@ mod attributes {
 
     #[constant]
     fn hash_info(vm: &Vm) -> PyResult {
-        record!(vm, HASH_INFO: 64, (1_u64 << 61) - 1, 314_159, 0, 1_000_003, "foldhash", 64, 64, 0)
+        record!(vm, HASH_INFO: 64, (1_u64 << 61) - 1, 314_159, 0, 1_000_003, "siphash13", 64, 128, 0)
     }
 
     #[constant]

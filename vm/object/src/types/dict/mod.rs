@@ -183,18 +183,19 @@ impl Dict {
     /// Returns the value that the key had.
     pub fn remove(&self, vm: &Vm, key: &Value) -> PyResult<Option<Value>> {
         let position = self.find(vm, key, vm.hash_key(key, "dict key")?)?;
-        Ok(position.and_then(|position| self.remove_at(position)).map(|(_, value)| value))
+        let removed = position.and_then(|at| self.change_keys(|table| table.remove(at, false)));
+        Ok(removed.map(|(_, value)| value))
     }
 
     pub fn remove_at(&self, position: usize) -> Option<(Value, Value)> {
-        self.change_keys(|table| table.remove(position))
+        self.change_keys(|table| table.remove(position, true))
     }
 
     /// Makes the entry at `position` the first, in amortized constant time.
     pub fn move_to_front(&self, position: usize) {
         let Some((_, hash, _)) = self.entry_at(position) else { return };
         self.change_keys(|table| {
-            table.remove(position).map(|(key, value)| table.push_front(hash, key, value))
+            table.remove(position, true).map(|(key, value)| table.push_front(hash, key, value))
         });
     }
 
@@ -268,7 +269,12 @@ impl Dict {
         Some((entry.key.get()?, entry.hash, entry.value.get()?))
     }
 
-    /// One past the position of the last entry.
+    /// The position of the newest entry.
+    pub fn last_position(&self) -> Option<usize> {
+        self.table().entries.iter().rposition(|entry| !entry.key.is_empty())
+    }
+
+    /// No entry is at this position or a later one.
     #[inline]
     pub fn end(&self) -> usize {
         self.table().entries.len()

@@ -16,7 +16,7 @@ pub(super) struct Entry {
 }
 
 /// Invariant: `index` lists all the live entries, or is empty and there are at most
-/// [`MOST_UNINDEXED`] entries. The last entry is live, and so is the one at `first`.
+/// [`MOST_UNINDEXED`] entries. The entry at `first`, if there is one, is live.
 #[derive(Default, Clone)]
 pub(super) struct Table {
     pub(super) entries: Vec<Entry>,
@@ -98,7 +98,8 @@ impl Table {
         }
     }
 
-    pub(super) fn remove(&mut self, position: usize) -> Option<(Value, Value)> {
+    /// Unless it `trims`, a key that is added next still comes later, so that an iterator notices.
+    pub(super) fn remove(&mut self, position: usize, trims: bool) -> Option<(Value, Value)> {
         let entry = self.entries.get_mut(position)?;
         let removed = (entry.key.take()?, entry.value.take()?);
         // No key hashes to -1, so searches pass the entry by.
@@ -107,11 +108,13 @@ impl Table {
             listed.remove();
         }
         self.len -= 1;
-        while self.entries.pop_if(|last| last.key.is_empty()).is_some() {}
+        if trims || self.len == 0 && self.entries.len() > MOST_UNINDEXED {
+            while self.entries.pop_if(|last| last.key.is_empty()).is_some() {}
+        }
         if position == self.first {
             let rest = self.entries.get(position..).unwrap_or_default();
-            self.first =
-                rest.iter().position(|it| !it.key.is_empty()).map_or(0, |gaps| position + gaps);
+            let gaps = rest.iter().position(|it| !it.key.is_empty());
+            self.first = gaps.map_or(self.entries.len(), |gaps| position + gaps);
         }
         Some(removed)
     }
