@@ -15,7 +15,7 @@ HANDLER = re.compile(r"taipan_interpreter::(fast|dispatch|generic::handlers)::")
 # The functions of those modules that return to a handler.
 RETURNS = re.compile(
     r"::(work|finalize|specialize\w*|specializer|choose|start_over|remember|for_\w+)\b"
-    r"|::(is_ready|may_shadow|carrier|carried_input|consuming_input|\w*result_mode|\w+_relay)\b"
+    r"|::(is_ready|may_shadow|carrier|carried_input|consuming_input|\w*result_mode|\w+_relays?)\b"
     r"|::resolve::|::handlers::handler$|\{\{closure\}\}|^<|drop_in_place"
 )
 # Far fewer than a build has. Guards against a change of names that leaves nothing to check.

@@ -9,7 +9,7 @@ use crate::{Destination, Op, OpKind, Operand};
 impl Lowering<'_> {
     /// Lowers the step together with those after it, if they make a superinstruction.
     pub fn try_fusing(&mut self, step: Step) -> bool {
-        if let Some(spec) = self.late_formats[self.next - 1] {
+        if let Some(spec) = self.late_formats.get(self.next - 1).copied().flatten() {
             let operands = self.take(if spec == 0 { 1 } else { 2 });
             let destination = Destination::Temporary(self.stack.next_slot());
             self.emit_with_result(OpKind::FormatLater, spec, &operands, destination);
@@ -98,10 +98,11 @@ fn producers(steps: &[Step], consumer: usize) -> impl Iterator<Item = Option<usi
 
 /// Finds the pieces of f-strings whose spec is empty or constant, and gives each its op's `arg`.
 pub(crate) fn find_late_formats(steps: &[Step]) -> Vec<Option<u32>> {
-    let mut late = vec![None; steps.len()];
+    let mut late = Vec::new();
     for (consumer, _) in
         steps.iter().enumerate().filter(|(_, step)| step.opcode == Opcode::BuildString)
     {
+        late.resize(steps.len(), None);
         for index in producers(steps, consumer).flatten() {
             late[index] = match (steps[index].opcode, steps[index].is_label) {
                 (Opcode::FormatSimple, _) => Some(0),

@@ -9,7 +9,7 @@
 use taipan_bytecode::{BinaryOperator, Bytecode, Opcode};
 
 use crate::op::Regular;
-use crate::stack::Stack;
+use crate::stack::{Operands, Stack};
 use crate::verify::Step;
 use crate::{Catcher, Destination, Literal, Op, OpKind, Operand, Program, Site, Stream, fuse};
 
@@ -49,6 +49,7 @@ pub fn lower(code: &Bytecode, program: &Program, form: Form) -> Stream {
         late_formats: fuse::find_late_formats(steps),
         first_ops: vec![None; steps.len()],
         stream: Stream {
+            ops: Vec::with_capacity(steps.len() * 2 / 3),
             local_count,
             slot_count: local_count + program.stack_size,
             ..Stream::default()
@@ -169,10 +170,10 @@ impl Lowering<'_> {
             }
             Opcode::CopyFreeVars => self.settle_all(),
             Opcode::YieldValue => op_arg = self.resumption(),
-            Opcode::Reraise => op_arg = 0,
+            Opcode::Reraise => self.settle_all(),
             _ => {}
         }
-        let mut operands: Vec<_> =
+        let mut operands: Operands =
             peeks.into_iter().flatten().map(|depth| self.stack.peek(depth)).collect();
         operands.extend(self.take(takes));
         if matches!(kind, OpKind::CompareOp | OpKind::ContainsOp) && self.branch_ahead().is_some() {
@@ -197,7 +198,7 @@ impl Lowering<'_> {
     }
 
     /// Pops operands, lowest first, as the pending swaps leave them.
-    pub fn take(&mut self, count: u32) -> Vec<Operand> {
+    pub fn take(&mut self, count: u32) -> Operands {
         let mut operands = self.stack.pop_many(count);
         self.swaps
             .drain(..)
@@ -283,7 +284,7 @@ impl Lowering<'_> {
             if has_receiver { Operand::Owned(slot) } else { Operand::Borrowed(slot) },
         ];
         let destination = self.destination(true);
-        self.emit_with_result(kind, step.arg, &inputs, destination).list = arguments;
+        self.emit_with_result(kind, step.arg, &inputs, destination).list = arguments.to_vec();
     }
 
     fn unpack(&mut self, step: Step) {

@@ -3,6 +3,8 @@
 
 use crate::Operand;
 
+pub(crate) type Operands = smallvec::SmallVec<[Operand; 4]>;
+
 /// Keeps the side table small.
 const MOST_DEFERRED: usize = 16;
 
@@ -44,8 +46,8 @@ impl Stack {
     }
 
     /// The top `count` values, lowest first.
-    pub fn pop_many(&mut self, count: u32) -> Vec<Operand> {
-        let mut operands: Vec<_> = (0..count).map(|_| self.pop()).collect();
+    pub fn pop_many(&mut self, count: u32) -> Operands {
+        let mut operands: Operands = (0..count).map(|_| self.pop()).collect();
         operands.reverse();
         operands
     }

@@ -55,6 +55,11 @@ impl Stream {
         self.catchers.get(index).filter(|catcher| catcher.offsets.contains(&offset))
     }
 
+    /// An op of the instruction at `offset`, if it has one.
+    pub fn find(&self, offset: u32) -> Option<Ip> {
+        self.sites.iter().position(|site| site.offset == offset).map(|index| self.op(index as u32))
+    }
+
     /// In the plain stream, the op that does the work of the instruction at `offset`.
     pub fn op_for(&self, offset: u32) -> Ip {
         // The first is its `Step`.
@@ -236,7 +241,7 @@ fn destination(destination: Destination) -> (i32, Mode) {
 
 fn link(code: &Code, lowered: specializer::Stream, form: Form) -> Stream {
     let mut pool = Pool { code, start: lowered.ops.len() * OP_SIZE, words: Vec::new(), op: 0 };
-    let mut ops = Vec::with_capacity(lowered.ops.len());
+    let mut words = Vec::with_capacity(pool.start / size_of::<u64>() * 9 / 8);
     for (index, op) in lowered.ops.iter().enumerate() {
         use OpKind::*;
         pool.op = index * OP_SIZE;
@@ -249,9 +254,13 @@ fn link(code: &Code, lowered: specializer::Stream, form: Form) -> Stream {
         inputs[2].0 = op.jump.map_or(inputs[2].0, distance_to);
         inputs[1].0 = op.body.map_or(inputs[1].0, distance_to);
         let (destination, destination_mode) = destination(op.destination);
-        ops.push(Op {
-            handler: Cell::new(generic::handler(op.kind)),
-            relay: Cell::new(generic::handler(op.kind)),
+        let linked = Op {
+            handler: Cell::new(if form == Form::Fast {
+                fast::first_runs
+            } else {
+                generic::handler(op.kind)
+            }),
+            relay: Cell::new(fast::land),
             destination,
             operands: inputs.map(|(offset, _)| offset),
             arg: if op.kind == ReturnValue { lowered.local_count } else { op.arg },
@@ -259,23 +268,15 @@ fn link(code: &Code, lowered: specializer::Stream, form: Form) -> Stream {
             modes: inputs.iter().rev().fold(destination_mode, |modes, (_, mode)| modes << 2 | mode),
             warmth: Cell::new(Warmth::COLD),
             cache: Default::default(),
-        });
+        };
+        // SAFETY: an op is whole words with no padding, and needs no dropping.
+        words.extend(unsafe { std::mem::transmute::<Op, [Cell<u64>; OP_SIZE / 8]>(linked) });
     }
-    let mut words = Vec::with_capacity(pool.start / size_of::<u64>() + pool.words.len());
-    // SAFETY: an op is whole words with no padding, and needs no dropping.
-    words.extend(
-        ops.into_iter()
-            .flat_map(|op| unsafe { std::mem::transmute::<Op, [Cell<u64>; OP_SIZE / 8]>(op) }),
-    );
     words.extend(pool.words.into_iter().map(Cell::new));
-    let stream = Stream {
+    Stream {
         block: words.into(),
-        sites: lowered.ops.into_iter().map(|op| op.site).collect(),
+        sites: lowered.ops.iter().map(|op| op.site.clone()).collect(),
         deferred: lowered.deferred.into(),
         catchers: lowered.catchers.into(),
-    };
-    if form == Form::Fast {
-        (0..stream.sites.len() as u32).map(|index| stream.op(index)).for_each(fast::start_over);
     }
-    stream
 }

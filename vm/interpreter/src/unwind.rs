@@ -44,6 +44,17 @@ pub fn deliver(vm: &Vm, result: Value, next: impl FnOnce(Ip) -> Ip) -> Next {
     Some(next(ip))
 }
 
+/// Completes the innermost frame's `Send` with what its receiver has returned.
+pub fn end_send(vm: &Vm, result: Value) -> Next {
+    if vm.interrupts().has(Attention::TRACE) {
+        let stop = vm.catch(vm.stop_iteration(result.clone()));
+        if let Some(exception) = tell_tracer(vm, Fp::running(vm), Event::Exception(&stop)) {
+            return unwind(vm, exception, Origin::Here);
+        }
+    }
+    deliver(vm, result, Ip::jump)
+}
+
 /// Returns from the innermost frame.
 pub fn return_from(fp: Fp, vm: &Vm, result: Value) -> Next {
     let (flags, [first, second]) = leave(fp, vm);
@@ -54,7 +65,7 @@ pub fn return_from(fp: Fp, vm: &Vm, result: Value) -> Next {
     let call = Fp::running(vm).ip.get();
     if flags & flag::GENERATOR != 0 {
         if call.kind == OpKind::Send {
-            return deliver(vm, result, Ip::jump);
+            return end_send(vm, result);
         }
         drop(result);
         settle(call, Fp::running(vm), vm);
@@ -76,29 +87,44 @@ pub fn return_from(fp: Fp, vm: &Vm, result: Value) -> Next {
 /// Unwinds from the innermost frame's op, which has just raised.
 #[cold]
 pub fn raise(vm: &Vm, raised: Raised) -> Next {
-    unwind(vm, vm.catch(raised), true)
+    unwind(vm, vm.catch(raised), Origin::Here)
 }
 
-/// Finds the handler. A re-raised exception already has the innermost frame in its traceback.
-pub fn unwind(vm: &Vm, mut exception: Ref<Exception>, mut is_new_here: bool) -> Next {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    Here,
+    /// Raised again, so the innermost frame is in its traceback already.
+    Earlier,
+    /// As `Earlier`, and the frame counts as being back at this offset.
+    At(u32),
+}
+
+/// Finds the handler.
+pub fn unwind(vm: &Vm, mut exception: Ref<Exception>, mut origin: Origin) -> Next {
     loop {
         let fp = Fp::running(vm);
-        if is_new_here {
+        if origin == Origin::Here {
             introspect::add_traceback(vm, &exception, fp);
             exception = tell_tracer(vm, fp, Event::Exception(&exception)).unwrap_or(exception);
         }
+        let offset = if let Origin::At(offset) = origin { offset } else { fp.site().offset };
         if let Some(catcher) = fp.stream().catcher(fp.site().offset) {
-            return Some(catch(fp, vm, catcher, exception));
+            return Some(catch(fp, vm, catcher, offset, exception));
+        }
+        fp.release_stack(0);
+        // From here on, `ip` says where the frame ended and no longer what its stack holds.
+        fp.set_flag(flag::BETWEEN_OPS, true);
+        if origin != Origin::Here && fp.has(flag::HAS_OBJECT) {
+            fp.stream().find(offset).inspect(|ip| fp.ip.set(*ip));
         }
         exception = tell_tracer(vm, fp, Event::Return(Value::none())).unwrap_or(exception);
-        fp.release_stack(0);
         let (flags, _) = leave(fp, vm);
         if flags & flag::ENTRY != 0 {
             fp.held[0].set(Word::UNBOUND);
             let _ = vm.rethrow(exception);
             return None;
         }
-        is_new_here = true;
+        origin = Origin::Here;
     }
 }
 
@@ -109,13 +135,13 @@ fn tell_tracer(vm: &Vm, fp: Fp, event: Event<'_>) -> Option<Ref<Exception>> {
     outcome.err().map(|raised| vm.catch(raised))
 }
 
-fn catch(fp: Fp, vm: &Vm, catcher: &Catcher, exception: Ref<Exception>) -> Ip {
+fn catch(fp: Fp, vm: &Vm, catcher: &Catcher, offset: u32, exception: Ref<Exception>) -> Ip {
     let site = fp.site();
     fp.settle_stack(catcher.depth);
     fp.release_stack(catcher.depth);
     // A handler may count a value that the op had already taken, such as the one sent to a yield.
     (site.depth..catcher.depth).for_each(|position| fp.stack_slot(position).set(Word::NONE));
-    let offset = catcher.pushes_offset.then(|| Word::small_int(site.offset.into()));
+    let offset = catcher.pushes_offset.then(|| Word::small_int(offset.into()));
     for (word, position) in offset.into_iter().chain([exception.into_word()]).zip(catcher.depth..) {
         fp.stack_slot(position).set(word);
     }

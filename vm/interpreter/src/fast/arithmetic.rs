@@ -235,11 +235,15 @@ fn negate(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     }
 }
 
-/// Also sets the relay of arithmetic, which depends on nothing that can change.
+/// Sets the relays of the whole expression that the op's result goes on through.
+fn link_float_relays(mut ip: Ip) {
+    while let Some(relay) = float_relay(ip, float_result_mode) {
+        ip.relay.set(relay);
+        ip = ip.next();
+    }
+}
+
 pub fn choose(ip: Ip) -> Option<Handler> {
-    operator_of(ip)
-        .and_then(|_| float_relay(ip, float_result_mode))
-        .inspect(|relay| ip.relay.set(*relay));
     (ip.kind == OpKind::UnaryNegative).then_some(negate)
 }
 
@@ -327,6 +331,7 @@ pub fn specialize(cx: Context<'_>) -> Option<Handler> {
         if operator == Operator::MatrixMultiply {
             return None;
         }
+        link_float_relays(ip);
         let handler = with_relay(ip, |modes| {
             let for_floats =
                 (seen != 1).then(|| for_floats(operator, modes, float_result_mode(ip), seen == 3));

@@ -1,7 +1,7 @@
 //! Handlers for the common cases. None runs Python code except by pushing a frame, and each checks
 //! its guards before it changes anything, so that it can always fall back on the generic handler.
 //!
-//! Some need only the op's operand modes, and are installed when the code is linked. The others are
+//! Some need only the op's operand modes, and are installed at its second run. The others are
 //! chosen by [`adapt`] from the operands that the op meets.
 
 mod arithmetic;
@@ -21,11 +21,12 @@ mod slice;
 mod variable;
 
 use taipan_object::Vm;
-use taipan_specializer::OpKind;
+use taipan_specializer::{OpKind, Warmth};
 
+pub use carry::land;
 pub use resolve::ShapeTable;
 
-use crate::dispatch::{Carry, Handler, Next};
+use crate::dispatch::{Carry, Handler, Next, go};
 use crate::frame::Fp;
 use crate::generic::{self, Context};
 use crate::op::{DYNAMIC, Input, Ip};
@@ -52,7 +53,18 @@ fn specializer(kind: OpKind) -> Option<Specializer> {
     })
 }
 
-/// Gives an op of the fast stream the handler that it starts with.
+/// The handler that every op of the fast stream is linked with. Most ops run only once, and never
+/// pay for the choice of another.
+pub fn first_runs(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    if ip.warmth.get() == Warmth::COLD {
+        return adapt(ip, fp, vm);
+    }
+    start_over(ip);
+    go(ip, fp, vm)
+}
+
+/// Gives an op the best handler that needs no cache.
+#[inline(never)]
 pub fn start_over(ip: Ip) {
     carry::carrier(ip).inspect(|(carrier, _)| carrier.relay.set(carry::land));
     let families = [

@@ -117,12 +117,9 @@ impl Step {
             return Ok(());
         }
         self.stage.set(Stage::Done);
-        let prefix = if matches!(self.action, Action::Send(_)) {
-            String::new()
-        } else {
-            format!("{}(): ", self.method_name())
-        };
-        Err(vm.runtime_error(format!("{prefix}asynchronous generator is already running")))
+        let method =
+            if matches!(self.action, Action::Send(_)) { "anext" } else { self.method_name() };
+        Err(vm.runtime_error(format!("{method}(): asynchronous generator is already running")))
     }
 
     pub fn send(&self, vm: &Vm, value: Value) -> PyResult<Resumed> {

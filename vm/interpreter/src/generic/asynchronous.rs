@@ -3,10 +3,11 @@
 use taipan_bytecode::flags::{COROUTINE, ITERABLE_COROUTINE};
 use taipan_object::prelude::*;
 
+use super::exception::raise_again;
 use super::{Context, Flow};
 use crate::generator::{Generator, Resumed, send_to};
 use crate::op::Ip;
-use crate::unwind::{deliver, unwind};
+use crate::unwind::{self, Origin, deliver};
 
 pub fn send(cx: Context<'_>, [receiver]: [Value; 1]) -> PyResult<Flow> {
     // SAFETY: the op takes the value that is in its destination's slot.
@@ -19,7 +20,7 @@ pub fn send(cx: Context<'_>, [receiver]: [Value; 1]) -> PyResult<Flow> {
     drop(receiver);
     Ok(Flow::Moved(match resumed {
         Resumed::Yielded(item) => deliver(cx.vm, item, Ip::body),
-        Resumed::Returned(result) => deliver(cx.vm, result, Ip::jump),
+        Resumed::Returned(result) => unwind::end_send(cx.vm, result),
     }))
 }
 
@@ -30,7 +31,7 @@ pub fn end_send(_: Context<'_>, [_, result]: [Value; 2]) -> PyResult {
 /// A StopIteration that comes back from a `throw` holds the delegate's result.
 pub fn clean_up_throw(cx: Context<'_>, [_, _, exception]: [Value; 3]) -> PyResult<Flow> {
     if !cx.vm.is_a(&exception, Builtin::StopIteration) {
-        return reraise(cx, exception);
+        return raise_again(cx, exception, Origin::Earlier);
     }
     let results = (Value::NONE, Some(exception.field(0).unwrap_or_default()));
     Ok(Flow::Moved(super::Outcome::apply(results, cx.fp, cx.vm)))
@@ -40,13 +41,8 @@ pub fn end_async_for(cx: Context<'_>, [_, exception]: [Value; 2]) -> PyResult<Fl
     if cx.vm.is_a(&exception, Builtin::StopAsyncIteration) {
         Ok(Flow::Next)
     } else {
-        reraise(cx, exception)
+        raise_again(cx, exception, Origin::Earlier)
     }
-}
-
-pub fn reraise(cx: Context<'_>, exception: Value) -> PyResult<Flow> {
-    let exception = exception.into_ref().map_err(|other| cx.malformed(&other))?;
-    Ok(Flow::Moved(unwind(cx.vm, exception, false)))
 }
 
 pub fn get_delegate(cx: Context<'_>, [iterable]: [Value; 1]) -> PyResult {

@@ -2,9 +2,9 @@
 
 use taipan_object::prelude::*;
 
-use super::{Context, Flow, asynchronous, unless_null};
+use super::{Context, Flow, unless_null};
 use crate::introspect;
-use crate::unwind::unwind;
+use crate::unwind::{Origin, unwind};
 
 pub fn raise(cx: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
     let ([exception, cause], vm) = (cx.array(), cx.vm);
@@ -12,7 +12,7 @@ pub fn raise(cx: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
         let handled = vm
             .handled_exception()
             .ok_or_else(|| vm.runtime_error("No active exception to reraise"))?;
-        return Ok(Flow::Moved(unwind(vm, handled, false)));
+        return Ok(Flow::Moved(unwind(vm, handled, Origin::Earlier)));
     }
     let exception = vm.to_exception(&exception)?;
     if cx.ip.arg == 2 {
@@ -31,7 +31,15 @@ pub fn raise(cx: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
 }
 
 pub fn reraise(cx: Context<'_>, [exception]: [Value; 1]) -> PyResult<Flow> {
-    asynchronous::reraise(cx, exception)
+    let saved = cx.ip.arg.checked_sub(1).and_then(|depth| cx.fp.owned_stack(0).nth(depth as usize));
+    let offset =
+        saved.filter(|word| word.is_int()).and_then(|word| word.int_value().try_into().ok());
+    raise_again(cx, exception, offset.map_or(Origin::Earlier, Origin::At))
+}
+
+pub fn raise_again(cx: Context<'_>, exception: Value, origin: Origin) -> PyResult<Flow> {
+    let exception = exception.into_ref().map_err(|other| cx.malformed(&other))?;
+    Ok(Flow::Moved(unwind(cx.vm, exception, origin)))
 }
 
 /// Leaves the exception that was being handled, and the new one above it.

@@ -207,7 +207,8 @@ mod methods {
     }
 
     #[setter]
-    fn set_f_lineno(vm: &Vm, _: &This, _line: &Value) -> PyResult<()> {
+    fn set_f_lineno(vm: &Vm, _: &This, line: Option<&Value>) -> PyResult<()> {
+        line.ok_or_else(|| vm.attribute_error("cannot delete attribute"))?;
         Err(vm.not_implemented_error("jumping by setting f_lineno is not supported"))
     }
 
