@@ -70,7 +70,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary")
     binary = parser.parse_args().binary
-    relocations = (re.match(r"(\w+) \S+RELATIVE\s+\*ABS\*\+(\w+)", it) for it in objdump("-R", binary))
+    relocations = (
+        re.match(r"(\w+) \S+RELATIVE\s+\*ABS\*\+(\w+)", it) for it in objdump("-R", binary)
+    )
     table = {int(it[1], 16): int(it[2], 16) for it in relocations if it}
     handlers = parse(objdump("--disassemble", "--demangle", "--no-show-raw-insn", binary))
     faults = [
