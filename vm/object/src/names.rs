@@ -34,7 +34,7 @@ names! {
     __rfloordiv__ __rlshift__ __rmatmul__ __rmod__ __rmul__ __ror__ __round__ __rpow__ __rrshift__
     __rshift__
     __rsub__ __rtruediv__ __rxor__ __set__ __setattr__ __setitem__ __static_attributes__ __str__
-    __sub__ __subclasscheck__ __truediv__ __xor__ close get keys send throw write
+    __sub__ __subclasscheck__ __truediv__ __xor__ close closed get keys send throw write
 }
 
 impl Name {

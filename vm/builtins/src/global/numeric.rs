@@ -9,12 +9,12 @@ use crate::buffer::ByteArray;
 fn modular_power(vm: &Vm, base: &Value, exponent: &Value, modulus: &Value) -> PyResult {
     let (left, right) = (vm.class_of(base), vm.class_of(exponent));
     let reflected = |class: &Class| class.lookup(Name::__rpow__).map(|method| method.id());
-    let mut attempts = vec![(base, Name::__pow__, exponent)];
-    if !left.is(&right) {
-        let goes_first = right.is_subclass_of(&left) && reflected(&right) != reflected(&left);
-        attempts.insert(usize::from(!goes_first), (exponent, Name::__rpow__, base));
+    let mut attempts = [(base, Name::__pow__, exponent), (exponent, Name::__rpow__, base)];
+    let count = if left.is(&right) { 1 } else { 2 };
+    if count == 2 && right.is_subclass_of(&left) && reflected(&right) != reflected(&left) {
+        attempts.reverse();
     }
-    for (receiver, method, other) in attempts {
+    for (receiver, method, other) in attempts.into_iter().take(count) {
         let result = vm.call_special(receiver, method, &[other.clone(), modulus.clone()])?;
         if let Some(result) = result.filter(|result| !result.is_not_implemented()) {
             return Ok(result);

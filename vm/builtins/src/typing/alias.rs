@@ -116,9 +116,8 @@ mod methods {
 
     /// Yields the unpacked form, which is what `*alias` means.
     #[method]
-    fn __iter__(vm: &Vm, alias: &Native<GenericAlias>) -> PyResult {
-        let unpacked = GenericAlias::new(vm, &alias.origin, alias.arguments.as_value(), true);
-        vm.iterate(&vm.value((vm.new_native(unpacked),))?)
+    fn __iter__(vm: &Vm, alias: Ref<Native<GenericAlias>>) -> Ref<Native<Unpacker>> {
+        vm.new_native(Unpacker(Field::new(alias)))
     }
 
     #[method]
@@ -183,5 +182,29 @@ mod methods {
     fn __typing_unpacked_tuple_args__(vm: &Vm, alias: &Native<GenericAlias>) -> Option<Ref<Tuple>> {
         let is_tuple = alias.origin.is_object(vm.class(Builtin::Tuple));
         (alias.is_unpacked && is_tuple).then(|| __args__(alias))
+    }
+}
+
+/// Empty once it has yielded.
+#[derive(Payload)]
+#[payload(UNPACKER)]
+struct Unpacker(Field<Ref<Native<GenericAlias>>>);
+
+static UNPACKER: ClassDef = ClassDef::new("generic_alias_iterator")
+    .payload::<Unpacker>()
+    .members(&[unpacker::MEMBERS, crate::iterator::itself::MEMBERS]);
+
+#[natives("generic_alias_iterator")]
+mod unpacker {
+    #[method]
+    fn __next__(vm: &Vm, unpacker: &Native<Unpacker>) -> Option<Ref<Native<GenericAlias>>> {
+        let alias = unpacker.0.take()?;
+        Some(vm.new_native(GenericAlias::new(vm, &alias.origin, alias.arguments.as_value(), true)))
+    }
+
+    #[method]
+    fn __reduce__(vm: &Vm, unpacker: &Native<Unpacker>) -> PyResult {
+        let iter = vm.import_from("builtins", "iter")?;
+        vm.value((iter, (unpacker.0.get().map_or_else(|| vm.empty_tuple().into(), Value::from),)))
     }
 }

@@ -133,6 +133,10 @@ mod methods {
         Ok(is_equal.into())
     }
 
+    /// Keeps `iter` from trying `__getitem__`.
+    #[constant]
+    fn __iter__() {}
+
     #[method]
     fn __getitem__(vm: &Vm, union: &Native<Union>, key: &Value) -> PyResult {
         let substitution =

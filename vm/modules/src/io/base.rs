@@ -4,12 +4,8 @@ use taipan_builtins::buffer::{Buffer, ByteArray, WritableBuffer};
 use taipan_builtins::shared::INSTANCE_DICT;
 use taipan_object::prelude::*;
 
-use super::bytes_io::BytesIo;
-use super::string_io::StringIo;
 use super::wrapped::Wrappers;
-use super::{
-    DEFAULT_BUFFER_SIZE, Size, call_patiently, closed_error, finally, unmodified, unsupported,
-};
+use super::{DEFAULT_BUFFER_SIZE, Size, call_patiently, closed_error, finally, unsupported};
 
 pub(super) static IO_BASE: ClassDef = ClassDef::new("_io._IOBase")
     .doc("The base of all streams.")
@@ -119,10 +115,7 @@ pub(super) mod stream {
     /// Close the stream, unless it is closed already.
     #[method]
     fn __del__(vm: &Vm, stream: &Value) -> PyResult<()> {
-        if unmodified::<BytesIo>(vm, stream).is_some()
-            || unmodified::<StringIo>(vm, stream).is_some()
-            || Wrappers::exist_for(stream)
-        {
+        if Wrappers::exist_for(stream) {
             return Ok(());
         }
         // A stream that cannot tell is in no state to be closed.

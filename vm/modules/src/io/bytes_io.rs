@@ -19,12 +19,22 @@ pub(super) static BYTES_IO: ClassDef = ClassDef::new("_io.BytesIO")
     .members(&[methods::MEMBERS, taipan_builtins::iterator::itself::MEMBERS]);
 
 #[derive(Payload, Default)]
-#[payload(BYTES_IO)]
-pub(super) struct BytesIo {
+#[payload(BYTES_IO, custom_trace)]
+struct BytesIo {
     memory: Memory,
     /// May be past the end.
     position: Cell<usize>,
     is_closed: Cell<bool>,
+    is_subclassed: bool,
+}
+
+impl Trace for BytesIo {
+    fn trace(&self, _: &mut Visitor<'_>) {}
+
+    /// Only a subclass can have anything to do when it is closed.
+    fn wants_finalizer(&self) -> bool {
+        self.is_subclassed
+    }
 }
 
 impl BytesIo {
@@ -65,7 +75,10 @@ impl BytesIo {
 mod methods {
     #[new]
     fn new(vm: &Vm, class: &Class, _: Args<'_>) -> PyResult<Ref<Native<BytesIo>>> {
-        vm.new_instance(class, BytesIo::default())
+        vm.new_instance(
+            class,
+            BytesIo { is_subclassed: class.definition().is_none(), ..BytesIo::default() },
+        )
     }
 
     #[method]

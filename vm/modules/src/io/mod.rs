@@ -73,12 +73,10 @@ fn closed_error(vm: &Vm) -> Raised {
 /// `stream.closed`.
 #[inline]
 fn is_closed(vm: &Vm, stream: &Value) -> PyResult<bool> {
-    if let Some(file) = unmodified::<file::File>(vm, stream) {
-        return Ok(file.is_closed());
-    }
-    match unmodified::<buffered::Buffered>(vm, stream) {
-        Some(buffered) => vm.check_stack().and_then(|()| is_closed(vm, &buffered.raw.get(vm)?)),
-        None => vm.is_true(&vm.get_attr(stream, "closed")?),
+    let raw = unmodified::<buffered::Buffered>(vm, stream).map(|it| it.raw.get_or_none());
+    match unmodified::<file::File>(vm, raw.as_ref().unwrap_or(stream)) {
+        Some(file) => Ok(file.is_closed()),
+        None => vm.is_true(&vm.get_attr(stream, Name::closed)?),
     }
 }
 

@@ -17,10 +17,22 @@ pub(super) static STRING_IO: ClassDef = ClassDef::new("_io.StringIO")
     .subclassable()
     .members(&[methods::MEMBERS]);
 
-/// `None` before `__init__`.
-#[derive(Payload, Default)]
-#[payload(STRING_IO)]
-pub(super) struct StringIo(RefCell<Untraced<Option<Contents>>>);
+#[derive(Payload)]
+#[payload(STRING_IO, custom_trace)]
+struct StringIo {
+    /// `None` before `__init__`.
+    contents: RefCell<Option<Contents>>,
+    is_subclassed: bool,
+}
+
+impl Trace for StringIo {
+    fn trace(&self, _: &mut Visitor<'_>) {}
+
+    /// Only a subclass can have anything to do when it is closed.
+    fn wants_finalizer(&self) -> bool {
+        self.is_subclassed
+    }
+}
 
 #[derive(Default)]
 struct Contents {
@@ -108,7 +120,7 @@ impl StringIo {
     /// The borrow must end before any Python code runs.
     #[inline]
     fn initialized(&self, vm: &Vm) -> PyResult<RefMut<'_, Contents>> {
-        RefMut::filter_map(self.0.borrow_mut(), |contents| contents.0.as_mut())
+        RefMut::filter_map(self.contents.borrow_mut(), Option::as_mut)
             .map_err(|_| vm.value_error("I/O operation on uninitialized object"))
     }
 
@@ -139,7 +151,10 @@ fn empty_contents(vm: &Vm, newline: Option<&Value>) -> PyResult<Contents> {
 mod methods {
     #[new]
     fn new(vm: &Vm, class: &Class, _: Args<'_>) -> PyResult<Ref<Native<StringIo>>> {
-        vm.new_instance(class, StringIo::default())
+        vm.new_instance(
+            class,
+            StringIo { contents: RefCell::default(), is_subclassed: class.definition().is_none() },
+        )
     }
 
     #[method]
@@ -156,7 +171,7 @@ mod methods {
             contents.write(vm, text)?;
             (contents.position, contents.offset) = (0, 0);
         }
-        stream.0.replace(Untraced(Some(contents)));
+        stream.contents.replace(Some(contents));
         Ok(())
     }
 
@@ -260,7 +275,7 @@ mod methods {
     /// Free the text.
     #[method]
     fn close(stream: &Native<StringIo>) {
-        stream.0.replace(Untraced(Some(Contents { is_closed: true, ..Contents::default() })));
+        stream.contents.replace(Some(Contents { is_closed: true, ..Contents::default() }));
     }
 
     #[getter]
@@ -287,7 +302,7 @@ mod methods {
 
     #[method]
     fn __setstate__(vm: &Vm, stream: &Native<StringIo>, state: &Value) -> PyResult<()> {
-        if stream.0.borrow().as_ref().is_some_and(|contents| contents.is_closed) {
+        if stream.contents.borrow().as_ref().is_some_and(|contents| contents.is_closed) {
             return stream.open(vm).map(drop);
         }
         let [text, newline, position, attributes] = state_items(vm, &stream.to_value(), state)?;
@@ -297,7 +312,7 @@ mod methods {
             contents.overwrite(vm, text, text.len())?;
         }
         contents.move_to(restored_position(vm, position, "third")?);
-        stream.0.replace(Untraced(Some(contents)));
+        stream.contents.replace(Some(contents));
         restore_attributes(vm, &stream.to_value(), attributes, "fourth")
     }
 }

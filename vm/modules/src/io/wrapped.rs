@@ -41,6 +41,7 @@ impl Wrapped {
         })
     }
 
+    #[inline]
     pub fn get_or_none(&self) -> Value {
         self.stream.get_or_none()
     }
@@ -78,6 +79,7 @@ macro_rules! forwarded {
             $(
                 #[getter]
                 fn $attribute(vm: &Vm, wrapper: &Native<$payload>) -> PyResult {
+                    vm.check_stack()?;
                     vm.get_attr(&wrapper.$field.get(vm)?, stringify!($attribute))
                 }
             )*

@@ -3,6 +3,7 @@
 mod descriptors;
 mod directory;
 mod environment;
+mod lexical;
 mod paths;
 pub mod processes;
 mod status;
@@ -16,6 +17,7 @@ pub static MODULE: ModuleDef = ModuleDef::new("posix", "The operating system's c
         descriptors::functions::MEMBERS,
         directory::functions::MEMBERS,
         environment::functions::MEMBERS,
+        lexical::functions::MEMBERS,
         paths::functions::MEMBERS,
         processes::functions::MEMBERS,
         processes::statuses::MEMBERS,

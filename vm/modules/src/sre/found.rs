@@ -82,6 +82,10 @@ mod methods {
         }
     }
 
+    /// Keeps `iter` from trying `__getitem__`.
+    #[constant]
+    fn __iter__() {}
+
     #[method]
     fn __getitem__(vm: &Vm, found: &Native<Match>, key: &Value) -> PyResult {
         found.text(vm, found.number(vm, Some(key))?, Value::none())

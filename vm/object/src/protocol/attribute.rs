@@ -2,6 +2,7 @@
 
 use crate::class::{Builtin, Class, Traits, flags};
 use crate::heap::{Kind, Object};
+use crate::native::Args;
 use crate::types::*;
 use crate::{AsName, Name, PyResult, Raised, Ref, Value, Vm};
 
@@ -28,6 +29,12 @@ impl Vm {
     fn search_attr(&self, object: &Value, name: &Str, quietly: bool) -> PyResult<Option<Value>> {
         let class = self.class_of(object);
         let traits = class.traits();
+        if name.is(self.name(Name::__class__))
+            && traits.has(Traits::TRUE_CLASS)
+            && object.downcast::<Class>().is_none()
+        {
+            return Ok(Some(class.into()));
+        }
         let found = if traits.has(Traits::OBJECT_GET_ATTR) {
             self.search_object(object, &class, name)
         } else if let Some(own) = object.downcast().filter(|_| traits.has(Traits::TYPE_GET_ATTR)) {
@@ -75,6 +82,9 @@ impl Vm {
 
     fn search_object(&self, object: &Value, class: &Class, name: &Str) -> PyResult<Option<Value>> {
         let inherited = class.lookup_interned(name);
+        if let Some(accessor) = inherited.as_ref().and_then(Value::payload::<GetSet>) {
+            return accessor.get(self, object).map(Some);
+        }
         if !inherited.as_ref().is_some_and(|it| self.is_data_descriptor(it))
             && let Some(own) = self.own_attribute(object, name)?
         {
@@ -87,6 +97,9 @@ impl Vm {
         let object = class.to_value();
         let metaclass = self.class_of(&object);
         let inherited = metaclass.lookup_interned(name);
+        if let Some(accessor) = inherited.as_ref().and_then(Value::payload::<GetSet>) {
+            return accessor.get(self, &object).map(Some);
+        }
         if !inherited.as_ref().is_some_and(|it| self.is_data_descriptor(it))
             && let Some(own) = class.lookup_interned(name)
         {
@@ -211,6 +224,12 @@ impl Vm {
                 return self.call(&getter, std::slice::from_ref(instance));
             }
         }
+        if let Some(method) = attribute.exact_payload::<ClassMethod>(self) {
+            return Ok(self.new_method(method.callable.get_or_none(), class.to_value()).into());
+        }
+        if let Some(method) = attribute.exact_payload::<StaticMethod>(self) {
+            return Ok(method.callable.get_or_none());
+        }
         match self.class_of(attribute).lookup(Name::__get__) {
             Some(get) => self.call(
                 &get,
@@ -258,10 +277,15 @@ impl Vm {
             member.set(self, object, value)?;
         } else if let Some(accessor) = descriptor.payload::<GetSet>() {
             accessor.set(self, object, value)?;
+        } else if let Some(value) = value
+            && let Some(setter) =
+                descriptor.exact::<crate::heap::Native<Property>>().and_then(|it| it.setter.get())
+        {
+            self.call_prepending(&setter, object, Args::new(std::slice::from_ref(value)))?;
         } else if self.class_of(&descriptor).traits().has(Traits::DATA_DESCRIPTOR) {
             let method = if value.is_some() { Name::__set__ } else { Name::__delete__ };
-            let arguments: Vec<Value> = [object].into_iter().chain(value).cloned().collect();
-            self.call_special(&descriptor, method, &arguments)?
+            let arguments = [object.clone(), value.cloned().unwrap_or_default()];
+            self.call_special(&descriptor, method, &arguments[..1 + usize::from(value.is_some())])?
                 .ok_or_else(|| self.attribute_error(method.as_str()))?;
         } else {
             return Ok(false);

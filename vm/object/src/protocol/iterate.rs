@@ -123,6 +123,10 @@ impl Vm {
 
     /// `next(iterator)`, whose StopIteration keeps its value.
     pub fn next_or_raise(&self, iterator: &Value) -> PyResult {
+        if let Some(next) = self.class_of(iterator).native_next() {
+            self.check_stack()?;
+            return next(self, iterator)?.ok_or_else(|| self.stop_iteration(Value::NONE));
+        }
         self.call_special(iterator, Name::__next__, &[])?.ok_or_else(|| {
             self.type_error(format!("'{}' object is not an iterator", self.type_name(iterator)))
         })

@@ -104,9 +104,11 @@ impl TextWrapper {
 
     #[inline]
     fn send_pending(&self, vm: &Vm) -> PyResult<()> {
-        if self.pending.borrow().is_empty() {
-            return Ok(());
-        }
+        let is_empty = self.pending.borrow().is_empty();
+        if is_empty { Ok(()) } else { self.write_pending(vm) }
+    }
+
+    fn write_pending(&self, vm: &Vm) -> PyResult<()> {
         let bytes = vm.value(self.pending.borrow().as_slice());
         self.pending.borrow_mut().clear();
         self.pending.borrow_mut().shrink_to(2 * self.chunk_size.get());

@@ -39,6 +39,7 @@ impl TextWrapper {
         self.consumed.set(consumed);
     }
 
+    #[inline]
     fn prepare_to_read(&self, vm: &Vm) -> PyResult<()> {
         self.check_open(vm)?;
         if !self.decoder.exists() {
@@ -65,14 +66,12 @@ impl TextWrapper {
     }
 
     /// Reads `limit` characters, or to the end of the stream or, with `newline`, of the line.
-    #[inline]
     fn read_until(
         &self,
         vm: &Vm,
         mut limit: usize,
         newline: Option<Newline>,
     ) -> PyResult<Ref<Str>> {
-        self.prepare_to_read(vm)?;
         let mut earlier = TextBuf::new();
         loop {
             let decoded = self.decoded.get().unwrap_or_else(|| vm.empty_str().to_ref());
@@ -109,11 +108,21 @@ impl TextWrapper {
         }
     }
 
+    #[inline]
     pub(super) fn read_line(&self, vm: &Vm, limit: usize) -> PyResult<Ref<Str>> {
+        self.prepare_to_read(vm)?;
+        if let Some(decoded) = self.decoded.get().filter(|_| limit == usize::MAX) {
+            let start = self.consumed.get();
+            if let Some(length) = self.newline.get().line_end(&decoded.as_bytes()[start..]) {
+                self.consumed.set(start + length);
+                return Ok(vm.new_str(&decoded.text()[start..start + length]));
+            }
+        }
         self.read_until(vm, limit, Some(self.newline.get()))
     }
 
     pub(super) fn read(&self, vm: &Vm, count: usize) -> PyResult<Ref<Str>> {
+        self.prepare_to_read(vm)?;
         self.read_until(vm, count, None)
     }
 
