@@ -6,6 +6,7 @@
 mod abc;
 mod arguments;
 mod array;
+mod asyncio;
 pub mod atexit;
 mod binascii;
 mod bisect;
@@ -31,6 +32,7 @@ mod operator;
 mod pickle;
 mod posix;
 mod pwd;
+mod queue;
 mod random;
 mod resource;
 mod select;
@@ -53,6 +55,7 @@ use taipan_object::prelude::*;
 pub static MODULES: &[&ModuleDef] = &[
     &abc::MODULE,
     &array::MODULE,
+    &asyncio::MODULE,
     &atexit::MODULE,
     &binascii::MODULE,
     &bisect::MODULE,
@@ -85,6 +88,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &pickle::MODULE,
     &posix::MODULE,
     &pwd::MODULE,
+    &queue::MODULE,
     &random::MODULE,
     &resource::MODULE,
     &select::MODULE,

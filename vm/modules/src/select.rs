@@ -40,10 +40,11 @@ const CONDITIONS: [(i16, i16); 3] = [
 ];
 
 /// The objects that meet each condition, once one does or time is up.
-fn select_ready(vm: &Vm, lists: [Vec<Value>; 3], deadline: Deadline) -> PyResult<[Vec<Value>; 3]> {
+fn select_ready(vm: &Vm, lists: [&Value; 3], deadline: Deadline) -> PyResult<[Vec<Value>; 3]> {
     let (mut entries, mut subjects) = (Vec::new(), Vec::new());
     for (condition, list) in lists.into_iter().enumerate() {
-        for object in list {
+        for object in vm.items(list)? {
+            let object = object?;
             entries.push(PollEntry::new(Fileno::of(vm, &object)?, CONDITIONS[condition].0));
             subjects.push((condition, object));
         }
@@ -83,8 +84,7 @@ mod functions {
                 .ok_or_else(|| vm.value_error("timeout must be non-negative"))
         };
         let deadline = Deadline::after(vm, timeout.map(length).transpose()?)?;
-        let lists = [vm.to_vec(rlist)?, vm.to_vec(wlist)?, vm.to_vec(xlist)?];
-        vm.value(<(_, _, _)>::from(select_ready(vm, lists, deadline)?))
+        vm.value(<(_, _, _)>::from(select_ready(vm, [rlist, wlist, xlist], deadline)?))
     }
 
     /// Return an object on which to register descriptors and wait for their events.
@@ -112,6 +112,9 @@ impl Poller {
 }
 
 fn to_events(vm: &Vm, mask: &Value) -> PyResult<i16> {
+    if vm.to_clamped_index(mask)? < 0 {
+        return Err(vm.value_error("value must be positive"));
+    }
     vm.to_integer(mask, "C unsigned short").map(u16::cast_signed)
 }
 

@@ -69,6 +69,10 @@ impl Lookup<'_> {
                 blocking(vm, || by_descriptor(descriptors, fd))?
             }
         };
+        if !follows_links && matches!(outcome, Err(taipan_host::Error::Os(sys::ENOTSUP))) {
+            let problem = "follow_symlinks unavailable on this platform";
+            return Err(vm.not_implemented_error(format!("{function}: {problem}")));
+        }
         outcome.or_raise_for(vm, &[&self.target.shown()])
     }
 }

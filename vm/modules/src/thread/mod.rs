@@ -4,7 +4,7 @@ mod except_hook;
 mod handle;
 mod local;
 mod lock;
-mod waiting;
+pub(crate) mod waiting;
 
 use std::cell::{Cell, RefCell};
 
