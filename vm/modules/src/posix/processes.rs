@@ -190,6 +190,10 @@ pub(super) mod functions {
     /// Copy this process. Returns the child's id in the parent, and 0 in the child.
     #[function]
     fn fork(vm: &Vm) -> PyResult<i32> {
+        if crate::thread::is_finalizing(vm) {
+            let message = "can't fork at interpreter shutdown";
+            return Err(vm.raise(Builtin::PythonFinalizationError, message));
+        }
         let processes = processes(vm)?;
         pass_fork_stage(vm, ForkStage::Before);
         let outcome = processes.fork();
