@@ -5,7 +5,9 @@ pub mod lzma;
 mod stream;
 pub mod zlib;
 
-use std::cell::{RefCell, RefMut};
+use std::cell::{Cell, RefCell, RefMut};
+use std::thread;
+use std::time::Duration;
 
 use taipan_object::prelude::*;
 
@@ -20,6 +22,11 @@ trait Engine {
 
     /// The bytes read and written so far.
     fn totals(&self) -> (u64, u64);
+
+    /// The id of the integrity check, for a format that names one in its header.
+    fn check(&self) -> Option<i32> {
+        None
+    }
 }
 
 struct Progress {
@@ -61,7 +68,28 @@ fn run(
     }
 }
 
-/// Another thread, or a signal handler, can run between two steps.
-fn claim<'a, T>(vm: &Vm, state: &'a RefCell<T>) -> PyResult<RefMut<'a, T>> {
-    state.try_borrow_mut().map_err(|_| vm.runtime_error("the stream is in use by another call"))
+/// State that one call uses at a time, though other threads and signal handlers run between steps.
+struct Exclusive<T> {
+    state: RefCell<T>,
+    last_user: Cell<u64>,
+}
+
+impl<T> Exclusive<T> {
+    fn new(state: T) -> Untraced<Exclusive<T>> {
+        Untraced(Exclusive { state: RefCell::new(state), last_user: Cell::new(0) })
+    }
+
+    fn claim(&self, vm: &Vm) -> PyResult<RefMut<'_, T>> {
+        loop {
+            if let Ok(state) = self.state.try_borrow_mut() {
+                self.last_user.set(vm.thread_id());
+                return Ok(state);
+            }
+            if self.last_user.get() == vm.thread_id() {
+                return Err(vm.runtime_error("reentrant call on a compression stream"));
+            }
+            vm.without_turn(|| thread::sleep(Duration::from_micros(200)));
+            vm.poll()?;
+        }
+    }
 }

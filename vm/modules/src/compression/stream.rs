@@ -1,19 +1,19 @@
 //! Compressors that end with one `flush`, and decompressors that keep their unread input.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 
 use taipan_builtins::buffer::Buffer;
 use taipan_object::prelude::*;
 
-use super::{Engine, bz2, claim, run};
+use super::{Engine, Exclusive, bz2, run};
 
 #[derive(Payload)]
 #[payload(bz2::COMPRESSOR)]
-pub(super) struct Compressor(Untraced<RefCell<Option<Box<dyn Engine>>>>);
+pub(super) struct Compressor(Untraced<Exclusive<Option<Box<dyn Engine>>>>);
 
 impl Compressor {
     pub fn create(vm: &Vm, class: &Class, engine: impl Engine + 'static) -> PyResult {
-        vm.value(vm.new_instance(class, Compressor(Untraced(RefCell::new(Some(Box::new(engine)))))))
+        vm.value(vm.new_instance(class, Compressor(Exclusive::new(Some(Box::new(engine))))))
     }
 }
 
@@ -22,7 +22,7 @@ pub(super) mod compressor {
     /// Take in data, and return whatever output is ready.
     #[method]
     fn compress(vm: &Vm, compressor: &Native<Compressor>, data: Buffer) -> PyResult<Vec<u8>> {
-        let mut engine = claim(vm, &compressor.0)?;
+        let mut engine = compressor.0.claim(vm)?;
         let engine =
             engine.as_deref_mut().ok_or_else(|| vm.value_error("Compressor has been flushed"))?;
         Ok(run(vm, engine, &data.bytes(), usize::MAX, false)?.output)
@@ -31,7 +31,7 @@ pub(super) mod compressor {
     /// End the stream, and return the rest of the output.
     #[method]
     fn flush(vm: &Vm, compressor: &Native<Compressor>) -> PyResult<Vec<u8>> {
-        let engine = claim(vm, &compressor.0)?.take();
+        let engine = compressor.0.claim(vm)?.take();
         let mut engine = engine.ok_or_else(|| vm.value_error("Repeated call to flush()"))?;
         Ok(run(vm, &mut *engine, &[], usize::MAX, true)?.output)
     }
@@ -47,16 +47,19 @@ struct Pipe {
 #[derive(Payload)]
 #[payload(bz2::DECOMPRESSOR)]
 pub(super) struct Decompressor {
-    pipe: Untraced<RefCell<Pipe>>,
+    pipe: Untraced<Exclusive<Pipe>>,
     needs_input: Cell<bool>,
     /// Empty until the stream ends.
     unused: Field<Ref<Bytes>>,
 }
 
 impl Decompressor {
+    pub fn check(&self, vm: &Vm) -> PyResult<Option<i32>> {
+        Ok(self.pipe.claim(vm)?.engine.check())
+    }
+
     pub fn create(vm: &Vm, class: &Class, engine: impl Engine + 'static) -> PyResult {
-        let pipe =
-            Untraced(RefCell::new(Pipe { engine: Box::new(engine), input: Vec::new(), read: 0 }));
+        let pipe = Exclusive::new(Pipe { engine: Box::new(engine), input: Vec::new(), read: 0 });
         vm.value(vm.new_instance(
             class,
             Decompressor { pipe, needs_input: Cell::new(true), unused: Field::empty() },
@@ -77,7 +80,7 @@ pub(super) mod decompressor {
         if eof(decompressor) {
             return Err(vm.raise(Builtin::EOFError, "End of stream already reached"));
         }
-        let Pipe { engine, input, read } = &mut *claim(vm, &decompressor.pipe)?;
+        let Pipe { engine, input, read } = &mut *decompressor.pipe.claim(vm)?;
         if !data.is_empty() {
             input.drain(..std::mem::take(read));
             vm.reserve(input, data.len())?;

@@ -12,9 +12,11 @@ pub static MODULE: ModuleDef =
         .members(&[functions::MEMBERS, constructors::MEMBERS])
         .classes(&[&HASH, &EXTENDABLE_HASH, &HMAC, &UNSUPPORTED]);
 
-static HASH: ClassDef = ClassDef::new("_hashlib.HASH")
-    .payload::<Hash>()
-    .members(&[shared::MEMBERS, fixed_length::MEMBERS]);
+static HASH: ClassDef = ClassDef::new("_hashlib.HASH").payload::<Hash>().members(&[
+    shared::MEMBERS,
+    fixed_length::MEMBERS,
+    described::MEMBERS,
+]);
 
 static EXTENDABLE_HASH: ClassDef =
     ClassDef::new("_hashlib.HASHXOF").bases(&[HASH.id()]).members(&[any_length::MEMBERS]);
@@ -22,6 +24,7 @@ static EXTENDABLE_HASH: ClassDef =
 static HMAC: ClassDef = ClassDef::new("_hashlib.HMAC").payload::<Hash>().members(&[
     shared::MEMBERS,
     fixed_length::MEMBERS,
+    described::MEMBERS,
     hmac::MEMBERS,
 ]);
 
@@ -74,7 +77,7 @@ fn keyed(vm: &Vm, algorithm: &Value, key: &[u8]) -> PyResult<Hash> {
         algorithm.as_str().and_then(|name| name.as_str()).or(constructor).and_then(standard::named);
     let hash = hash.filter(|hash| hash.digest_size > 0);
     let hash = hash.ok_or_else(|| {
-        vm.raise(&UNSUPPORTED, format!("Unsupported digestmod {}", vm.describe(algorithm)))
+        vm.raise(&UNSUPPORTED, format!("unsupported hash type {}", vm.describe(algorithm)))
     })?;
     let after = |data: &[u8]| {
         let mut state = hash.state.borrow().duplicate();
@@ -89,6 +92,19 @@ fn keyed(vm: &Vm, algorithm: &Value, key: &[u8]) -> PyResult<Hash> {
     let [inner, outer] =
         [0x36, 0x5c].map(|mask| after(&Vec::from_iter(block.iter().map(|byte| byte ^ mask))));
     Ok(Hash { state: Untraced(RefCell::new(Box::new(Hmac { inner, outer }))), ..hash })
+}
+
+#[natives]
+mod described {
+    #[method]
+    fn __repr__(vm: &Vm, hash: Ref<This>) -> String {
+        format!(
+            "<{} {} object @ {:#x}>",
+            hash.name,
+            vm.type_name(hash.as_value()),
+            hash.as_value().id()
+        )
+    }
 }
 
 #[natives("HMAC")]

@@ -59,6 +59,39 @@ impl Engine for Stream {
     }
 }
 
+/// A decoder that notes what the header of the stream says.
+struct Decoder {
+    stream: Stream,
+    /// `None` for the formats that have no check.
+    header: Option<Vec<u8>>,
+}
+
+const XZ_HEADER_SIZE: usize = 12;
+
+impl Engine for Decoder {
+    fn step(&mut self, vm: &Vm, input: &[u8], output: &mut [u8], is_last: bool) -> PyResult<bool> {
+        let before = self.stream.total_in();
+        let has_ended = self.stream.step(vm, input, output, is_last)?;
+        if let Some(header) = &mut self.header {
+            let read = &input[..(self.stream.total_in() - before) as usize];
+            header.extend(read.iter().take(XZ_HEADER_SIZE - header.len()));
+        }
+        Ok(has_ended)
+    }
+
+    fn totals(&self) -> (u64, u64) {
+        self.stream.totals()
+    }
+
+    fn check(&self) -> Option<i32> {
+        Some(match self.header.as_deref() {
+            Some([0xfd, _, _, _, _, _, _, id, _, _, _, _]) => (*id).into(),
+            Some([] | [0xfd, ..]) => functions::CHECK_UNKNOWN,
+            _ => CHECK_NONE,
+        })
+    }
+}
+
 fn check_of(id: i32) -> Option<Check> {
     match id {
         CHECK_NONE => Some(Check::None),
@@ -102,7 +135,7 @@ mod functions {
     #[constant]
     const CHECK_ID_MAX: i32 = 15;
     #[constant]
-    const CHECK_UNKNOWN: i32 = 16;
+    pub(super) const CHECK_UNKNOWN: i32 = 16;
     #[constant(name = "PRESET_DEFAULT")]
     const DEFAULT: u32 = PRESET_DEFAULT;
     #[constant(name = "PRESET_EXTREME")]
@@ -180,6 +213,14 @@ mod decompressor {
             (FORMAT_ALONE, _) => Stream::new_lzma_decoder(limit),
             _ => return Err(unknown_format(vm, format)),
         };
-        Decompressor::create(vm, class, stream.map_err(|error| failure(vm, error))?)
+        let stream = stream.map_err(|error| failure(vm, error))?;
+        let header = matches!(format, FORMAT_AUTO | FORMAT_XZ).then(Vec::new);
+        Decompressor::create(vm, class, Decoder { stream, header })
+    }
+
+    /// The id of the stream's integrity check, once its header has been read.
+    #[getter]
+    fn check(vm: &Vm, decompressor: &Native<Decompressor>) -> PyResult<Option<i32>> {
+        decompressor.check(vm)
     }
 }

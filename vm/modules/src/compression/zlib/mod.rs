@@ -2,7 +2,7 @@
 
 mod engine;
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 
 use taipan_builtins::buffer::Buffer;
 use taipan_object::prelude::*;
@@ -10,7 +10,7 @@ use zlib_rs::DeflateFlush;
 
 use self::engine::{Deflater, Inflater, STREAM_ERROR, failure};
 use super::stream::{self, Decompressor};
-use super::{claim, run};
+use super::{Exclusive, run};
 
 pub static MODULE: ModuleDef =
     ModuleDef::new("zlib", "The deflate format, bare or wrapped as zlib or gzip.")
@@ -158,7 +158,7 @@ mod functions {
         let primed =
             zdict.map(|dictionary| engine.stream.set_dictionary(&dictionary.bytes())).transpose();
         primed.map_err(|_| vm.value_error("Invalid dictionary"))?;
-        vm.value(vm.new_native(Compress(Untraced(RefCell::new(Some(engine))))))
+        vm.value(vm.new_native(Compress(Exclusive::new(Some(engine)))))
     }
 
     /// An object that decompresses a stream piece by piece.
@@ -171,7 +171,7 @@ mod functions {
         zdict: Option<Buffer>,
     ) -> PyResult {
         let (engine, empty) =
-            (Untraced(RefCell::new(inflater(vm, wbits, zdict)?)), Field::new(vm.new_bytes(&[])));
+            (Exclusive::new(inflater(vm, wbits, zdict)?), Field::new(vm.new_bytes(&[])));
         vm.value(vm.new_native(Decompress {
             engine,
             has_ended: Cell::new(false),
@@ -184,14 +184,14 @@ mod functions {
 /// `None` once the stream has been ended.
 #[derive(Payload)]
 #[payload(COMPRESS)]
-struct Compress(Untraced<RefCell<Option<Deflater>>>);
+struct Compress(Untraced<Exclusive<Option<Deflater>>>);
 
 #[natives("Compress")]
 mod compress {
     /// Take in data, and return whatever output is ready.
     #[method]
     fn compress(vm: &Vm, this: &Native<Compress>, data: Buffer) -> PyResult<Vec<u8>> {
-        let mut engine = claim(vm, &this.0)?;
+        let mut engine = this.0.claim(vm)?;
         let engine =
             engine.as_mut().ok_or_else(|| failure(vm, STREAM_ERROR, "compressing data", None))?;
         Ok(run(vm, engine, &data.bytes(), usize::MAX, false)?.output)
@@ -200,7 +200,7 @@ mod compress {
     /// Return the output that is held back. The default mode also ends the stream.
     #[method]
     fn flush(vm: &Vm, this: &Native<Compress>, #[default(4)] mode: i32) -> PyResult<Vec<u8>> {
-        let mut slot = claim(vm, &this.0)?;
+        let mut slot = this.0.claim(vm)?;
         let (Some(engine), Ok(flush)) = (slot.as_mut(), DeflateFlush::try_from(mode)) else {
             return Err(failure(vm, STREAM_ERROR, "flushing", None));
         };
@@ -214,7 +214,7 @@ mod compress {
 #[derive(Payload)]
 #[payload(DECOMPRESS)]
 struct Decompress {
-    engine: Untraced<RefCell<Inflater>>,
+    engine: Untraced<Exclusive<Inflater>>,
     has_ended: Cell<bool>,
     unused: Field<Ref<Bytes>>,
     unread: Field<Ref<Bytes>>,
@@ -222,7 +222,7 @@ struct Decompress {
 
 impl Decompress {
     fn feed(&self, vm: &Vm, input: &[u8], limit: usize) -> PyResult<Vec<u8>> {
-        let progress = run(vm, &mut *claim(vm, &self.engine)?, input, limit, false)?;
+        let progress = run(vm, &mut *self.engine.claim(vm)?, input, limit, false)?;
         let mut rest = &input[progress.read..];
         if let Some(unused) = self.unused.get().filter(|_| progress.has_ended) {
             self.unused.set(vm.try_new_bytes(&[&unused[..], std::mem::take(&mut rest)].concat())?);
