@@ -148,7 +148,10 @@ impl Native<'_> {
             &quote!(#bind #result),
         );
         let (binding, role, doc) = (format_ident!("{binding}"), &self.mark.role, &self.mark.doc);
-        let text_signature = self.parameters.text(receiver);
+        let given = self.mark.parameters.as_ref().map(|text| {
+            format!("({}{text})", receiver.map(|it| format!("{it}, ")).unwrap_or_default())
+        });
+        let text_signature = given.unwrap_or_else(|| self.parameters.text(receiver));
         quote! {
             ::taipan_object::native::Member::Function(::taipan_object::native::FunctionDef {
                 name: #name,

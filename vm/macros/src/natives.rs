@@ -25,6 +25,8 @@ pub struct Mark {
     pub names: Vec<String>,
     pub role: Ident,
     pub doc: String,
+    /// Given where the function takes its arguments apart itself.
+    pub parameters: Option<String>,
 }
 
 impl Mark {
@@ -48,14 +50,18 @@ impl Mark {
             names: vec![name.to_owned()],
             role: parse_quote!(None),
             doc: doc(attributes),
+            parameters: None,
         };
         if let Meta::List(options) = attributes.remove(index).meta {
             options.parse_nested_meta(|option| {
                 match option.path.require_ident()?.to_string().as_str() {
                     "name" => mark.names[0] = option.value()?.parse::<LitStr>()?.value(),
                     "alias" => mark.names.push(option.value()?.parse::<LitStr>()?.value()),
+                    "parameters" => {
+                        mark.parameters = Some(option.value()?.parse::<LitStr>()?.value())
+                    }
                     "role" => mark.role = option.value()?.parse()?,
-                    _ => return Err(option.error("expected name, alias or role")),
+                    _ => return Err(option.error("expected name, alias, parameters or role")),
                 }
                 Ok(())
             })?;

@@ -56,7 +56,7 @@ fn python_literal(default: &Expr) -> String {
         "false" => "False".to_owned(),
         _ if text.starts_with('"') || text.parse::<f64>().is_ok() => text,
         _ if text.contains("none") || text.contains("NONE") => "None".to_owned(),
-        _ => "<unrepresentable>".to_owned(),
+        _ => "...".to_owned(),
     }
 }
 
@@ -115,7 +115,7 @@ impl Parameters {
             None if is_option => (quote!(Some(#converted)), quote!(None)),
             None => (converted, quote!(unreachable!())),
         };
-        let implied = if none_is_absent { "None" } else { "<unrepresentable>" };
+        let implied = if none_is_absent { "None" } else { "..." };
         let default =
             default.as_ref().map(python_literal).or(is_option.then(|| implied.to_owned()));
         self.single.push(Parameter { name, passing, default });

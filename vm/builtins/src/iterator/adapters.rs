@@ -172,7 +172,7 @@ struct Map {
 
 #[natives("map")]
 mod map {
-    #[new]
+    #[new(parameters = "function, iterable, /, *iterables, strict=False")]
     fn new(
         vm: &Vm,
         class: &Class,

@@ -176,7 +176,7 @@ mod functions {
     }
 
     /// Call the first argument with the others.
-    #[function]
+    #[function(parameters = "obj, /, *args, **kwargs")]
     fn call(vm: &Vm, args: Args<'_>) -> PyResult {
         let (callable, rest) = args
             .split_first()
