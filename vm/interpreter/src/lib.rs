@@ -1,8 +1,8 @@
 //! Runs Python code.
 //!
 //! Each op holds a pointer to its handler, which ends by jumping to the next op's. Every op has a
-//! handler in [`generic`], which is all of its meaning. Hot ops swap that for one in [`fast`], which
-//! does the common case without running Python code and otherwise falls back.
+//! handler in `generic`, which is all of its meaning. Hot ops swap that for one in `fast`, which
+//! does the common case and otherwise falls back.
 
 #![allow(unsafe_code)]
 

@@ -1,5 +1,6 @@
-//! Handlers for the common cases. None runs Python code except by pushing a frame, and each checks
-//! its guards before it changes anything, so that it can always fall back on the generic handler.
+//! Handlers for the common cases. Each checks its guards before it changes anything, so that it can
+//! always fall back on the generic handler. One that calls native code, and so perhaps Python, ends
+//! as a generic handler does, at whichever op the frame is at by then.
 //!
 //! Some need only the op's operand modes, and are installed at its second run. The others are
 //! chosen by [`adapt`] from the operands that the op meets.

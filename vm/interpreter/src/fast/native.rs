@@ -20,7 +20,8 @@ const CLASS: u8 = 2;
 
 /// Whether the call needs no checks but those of its own arguments.
 #[inline(always)]
-fn is_ready<const CALLEE: u8>(vm: &Vm, callable: &Value, receiver: Word) -> bool {
+fn is_ready<const CALLEE: u8>(ip: Ip, fp: Fp, vm: &Vm) -> bool {
+    let (callable, receiver) = (ip.input::<DYNAMIC>(fp, 0), receiver(ip, fp));
     if CALLEE == CLASS {
         return receiver == Word::UNBOUND
             && callable.exact::<Class>().is_some_and(|class| class.definition().is_some());
@@ -31,15 +32,10 @@ fn is_ready<const CALLEE: u8>(vm: &Vm, callable: &Value, receiver: Word) -> bool
                 && function.receiver.is_some()
                 && function.definition.binding != Binding::New
         }
-        // SAFETY: the op owns the receiver, and no Python code runs here.
-        _ => {
-            receiver != Word::UNBOUND
-                && function.is_unbound_method()
-                && unsafe {
-                    vm.peek_shape(&std::mem::ManuallyDrop::new(Value::from_word(receiver)))
-                        .is_some_and(|shape| function.applies_to(shape.class()))
-                }
-        }
+        _ if receiver == Word::UNBOUND || !function.is_unbound_method() => false,
+        // SAFETY: no Python code runs here.
+        _ => unsafe { vm.peek_shape(&ip.input::<OWNED>(fp, 1)) }
+            .is_some_and(|shape| function.applies_to(shape.class())),
     })
 }
 
@@ -75,7 +71,7 @@ fn call<const CALLEE: u8, const N: usize>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> 
             result.map_or_else(|raised| raise(vm, raised), |result| deliver(vm, result, Ip::next))
         }
     }
-    if !is_ready::<CALLEE>(vm, &ip.input::<DYNAMIC>(fp, 0), receiver(ip, fp)) {
+    if !is_ready::<CALLEE>(ip, fp, vm) {
         return adapt(ip, fp, vm);
     }
     go_on(work::<CALLEE, N>(ip, fp, vm), vm)
@@ -194,10 +190,8 @@ fn for_count<const CALLEE: u8>(ip: Ip) -> Handler {
 
 /// For a call without keywords.
 pub fn specialize(cx: Context<'_>) -> Option<Handler> {
-    let (ip, callable, receiver) = (cx.ip, cx.peek(0), receiver(cx.ip, cx.fp));
-    if let Some(class) =
-        callable.downcast::<Class>().filter(|_| is_ready::<CLASS>(cx.vm, &callable, receiver))
-    {
+    let (Context { ip, fp, vm }, callable) = (cx, cx.peek(0));
+    if let Some(class) = callable.downcast::<Class>().filter(|_| is_ready::<CLASS>(ip, fp, vm)) {
         if class.is_builtin(Builtin::Type) && ip.arg == 1 && ip.mode(1) == BORROWED {
             ip.cache[0].set(callable.word.0);
             return Some(class_of);
@@ -205,8 +199,8 @@ pub fn specialize(cx: Context<'_>) -> Option<Handler> {
         return super::iterate::specialize_range(ip, class).or(Some(for_count::<CLASS>(ip)));
     }
     let function = callable.downcast::<NativeFunction>()?;
-    let is_method = is_ready::<METHOD>(cx.vm, &callable, receiver);
-    (is_method || is_ready::<FUNCTION>(cx.vm, &callable, receiver)).then(|| {
+    let is_method = is_ready::<METHOD>(ip, fp, vm);
+    (is_method || is_ready::<FUNCTION>(ip, fp, vm)).then(|| {
         ip.cache[0].set(Word::from_address(function.definition).0);
         match (function.role(), ip.mode(0), ip.mode(1), ip.arg) {
             (Role::Len, OWNED, BORROWED, 1) => variant!(len: source(ip.destination_mode())),

@@ -61,7 +61,7 @@ pub fn listing(vm: &Vm, code: &Code) -> PyResult<String> {
         // The copy of a `ForIter` that closes a loop has the offset of the original.
         let is_here = |offset: u32| {
             offset == instruction.offset
-                || offset < instruction.offset && instruction.target.is_some()
+                || offset < instruction.offset && instruction.opcode == Opcode::JumpBackward
         };
         let mut is_first = true;
         while let Some((index, op)) = ops.next_if(|(_, op)| is_here(op.site.offset)) {
