@@ -266,7 +266,9 @@ mod methods {
     /// Write once, and return how many bytes that took, or None if there is no room.
     #[method]
     fn write(vm: &Vm, file: &Native<File>, b: Buffer) -> PyResult<Option<usize>> {
-        file.write(vm, &b.snapshot(vm)?.bytes())
+        let count = file.write(vm, &b.snapshot(vm)?.bytes())?;
+        // The handler of a signal that cut the write short belongs to this call.
+        vm.poll().map(|()| count)
     }
 
     /// Move to a position, and return it.
