@@ -96,6 +96,7 @@ pub fn parse() -> Result<Invocation, lexopt::Error> {
     if let Some(digits) = config.extra_option("int_max_str_digits") {
         config.max_int_digits = Some(digit_limit("-X int_max_str_digits", digits)?);
     }
+    config.increment = config.extra_option("increment").is_some();
     Ok(Invocation { task, config })
 }
 

@@ -26,6 +26,8 @@ pub struct Config {
     pub unbuffered: bool,
     pub dont_write_bytecode: bool,
     pub ignore_environment: bool,
+    /// Accepts the statements `x++` and `x--`.
+    pub increment: bool,
     /// Shows a prompt after the program.
     pub interactive: bool,
     pub isolated: bool,
@@ -37,6 +39,11 @@ pub struct Config {
 }
 
 impl Config {
+    /// Names the bytecode caches. Each dialect has its own, so that none runs another's code.
+    pub fn cache_tag(&self) -> &'static str {
+        if self.increment { "taipan-314-increment" } else { "taipan-314" }
+    }
+
     /// What follows the `=` of an `-X` option, which is empty if it has none.
     pub fn extra_option(&self, name: &str) -> Option<&[u8]> {
         self.extra_options.iter().rev().find_map(|option| {

@@ -5,8 +5,8 @@ use taipan_object::prelude::*;
 
 use super::search::{Found, embedded};
 use super::statement::parent_of;
-use super::{CACHE_TAG, Deferred, modules};
-use crate::{host, marshal, program, syntax};
+use super::{Deferred, modules};
+use crate::{config, host, marshal, program, syntax};
 
 fn definitions() -> impl Iterator<Item = &'static ModuleDef> {
     taipan_modules::MODULES.iter().chain(crate::MODULES).copied()
@@ -64,7 +64,7 @@ pub(super) fn from_file(vm: &Vm, name: &Str, found: &Found) -> PyResult {
     );
     folders.map(|folders| namespace.set_name("__path__", folders.into()));
     namespace.set_name("__file__", origin.into());
-    namespace.set_name("__cached__", fs_decode(vm, &cache_path(&found.path)).into());
+    namespace.set_name("__cached__", fs_decode(vm, &cache_path(vm, &found.path)).into());
 
     modules(vm).set(vm, &name.to_value(), module.to_value())?;
     spec.set_initializing(vm, true)?;
@@ -78,9 +78,9 @@ pub(super) fn from_file(vm: &Vm, name: &Str, found: &Found) -> PyResult {
     Ok(entry)
 }
 
-fn cache_path(source: &[u8]) -> Vec<u8> {
+fn cache_path(vm: &Vm, source: &[u8]) -> Vec<u8> {
     let (folder, file) =
         source.split_at(source.iter().rposition(|&byte| byte == b'/').unwrap_or(0));
-    [folder, b"/__pycache__", &file[..file.len() - "py".len()], CACHE_TAG.as_bytes(), b".pyc"]
-        .concat()
+    let tag = config(vm).cache_tag().as_bytes();
+    [folder, b"/__pycache__", &file[..file.len() - "py".len()], tag, b".pyc"].concat()
 }

@@ -20,9 +20,6 @@ pub use load::{native_names, register_builtin};
 pub use search::embedded;
 pub use statement::import_statement;
 
-/// Names the bytecode caches that `importlib` writes.
-pub const CACHE_TAG: &str = "taipan-314";
-
 /// `sys.modules`.
 pub fn modules(vm: &Vm) -> &Dict {
     struct Modules(Ref<Dict>);

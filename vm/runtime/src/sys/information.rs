@@ -153,7 +153,7 @@ mod attributes {
         let version = parts.map(|part| part.parse().unwrap_or(0));
         let entries = [
             ("name", vm.value("taipan")?),
-            ("cache_tag", vm.value(import::CACHE_TAG)?),
+            ("cache_tag", vm.value(config(vm).cache_tag())?),
             ("version", version_record(vm, version)?),
             ("hexversion", vm.value(hexadecimal(version))?),
             ("supports_isolated_interpreters", Value::FALSE),
