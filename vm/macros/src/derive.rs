@@ -29,12 +29,14 @@ pub fn trace(item: &DeriveInput) -> TokenStream {
     let trace = for_each_field(quote!(trace), quote!(_visitor));
     let clear_references = for_each_field(quote!(clear_references), quote!());
     let clear_owned = for_each_field(quote!(clear_owned), quote!());
+    let types = variants.iter().flat_map(|(_, fields)| fields.iter()).map(|field| &field.ty);
     let name = &item.ident;
     let (generics, arguments, bounds) = item.generics.split_for_impl();
     quote! {
         #[automatically_derived]
         #[allow(clippy::init_numbered_fields)]
         impl #generics ::taipan_object::heap::Trace for #name #arguments #bounds {
+            const CAN_REFER: bool = false #(|| <#types as ::taipan_object::heap::Trace>::CAN_REFER)*;
             fn trace(&self, _visitor: &mut ::taipan_object::heap::Visitor<'_>) { #trace }
             fn clear_references(&self) { #clear_references }
             fn clear_owned(&mut self) { #clear_owned }

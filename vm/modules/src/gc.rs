@@ -1,37 +1,92 @@
-//! `gc`. The collector has no generations, and is paced by the growth of the heap.
+//! `gc`.
 
 use std::cell::Cell;
 
+use taipan_builtins::os::host;
+use taipan_host::Clock;
+use taipan_object::heap::{GENERATIONS, Observer, is_public};
 use taipan_object::prelude::*;
 
 pub static MODULE: ModuleDef = ModuleDef::new("gc", "Access to the collector of reference cycles.")
     .members(&[functions::MEMBERS]);
 
-const GENERATIONS: usize = 3;
+const STATS: i32 = 1;
+const COLLECTABLE: i32 = 2;
+const UNCOLLECTABLE: i32 = 4;
+const SAVE_ALL: i32 = 32;
 
 struct Settings {
-    is_enabled: Cell<bool>,
-    /// Only a first threshold of zero has an effect, which is to stop automatic collection.
-    thresholds: Cell<[i32; GENERATIONS]>,
     debug: Cell<i32>,
+    /// When the collection in progress did, in seconds.
+    began: Cell<f64>,
     callbacks: Ref<List>,
-    /// The number of calls of `collect`, and of the objects that they freed.
-    totals: Cell<(usize, usize)>,
+    garbage: Ref<List>,
 }
 
 fn settings(vm: &Vm) -> &Settings {
-    vm.state_or_else(|| Settings {
-        is_enabled: Cell::new(vm.collects_automatically()),
-        thresholds: Cell::new([2000, 10, 10]),
-        debug: Cell::new(0),
-        callbacks: vm.new_list(Vec::new()),
-        totals: Cell::default(),
+    vm.state_or_else(|| {
+        vm.heap.generations.observer.set(Some(&OBSERVER));
+        let empty = || vm.new_list(Vec::new());
+        Settings {
+            debug: Cell::new(0),
+            began: Cell::new(0.0),
+            callbacks: empty(),
+            garbage: empty(),
+        }
     })
 }
 
-fn set_enabled(vm: &Vm, is_enabled: bool) {
-    settings(vm).is_enabled.set(is_enabled);
-    vm.set_collects_automatically(is_enabled && settings(vm).thresholds.get()[0] != 0);
+static OBSERVER: Observer = Observer {
+    start: |vm, generation| {
+        notify(vm, "start", generation, 0);
+        explain(vm, STATS, || format!("collecting generation {generation}..."));
+        let size = |generation| vm.tracked_objects(Some(generation)).len();
+        explain(vm, STATS, || {
+            format!("objects in each generation: {} {} {}", size(0), size(1), size(2))
+        });
+        explain(vm, STATS, || format!("objects in permanent generation: {}", vm.frozen_count()));
+        settings(vm).began.set(seconds(vm));
+    },
+    claim: |vm, garbage| {
+        let is_saving = settings(vm).debug.get() & SAVE_ALL != 0;
+        for object in garbage.iter().filter(|object| is_public(object)) {
+            let describe = || format!("collectable <{} {:#x}>", vm.type_name(object), object.id());
+            explain(vm, COLLECTABLE, describe);
+            if is_saving {
+                let saved = settings(vm).garbage.push(vm, object.clone());
+                ignore(vm, saved, || "saving garbage".into());
+            }
+        }
+        is_saving
+    },
+    stop: |vm, generation, collected| {
+        explain(vm, STATS, || {
+            let elapsed = seconds(vm) - settings(vm).began.get();
+            format!("done, {collected} unreachable, 0 uncollectable, {elapsed:.4}s elapsed")
+        });
+        notify(vm, "stop", generation, collected);
+    },
+};
+
+fn seconds(vm: &Vm) -> f64 {
+    host(vm).clocks().now(Clock::MONOTONIC).unwrap_or(0) as f64 / 1e9
+}
+
+fn ignore<T>(vm: &Vm, outcome: PyResult<T>, activity: impl FnOnce() -> String) {
+    if let Err(raised) = outcome {
+        let exception = vm.catch(raised);
+        vm.report_unraisable(exception, &format!("Exception ignored while {}", activity()), None);
+    }
+}
+
+/// Writes a line to `sys.stderr`, if the debug flag is set.
+fn explain(vm: &Vm, flag: i32, message: impl FnOnce() -> String) {
+    if settings(vm).debug.get() & flag != 0 {
+        let line = vm.new_str(&format!("gc: {}\n", message())).into();
+        let stream = vm.import("sys").and_then(|sys| vm.get_attr(&sys, "stderr"));
+        let written = stream.and_then(|stream| vm.call_method(&stream, "write", &[line]));
+        ignore(vm, written, || "describing a collection".into());
+    }
 }
 
 fn counts(vm: &Vm, entries: [(&str, usize); 3]) -> Value {
@@ -46,38 +101,31 @@ fn notify(vm: &Vm, phase: &str, generation: usize, collected: usize) {
             vm,
             [("generation", generation), ("collected", collected), ("uncollectable", 0)],
         );
-        if let Err(raised) = vm.call(&callback, &[vm.new_str(phase).into(), details]) {
-            let exception = vm.catch(raised);
-            let message =
-                format!("Exception ignored while calling GC callback {}", vm.describe(&callback));
-            vm.report_unraisable(exception, &message, None);
-        }
+        let outcome = vm.call(&callback, &[vm.new_str(phase).into(), details]);
+        ignore(vm, outcome, || format!("calling GC callback {}", vm.describe(&callback)));
     }
 }
 
-fn check_generation(vm: &Vm, generation: i32) -> PyResult<usize> {
-    usize::try_from(generation)
-        .ok()
-        .filter(|&it| it < GENERATIONS)
-        .ok_or_else(|| vm.value_error("invalid generation"))
+fn valid_generation(generation: isize) -> Option<usize> {
+    usize::try_from(generation).ok().filter(|generation| *generation < GENERATIONS)
 }
 
 #[natives]
 mod functions {
     #[constant]
-    const DEBUG_STATS: i32 = 1;
+    const DEBUG_STATS: i32 = STATS;
     #[constant]
-    const DEBUG_COLLECTABLE: i32 = 2;
+    const DEBUG_COLLECTABLE: i32 = COLLECTABLE;
     #[constant]
-    const DEBUG_UNCOLLECTABLE: i32 = 4;
+    const DEBUG_UNCOLLECTABLE: i32 = UNCOLLECTABLE;
     #[constant]
-    const DEBUG_SAVEALL: i32 = 32;
+    const DEBUG_SAVEALL: i32 = SAVE_ALL;
     #[constant]
-    const DEBUG_LEAK: i32 = DEBUG_COLLECTABLE | DEBUG_UNCOLLECTABLE | DEBUG_SAVEALL;
+    const DEBUG_LEAK: i32 = COLLECTABLE | UNCOLLECTABLE | SAVE_ALL;
 
     #[constant]
-    fn garbage() -> Vec<Value> {
-        Vec::new()
+    fn garbage(vm: &Vm) -> Ref<List> {
+        settings(vm).garbage.clone()
     }
 
     #[constant]
@@ -85,102 +133,117 @@ mod functions {
         settings(vm).callbacks.clone()
     }
 
-    /// Free unreachable cycles, and return the number of objects in them.
+    /// Free the unreachable cycles up to a generation, and return the number of objects in them.
     #[function]
     fn collect(
         vm: &Vm,
         #[named]
         #[default(2)]
-        generation: i32,
+        generation: isize,
     ) -> PyResult<usize> {
-        let generation = check_generation(vm, generation)?;
-        notify(vm, "start", generation, 0);
-        let collected = vm.collect();
-        vm.run_finalizers();
-        settings(vm).totals.update(|(calls, total)| (calls + 1, total + collected));
-        notify(vm, "stop", generation, collected);
+        let generation =
+            valid_generation(generation).ok_or_else(|| vm.value_error("invalid generation"))?;
+        let collected = vm.collect_generation(generation);
+        vm.heap.generations.expect_cycles();
         Ok(collected)
     }
 
+    /// Turn automatic collection on.
     #[function]
     fn enable(vm: &Vm) {
-        set_enabled(vm, true);
+        vm.heap.generations.is_enabled.set(true);
     }
 
+    /// Turn automatic collection off.
     #[function]
     fn disable(vm: &Vm) {
-        set_enabled(vm, false);
+        vm.heap.generations.is_enabled.set(false);
     }
 
+    /// Return whether automatic collection is on.
     #[function]
     fn isenabled(vm: &Vm) -> bool {
-        settings(vm).is_enabled.get()
+        vm.heap.generations.is_enabled.get()
     }
 
+    /// Return what `set_threshold` set.
     #[function]
-    fn get_threshold(vm: &Vm) -> (i32, i32, i32) {
-        settings(vm).thresholds.get().into()
+    fn get_threshold(vm: &Vm) -> (usize, usize, usize) {
+        vm.heap.generations.thresholds.get().into()
     }
 
-    /// Stop automatic collection if the first threshold is zero. Other values have no effect.
+    /// Set how often the young generations are collected. A first threshold of zero means never.
     #[function]
     fn set_threshold(vm: &Vm, first: i32, second: Option<i32>, third: Option<i32>) {
-        settings(vm)
-            .thresholds
-            .update(|[_, b, c]| [first, second.unwrap_or(b), third.unwrap_or(c)]);
-        set_enabled(vm, isenabled(vm));
+        let (old, new) = (vm.heap.generations.thresholds.get(), [Some(first), second, third]);
+        let chosen = |index: usize| new[index].map_or(old[index], |it| it.max(0) as usize);
+        vm.heap.generations.thresholds.set(std::array::from_fn(chosen));
+        vm.start_generations_afresh();
     }
 
-    /// Return zeros, since allocations are not counted.
+    /// Return each generation's progress towards its threshold.
     #[function]
-    fn get_count() -> (i32, i32, i32) {
-        (0, 0, 0)
+    fn get_count(vm: &Vm) -> (usize, usize, usize) {
+        vm.heap.generations.counts().into()
     }
 
-    /// Return the totals of explicit collections, as those of the oldest generation.
+    /// Return the totals of the collections of each generation.
     #[function]
     fn get_stats(vm: &Vm) -> Vec<Value> {
-        let describe = |(calls, total)| {
-            counts(vm, [("collections", calls), ("collected", total), ("uncollectable", 0)])
-        };
-        [(0, 0), (0, 0), settings(vm).totals.get()].map(describe).into()
+        let entries = vm.heap.generations.totals().map(|totals| {
+            let collections = ("collections", totals.collections);
+            counts(vm, [collections, ("collected", totals.collected), ("uncollectable", 0)])
+        });
+        entries.into()
     }
 
+    /// Return what `set_debug` set.
     #[function]
     fn get_debug(vm: &Vm) -> i32 {
         settings(vm).debug.get()
     }
 
+    /// Set the `DEBUG_` flags.
     #[function]
-    fn set_debug(vm: &Vm, flags: i32) -> PyResult<()> {
-        if flags & !DEBUG_UNCOLLECTABLE != 0 {
-            return Err(
-                vm.not_implemented_error("the collector cannot report or save what it frees")
-            );
-        }
+    fn set_debug(vm: &Vm, flags: i32) {
         settings(vm).debug.set(flags);
-        Ok(())
     }
 
-    /// Do nothing, since there is no permanent generation.
-    #[function(alias = "unfreeze")]
-    fn freeze() {}
-
+    /// Hide every object that exists now from later collections.
     #[function]
-    fn get_freeze_count() -> i32 {
-        0
+    fn freeze(vm: &Vm) {
+        vm.set_frozen(true);
     }
 
-    /// Return the objects that the collector examines, all of which count as the oldest generation.
+    /// Undo `freeze`.
+    #[function]
+    fn unfreeze(vm: &Vm) {
+        vm.set_frozen(false);
+    }
+
+    /// Return the number of objects that `freeze` hides.
+    #[function]
+    fn get_freeze_count(vm: &Vm) -> usize {
+        vm.frozen_count()
+    }
+
+    /// Return the objects that the collector examines, or those of one generation.
     #[function]
     fn get_objects(
         vm: &Vm,
         #[named]
         #[or_none]
-        generation: Option<i32>,
+        generation: Option<isize>,
     ) -> PyResult<Vec<Value>> {
-        let generation = check_generation(vm, generation.unwrap_or(2))?;
-        Ok(if generation == GENERATIONS - 1 { vm.tracked_objects() } else { Vec::new() })
+        let checked = generation.filter(|it| *it != -1).map(|generation| {
+            valid_generation(generation).ok_or_else(|| {
+                vm.value_error(match generation {
+                    ..0 => "generation parameter cannot be negative",
+                    _ => "generation parameter must be less than the number of available generations (3)",
+                })
+            })
+        });
+        Ok(vm.tracked_objects(checked.transpose()?))
     }
 
     /// Return the objects that the given ones refer to directly.
@@ -193,17 +256,18 @@ mod functions {
     #[function]
     fn get_referrers(vm: &Vm, objects: &[Value]) -> Vec<Value> {
         let is_wanted = |referent: &Value| objects.iter().any(|object| object.is(referent));
-        vm.tracked_objects()
-            .into_iter()
-            .filter(|it| vm.referents(it).iter().any(is_wanted))
-            .collect()
+        let mut referrers = vm.tracked_objects(None);
+        referrers.retain(|it| vm.referents(it).iter().any(is_wanted));
+        referrers
     }
 
+    /// Return whether the collector examines the object.
     #[function]
     fn is_tracked(vm: &Vm, object: &Value) -> bool {
         vm.is_tracked(object)
     }
 
+    /// Return whether the object's `__del__` has run.
     #[function]
     fn is_finalized(vm: &Vm, object: &Value) -> bool {
         vm.is_finalized(object)

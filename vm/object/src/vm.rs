@@ -30,8 +30,12 @@ impl Attention {
     ///
     /// [`RuntimeHooks::handle_interrupts`]: crate::RuntimeHooks::handle_interrupts
     pub const INTERRUPT: Attention = Attention(4);
-    /// Stays set while a trace or profile function is installed.
+    /// Stays set while the running thread has a trace or profile function.
     pub const TRACE: Attention = Attention(8);
+    /// Stays set while a tool of `sys.monitoring` wants any event.
+    pub const MONITOR: Attention = Attention(16);
+    /// Either of those.
+    pub const EVENTS: Attention = Attention(Attention::TRACE.0 | Attention::MONITOR.0);
 }
 
 /// The only state that signal handlers and other threads touch.
@@ -52,6 +56,10 @@ impl Interrupts {
     #[inline(always)]
     pub fn has(&self, reason: Attention) -> bool {
         self.0.load(Ordering::Relaxed) & reason.0 != 0
+    }
+
+    pub fn set(&self, reason: Attention, is_wanted: bool) {
+        if is_wanted { self.request(reason) } else { _ = self.take(reason) }
     }
 
     /// Withdraws the request, and says whether there was one.
@@ -169,6 +177,8 @@ pub struct Vm {
     pub thread: ThreadState,
     interrupts: Arc<Interrupts>,
     pub heap: Heap,
+    /// Whether code is lowered with the probes that a profile needs.
+    pub is_recording: Cell<bool>,
     /// A buffer that may be taken for building a short string, and put back empty.
     pub scratch_text: Cell<taipan_text::TextBuf>,
     pub(crate) pending: Field<Ref<Exception>>,
@@ -209,6 +219,7 @@ impl Vm {
             },
             interrupts: Arc::default(),
             heap: Heap::new(),
+            is_recording: Cell::new(false),
             scratch_text: Cell::default(),
             pending: Field::empty(),
             hooks,
@@ -286,8 +297,8 @@ impl Vm {
         if self.interrupts.has(Attention::FINALIZE) {
             self.run_finalizers();
         }
-        if self.interrupts.take(Attention::COLLECT) && self.collects_automatically() {
-            self.collect();
+        if self.interrupts.take(Attention::COLLECT) {
+            self.collect_if_due();
         }
         if self.interrupts.take(Attention::INTERRUPT) {
             (self.hooks.runtime.handle_interrupts)(self)?;

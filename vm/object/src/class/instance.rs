@@ -163,7 +163,8 @@ impl Vm {
     ) -> (NonNull<Header>, Header) {
         let plan = class.instance_plan();
         let offset = size.next_multiple_of(size_of::<Word>());
-        let cell = self.allocate(offset + plan.words as usize * size_of::<Word>(), true);
+        let cyclic = class.layout.can_refer || plan.words > 0 || class.definition().is_none();
+        let cell = self.allocate(offset + plan.words as usize * size_of::<Word>(), cyclic);
         // SAFETY: there is room for the plan's words.
         unsafe { class.prepare_instance(cell, offset) };
         (cell, Header::new(plan.shape))
@@ -197,7 +198,7 @@ impl Vm {
         match T::CLASS {
             // These have neither attributes nor a finalizer, so the class is not needed.
             ClassId::Builtin(class @ (Range | RangeIterator | ListIterator | TupleIterator)) => {
-                self.place(true, Native::new(Header::new(class.shape()), payload))
+                self.place(T::CAN_REFER, Native::new(Header::new(class.shape()), payload))
             }
             class => self.place_instance(self.class(class), |header| Native::new(header, payload)),
         }

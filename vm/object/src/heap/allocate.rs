@@ -5,7 +5,7 @@ use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 
 use super::page::{CELL_ALIGNMENT, FIRST_CELL, PAGE_SIZE};
-use super::{Finalizer, Header, Kind, Native, Object, Page, Payload};
+use super::{Finalizer, Generations, Header, Native, Object, Page, Payload};
 use crate::class::{Builtin, ShapeId};
 use crate::{Attention, Handle, PyResult, Ref, Vm, Word};
 
@@ -27,9 +27,9 @@ const CELL_SIZES: [usize; SIZES] = {
     sizes
 };
 
-/// Cells are carved a few at a time, so that a new VM touches little memory.
-const CARVED_BYTES: usize = 2048;
-/// The collector waits for the heap to double, and to grow by at least this much.
+/// A free list is refilled a few cells at a time, so that a new VM touches little memory.
+const REFILL_BYTES: usize = 2048;
+/// A full collection waits for the heap to double, and to grow by at least this much.
 const LEAST_GROWTH: usize = 1 << 20;
 
 /// A cell size, and whether objects of it can be part of a cycle. Names one free list.
@@ -69,13 +69,13 @@ pub(super) struct FreeCell {
 pub struct Heap {
     /// Indexed by [`SizeClass`]; long enough that no index needs a check.
     free_lists: [Cell<*mut FreeCell>; 256],
-    /// For each size class, the page that still has cells to carve.
-    carving: [Cell<Option<NonNull<Page>>>; 2 * SIZES],
+    /// For each size class, the pages that may have cells which no free list has had yet.
+    unswept: [RefCell<Vec<NonNull<Page>>>; 2 * SIZES],
     pub(super) pages: RefCell<Vec<NonNull<Page>>>,
+    pub generations: Generations,
     /// Bytes in pages, plus large buffers made since the last collection.
     pressure: Cell<usize>,
     collect_at: Cell<usize>,
-    pub(super) automatic: Cell<bool>,
     pub(super) collecting: Cell<bool>,
     pub(super) free_depth: Cell<u32>,
     /// Dead objects whose destruction would have nested too deeply.
@@ -88,11 +88,11 @@ impl Heap {
     pub(crate) fn new() -> Heap {
         Heap {
             free_lists: [const { Cell::new(ptr::null_mut()) }; 256],
-            carving: [const { Cell::new(None) }; 2 * SIZES],
+            unswept: [const { RefCell::new(Vec::new()) }; 2 * SIZES],
+            generations: Generations::default(),
             pages: RefCell::default(),
             pressure: Cell::new(0),
             collect_at: Cell::new(4 * LEAST_GROWTH),
-            automatic: Cell::new(true),
             collecting: Cell::new(false),
             free_depth: Cell::new(0),
             postponed: RefCell::default(),
@@ -145,32 +145,42 @@ impl Heap {
         }
     }
 
-    /// Returns empty pages to the system, puts the free lists in address order, and sets the time
-    /// of the next collection.
-    pub(super) fn sweep(&self) {
+    /// Sweeps, and sets the time of the next full collection.
+    pub(super) fn end_full_collection(&self) {
+        let live_bytes = self.sweep();
+        self.pressure.set(live_bytes);
+        self.collect_at.set(live_bytes + live_bytes.max(LEAST_GROWTH));
+    }
+
+    /// Frees empty pages, and queues the rest to have their free cells reused in address order, as
+    /// young ones. Returns the size of those pages.
+    pub(super) fn sweep(&self) -> usize {
         self.free_lists.iter().for_each(|list| list.set(ptr::null_mut()));
+        self.unswept.iter().for_each(|pages| pages.borrow_mut().clear());
+        self.generations.forget_cells();
         let mut live_bytes = 0;
         let page_count = self.pages.borrow().len();
         for position in (0..page_count).rev() {
             let pointer = self.pages.borrow()[position];
-            // SAFETY: listed pages are alive, and a page with no objects has no users.
-            unsafe {
-                let page = pointer.as_ref();
-                if let Some(class) = page.size_class {
-                    let is_carving = self.carving[class.0 as usize].get() == Some(pointer);
-                    if !is_carving && page.objects().next().is_none() {
-                        self.remove_page(position);
-                        continue;
-                    }
-                    for cell in page.cells().rev().filter(|cell| cell.kind() == Kind::Free) {
-                        self.push_cell(class, cell.word());
-                    }
-                }
-                live_bytes += page.size();
+            // SAFETY: listed pages are alive.
+            let page = unsafe { pointer.as_ref() };
+            if page.objects().next().is_none() {
+                // SAFETY: a page with no objects has no users.
+                unsafe { self.remove_page(position) };
+                continue;
             }
+            if let Some(class) = page.size_class.filter(|_| !page.is_frozen.get()) {
+                page.swept.set(0);
+                self.unswept[class.0 as usize].borrow_mut().push(pointer);
+            }
+            live_bytes += page.size();
         }
-        self.pressure.set(live_bytes);
-        self.collect_at.set(live_bytes + live_bytes.max(LEAST_GROWTH));
+        live_bytes
+    }
+
+    /// Whether a full collection is due.
+    pub(super) fn has_doubled(&self) -> bool {
+        self.pressure.get() > self.collect_at.get()
     }
 
     /// The bytes that pages take.
@@ -192,7 +202,7 @@ impl Vm {
     #[inline(always)]
     pub(crate) fn try_allocate(&self, bytes: usize, cyclic: bool) -> Option<NonNull<Header>> {
         match SizeClass::new(bytes, cyclic) {
-            Some(class) => self.heap.pop_cell(class).or_else(|| self.carve(class)),
+            Some(class) => self.heap.pop_cell(class).or_else(|| self.refill(class)),
             None => self.allocate_large(bytes, cyclic),
         }
     }
@@ -231,25 +241,34 @@ impl Vm {
         unsafe { write_object(cell, Native::new(header, ManuallyDrop::into_inner(payload))) }
     }
 
+    /// Only for an empty free list, since then every free cell of the class is on no list.
     #[inline(never)]
-    fn carve(&self, class: SizeClass) -> Option<NonNull<Header>> {
-        let carving = &self.heap.carving[class.0 as usize];
-        let pointer = match carving.get() {
-            Some(page) => page,
-            None => {
-                self.add_page(Some(class), CELL_SIZES[class.0 as usize / 2], class.0 & 1 != 0)?
+    fn refill(&self, class: SizeClass) -> Option<NonNull<Header>> {
+        let (heap, is_cyclic) = (&self.heap, class.0 & 1 != 0);
+        let cell_size = CELL_SIZES[class.0 as usize / 2];
+        let mut unswept = heap.unswept[class.0 as usize].borrow_mut();
+        let mut batch = [Word::UNBOUND; REFILL_BYTES / CELL_ALIGNMENT];
+        let mut count = 0;
+        while count == 0 {
+            if unswept.is_empty() {
+                unswept.push(self.add_page(Some(class), cell_size, is_cyclic)?);
             }
-        };
-        // SAFETY: the page is alive, and the new cells lie inside it.
-        let page = unsafe { pointer.as_ref() };
-        let start = page.carved.get();
-        let end = page.capacity().min(start + CARVED_BYTES.div_ceil(page.cell_size));
-        (start..end)
-            .rev()
-            .for_each(|index| unsafe { self.heap.push_cell(class, page.cell(index)) });
-        page.carved.set(end);
-        carving.set((end < page.capacity()).then_some(pointer));
-        self.heap.pop_cell(class)
+            // SAFETY: a page is removed only after the queues have been emptied.
+            let page = unsafe { unswept.last()?.as_ref() };
+            let capacity = page.capacity();
+            let vacancies = std::iter::from_fn(|| page.next_vacancy(capacity));
+            for cell in vacancies.take(REFILL_BYTES.div_ceil(cell_size)) {
+                batch[count] = cell;
+                count += 1;
+            }
+            unswept.pop_if(|_| page.swept.get() == capacity);
+        }
+        // SAFETY: the cells are vacant.
+        batch[..count].iter().rev().for_each(|cell| unsafe { heap.push_cell(class, *cell) });
+        if is_cyclic && heap.generations.admit(&batch[..count]) {
+            self.interrupts().request(Attention::COLLECT);
+        }
+        heap.pop_cell(class)
     }
 
     #[inline(never)]
@@ -279,7 +298,7 @@ impl Vm {
     fn add_pressure(&self, bytes: usize) {
         let heap = &self.heap;
         heap.pressure.set(heap.pressure.get().saturating_add(bytes));
-        if heap.pressure.get() > heap.collect_at.get() && heap.automatic.get() {
+        if heap.has_doubled() && heap.generations.is_automatic() {
             self.interrupts().request(Attention::COLLECT);
         }
     }

@@ -3,52 +3,88 @@
 //! Subtracting every reference between suspects leaves a positive count only on those that are
 //! held from outside. Whatever they reach gets its count back and is cleared of suspicion.
 
+use super::generations::{OLDEST, occupant};
 use super::{Finalizer, Flag, Header, Visitor};
 use crate::{Attention, Value, Vm, Word};
 
 impl Vm {
-    pub fn collects_automatically(&self) -> bool {
-        self.heap.automatic.get()
-    }
-
-    pub fn set_collects_automatically(&self, enabled: bool) {
-        self.heap.automatic.set(enabled);
-    }
-
-    /// Frees unreachable cycles and returns the number of objects in them.
+    /// Frees every unreachable cycle, and returns the number of objects in them.
     pub fn collect(&self) -> usize {
+        self.collect_generation(OLDEST)
+    }
+
+    /// Answers [`Attention::COLLECT`].
+    pub(crate) fn collect_if_due(&self) {
+        let generations = &self.heap.generations;
+        let due = self.heap.has_doubled().then_some(OLDEST).or_else(|| generations.due());
+        if let Some(generation) = due.filter(|_| generations.is_automatic()) {
+            self.collect_generation(generation);
+        }
+    }
+
+    /// As [`Vm::collect`], for the cycles that lie within this generation and the younger ones.
+    pub fn collect_generation(&self, generation: usize) -> usize {
         if self.heap.collecting.replace(true) {
             return 0;
         }
+        let generations = &self.heap.generations;
+        generations.observer.get().inspect(|observer| (observer.start)(self, generation));
         self.run_finalizers();
-        let pages = self.heap.pages.borrow().clone();
-        // SAFETY: no page is freed during the search.
-        let pages = pages.iter().map(|page| unsafe { page.as_ref() });
-        let cyclic = pages.filter(|page| page.may_hold_cycles);
-        let mut garbage = self.find_garbage(|| cyclic.clone().flat_map(|page| page.objects()), 0);
-        if self.notify_garbage(&garbage) {
-            // Finalizers may have made some of it reachable again.
-            garbage = self.find_garbage(|| garbage.iter().filter_map(Value::header), 1);
+        let young_cells = (generation < OLDEST).then(|| generations.take_cells(generation));
+        let (examined, garbage) = match &young_cells {
+            Some(cells) => self.find_garbage(|| cells.iter().filter_map(occupant), 0),
+            None => {
+                let pages = self.container_pages(false);
+                self.find_garbage(|| pages.iter().flat_map(|page| page.objects()), 0)
+            }
+        };
+        let found = self.dispose_of(garbage);
+        match young_cells {
+            Some(cells) => generations.promote(generation, cells),
+            None => self.heap.end_full_collection(),
         }
-        let headers = || garbage.iter().filter_map(Value::header);
-        headers().for_each(|header| header.set_flag(Flag::Suspect, false));
-        headers().for_each(|header| self.clear_object(header));
-        let found = garbage.len();
-        drop(garbage);
-        self.heap.sweep();
+        generations.record(generation, examined, found);
         self.interrupts().take(Attention::COLLECT);
-        self.heap.collecting.set(false);
         self.run_finalizers();
+        generations.observer.get().inspect(|observer| (observer.stop)(self, generation, found));
+        self.heap.collecting.set(false);
         found
     }
 
-    /// The suspects that only other suspects reach, still flagged. The caller holds `held`
-    /// references to each.
-    fn find_garbage<'a, I>(&self, suspects: impl Fn() -> I, held: u32) -> Vec<Value>
+    /// Finalizes garbage, takes apart what is still unreachable then, and returns how much that is.
+    fn dispose_of(&self, mut garbage: Vec<Value>) -> usize {
+        if self.notify_garbage(&garbage) {
+            // Finalizers may have made some of it reachable again.
+            garbage = self.find_garbage(|| garbage.iter().filter_map(Value::header), 1).1;
+        }
+        let headers = || garbage.iter().filter_map(Value::header);
+        // Whether an instance has moved its attributes to a dict is not the program's business.
+        let count = garbage.len() - headers().filter(|it| self.has_suspect_dict(it)).count();
+        headers().for_each(|header| header.set_flag(Flag::Suspect, false));
+        if !self.heap.generations.observer.get().is_some_and(|it| (it.claim)(self, &garbage)) {
+            headers().for_each(|header| self.clear_object(header));
+        }
+        count
+    }
+
+    fn has_suspect_dict(&self, header: &Header) -> bool {
+        let shape = self.shapes.find(header.shape());
+        let dict = shape.and_then(|shape| shape.words(header).get(shape.dict_position()?));
+        // SAFETY: the object owns it.
+        let dict = dict.and_then(|dict| unsafe { dict.word().header() });
+        // Those two references are the instance's and the list of garbage's.
+        dict.is_some_and(|dict| dict.has_flag(Flag::Suspect) && dict.count() == 2)
+    }
+
+    /// The number of suspects, and those that only other suspects reach, still flagged. The caller
+    /// holds `held` references to each.
+    fn find_garbage<'a, I>(&self, suspects: impl Fn() -> I, held: u32) -> (usize, Vec<Value>)
     where
         I: Iterator<Item = &'a Header>,
     {
+        let mut examined = 0;
         for header in suspects() {
+            examined += 1;
             header.set_flag(Flag::Suspect, true);
             self.visit_children(header, &mut |child| _ = child.release());
         }
@@ -68,12 +104,8 @@ impl Vm {
             }
         }
         let garbage = suspects().filter(|header| header.has_flag(Flag::Suspect));
-        garbage
-            .map(|header| {
-                self.visit_children(header, &mut |child| child.retain());
-                header.to_value()
-            })
-            .collect()
+        let garbage = garbage.inspect(|it| self.visit_children(it, &mut |child| child.retain()));
+        (examined, garbage.map(Header::to_value).collect())
     }
 
     /// Clears weak references and runs finalizers. Returns whether any Python code ran.
@@ -102,14 +134,24 @@ impl Vm {
 
     #[inline]
     fn visit_children(&self, header: &Header, visit: &mut impl FnMut(&Header)) {
+        // SAFETY: only objects are visited, and the parent keeps them alive.
+        self.visit_references(header, false, &mut |word| visit(unsafe { word.object() }));
+    }
+
+    #[inline]
+    pub(super) fn visit_references(
+        &self,
+        header: &Header,
+        wants_numbers: bool,
+        visit: &mut impl FnMut(Word),
+    ) {
         if let Some(shape) = self.shapes.find(header.shape()) {
             let attributes = shape.words(header).iter().map(|attribute| attribute.word());
-            // SAFETY: the object owns these references.
-            let children = attributes.chain(shape.counted_class());
-            children.filter_map(|word| unsafe { word.header() }).for_each(&mut *visit);
+            let words = attributes.chain(shape.counted_class());
+            words.filter(|word| word.is_object() || wants_numbers).for_each(&mut *visit);
         }
         // SAFETY: the layout is the object's own.
-        unsafe { (header.layout().trace)(header.word(), &mut Visitor(visit)) };
+        unsafe { (header.layout().trace)(header.word(), &mut Visitor { visit, wants_numbers }) };
     }
 
     fn clear_object(&self, header: &Header) {
@@ -119,35 +161,4 @@ impl Vm {
         // SAFETY: the layout is the object's own.
         unsafe { (header.layout().clear)(header.word()) };
     }
-
-    /// The heap objects that `value` refers to, except a class's own dict, which must not escape.
-    pub fn referents(&self, value: &Value) -> Vec<Value> {
-        let mut children = Vec::new();
-        if let Some(header) = value.header() {
-            self.visit_children(header, &mut |child| children.push(child.to_value()));
-        }
-        children.retain(|child| !is_class_dict(child));
-        children
-    }
-
-    /// Every object that the collector examines.
-    pub fn tracked_objects(&self) -> Vec<Value> {
-        let pages = self.heap.pages.borrow();
-        // SAFETY: listed pages are alive.
-        let pages = pages.iter().map(|page| unsafe { page.as_ref() });
-        let objects = pages.filter(|page| page.may_hold_cycles).flat_map(|page| page.objects());
-        objects.map(Header::to_value).filter(|value| !is_class_dict(value)).collect()
-    }
-
-    pub fn is_tracked(&self, value: &Value) -> bool {
-        value.header().is_some_and(|header| header.page().may_hold_cycles)
-    }
-
-    pub fn is_finalized(&self, value: &Value) -> bool {
-        value.header().is_some_and(|header| header.has_flag(Flag::Finalized))
-    }
-}
-
-fn is_class_dict(value: &Value) -> bool {
-    value.downcast().is_some_and(crate::types::Dict::belongs_to_class)
 }

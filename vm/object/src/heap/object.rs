@@ -161,6 +161,7 @@ pub unsafe trait Object: Sized + 'static {
 pub struct Layout {
     pub(crate) kind: Kind,
     pub(crate) size: usize,
+    pub(crate) can_refer: bool,
     pub(crate) drop: unsafe fn(Word),
     pub(crate) trace: unsafe fn(Word, &mut Visitor<'_>),
     pub(crate) clear: unsafe fn(Word),
@@ -177,6 +178,7 @@ impl Layout {
         Layout {
             kind,
             size: size_of::<O>(),
+            can_refer: O::CAN_REFER,
             drop: |word| unsafe {
                 ptr::with_exposed_provenance_mut::<O>(word.0 as usize).drop_in_place()
             },
@@ -269,6 +271,8 @@ impl Plain {
 }
 
 impl Trace for Plain {
+    const CAN_REFER: bool = false;
+
     fn trace(&self, _: &mut Visitor<'_>) {}
 }
 
@@ -319,6 +323,8 @@ impl<T> Deref for Native<T> {
 }
 
 impl<T: Trace> Trace for Native<T> {
+    const CAN_REFER: bool = T::CAN_REFER;
+
     fn trace(&self, visitor: &mut Visitor<'_>) {
         self.payload.trace(visitor);
     }

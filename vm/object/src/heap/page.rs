@@ -36,6 +36,10 @@ pub(crate) struct Page {
     pub(super) has_lasting_flags: Cell<bool>,
     pub(crate) cell_size: usize,
     pub(super) carved: Cell<usize>,
+    /// The first cell that has not been offered for reuse since the last full collection.
+    pub(super) swept: Cell<usize>,
+    /// `gc.freeze` has hidden it from the collector.
+    pub(super) is_frozen: Cell<bool>,
     /// The position in the heap's list of pages.
     pub(super) position: Cell<usize>,
     flags: [Bitmap; 3],
@@ -61,6 +65,8 @@ impl Page {
                 has_lasting_flags: Cell::new(false),
                 cell_size,
                 carved: Cell::new(0),
+                swept: Cell::new(0),
+                is_frozen: Cell::new(false),
                 position: Cell::new(0),
                 flags: std::mem::zeroed(),
             });
@@ -108,14 +114,23 @@ impl Page {
         Word((ptr::from_ref(self).addr() + FIRST_CELL + index * self.cell_size) as u64)
     }
 
-    /// Every carved cell, used or free.
-    pub(super) fn cells(&self) -> impl DoubleEndedIterator<Item = &Header> {
+    pub(super) fn objects(&self) -> impl Iterator<Item = &Header> {
         // SAFETY: by the invariant.
-        (0..self.carved.get()).map(|index| unsafe { self.cell(index).object() })
+        let cells = (0..self.carved.get()).map(|index| unsafe { self.cell(index).object() });
+        cells.filter(|cell: &&Header| cell.kind() != Kind::Free)
     }
 
-    pub(super) fn objects(&self) -> impl Iterator<Item = &Header> {
-        self.cells().filter(|cell| cell.kind() != Kind::Free)
+    /// The next cell that is free or has never been used. The caller gives it a header.
+    #[inline]
+    pub(super) fn next_vacancy(&self, capacity: usize) -> Option<Word> {
+        let mut rest = self.swept.get()..self.carved.get();
+        // SAFETY: by the invariant.
+        let hole =
+            rest.find(|it| unsafe { self.cell(*it).object::<Header>() }.kind() == Kind::Free);
+        let index = hole.unwrap_or(rest.end);
+        self.swept.set(capacity.min(index + 1));
+        self.carved.set(rest.end.max(self.swept.get()));
+        (index < capacity).then(|| self.cell(index))
     }
 }
 

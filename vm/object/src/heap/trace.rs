@@ -7,21 +7,28 @@ use std::ops::{Deref, DerefMut};
 use super::{Header, Object};
 use crate::{Field, Handle, Ref, Value, Word};
 
-pub struct Visitor<'a>(pub(super) &'a mut dyn FnMut(&Header));
+pub struct Visitor<'a> {
+    pub(super) visit: &'a mut dyn FnMut(Word),
+    /// Whether to visit the words that point to no object too.
+    pub(super) wants_numbers: bool,
+}
 
 impl Visitor<'_> {
     /// # Safety
     /// The object being traced owns a reference to `word`.
     #[inline]
     pub unsafe fn visit_word(&mut self, word: Word) {
-        if let Some(header) = unsafe { word.header() } {
-            (self.0)(header);
+        if word.is_object() || self.wants_numbers {
+            (self.visit)(word);
         }
     }
 }
 
 /// Data that may own references. Derive it, unless it needs [`Trace::wants_finalizer`].
 pub trait Trace {
+    /// False if it never owns one, which spares the collector from looking.
+    const CAN_REFER: bool = true;
+
     /// Visits each owned reference once. One that is left out can only keep a cycle alive.
     fn trace(&self, visitor: &mut Visitor<'_>);
 
@@ -72,6 +79,8 @@ impl<H: Handle> Trace for Field<H> {
 
 /// A borrowed cell is in use, so its contents count as held from outside.
 impl<T: Trace> Trace for RefCell<T> {
+    const CAN_REFER: bool = T::CAN_REFER;
+
     fn trace(&self, visitor: &mut Visitor<'_>) {
         if let Ok(contents) = self.try_borrow() {
             contents.trace(visitor);
@@ -168,6 +177,8 @@ impl<T> DerefMut for Untraced<T> {
 macro_rules! without_references {
     ($([$($generics:tt)*] $leaf:ty,)* ; $($plain:ty),*) => {
         $(impl<$($generics)*> Trace for $leaf {
+            const CAN_REFER: bool = false;
+
             fn trace(&self, _: &mut Visitor<'_>) {}
         })*
         $(without_references!([] $plain, ;);)*
