@@ -4,13 +4,16 @@
 //! [`Stream`]s from it. This crate sees no values and no handlers: the interpreter links the ops.
 
 mod fuse;
+mod jump;
 mod listing;
 mod lower;
 mod op;
+mod probe;
 mod stack;
 mod verify;
 mod warmth;
 
+pub use jump::{Jump, Role, plan_jump};
 pub use lower::{Form, lower};
 pub use op::{Catcher, Destination, Literal, Op, OpKind, Operand, Site, Stream};
 pub use verify::{Program, verify};

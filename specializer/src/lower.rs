@@ -6,7 +6,7 @@
 //! - An op that can run Python code has the same stack under it, and the same results, as the op
 //!   of the plain stream with its offset. So a frame can change streams in the middle of one.
 
-use taipan_bytecode::{BinaryOperator, Bytecode, Opcode};
+use taipan_bytecode::{BinaryOperator, Opcode};
 
 use crate::op::Regular;
 use crate::stack::{Operands, Stack};
@@ -17,6 +17,8 @@ use crate::{Catcher, Destination, Literal, Op, OpKind, Operand, Program, Site, S
 pub enum Form {
     /// Loads and stores are folded into their neighbours.
     Fast,
+    /// As `Fast`, with the ops that count for a profile.
+    Probed,
     /// Each instruction is a `Step` and then ops of its own.
     Plain,
 }
@@ -34,10 +36,12 @@ pub(crate) struct Lowering<'a> {
     pub late_formats: Vec<Option<u32>>,
     /// For each label so far, its first op.
     first_ops: Vec<Option<u32>>,
+    /// Whether the last probe only stands between two ops that always run together.
+    pub is_probe_optional: bool,
     pub stream: Stream,
 }
 
-pub fn lower(code: &Bytecode, program: &Program, form: Form) -> Stream {
+pub fn lower(program: &Program, form: Form) -> Stream {
     let (steps, local_count) = (&program.steps[..], program.local_count);
     let mut lowering = Lowering {
         form,
@@ -48,6 +52,7 @@ pub fn lower(code: &Bytecode, program: &Program, form: Form) -> Stream {
         swaps: Vec::new(),
         late_formats: fuse::find_late_formats(steps),
         first_ops: vec![None; steps.len()],
+        is_probe_optional: false,
         stream: Stream {
             ops: Vec::with_capacity(steps.len() * 2 / 3),
             local_count,
@@ -56,10 +61,10 @@ pub fn lower(code: &Bytecode, program: &Program, form: Form) -> Stream {
         },
     };
     let uncleared = program.parameter_count + Stream::LOCALS_CLEARED_BY_CALL;
-    if uncleared < local_count && form == Form::Fast {
+    if uncleared < local_count && form != Form::Plain {
         lowering.emit(OpKind::ClearLocals, uncleared, &[]);
     }
-    lowering.lower_steps(code);
+    lowering.lower_steps();
     let Lowering { mut stream, first_ops, .. } = lowering;
     for op in &mut stream.ops {
         op.jump = op.jump.and_then(|step| first_ops[step as usize]);
@@ -69,15 +74,14 @@ pub fn lower(code: &Bytecode, program: &Program, form: Form) -> Stream {
         Some(Catcher { offsets, depth: entry.depth, pushes_offset: entry.push_lasti, op })
     });
     stream.catchers = catchers.collect();
-    if form == Form::Fast {
+    if form != Form::Plain {
         fuse::join_tests_to_branches(&mut stream.ops);
     }
     stream
 }
 
 impl Lowering<'_> {
-    fn lower_steps(&mut self, code: &Bytecode) {
-        let mut locations = code.locations().peekable();
+    fn lower_steps(&mut self) {
         while let Some(&step) = self.steps.get(self.next) {
             self.next += 1;
             let Some(depth) = step.depth else { continue };
@@ -88,12 +92,16 @@ impl Lowering<'_> {
             }
             let is_second_half = self.next > 1 && self.steps[self.next - 2].offset == step.offset;
             self.offset = step.offset;
-            if self.form == Form::Plain && !is_second_half {
-                while locations.next_if(|(units, _)| units.end <= step.offset).is_some() {}
-                let line = locations.peek().and_then(|(_, location)| location.known_line());
-                self.emit(OpKind::Step, line.unwrap_or(0), &[]);
+            match self.form {
+                Form::Plain if !is_second_half => _ = self.emit(OpKind::Step, 0, &[]),
+                Form::Probed => self.probe_before(step),
+                _ => {}
             }
+            let index = self.next - 1;
             self.lower_step(step);
+            if self.form == Form::Probed {
+                self.probe_after(index);
+            }
             if !step.opcode.falls_through() {
                 self.stack.deferred.clear();
             } else if self.form == Form::Plain || self.stack.is_crowded() {
@@ -210,7 +218,7 @@ impl Lowering<'_> {
     /// generator makes that instruction's check.
     fn resumption(&mut self) -> u32 {
         let resume = self.ahead(0).filter(|step| step.opcode == Opcode::Resume);
-        self.next += usize::from(resume.is_some() && self.form == Form::Fast);
+        self.next += usize::from(resume.is_some() && self.form != Form::Plain);
         resume.map_or(0, |step| step.arg)
     }
 
@@ -245,9 +253,9 @@ impl Lowering<'_> {
     /// A jump back to `FOR_ITER` becomes a copy of that op, which saves a dispatch.
     fn loop_back(&mut self, target: Option<u32>) {
         self.settle_all();
-        let head = target
-            .and_then(|step| self.first_ops[step as usize])
-            .and_then(|op| self.stream.ops.get(op as usize));
+        let head = target.and_then(|step| self.first_ops[step as usize]).and_then(|op| {
+            self.stream.ops.get(op as usize + usize::from(self.form == Form::Probed))
+        });
         match head.filter(|op| op.kind == OpKind::ForIter) {
             Some(head) => self.stream.ops.push(head.clone()),
             None => self.branch(OpKind::Loop, &[], target),
@@ -329,7 +337,7 @@ impl Lowering<'_> {
     fn absorb_store(&mut self) -> Option<u32> {
         let store = self
             .ahead(0)
-            .filter(|step| step.opcode == Opcode::StoreFast && self.form == Form::Fast)?;
+            .filter(|step| step.opcode == Opcode::StoreFast && self.form != Form::Plain)?;
         self.next += 1;
         self.settle_borrowers_of(store.arg);
         Some(store.arg)
@@ -338,7 +346,7 @@ impl Lowering<'_> {
     /// Where the result should go, given what the next instruction would do with it.
     pub fn destination(&mut self, may_discard: bool) -> Destination {
         if may_discard
-            && self.form == Form::Fast
+            && self.form != Form::Plain
             && self.ahead(0).is_some_and(|step| step.opcode == Opcode::PopTop)
         {
             self.next += 1;
@@ -379,7 +387,10 @@ impl Lowering<'_> {
         self.stream.ops.last_mut().expect("an op was just added")
     }
 
-    fn emit(&mut self, kind: OpKind, arg: u32, operands: &[Operand]) -> &mut Op {
+    pub fn emit(&mut self, kind: OpKind, arg: u32, operands: &[Operand]) -> &mut Op {
+        if self.form == Form::Probed {
+            self.drop_probe_before(kind, operands);
+        }
         let (deferred, table) = (&self.stack.deferred, &mut self.stream.deferred);
         if !table.ends_with(deferred) {
             table.extend(deferred);

@@ -139,8 +139,10 @@ ops! {
     CheckBound,
     /// Unbinds the locals from `arg` on, which a call leaves as it found them.
     ClearLocals,
-    /// In the plain stream, comes before each instruction. `arg` is its line, or 0.
+    /// In the plain stream, comes before each instruction.
     Step,
+    /// Counts the runs of the ops up to the next probe, and of the instructions from offset `arg`.
+    Probe,
     Jump,
     /// A backward jump, with the pending-call check.
     Loop,
@@ -172,6 +174,15 @@ ops! {
 }
 
 impl OpKind {
+    /// Whether its result can go in a register to a next op of that kind.
+    pub fn can_carry_to(self, next: OpKind) -> bool {
+        use OpKind::*;
+        matches!(self, LoadAttr | Subscript | LoadGlobal | LoadName | LoadDeref)
+            && (matches!(next, LoadAttr | LoadMethod | Subscript | BinaryOp | CompareOp)
+                || matches!(next, JumpIfTrue | JumpIfFalse | JumpIfSame | JumpIfDifferent)
+                || matches!(next, StoreAttr | StoreSubscr))
+    }
+
     /// Whether what it takes goes in its list, however few they are.
     pub fn takes_list(self) -> bool {
         use OpKind::*;

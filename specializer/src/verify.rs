@@ -218,7 +218,7 @@ impl Program {
         Ok(())
     }
 
-    fn handler_for(&self, offset: u32) -> Option<(ExceptionEntry, u32)> {
+    pub(crate) fn handler_for(&self, offset: u32) -> Option<(ExceptionEntry, u32)> {
         let index = self.handlers.partition_point(|(entry, _)| entry.end <= offset);
         self.handlers.get(index).copied().filter(|(entry, _)| entry.start <= offset)
     }

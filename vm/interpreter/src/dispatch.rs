@@ -16,6 +16,29 @@ use crate::op::{BORROWED, DYNAMIC, Ip, Mode, OWNED};
 pub type Next = Option<Ip>;
 pub type Handler = fn(Ip, Fp, &Vm, Carry) -> Next;
 
+/// A handler, and what a profile calls it.
+#[derive(Clone, Copy)]
+pub struct Choice {
+    pub handler: Handler,
+    pub name: &'static str,
+    /// Whether it does the next op's work too.
+    pub absorbs_next: bool,
+}
+
+impl Choice {
+    pub fn new(handler: Handler, name: &'static str) -> Choice {
+        Choice { handler, name, absorbs_next: false }
+    }
+
+    pub fn named(self, name: &'static str) -> Choice {
+        Choice { name, ..self }
+    }
+
+    pub fn absorbing_next(self, absorbs_next: bool) -> Choice {
+        Choice { absorbs_next, ..self }
+    }
+}
+
 /// A result that goes to the next op in a register. Passing nothing costs nothing.
 #[derive(Clone, Copy)]
 pub struct Carry {
@@ -129,7 +152,7 @@ pub fn predicted(actual: usize, guess: usize) -> usize {
     actual
 }
 
-/// Picks the instance of a handler that suits an op. Each axis gives one constant argument.
+/// Makes the [`Choice`] of the instance of a handler that suits an op. Each axis gives one constant argument.
 ///
 /// `of(value => A | B | C)` is whichever of the constants the value is, or else the last. The other
 /// axes are short for that:
@@ -142,10 +165,12 @@ pub fn predicted(actual: usize, guess: usize) -> usize {
 ///
 /// With `carried_` in front, the axes of modes also have a variant for `CARRIED`.
 macro_rules! variant {
+    ($handler:ident) => { $crate::dispatch::Choice::new($handler, stringify!($handler)) };
     ($handler:ident $(<$($type:ty),*>)?: $($axis:ident $value:tt),*) => {{
         #[allow(unused_imports)]
         use $crate::{dispatch::ANY_COUNT, op::{BORROWED, CARRIED, DYNAMIC, LITERAL, OWNED, UNBOXED}};
-        variant!(@ $handler [$($($type,)*)?] $($axis $value)*)
+        let handler = variant!(@ $handler [$($($type,)*)?] $($axis $value)*);
+        $crate::dispatch::Choice::new(handler, stringify!($handler))
     }};
     (@ $handler:ident [$($chosen:tt)*]) => { $handler::<$($chosen)*> as $crate::dispatch::Handler };
     (@ $handler:ident [$($chosen:tt)*] fixed ($value:expr) $($rest:tt)*) => {

@@ -7,6 +7,7 @@
 #![allow(unsafe_code)]
 
 mod dispatch;
+mod events;
 mod fast;
 mod frame;
 mod generator;
@@ -14,13 +15,15 @@ mod generic;
 mod introspect;
 mod op;
 mod prepare;
+pub mod record;
 mod run;
 mod unwind;
 
 use taipan_object::InterpreterHooks;
 use taipan_object::prelude::*;
 
-pub use introspect::{FrameObject, SYS, Traceback, listing};
+pub use events::MONITORING;
+pub use introspect::{FrameObject, SYS, Traceback, argument, listing};
 
 pub const HOOKS: InterpreterHooks = InterpreterHooks {
     call: run::call,

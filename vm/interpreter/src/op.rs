@@ -125,6 +125,11 @@ impl Ip {
         Ip(unsafe { self.0.add(1) })
     }
 
+    /// This op, or the first after it that is not a probe.
+    pub fn past_probes(self) -> Ip {
+        if self.kind == OpKind::Probe { self.next().past_probes() } else { self }
+    }
+
     /// For an op that is known not to be the first.
     #[inline(always)]
     pub fn previous(self) -> Ip {

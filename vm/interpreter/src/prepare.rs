@@ -13,10 +13,12 @@ use taipan_specializer::{
     self as specializer, Catcher, Destination, Form, Literal, OpKind, Operand, Site, Warmth,
 };
 
+use crate::events::Marks;
 use crate::fast::{self, ShapeTable};
 use crate::frame::{Frame, slot_offset};
 use crate::generic::{self, ParsedSpec};
 use crate::op::{BORROWED, Ip, LITERAL, Mode, OWNED, Op};
+use crate::record::{self, Tally};
 
 const OP_SIZE: usize = size_of::<Op>();
 
@@ -37,7 +39,11 @@ impl Stream {
         unsafe { Ip::new(self.block.as_ptr().cast::<Op>().add(index as usize)) }
     }
 
-    fn index_of(&self, ip: Ip) -> usize {
+    pub fn ops(&self) -> impl ExactSizeIterator<Item = Ip> {
+        (0..self.sites.len() as u32).map(|index| self.op(index))
+    }
+
+    pub fn index_of(&self, ip: Ip) -> usize {
         (ip.as_ptr().addr() - self.block.as_ptr().addr()) / OP_SIZE
     }
 
@@ -71,6 +77,9 @@ impl Stream {
 pub struct Prepared {
     pub fast: Stream,
     plain: OnceCell<Stream>,
+    marks: OnceCell<Box<Marks>>,
+    /// Present if the fast stream has probes.
+    pub tally: OnceCell<Box<Tally>>,
     pub local_count: usize,
     /// By the index of their constants.
     specs: OnceCell<Box<[OnceCell<Option<ParsedSpec>>]>>,
@@ -97,12 +106,14 @@ impl Prepared {
 
     #[cold]
     fn make<'a>(vm: &Vm, code: &'a Code) -> PyResult<&'a Prepared> {
-        let lowered = lower(vm, code, Form::Fast)?;
+        let form = if vm.is_recording.get() { Form::Probed } else { Form::Fast };
+        let lowered = lower(vm, code, form)?;
         let (local_count, slot_count) = (lowered.local_count as usize, lowered.slot_count as usize);
-        let fast = link(code, lowered, Form::Fast);
-        let starts_with_resume = fast.op(0).kind == OpKind::Resume;
+        let fast = link(code, lowered, form);
+        let first = fast.op(0).past_probes();
         // A quick call has made the pending-call check already.
-        code.launch.entry.set(fast.op(starts_with_resume.into()).as_ptr().cast());
+        let entry = if first.kind == OpKind::Resume { first.next() } else { fast.op(0) };
+        code.launch.entry.set(entry.as_ptr().cast());
         code.launch.frame_size.set((size_of::<Frame>() + slot_count * size_of::<Word>()) as u32);
         if code.bytecode.keyword_only_count == 0 && !code.has_flag(VAR_ARGS | VAR_KEYWORDS) {
             code.launch.arity.set(code.bytecode.arg_count);
@@ -110,21 +121,36 @@ impl Prepared {
         let prepared = Rc::new_cyclic(|this| Prepared {
             fast,
             plain: OnceCell::new(),
+            marks: OnceCell::new(),
+            tally: OnceCell::new(),
             local_count,
             specs: OnceCell::new(),
             shape_tables: RefCell::default(),
             this: this.clone(),
         });
+        if form == Form::Probed {
+            record::enrol(vm, code, &prepared);
+        }
         Ok(Prepared::from_owner(&**code.prepared.get_or_init(|| prepared)))
     }
 
     pub fn plain(&self, code: &Code) -> &Stream {
         self.plain.get_or_init(|| {
-            let program =
-                specializer::verify(&code.bytecode, code.constants.len(), code.names.len());
-            let program = program.expect("the code was verified before it ran");
-            link(code, specializer::lower(&code.bytecode, &program, Form::Plain), Form::Plain)
+            let lowered = lower(code.vm(), code, Form::Plain);
+            link(code, lowered.expect("the code was verified before it ran"), Form::Plain)
         })
+    }
+
+    pub fn marks(&self, code: &Code) -> &Marks {
+        self.marks.get_or_init(|| Marks::new(&code.bytecode).into())
+    }
+
+    pub fn known_marks(&self) -> Option<&Marks> {
+        self.marks.get().map(|marks| &**marks)
+    }
+
+    pub fn downgrade(&self) -> Weak<Prepared> {
+        self.this.clone()
     }
 
     /// The format spec in a constant, unless it is not a valid one.
@@ -153,7 +179,8 @@ impl Prepared {
 impl CacheOwner for Prepared {
     fn reset(&self, site: u32) {
         let ip = self.fast.op(site);
-        fast::start_over(ip);
+        let chosen = fast::start_over(ip);
+        self.tally.get().inspect(|tally| tally.change_handler(&self.fast, ip, chosen, false));
         ip.cache.iter().for_each(|word| word.set(0));
         self.shape_tables.borrow().get(&site).inspect(|table| table.clear());
     }
@@ -171,11 +198,13 @@ impl CacheOwner for Prepared {
     }
 }
 
-pub fn lower(vm: &Vm, code: &Code, form: Form) -> PyResult<specializer::Stream> {
+pub fn verified(vm: &Vm, code: &Code) -> PyResult<specializer::Program> {
     let program = specializer::verify(&code.bytecode, code.constants.len(), code.names.len());
-    let program =
-        program.map_err(|fault| vm.system_error(format!("{}: {fault}", code.qualified_name)))?;
-    Ok(specializer::lower(&code.bytecode, &program, form))
+    program.map_err(|fault| vm.system_error(format!("{}: {fault}", code.qualified_name)))
+}
+
+pub fn lower(vm: &Vm, code: &Code, form: Form) -> PyResult<specializer::Stream> {
+    Ok(specializer::lower(&verified(vm, code)?, form))
 }
 
 pub fn literal_word(code: &Code, literal: Literal) -> Word {
@@ -255,10 +284,10 @@ fn link(code: &Code, lowered: specializer::Stream, form: Form) -> Stream {
         inputs[1].0 = op.body.map_or(inputs[1].0, distance_to);
         let (destination, destination_mode) = destination(op.destination);
         let linked = Op {
-            handler: Cell::new(if form == Form::Fast {
-                fast::first_runs
-            } else {
+            handler: Cell::new(if form == Form::Plain {
                 generic::handler(op.kind)
+            } else {
+                fast::first_runs
             }),
             relay: Cell::new(fast::land),
             destination,

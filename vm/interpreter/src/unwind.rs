@@ -1,15 +1,17 @@
 //! Leaving frames: by a return that is not the ordinary kind, or by an exception.
 
 use taipan_bytecode::BinaryOperator;
+use taipan_object::Word;
 use taipan_object::prelude::*;
-use taipan_object::{Attention, Word};
 use taipan_specializer::{Catcher, OpKind};
 
 use crate::dispatch::{Next, settle, store};
+use crate::events::{self, Event};
 use crate::frame::{Fp, flag};
 use crate::generator::Generator;
-use crate::introspect::{self, Event};
+use crate::introspect;
 use crate::op::{DYNAMIC, Ip};
+use crate::record;
 
 /// Ends the innermost frame, whose stack is empty. Returns its flags and what it held for its call.
 fn leave(fp: Fp, vm: &Vm) -> (u32, [Value; 2]) {
@@ -44,17 +46,6 @@ pub fn deliver(vm: &Vm, result: Value, next: impl FnOnce(Ip) -> Ip) -> Next {
     Some(next(ip))
 }
 
-/// Completes the innermost frame's `Send` with what its receiver has returned.
-pub fn end_send(vm: &Vm, result: Value) -> Next {
-    if vm.interrupts().has(Attention::TRACE) {
-        let stop = vm.catch(vm.stop_iteration(result.clone()));
-        if let Some(exception) = tell_tracer(vm, Fp::running(vm), Event::Exception(&stop)) {
-            return unwind(vm, exception, Origin::Here);
-        }
-    }
-    deliver(vm, result, Ip::jump)
-}
-
 /// Returns from the innermost frame.
 pub fn return_from(fp: Fp, vm: &Vm, result: Value) -> Next {
     let (flags, [first, second]) = leave(fp, vm);
@@ -64,9 +55,16 @@ pub fn return_from(fp: Fp, vm: &Vm, result: Value) -> Next {
     }
     let call = Fp::running(vm).ip.get();
     if flags & flag::GENERATOR != 0 {
-        if call.kind == OpKind::Send {
-            return end_send(vm, result);
+        if events::are_wanted(vm)
+            && let Err(raised) = events::report_exhaustion(vm, Fp::running(vm), &result)
+        {
+            return raise(vm, raised);
         }
+        if call.kind == OpKind::Send {
+            return deliver(vm, result, Ip::jump);
+        }
+        // A listener may have moved the frame to the plain stream.
+        let call = Fp::running(vm).ip.get();
         drop(result);
         settle(call, Fp::running(vm), vm);
         return Some(call.jump());
@@ -103,21 +101,34 @@ pub enum Origin {
 pub fn unwind(vm: &Vm, mut exception: Ref<Exception>, mut origin: Origin) -> Next {
     loop {
         let fp = Fp::running(vm);
+        record::cut_short(fp);
+        // The exception overrides a jump that a listener has made before raising it.
+        fp.object().inspect(|frame| _ = frame.stepping.take_jump());
         if origin == Origin::Here {
             introspect::add_traceback(vm, &exception, fp);
-            exception = tell_tracer(vm, fp, Event::Exception(&exception)).unwrap_or(exception);
         }
+        let event = if origin == Origin::Here { Event::Raise } else { Event::Reraise };
+        exception = report(vm, exception, |it| events::report(vm, fp, event, Some(it)));
         let offset = if let Origin::At(offset) = origin { offset } else { fp.site().offset };
-        if let Some(catcher) = fp.stream().catcher(fp.site().offset) {
+        let catcher = || fp.stream().catcher(fp.site().offset);
+        if let Some(catcher) = catcher().filter(|_| events::are_wanted(vm)) {
+            let ends = [offset, fp.stream().site(fp.stream().op(catcher.op)).offset];
+            exception = report(vm, exception, |it| events::report_catch(vm, fp, ends, it));
+        }
+        if let Some(catcher) = catcher() {
             return Some(catch(fp, vm, catcher, offset, exception));
         }
+        let last_offset = fp.site().offset;
         fp.release_stack(0);
         // From here on, `ip` says where the frame ended and no longer what its stack holds.
         fp.set_flag(flag::BETWEEN_OPS, true);
         if origin != Origin::Here && fp.has(flag::HAS_OBJECT) {
             fp.stream().find(offset).inspect(|ip| fp.ip.set(*ip));
         }
-        exception = tell_tracer(vm, fp, Event::Return(Value::none())).unwrap_or(exception);
+        if events::are_wanted(vm) {
+            exception =
+                report(vm, exception, |it| events::report_unwinding(vm, fp, last_offset, it));
+        }
         let (flags, _) = leave(fp, vm);
         if flags & flag::ENTRY != 0 {
             fp.held[0].set(Word::UNBOUND);
@@ -128,11 +139,14 @@ pub fn unwind(vm: &Vm, mut exception: Ref<Exception>, mut origin: Origin) -> Nex
     }
 }
 
-/// Returns what the trace function raised, which takes the place of the exception.
-fn tell_tracer(vm: &Vm, fp: Fp, event: Event<'_>) -> Option<Ref<Exception>> {
-    let outcome =
-        vm.interrupts().has(Attention::TRACE).then(|| introspect::report(vm, fp, event))?;
-    outcome.err().map(|raised| vm.catch(raised))
+/// What a listener raises takes the place of the exception.
+#[inline]
+fn report(
+    vm: &Vm,
+    exception: Ref<Exception>,
+    tell: impl FnOnce(&Value) -> PyResult<()>,
+) -> Ref<Exception> {
+    tell(exception.as_value()).map_or_else(|raised| vm.catch(raised), |()| exception)
 }
 
 fn catch(fp: Fp, vm: &Vm, catcher: &Catcher, offset: u32, exception: Ref<Exception>) -> Ip {

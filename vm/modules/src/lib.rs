@@ -26,6 +26,7 @@ mod heapq;
 pub mod io;
 mod itertools;
 mod json;
+mod lsprof;
 mod math;
 mod opcode;
 mod operator;
@@ -82,6 +83,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &io::MODULE,
     &itertools::MODULE,
     &json::MODULE,
+    &lsprof::MODULE,
     &math::MODULE,
     &opcode::MODULE,
     &operator::MODULE,

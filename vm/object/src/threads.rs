@@ -1,8 +1,8 @@
 //! Python threads: OS threads that take turns with the VM.
 //!
 //! Invariant: only the thread that has the turn touches the VM or any object. The VM holds that
-//! thread's state, and every other thread keeps its own on its stack. Until a second thread starts
-//! there is no lock at all.
+//! thread's state in place, and the others' put aside. Until a second thread starts there is no
+//! lock at all.
 
 use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell};
@@ -29,6 +29,7 @@ pub(crate) struct Threads {
     /// Another thread took an interrupt that may have been a signal, which is the main thread's.
     main_missed_interrupt: Cell<bool>,
     pub(crate) states: RefCell<States>,
+    waiting: RefCell<HashMap<u64, Context>>,
 }
 
 impl Default for Threads {
@@ -40,6 +41,7 @@ impl Default for Threads {
             switch_interval: Cell::new(Duration::from_millis(5)),
             main_missed_interrupt: Cell::new(false),
             states: RefCell::default(),
+            waiting: RefCell::default(),
         }
     }
 }
@@ -162,20 +164,35 @@ impl Vm {
         if context.is_traced {
             self.interrupts().request(Attention::TRACE);
         }
-        if context.id == MAIN_THREAD && self.threads.main_missed_interrupt.take() {
-            self.interrupts().request(Attention::INTERRUPT);
-        }
+    }
+
+    /// Calls `visit` as each thread in turn. It must run no Python code.
+    pub fn visit_threads(&self, mut visit: impl FnMut()) {
+        visit();
+        let (running, waiting) = (self.leave(), self.threads.waiting.take());
+        let visited = waiting.into_iter().map(|(id, context)| {
+            self.enter(context);
+            visit();
+            (id, self.leave())
+        });
+        self.threads.waiting.replace(visited.collect());
+        self.enter(running);
     }
 
     /// Lets other threads run during `wait`, which, being `Send`, can hold no object.
     #[inline]
     pub fn without_turn<T>(&self, wait: impl FnOnce() -> T + Send) -> T {
         let Some(turns) = self.threads.turns.borrow().clone() else { return wait() };
-        let (mut context, patience) = (Some(self.leave()), self.switch_interval().get());
+        let (id, patience) = (self.thread_id(), self.switch_interval().get());
+        self.threads.waiting.borrow_mut().insert(id, self.leave());
         turns.give_up();
         let _return = Finally(|| {
             turns.take(patience);
-            context.take().into_iter().for_each(|context| self.enter(context));
+            let context = self.threads.waiting.borrow_mut().remove(&id);
+            self.enter(context.expect("a thread that gets the turn was not abandoned"));
+            if id == MAIN_THREAD && self.threads.main_missed_interrupt.take() {
+                self.interrupts().request(Attention::INTERRUPT);
+            }
         });
         wait()
     }
@@ -192,6 +209,8 @@ impl Vm {
     pub fn abandon_other_threads(&self) {
         // After `fork` the lock may be in any state, so it is not even dropped.
         mem::forget(self.threads.turns.take());
+        // Their frames stay as they are, so what those hold must stay too.
+        mem::forget(self.threads.waiting.take());
     }
 
     /// Starts a thread, and returns its id.

@@ -13,7 +13,7 @@ use taipan_specializer::OpKind;
 use super::call::enter_method;
 use super::carry::{self, give_up, with_relay};
 use super::{adapt, fall_back};
-use crate::dispatch::{Carry, Handler, Next, finish, keep_apart, variant};
+use crate::dispatch::{Carry, Choice, Next, finish, keep_apart, variant};
 use crate::frame::{Fp, flag};
 use crate::generic::{self, Context, handler_for};
 use crate::op::{BORROWED, DYNAMIC, Ip, Mode, OWNED, UNBOXED};
@@ -43,7 +43,7 @@ macro_rules! operators {
             }
         )*
 
-        fn for_ints(operator: Operator, [a, b, _]: [Mode; 3], d: Mode) -> Handler {
+        fn for_ints(operator: Operator, [a, b, _]: [Mode; 3], d: Mode) -> Choice {
             match operator {
                 $(Operator::$name => variant!(ints<$name>: carried_number(a), carried_number(b), target(d)),)*
                 _ => unreachable!("numbers have no other operator"),
@@ -51,7 +51,7 @@ macro_rules! operators {
         }
 
         /// `None` if floats lack the operator.
-        fn for_floats(operator: Operator, [a, b, _]: [Mode; 3], d: Mode, is_mixed: bool) -> Option<Handler> {
+        fn for_floats(operator: Operator, [a, b, _]: [Mode; 3], d: Mode, is_mixed: bool) -> Option<Choice> {
             match operator {
                 $($(Operator::$name => Some(operators!(@floats $name $floats, a b d is_mixed)),)?)*
                 _ => None,
@@ -63,7 +63,8 @@ macro_rules! operators {
             (UNBOXED, other) | (other, UNBOXED) => variant!(unboxed<$name>:
                 flag($a == UNBOXED), number(other), of($d => UNBOXED | BORROWED | OWNED)),
             _ => variant!(floats<$name>:
-                flag($is_mixed), carried_number($a), carried_number($b), of($d => UNBOXED | BORROWED | OWNED)),
+                flag($is_mixed), carried_number($a), carried_number($b), of($d => UNBOXED | BORROWED | OWNED))
+                .named(if $is_mixed { "numbers" } else { "floats" }),
         }
     };
 }
@@ -213,7 +214,7 @@ fn operator_of(ip: Ip) -> Option<(Operator, bool)> {
 }
 
 /// The handler of the next op that takes this op's result as a bare float.
-fn float_relay(ip: Ip, result_mode: impl FnOnce(Ip) -> Mode) -> Option<Handler> {
+fn float_relay(ip: Ip, result_mode: impl FnOnce(Ip) -> Mode) -> Option<Choice> {
     let (input, next) = (carry::consuming_input(ip)?, ip.next());
     let mut modes = [next.mode(0), next.mode(1), BORROWED];
     modes[input] = UNBOXED;
@@ -238,13 +239,13 @@ fn negate(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
 /// Sets the relays of the whole expression that the op's result goes on through.
 fn link_float_relays(mut ip: Ip) {
     while let Some(relay) = float_relay(ip, float_result_mode) {
-        ip.relay.set(relay);
+        ip.relay.set(relay.handler);
         ip = ip.next();
     }
 }
 
-pub fn choose(ip: Ip) -> Option<Handler> {
-    (ip.kind == OpKind::UnaryNegative).then_some(negate)
+pub fn choose(ip: Ip) -> Option<Choice> {
+    (ip.kind == OpKind::UnaryNegative).then(|| variant!(negate))
 }
 
 /// `text += more` and `text = text + more`, for a local.
@@ -301,10 +302,7 @@ fn native_method(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
 }
 
 /// `names` are the methods to try, in order.
-pub fn specialize_native(
-    cx: Context<'_>,
-    names: impl IntoIterator<Item = Name>,
-) -> Option<Handler> {
+pub fn specialize_native(cx: Context<'_>, names: impl IntoIterator<Item = Name>) -> Option<Choice> {
     let (left, right) = (cx.peek(0), cx.peek(1));
     let class = cx.vm.class_of(&left);
     let is_number = matches!(left.shape(), ShapeId::INT | ShapeId::FLOAT);
@@ -312,7 +310,7 @@ pub fn specialize_native(
     let method = is_fit.then(|| names.into_iter().find_map(|name| class.lookup(name)))??;
     cx.ip.cache[1].set(Word::from_address(method.downcast::<NativeFunction>()?.definition).0);
     cx.ip.cache[0].set(shape_pair(&left, &right));
-    Some(native_method)
+    Some(variant!(native_method))
 }
 
 #[inline(always)]
@@ -320,7 +318,7 @@ fn shape_pair(left: &Value, right: &Value) -> u64 {
     u64::from(left.shape().bits()) << 32 | u64::from(right.shape().bits())
 }
 
-pub fn specialize(cx: Context<'_>) -> Option<Handler> {
+pub fn specialize(cx: Context<'_>) -> Option<Choice> {
     let (ip, left, right) = (cx.ip, cx.peek(0), cx.peek(1));
     let (operator, in_place) = operator_of(ip)?;
     if left.word.is_number() && right.word.is_number() {
@@ -345,7 +343,7 @@ pub fn specialize(cx: Context<'_>) -> Option<Handler> {
         let is_same_local = ip.mode(0) == BORROWED
             && ip.destination_mode() == BORROWED
             && ip.operands[0] == ip.destination;
-        return is_same_local.then_some(append_to_local);
+        return is_same_local.then(|| variant!(append_to_local));
     }
     if let Some(handler) = specialize_native(
         cx,
@@ -367,6 +365,6 @@ pub fn specialize(cx: Context<'_>) -> Option<Handler> {
             .for_each(|class| class.watch(&cx.fp.prepared().watcher(ip)));
         ip.cache[0].set(shape_pair(&left, &right));
         ip.cache[1].set(method.word().0);
-        python_method as Handler
+        variant!(python_method)
     })
 }

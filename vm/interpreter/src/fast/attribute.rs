@@ -12,7 +12,7 @@ use super::carry::{finish_load, give_up, result_mode, with_relay};
 use super::resolve::access::*;
 use super::resolve::{self, Entry, ShapeTable};
 use super::{adapt, fall_back};
-use crate::dispatch::{Carry, Handler, Next, go, predicted, release_and_go, variant};
+use crate::dispatch::{Carry, Choice, Next, go, predicted, release_and_go, variant};
 use crate::frame::Fp;
 use crate::generic::{Context, handler_for};
 use crate::op::{Input, Ip, Mode, OWNED};
@@ -225,7 +225,7 @@ fn remember(cx: Context<'_>, new: Entry) -> u8 {
     SEVERAL
 }
 
-pub fn specialize_load(cx: Context<'_>) -> Option<Handler> {
+pub fn specialize_load(cx: Context<'_>) -> Option<Choice> {
     let ip = cx.ip;
     let entry = resolve::for_load(cx.vm, &cx.peek(0), cx.name(), &cx.fp.prepared().watcher(ip))?;
     let destination = if ip.kind == OpKind::LoadMethod { PAIR } else { result_mode(ip) };
@@ -234,7 +234,7 @@ pub fn specialize_load(cx: Context<'_>) -> Option<Handler> {
             match remember(cx, entry) {
                 $($access => Some(with_relay(ip, |[a, ..]| {
                     variant!(load: fixed($access), carried_slot(a), of(destination => CARRIED | BORROWED | OWNED | PAIR))
-                })),)*
+                }).named(NAMES[$access as usize])),)*
                 _ => unreachable!("a load has no other access"),
             }
         };
@@ -242,13 +242,13 @@ pub fn specialize_load(cx: Context<'_>) -> Option<Handler> {
     pick!(OWN IN_DICT SHARED METHOD PROPERTY ON_CLASS CLASS_METHOD UNSHADOWED UNSHADOWED_METHOD COMPUTED SEVERAL)
 }
 
-pub fn specialize_store(cx: Context<'_>) -> Option<Handler> {
+pub fn specialize_store(cx: Context<'_>) -> Option<Choice> {
     let ip = cx.ip;
     let entry = resolve::for_store(cx.vm, &cx.peek(1), cx.name(), &cx.fp.prepared().watcher(ip))?;
     macro_rules! pick {
         ($($access:ident)*) => {
             match remember(cx, entry) {
-                $($access => Some(with_relay(ip, |[a, b, _]| variant!(store: fixed($access), source(a), carried_slot(b)))),)*
+                $($access => Some(with_relay(ip, |[a, b, _]| variant!(store: fixed($access), source(a), carried_slot(b))).named(NAMES[$access as usize])),)*
                 _ => unreachable!("a store has no other access"),
             }
         };
@@ -271,7 +271,7 @@ fn load_super_method(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     release_and_go(ip, fp, vm, ip.next(), first, second)
 }
 
-pub fn specialize_super(cx: Context<'_>) -> Option<Handler> {
+pub fn specialize_super(cx: Context<'_>) -> Option<Choice> {
     let (ip, class, instance) = (cx.ip, cx.peek(1), cx.peek(2));
     let (start, searched) = (class.downcast::<Class>()?, cx.vm.class_of(&instance));
     let shape =
@@ -287,5 +287,5 @@ pub fn specialize_super(cx: Context<'_>) -> Option<Handler> {
     }
     ip.cache[1].set(Word::from_address(pointer).0);
     table.add(Entry { shape, access: METHOD, data: method.word().0, ..Entry::default() });
-    Some(load_super_method)
+    Some(variant!(load_super_method).named(NAMES[METHOD as usize]))
 }

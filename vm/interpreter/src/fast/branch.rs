@@ -7,7 +7,7 @@ use taipan_specializer::OpKind;
 
 use super::carry::{give_up, with_relay};
 use super::fall_back;
-use crate::dispatch::{Carry, Handler, Next, finish, go, keep_apart, release_and_go, variant};
+use crate::dispatch::{Carry, Choice, Next, finish, go, keep_apart, release_and_go, variant};
 use crate::frame::Fp;
 use crate::op::{DYNAMIC, Ip, Mode};
 
@@ -103,12 +103,12 @@ fn jump_on_identity<const WHEN: bool, const A: Mode, const B: Mode>(
     release_and_go(ip, fp, vm, ip.next(), left.leftover(), right.leftover())
 }
 
-pub fn choose(ip: Ip) -> Option<Handler> {
+pub fn choose(ip: Ip) -> Option<Choice> {
     use OpKind::*;
     Some(match ip.kind {
-        Jump => jump,
-        Loop => loop_back,
-        Resume => resume,
+        Jump => variant!(jump),
+        Loop => variant!(loop_back),
+        Resume => variant!(resume),
         JumpIfTrue | JumpIfFalse => with_relay(
             ip,
             |[a, ..]| variant!(jump_on_truth: flag(ip.kind == JumpIfTrue), carried_slot(a)),

@@ -5,7 +5,7 @@ use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
 use super::{adapt, fall_back, keywords};
-use crate::dispatch::{ANY_COUNT, Carry, Handler, Next, count, go, predicted, variant};
+use crate::dispatch::{ANY_COUNT, Carry, Choice, Next, count, go, predicted, variant};
 use crate::frame::{Fp, flag};
 use crate::generic::{Context, python_initializer};
 use crate::op::{BORROWED, DYNAMIC, Input, Ip, Mode, OWNED};
@@ -179,7 +179,7 @@ fn construct<const N: usize>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     )
 }
 
-pub fn specialize(cx: Context<'_>) -> Option<Handler> {
+pub fn specialize(cx: Context<'_>) -> Option<Choice> {
     let (ip, callable) = (cx.ip, cx.peek(0));
     let has_receiver = receiver(ip, cx.fp) != Word::UNBOUND;
     let (given, has_keywords) =
@@ -188,7 +188,8 @@ pub fn specialize(cx: Context<'_>) -> Option<Handler> {
         let Some(defaults) = missing_defaults(function, given + usize::from(bound.is_some()))
             .filter(|_| !has_keywords)
         else {
-            return keywords::suits(function).then_some(keywords::call::<false>);
+            return keywords::suits(function)
+                .then_some(Choice::new(keywords::call::<false>, "keywords"));
         };
         // The cache remembers that the site has needed the flexible handler.
         if bound.is_some() || !defaults.is_empty() || ip.cache[0].get() == 1 {
@@ -212,7 +213,8 @@ pub fn specialize(cx: Context<'_>) -> Option<Handler> {
         Some(defaults) => {
             variant!(construct: upto4(if defaults.is_empty() { ip.arg } else { u32::MAX }))
         }
-        None => keywords::suits(&init).then_some(keywords::call::<true>)?,
+        None => keywords::suits(&init)
+            .then_some(Choice::new(keywords::call::<true>, "construct_with_keywords"))?,
     };
     let watcher = cx.fp.prepared().watcher(ip);
     class.watch(&watcher);

@@ -10,7 +10,7 @@ use std::mem::MaybeUninit;
 use taipan_object::{Handle, Vm, Word};
 use taipan_specializer::OpKind;
 
-use crate::dispatch::{Carry, Handler, Next, finish, go};
+use crate::dispatch::{Carry, Choice, Handler, Next, finish, go};
 use crate::frame::Fp;
 use crate::op::{CARRIED, Input, Ip, Mode, OWNED};
 
@@ -26,16 +26,10 @@ pub fn consuming_input(ip: Ip) -> Option<usize> {
 }
 
 fn carried_input(ip: Ip) -> Option<usize> {
-    use OpKind::*;
-    let input = matches!(ip.kind, LoadAttr | Subscript | LoadGlobal | LoadName | LoadDeref)
-        .then(|| consuming_input(ip))??;
-    let is_taken = match ip.next().kind {
-        LoadAttr | LoadMethod | Subscript | BinaryOp | CompareOp => true,
-        JumpIfTrue | JumpIfFalse | JumpIfSame | JumpIfDifferent => true,
-        StoreAttr | StoreSubscr => input == 1,
-        _ => false,
-    };
-    is_taken.then_some(input)
+    let input = consuming_input(ip).filter(|_| ip.kind.can_carry_to(ip.next().kind))?;
+    // A store keeps its value, so only its target can be borrowed.
+    let is_store = matches!(ip.next().kind, OpKind::StoreAttr | OpKind::StoreSubscr);
+    (!is_store || input == 1).then_some(input)
 }
 
 /// The mode of a load's destination, which may be [`CARRIED`].
@@ -50,16 +44,25 @@ pub fn carrier(ip: Ip) -> Option<(Ip, usize)> {
     Some((previous, carried_input(previous)?))
 }
 
+/// The op before this one, if that may carry something here, and the relay that lands it instead.
+pub fn landing(ip: Ip) -> Option<(Ip, Handler)> {
+    let previous = ip.previous();
+    match previous.kind {
+        OpKind::BinaryOp => Some((previous, land_float)),
+        _ => carrier(ip).map(|_| (previous, land as Handler)),
+    }
+}
+
 /// Returns the handler that `pick` gives for the op's modes, and installs the one that it gives for
 /// a carried operand.
-pub fn with_relay(ip: Ip, pick: impl Fn([Mode; 3]) -> Handler) -> Handler {
+pub fn with_relay(ip: Ip, pick: impl Fn([Mode; 3]) -> Choice) -> Choice {
     let mut modes = [ip.mode(0), ip.mode(1), ip.mode(2)];
-    let handler = pick(modes);
+    let chosen = pick(modes);
     if let Some((carrier, input)) = carrier(ip) {
         modes[input] = CARRIED;
-        carrier.relay.set(pick(modes));
+        carrier.relay.set(pick(modes).handler);
     }
-    handler
+    chosen
 }
 
 /// Finishes a load with a word that `source`, or something that outlasts the op, keeps alive.

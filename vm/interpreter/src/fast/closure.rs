@@ -6,7 +6,7 @@ use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
 use super::fall_back;
-use crate::dispatch::{Carry, Handler, Next, finish, go};
+use crate::dispatch::{Carry, Choice, Next, finish, go, variant};
 use crate::frame::Fp;
 use crate::generic::Context;
 use crate::op::{DYNAMIC, Ip, LITERAL, OWNED};
@@ -58,7 +58,7 @@ fn set_closure(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     finish::<DYNAMIC>(ip, fp, vm, function.word, cells.word)
 }
 
-pub fn specialize(cx: Context<'_>) -> Option<Handler> {
+pub fn specialize(cx: Context<'_>) -> Option<Choice> {
     let globals = &cx.fp.function().globals;
     if !cx.fp.code().has_one_home() || cx.ip.mode(0) != LITERAL {
         return None;
@@ -68,16 +68,16 @@ pub fn specialize(cx: Context<'_>) -> Option<Handler> {
     globals.watch(&cx.fp.prepared().watcher(cx.ip));
     cx.ip.cache[0].set(builtins);
     cx.ip.cache[1].set(module);
-    Some(make_function)
+    Some(variant!(make_function))
 }
 
-pub fn choose(ip: Ip) -> Option<Handler> {
+pub fn choose(ip: Ip) -> Option<Choice> {
     let sets_closure =
         ip.arg == FunctionAttribute::Closure as u32 && ip.mode(0) == OWNED && ip.mode(1) == OWNED;
     match ip.kind {
-        OpKind::MakeCell => Some(make_cell),
-        OpKind::CopyFreeVars => Some(copy_free_variables),
-        OpKind::SetFunctionAttribute if sets_closure => Some(set_closure),
+        OpKind::MakeCell => Some(variant!(make_cell)),
+        OpKind::CopyFreeVars => Some(variant!(copy_free_variables)),
+        OpKind::SetFunctionAttribute if sets_closure => Some(variant!(set_closure)),
         _ => None,
     }
 }

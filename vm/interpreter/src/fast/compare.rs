@@ -8,7 +8,7 @@ use taipan_specializer::OpKind;
 
 use super::carry::{give_up, with_relay};
 use super::{adapt, fall_back};
-use crate::dispatch::{Carry, Handler, Next, keep_apart, release_and_go, store, variant};
+use crate::dispatch::{Carry, Choice, Next, keep_apart, release_and_go, store, variant};
 use crate::frame::Fp;
 use crate::generic::Context;
 use crate::op::{DYNAMIC, Ip, Mode};
@@ -163,12 +163,14 @@ fn is_inverted(ip: Ip) -> bool {
     is_fused(ip) && ip.next().kind == OpKind::JumpIfFalse
 }
 
-pub fn choose(ip: Ip) -> Option<Handler> {
-    (ip.kind == OpKind::ContainsOp)
-        .then(|| variant!(membership: flag((ip.arg == 0) != is_inverted(ip)), flag(is_fused(ip))))
+pub fn choose(ip: Ip) -> Option<Choice> {
+    (ip.kind == OpKind::ContainsOp).then(|| {
+        variant!(membership: flag((ip.arg == 0) != is_inverted(ip)), flag(is_fused(ip)))
+            .absorbing_next(is_fused(ip))
+    })
 }
 
-pub fn specialize(cx: Context<'_>) -> Option<Handler> {
+pub fn specialize(cx: Context<'_>) -> Option<Choice> {
     use Comparison::*;
     let (ip, left, right) = (cx.ip, cx.peek(0), cx.peek(1));
     let is_fused = is_fused(ip);
@@ -187,6 +189,7 @@ pub fn specialize(cx: Context<'_>) -> Option<Handler> {
             with_relay(ip, |[a, b, _]| match comparison {
                 $($name => variant!($handler: fixed($name as u32), flag(is_fused), carried_number(a), carried_number(b)),)*
             })
+            .absorbing_next(is_fused)
         };
     }
     if left.word.both_ints(right.word) && ip.cache[0].get() != 1 {
@@ -200,7 +203,8 @@ pub fn specialize(cx: Context<'_>) -> Option<Handler> {
     let is_equality =
         matches!(comparison, Equal | NotEqual) && equal(cx.vm, &left, &right).is_some();
     if is_equality {
-        return Some(variant!(equality: flag(comparison == Equal), flag(is_fused)));
+        let chosen = variant!(equality: flag(comparison == Equal), flag(is_fused));
+        return Some(chosen.absorbing_next(is_fused));
     }
     let is_quick_already = matches!(left.shape(), ShapeId::STR | ShapeId::TUPLE | ShapeId::LIST);
     (!is_quick_already).then(|| {

@@ -11,7 +11,7 @@ use super::call::enter_method;
 use super::carry::{finish_load, give_up, result_mode, with_relay};
 use super::{adapt, fall_back};
 use crate::dispatch::{
-    Carry, Handler, Next, count, finish, go, keep_apart, release_and_go, settle, store, variant,
+    Carry, Choice, Next, count, finish, go, keep_apart, release_and_go, settle, store, variant,
 };
 use crate::frame::Fp;
 use crate::generic::{Context, handler_for};
@@ -175,17 +175,17 @@ fn has_cached_shape(ip: Ip, container: Input) -> bool {
     container.header().is_some_and(|header| u64::from(header.shape().bits()) == ip.cache[0].get())
 }
 
-fn specialize_method<const STORES: bool>(cx: Context<'_>, container: &Value) -> Option<Handler> {
+fn specialize_method<const STORES: bool>(cx: Context<'_>, container: &Value) -> Option<Choice> {
     let class = cx.vm.class_of(container);
     let method = class
         .lookup(if STORES { Name::__setitem__ } else { Name::__getitem__ })
         .filter(Value::is_unbound_method)?;
-    let (handler, target): (Handler, _) = match method.downcast::<NativeFunction>() {
+    let (handler, target) = match method.downcast::<NativeFunction>() {
         Some(native) if native.applies_to(&class) => {
-            (native_method::<STORES>, Word::from_address(native.definition))
+            (variant!(native_method: fixed(STORES)), Word::from_address(native.definition))
         }
         Some(_) => return None,
-        None => (python_method::<STORES>, method.word()),
+        None => (variant!(python_method: fixed(STORES)), method.word()),
     };
     class.watch(&cx.fp.prepared().watcher(cx.ip));
     cx.ip.cache[0].set(container.shape().bits().into());
@@ -193,33 +193,32 @@ fn specialize_method<const STORES: bool>(cx: Context<'_>, container: &Value) -> 
     Some(handler)
 }
 
-pub fn specialize_load(cx: Context<'_>) -> Option<Handler> {
+pub fn specialize_load(cx: Context<'_>) -> Option<Choice> {
     let (ip, container, key) = (cx.ip, cx.peek(0), cx.peek(1));
     macro_rules! indexing {
-        ($sequence:ident) => {
+        ($sequence:ident, $name:literal) => {
             Some(with_relay(ip, |[a, b, _]| {
                 variant!(load_indexed<$sequence>: carried_slot(a), carried_number(b), carried_target(result_mode(ip)))
-            }))
+            }).named($name))
         };
     }
     match container.shape() {
-        ShapeId::LIST if key.word.is_int() => indexing!(List),
-        ShapeId::TUPLE if key.word.is_int() => indexing!(Tuple),
-        ShapeId::STR if key.word.is_int() => indexing!(Str),
-        ShapeId::BYTES if key.word.is_int() => indexing!(Bytes),
-        ShapeId::DICT => dict_cell(container, key).map(|_| load_keyed as Handler),
+        ShapeId::LIST if key.word.is_int() => indexing!(List, "list"),
+        ShapeId::TUPLE if key.word.is_int() => indexing!(Tuple, "tuple"),
+        ShapeId::STR if key.word.is_int() => indexing!(Str, "str"),
+        ShapeId::BYTES if key.word.is_int() => indexing!(Bytes, "bytes"),
+        ShapeId::DICT => dict_cell(container, key).map(|_| variant!(load_keyed).named("dict")),
         _ => specialize_method::<false>(cx, &container),
     }
 }
 
-pub fn specialize_store(cx: Context<'_>) -> Option<Handler> {
+pub fn specialize_store(cx: Context<'_>) -> Option<Choice> {
     let (ip, container, key) = (cx.ip, cx.peek(1), cx.peek(2));
     match container.shape() {
-        ShapeId::LIST if key.word.is_int() => Some(with_relay(
-            ip,
-            |[a, b, c]| variant!(store_indexed: source(a), carried_slot(b), number(c)),
-        )),
-        ShapeId::DICT => dict_cell(container, key).map(|_| store_keyed as Handler),
+        ShapeId::LIST if key.word.is_int() => Some(with_relay(ip, |[a, b, c]| {
+            variant!(store_indexed: source(a), carried_slot(b), number(c)).named("list")
+        })),
+        ShapeId::DICT => dict_cell(container, key).map(|_| variant!(store_keyed).named("dict")),
         _ => specialize_method::<true>(cx, &container),
     }
 }
@@ -292,10 +291,10 @@ fn append<const B: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     go(ip.next(), fp, vm)
 }
 
-pub fn choose(ip: Ip) -> Option<Handler> {
+pub fn choose(ip: Ip) -> Option<Choice> {
     Some(match ip.kind {
         OpKind::BuildTuple if ip.arg > 0 => variant!(build_tuple: upto4(ip.arg)),
-        OpKind::BuildList => build_list,
+        OpKind::BuildList => variant!(build_list),
         OpKind::UnpackSequence => variant!(unpack: upto4(ip.arg)),
         OpKind::ListAppend if ip.mode(0) == BORROWED => variant!(append: source(ip.mode(1))),
         _ => return None,

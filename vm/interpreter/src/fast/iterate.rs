@@ -8,7 +8,7 @@ use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
 use super::{adapt, fall_back, leave};
-use crate::dispatch::{Carry, Handler, Next, finish, go, release_and_go, store, variant};
+use crate::dispatch::{Carry, Choice, Next, finish, go, release_and_go, store, variant};
 use crate::frame::Fp;
 use crate::generator::Generator;
 use crate::generic::{Context, Flow, handler_for};
@@ -155,7 +155,7 @@ fn iterate_range(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
 }
 
 /// For a call with no receiver.
-pub fn specialize_range(ip: Ip, class: &Class) -> Option<Handler> {
+pub fn specialize_range(ip: Ip, class: &Class) -> Option<Choice> {
     let next = ip.next();
     let is_iterated = next.kind == OpKind::GetIter
         && next.mode(0) == OWNED
@@ -167,26 +167,26 @@ pub fn specialize_range(ip: Ip, class: &Class) -> Option<Handler> {
         && (1..=3).contains(&ip.arg))
     .then(|| {
         ip.cache[0].set(Word::from_address(class).0);
-        iterate_range as Handler
+        variant!(iterate_range).named("range").absorbing_next(true)
     })
 }
 
-pub fn choose(ip: Ip) -> Option<Handler> {
-    (ip.kind == OpKind::GetIter).then_some(get_iterator)
+pub fn choose(ip: Ip) -> Option<Choice> {
+    (ip.kind == OpKind::GetIter).then(|| variant!(get_iterator))
 }
 
-pub fn specialize(cx: Context<'_>) -> Option<Handler> {
+pub fn specialize(cx: Context<'_>) -> Option<Choice> {
     let mode = cx.ip.destination_mode();
     Some(match Builtin::ALL.get(cx.peek(0).shape().index()).unwrap_or(&Builtin::Object) {
-        Builtin::RangeIterator => variant!(step<RangeIterator>: target(mode)),
-        Builtin::ListIterator => variant!(step<ListIterator>: target(mode)),
-        Builtin::TupleIterator => variant!(step<TupleIterator>: target(mode)),
-        Builtin::Generator => generator,
+        Builtin::RangeIterator => variant!(step<RangeIterator>: target(mode)).named("range"),
+        Builtin::ListIterator => variant!(step<ListIterator>: target(mode)).named("list"),
+        Builtin::TupleIterator => variant!(step<TupleIterator>: target(mode)).named("tuple"),
+        Builtin::Generator => variant!(generator),
         _ => {
             let next = cx.vm.class_of(&cx.peek(0)).native_next()?;
             cx.ip.cache[0].set(cx.peek(0).shape().bits().into());
             cx.ip.cache[1].set((next as *const ()).expose_provenance() as u64);
-            native
+            variant!(native)
         }
     })
 }

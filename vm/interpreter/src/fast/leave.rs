@@ -7,7 +7,7 @@ use taipan_specializer::OpKind;
 
 use super::fall_back;
 use crate::dispatch::{
-    Carry, Handler, Next, count, finish, go, release_and_go, settle, store, variant,
+    Carry, Choice, Next, count, finish, go, release_and_go, settle, store, variant,
 };
 use crate::frame::{Fp, OWNED_HEADER_WORDS, flag};
 use crate::generator::{Generator, State};
@@ -171,12 +171,13 @@ fn send<const RELAYS: bool>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
 
 /// Whether a `Send`, a yield and a jump make the usual loop of `yield from` and `await`.
 fn relays(send: Ip) -> bool {
-    let relay = send.next();
+    let relay = send.next().past_probes();
     let passes_item = relay.kind == OpKind::YieldValue
         && relay.mode(0) == OWNED
         && relay.operands[0] == send.destination;
     let returns_value = relay.destination_mode() == OWNED && relay.destination == send.destination;
-    passes_item && returns_value && relay.next().kind == OpKind::Jump && relay.next().jump() == send
+    let goes_back = |back: Ip| back.kind == OpKind::Jump && back.jump().past_probes() == send;
+    passes_item && returns_value && goes_back(relay.next().past_probes())
 }
 
 /// `await` and `yield from` take a coroutine that has not started, or a generator, as it is. With
@@ -229,11 +230,11 @@ fn end_send<const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     go(ip.next(), fp, vm)
 }
 
-pub fn choose(ip: Ip) -> Option<Handler> {
+pub fn choose(ip: Ip) -> Option<Choice> {
     Some(match ip.kind {
         OpKind::ReturnValue => variant!(return_value: source(ip.mode(0)), upto4(ip.arg)),
         OpKind::YieldValue => variant!(yield_value: source(ip.mode(0))),
-        OpKind::ReturnGenerator => return_generator,
+        OpKind::ReturnGenerator => variant!(return_generator),
         OpKind::Send => variant!(send: flag(relays(ip))),
         OpKind::EndSend if ip.mode(0) == OWNED && ip.mode(1) == OWNED => {
             variant!(end_send: target(ip.destination_mode()))

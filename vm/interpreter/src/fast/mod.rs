@@ -24,18 +24,22 @@ mod variable;
 use taipan_object::Vm;
 use taipan_specializer::{OpKind, Warmth};
 
-pub use carry::land;
+pub use carry::{land, landing};
 pub use resolve::ShapeTable;
 
-use crate::dispatch::{Carry, Handler, Next, go};
+use crate::dispatch::{Carry, Choice, Handler, Next, go};
 use crate::frame::Fp;
 use crate::generic::{self, Context};
 use crate::op::{DYNAMIC, Input, Ip};
+use crate::record;
+
+/// The name of every handler that is not a fast one.
+pub const GENERIC: &str = "generic";
 
 /// Looks at an op's operands without taking them. If it finds a handler, it fills in the cache.
-type Specializer = fn(Context<'_>) -> Option<Handler>;
+type Specializer = fn(Context<'_>) -> Option<Choice>;
 
-fn specializer(kind: OpKind) -> Option<Specializer> {
+pub fn specializer(kind: OpKind) -> Option<Specializer> {
     Some(match kind {
         OpKind::BinaryOp => arithmetic::specialize,
         OpKind::Call | OpKind::CallKw => call::specialize,
@@ -60,13 +64,18 @@ pub fn first_runs(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     if ip.warmth.get() == Warmth::COLD {
         return adapt(ip, fp, vm);
     }
-    start_over(ip);
+    warm_up(ip, fp);
     go(ip, fp, vm)
+}
+
+#[inline(never)]
+fn warm_up(ip: Ip, fp: Fp) {
+    record::change_handler(ip, fp, start_over(ip));
 }
 
 /// Gives an op the best handler that needs no cache.
 #[inline(never)]
-pub fn start_over(ip: Ip) {
+pub fn start_over(ip: Ip) -> Choice {
     carry::carrier(ip).inspect(|(carrier, _)| carrier.relay.set(carry::land));
     let families = [
         variable::choose,
@@ -80,11 +89,10 @@ pub fn start_over(ip: Ip) {
         compare::choose,
     ];
     let chosen = families.iter().find_map(|choose| choose(ip));
-    ip.handler.set(
-        chosen
-            .or(specializer(ip.kind).map(|_| unspecialized as Handler))
-            .unwrap_or(generic::handler(ip.kind)),
-    );
+    let slow = specializer(ip.kind).map_or(generic::handler(ip.kind), |_| unspecialized);
+    let chosen = chosen.unwrap_or(Choice::new(slow, GENERIC));
+    ip.handler.set(chosen.handler);
+    chosen
 }
 
 fn unspecialized(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
@@ -106,6 +114,15 @@ fn adapt(ip: Ip, fp: Fp, vm: &Vm) -> Next {
 /// For a case that says nothing about the next time, such as the end of a free list.
 #[inline(never)]
 fn fall_back(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    if vm.is_recording.get() {
+        return fall_back_on_record(ip, fp, vm);
+    }
+    generic::handler(ip.kind)(ip, fp, vm, Carry::NOTHING)
+}
+
+#[inline(never)]
+fn fall_back_on_record(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    record::count_miss(ip, fp);
     generic::handler(ip.kind)(ip, fp, vm, Carry::NOTHING)
 }
 
@@ -115,10 +132,11 @@ fn specialize(ip: Ip, fp: Fp, vm: &Vm) {
     // The relay must go with the handler, since they share the cache.
     let old_relay =
         carry::carrier(ip).map(|(carrier, _)| (carrier, carrier.relay.replace(carry::land)));
-    if let Some(handler) =
+    if let Some(chosen) =
         specializer(ip.kind).and_then(|specializer| specializer(Context { ip, fp, vm }))
     {
-        return ip.handler.set(handler);
+        record::change_handler(ip, fp, chosen);
+        return ip.handler.set(chosen.handler);
     }
     old_relay.inspect(|(carrier, relay)| carrier.relay.set(*relay));
     if ip.warmth.get().is_hopeless()

@@ -7,7 +7,7 @@ use taipan_object::prelude::*;
 
 use super::call::receiver;
 use super::{adapt, fall_back};
-use crate::dispatch::{Carry, Handler, Next, finish, go_on, release_and_go, store, variant};
+use crate::dispatch::{Carry, Choice, Next, finish, go_on, release_and_go, store, variant};
 use crate::frame::Fp;
 use crate::generic::{self, Context};
 use crate::op::{BORROWED, DYNAMIC, Input, Ip, Mode, OWNED};
@@ -181,20 +181,21 @@ fn class_of(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     }
 }
 
-fn for_count<const CALLEE: u8>(ip: Ip) -> Handler {
+fn for_count<const CALLEE: u8>(ip: Ip) -> Choice {
     match ip.arg {
-        ..=4 => variant!(call: fixed(CALLEE), of(ip.arg => 0 | 1 | 2 | 3 | 4)),
-        _ => generic::handler(ip.kind),
+        ..=4 => variant!(call: fixed(CALLEE), of(ip.arg => 0 | 1 | 2 | 3 | 4))
+            .named(["native_function", "native_method", "native_class"][CALLEE as usize]),
+        _ => Choice::new(generic::handler(ip.kind), super::GENERIC),
     }
 }
 
 /// For a call without keywords.
-pub fn specialize(cx: Context<'_>) -> Option<Handler> {
+pub fn specialize(cx: Context<'_>) -> Option<Choice> {
     let (Context { ip, fp, vm }, callable) = (cx, cx.peek(0));
     if let Some(class) = callable.downcast::<Class>().filter(|_| is_ready::<CLASS>(ip, fp, vm)) {
         if class.is_builtin(Builtin::Type) && ip.arg == 1 && ip.mode(1) == BORROWED {
             ip.cache[0].set(callable.word.0);
-            return Some(class_of);
+            return Some(variant!(class_of));
         }
         return super::iterate::specialize_range(ip, class).or(Some(for_count::<CLASS>(ip)));
     }
@@ -204,8 +205,8 @@ pub fn specialize(cx: Context<'_>) -> Option<Handler> {
         ip.cache[0].set(Word::from_address(function.definition).0);
         match (function.role(), ip.mode(0), ip.mode(1), ip.arg) {
             (Role::Len, OWNED, BORROWED, 1) => variant!(len: source(ip.destination_mode())),
-            (Role::IsInstance, OWNED, BORROWED, 2) => is_instance,
-            (Role::ListAppend, OWNED, OWNED, 1) if is_method => append,
+            (Role::IsInstance, OWNED, BORROWED, 2) => variant!(is_instance),
+            (Role::ListAppend, OWNED, OWNED, 1) if is_method => variant!(append),
             _ if is_method => for_count::<METHOD>(ip),
             _ => for_count::<FUNCTION>(ip),
         }

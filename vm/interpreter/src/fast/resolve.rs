@@ -30,12 +30,29 @@ pub mod access {
     /// A store that adds the word at `offset`, and gives the object the shape `data`.
     pub const NEW: u8 = 8;
     /// As `METHOD` and `SHARED`, for an object whose dict, at `offset`, must lack the name.
-    pub const UNSHADOWED_METHOD: u8 = 10;
-    pub const UNSHADOWED: u8 = 11;
+    pub const UNSHADOWED_METHOD: u8 = 9;
+    pub const UNSHADOWED: u8 = 10;
     /// `data` is a native getter.
-    pub const COMPUTED: u8 = 12;
+    pub const COMPUTED: u8 = 11;
     /// `data` points to a table of entries.
-    pub const SEVERAL: u8 = 9;
+    pub const SEVERAL: u8 = 12;
+
+    /// What a profile calls the handler of each.
+    pub const NAMES: [&str; 13] = [
+        "none",
+        "own",
+        "in_dict",
+        "shared",
+        "method",
+        "property",
+        "on_class",
+        "class_method",
+        "new",
+        "unshadowed_method",
+        "unshadowed",
+        "computed",
+        "several",
+    ];
 }
 
 /// Invariant: whatever `data` points to stays valid until the op's cache is reset.

@@ -5,7 +5,7 @@ use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
 use super::fall_back;
-use crate::dispatch::{Carry, Handler, Next, finish, go, settle};
+use crate::dispatch::{Carry, Choice, Next, finish, go, settle, variant};
 use crate::frame::Fp;
 use crate::op::{DYNAMIC, Ip};
 
@@ -60,10 +60,10 @@ fn store(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     go(ip.next(), fp, vm)
 }
 
-pub fn choose(ip: Ip) -> Option<Handler> {
+pub fn choose(ip: Ip) -> Option<Choice> {
     match ip.kind {
-        OpKind::LoadSlice => Some(load),
-        OpKind::StoreSlice => Some(store),
+        OpKind::LoadSlice => Some(variant!(load)),
+        OpKind::StoreSlice => Some(variant!(store)),
         _ => None,
     }
 }

@@ -7,7 +7,7 @@ use taipan_specializer::OpKind;
 
 use super::carry::{finish_load, result_mode};
 use super::{adapt, fall_back};
-use crate::dispatch::{Carry, Handler, Next, finish, go, release_and_go, variant};
+use crate::dispatch::{Carry, Choice, Next, finish, go, release_and_go, variant};
 use crate::frame::{Fp, flag};
 use crate::generic::Context;
 use crate::op::{Ip, Mode};
@@ -85,7 +85,7 @@ fn store_global<const BY_NAME: bool, const A: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: 
     store::<A>(ip, fp, vm, unsafe { ip.cached(0) })
 }
 
-pub fn specialize(cx: Context<'_>) -> Option<Handler> {
+pub fn specialize(cx: Context<'_>) -> Option<Choice> {
     let (ip, function) = (cx.ip, cx.fp.function());
     let by_name = matches!(ip.kind, OpKind::LoadName | OpKind::StoreName);
     let is_load = matches!(ip.kind, OpKind::LoadGlobal | OpKind::LoadName);
@@ -111,11 +111,11 @@ pub fn specialize(cx: Context<'_>) -> Option<Handler> {
     None
 }
 
-pub fn choose(ip: Ip) -> Option<Handler> {
+pub fn choose(ip: Ip) -> Option<Choice> {
     Some(match ip.kind {
         OpKind::Move => variant!(copy: source(ip.mode(0)), source(ip.destination_mode())),
-        OpKind::Swap => swap,
-        OpKind::CheckBound => check_bound,
+        OpKind::Swap => variant!(swap),
+        OpKind::CheckBound => variant!(check_bound),
         OpKind::LoadFastAndClear => variant!(take_local: target(ip.destination_mode())),
         OpKind::LoadDeref => variant!(load_cell: carried_target(result_mode(ip))),
         OpKind::StoreDeref => variant!(store_cell: source(ip.mode(0))),

@@ -13,7 +13,7 @@ use std::slice;
 
 use taipan_object::Word;
 use taipan_object::prelude::*;
-use taipan_specializer::{Operand, Site};
+use taipan_specializer::{OpKind, Operand, Site};
 
 use crate::introspect::FrameObject;
 use crate::op::Ip;
@@ -36,6 +36,8 @@ pub mod flag {
     pub const PLAIN: u32 = 1 << 7;
     /// Its op is complete, and finalizers are running before the next.
     pub const BETWEEN_OPS: u32 = 1 << 8;
+    /// Listeners are being told of its yield, which has not happened yet.
+    pub const YIELDING: u32 = 1 << 9;
 }
 
 /// Fields that no flag vouches for are never written, so they are only read through raw cells.
@@ -206,6 +208,15 @@ impl Fp {
         self.stream().site(self.ip.get())
     }
 
+    /// What `f_lasti` shows, in code units: the instruction in progress, or the one after a pause.
+    pub fn shown_offset(self) -> u32 {
+        let has_paused = match self.ip.get().kind {
+            OpKind::YieldValue => !self.has(flag::YIELDING),
+            kind => kind == OpKind::ReturnGenerator && self.has(flag::GENERATOR),
+        };
+        self.site().offset + u32::from(has_paused)
+    }
+
     pub fn stack_slot<'a>(self, position: u32) -> &'a Cell<Word> {
         self.slot(self.prepared().local_count + position as usize)
     }
@@ -240,6 +251,7 @@ impl Fp {
     /// frame stays where it is.
     pub fn move_to_plain_stream(self) {
         if !self.has(flag::PLAIN | flag::BETWEEN_OPS) {
+            crate::record::cut_short(self);
             let site = self.site();
             self.settle_stack(site.depth);
             self.ip.set(self.prepared().plain(self.code()).op_for(site.offset));

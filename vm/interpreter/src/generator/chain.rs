@@ -13,6 +13,7 @@ use taipan_specializer::OpKind;
 
 use super::{Generator, State};
 use crate::frame::{Fp, flag};
+use crate::record::{self, Relayed};
 
 #[derive(Default)]
 pub(super) struct Link {
@@ -80,6 +81,9 @@ impl Generator {
             return self.frame();
         }
         let root = self.other_end();
+        if vm.is_recording.get() {
+            record::count_relays(self.frame(), depth, Relayed::Item);
+        }
         root.chain.other_end.set(Some(self.frame()));
         root.deactivate(vm, State::Parked);
         vm.thread.depth_left.update(|left| left + depth as isize);
@@ -118,6 +122,9 @@ impl Generator {
         let innermost = (state == State::Parked).then(|| self.other_end())?;
         let depth = Some(innermost.chain.depth.get() as isize)
             .filter(|depth| *depth < thread.depth_left.get())?;
+        if vm.is_recording.get() {
+            record::count_relays(innermost.frame(), depth as u32, Relayed::Resumption);
+        }
         self.attach(vm, caller, returns_to_rust);
         thread.handling.set(&innermost.handling);
         thread.frame.set(innermost.frame().address().cast());

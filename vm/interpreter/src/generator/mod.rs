@@ -13,7 +13,7 @@ use taipan_bytecode::flags::{
     ASYNC_GENERATOR as ASYNC_GENERATOR_CODE, COROUTINE as COROUTINE_CODE,
 };
 use taipan_object::prelude::*;
-use taipan_object::{Attention, Handling, Word};
+use taipan_object::{Handling, Word};
 use taipan_specializer::OpKind;
 
 pub use asynchronous::{ASYNC_GENERATOR, AsyncHooks, AsyncItem};
@@ -21,8 +21,9 @@ pub use methods::{COROUTINE, GENERATOR};
 pub use protocol::{Resumed, send_to};
 
 use crate::dispatch::Next;
+use crate::events::{self, Event};
 use crate::frame::{Fp, flag};
-use crate::introspect::{self, Event};
+use crate::introspect;
 use crate::op::Ip;
 use crate::unwind::{deliver, raise};
 
@@ -241,10 +242,10 @@ impl Generator {
 
     fn prepare_resumption(&self, vm: &Vm, input: Result<Value, Ref<Exception>>) -> PyResult {
         let frame = self.frame();
-        if vm.interrupts().has(Attention::TRACE) {
+        if events::are_wanted(vm) {
             frame.move_to_plain_stream();
-            if input.is_err() {
-                introspect::report(vm, frame, Event::Call { is_start: false })?;
+            if let Err(exception) = &input {
+                events::report(vm, frame, Event::Throw, Some(exception.as_value()))?;
             }
         }
         let value = input.map_err(|exception| {
@@ -274,10 +275,11 @@ impl Generator {
             .map(|word| unsafe { Value::from_word(word.retain()) })
     }
 
-    /// Whether closing it would run no Python code.
+    /// Whether closing it would run no Python code, and be seen by no listener.
     fn closes_silently(&self) -> bool {
         self.state() != State::Suspended
-            || self.resume_point() == Some(ResumePoint::AfterYield)
+            || !events::are_wanted(self.code.vm())
+                && self.resume_point() == Some(ResumePoint::AfterYield)
                 && self.frame().ip.get().arg & ResumePoint::OUTSIDE_HANDLERS != 0
     }
 }

@@ -5,9 +5,10 @@ use taipan_object::prelude::*;
 
 use super::exception::raise_again;
 use super::{Context, Flow};
+use crate::events::{self, Event};
 use crate::generator::{Generator, Resumed, send_to};
 use crate::op::Ip;
-use crate::unwind::{self, Origin, deliver};
+use crate::unwind::{Origin, deliver};
 
 pub fn send(cx: Context<'_>, [receiver]: [Value; 1]) -> PyResult<Flow> {
     // SAFETY: the op takes the value that is in its destination's slot.
@@ -20,7 +21,13 @@ pub fn send(cx: Context<'_>, [receiver]: [Value; 1]) -> PyResult<Flow> {
     drop(receiver);
     Ok(Flow::Moved(match resumed {
         Resumed::Yielded(item) => deliver(cx.vm, item, Ip::body),
-        Resumed::Returned(result) => unwind::end_send(cx.vm, result),
+        Resumed::Returned(result) => {
+            if events::are_wanted(cx.vm) {
+                let stop = cx.vm.catch(cx.vm.stop_iteration(result.clone()));
+                events::report(cx.vm, cx.fp, Event::Raise, Some(stop.as_value()))?;
+            }
+            deliver(cx.vm, result, Ip::jump)
+        }
     }))
 }
 

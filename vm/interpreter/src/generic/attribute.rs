@@ -4,6 +4,7 @@ use taipan_bytecode::SpecialMethod;
 use taipan_object::prelude::*;
 
 use super::Context;
+use crate::events;
 
 pub fn load(cx: Context<'_>, [object]: [Value; 1]) -> PyResult {
     cx.vm.get_interned_attr(&object, cx.name())
@@ -56,8 +57,9 @@ pub fn load_super_method(
     [callable, class, instance]: [Value; 3],
 ) -> PyResult<(Value, Option<Value>)> {
     let (vm, name) = (cx.vm, cx.name_at(cx.ip.arg >> 1));
-    let is_real =
-        callable.is_object(vm.class(Builtin::Super)) && !name.is(vm.name(Name::__class__));
+    let is_real = callable.is_object(vm.class(Builtin::Super))
+        && !name.is(vm.name(Name::__class__))
+        && !events::are_wanted(vm);
     if let Some(class) = class.downcast::<Class>().filter(|_| is_real && !instance.is_none()) {
         let searched = vm.super_search_class(class, &instance)?;
         let receiver = (!instance.is_object(&*searched)).then_some(&instance);
@@ -70,7 +72,11 @@ pub fn load_super_method(
         }
     }
     let arguments = [class, instance];
-    let proxy = vm.call(&callable, if cx.ip.arg & 1 != 0 { &arguments } else { &[] })?;
+    let arguments: &[Value] = if cx.ip.arg & 1 != 0 { &arguments } else { &[] };
+    let call = || vm.call(&callable, arguments);
+    let reported = events::are_wanted(vm)
+        .then(|| events::report_call(vm, cx.fp, &callable, arguments.first(), call));
+    let proxy = reported.transpose()?.flatten().map_or_else(call, Ok)?;
     Ok((vm.get_interned_attr(&proxy, name)?, None))
 }
 

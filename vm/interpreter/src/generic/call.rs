@@ -1,13 +1,13 @@
 //! Calls. One to Python code pushes a frame and carries on there, without recursion.
 
+use taipan_object::Word;
 use taipan_object::native::Binding;
 use taipan_object::prelude::*;
-use taipan_object::{Attention, Word};
 use taipan_specializer::OpKind;
 
 use super::{Context, Flow, unless_null};
+use crate::events;
 use crate::frame::{Fp, flag};
-use crate::introspect;
 use crate::op::{DYNAMIC, Ip, OWNED};
 
 /// A call's receiver and arguments, lined up in the caller's own stack slots. Borrowed ones are
@@ -94,12 +94,17 @@ pub fn call_unpacked(cx: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
 #[inline]
 fn enter(cx: Context<'_>, callable: &Value, args: Args<'_>) -> PyResult<Flow> {
     let vm = cx.vm;
+    if events::are_wanted(vm)
+        && let Some(result) =
+            events::report_call(vm, cx.fp, callable, args.values().first(), || {
+                vm.call_with(callable, args)
+            })?
+    {
+        return Ok(Flow::Result(result));
+    }
     let frame = if let Some(function) = callable.downcast::<Function>() {
         Fp::push(vm, function, None, args)?
     } else if let Some(function) = callable.downcast::<NativeFunction>() {
-        if vm.interrupts().has(Attention::TRACE) {
-            return introspect::profile_native_call(vm, cx.fp, function, args).map(Flow::Result);
-        }
         return function.call(vm, args).map(Flow::Result);
     } else if let Some((method, function)) =
         callable.downcast::<Method>().and_then(|it| Some((it, it.function.downcast()?)))

@@ -1,16 +1,20 @@
 //! Jumps, the pending-call check, returns and yields.
 
 use taipan_bytecode::ResumePoint;
-use taipan_object::Attention;
 use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
 use super::{Context, Flow};
+use crate::events::{self, Event};
 use crate::frame::flag;
 use crate::generator::Generator;
-use crate::introspect::{self, Event};
 use crate::op::Ip;
+use crate::record;
 use crate::unwind::{deliver, return_from};
+
+pub fn nothing(_: Context<'_>, []: [Value; 0]) -> PyResult<()> {
+    Ok(())
+}
 
 pub fn jump(_: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
     Ok(Flow::Jump)
@@ -35,32 +39,34 @@ pub fn jump_on_identity(cx: Context<'_>, [left, right]: [Value; 2]) -> PyResult<
 }
 
 /// After `yield from` or `await`, the check belongs to the innermost generator.
-pub fn resume(cx: Context<'_>, []: [Value; 0]) -> PyResult<()> {
+pub fn resume(cx: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
     let point = cx.ip.arg & 3;
-    if cx.vm.interrupts().has(Attention::TRACE) {
-        introspect::report(
-            cx.vm,
-            cx.fp,
-            Event::Call { is_start: point == ResumePoint::Start as u32 },
-        )?;
+    let event = if point == ResumePoint::Start as u32 { Event::Start } else { Event::Resume };
+    events::report(cx.vm, cx.fp, event, None)?;
+    if point <= ResumePoint::AfterYield as u32 {
+        cx.vm.poll()?;
     }
-    if point <= ResumePoint::AfterYield as u32 { cx.vm.poll() } else { Ok(()) }
+    Ok(listener_jump(cx).unwrap_or(Flow::Next))
 }
 
-pub fn step(cx: Context<'_>, []: [Value; 0]) -> PyResult<()> {
-    report(cx, Event::Step { line: cx.ip.arg })
+pub fn step(cx: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
+    if events::are_wanted(cx.vm) {
+        events::step(cx.vm, cx.fp)?;
+    }
+    Ok(listener_jump(cx).unwrap_or_else(|| {
+        record::count_step(cx.fp);
+        Flow::Next
+    }))
 }
 
-fn report(cx: Context<'_>, event: Event<'_>) -> PyResult<()> {
-    if cx.vm.interrupts().has(Attention::TRACE) {
-        introspect::report(cx.vm, cx.fp, event)
-    } else {
-        Ok(())
-    }
+/// Where a listener has sent the frame, by setting `f_lineno`.
+fn listener_jump(cx: Context<'_>) -> Option<Flow> {
+    let (ip, stepping) = (cx.fp.ip.get(), &cx.fp.object()?.stepping);
+    stepping.take_jump().then_some(Flow::Moved(Some(ip)))
 }
 
 pub fn return_value(cx: Context<'_>, [result]: [Value; 1]) -> PyResult<Flow> {
-    report(cx, Event::Return(&result))?;
+    events::report(cx.vm, cx.fp, Event::Return, Some(&result))?;
     Ok(Flow::Moved(return_from(cx.fp, cx.vm, result)))
 }
 
@@ -73,7 +79,13 @@ pub fn yield_value(cx: Context<'_>, [value]: [Value; 1]) -> PyResult<Flow> {
     if !cx.fp.has(flag::GENERATOR) {
         return Err(cx.vm.system_error("malformed bytecode: a yield outside a generator"));
     }
-    report(cx, Event::Return(&value))?;
+    cx.fp.set_flag(flag::YIELDING, true);
+    let told = events::report(cx.vm, cx.fp, Event::Yield, Some(&value));
+    cx.fp.set_flag(flag::YIELDING, false);
+    told?;
+    if let Some(elsewhere) = listener_jump(cx) {
+        return Ok(elsewhere);
+    }
     Generator::of(cx.fp).suspend(cx.vm);
     if cx.fp.has(flag::ENTRY) {
         cx.fp.held[0].set(value.into_word());

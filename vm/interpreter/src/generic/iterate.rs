@@ -1,11 +1,10 @@
 //! `for` loops and unpacking.
 
-use taipan_object::Attention;
 use taipan_object::prelude::*;
 
 use super::{Context, Flow};
+use crate::events::{self, Event};
 use crate::generator::Generator;
-use crate::introspect::{self, Event};
 use crate::op::{BORROWED, Ip};
 use crate::unwind::deliver;
 
@@ -19,19 +18,18 @@ pub fn for_iter(cx: Context<'_>, [iterator]: [Value; 1]) -> PyResult<Flow> {
     if let Some(generator) = generator.filter(|generator| generator.can_resume()) {
         return Generator::enter(generator, cx.vm, Ok(Value::NONE), false).map(Flow::Moved);
     }
-    let is_watched = cx.vm.interrupts().has(Attention::TRACE)
-        && cx.vm.class_of(&iterator).native_next().is_none();
+    let is_watched = events::are_wanted(cx.vm) && cx.vm.class_of(&iterator).native_next().is_none();
     let item =
         if is_watched { next_while_tracing(cx, &iterator)? } else { cx.vm.next(&iterator)? };
     Ok(item.map_or(Flow::Jump, |item| Flow::Moved(deliver(cx.vm, item, Ip::body))))
 }
 
-/// A trace function is told of the StopIteration that ends the loop.
+/// Listeners are told of the StopIteration that ends the loop.
 #[cold]
 fn next_while_tracing(cx: Context<'_>, iterator: &Value) -> PyResult<Option<Value>> {
     cx.vm.next_or_raise(iterator).map(Some).or_else(|raised| {
         let stop = cx.vm.catch_only(raised, Builtin::StopIteration)?;
-        introspect::report(cx.vm, cx.fp, Event::Exception(&stop)).map(|()| None)
+        events::report(cx.vm, cx.fp, Event::Raise, Some(stop.as_value())).map(|()| None)
     })
 }
 

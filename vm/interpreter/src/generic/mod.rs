@@ -281,6 +281,7 @@ pub mod handlers {
         MatchSequence => pattern::is_sequence,
         Move => variable::copy,
         PopExcept => exception::leave_handler,
+        Probe => flow::nothing,
         PushExcInfo => exception::enter_handler,
         RaiseVarargs => exception::raise,
         Reraise => exception::reraise,

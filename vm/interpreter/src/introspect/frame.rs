@@ -7,6 +7,7 @@ use taipan_object::Word;
 use taipan_object::prelude::*;
 
 use super::locals;
+use crate::events::{self, Arrival, Stepping};
 use crate::frame::{Fp, Frame, flag};
 use crate::generator::{Generator, State};
 
@@ -22,11 +23,10 @@ pub struct FrameObject {
     has_ended: Cell<bool>,
     /// The caller, once the call has ended.
     back: Field<Ref<Native<FrameObject>>>,
-    pub(super) trace: Field,
-    pub(super) traces_lines: Cell<bool>,
-    pub(super) traces_opcodes: Cell<bool>,
-    /// The line and the offset of the last instruction that tracing saw.
-    pub(super) last_step: Cell<(u32, u32)>,
+    pub(crate) trace: Field,
+    pub(crate) traces_lines: Cell<bool>,
+    pub(crate) traces_opcodes: Cell<bool>,
+    pub(crate) stepping: Stepping,
     /// What `f_locals` holds under names that the code does not have.
     pub(super) extra_locals: Field<Ref<Dict>>,
     /// Values overwritten through `f_locals`, which the op in progress may have borrowed.
@@ -49,7 +49,7 @@ impl FrameObject {
             trace: Field::empty(),
             traces_lines: Cell::new(true),
             traces_opcodes: Cell::new(false),
-            last_step: Cell::new((0, 0)),
+            stepping: Stepping::default(),
             extra_locals: Field::empty(),
             replaced: RefCell::default(),
         };
@@ -94,7 +94,7 @@ impl FrameObject {
     }
 
     /// The frame, if its call has not ended.
-    pub(super) fn live(&self) -> Option<Fp> {
+    pub(crate) fn live(&self) -> Option<Fp> {
         (!self.has_ended.get()).then(|| self.fp())
     }
 
@@ -108,11 +108,15 @@ impl FrameObject {
 
     /// Of the instruction in progress, in code units.
     pub fn offset(&self) -> u32 {
-        self.fp().site().offset
+        self.fp().shown_offset()
     }
 
     pub fn line(&self) -> Option<u32> {
-        self.fp().code().bytecode.location_at(self.offset()).known_line()
+        let fp = self.fp();
+        match fp.prepared().known_marks() {
+            Some(marks) => marks.at(self.offset()).line,
+            None => fp.code().bytecode.location_at(self.offset()).known_line(),
+        }
     }
 
     pub fn back(&self, vm: &Vm) -> Option<Ref<Native<FrameObject>>> {
@@ -127,10 +131,10 @@ impl FrameObject {
     }
 
     /// Makes the frame stop at each instruction from now on.
-    pub(super) fn start_stepping(&self) {
-        if let Some(fp) = self.live() {
+    pub(crate) fn start_stepping(&self) {
+        if let Some(fp) = self.live().filter(|_| !self.stepping.has_jumped()) {
             fp.move_to_plain_stream();
-            self.last_step.set((self.line().unwrap_or(0), self.offset()));
+            self.stepping.leave(fp.site().offset, Arrival::Normally);
         }
     }
 }
@@ -168,6 +172,15 @@ impl Drop for FrameObject {
 }
 
 type This = Native<FrameObject>;
+
+fn set_switch(vm: &Vm, switch: &Cell<bool>, value: Option<&Value>) -> PyResult<()> {
+    let value = value.ok_or_else(|| vm.type_error("can't delete numeric/char attribute"))?;
+    if !value.word().is_bool() {
+        return Err(vm.type_error("attribute value type must be bool"));
+    }
+    switch.set(value.word() == Word::TRUE);
+    Ok(())
+}
 
 #[natives("frame")]
 mod methods {
@@ -207,9 +220,8 @@ mod methods {
     }
 
     #[setter]
-    fn set_f_lineno(vm: &Vm, _: &This, line: Option<&Value>) -> PyResult<()> {
-        line.ok_or_else(|| vm.attribute_error("cannot delete attribute"))?;
-        Err(vm.not_implemented_error("jumping by setting f_lineno is not supported"))
+    fn set_f_lineno(vm: &Vm, frame: &This, line: Option<&Value>) -> PyResult<()> {
+        events::jump(vm, frame, line.ok_or_else(|| vm.attribute_error("cannot delete attribute"))?)
     }
 
     #[getter]
@@ -236,8 +248,8 @@ mod methods {
     }
 
     #[setter]
-    fn set_f_trace_lines(frame: &This, enabled: bool) {
-        frame.traces_lines.set(enabled);
+    fn set_f_trace_lines(vm: &Vm, frame: &This, enabled: Option<&Value>) -> PyResult<()> {
+        set_switch(vm, &frame.traces_lines, enabled)
     }
 
     #[getter]
@@ -246,8 +258,8 @@ mod methods {
     }
 
     #[setter]
-    fn set_f_trace_opcodes(frame: &This, enabled: bool) {
-        frame.traces_opcodes.set(enabled);
+    fn set_f_trace_opcodes(vm: &Vm, frame: &This, enabled: Option<&Value>) -> PyResult<()> {
+        set_switch(vm, &frame.traces_opcodes, enabled)
     }
 
     /// Drop the frame's references to its local variables.

@@ -24,7 +24,12 @@ fn name(names: &Tuple, index: u32) -> String {
     names[index as usize].as_str().map(ToString::to_string).unwrap_or_default()
 }
 
-fn argument(vm: &Vm, code: &Code, Instruction { opcode, arg, target, .. }: Instruction) -> String {
+/// What an instruction's argument stands for.
+pub fn argument(
+    vm: &Vm,
+    code: &Code,
+    Instruction { opcode, arg, target, .. }: Instruction,
+) -> String {
     match (opcode, opcode.operand()) {
         (Opcode::BinaryOp, _) => {
             BinaryOperator::from_number(arg).map_or("", BinaryOperator::text).to_owned()

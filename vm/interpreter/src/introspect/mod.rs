@@ -1,20 +1,18 @@
-//! What Python code can see of the interpreter: frames, tracebacks, tracing and listings.
+//! What Python code can see of the interpreter: frames, tracebacks and listings.
 
 mod frame;
 mod listing;
 mod locals;
 mod sys;
-mod trace;
 mod traceback;
 
 use taipan_bytecode::local_kind;
 use taipan_object::prelude::*;
 
 pub use frame::{FRAME, FrameObject};
-pub use listing::listing;
+pub use listing::{argument, listing};
 pub use locals::locals;
 pub use sys::{SYS, coroutine_origin};
-pub use trace::{Event, profile_native_call, report};
 pub use traceback::{TRACEBACK, Traceback, add_traceback};
 
 use crate::frame::Fp;

@@ -2,11 +2,11 @@
 
 use taipan_object::prelude::*;
 
-use super::trace::Tracing;
+use crate::events;
 use crate::frame::Fp;
 use crate::generator::AsyncHooks;
 
-pub static SYS: ModuleDef = ModuleDef::new("sys", "").members(&[functions::MEMBERS]);
+pub static SYS: ModuleDef = ModuleDef::new("sys", "").members(&[functions::MEMBERS, events::SYS]);
 
 pub fn coroutine_origin(vm: &Vm, coroutine: Fp) -> PyResult<Option<Value>> {
     let depth = vm.thread.coroutine_origin_depth.get();
@@ -23,6 +23,13 @@ pub fn coroutine_origin(vm: &Vm, coroutine: Fp) -> PyResult<Option<Value>> {
         ))
     });
     Ok(Some(vm.new_tuple_from(entries.collect::<PyResult<Vec<_>>>()?).into()))
+}
+
+fn by_thread(vm: &Vm, find: impl Fn() -> Option<Value>) -> PyResult<Ref<Dict>> {
+    let (mut found, dict) = (Vec::new(), vm.new_dict());
+    vm.visit_threads(|| found.extend(find().map(|value| (vm.thread_id(), value))));
+    found.into_iter().try_for_each(|(id, value)| dict.set(vm, &vm.value(id)?, value))?;
+    Ok(dict)
 }
 
 #[natives("sys")]
@@ -45,40 +52,16 @@ mod functions {
         Fp::all(vm).nth(depth.max(0) as usize)?.function().module.get()
     }
 
-    /// Set the function that is told of each call, and that returns one to be told of its lines.
+    /// Return each thread's innermost frame, by the thread's id.
     #[function]
-    fn settrace(vm: &Vm, function: &Value) {
-        let tracing = vm.thread_state::<Tracing>();
-        tracing.install(vm, &tracing.trace, function.unless_none().cloned());
+    fn _current_frames(vm: &Vm) -> PyResult<Ref<Dict>> {
+        by_thread(vm, || super::super::frame_at(vm, 0))
     }
 
-    /// Return what `settrace` set.
+    /// Return the exception that each thread is handling, or None, by the thread's id.
     #[function]
-    fn gettrace(vm: &Vm) -> Value {
-        vm.thread_state::<Tracing>().trace.get_or_none()
-    }
-
-    /// Set the function that is told of each call and return.
-    #[function]
-    fn setprofile(vm: &Vm, function: &Value) {
-        let tracing = vm.thread_state::<Tracing>();
-        tracing.install(vm, &tracing.profile, function.unless_none().cloned());
-    }
-
-    /// Return what `setprofile` set.
-    #[function]
-    fn getprofile(vm: &Vm) -> Value {
-        vm.thread_state::<Tracing>().profile.get_or_none()
-    }
-
-    /// Call `function(*arguments)` with tracing on, from inside a trace function.
-    #[function]
-    fn call_tracing(vm: &Vm, function: &Value, arguments: &Tuple) -> PyResult {
-        let is_reporting = &vm.thread_state::<Tracing>().is_reporting;
-        let was_reporting = is_reporting.replace(false);
-        let result = vm.call(function, arguments);
-        is_reporting.set(was_reporting);
-        result
+    fn _current_exceptions(vm: &Vm) -> PyResult<Ref<Dict>> {
+        by_thread(vm, || Some(vm.handled_exception().map_or(Value::NONE, Value::from)))
     }
 
     /// Set what is called when an async generator is first iterated, and when it is finalized.

@@ -27,7 +27,7 @@ pub fn add_traceback(vm: &Vm, exception: &Exception, fp: Fp) {
     let traceback = Traceback {
         next,
         frame: FrameObject::of(vm, fp),
-        offset: fp.site().offset as i32 * 2,
+        offset: fp.shown_offset() as i32 * 2,
         line: None,
     };
     exception.traceback.set(vm.new_native(traceback).into());

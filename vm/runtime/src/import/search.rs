@@ -39,7 +39,7 @@ pub struct AllowsShadowing(pub Cell<bool>);
 /// Whether a module comes from the embedded library whatever is on `sys.path`, as it does in
 /// CPython, where it is built in, frozen or loaded at start.
 pub fn is_reserved(vm: &Vm, name: &Text) -> bool {
-    const RESERVED: &str = "_ast _collections_abc _sitebuiltins _taipan_monitoring _taipan_prompt _tokenize abc codecs encodings genericpath io ntpath os posixpath runpy site stat zipimport";
+    const RESERVED: &str = "_ast _collections_abc _sitebuiltins _taipan_prompt _tokenize abc codecs encodings genericpath io ntpath os posixpath runpy site stat zipimport";
     RESERVED.split(' ').any(|reserved| name == reserved) && !vm.state::<AllowsShadowing>().0.get()
 }
 

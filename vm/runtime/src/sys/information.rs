@@ -248,7 +248,9 @@ mod attributes {
         if import::SYS_ATTRIBUTES.iter().any(|lazy| name.text() == *lazy) {
             import::start_importlib(vm)?;
         } else if name.text() == "monitoring" {
-            module.namespace.set_name(name, vm.import("_taipan_monitoring")?);
+            module
+                .namespace
+                .set_name(name, vm.new_native_module(&taipan_interpreter::MONITORING)?.into());
         } else if name.text() == "stdlib_module_names" {
             let top_level = |file: &taipan_library::File| file.path().split(['/', '.']).next();
             let names =

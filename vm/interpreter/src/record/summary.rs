@@ -1,0 +1,176 @@
+//! From the counts of probes to those of every op and instruction.
+
+use taipan_bytecode::{Instruction, Opcode};
+use taipan_object::prelude::*;
+use taipan_specializer::OpKind;
+
+use super::tally::{Relayed, Tally};
+use super::{Operands, tallied};
+use crate::fast::{GENERIC, specializer};
+use crate::op::Ip;
+use crate::prepare::Stream;
+
+pub struct CodeRecord {
+    pub code: Ref<Code>,
+    pub instructions: Vec<InstructionRecord>,
+    pub ops: Vec<OpRecord>,
+}
+
+/// How control passed through an op or an instruction.
+#[derive(Clone, Copy)]
+pub struct Flow {
+    pub runs: u64,
+    /// The runs that raised.
+    pub cut: u64,
+    pub falls_through: bool,
+    /// The index of the one that it may jump to.
+    pub target: Option<usize>,
+}
+
+impl Flow {
+    pub fn completed(self) -> u64 {
+        self.runs.saturating_sub(self.cut)
+    }
+}
+
+pub struct InstructionRecord {
+    pub instruction: Instruction,
+    pub flow: Flow,
+}
+
+pub struct OpRecord {
+    pub kind: OpKind,
+    /// Of its instruction.
+    pub offset: u32,
+    pub flow: Flow,
+    /// The handlers that finished its runs. That of the op before it did the rest.
+    pub handlers: Vec<HandlerRecord>,
+    /// The runs that the generic handler did.
+    pub misses: u64,
+    pub is_adaptive: bool,
+    pub deoptimizations: u64,
+    pub operands: Vec<Operands>,
+}
+
+pub struct HandlerRecord {
+    pub name: String,
+    pub runs: u64,
+    pub seconds: f64,
+}
+
+impl OpRecord {
+    pub fn seconds(&self) -> f64 {
+        self.handlers.iter().fold(0.0, |sum, handler| sum + handler.seconds)
+    }
+
+    /// `None` if it has not run, or was mostly absorbed.
+    pub fn usual_handler(&self) -> Option<&str> {
+        let own_runs: u64 = self.handlers.iter().map(|handler| handler.runs).sum();
+        let usual = self.handlers.iter().max_by_key(|handler| handler.runs)?;
+        (own_runs > self.flow.runs / 2).then_some(&usual.name)
+    }
+}
+
+impl CodeRecord {
+    pub(super) fn of(code: &Code) -> CodeRecord {
+        let (prepared, tally) = tallied(code);
+        let stream = &prepared.fast;
+        let ops: Vec<_> = stream.ops().map(|ip| op_record(stream, tally, ip)).collect();
+        let mut instructions = instructions(code);
+        count_instructions(&mut instructions, stream, &ops);
+        for (offset, runs) in tally.stepped.borrow().iter() {
+            let index = index_of(&instructions, *offset);
+            instructions[index].flow.runs += runs;
+        }
+        CodeRecord { code: code.to_ref(), instructions, ops }
+    }
+}
+
+fn op_record(stream: &Stream, tally: &Tally, ip: Ip) -> OpRecord {
+    use OpKind::*;
+    let (index, kind) = (stream.index_of(ip), ip.kind);
+    let (op, runs) = (&tally.ops[index], tally.runs(stream, index));
+    let mut hits = tally.hits(stream, index, 0);
+    hits.retain(|(chosen, runs)| chosen.name != GENERIC && *runs > 0);
+    let done: u64 = hits.iter().map(|(_, runs)| runs).sum();
+    let misses = runs.saturating_sub(done + tally.absorbed(stream, index));
+    // Time that no sample pinned on the generic handler is shared out by runs.
+    let per_run = op.seconds.get() / (done + misses).max(1) as f64;
+    let handler = |name: String, runs: u64, extra: f64| HandlerRecord {
+        name: format!("{kind:?}.{name}"),
+        runs,
+        seconds: per_run * runs as f64 + extra,
+    };
+    let fast = hits.iter().map(|(chosen, runs)| match chosen.absorbs_next {
+        true => handler(format!("{}+{:?}", chosen.name, ip.next().kind), *runs, 0.0),
+        false => handler(chosen.name.into(), *runs, 0.0),
+    });
+    let generic = (misses > 0 && kind != Probe)
+        .then(|| handler(GENERIC.into(), misses, op.declined_seconds.get()));
+    let is_branch = matches!(kind, JumpIfTrue | JumpIfFalse | JumpIfSame | JumpIfDifferent);
+    let jumps = is_branch || matches!(kind, Jump | Loop | ForIter | Send);
+    OpRecord {
+        kind,
+        offset: stream.site(ip).offset,
+        flow: Flow {
+            runs,
+            cut: op.cut.get(),
+            falls_through: !matches!(kind, Jump | Loop | ReturnValue | RaiseVarargs | Reraise),
+            target: jumps.then(|| stream.index_of(ip.jump())),
+        },
+        handlers: fast.chain(generic).collect(),
+        misses,
+        is_adaptive: specializer(kind).is_some(),
+        deoptimizations: op.deoptimizations.get(),
+        operands: op.operands.borrow().clone(),
+    }
+}
+
+fn instructions(code: &Code) -> Vec<InstructionRecord> {
+    let decoded: Vec<Instruction> = code.bytecode.decode().flatten().collect();
+    let records = decoded.iter().map(|&instruction| {
+        let Instruction { opcode, target, .. } = instruction;
+        let target = target.map(|target| decoded.partition_point(|it| it.start < target));
+        // An exhausted loop skips its `END_FOR`.
+        let target = target.map(|index| index + usize::from(opcode == Opcode::ForIter));
+        let flow = Flow { runs: 0, cut: 0, falls_through: opcode.falls_through(), target };
+        InstructionRecord { instruction, flow }
+    });
+    records.collect()
+}
+
+fn index_of(instructions: &[InstructionRecord], offset: u32) -> usize {
+    instructions.partition_point(|it| it.instruction.offset < offset)
+}
+
+fn count_instructions(instructions: &mut [InstructionRecord], stream: &Stream, ops: &[OpRecord]) {
+    let mut probed = vec![None; instructions.len()];
+    for (ip, op) in stream.ops().zip(ops) {
+        match op.kind {
+            OpKind::Probe => probed[index_of(instructions, ip.arg)] = Some(op.flow.runs),
+            _ => instructions[index_of(instructions, op.offset)].flow.cut += op.flow.cut,
+        }
+    }
+    let mut runs = 0;
+    for (InstructionRecord { flow, .. }, probed) in instructions.iter_mut().zip(probed) {
+        flow.runs = probed.unwrap_or(runs);
+        runs = if flow.falls_through { flow.completed() } else { 0 };
+    }
+    for (ip, op) in stream.ops().zip(ops) {
+        let index = index_of(instructions, op.offset);
+        let mut add = |distance: usize, runs: u64| {
+            instructions.get_mut(index + distance).into_iter().for_each(|it| it.flow.runs += runs)
+        };
+        match op.kind {
+            // The copy that closes a loop stands for the instruction at its head.
+            OpKind::ForIter if ip.body() != ip.next() => add(0, op.flow.runs),
+            // A relay is `SEND`, `YIELD_VALUE`, `RESUME` and a jump back.
+            OpKind::Send if ip.cache.iter().any(|count| count.get() > 0) => {
+                let relayed = |what: Relayed| ip.cache[what as usize].get();
+                add(1, relayed(Relayed::Item));
+                [0, 2, 3].into_iter().for_each(|it| add(it, relayed(Relayed::Resumption)));
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! The counts of one code object's ops.
+//!
+//! A probe counts for its whole group of ops. So the other ops count only what is rare: the runs
+//! that ended early, and those that a fast handler declined.
+
+use std::cell::{Cell, RefCell};
+
+use hashbrown::HashMap;
+use taipan_specializer::OpKind;
+
+use super::{Operands, probe, sample};
+use crate::dispatch::{Choice, Handler};
+use crate::fast::GENERIC;
+use crate::frame::{Fp, flag};
+use crate::op::Ip;
+use crate::prepare::Stream;
+
+#[derive(Default)]
+pub(super) struct OpTally {
+    /// For a probe: its runs so far, and the further ones that its countdown allows.
+    pub allowed: Cell<u64>,
+    /// Runs after which the rest of the group did not run.
+    pub cut: Cell<u64>,
+    /// Runs that went to the generic handler by way of another.
+    pub declined: Cell<u64>,
+    pub deoptimizations: Cell<u64>,
+    pub handler: Cell<Option<Choice>>,
+    /// The handlers that it has had before, and the runs that each finished.
+    pub earlier: RefCell<Vec<(Choice, u64)>>,
+    pub seconds: Cell<f64>,
+    /// Besides `seconds`, the time of the runs in `declined`.
+    pub declined_seconds: Cell<f64>,
+    pub operands: RefCell<Vec<Operands>>,
+    pub watch: Cell<Option<Watch>>,
+}
+
+/// What an op had in place of the handler that looks at its next operands.
+#[derive(Clone, Copy)]
+pub(super) struct Watch {
+    pub handler: Handler,
+    pub relay: Handler,
+    /// How many runs those operands stand for.
+    pub weight: u64,
+}
+
+pub struct Tally {
+    /// Of the code, among all that is recorded.
+    pub(super) index: usize,
+    pub(super) ops: Box<[OpTally]>,
+    /// The runs of each instruction in the plain stream, by offset.
+    pub(super) stepped: RefCell<HashMap<u32, u64>>,
+}
+
+impl Tally {
+    pub(super) fn new(index: usize, stream: &Stream) -> Tally {
+        let ops: Box<[OpTally]> = stream.ops().map(|_| OpTally::default()).collect();
+        let tally = Tally { index, ops, stepped: RefCell::default() };
+        tally.clear(stream);
+        tally
+    }
+
+    pub(super) fn clear(&self, stream: &Stream) {
+        for (ip, op) in stream.ops().zip(&self.ops) {
+            match ip.kind {
+                OpKind::Probe => probe::rewind(ip, op),
+                OpKind::Send => ip.cache.iter().for_each(|count| count.set(0)),
+                _ => {}
+            }
+            [&op.cut, &op.declined, &op.deoptimizations].iter().for_each(|count| count.set(0));
+            [&op.seconds, &op.declined_seconds].iter().for_each(|time| time.set(0.0));
+            op.earlier.take();
+            op.operands.take();
+        }
+        self.stepped.take();
+    }
+
+    /// How often the op has started. The ops before the first probe go with it.
+    pub(super) fn runs(&self, stream: &Stream, index: usize) -> u64 {
+        let is_probe = |index: &usize| stream.op(*index as u32).kind == OpKind::Probe;
+        let Some(first) = (0..=index).rfind(is_probe) else { return self.runs(stream, index + 1) };
+        let cut: u64 = self.ops[first..index].iter().map(|op| op.cut.get()).sum();
+        probe::runs(stream.op(first as u32), &self.ops[first]).saturating_sub(cut)
+    }
+
+    /// The fast handlers that the op has had, with the runs that each finished. `unfinished` runs
+    /// have been counted by the probe, but have reached no handler yet.
+    pub(super) fn hits(
+        &self,
+        stream: &Stream,
+        index: usize,
+        unfinished: u64,
+    ) -> Vec<(Choice, u64)> {
+        let op = &self.ops[index];
+        let mut hits = op.earlier.borrow().clone();
+        let Some(present) = op.handler.get() else { return hits };
+        let settled: u64 = hits.iter().map(|(_, runs)| runs).sum();
+        let elsewhere = settled + op.declined.get() + unfinished + self.absorbed(stream, index);
+        let fresh = self.runs(stream, index).saturating_sub(elsewhere);
+        match hits.iter_mut().find(|(known, _)| known.name == present.name) {
+            Some((_, runs)) => *runs += fresh,
+            None => hits.push((present, fresh)),
+        }
+        hits
+    }
+
+    /// The runs that the handler of the op before did for it.
+    pub(super) fn absorbed(&self, stream: &Stream, index: usize) -> u64 {
+        let is_absorbable =
+            |kind| matches!(kind, OpKind::JumpIfTrue | OpKind::JumpIfFalse | OpKind::GetIter);
+        if !is_absorbable(stream.op(index as u32).kind) {
+            return 0;
+        }
+        let hits = self.hits(stream, index - 1, 0);
+        hits.iter().filter(|(chosen, _)| chosen.absorbs_next).map(|(_, runs)| runs).sum()
+    }
+
+    /// With `is_starting`, the op's present run is for the new handler.
+    pub fn change_handler(&self, stream: &Stream, ip: Ip, chosen: Choice, is_starting: bool) {
+        let index = stream.index_of(ip);
+        let op = &self.ops[index];
+        op.earlier.replace(self.hits(stream, index, is_starting.into()));
+        let old = op.handler.replace(Some(chosen));
+        let was_fast = old.is_some_and(|old| old.name != GENERIC);
+        op.deoptimizations.update(|count| count + u64::from(was_fast));
+        op.watch.take();
+    }
+}
+
+/// The counts of the op, if the frame is on a stream that has probes.
+#[inline]
+pub(super) fn op_tally<'a>(ip: Ip, fp: Fp) -> Option<&'a OpTally> {
+    let prepared = fp.prepared();
+    let tally = prepared.tally.get().filter(|_| !fp.has(flag::PLAIN))?;
+    Some(&tally.ops[prepared.fast.index_of(ip)])
+}
+
+/// For an op that is starting.
+#[inline]
+pub fn change_handler(ip: Ip, fp: Fp, chosen: Choice) {
+    let prepared = fp.prepared();
+    prepared.tally.get().inspect(|tally| tally.change_handler(&prepared.fast, ip, chosen, true));
+}
+
+#[inline(never)]
+pub fn count_miss(ip: Ip, fp: Fp) {
+    if let Some(op) = op_tally(ip, fp) {
+        op.declined.update(|count| count + 1);
+        sample::narrow_to(ip, fp);
+    }
+}
+
+/// For a frame whose op in progress is the last of its group to run.
+#[inline]
+pub fn cut_short(fp: Fp) {
+    op_tally(fp.ip.get(), fp).inspect(|op| op.cut.update(|count| count + 1));
+}
+
+#[inline]
+pub fn count_step(fp: Fp) {
+    if let Some(tally) = fp.prepared().tally.get() {
+        *tally.stepped.borrow_mut().entry(fp.site().offset).or_default() += 1;
+        sample::take_in_plain_frame(fp);
+    }
+}
+
+/// What passes a chain of generators. Their `Send`s count it in this word of their caches.
+#[derive(Clone, Copy)]
+pub enum Relayed {
+    Item,
+    Resumption,
+}
+
+/// Counts for the `depth` frames outside `innermost`, whose ops are skipped.
+#[inline(never)]
+pub fn count_relays(innermost: Fp, depth: u32, what: Relayed) {
+    let relays = std::iter::successors(innermost.caller.get(), |fp| fp.caller.get());
+    for fp in relays.take(depth as usize) {
+        fp.ip.get().cache[what as usize].update(|count| count + 1);
+    }
+}
