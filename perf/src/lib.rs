@@ -2,6 +2,9 @@
 //!
 //! Sampling uses SIGPROF, which belongs to the whole process, so no library crate depends on this.
 
+pub mod profile;
+pub mod record;
+
 use std::io::Write;
 
 pub use pprof::Error;
