@@ -5,6 +5,7 @@ mod dump;
 mod global;
 mod input;
 mod load;
+mod memo_proxy;
 mod opcode;
 mod output;
 mod pickler;

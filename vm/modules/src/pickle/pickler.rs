@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use taipan_object::prelude::*;
 
 use super::dump::{self, Hooks};
-use super::{HIGHEST_PROTOCOL, class_name, unpicklable};
+use super::{HIGHEST_PROTOCOL, class_name, memo_proxy, unpicklable};
 
 pub(super) static PICKLER: ClassDef = ClassDef::new("_pickle.Pickler")
     .doc("Writes pickles to a file.")
@@ -14,9 +14,6 @@ pub(super) static PICKLER: ClassDef = ClassDef::new("_pickle.Pickler")
     .subclassable()
     .with_dict()
     .members(&[methods::MEMBERS]);
-
-static MEMO_PROXY: ClassDef =
-    ClassDef::new("_pickle.PicklerMemoProxy").payload::<MemoProxy>().members(&[proxy::MEMBERS]);
 
 /// The number of each object that has been written, by its id. It keeps the objects alive.
 type Memo = HashMap<u64, (usize, Value)>;
@@ -133,8 +130,8 @@ mod methods {
     }
 
     #[getter]
-    fn memo(vm: &Vm, pickler: Ref<Native<Pickler>>) -> Value {
-        vm.new_native(MemoProxy(pickler)).into()
+    fn memo(vm: &Vm, pickler: Value) -> PyResult {
+        memo_proxy::new(vm, pickler)
     }
 
     #[setter]
@@ -146,8 +143,8 @@ mod methods {
             }
             _ => Err(vm.type_error("'memo' values must be 2-item tuples")),
         };
-        pickler.memo.replace(match (memo.payload::<MemoProxy>(), memo.downcast::<Dict>()) {
-            (Some(proxy), _) => proxy.0.memo.borrow().clone(),
+        pickler.memo.replace(match (memo_proxy::owner::<Pickler>(memo), memo.downcast::<Dict>()) {
+            (Some(other), _) => other.memo.borrow().clone(),
             (_, Some(dict)) => dict.iter().map(entry).collect::<PyResult<Memo>>()?,
             _ => {
                 let found = class_name(vm, memo);
@@ -157,33 +154,5 @@ mod methods {
             }
         });
         Ok(())
-    }
-}
-
-#[derive(Payload)]
-#[payload(MEMO_PROXY)]
-struct MemoProxy(Ref<Native<Pickler>>);
-
-#[natives("PicklerMemoProxy")]
-mod proxy {
-    /// Empty the memo.
-    #[method]
-    fn clear(proxy: &Native<MemoProxy>) {
-        proxy.0.memo.take();
-    }
-
-    /// A dict of the number and the object for each id.
-    #[method]
-    fn copy(vm: &Vm, proxy: &Native<MemoProxy>) -> PyResult<Ref<Dict>> {
-        let dict = vm.new_dict();
-        for (id, entry) in proxy.0.memo.borrow().iter() {
-            dict.set(vm, &vm.value(*id)?, vm.value(entry.clone())?)?;
-        }
-        Ok(dict)
-    }
-
-    #[method]
-    fn __reduce__(vm: &Vm, proxy: &Native<MemoProxy>) -> PyResult {
-        vm.value((vm.class(Builtin::Dict), (copy(vm, proxy)?,)))
     }
 }

@@ -7,7 +7,7 @@ use taipan_object::prelude::*;
 
 use super::global::{self, Address};
 use super::input::{File, Input};
-use super::{class_name, load, malformed};
+use super::{class_name, load, malformed, memo_proxy};
 
 pub(super) static UNPICKLER: ClassDef = ClassDef::new("_pickle.Unpickler")
     .doc("Reads pickles from a file.")
@@ -15,9 +15,6 @@ pub(super) static UNPICKLER: ClassDef = ClassDef::new("_pickle.Unpickler")
     .subclassable()
     .with_dict()
     .members(&[methods::MEMBERS]);
-
-static MEMO_PROXY: ClassDef =
-    ClassDef::new("_pickle.UnpicklerMemoProxy").payload::<MemoProxy>().members(&[proxy::MEMBERS]);
 
 /// Objects by their numbers, which nearly always count up from 0.
 #[derive(Clone, Default, Trace)]
@@ -27,6 +24,10 @@ pub(super) struct Memo {
 }
 
 impl Memo {
+    pub fn into_entries(self) -> impl Iterator<Item = (usize, Value)> {
+        self.counted.into_iter().enumerate().chain(self.scattered)
+    }
+
     pub fn len(&self) -> usize {
         self.counted.len() + self.scattered.len()
     }
@@ -158,14 +159,14 @@ mod methods {
     }
 
     #[getter]
-    fn memo(vm: &Vm, unpickler: Ref<Native<Unpickler>>) -> Value {
-        vm.new_native(MemoProxy(unpickler)).into()
+    fn memo(vm: &Vm, unpickler: Value) -> PyResult {
+        memo_proxy::new(vm, unpickler)
     }
 
     #[setter]
     fn set_memo(vm: &Vm, unpickler: &Native<Unpickler>, source: &Value) -> PyResult<()> {
-        if let Some(proxy) = source.payload::<MemoProxy>() {
-            let copy = proxy.0.memo.borrow().clone();
+        if let Some(other) = memo_proxy::owner::<Unpickler>(source) {
+            let copy = other.memo.borrow().clone();
             unpickler.memo.replace(copy);
             return Ok(());
         }
@@ -188,33 +189,5 @@ mod methods {
         }
         unpickler.memo.replace(memo);
         Ok(())
-    }
-}
-
-#[derive(Payload)]
-#[payload(MEMO_PROXY)]
-struct MemoProxy(Ref<Native<Unpickler>>);
-
-#[natives("UnpicklerMemoProxy")]
-mod proxy {
-    /// Empty the memo.
-    #[method]
-    fn clear(proxy: &Native<MemoProxy>) {
-        proxy.0.memo.take();
-    }
-
-    /// A dict of the object for each number.
-    #[method]
-    fn copy(vm: &Vm, proxy: &Native<MemoProxy>) -> PyResult<Ref<Dict>> {
-        let (dict, Memo { counted, scattered }) = (vm.new_dict(), proxy.0.memo.borrow().clone());
-        for (number, object) in counted.into_iter().enumerate().chain(scattered) {
-            dict.set(vm, &vm.value(number)?, object)?;
-        }
-        Ok(dict)
-    }
-
-    #[method]
-    fn __reduce__(vm: &Vm, proxy: &Native<MemoProxy>) -> PyResult {
-        vm.value((vm.class(Builtin::Dict), (copy(vm, proxy)?,)))
     }
 }

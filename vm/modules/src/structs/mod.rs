@@ -16,7 +16,7 @@ use self::layout::Layout;
 
 pub static MODULE: ModuleDef =
     ModuleDef::new("_struct", "Convert between Python values and C structs.")
-        .members(&[functions::MEMBERS])
+        .members(&[functions::MEMBERS, packing_functions::MEMBERS])
         .classes(&[&STRUCT, &ERROR]);
 
 static ERROR: ClassDef =
@@ -27,7 +27,7 @@ static STRUCT: ClassDef = ClassDef::new("_struct.Struct")
     .payload::<Struct>()
     .subclassable()
     .with_weak_references()
-    .members(&[methods::MEMBERS]);
+    .members(&[methods::MEMBERS, packing_methods::MEMBERS]);
 
 static UNPACKER: ClassDef = iterator_class::<Unpacker>("_struct.unpack_iterator")
     .members(&[itself::MEMBERS, unpacker::MEMBERS]);
@@ -151,47 +151,58 @@ impl FromArg<'_> for Format {
     }
 }
 
+/// What is both a function of the module and a method of `Struct`.
+macro_rules! packing {
+    ($module:ident, $owner:tt, $mark:ident) => {
+        #[natives($owner)]
+        mod $module {
+            /// The values as bytes.
+            #[$mark]
+            fn pack(vm: &Vm, format: Format, values: &[Value]) -> PyResult<Vec<u8>> {
+                format.0.pack(vm, "pack", values)
+            }
+
+            /// Take a buffer, an offset and values, and write the values there.
+            #[$mark]
+            fn pack_into(vm: &Vm, format: Format, arguments: &[Value]) -> PyResult<()> {
+                format.pack_into(vm, arguments)
+            }
+
+            /// The values in a buffer of exactly the right size.
+            #[$mark]
+            fn unpack(vm: &Vm, format: Format, buffer: Buffer) -> PyResult<Ref<Tuple>> {
+                format.unpack(vm, &buffer)
+            }
+
+            /// The values in a buffer from `offset` on.
+            #[$mark]
+            fn unpack_from(
+                vm: &Vm,
+                format: Format,
+                #[named] buffer: Buffer,
+                #[default(0)] offset: isize,
+            ) -> PyResult<Ref<Tuple>> {
+                format.unpack_from(vm, &buffer, offset)
+            }
+
+            /// Iterate over the values of each struct in a buffer.
+            #[$mark]
+            fn iter_unpack(vm: &Vm, format: Format, buffer: Buffer) -> PyResult {
+                format.unpack_each(vm, buffer)
+            }
+        }
+    };
+}
+
+packing!(packing_functions, "_struct", function);
+packing!(packing_methods, "Struct", method);
+
 #[natives("_struct")]
 mod functions {
     /// The size in bytes of the struct that `format` describes.
     #[function]
     fn calcsize(format: Format) -> usize {
         format.0.size
-    }
-
-    /// The values as bytes.
-    #[function]
-    fn pack(vm: &Vm, format: Format, values: &[Value]) -> PyResult<Vec<u8>> {
-        format.0.pack(vm, "pack", values)
-    }
-
-    /// Take a buffer, an offset and values, and write the values there.
-    #[function]
-    fn pack_into(vm: &Vm, format: Format, arguments: &[Value]) -> PyResult<()> {
-        format.pack_into(vm, arguments)
-    }
-
-    /// The values in a buffer of exactly the right size.
-    #[function]
-    fn unpack(vm: &Vm, format: Format, buffer: Buffer) -> PyResult<Ref<Tuple>> {
-        format.unpack(vm, &buffer)
-    }
-
-    /// The values in a buffer from `offset` on.
-    #[function]
-    fn unpack_from(
-        vm: &Vm,
-        format: Format,
-        #[named] buffer: Buffer,
-        #[default(0)] offset: isize,
-    ) -> PyResult<Ref<Tuple>> {
-        format.unpack_from(vm, &buffer, offset)
-    }
-
-    /// Iterate over the values of each struct in a buffer.
-    #[function]
-    fn iter_unpack(vm: &Vm, format: Format, buffer: Buffer) -> PyResult {
-        format.unpack_each(vm, buffer)
     }
 
     /// Forget the formats that were read.
@@ -242,41 +253,6 @@ mod methods {
             vm.class_of(this.as_value()).name(),
             vm.repr(format(vm, &this)?.as_value())?
         ))
-    }
-
-    /// The values as bytes.
-    #[method]
-    fn pack(vm: &Vm, format: Format, values: &[Value]) -> PyResult<Vec<u8>> {
-        format.0.pack(vm, "pack", values)
-    }
-
-    /// Take a buffer, an offset and values, and write the values there.
-    #[method]
-    fn pack_into(vm: &Vm, format: Format, arguments: &[Value]) -> PyResult<()> {
-        format.pack_into(vm, arguments)
-    }
-
-    /// The values in a buffer of exactly the right size.
-    #[method]
-    fn unpack(vm: &Vm, format: Format, buffer: Buffer) -> PyResult<Ref<Tuple>> {
-        format.unpack(vm, &buffer)
-    }
-
-    /// The values in a buffer from `offset` on.
-    #[method]
-    fn unpack_from(
-        vm: &Vm,
-        format: Format,
-        #[named] buffer: Buffer,
-        #[default(0)] offset: isize,
-    ) -> PyResult<Ref<Tuple>> {
-        format.unpack_from(vm, &buffer, offset)
-    }
-
-    /// Iterate over the values of each struct in a buffer.
-    #[method]
-    fn iter_unpack(vm: &Vm, format: Format, buffer: Buffer) -> PyResult {
-        format.unpack_each(vm, buffer)
     }
 }
 
