@@ -3,7 +3,7 @@
 import sys
 import textwrap
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
 
@@ -35,6 +35,36 @@ def numeric_runs() -> Iterator[str]:
         yield f"{first:#x},{count},{start.numerator},{start.denominator},{str(is_digit).lower()}"
 
 
+def boundaries(is_member: Callable[[str], object]) -> Iterator[str]:
+    was_member = False
+    for character in CHARACTERS:
+        if bool(is_member(character)) != was_member:
+            was_member = not was_member
+            yield f"{ord(character):X}"
+
+
+def sets() -> Iterator[str]:
+    yield from ["3.2:", *boundaries(lambda it: unicodedata.ucd_3_2_0.category(it) != "Cn")]
+    yield from ["mirrored:", *boundaries(unicodedata.mirrored)]
+    for width in "Na", "W", "A", "F", "H":
+        members = {it for it in CHARACTERS if unicodedata.east_asian_width(it) == width}
+        yield from [f"{width}:", *boundaries(members.__contains__)]
+
+
+def decompositions() -> Iterator[str]:
+    last_tag, last_point = "", 0
+    for point, character in enumerate(CHARACTERS):
+        parts = unicodedata.decomposition(character).split()
+        if not parts or unicodedata.name(character).startswith("HANGUL SYLLABLE"):
+            continue
+        tag = parts.pop(0).strip("<>") if parts[0].startswith("<") else "canonical"
+        if tag != last_tag:
+            yield f"{tag}:"
+        joined = "+".join(part.lstrip("0") for part in parts)
+        yield joined if point == last_point + 1 else f"{point:X}={joined}"
+        last_tag, last_point = tag, point
+
+
 def main() -> None:
     if unicodedata.unidata_version != "16.0.0":
         sys.exit(f"this Python has Unicode {unicodedata.unidata_version}, not 16.0.0")
@@ -45,6 +75,9 @@ def main() -> None:
         numeric_runs(),
     )
     (ROOT / "vm/text/src/unicode/numerals.rs").write_text(HEADER + numeric)
+    for name, words in ("sets", sets()), ("decompositions", decompositions()):
+        text = textwrap.fill(" ".join(words), 100)
+        (ROOT / f"vm/modules/src/unicodedata/{name}.txt").write_text(text + "\n")
 
 
 if __name__ == "__main__":

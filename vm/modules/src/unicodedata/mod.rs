@@ -55,14 +55,14 @@ impl FromArg<'_> for Character {
 
 impl Database {
     /// `None` if this version does not know the code point.
-    fn known(&self, Character(point): Character) -> Option<u32> {
-        (!self.is_3_2 || tables::ASSIGNED_IN_3_2.contains(point)).then_some(point)
+    fn known(&self, vm: &Vm, Character(point): Character) -> Option<u32> {
+        (!self.is_3_2 || tables::is_in(vm, "3.2", point)).then_some(point)
     }
 
     /// The crates' tables may be of a later version, which only adds characters.
-    fn assigned(&self, character: Character) -> Option<char> {
+    fn assigned(&self, vm: &Vm, character: Character) -> Option<char> {
         let point = self
-            .known(character)
+            .known(vm, character)
             .filter(|it| unicode::category(*it) != unicode::Category::Unassigned);
         char::from_u32(point?)
     }
@@ -89,7 +89,7 @@ mod methods {
     fn decimal(vm: &Vm, database: &This, chr: Character, default: Option<Value>) -> PyResult {
         or_default(
             vm,
-            database.known(chr).and_then(unicode::decimal_value),
+            database.known(vm, chr).and_then(unicode::decimal_value),
             default,
             "not a decimal",
         )
@@ -98,7 +98,12 @@ mod methods {
     /// The value of a digit of any kind.
     #[method]
     fn digit(vm: &Vm, database: &This, chr: Character, default: Option<Value>) -> PyResult {
-        or_default(vm, database.known(chr).and_then(unicode::digit_value), default, "not a digit")
+        or_default(
+            vm,
+            database.known(vm, chr).and_then(unicode::digit_value),
+            default,
+            "not a digit",
+        )
     }
 
     /// The value of a numeral, as a float.
@@ -106,7 +111,7 @@ mod methods {
     fn numeric(vm: &Vm, database: &This, chr: Character, default: Option<Value>) -> PyResult {
         or_default(
             vm,
-            database.known(chr).and_then(unicode::numeric_value),
+            database.known(vm, chr).and_then(unicode::numeric_value),
             default,
             "not a numeric character",
         )
@@ -115,7 +120,7 @@ mod methods {
     /// The name of a character.
     #[method]
     fn name(vm: &Vm, database: &This, chr: Character, default: Option<Value>) -> PyResult {
-        or_default(vm, database.known(chr).and_then(unicode::name), default, "no such name")
+        or_default(vm, database.known(vm, chr).and_then(unicode::name), default, "no such name")
     }
 
     /// The character with this name.
@@ -132,39 +137,46 @@ mod methods {
 
     /// The general category, such as "Lu".
     #[method]
-    fn category(database: &This, chr: Character) -> &'static str {
-        database.known(chr).map_or("Cn", |point| unicode::category(point).abbreviation())
+    fn category(vm: &Vm, database: &This, chr: Character) -> &'static str {
+        database.known(vm, chr).map_or("Cn", |point| unicode::category(point).abbreviation())
     }
 
     /// The class in the bidirectional algorithm, or "" for a code point that is not assigned.
     #[method]
-    fn bidirectional(database: &This, chr: Character) -> String {
+    fn bidirectional(vm: &Vm, database: &This, chr: Character) -> String {
         if is_surrogate(chr.0) {
             return "L".to_owned();
         }
         database
-            .assigned(chr)
+            .assigned(vm, chr)
             .map(|it| format!("{:?}", unicode_bidi::bidi_class(it)))
             .unwrap_or_default()
     }
 
     /// The canonical combining class.
     #[method]
-    fn combining(database: &This, chr: Character) -> u8 {
-        database.assigned(chr).map_or(0, unicode_normalization::char::canonical_combining_class)
+    fn combining(vm: &Vm, database: &This, chr: Character) -> u8 {
+        database.assigned(vm, chr).map_or(0, unicode_normalization::char::canonical_combining_class)
     }
 
     /// 1 if the character is mirrored in text that runs from right to left, and otherwise 0.
     #[method]
-    fn mirrored(database: &This, chr: Character) -> u8 {
-        database.known(chr).is_some_and(|point| tables::MIRRORED.contains(point)).into()
+    fn mirrored(vm: &Vm, database: &This, chr: Character) -> u8 {
+        database.known(vm, chr).is_some_and(|point| tables::is_in(vm, "mirrored", point)).into()
     }
 
     /// The width class in East Asian typography, such as "W".
     #[method]
-    fn east_asian_width(database: &This, chr: Character) -> &'static str {
-        let class = |point| tables::WIDTHS.iter().find(|(_, members)| members.contains(point));
-        database.known(chr).and_then(class).map_or("N", |(name, _)| name)
+    fn east_asian_width(vm: &Vm, database: &This, chr: Character) -> &'static str {
+        let class =
+            |point| ["Na", "W", "A", "F", "H"].into_iter().find(|it| tables::is_in(vm, it, point));
+        database.known(vm, chr).and_then(class).unwrap_or("N")
+    }
+
+    /// The code points that the character is made of, in hexadecimal and after any tag, or "".
+    #[method]
+    fn decomposition(vm: &Vm, database: &This, chr: Character) -> String {
+        database.assigned(vm, chr).and_then(|it| tables::decomposition(vm, it)).unwrap_or_default()
     }
 
     /// The text in the normal form NFC, NFKC, NFD or NFKD.
@@ -173,7 +185,7 @@ mod methods {
         if unistr.is_ascii() {
             return Ok(unistr.substring(vm, 0..unistr.len()));
         }
-        vm.try_new_str(&form.apply(unistr, |point| database.assigned(Character(point))))
+        vm.try_new_str(&form.apply(unistr, |point| database.assigned(vm, Character(point))))
     }
 
     /// Whether `normalize` would change nothing.
