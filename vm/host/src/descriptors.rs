@@ -1,8 +1,8 @@
 //! Calls on open file descriptors.
 
-use std::ffi::c_int;
+use std::ffi::{CStr, c_int};
 
-use crate::error::{counted, done, filled, plain_calls, returned, until_nul};
+use crate::error::{counted, done, filled, plain_calls};
 use crate::{Error, Result, Status, Timestamp};
 
 pub type Fd = c_int;
@@ -33,6 +33,10 @@ const INTEGER_COMMANDS: [c_int; 14] = [
     libc::F_GET_SEALS,
 ];
 
+fn optional(offset: &mut Option<i64>) -> *mut i64 {
+    offset.as_mut().map_or(std::ptr::null_mut(), std::ptr::from_mut)
+}
+
 impl Descriptors {
     plain_calls! {
         fn close(fd: Fd) -> () = done(libc::close(fd));
@@ -48,6 +52,41 @@ impl Descriptors {
         fn lock_file(fd: Fd, operation: i32) -> () = done(libc::flock(fd, operation));
         fn lock_from_position(fd: Fd, command: i32, length: i64) -> ()
             = done(libc::lockf(fd, command, length));
+        fn allocate(fd: Fd, offset: i64, length: i64) -> ()
+            = returned(libc::posix_fallocate(fd, offset, length));
+        fn advise(fd: Fd, offset: i64, length: i64, advice: i32) -> ()
+            = returned(libc::posix_fadvise(fd, offset, length, advice));
+        /// A file with no path, opened with exactly `flags`.
+        fn memory_file(name: &CStr, flags: u32) -> Fd
+            = checked(libc::memfd_create(name.as_ptr(), flags));
+        /// A counter to wait on, opened with exactly `flags`.
+        fn event_counter(initial: u32, flags: i32) -> Fd = checked(libc::eventfd(initial, flags));
+    }
+
+    /// Copies from a file to any descriptor. Without an `offset`, the position is used and moved.
+    pub fn send_file(
+        self,
+        to: Fd,
+        from: Fd,
+        mut offset: Option<i64>,
+        count: usize,
+    ) -> Result<usize> {
+        // SAFETY: the offset is optional.
+        counted(unsafe { libc::sendfile(to, from, optional(&mut offset), count) })
+    }
+
+    /// Copies between two files, each from an offset or else from its position.
+    pub fn copy_range(
+        self,
+        [from, to]: [Fd; 2],
+        offsets: [Option<i64>; 2],
+        count: usize,
+    ) -> Result<usize> {
+        let [mut source, mut target] = offsets;
+        // SAFETY: the offsets are optional.
+        counted(unsafe {
+            libc::copy_file_range(from, optional(&mut source), to, optional(&mut target), count, 0)
+        })
     }
 
     pub fn read(self, fd: Fd, buffer: &mut [u8]) -> Result<usize> {
@@ -108,38 +147,6 @@ impl Descriptors {
     pub fn pipe(self, flags: i32) -> Result<[Fd; 2]> {
         // SAFETY: the array has the two entries that the call writes.
         unsafe { filled(|ends: &mut [Fd; 2]| libc::pipe2(ends.as_mut_ptr(), flags)) }
-    }
-
-    pub fn is_terminal(self, fd: Fd) -> bool {
-        // SAFETY: any integer is accepted.
-        unsafe { libc::isatty(fd) == 1 }
-    }
-
-    pub fn terminal_name(self, fd: Fd) -> Result<Vec<u8>> {
-        let mut name = [0; 256];
-        // SAFETY: the pointer and length describe `name`.
-        returned(unsafe { libc::ttyname_r(fd, name.as_mut_ptr(), name.len()) })?;
-        Ok(until_nul(&name))
-    }
-
-    /// Columns and lines.
-    pub fn terminal_size(self, fd: Fd) -> Result<(u16, u16)> {
-        // SAFETY: the request fills in a `winsize`, which is plain data.
-        unsafe { filled(|size: &mut libc::winsize| libc::ioctl(fd, libc::TIOCGWINSZ, size)) }
-            .map(|size| (size.ws_col, size.ws_row))
-    }
-
-    /// The controlling end and the terminal end of a new pseudo-terminal.
-    pub fn open_terminal(self) -> Result<[Fd; 2]> {
-        use std::ptr::{null, null_mut};
-        // SAFETY: the name, settings and size are optional.
-        let ends = unsafe {
-            filled(|[main, terminal]: &mut [Fd; 2]| {
-                libc::openpty(main, terminal, null_mut(), null(), null())
-            })
-        }?;
-        ends.iter().try_for_each(|&fd| self.set_inheritable(fd, false))?;
-        Ok(ends)
     }
 
     /// Runs an `fcntl` command that takes an integer. Others would read it as an address.

@@ -4,7 +4,7 @@ use std::ffi::CStr;
 use std::os::unix::ffi::OsStringExt;
 
 use crate::Result;
-use crate::error::{filled, plain_calls, until_nul};
+use crate::error::{by_errno, filled, plain_calls, until_nul};
 
 /// Granting this lets the VM change variables, which races with `getenv` on the embedder's threads.
 #[derive(Clone, Copy)]
@@ -24,8 +24,22 @@ impl Environment {
         fn set(name: &CStr, value: &CStr) -> ()
             = done(libc::setenv(name.as_ptr(), value.as_ptr(), 1));
         fn remove(name: &CStr) -> () = done(libc::unsetenv(name.as_ptr()));
-        /// A limit or option of the system, by its `_SC_*` number.
-        fn setting(name: i32) -> i64 = checked(libc::sysconf(name));
+    }
+
+    /// A limit or option of the system, by its `_SC_*` number. It is -1 if there is none.
+    pub fn setting(self, name: i32) -> Result<i64> {
+        // SAFETY: any number is accepted.
+        by_errno(|| unsafe { libc::sysconf(name) })
+    }
+
+    /// A string that describes the system, by its `_CS_*` number.
+    pub fn text_setting(self, name: i32) -> Result<Vec<u8>> {
+        let mut text = [0; 1024];
+        // SAFETY: the pointer and length describe `text`.
+        match unsafe { libc::confstr(name, text.as_mut_ptr(), text.len()) } {
+            0 => Err(crate::Error::last()),
+            _ => Ok(until_nul(&text)),
+        }
     }
 
     pub fn get(self, name: &str) -> Option<Vec<u8>> {

@@ -87,6 +87,14 @@ pub(crate) fn returned(errno: c_int) -> Result<()> {
     if errno == 0 { Ok(()) } else { Err(Error::Os(errno)) }
 }
 
+/// The result of a call for which -1 is a failure only if it sets `errno`.
+pub(crate) fn by_errno<T: PartialEq + From<i8>>(call: impl FnOnce() -> T) -> Result<T> {
+    // SAFETY: the place is this thread's own.
+    unsafe { *libc::__errno_location() = 0 };
+    checked(call())
+        .or_else(|error| if error == Error::Os(0) { Ok(T::from(-1)) } else { Err(error) })
+}
+
 pub(crate) fn until_nul(field: &[c_char]) -> Vec<u8> {
     field.iter().map(|byte| byte.to_ne_bytes()[0]).take_while(|&byte| byte != 0).collect()
 }

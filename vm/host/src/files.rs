@@ -3,8 +3,8 @@
 use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
-use crate::error::{checked, copied, counted, done, filled, plain_calls};
-use crate::{Descriptors, Error, Fd, Result, Status, Timestamp};
+use crate::error::{by_errno, checked, copied, counted, done, filled, plain_calls};
+use crate::{Descriptors, Error, Fd, Result, Status, Subject, Timestamp, embedded};
 
 #[derive(Clone, Copy)]
 pub struct Files(pub(crate) ());
@@ -43,13 +43,13 @@ fn link_flags(follow_links: bool) -> i32 {
 
 impl Files {
     plain_calls! {
-        /// The descriptor is closed by `exec`.
-        fn open(at: At, flags: i32, mode: u32) -> Fd
-            = checked(libc::openat(at.folder, at.path.as_ptr(), flags | libc::O_CLOEXEC, mode));
         fn make_directory(at: At, mode: u32) -> ()
             = done(libc::mkdirat(at.folder, at.path.as_ptr(), mode));
         fn make_fifo(at: At, mode: u32) -> ()
             = done(libc::mkfifoat(at.folder, at.path.as_ptr(), mode));
+        fn make_node(at: At, mode: u32, device: u64) -> ()
+            = done(libc::mknodat(at.folder, at.path.as_ptr(), mode, device));
+        fn change_root(path: &CStr) -> () = done(libc::chroot(path.as_ptr()));
         fn remove(at: At) -> () = done(libc::unlinkat(at.folder, at.path.as_ptr(), 0));
         fn remove_directory(at: At) -> ()
             = done(libc::unlinkat(at.folder, at.path.as_ptr(), libc::AT_REMOVEDIR));
@@ -61,8 +61,6 @@ impl Files {
         });
         fn symbolic_link(target: &CStr, at: At) -> ()
             = done(libc::symlinkat(target.as_ptr(), at.folder, at.path.as_ptr()));
-        fn check_access(at: At, mode: i32, flags: i32) -> ()
-            = done(libc::faccessat(at.folder, at.path.as_ptr(), mode, flags));
         fn change_mode(at: At, mode: u32, follow_links: bool) -> ()
             = done(libc::fchmodat(at.folder, at.path.as_ptr(), mode, link_flags(follow_links)));
         fn change_owner(at: At, user: u32, group: u32, follow_links: bool) -> () = done(
@@ -73,7 +71,27 @@ impl Files {
         fn change_directory_to_open(folder: Fd) -> () = done(libc::fchdir(folder));
     }
 
+    /// The descriptor is closed by `exec`.
+    pub fn open(self, at: At, flags: i32, mode: u32) -> Result<Fd> {
+        if let Some(node) = embedded::find(at.path) {
+            return node?.open(flags);
+        }
+        // SAFETY: the path is a C string.
+        checked(unsafe { libc::openat(at.folder, at.path.as_ptr(), flags | libc::O_CLOEXEC, mode) })
+    }
+
+    pub fn check_access(self, at: At, mode: i32, flags: i32) -> Result<()> {
+        if let Some(node) = embedded::find(at.path) {
+            return node?.check_access(mode);
+        }
+        // SAFETY: the path is a C string.
+        done(unsafe { libc::faccessat(at.folder, at.path.as_ptr(), mode, flags) })
+    }
+
     pub fn status(self, at: At, follow_links: bool) -> Result<Status> {
+        if let Some(node) = embedded::find(at.path) {
+            return Ok(node?.status());
+        }
         let flags = link_flags(follow_links);
         // SAFETY: `stat` is plain data.
         unsafe { filled(|status| libc::fstatat(at.folder, at.path.as_ptr(), status, flags)) }
@@ -81,9 +99,14 @@ impl Files {
     }
 
     /// The fields of `statvfs`, in the order of Python's `os.statvfs_result`.
-    pub fn volume_status(self, path: &CStr) -> Result<[u64; 11]> {
+    pub fn volume_status(self, of: Subject) -> Result<[u64; 11]> {
         // SAFETY: `statvfs` is plain data.
-        let raw = unsafe { filled(|status| libc::statvfs(path.as_ptr(), status)) }?;
+        let raw = unsafe {
+            filled(|status| match of {
+                Subject::Path(path) | Subject::Link(path) => libc::statvfs(path.as_ptr(), status),
+                Subject::Open(fd) => libc::fstatvfs(fd, status),
+            })
+        }?;
         Ok([
             raw.f_bsize,
             raw.f_frsize,
@@ -109,6 +132,23 @@ impl Files {
         let (times, flags) = (Timestamp::pair_or_now(times), link_flags(follow_links));
         // SAFETY: the array has the two entries that the call reads.
         done(unsafe { libc::utimensat(at.folder, at.path.as_ptr(), times.as_ptr(), flags) })
+    }
+
+    /// A limit of the file's system, by its `_PC_*` number. It is -1 if there is none.
+    pub fn limit(self, of: Subject, name: i32) -> Result<i64> {
+        // SAFETY: any number is accepted.
+        by_errno(|| unsafe {
+            match of {
+                Subject::Path(path) | Subject::Link(path) => libc::pathconf(path.as_ptr(), name),
+                Subject::Open(fd) => libc::fpathconf(fd, name),
+            }
+        })
+    }
+
+    /// Waits until all files are on their disks.
+    pub fn sync_all(self) {
+        // SAFETY: the call takes nothing.
+        unsafe { libc::sync() }
     }
 
     pub fn read_link(self, at: At) -> Result<Vec<u8>> {
@@ -143,6 +183,9 @@ impl Files {
 
     /// The entries of a folder, without `.` and `..`.
     pub fn list(self, at: At) -> Result<Vec<DirectoryEntry>> {
+        if let Some(node) = embedded::find(at.path) {
+            return node?.list();
+        }
         let fd = self.open(at, libc::O_RDONLY | libc::O_DIRECTORY | libc::O_NONBLOCK, 0)?;
         // SAFETY: the stream takes over `fd`, and each entry is copied before the next is read.
         unsafe {

@@ -8,36 +8,52 @@
 
 #![allow(unsafe_code)]
 
+mod attributes;
 mod clocks;
 mod descriptors;
+mod embedded;
 mod environment;
 mod error;
 mod files;
+mod locale;
 mod network;
 mod poll;
 mod processes;
+mod shared_memory;
 mod signals;
 mod spawn;
 mod status;
+mod terminal;
 mod users;
 
 use std::cell::Cell;
 
+pub use attributes::Subject;
 pub use clocks::{CalendarTime, Clock, Clocks};
 pub use descriptors::{Descriptors, Fd, STDERR, STDIN, STDOUT};
+pub use embedded::embed_folder;
 pub use environment::{Environment, SystemName};
 pub use error::{Error, Result, describe_errno};
 pub use files::{At, DirectoryEntry, Files};
-pub use network::{Address, AddressInfo, Network};
+pub use locale::{Conventions, LOCALE_ITEMS};
+pub use network::{Address, AddressInfo, Message, Network};
 pub use poll::PollEntry;
-pub use processes::Processes;
-pub use signals::{Disposition, SIGNAL_LIMIT, Signals};
+pub use processes::{Processes, Usage};
+pub use shared_memory::{Mapping, Semaphore};
+pub use signals::{Disposition, SIGNAL_LIMIT, SignalDetails, Signals};
 pub use spawn::Child;
 pub use status::{Status, Timestamp};
-pub use users::User;
+pub use terminal::{Request, RequestArgument, TerminalMode};
+pub use users::{Group, User};
 
 /// The platform's constants, such as `O_RDONLY` and `ENOENT`.
 pub use libc as sys;
+
+/// A table of the platform's integer constants with these names.
+#[macro_export]
+macro_rules! constants {
+    ($($name:ident)*) => { &[$((stringify!($name), $crate::sys::$name as i64)),*] };
+}
 
 /// What one VM may ask of the operating system.
 #[derive(Debug)]
@@ -112,6 +128,12 @@ impl Host {
     #[inline]
     pub fn clocks(&self) -> Clocks {
         Clocks(())
+    }
+
+    /// The size of a page of memory, in bytes.
+    pub fn page_size(&self) -> usize {
+        // SAFETY: the setting exists on every system.
+        unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
     }
 
     /// Fills `buffer` with random bytes fit for cryptography.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::clocks::timespec;
-use crate::error::checked;
+use crate::error::{checked, done, plain_calls};
 use crate::{Descriptors, Fd, Result};
 
 /// A descriptor, the `POLL*` events that are awaited on it, and those that happened.
@@ -35,5 +35,29 @@ impl Descriptors {
             libc::ppoll(entries.as_mut_ptr().cast(), entries.len() as _, timeout, std::ptr::null())
         };
         Ok(checked(ready)? as usize)
+    }
+}
+
+impl Descriptors {
+    plain_calls! {
+        fn new_epoll() -> Fd = checked(libc::epoll_create1(libc::EPOLL_CLOEXEC));
+    }
+
+    /// Adds, changes or removes the events awaited on `fd`, by an `EPOLL_CTL_*` operation.
+    pub fn change_epoll(self, epoll: Fd, operation: i32, fd: Fd, events: u32) -> Result<()> {
+        let mut event = libc::epoll_event { events, u64: fd as u64 };
+        // SAFETY: the structure outlives the call.
+        done(unsafe { libc::epoll_ctl(epoll, operation, fd, &mut event) })
+    }
+
+    /// At most `limit` descriptors with their events. A timeout of -1 is for ever.
+    pub fn wait_on_epoll(self, epoll: Fd, limit: u16, milliseconds: i32) -> Result<Vec<(Fd, u32)>> {
+        let mut events = Vec::with_capacity(limit.into());
+        // SAFETY: the system initializes as many entries as it reports, and there is room.
+        unsafe {
+            let count = libc::epoll_wait(epoll, events.as_mut_ptr(), limit.into(), milliseconds);
+            events.set_len(checked(count)? as usize);
+        }
+        Ok(events.iter().map(|event| (event.u64 as Fd, event.events)).collect())
     }
 }

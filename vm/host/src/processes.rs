@@ -2,8 +2,8 @@
 
 use std::ffi::{CStr, CString, c_char};
 
-use crate::error::{checked, done, filled, plain_calls};
-use crate::{Error, Result};
+use crate::error::{by_errno, checked, done, filled, plain_calls};
+use crate::{Error, Fd, Result, SignalDetails};
 
 #[derive(Clone, Copy)]
 pub struct Processes(pub(crate) ());
@@ -11,6 +11,23 @@ pub struct Processes(pub(crate) ());
 /// A null-terminated array that borrows `strings`.
 pub(crate) fn pointers(strings: &[CString]) -> Vec<*const c_char> {
     strings.iter().map(|string| string.as_ptr()).chain([std::ptr::null()]).collect()
+}
+
+/// The fields of `rusage`: two times in seconds, then the counts.
+pub type Usage = ([f64; 2], [i64; 14]);
+
+/// As many as Linux can be built for.
+const MOST_PROCESSORS: usize = 8192;
+
+fn to_usage(it: libc::rusage) -> Usage {
+    let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 * 1e-6;
+    #[rustfmt::skip]
+    let counts = [
+        it.ru_maxrss, it.ru_ixrss, it.ru_idrss, it.ru_isrss, it.ru_minflt, it.ru_majflt,
+        it.ru_nswap, it.ru_inblock, it.ru_oublock, it.ru_msgsnd, it.ru_msgrcv, it.ru_nsignals,
+        it.ru_nvcsw, it.ru_nivcsw,
+    ];
+    ([it.ru_utime, it.ru_stime].map(seconds), counts)
 }
 
 impl Processes {
@@ -24,6 +41,20 @@ impl Processes {
         fn start_session() -> i32 = checked(libc::setsid());
         fn set_user_id(user: u32) -> () = done(libc::setuid(user));
         fn set_group_id(group: u32) -> () = done(libc::setgid(group));
+        /// Here and below, an id of `u32::MAX` is left as it is.
+        fn set_user_ids(ids: [u32; 3]) -> () = done(libc::setresuid(ids[0], ids[1], ids[2]));
+        fn set_group_ids(ids: [u32; 3]) -> () = done(libc::setresgid(ids[0], ids[1], ids[2]));
+        fn swap_user_ids(real: u32, effective: u32) -> () = done(libc::setreuid(real, effective));
+        fn swap_group_ids(real: u32, effective: u32) -> () = done(libc::setregid(real, effective));
+        fn set_priority(kind: u32, id: u32, niceness: i32) -> ()
+            = done(libc::setpriority(kind as _, id, niceness));
+        /// Starts a session whose terminal and standard streams are `fd`.
+        fn log_in_on(fd: Fd) -> () = done(libc::login_tty(fd));
+        /// A descriptor that becomes readable when the process ends.
+        fn open(process: i32, flags: u32) -> Fd
+            = checked(libc::syscall(libc::SYS_pidfd_open, process, flags) as Fd);
+        fn send_signal_to_thread(thread: i32, signal: i32) -> ()
+            = done(libc::syscall(libc::SYS_tgkill, libc::getpid(), thread, signal) as i32);
         fn send_signal(process: i32, signal: i32) -> () = done(libc::kill(process, signal));
         fn send_signal_to_group(group: i32, signal: i32) -> () = done(libc::killpg(group, signal));
         /// Runs a shell command, and gives its wait status.
@@ -33,16 +64,25 @@ impl Processes {
         fn yield_processor() -> () = done(libc::sched_yield());
     }
 
-    /// The real and the effective user.
-    pub fn user_ids(self) -> (u32, u32) {
-        // SAFETY: neither call can fail.
-        unsafe { (libc::getuid(), libc::geteuid()) }
+    /// The real, the effective and the saved user.
+    pub fn user_ids(self) -> [u32; 3] {
+        let [mut real, mut effective, mut saved] = [0; 3];
+        // SAFETY: the places are valid, so the call cannot fail.
+        unsafe { libc::getresuid(&mut real, &mut effective, &mut saved) };
+        [real, effective, saved]
     }
 
-    /// The real and the effective group.
-    pub fn group_ids(self) -> (u32, u32) {
-        // SAFETY: neither call can fail.
-        unsafe { (libc::getgid(), libc::getegid()) }
+    /// The real, the effective and the saved group.
+    pub fn group_ids(self) -> [u32; 3] {
+        let [mut real, mut effective, mut saved] = [0; 3];
+        // SAFETY: the places are valid, so the call cannot fail.
+        unsafe { libc::getresgid(&mut real, &mut effective, &mut saved) };
+        [real, effective, saved]
+    }
+
+    pub fn set_supplementary_groups(self, groups: &[u32]) -> Result<()> {
+        // SAFETY: the pointer and length describe `groups`.
+        done(unsafe { libc::setgroups(groups.len(), groups.as_ptr()) })
     }
 
     pub fn supplementary_groups(self) -> Result<Vec<u32>> {
@@ -56,11 +96,57 @@ impl Processes {
         }
     }
 
-    /// The id and the wait status of a child that changed state.
-    pub fn wait(self, process: i32, options: i32) -> Result<(i32, i32)> {
-        let mut status = 0;
-        // SAFETY: `status` is a valid place.
-        checked(unsafe { libc::waitpid(process, &mut status, options) }).map(|id| (id, status))
+    /// The id, the wait status and the usage of a child that changed state.
+    pub fn wait(self, process: i32, options: i32) -> Result<(i32, i32, Usage)> {
+        let (mut id, mut status) = (0, 0);
+        // SAFETY: `status` is a valid place, and `rusage` is plain data.
+        let usage = unsafe {
+            filled(|usage| {
+                id = libc::wait4(process, &mut status, options, usage);
+                id
+            })
+        }?;
+        Ok((id, status, to_usage(usage)))
+    }
+
+    /// As `wait`, for the children that a `P_*` kind and an id choose. `None` if none has changed.
+    pub fn wait_for_details(
+        self,
+        kind: u32,
+        id: u32,
+        options: i32,
+    ) -> Result<Option<SignalDetails>> {
+        // SAFETY: `siginfo_t` is plain data.
+        let raw = unsafe { filled(|details| libc::waitid(kind, id, details, options)) }?;
+        Ok(Some(SignalDetails::from(raw)).filter(|details| details.process != 0))
+    }
+
+    /// The niceness of the processes that a `PRIO_*` kind and an id choose.
+    pub fn priority(self, kind: u32, id: u32) -> Result<i32> {
+        // SAFETY: any numbers are accepted.
+        by_errno(|| unsafe { libc::getpriority(kind as _, id) })
+    }
+
+    /// The processors that a process may run on.
+    pub fn affinity(self, process: i32) -> Result<Vec<usize>> {
+        let mut mask = [0_u64; MOST_PROCESSORS / 64];
+        // SAFETY: the pointer and size describe `mask`.
+        done(unsafe {
+            libc::sched_getaffinity(process, size_of_val(&mask), mask.as_mut_ptr().cast())
+        })?;
+        Ok((0..MOST_PROCESSORS)
+            .filter(|number| mask[number / 64] >> (number % 64) & 1 == 1)
+            .collect())
+    }
+
+    /// Processors that the machine does not have are left out.
+    pub fn set_affinity(self, process: i32, processors: &[usize]) -> Result<()> {
+        let mut mask = [0_u64; MOST_PROCESSORS / 64];
+        for number in processors.iter().filter(|number| **number < MOST_PROCESSORS) {
+            mask[number / 64] |= 1 << (number % 64);
+        }
+        // SAFETY: the pointer and size describe `mask`.
+        done(unsafe { libc::sched_setaffinity(process, size_of_val(&mask), mask.as_ptr().cast()) })
     }
 
     /// Seconds of user and system time, of this process and then of its finished children.
@@ -70,18 +156,10 @@ impl Processes {
         Ok([own[0], own[1], children[0], children[1]])
     }
 
-    /// The fields of `rusage` for a `RUSAGE_*` choice: two times in seconds, then the counts.
-    pub fn usage(self, who: i32) -> Result<([f64; 2], [i64; 14])> {
+    /// For a `RUSAGE_*` choice.
+    pub fn usage(self, who: i32) -> Result<Usage> {
         // SAFETY: all zero bytes are a valid `rusage`.
-        let it: libc::rusage = unsafe { filled(|usage| libc::getrusage(who, usage)) }?;
-        let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 * 1e-6;
-        #[rustfmt::skip]
-        let counts = [
-            it.ru_maxrss, it.ru_ixrss, it.ru_idrss, it.ru_isrss, it.ru_minflt, it.ru_majflt,
-            it.ru_nswap, it.ru_inblock, it.ru_oublock, it.ru_msgsnd, it.ru_msgrcv, it.ru_nsignals,
-            it.ru_nvcsw, it.ru_nivcsw,
-        ];
-        Ok(([it.ru_utime, it.ru_stime].map(seconds), counts))
+        unsafe { filled(|usage| libc::getrusage(who, usage)) }.map(to_usage)
     }
 
     /// The soft and the hard limit on an `RLIMIT_*` resource.

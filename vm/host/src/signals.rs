@@ -33,6 +33,25 @@ pub enum Disposition {
     Catch,
 }
 
+/// What the system tells of a signal, or of a child's change of state.
+pub struct SignalDetails {
+    pub signal: i32,
+    pub code: i32,
+    pub errno: i32,
+    pub process: i32,
+    pub user: u32,
+    pub status: i32,
+}
+
+impl From<libc::siginfo_t> for SignalDetails {
+    fn from(raw: libc::siginfo_t) -> SignalDetails {
+        // SAFETY: every variant of the union is plain data.
+        let (process, user, status) = unsafe { (raw.si_pid(), raw.si_uid(), raw.si_status()) };
+        let (signal, code, errno) = (raw.si_signo, raw.si_code, raw.si_errno);
+        SignalDetails { signal, code, errno, process, user, status }
+    }
+}
+
 extern "C" fn catch(signal: i32) {
     CAUGHT.fetch_or(1 << (signal - 1), SeqCst);
     // SAFETY: a listener is never freed, and `write` may be called from a handler.
@@ -205,6 +224,19 @@ impl Signals {
         let mut signal = 0;
         // SAFETY: both places are valid.
         returned(unsafe { libc::sigwait(&to_set(signals), &mut signal) }).map(|()| signal)
+    }
+
+    /// As `wait_for`, but other signals interrupt it, and it fails with `EAGAIN` after `timeout`.
+    pub fn wait_for_details(
+        self,
+        signals: &[i32],
+        timeout: Option<Duration>,
+    ) -> Result<SignalDetails> {
+        let timeout = timeout.map(crate::clocks::timespec);
+        let timeout = timeout.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
+        // SAFETY: `siginfo_t` is plain data, and the timeout is optional.
+        unsafe { filled(|details| libc::sigtimedwait(&to_set(signals), details, timeout)) }
+            .map(SignalDetails::from)
     }
 
     /// Sleeps until a signal is caught.

@@ -6,7 +6,6 @@
 use std::ffi::{CString, c_char};
 use std::io::Write;
 
-use crate::error::done;
 use crate::processes::pointers;
 use crate::{Descriptors, Error, Fd, Processes, Result};
 
@@ -102,8 +101,7 @@ impl Child {
         }
         self.process_group.map(|group| processes.set_group(0, group)).transpose()?;
         if let Some(groups) = &self.supplementary_groups {
-            // SAFETY: the pointer and length describe `groups`.
-            done(unsafe { libc::setgroups(groups.len(), groups.as_ptr()) })?;
+            processes.set_supplementary_groups(groups)?;
         }
         self.group.map(|group| processes.set_group_id(group)).transpose()?;
         self.user.map(|user| processes.set_user_id(user)).transpose().map(drop)

@@ -22,7 +22,7 @@ impl Timestamp {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Status {
     pub mode: u32,
     pub inode: u64,

@@ -1,14 +1,15 @@
 //! `errno`.
 
+use taipan_host::constants;
 use taipan_object::prelude::*;
 
-use crate::system::{add_constants, platform_constants};
+use crate::system::add_constants;
 
 pub static MODULE: ModuleDef =
     ModuleDef::new("errno", "The system's error numbers, and their names.").init(add_names);
 
 /// Of two names for one number, `errorcode` has the later.
-const NUMBERS: &[(&str, i64)] = platform_constants!(
+const NUMBERS: &[(&str, i64)] = constants!(
     EWOULDBLOCK EDEADLK EOPNOTSUPP
     EPERM ENOENT ESRCH EINTR EIO ENXIO E2BIG ENOEXEC EBADF ECHILD EAGAIN ENOMEM EACCES EFAULT ENOTBLK
     EBUSY EEXIST EXDEV ENODEV ENOTDIR EISDIR EINVAL ENFILE EMFILE ENOTTY ETXTBSY EFBIG ENOSPC ESPIPE

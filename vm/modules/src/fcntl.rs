@@ -1,35 +1,92 @@
-//! `fcntl`: the commands that take integers, and file locks.
+//! `fcntl`: requests to files and devices, and file locks.
 
+use taipan_builtins::buffer::{Buffer, WritableBuffer};
 use taipan_builtins::os::{OrRaise, blocking};
-use taipan_host::sys;
+use taipan_host::{Request, RequestArgument, constants, sys};
 use taipan_object::prelude::*;
 
-use crate::system::{Fileno, add_constants, descriptors, platform_constants};
+use crate::system::{Fileno, add_constants, descriptors, files};
 
 pub static MODULE: ModuleDef = ModuleDef::new("fcntl", "Control and locking of open files.")
     .members(&[functions::MEMBERS])
     .init(add_names);
 
 fn add_names(vm: &Vm, namespace: &Dict) -> PyResult<()> {
-    let constants = platform_constants!(
+    let constants = constants!(
         F_DUPFD F_DUPFD_CLOEXEC F_GETFD F_SETFD F_GETFL F_SETFL F_GETOWN F_SETOWN F_GETLEASE
         F_SETLEASE F_GETPIPE_SZ F_SETPIPE_SZ F_ADD_SEALS F_GET_SEALS F_SEAL_SEAL F_SEAL_SHRINK
         F_SEAL_GROW F_SEAL_WRITE F_RDLCK F_WRLCK F_UNLCK FD_CLOEXEC LOCK_SH LOCK_EX LOCK_NB LOCK_UN
+        F_GETLK F_SETLK F_SETLKW F_OFD_GETLK F_OFD_SETLK F_OFD_SETLKW F_NOTIFY FICLONE FICLONERANGE
     );
     add_constants(vm, namespace, constants);
     Ok(())
 }
 
+const LONGEST_COPIED_ARGUMENT: usize = 1024;
+
+fn request(
+    vm: &Vm,
+    (fd, request): (Fileno, Request),
+    argument: &mut RequestArgument,
+) -> PyResult<i32> {
+    let files = files(vm)?;
+    blocking(vm, || files.request(fd.0, request, argument))?.or_raise(vm)
+}
+
+fn request_copying(
+    vm: &Vm,
+    name: &str,
+    call: (Fileno, Request),
+    given: Option<&Value>,
+) -> PyResult {
+    let mut argument = match given {
+        None => RequestArgument::Number(0),
+        Some(number) if vm.has_index(number) => {
+            RequestArgument::Number(vm.to_integer::<i64>(number, "C long")? as i32)
+        }
+        Some(bytes) => RequestArgument::Bytes(match bytes.as_str() {
+            Some(text) => text.to_utf8(vm)?.into(),
+            None => Buffer::new(vm, bytes)?.bytes().to_vec(),
+        }),
+    };
+    if matches!(&argument, RequestArgument::Bytes(it) if it.len() > LONGEST_COPIED_ARGUMENT) {
+        return Err(vm.value_error(format!("{name} argument 3 is too long")));
+    }
+    let result = request(vm, call, &mut argument)?;
+    match argument {
+        RequestArgument::Number(_) => vm.value(result),
+        RequestArgument::Bytes(bytes) => vm.value(bytes),
+    }
+}
+
 #[natives]
 mod functions {
-    /// Run a command whose argument and result are integers.
+    /// Run a command. If its argument is bytes, return them as the command leaves them.
     #[function]
-    fn fcntl(vm: &Vm, fd: Fileno, cmd: i32, arg: Option<&Value>) -> PyResult<i32> {
-        if arg.is_some_and(|argument| !vm.has_index(argument)) {
-            return Err(vm.not_implemented_error("fcntl() supports only integer arguments"));
+    fn fcntl(vm: &Vm, fd: Fileno, cmd: i32, arg: Option<&Value>) -> PyResult {
+        request_copying(vm, "fcntl", (fd, Request::Fcntl(cmd)), arg)
+    }
+
+    /// As `fcntl`, for a device. A mutable buffer is changed in place, unless that is turned off.
+    #[function]
+    fn ioctl(
+        vm: &Vm,
+        fd: Fileno,
+        request: i64,
+        arg: Option<&Value>,
+        #[default(true)] mutate_flag: bool,
+    ) -> PyResult {
+        let call = (fd, Request::Ioctl(request.cast_unsigned()));
+        let buffer = arg.filter(|_| mutate_flag).map(|arg| WritableBuffer::find(vm, arg));
+        let Some(buffer) = buffer.transpose()?.flatten() else {
+            return request_copying(vm, "ioctl", call, arg);
+        };
+        let mut argument = RequestArgument::Bytes(buffer.bytes().to_vec());
+        let result = super::request(vm, call, &mut argument)?;
+        if let RequestArgument::Bytes(bytes) = argument {
+            buffer.bytes_mut(vm)?.copy_from_slice(&bytes);
         }
-        let argument = arg.map_or(Ok(0), |argument| vm.to_integer(argument, "C int"))?;
-        descriptors(vm)?.control(fd.0, cmd, argument).or_raise(vm)
+        vm.value(result)
     }
 
     /// Take or release a lock on the whole file.

@@ -4,6 +4,7 @@
 //! [`Vm::state`], since nothing is shared between VMs.
 
 mod abc;
+mod accounts;
 mod arguments;
 mod array;
 mod asyncio;
@@ -26,13 +27,15 @@ mod heapq;
 pub mod io;
 mod itertools;
 mod json;
+mod locale;
 mod lsprof;
 mod math;
+mod mmap;
+mod multiprocessing;
 mod opcode;
 mod operator;
 mod pickle;
 mod posix;
-mod pwd;
 mod queue;
 mod random;
 mod resource;
@@ -45,6 +48,7 @@ mod string;
 mod structs;
 mod subprocess;
 mod system;
+mod termios;
 pub mod thread;
 mod time;
 mod unicodedata;
@@ -55,6 +59,8 @@ use taipan_object::prelude::*;
 /// In alphabetical order.
 pub static MODULES: &[&ModuleDef] = &[
     &abc::MODULE,
+    &accounts::GROUPS_MODULE,
+    &accounts::USERS_MODULE,
     &array::MODULE,
     &asyncio::MODULE,
     &atexit::MODULE,
@@ -83,13 +89,16 @@ pub static MODULES: &[&ModuleDef] = &[
     &io::MODULE,
     &itertools::MODULE,
     &json::MODULE,
+    &locale::MODULE,
     &lsprof::MODULE,
     &math::MODULE,
+    &mmap::MODULE,
+    &multiprocessing::MODULE,
+    &multiprocessing::SHARED_MEMORY_MODULE,
     &opcode::MODULE,
     &operator::MODULE,
     &pickle::MODULE,
     &posix::MODULE,
-    &pwd::MODULE,
     &queue::MODULE,
     &random::MODULE,
     &resource::MODULE,
@@ -103,6 +112,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &subprocess::MODULE,
     &taipan_builtins::TYPES_MODULE,
     &taipan_builtins::TYPING_MODULE,
+    &termios::MODULE,
     &thread::MODULE,
     &time::MODULE,
     &unicodedata::MODULE,

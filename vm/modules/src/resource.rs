@@ -1,11 +1,11 @@
 //! `resource`.
 
-use taipan_builtins::os::OrRaise;
+use taipan_builtins::os::{OrRaise, host};
 use taipan_builtins::struct_sequence;
-use taipan_host::{Error, sys};
+use taipan_host::{Error, Usage, constants, sys};
 use taipan_object::prelude::*;
 
-use crate::system::{add_constants, environment, platform_constants, processes};
+use crate::system::{add_constants, processes};
 
 pub static MODULE: ModuleDef = ModuleDef::new("resource", "What the process uses, and may use.")
     .members(&[functions::MEMBERS])
@@ -20,7 +20,7 @@ struct_sequence! {
     ];
 }
 
-const RESOURCES: &[(&str, i64)] = platform_constants!(
+const RESOURCES: &[(&str, i64)] = constants!(
     RLIMIT_CPU RLIMIT_FSIZE RLIMIT_DATA RLIMIT_STACK RLIMIT_CORE RLIMIT_RSS RLIMIT_NPROC
     RLIMIT_NOFILE RLIMIT_MEMLOCK RLIMIT_AS RLIMIT_SIGPENDING RLIMIT_MSGQUEUE RLIMIT_NICE
     RLIMIT_RTPRIO RLIMIT_RTTIME
@@ -28,10 +28,16 @@ const RESOURCES: &[(&str, i64)] = platform_constants!(
 
 fn add_names(vm: &Vm, namespace: &Dict) -> PyResult<()> {
     add_constants(vm, namespace, RESOURCES);
-    let others = platform_constants!(RUSAGE_SELF RUSAGE_CHILDREN RUSAGE_THREAD RLIM_INFINITY);
+    let others = constants!(RUSAGE_SELF RUSAGE_CHILDREN RUSAGE_THREAD RLIM_INFINITY);
     add_constants(vm, namespace, others);
     namespace.set_name("error", vm.class(Builtin::OSError).to_value());
     Ok(())
+}
+
+pub fn to_struct(vm: &Vm, (times, counts): Usage) -> Value {
+    let times = times.map(|time| vm.new_float(time)).into_iter();
+    let values: Vec<_> = times.chain(counts.map(|count| vm.new_int(count))).collect();
+    struct_sequence::new(vm, &USAGE, &values)
 }
 
 fn checked_resource(vm: &Vm, resource: i32) -> PyResult<u32> {
@@ -45,10 +51,7 @@ mod functions {
     #[function]
     fn getrusage(vm: &Vm, who: i32) -> PyResult {
         let usage = processes(vm)?.usage(who);
-        let (times, counts) = usage.map_err(|_| vm.value_error("invalid who parameter"))?;
-        let times = times.map(|time| vm.new_float(time)).into_iter();
-        let values: Vec<_> = times.chain(counts.map(|count| vm.new_int(count))).collect();
-        Ok(struct_sequence::new(vm, &USAGE, &values))
+        Ok(to_struct(vm, usage.map_err(|_| vm.value_error("invalid who parameter"))?))
     }
 
     /// Return the soft and the hard limit on a resource.
@@ -77,7 +80,7 @@ mod functions {
 
     /// Return the size of a page of memory, in bytes.
     #[function]
-    fn getpagesize(vm: &Vm) -> PyResult<i64> {
-        environment(vm)?.setting(sys::_SC_PAGESIZE).or_raise(vm)
+    fn getpagesize(vm: &Vm) -> usize {
+        host(vm).page_size()
     }
 }

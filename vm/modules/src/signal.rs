@@ -2,21 +2,27 @@
 
 use std::time::Duration;
 
-use taipan_builtins::os::{OrRaise, fs_decode, host};
-use taipan_host::{Disposition, SIGNAL_LIMIT, sys};
+use taipan_builtins::os::{OrRaise, blocking, fs_decode, host};
+use taipan_builtins::struct_sequence;
+use taipan_host::{Disposition, SIGNAL_LIMIT, constants, sys};
 use taipan_object::prelude::*;
 use taipan_object::{Attention, MAIN_THREAD};
 
-use crate::system::{
-    add_constants, descriptors, platform_constants, signals, to_duration, to_seconds,
-};
+use crate::system::{add_constants, descriptors, processes, signals, to_duration, to_seconds};
+use crate::time::Deadline;
 
 pub static MODULE: ModuleDef = ModuleDef::new("_signal", "Handlers for signals.")
     .members(&[functions::MEMBERS, defaults::MEMBERS])
+    .classes(&[&DETAILS])
     .init(add_names);
 
 static TIMER_ERROR: ClassDef =
     ClassDef::new("signal.ItimerError").bases(&[Builtin::OSError.id()]).subclassable();
+
+struct_sequence! {
+    /// What is known of a signal.
+    static DETAILS = "signal.struct_siginfo" [si_signo si_code si_errno si_pid si_uid si_status si_band];
+}
 
 const DEFAULT: i32 = 0;
 const IGNORE: i32 = 1;
@@ -90,7 +96,7 @@ pub fn run_handlers(vm: &Vm) -> PyResult<()> {
 }
 
 fn add_names(vm: &Vm, namespace: &Dict) -> PyResult<()> {
-    let platform = platform_constants!(
+    let platform = constants!(
         SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGIOT SIGABRT SIGFPE SIGKILL SIGBUS SIGSEGV SIGSYS
         SIGPIPE SIGALRM SIGTERM SIGUSR1 SIGUSR2 SIGCHLD SIGPWR SIGIO SIGURG SIGWINCH SIGPOLL SIGSTOP
         SIGTSTP SIGCONT SIGTTIN SIGTTOU SIGVTALRM SIGPROF SIGXCPU SIGXFSZ SIGSTKFLT
@@ -151,6 +157,21 @@ mod defaults {
     fn default_int_handler(vm: &Vm, _signalnum: i32, _frame: &Value) -> PyResult<()> {
         Err(vm.raise_with(Builtin::KeyboardInterrupt, &[]))
     }
+}
+
+fn wait_for_details(vm: &Vm, awaited: &Value, timeout: Option<Duration>) -> PyResult {
+    let (signals, awaited) = (signals(vm)?, to_signals(vm, awaited)?);
+    let deadline = Deadline::after(vm, timeout)?;
+    let it = match blocking(vm, || signals.wait_for_details(&awaited, deadline.remaining()))? {
+        Err(error) if error.would_block() => return Ok(Value::NONE),
+        outcome => outcome.or_raise(vm)?,
+    };
+    // The band shares its place with the process and the user.
+    let band = i64::from(it.user) << 32 | i64::from(it.process);
+    let [signal, code, errno, process, status] =
+        [it.signal, it.code, it.errno, it.process, it.status].map(i64::from);
+    let numbers = [signal, code, errno, process, it.user.into(), status, band];
+    Ok(struct_sequence::new(vm, &DETAILS, &numbers.map(|number| vm.new_int(number))))
 }
 
 #[natives]
@@ -278,6 +299,29 @@ mod functions {
     fn sigwait(vm: &Vm, sigset: &Value) -> PyResult<i32> {
         let (signals, awaited) = (signals(vm)?, to_signals(vm, sigset)?);
         vm.without_turn(|| signals.wait_for(&awaited)).or_raise(vm)
+    }
+
+    /// Wait for one of the signals, and return what is known of it.
+    #[function]
+    fn sigwaitinfo(vm: &Vm, sigset: &Value) -> PyResult {
+        wait_for_details(vm, sigset, None)
+    }
+
+    /// As `sigwaitinfo`, but return None after so many seconds.
+    #[function]
+    fn sigtimedwait(vm: &Vm, sigset: &Value, timeout: &Value) -> PyResult {
+        let timeout = to_duration(vm, to_seconds(vm, timeout)?)?
+            .ok_or_else(|| vm.value_error("timeout must be non-negative"))?;
+        wait_for_details(vm, sigset, Some(timeout))
+    }
+
+    /// Send a signal to a thread.
+    #[function]
+    fn pthread_kill(vm: &Vm, thread_id: u64, signalnum: i32) -> PyResult<()> {
+        let (processes, thread) = (processes(vm)?, crate::thread::native_id(vm, thread_id));
+        let thread = thread.ok_or(taipan_host::Error::Os(sys::ESRCH));
+        thread.and_then(|it| processes.send_signal_to_thread(it, signalnum)).or_raise(vm)?;
+        vm.poll()
     }
 
     /// Return the signals that a program may use.

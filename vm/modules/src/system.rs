@@ -3,8 +3,9 @@
 use std::ffi::CString;
 use std::time::Duration;
 
+use taipan_builtins::buffer::{Buffer, WritableBuffer};
 use taipan_builtins::os::{OrRaise, find_fspath, fs_decode, fs_encode, host};
-use taipan_host::{Descriptors, Environment, Fd, Files, Network, Processes, Signals};
+use taipan_host::{Descriptors, Environment, Fd, Files, Network, Processes, Signals, Subject};
 use taipan_object::prelude::*;
 
 macro_rules! capabilities {
@@ -20,12 +21,6 @@ capabilities! {
     descriptors Descriptors, files Files, environment Environment, processes Processes,
     signals Signals, network Network
 }
-
-/// A table of the platform's integer constants with these names.
-macro_rules! platform_constants {
-    ($($name:ident)*) => { &[$((stringify!($name), taipan_host::sys::$name as i64)),*] };
-}
-pub(crate) use platform_constants;
 
 pub fn add_constants(vm: &Vm, namespace: &Dict, constants: &[(&str, i64)]) {
     for (name, number) in constants {
@@ -95,6 +90,13 @@ pub enum Target {
 }
 
 impl Target {
+    pub fn subject(&self) -> Subject<'_> {
+        match self {
+            Target::Named(path) => Subject::Path(&path.name),
+            Target::Open(fd) => Subject::Open(*fd),
+        }
+    }
+
     pub fn shown(&self) -> Value {
         match self {
             Target::Named(path) => path.shown.clone(),
@@ -147,6 +149,39 @@ impl FromArg<'_> for Fileno {
     fn from_arg(vm: &Vm, value: &Value, _: Parameter) -> PyResult<Fileno> {
         Fileno::of(vm, value).map(Fileno)
     }
+}
+
+/// The bytes of each of `buffers` in turn, up to `limit`.
+pub fn gather(vm: &Vm, buffers: &Value, limit: usize) -> PyResult<Vec<u8>> {
+    let mut joined = Vec::new();
+    for buffer in vm.to_vec(buffers)? {
+        let buffer = Buffer::new(vm, &buffer)?;
+        let count = buffer.len().min(limit - joined.len());
+        vm.reserve(&mut joined, count)?;
+        joined.extend_from_slice(&buffer.bytes()[..count]);
+    }
+    Ok(joined)
+}
+
+pub fn writable_buffers(vm: &Vm, buffers: &Value) -> PyResult<Vec<WritableBuffer>> {
+    let convert = |buffer: &Value| {
+        WritableBuffer::find(vm, buffer)?.ok_or_else(|| {
+            let found = vm.type_name(buffer);
+            vm.type_error(format!("a read-write bytes-like object is required, not '{found}'"))
+        })
+    };
+    vm.to_vec(buffers)?.iter().map(convert).collect()
+}
+
+/// Fills the buffers in turn with `data`, which fits, and returns its length.
+pub fn scatter(vm: &Vm, data: &[u8], buffers: &[WritableBuffer]) -> PyResult<usize> {
+    let mut rest = data;
+    for buffer in buffers {
+        let (part, later) = rest.split_at(buffer.len().min(rest.len()));
+        buffer.bytes_mut(vm)?[..part.len()].copy_from_slice(part);
+        rest = later;
+    }
+    Ok(data.len())
 }
 
 /// An int or a float, which must not be NaN.

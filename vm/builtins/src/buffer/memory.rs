@@ -1,7 +1,7 @@
 //! Bytes that can change, and that stay where they are while they are lent.
 
 use std::cell::{self, RefCell, RefMut};
-use std::ops::Range;
+use std::ops::{DerefMut, Range};
 use std::rc::Rc;
 
 use taipan_object::prelude::*;
@@ -185,7 +185,11 @@ impl Memory {
 pub(super) enum Source {
     Fixed(Ref<Bytes>),
     Shared(Memory),
+    Foreign(Untraced<Foreign>),
 }
+
+/// Bytes that something other than the allocator provides, such as a mapped file.
+pub type Foreign = Rc<RefCell<dyn DerefMut<Target = [u8]>>>;
 
 impl Source {
     #[inline]
@@ -193,6 +197,7 @@ impl Source {
         match self {
             Source::Fixed(bytes) => Reading::Fixed(bytes),
             Source::Shared(memory) => memory.bytes(),
+            Source::Foreign(bytes) => Reading::Shared(cell::Ref::map(bytes.borrow(), |it| &**it)),
         }
     }
 
@@ -200,6 +205,9 @@ impl Source {
         match self {
             Source::Fixed(_) => Err(vm.type_error("cannot modify read-only memory")),
             Source::Shared(memory) => memory.bytes_mut(vm),
+            Source::Foreign(bytes) => {
+                Ok(RefMut::map(bytes.try_borrow_mut().map_err(|_| in_use(vm))?, |it| &mut **it))
+            }
         }
     }
 }
@@ -209,6 +217,7 @@ impl Clone for Source {
         match self {
             Source::Fixed(bytes) => Source::Fixed(bytes.clone()),
             Source::Shared(memory) => memory.lend(),
+            Source::Foreign(bytes) => Source::Foreign(Untraced(Rc::clone(bytes))),
         }
     }
 }

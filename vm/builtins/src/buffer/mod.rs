@@ -110,7 +110,7 @@ impl Buffer {
     pub fn snapshot(self, vm: &Vm) -> PyResult<Buffer> {
         match self.source {
             Source::Fixed(_) => Ok(self),
-            Source::Shared(_) => vm.try_new_bytes(&self.bytes()).map(Buffer::from),
+            _ => vm.try_new_bytes(&self.bytes()).map(Buffer::from),
         }
     }
 }

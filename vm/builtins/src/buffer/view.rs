@@ -90,6 +90,10 @@ impl View {
         View::whole(owner, memory.lend(), format, item_size)
     }
 
+    pub fn of_foreign(owner: &Value, bytes: super::memory::Foreign, is_read_only: bool) -> View {
+        View { is_read_only, ..View::whole(owner, Source::Foreign(Untraced(bytes)), "B", 1) }
+    }
+
     pub fn of_bytes(bytes: &Bytes) -> View {
         View::whole(&bytes.to_value(), Source::Fixed(bytes.to_ref()), "B", 1)
     }

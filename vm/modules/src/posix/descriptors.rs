@@ -6,7 +6,9 @@ use taipan_builtins::struct_sequence;
 use taipan_host::{Descriptors, Error, Fd, sys};
 use taipan_object::prelude::*;
 
-use crate::system::{Fileno, descriptors, environment};
+use crate::system::{
+    Fileno, c_string, descriptors, environment, gather, scatter, writable_buffers,
+};
 
 struct_sequence! {
     /// The size of a terminal, in characters.
@@ -101,6 +103,93 @@ pub(super) mod functions {
         waiting(vm, |all| all.write_at(fd, bytes, offset))
     }
 
+    /// Read once, filling the buffers in turn, and return the count.
+    #[function]
+    fn readv(vm: &Vm, fd: Fd, buffers: &Value) -> PyResult<usize> {
+        let buffers = writable_buffers(vm, buffers)?;
+        scatter(vm, &read(vm, fd, buffers.iter().map(|it| it.len() as isize).sum())?, &buffers)
+    }
+
+    /// Write the buffers at once, and return how many bytes that took.
+    #[function]
+    fn writev(vm: &Vm, fd: Fd, buffers: &Value) -> PyResult<usize> {
+        let bytes = gather(vm, buffers, usize::MAX)?;
+        waiting(vm, |all| all.write(fd, &bytes))
+    }
+
+    /// Copy bytes from a file to a descriptor, and return their number.
+    #[function]
+    fn sendfile(
+        vm: &Vm,
+        #[named] out_fd: Fd,
+        in_fd: Fd,
+        offset: &Value,
+        count: isize,
+    ) -> PyResult<usize> {
+        let offset = offset.unless_none().map(|it| vm.to_integer(it, "C long")).transpose()?;
+        waiting(vm, |all| all.send_file(out_fd, in_fd, offset, count as usize))
+    }
+
+    /// Copy bytes between two files, and return their number.
+    #[function]
+    fn copy_file_range(
+        vm: &Vm,
+        #[named] src: Fd,
+        dst: Fd,
+        count: isize,
+        #[or_none] offset_src: Option<i64>,
+        #[or_none] offset_dst: Option<i64>,
+    ) -> PyResult<usize> {
+        let count =
+            count.try_into().map_err(|_| vm.value_error("negative value for 'count' parameter"))?;
+        waiting(vm, |all| all.copy_range([src, dst], [offset_src, offset_dst], count))
+    }
+
+    /// Reserve room on the disk for a range of the file.
+    #[function]
+    fn posix_fallocate(vm: &Vm, fd: Fd, offset: i64, length: i64) -> PyResult<()> {
+        waiting(vm, |all| all.allocate(fd, offset, length))
+    }
+
+    /// Tell the system how a range of the file will be used.
+    #[function]
+    fn posix_fadvise(vm: &Vm, fd: Fd, offset: i64, length: i64, advice: i32) -> PyResult<()> {
+        waiting(vm, |all| all.advise(fd, offset, length, advice))
+    }
+
+    /// Return the descriptor of a new file that has no path.
+    #[function]
+    fn memfd_create(
+        vm: &Vm,
+        #[named] name: &Value,
+        #[default(sys::MFD_CLOEXEC)] flags: u32,
+    ) -> PyResult<Fd> {
+        descriptors(vm)?.memory_file(&c_string(vm, name)?, flags).or_raise(vm)
+    }
+
+    /// Return the descriptor of a new counter that can be waited on.
+    #[function]
+    fn eventfd(
+        vm: &Vm,
+        #[named] initval: u32,
+        #[default(sys::EFD_CLOEXEC)] flags: i32,
+    ) -> PyResult<Fd> {
+        descriptors(vm)?.event_counter(initval, flags).or_raise(vm)
+    }
+
+    /// Wait until the counter is not zero, and take from it.
+    #[function]
+    fn eventfd_read(vm: &Vm, #[named] fd: Fileno) -> PyResult<u64> {
+        let mut value = [0; 8];
+        waiting(vm, |all| all.read(fd.0, &mut value)).map(|_| u64::from_ne_bytes(value))
+    }
+
+    /// Add to the counter.
+    #[function]
+    fn eventfd_write(vm: &Vm, #[named] fd: Fileno, value: u64) -> PyResult<()> {
+        waiting(vm, |all| all.write(fd.0, &value.to_ne_bytes())).map(drop)
+    }
+
     /// Move to a position, and return it.
     #[function]
     fn lseek(vm: &Vm, fd: Fd, position: i64, whence: i32) -> PyResult<i64> {
@@ -153,6 +242,24 @@ pub(super) mod functions {
     #[function]
     fn isatty(vm: &Vm, fd: Fd) -> PyResult<bool> {
         Ok(descriptors(vm)?.is_terminal(fd))
+    }
+
+    /// Return the path that stands for the controlling terminal.
+    #[function]
+    fn ctermid() -> &'static str {
+        "/dev/tty"
+    }
+
+    /// Return the process group that has the terminal.
+    #[function]
+    fn tcgetpgrp(vm: &Vm, fd: Fd) -> PyResult<i32> {
+        descriptors(vm)?.foreground_group(fd).or_raise(vm)
+    }
+
+    /// Give the terminal to a process group.
+    #[function]
+    fn tcsetpgrp(vm: &Vm, fd: Fd, pgid: i32) -> PyResult<()> {
+        descriptors(vm)?.set_foreground_group(fd, pgid).or_raise(vm)
     }
 
     /// Return the path of a terminal.

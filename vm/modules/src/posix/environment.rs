@@ -7,28 +7,11 @@ use taipan_builtins::struct_sequence;
 use taipan_host::{SystemName, describe_errno, sys};
 use taipan_object::prelude::*;
 
-use crate::system::{c_string, environment, platform_constants};
+use crate::system::{c_string, environment};
 
 struct_sequence! {
     /// The names of the operating system and the machine.
     pub static SYSTEM_NAME = "posix.uname_result" [sysname nodename release version machine];
-}
-
-/// Python's names lack the first underscore.
-const SETTINGS: &[(&str, i64)] = platform_constants!(
-    _SC_ARG_MAX _SC_AVPHYS_PAGES _SC_CHILD_MAX _SC_CLK_TCK _SC_HOST_NAME_MAX _SC_IOV_MAX
-    _SC_NGROUPS_MAX _SC_NPROCESSORS_CONF _SC_NPROCESSORS_ONLN _SC_OPEN_MAX _SC_PAGESIZE _SC_PAGE_SIZE
-    _SC_PHYS_PAGES _SC_SEM_NSEMS_MAX _SC_SEM_VALUE_MAX _SC_THREAD_STACK_MIN
-);
-
-pub(super) fn add_names(vm: &Vm, namespace: &Dict) -> PyResult<()> {
-    let settings = vm.new_dict();
-    for (name, number) in SETTINGS {
-        settings.set_name(&name[1..], vm.new_int(*number));
-    }
-    namespace.set_name("sysconf_names", settings.into());
-    namespace.set_name("environ", functions::_create_environ(vm)?.into());
-    Ok(())
 }
 
 pub(super) fn variable_name(vm: &Vm, name: &Value) -> PyResult<CString> {
@@ -77,28 +60,12 @@ pub(super) mod functions {
         Ok(struct_sequence::new(vm, &SYSTEM_NAME, &names))
     }
 
-    /// Return a limit or option of the system, by name or number.
-    #[function]
-    fn sysconf(vm: &Vm, name: &Value) -> PyResult<i64> {
-        let number = match name.as_str() {
-            Some(name) => {
-                SETTINGS.iter().find(|(known, _)| *name.text() == known[1..]).map(|it| it.1)
-            }
-            None if vm.has_index(name) => Some(vm.to_integer::<i32>(name, "C int")?.into()),
-            None => return Err(vm.type_error("configuration names must be strings or integers")),
-        };
-        let number = number.ok_or_else(|| vm.value_error("unrecognized configuration name"))?;
-        match environment(vm)?.setting(number as i32) {
-            // Only an unknown name is an error: -1 also means that there is no limit.
-            Err(_) if SETTINGS.iter().any(|(_, known)| *known == number) => Ok(-1),
-            outcome => outcome.or_raise(vm),
-        }
-    }
-
     /// Return the number of processors, or None if that is unknown.
     #[function]
-    fn cpu_count(vm: &Vm) -> Option<i64> {
-        host(vm).environment().and_then(|it| it.setting(sys::_SC_NPROCESSORS_ONLN)).ok()
+    fn cpu_count(vm: &Vm) -> PyResult<Option<i64>> {
+        let chosen = vm.call(&vm.import_from("sys", "_get_cpu_count_config")?, &[])?.as_small_int();
+        let actual = host(vm).environment().and_then(|it| it.setting(sys::_SC_NPROCESSORS_ONLN));
+        Ok([chosen, actual.ok()].into_iter().flatten().find(|count| *count > 0))
     }
 
     /// Return the length of the run queue over the last 1, 5 and 15 minutes.
@@ -111,6 +78,12 @@ pub(super) mod functions {
     #[function]
     fn strerror(code: i32) -> String {
         describe_errno(code)
+    }
+
+    /// As `urandom`. Once the system has started, the flags make no difference.
+    #[function]
+    fn getrandom(vm: &Vm, #[named] size: isize, #[default(0)] _flags: i32) -> PyResult<Vec<u8>> {
+        urandom(vm, size)
     }
 
     /// Return random bytes that are fit for cryptography.

@@ -1,26 +1,37 @@
 //! `posix`, the native half of `os`.
 
+mod attributes;
 mod descriptors;
 mod directory;
 mod environment;
+mod identity;
 mod lexical;
 mod paths;
 pub mod processes;
+mod scheduling;
+mod settings;
 mod status;
 
+use taipan_host::constants;
 use taipan_object::prelude::*;
 
-use crate::system::{add_constants, platform_constants};
+use crate::system::add_constants;
 
 pub static MODULE: ModuleDef = ModuleDef::new("posix", "The operating system's calls. Use os.")
     .members(&[
+        attributes::functions::MEMBERS,
         descriptors::functions::MEMBERS,
         directory::functions::MEMBERS,
         environment::functions::MEMBERS,
+        identity::functions::MEMBERS,
+        identity::groups::MEMBERS,
+        identity::users::MEMBERS,
         lexical::functions::MEMBERS,
         paths::functions::MEMBERS,
         processes::functions::MEMBERS,
         processes::statuses::MEMBERS,
+        scheduling::functions::MEMBERS,
+        settings::functions::MEMBERS,
         status::functions::MEMBERS,
     ])
     .classes(&[
@@ -28,6 +39,7 @@ pub static MODULE: ModuleDef = ModuleDef::new("posix", "The operating system's c
         &directory::ENTRY,
         &environment::SYSTEM_NAME,
         &processes::TIMES,
+        &processes::WAIT_RESULT,
         &status::STATUS,
         &status::VOLUME_STATUS,
     ])
@@ -36,14 +48,19 @@ pub static MODULE: ModuleDef = ModuleDef::new("posix", "The operating system's c
 /// From these, `os` works out which functions take descriptors and `follow_symlinks`.
 const C_FUNCTIONS: &str = "FACCESSAT FCHDIR FCHMOD FCHMODAT FCHOWN FCHOWNAT FDOPENDIR FSTATAT \
     FTRUNCATE FUTIMENS LCHOWN LINKAT LSTAT MKDIRAT MKFIFOAT OPENAT READLINKAT RENAMEAT SYMLINKAT \
-    UNLINKAT UTIMENSAT";
+    UNLINKAT UTIMENSAT FPATHCONF FSTATVFS MKNODAT";
 
 fn add_names(vm: &Vm, namespace: &Dict) -> PyResult<()> {
-    let constants = platform_constants!(
+    let constants = constants!(
         F_OK R_OK W_OK X_OK O_RDONLY O_WRONLY O_RDWR O_ACCMODE O_APPEND O_ASYNC O_CLOEXEC O_CREAT
         O_DIRECT O_DIRECTORY O_DSYNC O_EXCL O_LARGEFILE O_NDELAY O_NOATIME O_NOCTTY O_NOFOLLOW
         O_NONBLOCK O_PATH O_RSYNC O_SYNC O_TMPFILE O_TRUNC SEEK_DATA SEEK_HOLE F_LOCK F_TLOCK F_ULOCK
-        F_TEST WNOHANG WUNTRACED WCONTINUED ST_RDONLY ST_NOSUID ST_NODEV ST_NOEXEC
+        F_TEST WNOHANG WUNTRACED WCONTINUED ST_RDONLY ST_NOSUID ST_NODEV ST_NOEXEC WEXITED WSTOPPED
+        WNOWAIT P_ALL P_PID P_PGID P_PIDFD CLD_EXITED CLD_KILLED CLD_DUMPED CLD_TRAPPED CLD_STOPPED
+        CLD_CONTINUED PRIO_PROCESS PRIO_PGRP PRIO_USER XATTR_CREATE XATTR_REPLACE MFD_CLOEXEC
+        MFD_ALLOW_SEALING EFD_CLOEXEC EFD_NONBLOCK EFD_SEMAPHORE GRND_NONBLOCK GRND_RANDOM
+        POSIX_FADV_NORMAL POSIX_FADV_SEQUENTIAL POSIX_FADV_RANDOM POSIX_FADV_NOREUSE
+        POSIX_FADV_WILLNEED POSIX_FADV_DONTNEED RTLD_LAZY RTLD_NOW RTLD_GLOBAL RTLD_LOCAL
     );
     add_constants(vm, namespace, constants);
     let failures = "USAGE DATAERR NOINPUT NOUSER NOHOST UNAVAILABLE SOFTWARE OSERR OSFILE CANTCREAT \
@@ -54,5 +71,7 @@ fn add_names(vm: &Vm, namespace: &Dict) -> PyResult<()> {
     let functions = C_FUNCTIONS.split(' ').map(|name| vm.value(format!("HAVE_{name}")));
     namespace.set_name("_have_functions", vm.value(functions.collect::<PyResult<Vec<_>>>())?);
     namespace.set_name("error", vm.class(Builtin::OSError).to_value());
-    environment::add_names(vm, namespace)
+    namespace.set_name("environ", environment::functions::_create_environ(vm)?.into());
+    settings::add_names(vm, namespace);
+    Ok(())
 }

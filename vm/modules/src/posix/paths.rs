@@ -65,6 +65,32 @@ pub(super) mod functions {
         on_path(vm, &path, dir_fd, |files, at| files.make_fifo(at, mode))
     }
 
+    /// Make a file, a device or a named pipe, as the mode says.
+    #[function]
+    fn mknod(
+        vm: &Vm,
+        #[named] path: Path,
+        #[default(384)] mode: u32,
+        #[default(0)] device: u64,
+        #[keyword]
+        #[or_none]
+        dir_fd: Option<Fd>,
+    ) -> PyResult<()> {
+        on_path(vm, &path, dir_fd, |files, at| files.make_node(at, mode, device))
+    }
+
+    /// Change the root directory.
+    #[function]
+    fn chroot(vm: &Vm, #[named] path: Path) -> PyResult<()> {
+        files(vm)?.change_root(&path.name).or_raise_for(vm, &[&path.shown])
+    }
+
+    /// Wait until all files are on their disks.
+    #[function]
+    fn sync(vm: &Vm) -> PyResult<()> {
+        files(vm).map(|files| vm.without_turn(|| files.sync_all()))
+    }
+
     /// Remove a file.
     #[function(alias = "remove")]
     fn unlink(

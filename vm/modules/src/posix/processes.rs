@@ -5,16 +5,19 @@ use std::ffi::CString;
 
 use taipan_builtins::os::{OrRaise, blocking, host, os_error};
 use taipan_builtins::struct_sequence;
-use taipan_host::{Clock, sys};
+use taipan_host::{Clock, Fd, sys};
 use taipan_object::prelude::*;
 
 use super::environment::variable_name;
 pub use super::status::Id;
-use crate::system::{Path, c_string, processes};
+use crate::system::{Fileno, Path, c_string, descriptors, processes};
 
 struct_sequence! {
     /// The processor time of this process and its children, and the time elapsed.
     pub static TIMES = "posix.times_result" [user system children_user children_system elapsed];
+
+    /// How a child changed state.
+    pub static WAIT_RESULT = "posix.waitid_result" [si_pid si_uid si_signo si_status si_code];
 }
 
 #[derive(Clone, Copy)]
@@ -34,6 +37,7 @@ pub fn pass_fork_stage(vm: &Vm, stage: ForkStage) {
         ForkStage::Before => hooks.reverse(),
         ForkStage::InChild => {
             vm.abandon_other_threads();
+            crate::thread::forget_others(vm);
             // Signals that have arrived were meant for the parent.
             while host(vm).signals().is_ok_and(|signals| signals.take_caught().is_some()) {}
         }
@@ -87,49 +91,6 @@ pub(super) mod functions {
     #[function]
     fn getppid(vm: &Vm) -> PyResult<i32> {
         processes(vm)?.parent_id().or_raise(vm)
-    }
-
-    /// Return the real user id.
-    #[function]
-    fn getuid(vm: &Vm) -> PyResult<u32> {
-        Ok(processes(vm)?.user_ids().0)
-    }
-
-    /// Return the effective user id.
-    #[function]
-    fn geteuid(vm: &Vm) -> PyResult<u32> {
-        Ok(processes(vm)?.user_ids().1)
-    }
-
-    /// Return the real group id.
-    #[function]
-    fn getgid(vm: &Vm) -> PyResult<u32> {
-        Ok(processes(vm)?.group_ids().0)
-    }
-
-    /// Return the effective group id.
-    #[function]
-    fn getegid(vm: &Vm) -> PyResult<u32> {
-        Ok(processes(vm)?.group_ids().1)
-    }
-
-    /// Return the ids of the supplementary groups.
-    #[function]
-    fn getgroups(vm: &Vm) -> PyResult<Vec<Value>> {
-        let groups = processes(vm)?.supplementary_groups().or_raise(vm)?;
-        Ok(groups.into_iter().map(|group| vm.new_int(group.into())).collect())
-    }
-
-    /// Set the user id.
-    #[function]
-    fn setuid(vm: &Vm, uid: Id) -> PyResult<()> {
-        processes(vm)?.set_user_id(uid.0).or_raise(vm)
-    }
-
-    /// Set the group id.
-    #[function]
-    fn setgid(vm: &Vm, gid: Id) -> PyResult<()> {
-        processes(vm)?.set_group_id(gid.0).or_raise(vm)
     }
 
     /// Return the process group of a process.
@@ -204,6 +165,28 @@ pub(super) mod functions {
         outcome.or_raise(vm)
     }
 
+    /// As `fork`, with a new terminal for the child. The parent also gets its controlling end.
+    #[function]
+    fn forkpty(vm: &Vm) -> PyResult<(i32, Fd)> {
+        let descriptors = descriptors(vm)?;
+        let [main, terminal] = descriptors.open_terminal().or_raise(vm)?;
+        let child = fork(vm);
+        if !matches!(child, Ok(1..)) {
+            _ = descriptors.close(main);
+        }
+        if matches!(child, Ok(0)) {
+            return login_tty(vm, Fileno(terminal)).map(|()| (0, -1));
+        }
+        _ = descriptors.close(terminal);
+        Ok((child?, main))
+    }
+
+    /// Start a session whose terminal and standard streams are this descriptor.
+    #[function]
+    fn login_tty(vm: &Vm, fd: Fileno) -> PyResult<()> {
+        processes(vm)?.log_in_on(fd.0).or_raise(vm)
+    }
+
     /// Have functions called around each `fork`.
     #[function]
     fn register_at_fork(
@@ -248,7 +231,45 @@ pub(super) mod functions {
     #[function]
     fn waitpid(vm: &Vm, pid: i32, options: i32) -> PyResult<(i32, i32)> {
         let processes = processes(vm)?;
-        blocking(vm, || processes.wait(pid, options))?.or_raise(vm)
+        let (id, status, _) = blocking(vm, || processes.wait(pid, options))?.or_raise(vm)?;
+        Ok((id, status))
+    }
+
+    /// As `waitpid`, and also return what the child has used.
+    #[function]
+    fn wait4(vm: &Vm, #[named] pid: i32, options: i32) -> PyResult<(i32, i32, Value)> {
+        let processes = processes(vm)?;
+        let (id, status, usage) = blocking(vm, || processes.wait(pid, options))?.or_raise(vm)?;
+        Ok((id, status, crate::resource::to_struct(vm, usage)))
+    }
+
+    /// As `wait4`, for any child.
+    #[function]
+    fn wait3(vm: &Vm, #[named] options: i32) -> PyResult<(i32, i32, Value)> {
+        wait4(vm, -1, options)
+    }
+
+    /// Wait for a child to change state and return how it did, or None if none has.
+    #[function]
+    fn waitid(vm: &Vm, idtype: u32, id: u32, options: i32) -> PyResult<Option<Value>> {
+        let processes = processes(vm)?;
+        let change = blocking(vm, || processes.wait_for_details(idtype, id, options))?;
+        Ok(change.or_raise(vm)?.map(|it| {
+            let numbers = [
+                it.process.into(),
+                it.user.into(),
+                it.signal.into(),
+                it.status.into(),
+                it.code.into(),
+            ];
+            struct_sequence::new(vm, &WAIT_RESULT, &numbers.map(|number| vm.new_int(number)))
+        }))
+    }
+
+    /// Return a descriptor that becomes readable when the process ends.
+    #[function]
+    fn pidfd_open(vm: &Vm, #[named] pid: i32, #[default(0)] flags: u32) -> PyResult<Fd> {
+        processes(vm)?.open(pid, flags).or_raise(vm)
     }
 
     /// Wait for any child to end, and return its id and wait status.
@@ -281,13 +302,6 @@ pub(super) mod functions {
     #[function]
     fn abort(vm: &Vm) -> PyResult<()> {
         processes(vm)?.abort()
-    }
-
-    /// Let other threads and processes run.
-    #[function]
-    fn sched_yield(vm: &Vm) -> PyResult<()> {
-        let processes = processes(vm)?;
-        vm.without_turn(|| processes.yield_processor()).or_raise(vm)
     }
 
     /// Return the processor time used so far.

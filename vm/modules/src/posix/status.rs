@@ -180,9 +180,16 @@ pub(super) mod functions {
 
     /// Describe the file system that holds a file.
     #[function]
-    fn statvfs(vm: &Vm, #[named] path: Path) -> PyResult {
-        let numbers = files(vm)?.volume_status(&path.name).or_raise_for(vm, &[&path.shown])?;
+    fn statvfs(vm: &Vm, #[named] path: Target) -> PyResult {
+        let numbers =
+            files(vm)?.volume_status(path.subject()).or_raise_for(vm, &[&path.shown()])?;
         Ok(struct_sequence::new(vm, &VOLUME_STATUS, &numbers.map(|it| vm.new_big_int(it.into()))))
+    }
+
+    /// As `statvfs`, for an open file.
+    #[function]
+    fn fstatvfs(vm: &Vm, fd: Fd) -> PyResult {
+        statvfs(vm, Target::Open(fd))
     }
 
     /// Say whether the user may use the file in this way.

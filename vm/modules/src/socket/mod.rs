@@ -1,6 +1,7 @@
 //! `_socket`, for the IPv4, IPv6 and Unix families.
 
 mod address;
+mod messages;
 mod names;
 mod object;
 
@@ -8,20 +9,18 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use taipan_builtins::os::OrRaise;
-use taipan_host::{Fd, sys};
+use taipan_host::{Fd, constants, sys};
 use taipan_object::prelude::*;
 
-use crate::system::{
-    add_constants, descriptors, network, platform_constants, to_duration, to_seconds,
-};
+use crate::system::{add_constants, descriptors, network, to_duration, to_seconds};
 
 pub static MODULE: ModuleDef = ModuleDef::new("_socket", "The native half of socket.")
-    .members(&[functions::MEMBERS, names::functions::MEMBERS])
+    .members(&[functions::MEMBERS, messages::functions::MEMBERS, names::functions::MEMBERS])
     .classes(&[&object::SOCKET, &address::RESOLVER_ERROR, &address::HOST_ERROR])
     .init(add_names);
 
 fn add_names(vm: &Vm, namespace: &Dict) -> PyResult<()> {
-    let constants = platform_constants!(
+    let constants = constants!(
         AF_UNSPEC AF_INET AF_INET6 AF_UNIX SOCK_STREAM SOCK_DGRAM SOCK_RAW SOCK_SEQPACKET SOCK_RDM
         SOCK_CLOEXEC SOCK_NONBLOCK SOMAXCONN SHUT_RD SHUT_WR SHUT_RDWR SOL_SOCKET SOL_IP SOL_TCP SOL_UDP
         SO_DEBUG SO_ACCEPTCONN SO_REUSEADDR SO_REUSEPORT SO_KEEPALIVE SO_DONTROUTE SO_BROADCAST
@@ -37,8 +36,19 @@ fn add_names(vm: &Vm, namespace: &Dict) -> PyResult<()> {
         AI_NUMERICHOST AI_NUMERICSERV AI_ALL AI_ADDRCONFIG AI_V4MAPPED NI_NUMERICHOST NI_NUMERICSERV
         NI_NOFQDN NI_NAMEREQD NI_DGRAM NI_MAXHOST EAI_AGAIN EAI_BADFLAGS EAI_FAIL EAI_FAMILY
         EAI_MEMORY EAI_NODATA EAI_NONAME EAI_OVERFLOW EAI_SERVICE EAI_SOCKTYPE EAI_SYSTEM
+        SCM_RIGHTS SCM_CREDENTIALS SO_MARK SO_PASSSEC SO_PEERSEC MSG_CMSG_CLOEXEC MSG_CONFIRM
+        MSG_ERRQUEUE MSG_FASTOPEN IPPROTO_IGMP IPPROTO_MPTCP IP_OPTIONS IP_PKTINFO IP_RECVERR
+        IP_RECVTOS IP_RECVTTL IP_FREEBIND IP_TRANSPARENT IP_BIND_ADDRESS_NO_PORT
+        IP_ADD_SOURCE_MEMBERSHIP IP_DROP_SOURCE_MEMBERSHIP IPV6_PKTINFO IPV6_RECVPKTINFO IPV6_HOPLIMIT
+        IPV6_RECVHOPLIMIT IPV6_TCLASS IPV6_RECVTCLASS TCP_INFO TCP_CONGESTION TCP_DEFER_ACCEPT
+        TCP_LINGER2 TCP_NOTSENT_LOWAT TCP_SYNCNT TCP_WINDOW_CLAMP
     );
     add_constants(vm, namespace, constants);
+    let memberships = [
+        ("IPV6_JOIN_GROUP", sys::IPV6_ADD_MEMBERSHIP.into()),
+        ("IPV6_LEAVE_GROUP", sys::IPV6_DROP_MEMBERSHIP.into()),
+    ];
+    add_constants(vm, namespace, &memberships);
     let classes = [
         ("error", Builtin::OSError.id()),
         ("timeout", Builtin::TimeoutError.id()),

@@ -85,6 +85,46 @@ pub(super) mod functions {
         port.ok_or_else(|| vm.raise(Builtin::OSError, "service/proto not found"))
     }
 
+    /// Return the name of the service on a port.
+    #[function]
+    fn getservbyport(vm: &Vm, port: i32, protocolname: Option<&Value>) -> PyResult<Ref<Str>> {
+        let port = u16::try_from(port)
+            .map_err(|_| vm.overflow_error("getservbyport: port must be 0-65535."))?;
+        let protocol = protocolname.map(|name| c_string(vm, name)).transpose()?;
+        let name = network(vm)?.service_on(port, protocol.as_deref());
+        Ok(fs_decode(vm, &name.ok_or_else(|| vm.raise(Builtin::OSError, "port/proto not found"))?))
+    }
+
+    /// Return the number of a protocol.
+    #[function]
+    fn getprotobyname(vm: &Vm, name: Ref<Str>) -> PyResult<i32> {
+        let number = network(vm)?.protocol_named(&c_string(vm, name.as_value())?);
+        number.ok_or_else(|| vm.raise(Builtin::OSError, "protocol not found"))
+    }
+
+    /// Return the index and the name of each network interface.
+    #[function]
+    fn if_nameindex(vm: &Vm) -> PyResult<Vec<Value>> {
+        let all = network(vm)?.interfaces().or_raise(vm)?;
+        all.iter().map(|(index, name)| vm.value((*index, fs_decode(vm, name)))).collect()
+    }
+
+    /// Return the index of a network interface.
+    #[function]
+    fn if_nametoindex(vm: &Vm, oname: &Value) -> PyResult<u32> {
+        let (all, wanted) = (network(vm)?.interfaces().or_raise(vm)?, c_string(vm, oname)?);
+        let found = all.iter().find(|(_, name)| name == wanted.as_bytes()).map(|it| it.0);
+        found.ok_or_else(|| vm.raise(Builtin::OSError, "no interface with this name"))
+    }
+
+    /// Return the name of a network interface.
+    #[function]
+    fn if_indextoname(vm: &Vm, if_index: u32) -> PyResult<Ref<Str>> {
+        let all = network(vm)?.interfaces().or_raise(vm)?;
+        let found = all.iter().find(|(index, _)| *index == if_index).ok_or(Error::Os(sys::ENXIO));
+        Ok(fs_decode(vm, &found.or_raise(vm)?.1))
+    }
+
     /// Return the family, type, protocol, name and address of each way to reach a service.
     #[function]
     fn getaddrinfo(

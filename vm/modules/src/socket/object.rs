@@ -17,13 +17,13 @@ pub(super) static SOCKET: ClassDef = ClassDef::new("_socket.socket")
     .doc("One end of a connection.")
     .payload::<Socket>()
     .subclassable()
-    .members(&[methods::MEMBERS, transfers::MEMBERS]);
+    .members(&[methods::MEMBERS, transfers::MEMBERS, super::messages::methods::MEMBERS]);
 
 const CLOSED: Fd = -1;
 
 #[derive(Payload)]
 #[payload(SOCKET)]
-struct Socket {
+pub(super) struct Socket {
     fd: Cell<Fd>,
     /// The family, the type and the protocol.
     nature: Cell<[i32; 3]>,
@@ -63,11 +63,15 @@ impl Socket {
         descriptors(vm)?.set_blocking(self.fd.get(), timeout.0.is_none()).or_raise(vm)
     }
 
-    fn address(&self, vm: &Vm, function: &str, given: &Value) -> PyResult<Address> {
+    pub(super) fn is_nonblocking_stream(&self) -> bool {
+        self.nature.get()[1] == sys::SOCK_STREAM && self.timeout.get().0.is_some()
+    }
+
+    pub(super) fn address(&self, vm: &Vm, function: &str, given: &Value) -> PyResult<Address> {
         address::parse(vm, function, self.nature.get()[0], given)
     }
 
-    fn deadline(&self, vm: &Vm) -> PyResult<Deadline> {
+    pub(super) fn deadline(&self, vm: &Vm) -> PyResult<Deadline> {
         Deadline::after(vm, self.timeout.get().0)
     }
 
@@ -79,7 +83,7 @@ impl Socket {
     }
 
     /// Makes a call, and again after each `event` for as long as it would block and time remains.
-    fn attempt<T: Send>(
+    pub(super) fn attempt<T: Send>(
         &self,
         vm: &Vm,
         (event, deadline): (i16, Deadline),

@@ -8,6 +8,7 @@ pub(crate) mod waiting;
 
 use std::cell::{Cell, RefCell};
 
+use hashbrown::HashMap;
 use taipan_builtins::os::{OrRaise, host};
 use taipan_host::Capability;
 use taipan_object::MAIN_THREAD;
@@ -44,7 +45,34 @@ struct Threads {
     stack_size: Cell<usize>,
     /// Each running thread other than the main one, and whether it is a daemon.
     running: RefCell<Vec<(Ref<Native<ThreadHandle>>, bool)>>,
+    /// The system's number for each thread that has had a turn, once there are several.
+    native_ids: RefCell<HashMap<u64, i32>>,
     is_finalizing: Cell<bool>,
+}
+
+fn record_native_id(vm: &Vm) {
+    if let Ok(id) = host(vm).processes().and_then(|processes| processes.thread_id()) {
+        vm.state::<Threads>().native_ids.borrow_mut().insert(vm.thread_id(), id);
+    }
+}
+
+/// The system's number for a running thread.
+pub fn native_id(vm: &Vm, thread: u64) -> Option<i32> {
+    record_native_id(vm);
+    vm.state::<Threads>().native_ids.borrow().get(&thread).copied()
+}
+
+/// Counts all other threads as ended, as they are in the child of a `fork`.
+pub fn forget_others(vm: &Vm) {
+    let threads = vm.state::<Threads>();
+    threads.native_ids.take();
+    for (handle, is_daemon) in threads.running.take() {
+        if handle.id.get() == Some(vm.thread_id()) {
+            threads.running.borrow_mut().push((handle, is_daemon));
+        } else {
+            handle.finish();
+        }
+    }
 }
 
 /// Stops daemon threads where they are, and lets no more start.
@@ -93,11 +121,14 @@ fn start(vm: &Vm, task: Task, handle: &Native<ThreadHandle>, is_daemon: bool) ->
     } else {
         threads.stack_size.get() + STACK_RESERVE
     };
+    record_native_id(vm);
     let started = vm.spawn_thread(stack_size, move |vm| {
+        record_native_id(vm);
         task.run(vm);
         local::release(vm);
         vm.run_finalizers();
         vm.state::<Threads>().running.borrow_mut().retain(|(other, _)| !other.is(&own_handle));
+        vm.state::<Threads>().native_ids.borrow_mut().remove(&vm.thread_id());
         own_handle.finish();
     });
     let id = started.map_err(|_| vm.runtime_error("can't start new thread"))?;

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use taipan_builtins::new_namespace;
 use taipan_builtins::os::{OrRaise, blocking, host};
-use taipan_host::Clock;
+use taipan_host::{Clock, constants};
 use taipan_object::prelude::*;
 
-use crate::system::{add_constants, platform_constants, to_duration, to_seconds};
+use crate::system::{add_constants, to_duration, to_seconds};
 
 pub static MODULE: ModuleDef = ModuleDef::new("time", "Clocks, sleeping and the calendar.")
     .members(&[functions::MEMBERS, clocks::MEMBERS, calendar::functions::MEMBERS])
@@ -17,7 +17,7 @@ pub static MODULE: ModuleDef = ModuleDef::new("time", "Clocks, sleeping and the 
     .init(add_names);
 
 fn add_names(vm: &Vm, namespace: &Dict) -> PyResult<()> {
-    let clocks = platform_constants!(
+    let clocks = constants!(
         CLOCK_REALTIME CLOCK_MONOTONIC CLOCK_MONOTONIC_RAW CLOCK_PROCESS_CPUTIME_ID
         CLOCK_THREAD_CPUTIME_ID CLOCK_BOOTTIME CLOCK_TAI
     );

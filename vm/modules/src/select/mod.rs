@@ -1,27 +1,30 @@
 //! `select`. Both `select` and `poll` wait with the system's `poll`.
 
+mod epoll;
+
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
 use taipan_builtins::os::{OrRaise, blocking, os_error};
-use taipan_host::{Error, Fd, PollEntry, sys};
+use taipan_host::{Error, Fd, PollEntry, constants, sys};
 use taipan_object::prelude::*;
 
-use crate::system::{
-    Fileno, add_constants, descriptors, platform_constants, to_duration, to_seconds,
-};
+use crate::system::{Fileno, add_constants, descriptors, to_duration, to_seconds};
 use crate::time::Deadline;
 
 pub static MODULE: ModuleDef = ModuleDef::new("select", "Waiting until descriptors are ready.")
     .members(&[functions::MEMBERS])
+    .classes(&[&epoll::EPOLL])
     .init(add_names);
 
 fn add_names(vm: &Vm, namespace: &Dict) -> PyResult<()> {
-    let constants = platform_constants!(
+    let constants = constants!(
         POLLIN POLLPRI POLLOUT POLLERR POLLHUP POLLNVAL POLLRDNORM POLLRDBAND POLLWRNORM POLLWRBAND
-        POLLRDHUP PIPE_BUF
+        POLLRDHUP PIPE_BUF EPOLL_CLOEXEC EPOLLIN EPOLLPRI EPOLLOUT EPOLLERR EPOLLHUP EPOLLRDHUP
+        EPOLLRDNORM EPOLLRDBAND EPOLLWRNORM EPOLLWRBAND EPOLLMSG EPOLLEXCLUSIVE EPOLLWAKEUP EPOLLONESHOT
     );
     add_constants(vm, namespace, constants);
+    namespace.set_name("EPOLLET", vm.value(sys::EPOLLET.cast_unsigned())?);
     namespace.set_name("error", vm.class(Builtin::OSError).to_value());
     Ok(())
 }

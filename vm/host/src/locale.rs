@@ -1,0 +1,88 @@
+//! The C library's locale, which the whole process shares.
+
+use std::ffi::{CStr, c_char};
+
+use crate::Environment;
+use crate::error::copied;
+
+/// How the locale writes numbers and money, under the names of C's `lconv`.
+pub struct Conventions {
+    pub texts: [(&'static str, Vec<u8>); 8],
+    pub groupings: [(&'static str, Vec<u8>); 2],
+    pub numbers: [(&'static str, c_char); 8],
+}
+
+/// Null-terminated. The C library's wide characters are code points.
+fn wide(points: &[u32]) -> Vec<libc::wchar_t> {
+    points.iter().map(|point| *point as _).chain([0]).collect()
+}
+
+unsafe extern "C" {
+    fn wcscoll(left: *const libc::wchar_t, right: *const libc::wchar_t) -> i32;
+    fn wcsxfrm(key: *mut libc::wchar_t, text: *const libc::wchar_t, room: usize) -> usize;
+}
+
+impl Environment {
+    /// Sets an `LC_*` category if a name is given. Returns its locale, or `None` if it is refused.
+    pub fn locale(self, category: i32, name: Option<&CStr>) -> Option<Vec<u8>> {
+        // SAFETY: the name is optional, and the result is copied at once.
+        unsafe {
+            let current = libc::setlocale(category, name.map_or(std::ptr::null(), CStr::as_ptr));
+            (!current.is_null()).then(|| copied(current))
+        }
+    }
+
+    /// One of the locale's strings.
+    ///
+    /// # Panics
+    /// Unless the item is in [`LOCALE_ITEMS`], since others are not strings.
+    pub fn locale_text(self, item: i32) -> Vec<u8> {
+        assert!(LOCALE_ITEMS.iter().any(|(_, known)| *known == item.into()));
+        // SAFETY: the item is a string, and is copied at once.
+        unsafe { copied(libc::nl_langinfo(item)) }
+    }
+
+    pub fn conventions(self) -> Conventions {
+        // SAFETY: the structure and its strings last until the next call, and are copied at once.
+        unsafe {
+            let raw = &*libc::localeconv();
+            macro_rules! fields {
+                ($read:expr; $($name:ident)*) => { [$((stringify!($name), $read(raw.$name))),*] };
+            }
+            Conventions {
+                texts: fields!(copied; decimal_point thousands_sep int_curr_symbol currency_symbol
+                    mon_decimal_point mon_thousands_sep positive_sign negative_sign),
+                groupings: fields!(copied; grouping mon_grouping),
+                numbers: fields!(c_char::from; int_frac_digits frac_digits p_cs_precedes
+                    p_sep_by_space n_cs_precedes n_sep_by_space p_sign_posn n_sign_posn),
+            }
+        }
+    }
+
+    /// Negative, zero or positive, as `left` sorts before, with or after `right`.
+    pub fn collate(self, left: &[u32], right: &[u32]) -> i32 {
+        // SAFETY: both strings are terminated.
+        unsafe { wcscoll(wide(left).as_ptr(), wide(right).as_ptr()) }
+    }
+
+    /// Numbers whose plain order is that of [`Environment::collate`].
+    pub fn collation_key(self, text: &[u32]) -> Vec<u32> {
+        let text = wide(text);
+        // SAFETY: the first call only measures, and the second has room for the terminator too.
+        unsafe {
+            let length = wcsxfrm(std::ptr::null_mut(), text.as_ptr(), 0);
+            let mut key = vec![0_u32; length + 1];
+            wcsxfrm(key.as_mut_ptr().cast(), text.as_ptr(), key.len());
+            key.truncate(length);
+            key
+        }
+    }
+}
+
+pub const LOCALE_ITEMS: &[(&str, i64)] = crate::constants!(
+    CODESET D_T_FMT D_FMT T_FMT T_FMT_AMPM AM_STR PM_STR RADIXCHAR THOUSEP YESEXPR NOEXPR CRNCYSTR
+    ERA_D_FMT ERA_D_T_FMT ERA_T_FMT DAY_1 DAY_2 DAY_3 DAY_4 DAY_5 DAY_6 DAY_7 ABDAY_1 ABDAY_2 ABDAY_3
+    ABDAY_4 ABDAY_5 ABDAY_6 ABDAY_7 MON_1 MON_2 MON_3 MON_4 MON_5 MON_6 MON_7 MON_8 MON_9 MON_10
+    MON_11 MON_12 ABMON_1 ABMON_2 ABMON_3 ABMON_4 ABMON_5 ABMON_6 ABMON_7 ABMON_8 ABMON_9 ABMON_10
+    ABMON_11 ABMON_12
+);
