@@ -16,7 +16,7 @@ static CONTEXT: ClassDef = ClassDef::new("_contextvars.Context")
     .with_weak_references()
     .members(&[context::MEMBERS]);
 
-static VARIABLE: ClassDef = ClassDef::new("_contextvars.ContextVar")
+pub static VARIABLE: ClassDef = ClassDef::new("_contextvars.ContextVar")
     .doc("A variable that has a value of its own in each context.")
     .payload::<Variable>()
     .members(&[variable::MEMBERS, GENERIC]);

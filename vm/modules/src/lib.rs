@@ -52,6 +52,7 @@ mod termios;
 pub mod thread;
 mod time;
 mod unicodedata;
+pub mod warnings;
 mod weakref;
 
 use taipan_object::prelude::*;
@@ -116,6 +117,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &thread::MODULE,
     &time::MODULE,
     &unicodedata::MODULE,
+    &warnings::MODULE,
     &weakref::MODULE,
 ];
 

@@ -13,7 +13,6 @@ mod report;
 mod shutdown;
 mod syntax;
 mod sys;
-mod warnings;
 
 use std::pin::Pin;
 
@@ -38,7 +37,7 @@ static HOOKS: Hooks = Hooks {
         builtins: builtins::namespace,
         import: |vm, name| import::import(vm, &vm.intern(name)),
         loaded_module: |vm, name| import::modules(vm).get(vm, &name.to_value()),
-        warn: warnings::warn,
+        warn: taipan_modules::warnings::warn,
         report_unraisable: report::unraisable,
         handle_interrupts: |vm| {
             vm.offer_turn();
@@ -48,13 +47,8 @@ static HOOKS: Hooks = Hooks {
 };
 
 /// The native modules that need the compiler or the import system.
-static MODULES: &[&ModuleDef] = &[
-    &import::IMP,
-    &syntax::symtable::SYMTABLE,
-    &syntax::ast::GRAMMAR,
-    &warnings::MODULE,
-    &marshal::MODULE,
-];
+static MODULES: &[&ModuleDef] =
+    &[&import::IMP, &syntax::symtable::SYMTABLE, &syntax::ast::GRAMMAR, &marshal::MODULE];
 
 /// A VM with everything that Python code expects around it.
 pub struct Runtime {
