@@ -54,6 +54,7 @@ mod time;
 mod unicodedata;
 pub mod warnings;
 mod weakref;
+mod xml_lexer;
 
 use taipan_object::prelude::*;
 
@@ -119,6 +120,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &unicodedata::MODULE,
     &warnings::MODULE,
     &weakref::MODULE,
+    &xml_lexer::MODULE,
 ];
 
 /// The definitions of the [`Builtin`] classes that belong to modules.
