@@ -11,12 +11,12 @@ import sys
 from collections.abc import Iterable, Iterator
 
 # Handlers, and the functions that they jump to in order to finish.
-HANDLER = re.compile(r"taipan_interpreter::(fast|dispatch|generic::handlers|record::probe)::")
+HANDLER = re.compile(r"taipan_interpreter::(fast|dispatch|generic::handlers|record::probe|intercept)::")
 # The functions of those modules that return to a handler.
 RETURNS = re.compile(
     r"::(work|finalize|specialize\w*|specializer|choose|start_over|warm_up|remember|for_\w+)\b"
     r"|::(is_ready|may_shadow|carrier|carried_input|consuming_input|\w*result_mode|\w+_relays?)\b"
-    r"|::(landing|group|leaves_frame|install|rewind|runs)\b"
+    r"|::(landing|group|leaves_frame|install|rewind|runs|evaluate|intercept::intercept)\b"
     r"|::resolve::|::handlers::handler$|\{\{closure\}\}|^<|drop_in_place"
 )
 # Far fewer than a build has. Guards against a change of names that leaves nothing to check.

@@ -19,6 +19,8 @@ pub enum Form {
     Fast,
     /// As `Fast`, with the ops that count for a profile.
     Probed,
+    /// As `Fast`, with the ops that use fuel.
+    Metered,
     /// Each instruction is a `Step` and then ops of its own.
     Plain,
 }
@@ -64,6 +66,7 @@ pub fn lower(program: &Program, form: Form) -> Stream {
     if uncleared < local_count && form != Form::Plain {
         lowering.emit(OpKind::ClearLocals, uncleared, &[]);
     }
+    lowering.burn();
     lowering.lower_steps();
     let Lowering { mut stream, first_ops, .. } = lowering;
     for op in &mut stream.ops {
@@ -253,12 +256,19 @@ impl Lowering<'_> {
     /// A jump back to `FOR_ITER` becomes a copy of that op, which saves a dispatch.
     fn loop_back(&mut self, target: Option<u32>) {
         self.settle_all();
+        self.burn();
         let head = target.and_then(|step| self.first_ops[step as usize]).and_then(|op| {
             self.stream.ops.get(op as usize + usize::from(self.form == Form::Probed))
         });
         match head.filter(|op| op.kind == OpKind::ForIter) {
             Some(head) => self.stream.ops.push(head.clone()),
             None => self.branch(OpKind::Loop, &[], target),
+        }
+    }
+
+    fn burn(&mut self) {
+        if self.form == Form::Metered {
+            self.emit(OpKind::Burn, 0, &[]);
         }
     }
 

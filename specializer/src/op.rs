@@ -143,6 +143,8 @@ ops! {
     Step,
     /// Counts the runs of the ops up to the next probe, and of the instructions from offset `arg`.
     Probe,
+    /// In metered code, uses a unit of fuel for a call or a turn of a loop.
+    Burn,
     Jump,
     /// A backward jump, with the pending-call check.
     Loop,

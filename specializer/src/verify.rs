@@ -7,7 +7,6 @@
 use taipan_bytecode::{
     BinaryIntrinsic, BinaryOperator, Bytecode, CommonConstant, Comparison, Conversion,
     ExceptionEntry, FunctionAttribute, Malformed, Opcode, Operand, SpecialMethod, UnaryIntrinsic,
-    flags,
 };
 
 /// Keeps the offsets of slots within 32 bits with room to spare.
@@ -75,9 +74,7 @@ pub fn verify(
     constant_count: usize,
     name_count: usize,
 ) -> Result<Program, Malformed> {
-    let variadic_count = (code.flags & (flags::VAR_ARGS | flags::VAR_KEYWORDS)).count_ones();
-    let parameter_count =
-        u64::from(code.arg_count) + u64::from(code.keyword_only_count) + u64::from(variadic_count);
+    let parameter_count = code.parameter_count() as u64;
     let local_count = code.local_kinds.len() as u64;
     if parameter_count > local_count
         || code.positional_only_count > code.arg_count

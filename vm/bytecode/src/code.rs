@@ -23,6 +23,12 @@ pub struct Bytecode {
 }
 
 impl Bytecode {
+    /// With `*args` and `**kwargs`.
+    pub fn parameter_count(&self) -> usize {
+        let variadic = self.flags & (flags::VAR_ARGS | flags::VAR_KEYWORDS);
+        self.arg_count as usize + self.keyword_only_count as usize + variadic.count_ones() as usize
+    }
+
     pub fn decode(&self) -> Instructions<'_> {
         Instructions::new(&self.instructions)
     }

@@ -117,9 +117,10 @@ pub fn settle(ip: Ip, fp: Fp, vm: &Vm) {
         fp.ip.set(ip);
         fp.set_flag(flag::BETWEEN_OPS, true);
         vm.run_finalizers();
+        vm.measure_if_due();
         fp.set_flag(flag::BETWEEN_OPS, false);
     }
-    if vm.interrupts().has(Attention::FINALIZE) {
+    if vm.interrupts().has(Attention::URGENT) {
         finalize(ip, fp, vm);
     }
 }

@@ -12,6 +12,7 @@ mod fast;
 mod frame;
 mod generator;
 mod generic;
+mod intercept;
 mod introspect;
 mod op;
 mod prepare;
@@ -23,6 +24,7 @@ use taipan_object::InterpreterHooks;
 use taipan_object::prelude::*;
 
 pub use events::MONITORING;
+pub use intercept::intercept;
 pub use introspect::{FrameObject, SYS, Traceback, argument, listing};
 
 pub const HOOKS: InterpreterHooks = InterpreterHooks {

@@ -106,7 +106,11 @@ impl Prepared {
 
     #[cold]
     fn make<'a>(vm: &Vm, code: &'a Code) -> PyResult<&'a Prepared> {
-        let form = if vm.is_recording.get() { Form::Probed } else { Form::Fast };
+        let form = match () {
+            _ if vm.is_metered() => Form::Metered,
+            _ if vm.is_recording.get() => Form::Probed,
+            _ => Form::Fast,
+        };
         let lowered = lower(vm, code, form)?;
         let (local_count, slot_count) = (lowered.local_count as usize, lowered.slot_count as usize);
         let fast = link(code, lowered, form);
@@ -128,6 +132,7 @@ impl Prepared {
             shape_tables: RefCell::default(),
             this: this.clone(),
         });
+        vm.note_growth(prepared.size());
         if form == Form::Probed {
             record::enrol(vm, code, &prepared);
         }
@@ -177,6 +182,11 @@ impl Prepared {
 }
 
 impl CacheOwner for Prepared {
+    fn size(&self) -> usize {
+        let streams = [&self.fast].into_iter().chain(self.plain.get());
+        streams.map(|it| size_of_val(&*it.block) + size_of_val(&*it.sites)).sum()
+    }
+
     fn reset(&self, site: u32) {
         let ip = self.fast.op(site);
         let chosen = fast::start_over(ip);

@@ -110,7 +110,7 @@ pub fn unwind(vm: &Vm, mut exception: Ref<Exception>, mut origin: Origin) -> Nex
         let event = if origin == Origin::Here { Event::Raise } else { Event::Reraise };
         exception = report(vm, exception, |it| events::report(vm, fp, event, Some(it)));
         let offset = if let Origin::At(offset) = origin { offset } else { fp.site().offset };
-        let catcher = || fp.stream().catcher(fp.site().offset);
+        let catcher = || fp.stream().catcher(fp.site().offset).filter(|_| !vm.is_halted());
         if let Some(catcher) = catcher().filter(|_| events::are_wanted(vm)) {
             let ends = [offset, fp.stream().site(fp.stream().op(catcher.op)).offset];
             exception = report(vm, exception, |it| events::report_catch(vm, fp, ends, it));

@@ -18,17 +18,18 @@ pub fn trace(item: &DeriveInput) -> TokenStream {
             return Error::new_spanned(item, "a union cannot be traced").into_compile_error();
         }
     };
-    let for_each_field = |method: TokenStream, extra: TokenStream| {
+    let for_each_field = |method: TokenStream, extra: TokenStream, use_result: TokenStream| {
         let arms = variants.iter().map(|(path, fields)| {
             let members = fields.members();
             let names: Vec<_> = (0..fields.len()).map(|index| format_ident!("field{index}")).collect();
-            quote!(#path { #(#members: #names),* } => { #(::taipan_object::heap::Trace::#method(#names, #extra);)* })
+            quote!(#path { #(#members: #names),* } => { #(#use_result ::taipan_object::heap::Trace::#method(#names, #extra);)* })
         });
         quote!(match self { #(#arms)* })
     };
-    let trace = for_each_field(quote!(trace), quote!(_visitor));
-    let clear_references = for_each_field(quote!(clear_references), quote!());
-    let clear_owned = for_each_field(quote!(clear_owned), quote!());
+    let trace = for_each_field(quote!(trace), quote!(_visitor), quote!());
+    let clear_references = for_each_field(quote!(clear_references), quote!(), quote!());
+    let clear_owned = for_each_field(quote!(clear_owned), quote!(), quote!());
+    let outside_size = for_each_field(quote!(outside_size), quote!(), quote!(_size +=));
     let types = variants.iter().flat_map(|(_, fields)| fields.iter()).map(|field| &field.ty);
     let name = &item.ident;
     let (generics, arguments, bounds) = item.generics.split_for_impl();
@@ -40,6 +41,7 @@ pub fn trace(item: &DeriveInput) -> TokenStream {
             fn trace(&self, _visitor: &mut ::taipan_object::heap::Visitor<'_>) { #trace }
             fn clear_references(&self) { #clear_references }
             fn clear_owned(&mut self) { #clear_owned }
+            fn outside_size(&self) -> usize { let mut _size = 0; #outside_size _size }
         }
     }
 }

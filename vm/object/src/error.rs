@@ -184,7 +184,9 @@ impl Vm {
         message: &str,
         object: Option<&Value>,
     ) {
-        (self.hooks.runtime.report_unraisable)(self, exception, message, object);
+        if !self.is_halted() {
+            (self.hooks.runtime.report_unraisable)(self, exception, message, object);
+        }
     }
 
     /// The `repr` of a value for use in a message. Never raises.

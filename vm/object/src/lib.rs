@@ -15,6 +15,7 @@ pub mod class;
 mod error;
 pub mod heap;
 mod hooks;
+mod limits;
 mod names;
 pub mod native;
 pub mod protocol;
@@ -26,6 +27,7 @@ pub mod watch;
 
 pub use error::{PyResult, Raised};
 pub use hooks::{Hooks, InterpreterHooks, IntrinsicHooks, RuntimeHooks};
+pub use limits::Halt;
 pub use names::{AsName, Name};
 pub use threads::MAIN_THREAD;
 pub use value::{Field, Handle, Ref, Value, Word};

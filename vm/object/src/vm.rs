@@ -13,6 +13,7 @@ use hashbrown::HashMap;
 
 use crate::class::{Builtin, ClassTable, LookupCache, ShapeTable};
 use crate::heap::Heap;
+use crate::limits::Limits;
 use crate::names::Names;
 use crate::threads::Threads;
 use crate::types::{Dict, Exception, Tuple, WeakTable};
@@ -36,6 +37,16 @@ impl Attention {
     pub const MONITOR: Attention = Attention(16);
     /// Either of those.
     pub const EVENTS: Attention = Attention(Attention::TRACE.0 | Attention::MONITOR.0);
+    /// So much has been allocated that the memory limit may have been passed.
+    pub const MEASURE: Attention = Attention(32);
+    /// What cannot wait for the next pending-call check, and so is done before the next op.
+    pub const URGENT: Attention = Attention(Attention::FINALIZE.0 | Attention::MEASURE.0);
+    /// Any of the reasons to halt.
+    pub(crate) const HALT: Attention = Attention(0xf << 8);
+
+    pub(crate) const fn for_halt(reason: u32) -> Attention {
+        Attention(1 << (8 + reason))
+    }
 }
 
 /// The only state that signal handlers and other threads touch.
@@ -177,6 +188,7 @@ pub struct Vm {
     pub thread: ThreadState,
     interrupts: Arc<Interrupts>,
     pub heap: Heap,
+    pub(crate) limits: Limits,
     /// Whether code is lowered with the probes that a profile needs.
     pub is_recording: Cell<bool>,
     /// A buffer that may be taken for building a short string, and put back empty.
@@ -219,6 +231,7 @@ impl Vm {
             },
             interrupts: Arc::default(),
             heap: Heap::new(),
+            limits: Limits::default(),
             is_recording: Cell::new(false),
             scratch_text: Cell::default(),
             pending: Field::empty(),
@@ -286,9 +299,15 @@ impl Vm {
         Ok(namespace)
     }
 
-    /// The pending-call check, for native loops that may run for long.
+    /// The pending-call check, for each turn of a native loop that may run for long.
     #[inline]
     pub fn poll(&self) -> PyResult<()> {
+        self.burn(1)
+    }
+
+    /// As [`Vm::poll`], at no cost in fuel.
+    #[inline(always)]
+    pub fn check_pending(&self) -> PyResult<()> {
         if self.interrupts.any() { self.attend() } else { Ok(()) }
     }
 
@@ -299,6 +318,12 @@ impl Vm {
         }
         if self.interrupts.take(Attention::COLLECT) {
             self.collect_if_due();
+        }
+        self.measure_if_due();
+        if let Some(reason) = self.halt_reason() {
+            // The other threads must have turns in order to halt too.
+            self.offer_turn();
+            return Err(self.halt(reason));
         }
         if self.interrupts.take(Attention::INTERRUPT) {
             (self.hooks.runtime.handle_interrupts)(self)?;

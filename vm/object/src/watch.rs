@@ -13,6 +13,9 @@ pub trait CacheOwner: Any {
 
     /// Resets every cache that assumes particular globals.
     fn reset_globals(&self);
+
+    /// In bytes.
+    fn size(&self) -> usize;
 }
 
 #[derive(Clone)]

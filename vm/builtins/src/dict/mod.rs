@@ -197,7 +197,7 @@ mod methods {
     /// The bytes that the dict takes, without its keys and values.
     #[method]
     fn __sizeof__(dict: &Dict) -> usize {
-        size_of::<Dict>() + dict.buffer_size()
+        size_of::<Dict>() + dict.outside_size()
     }
 
     /// The value for `key`, or else `default`.

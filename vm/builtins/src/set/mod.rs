@@ -156,7 +156,7 @@ mod shared {
     /// The bytes that the set takes, without its items.
     #[method]
     fn __sizeof__(set: &Set) -> usize {
-        size_of::<Set>() + set.buffer_size()
+        size_of::<Set>() + set.outside_size()
     }
 
     /// A set of the same items.

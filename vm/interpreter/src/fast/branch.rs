@@ -30,6 +30,10 @@ fn loop_back(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     if vm.interrupts().any() { fall_back(ip, fp, vm) } else { go(ip.jump(), fp, vm) }
 }
 
+fn burn(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    if vm.try_burn(1) { go(ip.next(), fp, vm) } else { fall_back(ip, fp, vm) }
+}
+
 fn resume(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     if vm.interrupts().any() { fall_back(ip, fp, vm) } else { go(ip.next(), fp, vm) }
 }
@@ -106,6 +110,7 @@ fn jump_on_identity<const WHEN: bool, const A: Mode, const B: Mode>(
 pub fn choose(ip: Ip) -> Option<Choice> {
     use OpKind::*;
     Some(match ip.kind {
+        Burn => variant!(burn),
         Jump => variant!(jump),
         Loop => variant!(loop_back),
         Resume => variant!(resume),

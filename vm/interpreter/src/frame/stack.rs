@@ -109,6 +109,7 @@ fn enter_chunk(vm: &Vm, frame_size: usize) -> bool {
         .map(|chunk| chunk.memory)
         .filter(|memory| size_of_val(&**memory) >= size);
     let memory = spare.unwrap_or_else(|| Box::new_uninit_slice(size / size_of::<Word>()));
+    vm.note_reserved(size_of_val(&*memory) as isize);
     let chunk = in_use
         .push_mut(Chunk { memory, previous: (thread.stack_top.get(), thread.stack_end.get()) });
     let range = chunk.memory.as_mut_ptr_range();
@@ -121,6 +122,7 @@ fn enter_chunk(vm: &Vm, frame_size: usize) -> bool {
 fn leave_chunk(vm: &Vm) {
     let chunks = vm.thread_state::<Chunks>();
     let chunk = chunks.in_use.borrow_mut().pop().expect("the frame started a chunk");
+    vm.note_reserved(-(size_of_val(&*chunk.memory) as isize));
     vm.thread.stack_top.set(chunk.previous.0);
     vm.thread.stack_end.set(chunk.previous.1);
     chunks.spare.replace(Some(chunk));

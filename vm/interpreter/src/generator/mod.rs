@@ -256,7 +256,7 @@ impl Generator {
         if !frame.has(flag::PLAIN)
             && self.resume_point().is_none_or(|point| point == ResumePoint::AfterYield)
         {
-            vm.poll()?;
+            vm.check_pending()?;
         }
         Ok(value)
     }

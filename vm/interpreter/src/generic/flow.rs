@@ -1,6 +1,7 @@
 //! Jumps, the pending-call check, returns and yields.
 
 use taipan_bytecode::ResumePoint;
+use taipan_object::Halt;
 use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
@@ -16,12 +17,16 @@ pub fn nothing(_: Context<'_>, []: [Value; 0]) -> PyResult<()> {
     Ok(())
 }
 
+pub fn burn(cx: Context<'_>, []: [Value; 0]) -> PyResult<()> {
+    if cx.vm.try_burn(1) { Ok(()) } else { Err(cx.vm.halt(Halt::Fuel)) }
+}
+
 pub fn jump(_: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
     Ok(Flow::Jump)
 }
 
 pub fn loop_back(cx: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
-    cx.vm.poll().map(|()| Flow::Jump)
+    cx.vm.check_pending().map(|()| Flow::Jump)
 }
 
 pub fn jump_on_truth(cx: Context<'_>, [condition]: [Value; 1]) -> PyResult<Flow> {
@@ -44,12 +49,15 @@ pub fn resume(cx: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
     let event = if point == ResumePoint::Start as u32 { Event::Start } else { Event::Resume };
     events::report(cx.vm, cx.fp, event, None)?;
     if point <= ResumePoint::AfterYield as u32 {
-        cx.vm.poll()?;
+        cx.vm.check_pending()?;
     }
     Ok(listener_jump(cx).unwrap_or(Flow::Next))
 }
 
 pub fn step(cx: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
+    if cx.ip.next().kind == OpKind::Loop {
+        burn(cx, [])?;
+    }
     if events::are_wanted(cx.vm) {
         events::step(cx.vm, cx.fp)?;
     }

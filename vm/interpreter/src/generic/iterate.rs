@@ -13,7 +13,7 @@ pub fn get_iterator(cx: Context<'_>, [iterable]: [Value; 1]) -> PyResult {
 }
 
 pub fn for_iter(cx: Context<'_>, [iterator]: [Value; 1]) -> PyResult<Flow> {
-    cx.vm.poll()?;
+    cx.vm.check_pending()?;
     let generator = Generator::in_object(&iterator, &[Builtin::Generator]);
     if let Some(generator) = generator.filter(|generator| generator.can_resume()) {
         return Generator::enter(generator, cx.vm, Ok(Value::NONE), false).map(Flow::Moved);

@@ -212,6 +212,7 @@ pub mod handlers {
         BuildString => format::build_string,
         BuildTemplate => format::template,
         BuildTuple => build::tuple,
+        Burn => flow::burn,
         Call => call::call,
         CallFunctionEx => call::call_unpacked,
         CallIntrinsic1 => intrinsic::unary,

@@ -141,6 +141,7 @@ impl Heap {
                 moved.as_ref().position.set(position);
             }
             self.pressure.set(self.pressure.get().saturating_sub(page.as_ref().size()));
+            page.as_ref().vm().note_release(page.as_ref().size());
             Page::deallocate(page);
         }
     }
@@ -183,6 +184,18 @@ impl Heap {
         self.pressure.get() > self.collect_at.get()
     }
 
+    pub(crate) fn is_collecting(&self) -> bool {
+        self.collecting.get()
+    }
+
+    /// The bytes of the buffers that objects own.
+    pub(crate) fn outside_size(&self) -> usize {
+        let pages = self.pages.borrow();
+        // SAFETY: listed pages are alive, and the layout is the object's own.
+        let objects = pages.iter().flat_map(|page| unsafe { page.as_ref() }.objects());
+        objects.map(|header| unsafe { (header.layout().outside_size)(header.word()) }).sum()
+    }
+
     /// The bytes that pages take.
     pub fn size(&self) -> usize {
         // SAFETY: listed pages are alive.
@@ -198,9 +211,15 @@ impl Drop for Heap {
 }
 
 impl Vm {
-    /// Room for an object of `bytes`, or `None` if the system has none.
+    /// Room for an object of a size that the program chose.
     #[inline(always)]
-    pub(crate) fn try_allocate(&self, bytes: usize, cyclic: bool) -> Option<NonNull<Header>> {
+    pub(crate) fn try_allocate(&self, bytes: usize, cyclic: bool) -> PyResult<NonNull<Header>> {
+        self.check_room(bytes)?;
+        self.find_room(bytes, cyclic).ok_or_else(|| self.memory_error())
+    }
+
+    #[inline(always)]
+    fn find_room(&self, bytes: usize, cyclic: bool) -> Option<NonNull<Header>> {
         match SizeClass::new(bytes, cyclic) {
             Some(class) => self.heap.pop_cell(class).or_else(|| self.refill(class)),
             None => self.allocate_large(bytes, cyclic),
@@ -210,7 +229,7 @@ impl Vm {
     /// As [`Vm::try_allocate`], for sizes that the program does not choose or has already got.
     #[inline(always)]
     pub(crate) fn allocate(&self, bytes: usize, cyclic: bool) -> NonNull<Header> {
-        self.try_allocate(bytes, cyclic).unwrap_or_else(|| out_of_memory())
+        self.find_room(bytes, cyclic).unwrap_or_else(|| out_of_memory())
     }
 
     /// Moves an object of a builtin class, with no attribute words, into the heap.
@@ -292,6 +311,7 @@ impl Vm {
         page.position.set(pages.len());
         pages.push(pointer);
         self.add_pressure(page.size());
+        self.note_growth(page.size());
         Some(pointer)
     }
 
@@ -306,8 +326,13 @@ impl Vm {
     /// Reserves room in a buffer whose size the program chose, or raises MemoryError.
     pub fn reserve<T>(&self, buffer: &mut Vec<T>, additional: usize) -> PyResult<()> {
         let before = buffer.capacity();
+        if additional <= before - buffer.len() {
+            return Ok(());
+        }
+        self.check_room(additional.saturating_mul(size_of::<T>()))?;
         buffer.try_reserve(additional).map_err(|_| self.memory_error())?;
         let bytes = (buffer.capacity() - before) * size_of::<T>();
+        self.note_growth(bytes);
         if bytes >= PAGE_SIZE {
             // Dead cycles may hold such buffers. Most die by counting, so they weigh less.
             self.add_pressure(bytes / 8);

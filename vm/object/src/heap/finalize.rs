@@ -24,7 +24,7 @@ impl Vm {
         while self.interrupts().take(Attention::FINALIZE) {
             // Finalizers that these queue in turn run inside them, or in the next round.
             let batch = self.heap.finalizers.take();
-            batch.into_iter().for_each(|finalizer| self.run_finalizer(finalizer));
+            batch.into_iter().filter(|_| !self.is_halted()).for_each(|it| self.run_finalizer(it));
         }
         self.pending.replace(pending);
     }

@@ -165,6 +165,7 @@ pub struct Layout {
     pub(crate) drop: unsafe fn(Word),
     pub(crate) trace: unsafe fn(Word, &mut Visitor<'_>),
     pub(crate) clear: unsafe fn(Word),
+    pub(crate) outside_size: unsafe fn(Word) -> usize,
     pub(crate) wants_finalizer: unsafe fn(Word) -> bool,
 }
 
@@ -184,6 +185,7 @@ impl Layout {
             },
             trace: |word, visitor| unsafe { word.object::<O>().trace(visitor) },
             clear: |word| unsafe { word.object::<O>().clear_references() },
+            outside_size: |word| unsafe { word.object::<O>().outside_size() },
             wants_finalizer: |word| unsafe { word.object::<O>().wants_finalizer() },
         }
     }
@@ -331,6 +333,10 @@ impl<T: Trace> Trace for Native<T> {
 
     fn clear_references(&self) {
         self.payload.clear_references();
+    }
+
+    fn outside_size(&self) -> usize {
+        self.payload.outside_size()
     }
 
     fn wants_finalizer(&self) -> bool {

@@ -40,6 +40,11 @@ pub trait Trace {
         self.clear_references();
     }
 
+    /// The bytes of the buffers that it owns, for the memory limit.
+    fn outside_size(&self) -> usize {
+        0
+    }
+
     /// For a payload whose class has `__del__`: false if calling it would do nothing.
     fn wants_finalizer(&self) -> bool {
         true
@@ -81,6 +86,10 @@ impl<H: Handle> Trace for Field<H> {
 impl<T: Trace> Trace for RefCell<T> {
     const CAN_REFER: bool = T::CAN_REFER;
 
+    fn outside_size(&self) -> usize {
+        self.try_borrow().map_or(0, |contents| contents.outside_size())
+    }
+
     fn trace(&self, visitor: &mut Visitor<'_>) {
         if let Ok(contents) = self.try_borrow() {
             contents.trace(visitor);
@@ -95,6 +104,10 @@ impl<T: Trace> Trace for RefCell<T> {
 }
 
 impl<T: Trace + ?Sized> Trace for Box<T> {
+    fn outside_size(&self) -> usize {
+        size_of_val::<T>(self) + T::outside_size(self)
+    }
+
     fn trace(&self, visitor: &mut Visitor<'_>) {
         T::trace(self, visitor);
     }
@@ -109,7 +122,7 @@ impl<T: Trace + ?Sized> Trace for Box<T> {
 }
 
 macro_rules! collections {
-    ($([$($generics:tt)*] $collection:ty: |$it:ident| $items:expr, $empty:expr;)*) => {$(
+    ($([$($generics:tt)*] $collection:ty: |$it:ident| $items:expr, $empty:expr, $capacity:expr;)*) => {$(
         impl<T: Trace, $($generics)*> Trace for $collection {
             fn trace(&self, visitor: &mut Visitor<'_>) {
                 let $it = self;
@@ -125,18 +138,23 @@ macro_rules! collections {
                 let $it = self;
                 $empty;
             }
+
+            fn outside_size(&self) -> usize {
+                let $it = self;
+                $capacity * size_of::<T>() + $items.map(Trace::outside_size).sum::<usize>()
+            }
         }
     )*};
 }
 
 collections! {
-    [] Option<T>: |it| it.iter(), it.take();
-    [] OnceCell<T>: |it| it.get().into_iter(), it.take();
-    [] Vec<T>: |it| it.iter(), it.clear();
-    [] VecDeque<T>: |it| it.iter(), it.clear();
-    [] [T]: |it| it.iter(), it.iter_mut().for_each(Trace::clear_owned);
-    [const N: usize] [T; N]: |it| it.iter(), it.iter_mut().for_each(Trace::clear_owned);
-    [K, S] hashbrown::HashMap<K, T, S>: |it| it.values(), it.clear();
+    [] Option<T>: |it| it.iter(), it.take(), 0;
+    [] OnceCell<T>: |it| it.get().into_iter(), it.take(), 0;
+    [] Vec<T>: |it| it.iter(), it.clear(), it.capacity();
+    [] VecDeque<T>: |it| it.iter(), it.clear(), it.capacity();
+    [] [T]: |it| it.iter(), it.iter_mut().for_each(Trace::clear_owned), 0;
+    [const N: usize] [T; N]: |it| it.iter(), it.iter_mut().for_each(Trace::clear_owned), 0;
+    [K, S] hashbrown::HashMap<K, T, S>: |it| it.values(), it.clear(), it.capacity();
 }
 
 impl<A: Trace, B: Trace> Trace for (A, B) {
@@ -175,18 +193,26 @@ impl<T> DerefMut for Untraced<T> {
 }
 
 macro_rules! without_references {
-    ($([$($generics:tt)*] $leaf:ty,)* ; $($plain:ty),*) => {
+    ($([$($generics:tt)*] $leaf:ty $(: |$it:ident| $size:expr)?,)* ; $($plain:ty),*) => {
         $(impl<$($generics)*> Trace for $leaf {
             const CAN_REFER: bool = false;
 
             fn trace(&self, _: &mut Visitor<'_>) {}
+
+            $(fn outside_size(&self) -> usize {
+                let $it = self;
+                $size
+            })?
         })*
         $(without_references!([] $plain, ;);)*
     };
 }
 
 without_references! {
-    [T] Untraced<T>, [T: Copy] Cell<T>, [T: ?Sized] &'static T,;
-    (), bool, char, u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64, String, Header,
-    taipan_text::TextBuf, dashu_int::IBig, taipan_bytecode::Bytecode
+    [T] Untraced<T>, [T: Copy] Cell<T>, [T: ?Sized] &'static T,
+    [] String: |it| it.capacity(),
+    [] taipan_text::TextBuf: |it| it.byte_len(),
+    [] dashu_int::IBig: |it| size_of_val(it.as_sign_words().1),
+    [] taipan_bytecode::Bytecode: |it| it.instructions.len() + it.line_table.len(),;
+    (), bool, char, u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64, Header
 }

@@ -126,6 +126,7 @@ impl Vm {
 
     /// Raises unless an int of so many bits may be made.
     pub fn check_int_size(&self, bits: u64) -> PyResult<()> {
+        self.check_room((bits / 8) as usize)?;
         match bits {
             ..=MOST_BITS => Ok(()),
             _ if bits < i64::MAX as u64 => Err(self.memory_error()),

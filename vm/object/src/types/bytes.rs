@@ -58,16 +58,14 @@ impl Vm {
     }
 
     pub fn try_new_bytes(&self, contents: &[u8]) -> PyResult<Ref<Bytes>> {
-        let cell = self.try_allocate(Bytes::size_for(contents.len()), false);
-        let cell = cell.ok_or_else(|| self.memory_error())?;
+        let cell = self.try_allocate(Bytes::size_for(contents.len()), false)?;
         // SAFETY: the cell has room.
         Ok(unsafe { Bytes::write(cell, Header::new(ShapeId::BYTES), contents) })
     }
 
     pub fn concat_bytes(&self, first: &[u8], second: &[u8]) -> PyResult<Ref<Bytes>> {
         let len = first.len() + second.len();
-        let cell =
-            self.try_allocate(Bytes::size_for(len), false).ok_or_else(|| self.memory_error())?;
+        let cell = self.try_allocate(Bytes::size_for(len), false)?;
         // SAFETY: the cell has room for both parts.
         unsafe {
             let bytes = write_object(

@@ -258,5 +258,9 @@ fn looks_like_name(text: &Text) -> bool {
 
 /// As in CPython, the collector does not look inside code.
 impl Trace for Code {
+    fn outside_size(&self) -> usize {
+        self.bytecode.outside_size() + self.prepared.get().map_or(0, |prepared| prepared.size())
+    }
+
     fn trace(&self, _: &mut Visitor<'_>) {}
 }

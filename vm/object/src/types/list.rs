@@ -229,11 +229,16 @@ impl Value {
 impl Vm {
     #[inline]
     pub fn new_list(&self, items: Vec<Value>) -> Ref<List> {
+        self.note_growth(items.capacity() * size_of::<Value>());
         self.place(true, List { header: Header::new(ShapeId::LIST), items: UnsafeCell::new(items) })
     }
 }
 
 impl Trace for List {
+    fn outside_size(&self) -> usize {
+        self.capacity() * size_of::<Value>()
+    }
+
     fn trace(&self, visitor: &mut Visitor<'_>) {
         self.with(|items| items.trace(visitor));
     }

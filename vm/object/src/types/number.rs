@@ -151,6 +151,7 @@ impl Vm {
 
     #[inline(never)]
     fn box_int(&self, number: IBig) -> Value {
+        self.note_growth(number.outside_size());
         self.place(false, BigInt::new(Header::new(ShapeId::INT), number)).into()
     }
 

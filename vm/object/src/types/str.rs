@@ -295,9 +295,10 @@ impl Vm {
     #[inline]
     pub fn check_str_size(&self, byte_len: usize) -> PyResult<()> {
         if byte_len > Str::LONGEST {
+            self.check_room(byte_len)?;
             return Err(self.raise(Builtin::MemoryError, "a string cannot be longer than 4 GiB"));
         }
-        Ok(())
+        self.check_room(byte_len)
     }
 
     /// The strings among `items`, with `separator` between them.
@@ -313,8 +314,7 @@ impl Vm {
             return Ok(self.empty_str().to_ref());
         }
         self.check_str_size(byte_len)?;
-        let cell =
-            self.try_allocate(Str::size_for(byte_len), false).ok_or_else(|| self.memory_error())?;
+        let cell = self.try_allocate(Str::size_for(byte_len), false)?;
         // SAFETY: the cell has room for what was just measured, and all of that is written.
         unsafe {
             let joined =

@@ -300,11 +300,6 @@ impl Dict {
         self.entries().map(|(key, _, value)| (key, value))
     }
 
-    /// The bytes that the entries take.
-    pub fn buffer_size(&self) -> usize {
-        self.table().entries.capacity() * (size_of::<table::Entry>() + size_of::<u32>())
-    }
-
     /// Adds the items of a mapping: an object with `keys`. With `overwrite` off, stops at the first
     /// key that is already here, and returns it.
     pub fn merge(&self, vm: &Vm, mapping: &Value, overwrite: bool) -> PyResult<Option<Value>> {
@@ -318,6 +313,7 @@ impl Dict {
             return Ok(None);
         };
         if self.is_empty() {
+            vm.charge(other.outside_size())?;
             let copy = other.table().clone();
             self.change_keys(|table| *table = copy);
             return Ok(None);
@@ -344,6 +340,7 @@ impl Vm {
 
     /// For as many entries as some existing object has.
     pub fn new_dict_with_capacity(&self, capacity: usize) -> Ref<Dict> {
+        self.note_growth(capacity * size_of::<table::Entry>());
         self.place(
             true,
             Dict::with_table(Header::new(ShapeId::DICT), Table::with_capacity(capacity)),
@@ -354,6 +351,7 @@ impl Vm {
     pub fn copy_dict(&self, dict: &Dict) -> Ref<Dict> {
         let mut table = dict.table().clone();
         table.compact();
+        self.note_growth(table.size());
         self.place(true, Dict::with_table(Header::new(ShapeId::DICT), table))
     }
 
@@ -365,6 +363,10 @@ impl Vm {
 }
 
 impl Trace for Dict {
+    fn outside_size(&self) -> usize {
+        self.table().size()
+    }
+
     fn trace(&self, visitor: &mut Visitor<'_>) {
         for entry in &self.table().entries {
             entry.key.trace(visitor);

@@ -38,6 +38,11 @@ impl Table {
         Table { entries: Vec::with_capacity(capacity), ..Table::default() }
     }
 
+    /// In bytes.
+    pub(super) fn size(&self) -> usize {
+        self.entries.capacity() * size_of::<Entry>() + self.index.allocation_size()
+    }
+
     /// The position of the first live entry with this hash that `matches`.
     #[inline(always)]
     pub(super) fn find(&self, hash: i64, mut matches: impl FnMut(&Entry) -> bool) -> Option<usize> {

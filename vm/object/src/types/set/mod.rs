@@ -45,8 +45,13 @@ impl Set {
 
     #[inline(always)]
     fn change<T>(&self, change: impl FnOnce(&mut Table) -> T) -> T {
+        let before = self.outside_size();
         // SAFETY: by the invariant.
-        change(unsafe { &mut *self.table.get() })
+        let result = change(unsafe { &mut *self.table.get() });
+        if self.outside_size() > before {
+            self.header.vm().note_growth(self.outside_size() - before);
+        }
+        result
     }
 
     #[inline(always)]
@@ -302,11 +307,6 @@ impl Set {
         }
     }
 
-    /// The bytes that the table takes.
-    pub fn buffer_size(&self) -> usize {
-        size_of_val(&*self.table().slots)
-    }
-
     /// The hash of a `frozenset`, which no order of the keys changes.
     pub fn frozen_hash(&self) -> i64 {
         if self.memo.get() == -1 {
@@ -335,6 +335,11 @@ impl Vm {
 }
 
 impl Trace for Set {
+    #[inline(always)]
+    fn outside_size(&self) -> usize {
+        size_of_val(&*self.table().slots)
+    }
+
     fn trace(&self, visitor: &mut Visitor<'_>) {
         self.table().slots.iter().for_each(|slot| slot.key.trace(visitor));
     }

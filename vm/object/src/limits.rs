@@ -1,0 +1,196 @@
+//! Stopping a program that has used up its time, fuel or memory.
+//!
+//! A VM that has *halted* fails every pending-call check, runs no `except` or `finally` block and no
+//! finalizer, and so unwinds to its host whatever the program does.
+//!
+//! Buffers outside the heap's pages are not counted as they come and go. Growth only draws on an
+//! allowance, and when that runs out, the next op waits while the heap is measured.
+
+use std::cell::Cell;
+
+use crate::class::Builtin;
+use crate::{Attention, PyResult, Raised, Vm};
+
+/// Near the limit, the heap is measured once for each such fraction of it that is allocated.
+const LEAST_ALLOWANCE: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Halt {
+    Time,
+    Fuel,
+    Memory,
+    /// The host has asked.
+    Cancelled,
+}
+
+impl Halt {
+    const ALL: [Halt; 4] = [Halt::Time, Halt::Fuel, Halt::Memory, Halt::Cancelled];
+
+    /// What another thread requests in order to halt a VM.
+    pub const fn attention(self) -> Attention {
+        Attention::for_halt(self as u32)
+    }
+}
+
+pub(crate) struct Limits {
+    fuel: Cell<i64>,
+    is_metered: Cell<bool>,
+    memory: Cell<usize>,
+    /// The bytes that may be allocated before the heap is measured again.
+    allowance: Cell<isize>,
+    /// Memory that belongs to no object, and that is counted exactly.
+    reserved: Cell<usize>,
+}
+
+impl Default for Limits {
+    fn default() -> Limits {
+        Limits {
+            fuel: Cell::new(i64::MAX),
+            is_metered: Cell::new(false),
+            memory: Cell::new(usize::MAX),
+            allowance: Cell::new(isize::MAX),
+            reserved: Cell::new(0),
+        }
+    }
+}
+
+impl Vm {
+    #[inline(always)]
+    pub fn is_halted(&self) -> bool {
+        self.interrupts().has(Attention::HALT)
+    }
+
+    pub fn halt_reason(&self) -> Option<Halt> {
+        Halt::ALL.into_iter().find(|reason| self.interrupts().has(reason.attention()))
+    }
+
+    /// Halts, and raises the exception that stands for the reason.
+    #[cold]
+    pub fn halt(&self, reason: Halt) -> Raised {
+        self.interrupts().request(reason.attention());
+        match reason {
+            Halt::Time => self.raise(Builtin::TimeoutError, "the time limit was reached"),
+            Halt::Fuel => self.raise(Builtin::TimeoutError, "the fuel ran out"),
+            Halt::Memory => self.raise(Builtin::MemoryError, "the memory limit was reached"),
+            Halt::Cancelled => self.raise_with(Builtin::KeyboardInterrupt, &[]),
+        }
+    }
+
+    /// Lets a halted VM, which has no frames left, run again.
+    pub fn end_halt(&self) {
+        self.run_finalizers();
+        self.thread.handled().take();
+        self.interrupts().take(Attention::HALT);
+    }
+
+    /// Makes the calls and loops of code that first runs from now on burn fuel.
+    pub fn start_metering(&self) {
+        self.limits.is_metered.set(true);
+    }
+
+    pub fn is_metered(&self) -> bool {
+        self.limits.is_metered.get()
+    }
+
+    pub fn fuel(&self) -> u64 {
+        self.limits.fuel.get().max(0) as u64
+    }
+
+    pub fn set_fuel(&self, units: u64) {
+        self.limits.fuel.set(units.try_into().unwrap_or(i64::MAX));
+    }
+
+    /// Says whether there was enough fuel. A unit is a call, a turn of a loop, or as much work.
+    #[inline(always)]
+    pub fn try_burn(&self, units: u32) -> bool {
+        self.limits.fuel.update(|fuel| fuel - i64::from(units));
+        self.limits.fuel.get() >= 0
+    }
+
+    /// The pending-call check, for native code that has done so many units of work since its last.
+    #[inline(always)]
+    pub fn burn(&self, units: u32) -> PyResult<()> {
+        if self.try_burn(units) { self.check_pending() } else { Err(self.halt(Halt::Fuel)) }
+    }
+
+    /// In bytes. Use may pass it by one allocation, which is itself no larger, until the next op.
+    pub fn set_memory_limit(&self, limit: Option<usize>) {
+        self.limits.memory.set(limit.unwrap_or(usize::MAX));
+        self.grant_allowance(self.memory_in_use());
+    }
+
+    /// Visits every object.
+    pub fn memory_in_use(&self) -> usize {
+        self.heap.size() + self.heap.outside_size() + self.limits.reserved.get()
+    }
+
+    fn grant_allowance(&self, in_use: usize) {
+        let limit = self.limits.memory.get();
+        let allowance = limit.saturating_sub(in_use).max(limit / LEAST_ALLOWANCE);
+        self.limits.allowance.set(allowance.try_into().unwrap_or(isize::MAX));
+    }
+
+    /// For memory that has been allocated already, and that some object's
+    /// [`Trace::outside_size`](crate::heap::Trace::outside_size) includes.
+    #[inline(always)]
+    pub fn note_growth(&self, bytes: usize) {
+        self.limits.allowance.update(|allowance| allowance.wrapping_sub_unsigned(bytes));
+        if self.limits.allowance.get() < 0 {
+            self.interrupts().request(Attention::MEASURE);
+        }
+    }
+
+    pub(crate) fn note_release(&self, bytes: usize) {
+        self.limits.allowance.update(|allowance| allowance.saturating_add_unsigned(bytes));
+    }
+
+    /// For memory that belongs to no object. `bytes` is negative when it is given back.
+    pub fn note_reserved(&self, bytes: isize) {
+        self.limits.reserved.update(|reserved| reserved.saturating_add_signed(bytes));
+        self.note_growth(bytes.max(0) as usize);
+    }
+
+    /// Halts unless an allocation of a size that the program chose may go ahead.
+    #[inline]
+    pub fn check_room(&self, bytes: usize) -> PyResult<()> {
+        if bytes as i128 <= self.limits.allowance.get() as i128 {
+            return Ok(());
+        }
+        self.check_overdraft(bytes)
+    }
+
+    #[cold]
+    fn check_overdraft(&self, bytes: usize) -> PyResult<()> {
+        let limit = self.limits.memory.get();
+        // What has been drawn may be free again by now, so only a gross excess is certain.
+        let overdraft = self.limits.allowance.get().min(0).unsigned_abs();
+        if limit != usize::MAX && (self.is_halted() || bytes.saturating_add(overdraft) > limit) {
+            return Err(self.halt(self.halt_reason().unwrap_or(Halt::Memory)));
+        }
+        Ok(())
+    }
+
+    /// [`Vm::check_room`] and [`Vm::note_growth`] together, for a buffer that is yet to be made.
+    #[inline]
+    pub fn charge(&self, bytes: usize) -> PyResult<()> {
+        self.check_room(bytes).map(|()| self.note_growth(bytes))
+    }
+
+    /// Answers [`Attention::MEASURE`]. Collects once before it halts.
+    pub fn measure_if_due(&self) {
+        if self.heap.is_collecting() || !self.interrupts().take(Attention::MEASURE) {
+            return;
+        }
+        let limit = self.limits.memory.get();
+        let mut in_use = if limit == usize::MAX { 0 } else { self.memory_in_use() };
+        if in_use > limit {
+            self.grant_allowance(in_use);
+            self.collect();
+            in_use = self.memory_in_use();
+        }
+        self.grant_allowance(in_use);
+        if in_use > limit {
+            self.interrupts().request(Halt::Memory.attention());
+        }
+    }
+}
