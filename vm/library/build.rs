@@ -29,7 +29,29 @@ const LEFT_OUT: [&str; 9] = [
 ];
 
 /// A file, some text in it, and the text that takes its place.
-const PATCHES: [(&str, &str, &str); 4] = [
+const PATCHES: &[(&str, &str, &str)] = &[
+    // The executable need not be inside the active virtual environment.
+    (
+        "site.py",
+        "        executable = sys.executable\n",
+        "        executable = sys.executable if sys.prefix == sys.base_prefix else f'{sys.prefix}/bin/python'\n",
+    ),
+    // The error says so if the module is there as a C extension.
+    (
+        "importlib/_bootstrap.py",
+        "raise ModuleNotFoundError(f'{_ERR_MSG_PREFIX}{name!r}', name=name)",
+        "_imp._raise_missing(name, path)",
+    ),
+    // A damaged cache is compiled again.
+    (
+        "importlib/_bootstrap_external.py",
+        "return _compile_bytecode(bytes_data, name=fullname,
+                                                 bytecode_path=bytecode_path,
+                                                 source_path=source_path)",
+        "try:
+                            return _compile_bytecode(bytes_data, fullname, bytecode_path, source_path)
+                        except (EOFError, TypeError, ValueError): pass",
+    ),
     ("site.py", "'RustPython'", "'Python'"),
     ("site.py", "lib/rustpython", "lib/python"),
     ("sysconfig/__init__.py", "'RustPython'", "'Python'"),
@@ -49,7 +71,7 @@ fn sources() -> Result<BTreeMap<String, String>, Box<dyn Error>> {
             }
         }
     }
-    for (path, old, new) in PATCHES {
+    for &(path, old, new) in PATCHES {
         let source = sources.get_mut(path).filter(|source| source.contains(old));
         let source = source.ok_or(format!("{path} no longer contains {old}"))?;
         *source = source.replace(old, new);

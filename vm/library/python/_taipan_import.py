@@ -68,8 +68,12 @@ def make_spec(name, origin, locations):
     """Describe a module: built in if `origin` is None, and a package if it has `locations`."""
     if origin is None:
         return _bootstrap.ModuleSpec(name, _bootstrap.BuiltinImporter, origin="built-in")
-    is_embedded = origin.startswith(sys._stdlib_dir + "/")
-    loader = LibraryLoader if is_embedded else _external.SourceFileLoader
+    if origin.startswith(sys._stdlib_dir + "/"):
+        loader = LibraryLoader
+    elif origin.endswith(".pyc"):
+        loader = _external.SourcelessFileLoader
+    else:
+        loader = _external.SourceFileLoader
     spec = _bootstrap.ModuleSpec(name, loader(name, origin), origin=origin)
     spec.submodule_search_locations = locations
     spec.has_location = True

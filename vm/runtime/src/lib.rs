@@ -6,9 +6,10 @@
 mod builtins;
 mod config;
 mod import;
+mod installation;
 mod marshal;
-
 mod program;
+mod prompt;
 mod report;
 mod shutdown;
 mod syntax;
@@ -21,8 +22,9 @@ use taipan_host::Host;
 use taipan_object::prelude::*;
 use taipan_object::{Hooks, RuntimeHooks};
 
-pub use config::{Config, VERSION};
-pub use program::{Exit, Program};
+pub use config::{Config, HashCheck, VERSION};
+pub use program::{Exit, Observer, Program};
+pub use prompt::{Complete, Completions, LineEditor, Typed};
 pub use taipan_compiler::Mode;
 
 static HOOKS: Hooks = Hooks {
@@ -84,6 +86,12 @@ impl Runtime {
             syntax::compile_text(vm, source, &syntax::options(vm, Text::new("<string>"), mode))?;
         program::run_in(vm, code, program::main_namespace(vm)?)
     }
+}
+
+/// `sys.version`.
+pub fn version() -> String {
+    let [major, minor, micro] = VERSION;
+    format!("{major}.{minor}.{micro} (main) [Taipan {}]", env!("CARGO_PKG_VERSION"))
 }
 
 fn config(vm: &Vm) -> &Config {

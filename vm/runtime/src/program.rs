@@ -1,14 +1,15 @@
 //! Runs a program as `__main__`, from start to exit.
 
-use std::ffi::CString;
-
 use taipan_builtins::os::fs_decode;
 use taipan_bytecode::marshal::PYC_MAGIC;
 use taipan_compiler::Mode;
+use taipan_compiler::source::normalize_newlines;
 use taipan_object::prelude::*;
 
-use crate::import::{Deferred, modules};
-use crate::{Runtime, builtins, config, host, marshal, report, shutdown, syntax, sys};
+use crate::import::{self, Deferred, modules};
+use crate::{
+    Runtime, builtins, config, host, installation, marshal, prompt, report, shutdown, syntax, sys,
+};
 
 pub enum Program<'a> {
     /// The absolute path of a file, and its contents: source or a `.pyc`.
@@ -36,20 +37,60 @@ pub enum Exit {
 
 /// The status when output could not be written at exit.
 const FLUSH_FAILED: i32 = 120;
-const PYC_HEADER_SIZE: usize = 16;
+const UNDECODABLE: &[u8] = b"Unable to decode the command from the command line:\n";
+
+/// Told where the program's own work begins and ends.
+pub trait Observer {
+    /// Start-up is over, and a script is compiled.
+    fn begin(&mut self, _: &Vm) {}
+    /// The program and its threads have ended, in whatever way. Its modules are still whole.
+    fn end(&mut self, _: &Vm) {}
+}
+
+impl Observer for () {}
 
 impl Runtime {
     /// Runs the program, reports how it failed if it did, and finalizes the VM.
-    pub fn run(&self, program: &Program<'_>) -> Exit {
+    pub fn run(&self, program: &Program<'_>, observer: &mut dyn Observer) -> Exit {
         let vm = self.vm();
-        let outcome = start(vm).and_then(|()| run(vm, program));
-        if !config(vm).interactive || matches!(program, Program::Interactive) {
-            return self.finish(outcome);
+        if let Err(raised) = start(vm) {
+            return self.finish(Err(raised));
         }
-        if let Err(raised) = outcome {
-            report::uncaught(vm, vm.catch(raised));
+        let mut outcome = run(vm, program, observer).map_err(|raised| vm.catch(raised));
+        if !matches!(program, Program::Interactive) && wants_prompt(vm) {
+            outcome.err().map(|exception| report::show_uncaught(vm, &exception));
+            outcome = prompt::run(vm).map_err(|raised| vm.catch(raised));
         }
-        self.finish(run(vm, &Program::Interactive))
+        // The report of an exception is not the program's work, but it must not wait for threads.
+        let has_threads = vm.has_started_threads();
+        if !has_threads {
+            observer.end(vm);
+        }
+        let exit = outcome.map_or_else(|error| report::uncaught(vm, error), |()| Exit::Status(0));
+        shutdown::join_threads(vm);
+        if has_threads {
+            observer.end(vm);
+        }
+        if shutdown::finalize(vm) { exit } else { Exit::Status(FLUSH_FAILED) }
+    }
+
+    /// The text that code with this file name was compiled from.
+    pub fn source_of(vm: &Vm, filename: &str) -> Option<String> {
+        if let Some(command) = report::command_source(vm).filter(|_| filename == "<string>") {
+            return Some(command);
+        }
+        let contents = match import::embedded(Text::new(filename)) {
+            Some(file) => file.source().to_vec(),
+            None => {
+                // A pipe has been read already, and a second read would wait.
+                installation::status(vm, filename.as_bytes())
+                    .ok()
+                    .filter(|it| it.is_regular_file())?;
+                host(vm).files().ok()?.read(filename.as_bytes()).ok()?
+            }
+        };
+        let text = syntax::decode(vm, &contents, Text::new(filename));
+        Some(normalize_newlines(&text.map_err(|raised| vm.catch(raised)).ok()?).into())
     }
 
     /// Prints each code object of a script, with the ops that it is lowered to.
@@ -73,80 +114,106 @@ fn start(vm: &Vm) -> PyResult<()> {
     if host(vm).signals().is_ok() {
         taipan_modules::signal::install(vm)?;
     }
-    let needs_site = !config(vm).no_site && has_site_packages(vm).is_some();
-    let needs_warnings = !config(vm).warning_options.is_empty();
-    if !needs_site && !needs_warnings {
-        return Ok(());
+    let config = config(vm);
+    // Builtins look for these flags in `sys`. A wrong encoding is reported before the program runs.
+    let is_strict = config.dev_mode || config.warn_default_encoding || config.bytes_warning > 0;
+    if is_strict || !config.stream_encoding.is_empty() {
+        sys::module(vm)?;
     }
-    // The program's own folder must neither shadow these modules nor be rewritten by `site`.
-    let path = sys::required(vm, "path")?;
-    let home = config(vm)
-        .home
-        .as_ref()
-        .map(|_| vm.call_method(&path, "pop", &[Value::small_int(0)]))
-        .transpose()?;
-    for (module, is_needed) in [("site", needs_site), ("warnings", needs_warnings)] {
-        is_needed.then(|| vm.import(module)).transpose()?;
-    }
-    home.map_or(Ok(()), |home| {
-        vm.call_method(&path, "insert", &[Value::small_int(0), home]).map(drop)
-    })
-}
-
-/// Whether `site` would add to `sys.path`: in a virtual environment, or for a user's own packages.
-fn has_site_packages(vm: &Vm) -> Option<()> {
-    let (files, environment) = (host(vm).files().ok()?, host(vm).environment().ok()?);
-    let exists = |path: Vec<u8>| {
-        CString::new(path).is_ok_and(|path| files.status(path.as_c_str().into(), true).is_ok())
-    };
-    let user_base = environment
-        .get("PYTHONUSERBASE")
-        .or_else(|| Some([&environment.get("HOME")?, &b"/.local"[..]].concat()));
-    let user_site = user_base
-        .filter(|_| !config(vm).no_user_site)
-        .map(|base| [&base, &b"/lib/python3.14/site-packages"[..]].concat());
-    (sys::virtual_environment(vm).is_some() || user_site.is_some_and(exists)).then_some(())
-}
-
-fn run(vm: &Vm, program: &Program<'_>) -> PyResult<()> {
-    let namespace = main_namespace(vm)?;
-    let run_module = |name: &[u8], sets_argv: bool| {
-        let arguments = [fs_decode(vm, name).into(), sets_argv.into()];
-        vm.call(&vm.import_from("runpy", "_run_module_as_main")?, &arguments).map(drop)
-    };
-    let (filename, contents) = match *program {
-        Program::Module(name) => return run_module(name, true),
-        Program::Archive => return run_module(b"__main__", false),
-        Program::Interactive => {
-            return vm
-                .call(&vm.import_from("_taipan_prompt", "run")?, &[namespace.into()])
-                .map(drop);
+    // It is `importlib` that says what it is doing.
+    let early_modules = [
+        ("_frozen_importlib", config.verbose > 0),
+        ("faulthandler", config.fault_handler),
+        ("site", !config.no_site && installation::needs_site(vm)),
+        ("warnings", !config.warning_options.is_empty()),
+    ];
+    for (name, _) in early_modules.into_iter().filter(|&(_, is_needed)| is_needed) {
+        let module = without_home(vm, || import::import_at_start(vm, &vm.intern(name)))?;
+        if name == "faulthandler" {
+            vm.call_method(&module, "enable", &[])?;
         }
-        Program::Command(source) => return run_command(vm, source, namespace),
-        Program::StandardInput(contents) => (vm.new_str("<stdin>"), contents),
+    }
+    Ok(())
+}
+
+/// Keeps the program's own folder from shadowing the modules that `work` imports, and from being
+/// rewritten by `site`.
+pub fn without_home<T>(vm: &Vm, work: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
+    let Some(home) = &config(vm).home else { return work() };
+    let (path, home) = (sys::required(vm, "path")?, Value::from(fs_decode(vm, home)));
+    let position = vm.call_method(&path, "index", std::slice::from_ref(&home));
+    let Some(position) = vm.suppress(Builtin::Exception, position)? else { return work() };
+    vm.call_method(&path, "pop", std::slice::from_ref(&position))?;
+    let outcome = work().map_err(|raised| vm.catch(raised));
+    vm.call_method(&sys::required(vm, "path")?, "insert", &[position, home])?;
+    outcome.map_err(|exception| vm.rethrow(exception))
+}
+
+/// A program can ask for a prompt after it by setting the variable.
+fn wants_prompt(vm: &Vm) -> bool {
+    let environment = host(vm).environment().ok().filter(|_| !config(vm).ignore_environment);
+    let is_asked =
+        environment.and_then(|it| it.get("PYTHONINSPECT")).is_some_and(|it| !it.is_empty());
+    (config(vm).inspect || is_asked) && prompt::has_user(vm)
+}
+
+fn run(vm: &Vm, program: &Program<'_>, observer: &mut dyn Observer) -> PyResult<()> {
+    let namespace = main_namespace(vm)?;
+    let mut begin = || observer.begin(vm);
+    let mut run_module = |name: &[u8], sets_argv: bool| {
+        let run = vm.import_from("runpy", "_run_module_as_main")?;
+        begin();
+        vm.call(&run, &[fs_decode(vm, name).into(), sets_argv.into()]).map(drop)
+    };
+    match *program {
+        Program::Module(name) => run_module(name, true),
+        Program::Archive => run_module(b"__main__", false),
+        Program::Interactive => {
+            begin();
+            prompt::greet(vm).and_then(|()| prompt::run(vm))
+        }
+        Program::Command(source) => {
+            let code = command_code(vm, source)?;
+            begin();
+            run_in(vm, code, namespace).map(drop)
+        }
+        Program::StandardInput(contents) => run_file(vm, &vm.new_str("<stdin>"), contents, begin),
         Program::Script { path, contents } => {
             let filename = fs_decode(vm, path);
-            Deferred::describe(
-                vm,
-                &namespace,
-                [vm.value("__main__")?, filename.to_value(), Value::NONE],
-            );
+            let parts = [vm.value("__main__")?, filename.to_value(), Value::NONE];
+            Deferred::describe(vm, &namespace, parts);
             namespace.set_name("__spec__", Value::NONE);
-            (filename, contents)
+            run_file(vm, &filename, contents, begin)
         }
-    };
-    namespace.set_name("__file__", filename.to_value());
-    namespace.set_name("__cached__", Value::NONE);
-    run_in(vm, script_code(vm, filename.text(), contents)?, namespace).map(drop)
+    }
 }
 
-fn run_command(vm: &Vm, source: &[u8], namespace: Ref<Dict>) -> PyResult<()> {
+/// Runs a file in `__main__`, and calls `begin` once it is compiled.
+pub fn run_file(vm: &Vm, filename: &Str, contents: &[u8], begin: impl FnOnce()) -> PyResult<()> {
+    let namespace = main_namespace(vm)?;
+    namespace.set_name("__file__", filename.to_value());
+    namespace.set_name("__cached__", Value::NONE);
+    let code = script_code(vm, filename.text(), contents)?;
+    begin();
+    let outcome = run_in(vm, code, namespace.clone());
+    // The prompt that follows is in no file.
+    if config(vm).inspect || config(vm).startup_file.is_some() {
+        namespace.remove_name("__file__");
+        namespace.remove_name("__cached__");
+    }
+    outcome.map(drop)
+}
+
+fn command_code(vm: &Vm, source: &[u8]) -> PyResult<Ref<Code>> {
     let text = fs_decode(vm, source);
-    let source = dedent(text.to_utf8(vm)?) + "\n";
+    let text = text.to_utf8(vm).inspect_err(|_| {
+        _ = host(vm).descriptors().and_then(|it| it.write_all(taipan_host::STDERR, UNDECODABLE));
+    })?;
+    let source = dedent(text) + "\n";
     let code =
         syntax::compile_text(vm, &source, &syntax::options(vm, Text::new("<string>"), Mode::Exec))?;
-    report::remember_command(vm, &code, &source);
-    run_in(vm, code, namespace).map(drop)
+    report::remember_command(vm, &code, &source)?;
+    Ok(code)
 }
 
 /// Removes the indent that all the lines of a command share.
@@ -158,12 +225,17 @@ fn dedent(source: &str) -> String {
         &margin[..margin.bytes().zip(indent.bytes()).take_while(|(a, b)| a == b).count()]
     });
     let lines = source.split_inclusive('\n');
-    lines.map(|line| line.strip_prefix(margin.unwrap_or_default()).unwrap_or(line)).collect()
+    let margin = margin.unwrap_or_default();
+    let dedented = lines.map(|line| match line.trim_start_matches([' ', '\t']) {
+        "\n" if !margin.is_empty() => "\n",
+        _ => line.strip_prefix(margin).unwrap_or(line),
+    });
+    dedented.collect()
 }
 
 fn script_code(vm: &Vm, filename: &Text, contents: &[u8]) -> PyResult<Ref<Code>> {
     if contents.starts_with(&PYC_MAGIC) {
-        marshal::load_code(vm, contents.get(PYC_HEADER_SIZE..).unwrap_or_default())
+        marshal::load_code(vm, contents.get(import::PYC_HEADER_SIZE..).unwrap_or_default())
     } else if filename.as_bytes().ends_with(b".pyc") {
         Err(vm.runtime_error("Bad magic number in .pyc file"))
     } else {

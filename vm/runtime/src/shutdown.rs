@@ -5,12 +5,16 @@ use taipan_object::prelude::*;
 use crate::import::modules;
 use crate::sys;
 
-/// Returns whether all standard output was written.
-pub fn finalize(vm: &Vm) -> bool {
+/// Waits for the threads that are not daemons.
+pub fn join_threads(vm: &Vm) {
     vm.run_finalizers();
     if let Some(threading) = modules(vm).get_name("threading").filter(|module| !module.is_none()) {
         or_report(vm, "on threading shutdown", vm.call_method(&threading, "_shutdown", &[]));
     }
+}
+
+/// Returns whether all standard output was written.
+pub fn finalize(vm: &Vm) -> bool {
     taipan_modules::atexit::run_callbacks(vm);
     let was_flushed = flush_streams(vm);
     taipan_modules::thread::finalize(vm);
@@ -39,7 +43,9 @@ fn flush(vm: &Vm, name: &str) -> PyResult<()> {
 
 /// Puts what the program printed before an error report. A failure is reported at exit.
 pub fn flush_quietly(vm: &Vm) {
-    _ = flush(vm, "stdout").map_err(|raised| vm.catch(raised));
+    for name in ["stdout", "stderr"] {
+        _ = flush(vm, name).map_err(|raised| vm.catch(raised));
+    }
 }
 
 fn flush_streams(vm: &Vm) -> bool {

@@ -1,14 +1,12 @@
 //! `_imp`: what `importlib` needs from the VM. Nothing is frozen, and no extension can be loaded.
 
-use std::hash::Hasher;
-
-use siphasher::sip::SipHasher13;
 use taipan_builtins::buffer::Buffer;
 use taipan_bytecode::marshal::PYC_MAGIC;
 use taipan_modules::thread::Lock;
 use taipan_object::prelude::*;
 
-use super::{embedded, load, search};
+use super::{cache, embedded, load, missing, search};
+use crate::{HashCheck, config, sys};
 
 pub static IMP: ModuleDef = ModuleDef::new("_imp", "The low-level parts of the import system.")
     .members(&[functions::MEMBERS]);
@@ -22,20 +20,19 @@ fn import_error(vm: &Vm, message: String) -> Raised {
     vm.raise_call(vm.class(Builtin::ImportError), &[vm.new_str(&message).into()])
 }
 
-fn rename(code: &Code, old: &Text, new: &Str) {
-    if code.filename().text() == old {
-        code.set_filename(new.to_ref());
-        code.constants.iter().filter_map(Value::downcast).for_each(|inner| rename(inner, old, new));
-    }
-}
-
 #[natives]
 mod functions {
     #[constant(name = "pyc_magic_number_token")]
     const MAGIC: u32 = u32::from_le_bytes(PYC_MAGIC);
 
-    #[constant(name = "check_hash_based_pycs")]
-    const CHECK_HASHES: &str = "default";
+    #[constant]
+    fn check_hash_based_pycs(vm: &Vm) -> &'static str {
+        match config(vm).hash_check {
+            HashCheck::Always => "always",
+            HashCheck::Default => "default",
+            HashCheck::Never => "never",
+        }
+    }
 
     #[function]
     fn acquire_lock(vm: &Vm) -> PyResult<()> {
@@ -82,7 +79,7 @@ mod functions {
 
     #[function(alias = "exec_dynamic")]
     fn create_dynamic(vm: &Vm, _: Args<'_>) -> PyResult<()> {
-        Err(import_error(vm, "Taipan cannot load extension modules".into()))
+        Err(import_error(vm, "Taipan cannot load C extension modules".into()))
     }
 
     #[function]
@@ -107,15 +104,21 @@ mod functions {
     /// Return the hash that a .pyc file keeps of its source.
     #[function]
     fn source_hash(#[named] key: i64, source: Buffer) -> Vec<u8> {
-        let mut hasher = SipHasher13::new_with_keys(key as u64, 0);
-        hasher.write(&source.bytes());
-        hasher.finish().to_le_bytes().to_vec()
+        cache::source_hash(key as u64, &source.bytes()).to_vec()
     }
 
     /// Give code that was loaded from a cache the present path of its source.
     #[function]
     fn _fix_co_filename(code: &Code, path: &Str) {
-        rename(code, code.filename().text(), path);
+        cache::move_to(code, path);
+    }
+
+    /// Raise the error for a module that no finder found in `path`, which by default is `sys.path`.
+    #[function]
+    fn _raise_missing(vm: &Vm, name: &Str, path: &Value) -> PyResult<()> {
+        let folders = path.unless_none().cloned().or(sys::get(vm, "path")?);
+        let folders = folders.filter(|folders| folders.downcast::<List>().is_some());
+        Err(missing(vm, name, &folders.unwrap_or_else(|| vm.new_tuple(&[]).into()))?)
     }
 
     #[function]

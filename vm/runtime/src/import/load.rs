@@ -1,12 +1,12 @@
 //! Makes modules and runs their code.
 
-use taipan_builtins::os::{OrRaise, fs_decode};
+use taipan_builtins::os::fs_decode;
 use taipan_object::prelude::*;
 
 use super::search::{Found, embedded};
 use super::statement::parent_of;
-use super::{Deferred, modules};
-use crate::{config, host, marshal, program, syntax};
+use super::{Deferred, cache, modules};
+use crate::{marshal, program};
 
 fn definitions() -> impl Iterator<Item = &'static ModuleDef> {
     taipan_modules::MODULES.iter().chain(crate::MODULES).copied()
@@ -43,13 +43,10 @@ pub fn register_builtin(vm: &Vm, module: &Native<Module>) -> PyResult<()> {
 
 pub(super) fn from_file(vm: &Vm, name: &Str, found: &Found) -> PyResult {
     let origin = fs_decode(vm, &found.path);
+    let cache_path = cache::path_for(vm, &found.path)?;
     let code = match embedded(origin.text()) {
         Some(file) => marshal::load_code(vm, file.code())?,
-        None => {
-            let contents = host(vm).files().and_then(|files| files.read(&found.path));
-            let contents = contents.or_raise_for(vm, &[origin.as_value()])?;
-            syntax::compile_file(vm, &contents, origin.text())?
-        }
+        None => cache::code_of(vm, &found.path, &origin, &cache_path)?,
     };
     let module = vm.new_module(name)?;
     let namespace = &module.namespace;
@@ -64,7 +61,7 @@ pub(super) fn from_file(vm: &Vm, name: &Str, found: &Found) -> PyResult {
     );
     folders.map(|folders| namespace.set_name("__path__", folders.into()));
     namespace.set_name("__file__", origin.into());
-    namespace.set_name("__cached__", fs_decode(vm, &cache_path(vm, &found.path)).into());
+    namespace.set_name("__cached__", fs_decode(vm, &cache_path).into());
 
     modules(vm).set(vm, &name.to_value(), module.to_value())?;
     spec.set_initializing(vm, true)?;
@@ -76,11 +73,4 @@ pub(super) fn from_file(vm: &Vm, name: &Str, found: &Found) -> PyResult {
     let entry = entry.ok_or_else(|| vm.key_error(&name.to_value()))?;
     modules(vm).set(vm, &name.to_value(), entry.clone())?;
     Ok(entry)
-}
-
-fn cache_path(vm: &Vm, source: &[u8]) -> Vec<u8> {
-    let (folder, file) =
-        source.split_at(source.iter().rposition(|&byte| byte == b'/').unwrap_or(0));
-    let tag = config(vm).cache_tag().as_bytes();
-    [folder, b"/__pycache__", &file[..file.len() - "py".len()], tag, b".pyc"].concat()
 }

@@ -4,15 +4,21 @@
 //! [`search`] and [`load`] handle without running any of `importlib`. It is started, for good, when
 //! a program looks at the machinery or needs more: a zip file, a namespace package, a `.pyc`.
 
+mod cache;
 mod deferred;
 mod imp;
 mod importlib;
 mod load;
 mod search;
 mod statement;
+mod timing;
 
+use taipan_builtins::os::fs_decode;
 use taipan_object::prelude::*;
 
+use crate::{config, sys};
+
+pub use cache::HEADER_SIZE as PYC_HEADER_SIZE;
 pub use deferred::Deferred;
 pub use imp::IMP;
 pub use importlib::{SYS_ATTRIBUTES, start as start_importlib};
@@ -32,20 +38,49 @@ pub fn import(vm: &Vm, name: &Str) -> PyResult {
         Some(module) if module.is_none() => {
             Err(not_found(vm, name, format!("import of {name} halted; None in sys.modules")))
         }
-        Some(module) => importlib::wait_for_other_threads(vm, name, module),
-        None => {
-            let needs_importlib = importlib::is_in_charge(vm)? || importlib::is_part(vm, name);
-            let module = if needs_importlib {
-                importlib::import(vm, name)?
-            } else {
-                import_directly(vm, name)?
-            };
-            if name.text() == "linecache" {
-                crate::report::register_command(vm, &module)?;
+        Some(module) => {
+            if config(vm).import_time > 1 {
+                timing::already_loaded(vm, name);
             }
-            Ok(module)
+            importlib::wait_for_other_threads(vm, name, module)
         }
+        None if name.text() == "site" => import_site_late(vm, name),
+        None => import_at_start(vm, name),
     }
+}
+
+/// Imports a module that is not loaded yet. Only start-up may import `site` in this way.
+pub fn import_at_start(vm: &Vm, name: &Str) -> PyResult {
+    if config(vm).import_time == 0 {
+        return import_new(vm, name);
+    }
+    timing::timed(vm, name, || {
+        // `importlib` would import the package out of sight.
+        let parent = vm.intern(statement::parent_of(name.text()));
+        if !parent.is_empty() && !modules(vm).contains(vm, parent.as_value())? {
+            import(vm, &parent)?;
+        }
+        import_new(vm, name)
+    })
+}
+
+/// `site` was left out at start since it had nothing to add. It must not tidy the path now.
+fn import_site_late(vm: &Vm, name: &Str) -> PyResult {
+    let (sys, path) = (sys::module(vm)?, sys::required(vm, "path")?);
+    sys.namespace.set_name("path", vm.value(vm.to_vec(&path)?)?);
+    let site = import_at_start(vm, name);
+    sys.namespace.set_name("path", path);
+    site
+}
+
+fn import_new(vm: &Vm, name: &Str) -> PyResult {
+    let needs_importlib = importlib::is_in_charge(vm)? || importlib::is_part(vm, name);
+    let module =
+        if needs_importlib { importlib::import(vm, name)? } else { import_directly(vm, name)? };
+    if name.text() == "linecache" {
+        crate::report::register_command(vm, &module)?;
+    }
+    Ok(module)
 }
 
 fn import_directly(vm: &Vm, name: &Str) -> PyResult {
@@ -56,7 +91,7 @@ fn import_directly(vm: &Vm, name: &Str) -> PyResult {
             None if search::is_reserved(vm, name.text()) => {
                 find_and_load(vm, name, name, &vm.value((taipan_library::ROOT,))?)
             }
-            None => find_and_load(vm, name, name, &crate::sys::required(vm, "path")?),
+            None => find_and_load(vm, name, name, &sys::required(vm, "path")?),
         };
     };
     let (parent_name, child) = (vm.intern(&name[..dot]), vm.intern(&name[dot + 1..]));
@@ -78,10 +113,20 @@ fn find_and_load(vm: &Vm, name: &Str, last_part: &Str, folders: &Value) -> PyRes
     match search::find(vm, last_part, folders)? {
         search::Outcome::Found(found) => load::from_file(vm, name, &found),
         search::Outcome::NeedsImportlib => importlib::import(vm, name),
-        search::Outcome::Missing => {
-            Err(not_found(vm, name, format!("No module named {}", vm.repr(&name.to_value())?)))
-        }
+        search::Outcome::Missing => Err(missing(vm, name, folders).unwrap_or_else(|raised| raised)),
     }
+}
+
+/// The error for a module that the folders lack. It has a `path` only if a C extension is there.
+fn missing(vm: &Vm, name: &Str, folders: &Value) -> PyResult<Raised> {
+    let quoted = vm.repr(&name.to_value())?;
+    let Some(path) = search::find_extension(vm, name, folders)? else {
+        return Ok(not_found(vm, name, format!("No module named {quoted}")));
+    };
+    let path = fs_decode(vm, &path);
+    let message = format!("{quoted} is a C extension module, which Taipan cannot load ({path})");
+    let raised = vm.raise(Builtin::ModuleNotFoundError, &message);
+    Ok(vm.with_fields(raised, [vm.new_str(&message).into(), name.to_value(), path.into()]))
 }
 
 fn not_found(vm: &Vm, name: &Str, message: String) -> Raised {

@@ -1,14 +1,13 @@
 //! Looks for a module's file in a list of folders.
 
 use std::cell::Cell;
-use std::ffi::CString;
 
 use taipan_builtins::os::fs_encode;
-use taipan_host::Status;
 use taipan_library::File;
 use taipan_object::prelude::*;
 
 use crate::host;
+use crate::installation::status;
 
 pub enum Outcome {
     Found(Found),
@@ -43,8 +42,20 @@ pub fn is_reserved(vm: &Vm, name: &Text) -> bool {
     RESERVED.split(' ').any(|reserved| name == reserved) && !vm.state::<AllowsShadowing>().0.get()
 }
 
-fn status(vm: &Vm, path: &[u8]) -> taipan_host::Result<Status> {
-    host(vm).files()?.status(CString::new(path).unwrap_or_default().as_c_str().into(), true)
+/// The file that CPython 3.14 would load the module from, as a C extension.
+pub fn find_extension(vm: &Vm, name: &Str, folders: &Value) -> PyResult<Option<Vec<u8>>> {
+    let Some(name) = encode(vm, name) else { return Ok(None) };
+    let last_part = name.rsplit(|&byte| byte == b'.').next().unwrap_or_default();
+    let tagged = format!(".cpython-314-{}-linux-gnu.so", std::env::consts::ARCH);
+    for folder in vm.to_vec(folders)?.iter().filter_map(|it| absolute(vm, it.as_str()?)) {
+        for suffix in [&tagged, ".abi3.so", ".so"] {
+            let path = [&folder, &b"/"[..], last_part, suffix.as_bytes()].concat();
+            if status(vm, &path).is_ok_and(|status| status.is_regular_file()) {
+                return Ok(Some(path));
+            }
+        }
+    }
+    Ok(None)
 }
 
 pub fn find(vm: &Vm, name: &Str, folders: &Value) -> PyResult<Outcome> {

@@ -120,5 +120,6 @@ fn import_if_present(vm: &Vm, name: &Str) -> PyResult<()> {
     let is_this_one =
         vm.same_or_equal(&vm.get_attr(error.as_value(), "name")?, &name.to_value())?;
     let is_blocked = modules(vm).get(vm, &name.to_value())?.is_some_and(|entry| entry.is_none());
-    if is_this_one && !is_blocked { Ok(()) } else { Err(vm.rethrow(error)) }
+    let is_extension = !vm.get_attr(error.as_value(), "path")?.is_none();
+    if is_this_one && !is_blocked && !is_extension { Ok(()) } else { Err(vm.rethrow(error)) }
 }

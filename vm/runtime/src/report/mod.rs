@@ -4,15 +4,21 @@ mod plain;
 
 use taipan_object::prelude::*;
 
-use crate::{Exit, host, shutdown, sys};
+use crate::{Exit, config, host, installation, shutdown, sys};
 
 /// The program that `-c` gave, whose lines are in no file.
 #[derive(Default)]
 struct Command(Field<Ref<Tuple>>);
 
-pub fn remember_command(vm: &Vm, code: &Code, source: &str) {
+pub fn remember_command(vm: &Vm, code: &Code, source: &str) -> PyResult<()> {
     let parts = [code.to_value(), vm.new_str(source).into(), code.filename().into()];
     vm.state::<Command>().0.set(vm.new_tuple_from(parts));
+    let linecache = crate::import::modules(vm).get_name("linecache");
+    linecache.map_or(Ok(()), |linecache| register_command(vm, &linecache))
+}
+
+pub fn command_source(vm: &Vm) -> Option<String> {
+    vm.state::<Command>().0.get()?[1].as_str().map(Str::to_string)
 }
 
 /// Tells a new `linecache` module the lines of that program.
@@ -25,6 +31,10 @@ pub fn register_command(vm: &Vm, linecache: &Value) -> PyResult<()> {
 
 /// Writes to `sys.stderr`, or else straight to the descriptor.
 pub fn write_error(vm: &Vm, text: &str) {
+    write_error_text(vm, Text::new(text));
+}
+
+fn write_error_text(vm: &Vm, text: &Text) {
     let written = sys::required(vm, "stderr").and_then(|stream| match stream.is_none() {
         true => Ok(stream),
         false => vm
@@ -51,22 +61,33 @@ pub fn uncaught(vm: &Vm, exception: Ref<Exception>) -> Exit {
     if vm.is_a(exception.as_value(), Builtin::SystemExit) {
         return requested_exit(vm, &exception);
     }
+    let is_interrupt = vm.is_a(exception.as_value(), Builtin::KeyboardInterrupt);
+    let exit = if is_interrupt { Exit::Interrupted } else { Exit::Status(1) };
+    show_uncaught(vm, &exception).unwrap_or(exit)
+}
+
+/// Gives the exception to `sys.excepthook`. Returns the exit that the hook asked for, if it did.
+pub fn show_uncaught(vm: &Vm, exception: &Exception) -> Option<Exit> {
     shutdown::flush_quietly(vm);
-    if let Err(raised) = call_except_hook(vm, &exception) {
+    if let Err(raised) = call_except_hook(vm, exception) {
         let failure = vm.catch(raised);
         if vm.is_a(failure.as_value(), Builtin::SystemExit) {
-            return requested_exit(vm, &failure);
+            return Some(requested_exit(vm, &failure));
         }
         write_error(vm, "Error in sys.excepthook:\n");
         display(vm, failure.as_value());
         write_error(vm, "\nOriginal exception was:\n");
-        display(vm, exception.as_value());
+        display(vm, &exception.to_value());
     }
-    if vm.is_a(exception.as_value(), Builtin::KeyboardInterrupt) {
-        Exit::Interrupted
-    } else {
-        Exit::Status(1)
+    if vm.is_a(&exception.to_value(), Builtin::ModuleNotFoundError)
+        && let Some(active) = &config(vm).active_environment
+        && installation::virtual_environment(vm).is_none()
+    {
+        let active = String::from_utf8_lossy(active);
+        let cause = "was not searched: it is not a virtual environment for Python 3.14";
+        write_error(vm, &format!("taipan: VIRTUAL_ENV ({active}) {cause}\n"));
     }
+    None
 }
 
 fn call_except_hook(vm: &Vm, exception: &Exception) -> PyResult {
@@ -84,7 +105,8 @@ fn requested_exit(vm: &Vm, exception: &Exception) -> Exit {
         None if code.is_none() => Ok(0),
         None => {
             shutdown::flush_quietly(vm);
-            write_error(vm, &format!("{}\n", vm.str(&code)?));
+            write_error_text(vm, vm.str(&code)?.text());
+            write_error(vm, "\n");
             Ok(1)
         }
     });

@@ -5,7 +5,7 @@ use std::time::Duration;
 use taipan_builtins::int::max_str_digits;
 use taipan_object::prelude::*;
 
-use crate::report;
+use crate::{config, prompt, report};
 
 pub use natives::MEMBERS;
 
@@ -158,10 +158,34 @@ mod natives {
         true
     }
 
-    /// Return -1, since nothing overrides the number of processors.
+    /// Return the number of processors that `-X cpu_count` gives, or -1.
     #[function]
-    fn _get_cpu_count_config() -> i32 {
-        -1
+    fn _get_cpu_count_config(vm: &Vm) -> i32 {
+        config(vm).cpu_count.unwrap_or(-1)
+    }
+
+    /// Return False, since no other process can attach to this one.
+    #[function]
+    fn is_remote_debug_enabled() -> bool {
+        false
+    }
+
+    /// Return False, since Python frames are not on the native stack.
+    #[function]
+    fn is_stack_trampoline_active() -> bool {
+        false
+    }
+
+    /// Return whether the object is never freed.
+    #[function]
+    fn _is_immortal(object: &Value) -> bool {
+        object.reference_count().is_none()
+    }
+
+    /// Show a prompt for `__main__`, until the input ends.
+    #[function]
+    fn _baserepl(vm: &Vm) -> PyResult<()> {
+        prompt::run(vm)
     }
 
     /// Do nothing, since no cache keeps an object alive.

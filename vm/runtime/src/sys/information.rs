@@ -1,14 +1,10 @@
 //! The attributes of `sys` that describe the VM and how it was started.
 
-use std::ffi::{CString, OsStr};
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
-
-use taipan_builtins::os::{fs_decode, host};
+use taipan_builtins::os::fs_decode;
 use taipan_builtins::struct_sequence;
 use taipan_object::prelude::*;
 
-use crate::{Config, VERSION, config, import};
+use crate::{VERSION, config, import, installation};
 
 pub use attributes::MEMBERS;
 
@@ -72,28 +68,23 @@ fn sorted_names<'n>(vm: &Vm, names: impl Iterator<Item = &'n str>) -> Ref<Tuple>
     vm.new_tuple_from(names.into_iter().map(|name| vm.intern(name).into()))
 }
 
-/// The path that the program was started by, which in a virtual environment is a link.
-fn executable_path(vm: &Vm) -> Option<Vec<u8>> {
-    match config(vm).command_line.first().filter(|name| name.contains(&b'/')) {
-        Some(name) if name.starts_with(b"/") => Some(name.clone()),
-        _ => host(vm).environment().ok()?.executable().ok(),
-    }
-}
+static JIT: ModuleDef = ModuleDef::new("sys._jit", "Tells of the JIT compiler: Taipan has none.")
+    .members(&[jit::MEMBERS]);
 
-/// The folder above the executable's, if it is that of a virtual environment.
-pub fn virtual_environment(vm: &Vm) -> Option<Vec<u8>> {
-    let executable = executable_path(vm)?;
-    let folder = Path::new(OsStr::from_bytes(&executable)).parent()?.parent()?;
-    let marker = CString::new(folder.join("pyvenv.cfg").as_os_str().as_bytes()).ok()?;
-    host(vm).files().ok()?.status(marker.as_c_str().into(), true).ok()?;
-    Some(folder.as_os_str().as_bytes().to_vec())
+#[natives]
+mod jit {
+    /// Return False.
+    #[function(alias = "is_enabled", alias = "is_active")]
+    fn is_available() -> bool {
+        false
+    }
 }
 
 #[natives]
 mod attributes {
     #[constant(name = "abiflags", alias = "_framework")]
     const NOTHING: &str = "";
-    #[constant(name = "_home", alias = "pycache_prefix")]
+    #[constant(name = "_home")]
     const UNSET: () = ();
     #[constant(name = "api_version")]
     const API_VERSION: u32 = 1013;
@@ -118,24 +109,47 @@ mod attributes {
     const LIBRARY: &str = taipan_library::ROOT;
 
     #[constant(alias = "base_exec_prefix")]
-    fn base_prefix() -> &'static str {
-        LIBRARY.rsplit_once("/lib/").map_or(LIBRARY, |(prefix, _)| prefix)
+    fn base_prefix(vm: &Vm) -> Ref<Str> {
+        fs_decode(vm, installation::base_prefix(vm))
     }
 
     #[constant(alias = "exec_prefix")]
     fn prefix(vm: &Vm) -> Ref<Str> {
-        fs_decode(vm, &virtual_environment(vm).unwrap_or_else(|| base_prefix().into()))
+        installation::virtual_environment(vm)
+            .map_or_else(|| base_prefix(vm), |it| fs_decode(vm, it))
     }
 
-    #[constant(alias = "_base_executable")]
+    #[constant]
     fn executable(vm: &Vm) -> Ref<Str> {
-        fs_decode(vm, &executable_path(vm).unwrap_or_default())
+        fs_decode(vm, installation::executable(vm).unwrap_or_default())
+    }
+
+    #[constant]
+    fn _base_executable(vm: &Vm) -> Ref<Str> {
+        let real =
+            installation::virtual_environment(vm).and_then(|_| installation::real_executable(vm));
+        real.map_or_else(|| executable(vm), |path| fs_decode(vm, &path))
+    }
+
+    #[constant]
+    fn pycache_prefix(vm: &Vm) -> Option<Ref<Str>> {
+        config(vm).pycache_prefix.as_ref().map(|prefix| fs_decode(vm, prefix))
+    }
+
+    /// The name, tag and revision that `platform` reports.
+    #[constant]
+    fn _git(vm: &Vm) -> PyResult {
+        vm.value(("Taipan", "", ""))
+    }
+
+    #[constant]
+    fn _jit(vm: &Vm) -> PyResult<Ref<Native<Module>>> {
+        vm.new_native_module(&JIT)
     }
 
     #[constant]
     fn version() -> String {
-        let [major, minor, micro] = VERSION;
-        format!("{major}.{minor}.{micro} (main) [Taipan {}]", env!("CARGO_PKG_VERSION"))
+        crate::version()
     }
 
     #[constant]
@@ -164,9 +178,13 @@ mod attributes {
     #[constant]
     fn flags(vm: &Vm) -> PyResult {
         let (it, on) = (config(vm), u8::from);
-        record!(vm, FLAGS: 0, on(it.interactive), on(it.interactive), it.optimize, on(it.dont_write_bytecode), on(it.no_user_site),
-            on(it.no_site), on(it.ignore_environment), 0, 0, on(it.quiet), on(it.hash_seed != Some(0)),
-            on(it.isolated), false, 1, 0, it.safe_path, taipan_builtins::int::max_str_digits(vm).get(), (), 0, 0)
+        record!(vm, FLAGS: on(it.parser_debug), on(it.inspect), on(it.interactive), it.optimize,
+            on(it.dont_write_bytecode), on(it.no_user_site), on(it.no_site),
+            on(it.ignore_environment), it.verbose, it.bytes_warning, on(it.quiet),
+            on(it.hash_seed != Some(0)), on(it.isolated), it.dev_mode, on(!it.no_utf8_mode),
+            on(it.warn_default_encoding), it.safe_path,
+            taipan_builtins::int::max_str_digits(vm).get(), (), on(it.thread_inherit_context),
+            on(it.context_aware_warnings))
     }
 
     #[constant]
@@ -227,8 +245,7 @@ mod attributes {
 
     #[constant]
     fn path(vm: &Vm) -> Vec<Value> {
-        let Config { home, search_path, .. } = config(vm);
-        strings(vm, &[home.as_slice(), search_path, &[LIBRARY.into()]].concat())
+        strings(vm, &installation::search_path(vm))
     }
 
     #[constant]

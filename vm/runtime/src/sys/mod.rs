@@ -8,7 +8,6 @@ use taipan_host::{STDERR, STDIN, STDOUT};
 use taipan_object::prelude::*;
 
 pub use hooks::unraisable_arguments;
-pub use information::virtual_environment;
 
 use crate::{config, import};
 

@@ -1,62 +1,18 @@
 //! Uses `taipan` as a shell would. What is expected is what CPython 3.14 does.
 
-use std::fs;
-use std::io::{BufRead, BufReader, Write};
-use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, Stdio};
+mod caches;
+mod folder;
+mod options;
+mod packages;
+mod terminal;
 
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::ExitStatusExt;
+
+use folder::Folder;
 use taipan_host::Host;
 use taipan_host::sys::SIGINT;
-use tempfile::TempDir;
-
-struct Folder(TempDir);
-
-#[derive(Debug)]
-struct Outcome {
-    status: Option<i32>,
-    output: String,
-    errors: String,
-}
-
-impl Folder {
-    fn with(files: &[(&str, &str)]) -> Folder {
-        let folder = TempDir::new().unwrap();
-        for (name, contents) in files {
-            let path = folder.path().join(name);
-            fs::create_dir_all(path.parent().unwrap()).unwrap();
-            fs::write(path, contents).unwrap();
-        }
-        Folder(folder)
-    }
-
-    fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_taipan"));
-        command.args(arguments).current_dir(&self.0).env_clear();
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command
-    }
-
-    /// The folder's own path is left out of the text.
-    fn finish(&self, command: &mut Command, input: &str) -> Outcome {
-        let mut child = command.spawn().unwrap();
-        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-        let done = child.wait_with_output().unwrap();
-        let own_path = format!("{}/", self.0.path().canonicalize().unwrap().display());
-        let [output, errors] = [done.stdout, done.stderr]
-            .map(|it| String::from_utf8(it).unwrap().replace(&own_path, ""));
-        Outcome { status: done.status.code(), output, errors }
-    }
-
-    fn run(&self, arguments: &[&str]) -> Outcome {
-        self.finish(&mut self.command(arguments), "")
-    }
-
-    fn output(&self, arguments: &[&str]) -> String {
-        let outcome = self.run(arguments);
-        assert_eq!((outcome.status, &*outcome.errors), (Some(0), ""));
-        outcome.output
-    }
-}
 
 const SHOW: &str = "import sys\nprint(__name__, sys.argv)";
 
@@ -185,7 +141,7 @@ fn exit_waits_for_threads_then_runs_callbacks_and_finalizers() {
         threading.Thread(target=lambda: (time.sleep(0.05), print('thread'))).start()";
     let folder = Folder::with(&[("main.py", script)]);
     assert_eq!(folder.output(&["main.py"]), "thread\ncallback\nfinalizer\n");
-    assert_eq!(fs::read_to_string(folder.0.path().join("kept.txt")).unwrap(), "saved");
+    assert_eq!(folder.read("kept.txt"), "saved");
 }
 
 #[test]
