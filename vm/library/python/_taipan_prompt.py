@@ -45,7 +45,9 @@ class Session:
                 raise
         return self.compile_statements(source, filename, is_last)
 
-    def compile_statements(self, source: str, filename: str, is_last: bool) -> list[CodeType] | None:
+    def compile_statements(
+        self, source: str, filename: str, is_last: bool
+    ) -> list[CodeType] | None:
         """Compile several statements, so that only the last shows its value."""
         import ast
         import textwrap

@@ -70,6 +70,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &bisect::MODULE,
     &cmath::MODULE,
     &codecs::MODULE,
+    &codecs::web::MODULE,
     &collections::MODULE,
     &compression::bz2::MODULE,
     &compression::lzma::MODULE,

@@ -3,6 +3,7 @@
 mod charmap;
 mod escape;
 mod unicode;
+pub mod web;
 
 use taipan_builtins::buffer::Buffer;
 use taipan_builtins::codec::{self, Direction, Registry};

@@ -1,0 +1,5 @@
+"""Where `encodings` looks for the Chinese codecs."""
+
+from _cjk import getcodec
+
+__all__ = ["getcodec"]
