@@ -61,6 +61,10 @@ impl Processes {
         fn run_shell(command: &CStr) -> i32 = checked(libc::system(command.as_ptr()));
         /// Gives the child's id in the parent, and 0 in the child, which has only this thread.
         fn fork() -> i32 = checked(libc::fork());
+        /// One of the `SCHED_*` values.
+        fn policy_of(process: i32) -> i32 = checked(libc::sched_getscheduler(process));
+        fn lowest_priority(policy: i32) -> i32 = checked(libc::sched_get_priority_min(policy));
+        fn highest_priority(policy: i32) -> i32 = checked(libc::sched_get_priority_max(policy));
         fn yield_processor() -> () = done(libc::sched_yield());
     }
 

@@ -71,12 +71,13 @@ fn program_arguments(vm: &Vm, function: &str, given: &Value) -> PyResult<Vec<CSt
 }
 
 fn variables(vm: &Vm, mapping: &Value) -> PyResult<Vec<CString>> {
-    let entry = |name: &Value| {
-        let (value, name) = (c_string(vm, &vm.get_item(mapping, name)?)?, variable_name(vm, name)?);
+    let entry = |(name, value): (&Value, &Value)| {
+        let (name, value) = (variable_name(vm, name)?, c_string(vm, value)?);
         let joined = [name.as_bytes(), b"=", value.as_bytes()].concat();
         Ok(CString::new(joined).unwrap_or_default())
     };
-    vm.to_vec(&vm.call_method(mapping, Name::keys, &[])?)?.iter().map(entry).collect()
+    let all = |method| vm.to_vec(&vm.call_method(mapping, method, &[])?);
+    all("keys")?.iter().zip(&all("values")?).map(entry).collect()
 }
 
 #[natives]
@@ -157,11 +158,20 @@ pub(super) mod functions {
         }
         let processes = processes(vm)?;
         pass_fork_stage(vm, ForkStage::Before);
-        let outcome = processes.fork();
+        let (had_threads, outcome) = (crate::thread::has_others(vm), processes.fork());
         pass_fork_stage(
             vm,
             if outcome == Ok(0) { ForkStage::InChild } else { ForkStage::InParent },
         );
+        if had_threads && matches!(outcome, Ok(1..)) {
+            let id = getpid(vm)?;
+            let message = format!(
+                "This process (pid={id}) is multi-threaded, use of fork() may lead to deadlocks in \
+                 the child."
+            );
+            // The child exists, so its id must reach the caller even if warnings are errors.
+            vm.suppress(Builtin::Exception, vm.warn(Builtin::DeprecationWarning, &message))?;
+        }
         outcome.or_raise(vm)
     }
 

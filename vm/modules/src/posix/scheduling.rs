@@ -34,6 +34,24 @@ pub(super) mod functions {
         processes(vm)?.set_affinity(pid, &numbers).or_raise(vm)
     }
 
+    /// Return the policy by which a process is scheduled.
+    #[function]
+    fn sched_getscheduler(vm: &Vm, pid: i32) -> PyResult<i32> {
+        processes(vm)?.policy_of(pid).or_raise(vm)
+    }
+
+    /// Return the lowest priority under a policy.
+    #[function]
+    fn sched_get_priority_min(vm: &Vm, #[named] policy: i32) -> PyResult<i32> {
+        processes(vm)?.lowest_priority(policy).or_raise(vm)
+    }
+
+    /// Return the highest priority under a policy.
+    #[function]
+    fn sched_get_priority_max(vm: &Vm, #[named] policy: i32) -> PyResult<i32> {
+        processes(vm)?.highest_priority(policy).or_raise(vm)
+    }
+
     /// Return the niceness of a process, a process group or a user.
     #[function]
     fn getpriority(vm: &Vm, #[named] which: u32, who: u32) -> PyResult<i32> {

@@ -62,6 +62,10 @@ pub fn native_id(vm: &Vm, thread: u64) -> Option<i32> {
     vm.state::<Threads>().native_ids.borrow().get(&thread).copied()
 }
 
+pub fn has_others(vm: &Vm) -> bool {
+    !vm.state::<Threads>().running.borrow().is_empty()
+}
+
 /// Counts all other threads as ended, as they are in the child of a `fork`.
 pub fn forget_others(vm: &Vm) {
     let threads = vm.state::<Threads>();

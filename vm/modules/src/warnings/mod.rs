@@ -213,7 +213,7 @@ mod functions {
         #[or_none] module_globals: Option<&Value>,
         #[default(Value::NONE)] source: Value,
     ) -> PyResult<()> {
-        module_globals.map(|globals| origin::check_loader(vm, globals)).transpose()?;
+        module_globals.map(|globals| origin::offer_source(vm, filename, globals)).transpose()?;
         let origin = Origin {
             filename: filename.to_value(),
             line: lineno.into(),

@@ -83,16 +83,14 @@ pub(super) fn module_of_file(vm: &Vm, filename: &Str) -> PyResult {
     }
 }
 
-/// Raises whatever asking the module's loader for its source does.
-pub(super) fn check_loader(vm: &Vm, globals: &Value) -> PyResult<()> {
-    let namespace = globals.downcast::<Dict>().ok_or_else(|| {
-        vm.type_error(format!("module_globals must be a dict, not '{}'", vm.type_name(globals)))
-    })?;
-    let find_loader = vm.import_from("importlib._bootstrap_external", "_bless_my_loader")?;
-    let loader = vm.call(&find_loader, std::slice::from_ref(globals))?;
-    let get_source = vm.find_attr(&loader, "get_source")?;
-    if let Some((get_source, name)) = get_source.zip(namespace.get_name(Name::__name__)) {
-        vm.call(&get_source, &[name])?;
+/// Lets the line be shown even if only the module's loader can read `filename`.
+pub(super) fn offer_source(vm: &Vm, filename: &Str, globals: &Value) -> PyResult<()> {
+    if globals.downcast::<Dict>().is_none() {
+        let found = vm.type_name(globals);
+        return Err(vm.type_error(format!("module_globals must be a dict, not '{found}'")));
     }
-    Ok(())
+    let find_loader = vm.import_from("importlib._bootstrap_external", "_bless_my_loader")?;
+    vm.call(&find_loader, std::slice::from_ref(globals))?;
+    let remember = vm.import_from("linecache", "lazycache")?;
+    vm.call(&remember, &[filename.to_value(), globals.clone()]).map(drop)
 }

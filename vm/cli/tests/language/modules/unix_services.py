@@ -13,6 +13,7 @@ import termios
 import threading
 import tracemalloc
 import tty
+import warnings
 
 main, terminal = os.openpty()
 tty.setraw(terminal)
@@ -55,10 +56,11 @@ release = threading.Event()
 waiter = threading.Thread(target=release.wait)
 waiter.start()
 sys.stdout.flush()
-if os.fork() == 0:
-    waiter.join()
-    os._exit(waiter.is_alive())
-print(os.wait()[1])
+with warnings.catch_warnings(record=True, action="always") as caught:
+    if os.fork() == 0:
+        waiter.join()
+        os._exit(waiter.is_alive())
+print(os.wait()[1], [warning.category for warning in caught])
 release.set()
 
 print(grp.getgrgid(0).gr_name, pwd.getpwuid(0) in pwd.getpwall(), os.getresuid()[0] == os.getuid())
