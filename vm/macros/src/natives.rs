@@ -109,8 +109,12 @@ pub fn expand(owner: &str, mut module: ItemMod) -> Result<TokenStream> {
         match item {
             Item::Fn(item) => {
                 if let Some(mark) = Mark::take(&mut item.attrs, &item.sig.ident)? {
-                    item.attrs
-                        .push(parse_quote!(#[allow(non_snake_case, clippy::too_many_arguments)]));
+                    // Names and docstrings follow Python's conventions, such as `>>>` examples.
+                    item.attrs.push(parse_quote!(#[allow(
+                        non_snake_case,
+                        clippy::too_many_arguments,
+                        clippy::doc_lazy_continuation
+                    )]));
                     members.extend(function::members(owner, &mark, &mut item.sig)?);
                 }
             }

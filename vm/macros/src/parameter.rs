@@ -6,6 +6,9 @@ use syn::{Error, Expr, Pat, PatType, Result, Type};
 
 use crate::natives::python_name;
 
+/// A default with no literal, which makes `inspect.signature` raise ValueError.
+const UNREPRESENTABLE: &str = "<unrepresentable>";
+
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Passing {
     Positional,
@@ -56,7 +59,7 @@ fn python_literal(default: &Expr) -> String {
         "false" => "False".to_owned(),
         _ if text.starts_with('"') || text.parse::<f64>().is_ok() => text,
         _ if text.contains("none") || text.contains("NONE") => "None".to_owned(),
-        _ => "...".to_owned(),
+        _ => UNREPRESENTABLE.to_owned(),
     }
 }
 
@@ -115,7 +118,7 @@ impl Parameters {
             None if is_option => (quote!(Some(#converted)), quote!(None)),
             None => (converted, quote!(unreachable!())),
         };
-        let implied = if none_is_absent { "None" } else { "..." };
+        let implied = if none_is_absent { "None" } else { UNREPRESENTABLE };
         let default =
             default.as_ref().map(python_literal).or(is_option.then(|| implied.to_owned()));
         self.single.push(Parameter { name, passing, default });

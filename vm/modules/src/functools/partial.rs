@@ -94,7 +94,7 @@ fn as_plain_partial<'v>(vm: &Vm, function: &'v Value) -> Option<&'v Partial> {
 
 #[natives("partial")]
 mod methods {
-    #[new]
+    #[new(parameters = "func, /, *args, **keywords")]
     fn new(vm: &Vm, class: &Class, args: Args<'_>) -> PyResult<Ref<Native<Partial>>> {
         let (function, rest) = args
             .split_first()

@@ -22,7 +22,7 @@ fn is_number(vm: &Vm, value: &Value) -> bool {
 
 #[natives("count")]
 mod count {
-    #[new]
+    #[new(parameters = "start=0, step=1")]
     fn new(
         vm: &Vm,
         class: &Class,

@@ -24,7 +24,7 @@ fn stream(vm: &Vm, name: &str) -> PyResult {
 #[natives]
 mod functions {
     /// Write the values to a stream, which by default is `sys.stdout`.
-    #[function]
+    #[function(parameters = "/, *args, sep=' ', end='\\n', file=None, flush=False")]
     fn print(
         vm: &Vm,
         values: &[Value],
@@ -56,7 +56,7 @@ mod functions {
     }
 
     /// Write the prompt, then read a line from `sys.stdin` and return it without its newline.
-    #[function]
+    #[function(parameters = "prompt='', /")]
     fn input(vm: &Vm, prompt: Option<&Value>) -> PyResult {
         let [input, output, errors] =
             [stream(vm, "stdin")?, stream(vm, "stdout")?, stream(vm, "stderr")?];

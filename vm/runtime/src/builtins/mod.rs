@@ -40,7 +40,7 @@ pub fn namespace(vm: &Vm) -> PyResult<Ref<Dict>> {
 #[natives]
 mod functions {
     /// Import a module. This is what the import statement calls.
-    #[function]
+    #[function(parameters = "/, name, globals=None, locals=None, fromlist=(), level=0")]
     fn __import__(
         vm: &Vm,
         #[named] name: &Value,
@@ -54,13 +54,16 @@ mod functions {
     }
 
     /// Open a file and return a stream.
-    #[function]
+    #[function(
+        parameters = "/, file, mode='r', buffering=-1, encoding=None, errors=None, newline=None, \
+                             closefd=True, opener=None"
+    )]
     fn open(vm: &Vm, args: Args<'_>) -> PyResult {
         vm.call_with(&vm.import_from("_io", "open")?, args)
     }
 
     /// Call `sys.breakpointhook`, which by default starts the debugger.
-    #[function]
+    #[function(parameters = "/, *args, **kws")]
     fn breakpoint(vm: &Vm, args: Args<'_>) -> PyResult {
         vm.call_with(&sys::required(vm, "breakpointhook")?, args)
     }
