@@ -12,7 +12,7 @@ pub static COMPLEX: ClassDef = ClassDef::builtin(Builtin::Complex)
     .doc("A complex number: a pair of floats.")
     .payload::<Complex>()
     .subclassable()
-    .members(&[methods::MEMBERS, comparisons::MEMBERS, operators::MEMBERS]);
+    .members(&[methods::MEMBERS, comparisons::MEMBERS, operators::MEMBERS, powers::MEMBERS]);
 
 fn number_of(complex: &Complex) -> Number {
     Number::new(complex.real, complex.imaginary)
@@ -77,6 +77,8 @@ fn operate(vm: &Vm, left: &Value, operator: Operator, right: &Value) -> PyResult
         .map(|number| new_complex(vm, number))
         .ok_or_else(|| vm.zero_division_error("division by zero"))
 }
+
+crate::powers!(power);
 
 fn power(vm: &Vm, base: &Value, exponent: &Value, modulus: Option<&Value>) -> PyResult {
     let (Some(base), Some(exponent)) = (Operand::of(vm, base)?, Operand::of(vm, exponent)?) else {
@@ -199,7 +201,7 @@ const SIGNATURE: taipan_object::native::Signature = taipan_object::native::Signa
 
 #[natives("complex")]
 mod methods {
-    #[new]
+    #[new(parameters = "real=0, imag=0")]
     fn new(vm: &Vm, class: &Class, args: Args<'_>) -> PyResult {
         // A lone positional argument is not `real`: it may be a string.
         let number = match (args.bind(vm, &super::SIGNATURE)?, args.names()) {
@@ -261,21 +263,6 @@ mod methods {
     #[method]
     fn __bool__(complex: &Native<Complex>) -> bool {
         number_of(complex) != Number::ZERO
-    }
-
-    #[method]
-    fn __pow__(vm: &Vm, base: &Value, value: &Value, #[or_none] r#mod: Option<&Value>) -> PyResult {
-        power(vm, base, value, r#mod)
-    }
-
-    #[method]
-    fn __rpow__(
-        vm: &Vm,
-        exponent: &Value,
-        value: &Value,
-        #[or_none] r#mod: Option<&Value>,
-    ) -> PyResult {
-        power(vm, value, exponent, r#mod)
     }
 
     #[method]

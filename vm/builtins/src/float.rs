@@ -13,7 +13,7 @@ pub static FLOAT: ClassDef = ClassDef::builtin(Builtin::Float)
     .doc("A floating-point number of double precision.")
     .subclassable()
     .with(flags::MATCHES_SELF)
-    .members(&[methods::MEMBERS, comparisons::MEMBERS, operators::MEMBERS]);
+    .members(&[methods::MEMBERS, comparisons::MEMBERS, operators::MEMBERS, powers::MEMBERS]);
 
 crate::comparisons!(f64, compare);
 
@@ -48,6 +48,8 @@ fn operate(vm: &Vm, left: &Value, operator: Operator, right: &Value) -> PyResult
         _ => Ok(Value::NOT_IMPLEMENTED),
     }
 }
+
+crate::powers!(power);
 
 fn power(vm: &Vm, base: &Value, exponent: &Value, modulus: Option<&Value>) -> PyResult {
     if modulus.is_some() {
@@ -100,7 +102,7 @@ fn through_class(vm: &Vm, class: &Class, number: Value) -> PyResult {
 
 #[natives("float")]
 mod methods {
-    #[new]
+    #[new(parameters = "x=0, /")]
     fn new(vm: &Vm, class: &Class, x: Option<&Value>, keywords: Keywords<'_>) -> PyResult {
         container::check_no_keywords(vm, class, Builtin::Float, keywords)?;
         let number = x.map_or(Ok(vm.new_float(0.0)), |value| convert(vm, value))?;
@@ -116,6 +118,9 @@ mod methods {
     }
 
     /// Read the notation that `hex` writes.
+    ///
+    /// >>> float.fromhex('0x1.8p3')
+    /// 12.0
     #[classmethod]
     fn fromhex(vm: &Vm, class: &Class, string: &Text) -> PyResult {
         let number = number::float_from_hex(string.as_bytes()).map_err(|error| match error {
@@ -167,21 +172,6 @@ mod methods {
     #[method]
     fn __abs__(number: f64) -> f64 {
         number.abs()
-    }
-
-    #[method]
-    fn __pow__(vm: &Vm, base: &Value, value: &Value, #[or_none] r#mod: Option<&Value>) -> PyResult {
-        power(vm, base, value, r#mod)
-    }
-
-    #[method]
-    fn __rpow__(
-        vm: &Vm,
-        exponent: &Value,
-        value: &Value,
-        #[or_none] r#mod: Option<&Value>,
-    ) -> PyResult {
-        power(vm, value, exponent, r#mod)
     }
 
     /// The int that is left when the fraction is dropped.
@@ -250,6 +240,9 @@ mod methods {
     }
 
     /// The exact value as a fraction in lowest terms, with a positive denominator.
+    ///
+    /// >>> (-2.375).as_integer_ratio()
+    /// (-19, 8)
     #[method]
     fn as_integer_ratio(vm: &Vm, number: f64) -> PyResult<(IBig, IBig)> {
         if number.is_nan() {
@@ -267,6 +260,9 @@ mod methods {
     }
 
     /// The exact value in hexadecimal notation.
+    ///
+    /// >>> (-0.75).hex()
+    /// '-0x1.8000000000000p-1'
     #[method]
     fn hex(number: f64) -> String {
         number::float_to_hex(number)

@@ -114,27 +114,3 @@ const OTHERS: &[&ClassDef] = &[
     &iterator::sequence::TUPLE_ITERATOR,
     &iterator::sequence::SEQUENCE_ITERATOR,
 ];
-
-/// The data types that the `builtins` module names.
-pub static DATA_TYPES: &[&ClassDef] = &[
-    &int::INT,
-    &int::boolean::BOOL,
-    &float::FLOAT,
-    &complex::COMPLEX,
-    &str::STR,
-    &bytes::BYTES,
-    &bytes::BYTE_ARRAY,
-    &memory_view::MEMORY_VIEW,
-    &tuple::TUPLE,
-    &list::LIST,
-    &dict::DICT,
-    &set::SET,
-    &set::FROZEN_SET,
-    &slice::SLICE,
-    &range::RANGE,
-    &iterator::REVERSED,
-    &iterator::adapters::ENUMERATE,
-    &iterator::adapters::ZIP,
-    &iterator::adapters::MAP,
-    &iterator::adapters::FILTER,
-];

@@ -33,7 +33,7 @@ mod methods {
         vm.instantiate(class)
     }
 
-    #[method]
+    #[method(parameters = "mapping_or_iterable=(), /, **kwargs")]
     fn __init__(
         vm: &Vm,
         namespace: &Value,

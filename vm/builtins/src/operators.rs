@@ -41,3 +41,32 @@ macro_rules! operators {
         }
     };
 }
+
+/// Defines `powers::MEMBERS` from a `fn(&Vm, base, exponent, modulus) -> PyResult`.
+#[macro_export]
+macro_rules! powers {
+    ($power:path) => {
+        #[natives]
+        mod powers {
+            #[method]
+            fn __pow__(
+                vm: &Vm,
+                this: &Value,
+                value: &Value,
+                #[or_none] r#mod: Option<&Value>,
+            ) -> PyResult {
+                $power(vm, this, value, r#mod)
+            }
+
+            #[method]
+            fn __rpow__(
+                vm: &Vm,
+                this: &Value,
+                value: &Value,
+                #[or_none] r#mod: Option<&Value>,
+            ) -> PyResult {
+                $power(vm, value, this, r#mod)
+            }
+        }
+    };
+}

@@ -1,5 +1,7 @@
 //! Members and helpers that several classes have in common.
 
+use std::cell::Cell;
+
 use taipan_object::native::Member;
 use taipan_object::prelude::*;
 
@@ -25,6 +27,9 @@ pub(crate) fn set_dict(vm: &Vm, object: &Value, value: Option<&Value>) -> PyResu
         return Err(vm.attribute_error("readonly attribute"));
     }
     let dict = match value {
+        None if object.downcast::<Exception>().is_some() => {
+            return Err(vm.type_error("cannot delete __dict__"));
+        }
         Some(value) => value.clone().into_ref().map_err(|value| {
             let found = vm.type_name(&value);
             vm.type_error(format!("__dict__ must be set to a dictionary, not a '{found}'"))
@@ -105,4 +110,15 @@ pub(crate) fn checked_annotate<'a>(vm: &Vm, value: Option<&'a Value>) -> PyResul
         return Err(vm.type_error("__annotate__ must be callable or None"));
     }
     Ok(value)
+}
+
+/// One of `sys.flags`, which is read when it is first needed.
+#[derive(Default)]
+pub(crate) struct StartupFlag(Cell<Option<bool>>);
+
+impl StartupFlag {
+    pub fn get(&self, vm: &Vm, name: &str) -> PyResult<bool> {
+        let ask = || vm.is_true(&vm.get_attr(&vm.import_from("sys", "flags")?, name)?);
+        self.0.get().map_or_else(ask, Ok).inspect(|&is_on| self.0.set(Some(is_on)))
+    }
 }

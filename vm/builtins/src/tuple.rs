@@ -25,7 +25,7 @@ fn plain(vm: &Vm, tuple: &Tuple) -> Ref<Tuple> {
 
 #[natives("tuple")]
 mod methods {
-    #[new]
+    #[new(parameters = "iterable=(), /")]
     fn new(
         vm: &Vm,
         class: &Class,
@@ -106,7 +106,7 @@ mod methods {
     }
 
     /// The position of the first item that equals `value`.
-    #[method]
+    #[method(parameters = "value, start=0, stop=sys.maxsize, /")]
     fn index(
         vm: &Vm,
         tuple: &Tuple,

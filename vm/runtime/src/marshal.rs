@@ -115,26 +115,33 @@ struct Dumper<'vm> {
     allow_code: bool,
     /// The reference number of each object written so far, by its id. The object is kept alive.
     shared: HashMap<u64, (u32, Value)>,
-    depth: u32,
+    /// The ids of the objects around the one being written.
+    open: Vec<u64>,
 }
 
 impl Dumper<'_> {
     fn value(&mut self, value: &Value) -> PyResult<()> {
         self.vm.check_stack()?;
-        if self.depth == format::MAX_DEPTH {
+        if self.open.len() == format::MAX_DEPTH as usize {
             return Err(self.vm.value_error("object too deeply nested to marshal"));
         }
         let is_singleton = value.header().is_none() || value.downcast::<Class>().is_some();
         if self.version >= 3 && !is_singleton {
             if let Some(&(index, _)) = self.shared.get(&value.id()) {
+                // A reader can refer to these only once they are whole.
+                let is_sealed =
+                    value.downcast::<Code>().is_some() || value.downcast::<Slice>().is_some();
+                if is_sealed && self.open.contains(&value.id()) {
+                    return Err(self.vm.value_error("unmarshallable object"));
+                }
                 self.writer.reference(index);
                 return Ok(());
             }
             self.shared.insert(value.id(), (self.writer.share_next(), value.clone()));
         }
-        self.depth += 1;
+        self.open.push(value.id());
         self.contents(value)?;
-        self.depth -= 1;
+        self.open.pop();
         Ok(())
     }
 
@@ -229,7 +236,8 @@ impl Dumper<'_> {
 
 fn dump(vm: &Vm, value: &Value, version: u32, allow_code: bool) -> PyResult<Vec<u8>> {
     let writer = Writer::new(version);
-    let mut dumper = Dumper { vm, writer, version, allow_code, shared: HashMap::new(), depth: 0 };
+    let mut dumper =
+        Dumper { vm, writer, version, allow_code, shared: HashMap::new(), open: Vec::new() };
     dumper.value(value)?;
     Ok(dumper.writer.finish())
 }
@@ -240,7 +248,7 @@ mod functions {
     const VERSION: u32 = format::VERSION;
 
     /// Return the bytes that stand for the value.
-    #[function]
+    #[function(parameters = "value, version=version, /, *, allow_code=True")]
     fn dumps(
         vm: &Vm,
         value: &Value,
@@ -253,7 +261,7 @@ mod functions {
     }
 
     /// Write the value to a binary file.
-    #[function]
+    #[function(parameters = "value, file, version=version, /, *, allow_code=True")]
     fn dump(
         vm: &Vm,
         value: &Value,

@@ -106,7 +106,8 @@ impl Memory {
     pub fn extend(&self, vm: &Vm, more: &[u8]) -> PyResult<()> {
         if !more.is_empty() {
             let bytes = &mut self.resizable(vm)?.bytes;
-            vm.reserve(bytes, more.len())?;
+            // `__alloc__` counts on a spare byte, where CPython keeps a terminator.
+            vm.reserve(bytes, more.len() + 1)?;
             bytes.extend_from_slice(more);
         }
         Ok(())

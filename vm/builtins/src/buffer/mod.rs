@@ -81,9 +81,14 @@ impl Buffer {
             return Ok(Some(bytes.to_ref().into()));
         }
         if let Some(array) = value.exact::<Native<ByteArray>>() {
-            return Ok(Some(Buffer::whole(array.memory.lend())));
+            return Ok(Some(Buffer::of_array(array)));
         }
         View::find(vm, value, request::SIMPLE)?.map(|view| view.into_buffer(vm)).transpose()
+    }
+
+    #[inline]
+    pub(crate) fn of_array(array: &ByteArray) -> Buffer {
+        Buffer::whole(array.memory.lend())
     }
 
     #[inline]

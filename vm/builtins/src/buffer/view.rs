@@ -43,6 +43,8 @@ pub struct MemoryView {
     /// `None` once released.
     pub(crate) view: RefCell<Option<View>>,
     pub(crate) hash: Cell<Option<i64>>,
+    /// How many calls of [`MemoryView::holding`] are under way.
+    holds: Cell<u32>,
 }
 
 impl MemoryView {
@@ -54,6 +56,24 @@ impl MemoryView {
     pub(crate) fn with<T>(&self, vm: &Vm, read: impl FnOnce(&View) -> PyResult<T>) -> PyResult<T> {
         let released = || vm.value_error("operation forbidden on released memoryview object");
         read(self.view.borrow().as_ref().ok_or_else(released)?)
+    }
+
+    /// Python code that `run` calls cannot release the view.
+    pub(crate) fn holding<T>(&self, run: impl FnOnce() -> T) -> T {
+        self.holds.update(|holds| holds + 1);
+        let result = run();
+        self.holds.update(|holds| holds - 1);
+        result
+    }
+
+    pub(crate) fn try_release(&self, vm: &Vm) -> PyResult<()> {
+        if let count @ 1.. = self.holds.get() {
+            let plural = if count == 1 { "" } else { "s" };
+            let message = format!("memoryview has {count} exported buffer{plural}");
+            return Err(vm.raise(Builtin::BufferError, message));
+        }
+        self.release();
+        Ok(())
     }
 
     pub fn is_released(&self) -> bool {
@@ -126,7 +146,12 @@ impl View {
 
     /// A `memoryview`.
     pub fn into_value(self, vm: &Vm) -> Value {
-        vm.new_native(MemoryView { view: RefCell::new(Some(self)), hash: Cell::new(None) }).into()
+        vm.new_native(MemoryView {
+            view: RefCell::new(Some(self)),
+            hash: Cell::new(None),
+            holds: Cell::new(0),
+        })
+        .into()
     }
 
     /// The result of `__buffer__(flags)`.

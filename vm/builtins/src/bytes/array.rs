@@ -4,7 +4,7 @@ use taipan_object::prelude::*;
 use taipan_object::protocol::{holds, wrap_index};
 use taipan_text::search;
 
-use super::{Byte, ByteString, common, create};
+use super::{Byte, ByteString, common, create, warning};
 use crate::buffer::{self, Buffer, ByteArray, View};
 use crate::container::{self, Bound, Count};
 
@@ -30,6 +30,9 @@ pub fn new_byte_array(vm: &Vm, bytes: Vec<u8>) -> Value {
 crate::comparisons!(&Array, compare);
 
 fn compare(vm: &Vm, array: &Array, comparison: Comparison, other: &Value) -> PyResult {
+    if other.as_str().is_some() {
+        warning::of_comparison(vm, "bytearray", comparison, other)?;
+    }
     let other = vm.suppress(Builtin::BufferError, Buffer::find(vm, other))?.flatten();
     let answer =
         |other: Buffer| holds(comparison, Some((*array.memory.bytes()).cmp(&other.bytes()))).into();
@@ -91,6 +94,10 @@ mod methods {
         array.memory.resize(vm, 0)?;
         match (create::encoded(vm, source, encoding, errors)?, source) {
             (Some(encoded), _) => array.memory.extend(vm, &encoded),
+            // An iterator may look at the bytes that it has given so far.
+            (None, Some(source)) if create::is_plain_iterator(vm, source) => vm
+                .items(source)?
+                .try_for_each(|item| array.memory.extend(vm, &[Byte::of(vm, &item?)?])),
             (None, Some(source)) => {
                 array.memory.replace(vm, create::zeros_or_contents(vm, source, "bytearray")?)
             }
@@ -140,7 +147,12 @@ mod methods {
         array.memory.repeat(vm, value.0).map(|()| array)
     }
 
-    #[method(alias = "__str__")]
+    #[method]
+    fn __str__(vm: &Vm, array: Ref<Array>) -> PyResult<TextBuf> {
+        warning::of_str(vm, "bytearray").map(|()| __repr__(vm, array))
+    }
+
+    #[method]
     fn __repr__(vm: &Vm, array: Ref<Array>) -> TextBuf {
         let mut out = vm.class_of(array.as_value()).name().text().to_owned();
         out.push_str("(");

@@ -48,6 +48,8 @@ pub(super) mod methods {
 
     #[method]
     fn __mod__(vm: &Vm, template: ByteString<'_>, value: &Value) -> PyResult {
+        // The operands may run code, which must not resize the template.
+        let _held = template.hold();
         template.like(vm, &percent::format_bytes(vm, template, value)?)
     }
 
@@ -105,13 +107,19 @@ pub(super) mod methods {
     }
 
     /// Two hexadecimal digits for each byte, with `sep` between groups of `bytes_per_sep`.
+    ///
+    /// >>> b'snake'.hex(' ', 2)
+    /// '73 6e61 6b65'
     #[method]
     fn hex(
+        vm: &Vm,
         bytes: ByteString<'_>,
-        #[named] sep: Option<Separator>,
+        #[named] sep: Option<&Value>,
         #[default(1)] bytes_per_sep: i32,
-    ) -> String {
-        crate::bytes::hex::encode(&bytes.bytes(), sep, bytes_per_sep)
+    ) -> PyResult<String> {
+        let _held = bytes.hold();
+        let separator = sep.map(|sep| Separator::of(vm, sep)).transpose()?;
+        Ok(crate::bytes::hex::encode(&bytes.bytes(), separator, bytes_per_sep))
     }
 
     /// Read pairs of hexadecimal digits, which white space may separate.
@@ -124,12 +132,12 @@ pub(super) mod methods {
     }
 
     /// A copy without the bytes in `delete`, and with each other one looked up in `table`.
-    #[method]
+    #[method(parameters = "table, /, delete=b''")]
     fn translate(
         vm: &Vm,
         bytes: ByteString<'_>,
         table: &Value,
-        #[named] delete: Option<Buffer>,
+        #[named] delete: Option<&Value>,
     ) -> PyResult {
         let mut mapping: [Option<u8>; 256] = std::array::from_fn(|byte| Some(byte as u8));
         if let Some(table) = table.unless_none() {
@@ -138,6 +146,7 @@ pub(super) mod methods {
                 .map(Some);
         }
         if let Some(delete) = delete {
+            let delete = Buffer::new(vm, delete)?;
             delete.bytes().iter().for_each(|byte| mapping[usize::from(*byte)] = None);
         }
         let mut translated = Vec::with_capacity(bytes.len());

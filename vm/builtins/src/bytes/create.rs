@@ -75,6 +75,11 @@ pub(super) fn from_source(vm: &Vm, source: &Value) -> PyResult<Ref<Bytes>> {
     }
 }
 
+/// Whether the only way to get bytes from the value is to step it.
+pub(super) fn is_plain_iterator(vm: &Vm, source: &Value) -> bool {
+    vm.is_iterator(source) && !vm.has_index(source) && !crate::buffer::is_bytes_like(vm, source)
+}
+
 /// What `source` fills an instance of the class so named with.
 pub(super) fn zeros_or_contents(vm: &Vm, source: &Value, class: &str) -> PyResult<Vec<u8>> {
     if source.as_str().is_some() {

@@ -9,6 +9,13 @@ pub struct Separator(pub u8);
 
 impl FromArg<'_> for Separator {
     fn from_arg(vm: &Vm, value: &Value, _: Parameter) -> PyResult<Separator> {
+        Separator::of(vm, value)
+    }
+}
+
+impl Separator {
+    /// May run Python code.
+    pub(crate) fn of(vm: &Vm, value: &Value) -> PyResult<Separator> {
         if vm.len(value)? != 1 {
             return Err(vm.value_error("sep must be length 1."));
         }

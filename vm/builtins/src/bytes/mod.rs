@@ -6,6 +6,7 @@ mod create;
 pub mod hex;
 mod iterator;
 mod operand;
+mod warning;
 
 pub use array::{BYTE_ARRAY, new_byte_array};
 pub use create::{Byte, call_bytes, convert};
@@ -24,10 +25,13 @@ pub static BYTES: ClassDef = ClassDef::builtin(Builtin::Bytes)
     .with(flags::MATCHES_SELF)
     .members(&[methods::MEMBERS, shared::MEMBERS, common::methods::MEMBERS, comparisons::MEMBERS]);
 
-string::string_methods!("bytes", shared);
+string::string_methods!("bytes", shared, "width, fillchar=b' ', /");
 crate::comparisons!(&Bytes, compare);
 
-fn compare(_: &Vm, bytes: &Bytes, comparison: Comparison, other: &Value) -> PyResult {
+fn compare(vm: &Vm, bytes: &Bytes, comparison: Comparison, other: &Value) -> PyResult {
+    if other.downcast::<Bytes>().is_none() {
+        warning::of_comparison(vm, "bytes", comparison, other)?;
+    }
     let answer = |other: &Bytes| holds(comparison, Some(bytes[..].cmp(other))).into();
     Ok(other.downcast().map_or(Value::NOT_IMPLEMENTED, answer))
 }
@@ -92,7 +96,12 @@ mod methods {
         bytes.hash()
     }
 
-    #[method(alias = "__str__")]
+    #[method]
+    fn __str__(vm: &Vm, bytes: &Bytes) -> PyResult<TextBuf> {
+        warning::of_str(vm, "bytes").map(|()| __repr__(bytes))
+    }
+
+    #[method]
     fn __repr__(bytes: &Bytes) -> TextBuf {
         let mut out = TextBuf::with_capacity(bytes.len() + 3);
         taipan_text::format::bytes_repr(&mut out, bytes, false);

@@ -32,6 +32,11 @@ impl<'a> ByteString<'a> {
         }
     }
 
+    /// A `bytearray` cannot be resized while the result lives.
+    pub(super) fn hold(self) -> Option<Buffer> {
+        if let ByteString::Mutable(array) = self { Some(Buffer::of_array(array)) } else { None }
+    }
+
     pub fn class_name(self) -> &'static str {
         if matches!(self, ByteString::Fixed(_)) { "bytes" } else { "bytearray" }
     }

@@ -99,7 +99,8 @@ fn cpython_flags(vm: &Vm, class: &Class) -> u32 {
 
 /// The parameters of a native class's constructor, if it declares them.
 fn constructor_signature(class: &Class) -> Option<String> {
-    if class.is_builtin(Builtin::Object) {
+    use Builtin::{Ellipsis, NoneType, NotImplementedType, Object};
+    if [Object, NoneType, NotImplementedType, Ellipsis].into_iter().any(|it| class.is_builtin(it)) {
         return Some("()".to_owned());
     }
     class.definition()?;

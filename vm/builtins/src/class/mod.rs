@@ -134,7 +134,7 @@ mod methods {
     }
 
     /// Return the namespace in which a class body runs.
-    #[classmethod]
+    #[classmethod(parameters = "name, bases, /, **kwds")]
     fn __prepare__(vm: &Vm, _: &Class, _: Args<'_>) -> Ref<Dict> {
         vm.new_dict()
     }

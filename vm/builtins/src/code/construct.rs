@@ -86,7 +86,9 @@ fn count(vm: &Vm, name: &str, number: i32) -> PyResult<u32> {
 
 #[natives("code")]
 pub(super) mod methods {
-    #[new]
+    #[new(parameters = "argcount, posonlyargcount, kwonlyargcount, nlocals, stacksize, flags, \
+                        codestring, constants, names, varnames, filename, name, qualname, \
+                        firstlineno, linetable, exceptiontable, freevars=(), cellvars=(), /")]
     fn new(
         vm: &Vm,
         _: &Class,
@@ -140,7 +142,7 @@ pub(super) mod methods {
     }
 
     /// Return a copy with new values for the named attributes.
-    #[method(alias = "__replace__")]
+    #[method(alias = "__replace__", parameters = "/, **changes")]
     fn replace(
         vm: &Vm,
         code: &Code,

@@ -40,11 +40,13 @@ fn same_constants(vm: &Vm, left: &[Value], right: &[Value]) -> PyResult<bool> {
     first_difference.unwrap_or(Ok(left.len() == right.len()))
 }
 
+/// The numbers that count for equality.
+fn essence(code: &Code) -> [u32; 5] {
+    let it = &code.bytecode;
+    [it.arg_count, it.positional_only_count, it.keyword_only_count, it.flags, it.first_line]
+}
+
 fn same_code(vm: &Vm, left: &Code, right: &Code) -> PyResult<bool> {
-    let essence = |code: &Code| {
-        let it = &code.bytecode;
-        [it.arg_count, it.positional_only_count, it.keyword_only_count, it.flags, it.first_line]
-    };
     let (ours, theirs) = (&left.bytecode, &right.bytecode);
     Ok(left.name.text() == right.name.text()
         && essence(left) == essence(right)
@@ -76,7 +78,7 @@ mod methods {
     fn __hash__(vm: &Vm, code: &Code) -> PyResult<i64> {
         let it = &code.bytecode;
         let tables = [&it.instructions, &it.line_table, &it.exception_table];
-        let numbers = [it.arg_count, it.flags, it.first_line].map(i64::from);
+        let numbers = essence(code).map(i64::from);
         let numbers = numbers.into_iter().chain(tables.map(|table| vm.hash_bytes(table)));
         let mut parts: Vec<Value> = numbers.map(|number| vm.new_int(number)).collect();
         parts.extend([&code.constants, &code.names, &code.local_names].map(|it| it.to_value()));

@@ -49,6 +49,11 @@ fn old_line_table(code: &Code) -> Vec<u8> {
 /// The unit that branches, and the two at which execution may go on.
 fn branch(instruction: &Instruction) -> Option<[u32; 3]> {
     use Opcode::*;
+    if instruction.opcode == EndAsyncFor {
+        // It names the END_SEND of its loop, where the next item arrives.
+        let arrival = instruction.end.checked_sub(instruction.arg)?;
+        return Some([arrival, arrival + 2, instruction.end]);
+    }
     let (start, target) = (instruction.start, instruction.target?);
     match instruction.opcode {
         // The loop's exit skips END_FOR and POP_ITER; a jump that is not taken skips NOT_TAKEN.
@@ -56,7 +61,6 @@ fn branch(instruction: &Instruction) -> Option<[u32; 3]> {
         PopJumpIfFalse | PopJumpIfTrue | PopJumpIfNone | PopJumpIfNotNone => {
             Some([start, instruction.end + 1, target])
         }
-        EndAsyncFor => Some([target, target + 2, instruction.end]),
         _ => None,
     }
 }

@@ -4,8 +4,6 @@ mod handlers;
 mod recovery;
 mod registry;
 
-use std::cell::Cell;
-
 pub use recovery::{Decoding, Encoding, decode_with, encode_with};
 pub use registry::{Registry, handler, lookup, lookup_text};
 use taipan_object::prelude::*;
@@ -29,15 +27,11 @@ pub fn common_codec(name: &str) -> Option<Codec> {
 }
 
 #[derive(Default)]
-struct DevelopmentMode(Cell<Option<bool>>);
+struct DevelopmentMode(crate::shared::StartupFlag);
 
 /// Under `-X dev`, a wrong name is an error even where it would not be used.
 fn check_names(vm: &Vm, encoding: &str, errors: &str) -> PyResult<()> {
-    let DevelopmentMode(known) = vm.state();
-    let ask = || vm.is_true(&vm.get_attr(&vm.import_from("sys", "flags")?, "dev_mode")?);
-    let is_on = known.get().map_or_else(ask, Ok)?;
-    known.set(Some(is_on));
-    if is_on {
+    if vm.state::<DevelopmentMode>().0.get(vm, "dev_mode")? {
         common_codec(encoding).is_none().then(|| lookup(vm, encoding)).transpose()?;
         handler(vm, errors)?;
     }

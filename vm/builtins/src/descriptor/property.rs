@@ -139,7 +139,7 @@ mod methods {
     }
 
     /// Record the name under which a class holds the property.
-    #[method]
+    #[method(parameters = "owner, name, /")]
     fn __set_name__(vm: &Vm, property: &Native<Property>, arguments: &[Value]) -> PyResult<()> {
         let [_, name] = arguments else {
             return Err(vm.type_error(format!(

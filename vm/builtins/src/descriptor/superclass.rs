@@ -25,7 +25,7 @@ mod methods {
         vm.new_instance(class, Super::default())
     }
 
-    #[method]
+    #[method(parameters = "*args, **kwargs")]
     fn __init__(vm: &Vm, proxy: &Native<Super>, arguments: &[Value]) -> PyResult<()> {
         let (class, instance) = match arguments {
             [] => (vm.hooks().interpreter.super_arguments)(vm)?,

@@ -82,6 +82,8 @@ impl DictIterator {
         }
         let found = match self.is_reversed {
             false => dict.next_position(self.position.get()),
+            // The table was rebuilt, so the position means nothing.
+            true if self.position.get() > dict.end() && self.remaining.get() == dict.len() => None,
             true => (0..self.position.get()).rfind(|at| dict.value_at(*at).is_some()),
         };
         let (Some(position), 1..) = (found, self.remaining.get()) else {

@@ -8,6 +8,8 @@ use super::{arguments, set_fields};
 
 const MESSAGE: usize = 0;
 const EXCEPTIONS: usize = 1;
+/// The repr that the second argument had, unless it was a list or a tuple.
+const SEQUENCE_REPR: usize = 2;
 
 /// The exceptions directly inside a group. `None` for any other value.
 fn children(vm: &Vm, value: &Value) -> Option<Ref<Tuple>> {
@@ -185,6 +187,9 @@ pub(super) mod methods {
             let found = if message.is_none() { "None".to_owned() } else { vm.type_name(message) };
             return Err(refuse(format!("argument 1 must be str, not {found}")));
         }
+        let is_plain =
+            members.downcast::<List>().is_some() || members.downcast::<Tuple>().is_some();
+        let shown = (!is_plain && vm.is_sequence(members)).then(|| vm.repr(members)).transpose()?;
         let members = checked_members(vm, members)?;
         let are_ordinary = members.iter().all(|member| vm.is_a(member, Builtin::Exception));
         if !are_ordinary && class.is_subclass_of(vm.class(Builtin::Exception)) {
@@ -195,7 +200,7 @@ pub(super) mod methods {
         let narrows = are_ordinary && class.is_builtin(Builtin::BaseExceptionGroup);
         let class = if narrows { vm.class(Builtin::ExceptionGroup) } else { class };
         let group = vm.new_exception(class, args.positional())?;
-        set_fields(&group, [Some(message.clone()), Some(members.into())]);
+        set_fields(&group, [Some(message.clone()), Some(members.into()), shown.map(Value::from)]);
         Ok(group)
     }
 
@@ -215,7 +220,9 @@ pub(super) mod methods {
             members = vm.value(vm.to_vec(&members))?;
         }
         let class = vm.class_of(&object).name();
-        Ok(format!("{class}({}, {})", vm.repr(&message(&object))?, vm.repr(&members)?))
+        let shown =
+            object.field(SEQUENCE_REPR).map_or_else(|| vm.repr(&members), |it| vm.str(&it))?;
+        Ok(format!("{class}({}, {shown})", vm.repr(&message(&object))?))
     }
 
     /// Return a group with the same message and these exceptions.

@@ -278,10 +278,15 @@ mod base {
     }
 
     #[setter(name = "__suppress_context__")]
-    fn set_suppress_context(vm: &Vm, exception: &Exception, suppress: &Value) -> PyResult<()> {
-        let suppress = suppress.as_bool();
+    fn set_suppress_context(
+        vm: &Vm,
+        exception: &Exception,
+        suppress: Option<&Value>,
+    ) -> PyResult<()> {
         let suppress =
-            suppress.ok_or_else(|| vm.type_error("attribute value type must be bool"))?;
+            suppress.ok_or_else(|| vm.type_error("can't delete numeric/char attribute"))?;
+        let suppress =
+            suppress.as_bool().ok_or_else(|| vm.type_error("attribute value type must be bool"))?;
         exception.suppress_context.set(suppress);
         Ok(())
     }

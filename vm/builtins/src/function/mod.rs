@@ -3,6 +3,7 @@
 pub(crate) mod cell;
 pub(crate) mod method;
 pub(crate) mod native;
+mod special;
 
 use taipan_bytecode::flags::{ASYNC_GENERATOR, COROUTINE, GENERATOR};
 use taipan_object::prelude::*;

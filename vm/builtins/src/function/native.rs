@@ -82,13 +82,22 @@ mod common {
     }
 
     #[getter]
-    fn __doc__(function: &NativeFunction) -> Option<&'static str> {
-        Some(function.definition.doc).filter(|doc| !doc.is_empty())
+    fn __doc__(function: &NativeFunction) -> Option<String> {
+        match function.definition.doc {
+            "" => crate::function::special::usage(function.definition.name)
+                .map(|it| format!("Implement {it}.")),
+            doc => Some(doc.to_owned()),
+        }
     }
 
     #[getter]
     fn __text_signature__(function: &NativeFunction) -> Option<&'static str> {
-        Some(function.definition.text_signature).filter(|text| !text.is_empty())
+        // A constructor's parameters are shown on its class.
+        match function.definition.name {
+            "__new__" => Some("($type, *args, **kwargs)"),
+            "__init__" => Some("($self, /, *args, **kwargs)"),
+            _ => Some(function.definition.text_signature).filter(|text| !text.is_empty()),
+        }
     }
 }
 

@@ -8,6 +8,11 @@ mod sum;
 
 use taipan_object::prelude::*;
 
+use crate::bytes::BYTE_ARRAY;
+use crate::iterator::REVERSED;
+use crate::iterator::adapters::{ENUMERATE, FILTER, MAP, ZIP};
+use crate::memory_view::MEMORY_VIEW;
+
 pub static MODULE: ModuleDef =
     ModuleDef::new("builtins", "The functions, classes and constants that need no import.")
         .members(&[
@@ -32,10 +37,13 @@ fn add_classes_and_constants(vm: &Vm, namespace: &Dict) -> PyResult<()> {
     for (name, value) in constants {
         namespace.set_name(name, value);
     }
-    use Builtin::{ClassMethod, Object, Property, StaticMethod, Super, Type};
-    let named = [Object, Type, Super, Property, StaticMethod, ClassMethod];
-    let named = named.iter().chain(Builtin::EXCEPTIONS).map(|builtin| builtin.id());
-    for class in named.chain(crate::DATA_TYPES.iter().map(|definition| definition.id())) {
+    use Builtin::*;
+    let data =
+        [Int, Bool, Float, Complex, Str, Bytes, Tuple, List, Dict, Set, FrozenSet, Slice, Range];
+    let machinery = [Object, Type, Super, Property, StaticMethod, ClassMethod];
+    let known = machinery.iter().chain(Builtin::EXCEPTIONS).chain(&data).map(|it| it.id());
+    let others = [&BYTE_ARRAY, &MEMORY_VIEW, &REVERSED, &ENUMERATE, &ZIP, &MAP, &FILTER];
+    for class in known.chain(others.map(ClassDef::id)) {
         let class = vm.class(class);
         namespace.set_name(&class.name(), class.to_value());
     }

@@ -85,21 +85,30 @@ pub(super) mod functions {
     }
 
     /// Return the integer in base 2, after "0b".
+    ///
+    /// >>> bin(-10)
+    /// '-0b1010'
     #[function]
-    fn bin(vm: &Vm, integer: &Value) -> PyResult<String> {
-        prefixed!(vm, integer, "{:#b}")
+    fn bin(vm: &Vm, number: &Value) -> PyResult<String> {
+        prefixed!(vm, number, "{:#b}")
     }
 
     /// Return the integer in base 8, after "0o".
+    ///
+    /// >>> oct(493)
+    /// '0o755'
     #[function]
-    fn oct(vm: &Vm, integer: &Value) -> PyResult<String> {
-        prefixed!(vm, integer, "{:#o}")
+    fn oct(vm: &Vm, number: &Value) -> PyResult<String> {
+        prefixed!(vm, number, "{:#o}")
     }
 
     /// Return the integer in base 16, after "0x".
+    ///
+    /// >>> hex(48879)
+    /// '0xbeef'
     #[function]
-    fn hex(vm: &Vm, integer: &Value) -> PyResult<String> {
-        prefixed!(vm, integer, "{:#x}")
+    fn hex(vm: &Vm, number: &Value) -> PyResult<String> {
+        prefixed!(vm, number, "{:#x}")
     }
 
     /// Return the string of one code point.

@@ -55,7 +55,7 @@ pub(super) mod functions {
     }
 
     /// Return the value as text, laid out as the spec says.
-    #[function]
+    #[function(parameters = "value, format_spec='', /")]
     fn format(vm: &Vm, value: &Value, format_spec: Option<&Str>) -> PyResult<Ref<Str>> {
         vm.format(value, format_spec.unwrap_or(vm.empty_str()))
     }

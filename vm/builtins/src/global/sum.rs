@@ -99,7 +99,7 @@ fn refuse_text(vm: &Vm, start: &Value) -> PyResult<()> {
 #[natives]
 pub(super) mod functions {
     /// Return start plus all the items.
-    #[function]
+    #[function(parameters = "iterable, /, start=0")]
     fn sum(vm: &Vm, iterable: &Value, #[named] start: Option<Value>) -> PyResult {
         let mut items = vm.items(iterable)?;
         let mut total = start.unwrap_or(Value::small_int(0));

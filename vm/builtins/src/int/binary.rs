@@ -41,7 +41,7 @@ pub fn to_le_bytes(number: Int<'_>, is_signed: bool) -> Vec<u8> {
 #[natives("int")]
 pub(super) mod methods {
     /// The number as `length` bytes, in two's complement if `signed`.
-    #[method]
+    #[method(parameters = "/, length=1, byteorder='big', *, signed=False")]
     fn to_bytes(
         vm: &Vm,
         number: Int<'_>,
@@ -80,7 +80,7 @@ pub(super) mod methods {
     }
 
     /// The number that `bytes` stand for, in two's complement if `signed`.
-    #[classmethod]
+    #[classmethod(parameters = "/, bytes, byteorder='big', *, signed=False")]
     fn from_bytes(
         vm: &Vm,
         class: &Class,

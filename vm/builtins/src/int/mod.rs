@@ -14,7 +14,11 @@ pub use self::text::{DEFAULT_MAX_STR_DIGITS, check_digits, max_str_digits, parse
 use crate::buffer::Buffer;
 
 pub static INT: ClassDef = ClassDef::builtin(Builtin::Int)
-    .doc("An integer of any size.")
+    .doc(
+        "An integer of any size, made from a number or from its digits in some base.\n\n\
+         >>> int(-2.9), int('ff', 16), int('0o17', 0)\n\
+         (-2, 255, 15)",
+    )
     .subclassable()
     .with(flags::MATCHES_SELF)
     .members(&[
@@ -22,6 +26,7 @@ pub static INT: ClassDef = ClassDef::builtin(Builtin::Int)
         binary::methods::MEMBERS,
         comparisons::MEMBERS,
         operators::MEMBERS,
+        powers::MEMBERS,
     ]);
 
 crate::comparisons!(Int<'_>, compare);
@@ -46,6 +51,8 @@ fn operate(vm: &Vm, left: &Value, operator: Operator, right: &Value) -> PyResult
         _ => Ok(Value::NOT_IMPLEMENTED),
     }
 }
+
+crate::powers!(power);
 
 fn power(vm: &Vm, base: &Value, exponent: &Value, modulus: Option<&Value>) -> PyResult {
     match (base.as_int(), exponent.as_int(), modulus.map(Value::as_int)) {
@@ -194,21 +201,6 @@ mod methods {
     }
 
     #[method]
-    fn __pow__(vm: &Vm, base: &Value, value: &Value, #[or_none] r#mod: Option<&Value>) -> PyResult {
-        power(vm, base, value, r#mod)
-    }
-
-    #[method]
-    fn __rpow__(
-        vm: &Vm,
-        exponent: &Value,
-        value: &Value,
-        #[or_none] r#mod: Option<&Value>,
-    ) -> PyResult {
-        power(vm, value, exponent, r#mod)
-    }
-
-    #[method]
     fn __hash__(number: Int<'_>) -> i64 {
         int_hash(number)
     }
@@ -261,12 +253,18 @@ mod methods {
     }
 
     /// How many binary digits the magnitude has.
+    ///
+    /// >>> (255).bit_length(), (-256).bit_length()
+    /// (8, 9)
     #[method]
     fn bit_length(number: Int<'_>) -> usize {
         number.bit_length()
     }
 
     /// How many binary digits of the magnitude are ones.
+    ///
+    /// >>> (-0b10110).bit_count()
+    /// 3
     #[method]
     fn bit_count(number: Int<'_>) -> usize {
         match number {
@@ -276,6 +274,9 @@ mod methods {
     }
 
     /// The number and 1.
+    ///
+    /// >>> (-7).as_integer_ratio()
+    /// (-7, 1)
     #[method]
     fn as_integer_ratio(number: Int<'_>) -> (Int<'_>, i32) {
         (number, 1)

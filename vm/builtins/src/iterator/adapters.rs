@@ -14,7 +14,11 @@ pub static ENUMERATE: ClassDef = iterator_class::<Enumerate>("enumerate")
     .members(&[itself::MEMBERS, enumerate::MEMBERS, container::generic::MEMBERS]);
 
 pub static ZIP: ClassDef = iterator_class::<Zip>("zip")
-    .doc("Give tuples of one item from each iterable, until one of them ends.")
+    .doc(
+        "Give tuples of one item from each iterable, until one of them ends.\n\n\
+         >>> list(zip('xyz', [10, 20]))\n\
+         [('x', 10), ('y', 20)]",
+    )
     .subclassable()
     .members(&[itself::MEMBERS, zip::MEMBERS]);
 
@@ -37,7 +41,7 @@ struct Enumerate {
 
 #[natives("enumerate")]
 mod enumerate {
-    #[new]
+    #[new(parameters = "iterable, start=0")]
     fn new(vm: &Vm, class: &Class, #[named] iterable: &Value, start: Option<&Value>) -> PyResult {
         let count = Field::new(start.map_or(Ok(Value::small_int(0)), |start| vm.index(start))?);
         vm.value(vm.new_instance(class, Enumerate { source: vm.iterate(iterable)?, count }))
@@ -214,7 +218,7 @@ struct Filter {
 
 #[natives("filter")]
 mod filter {
-    #[new]
+    #[new(parameters = "function, iterable, /")]
     fn new(
         vm: &Vm,
         class: &Class,

@@ -23,7 +23,9 @@ pub mod itself {
 
 /// Looking it up can run Python code, so read the iterator's state afterwards.
 pub(crate) fn builtin(vm: &Vm, name: &str) -> PyResult {
-    let found = vm.builtins()?.get(vm, vm.intern(name).as_value())?;
+    let running = (vm.hooks().interpreter.function)(vm, 0);
+    let builtins = running.map_or_else(|| vm.value(vm.builtins()), |it| Ok(it.builtins.clone()))?;
+    let found = vm.find_item(&builtins, vm.intern(name).as_value())?;
     found.ok_or_else(|| vm.attribute_error(name))
 }
 

@@ -52,7 +52,7 @@ mod methods {
         vm.instantiate(class)
     }
 
-    #[method]
+    #[method(parameters = "iterable=(), /")]
     fn __init__(
         vm: &Vm,
         list: &List,
@@ -196,7 +196,7 @@ mod methods {
     }
 
     /// The position of the first item that equals `value`.
-    #[method]
+    #[method(parameters = "value, start=0, stop=sys.maxsize, /")]
     fn index(
         vm: &Vm,
         list: &List,

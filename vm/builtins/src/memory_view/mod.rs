@@ -148,7 +148,7 @@ mod methods {
             );
         }
         // Only an exporter that can be hashed is sure not to change.
-        vm.hash(&view.owner)?;
+        memory.holding(|| vm.hash(&view.owner))?;
         let hash = vm.hash_bytes(&view.gather(vm)?.bytes());
         memory.hash.set(Some(hash));
         Ok(hash)
@@ -171,18 +171,18 @@ mod methods {
     }
 
     #[method]
-    fn __exit__(memory: &This, _exc_info: &[Value]) {
-        memory.release();
+    fn __exit__(vm: &Vm, memory: &This, _exc_info: &[Value]) -> PyResult<()> {
+        memory.try_release(vm)
     }
 
     /// Give the memory back to its owner. The view cannot be used afterwards.
     #[method]
-    fn release(memory: &This) {
-        memory.release();
+    fn release(vm: &Vm, memory: &This) -> PyResult<()> {
+        memory.try_release(vm)
     }
 
     /// A copy of the items, with the last index varying fastest, or the first for the order "F".
-    #[method]
+    #[method(parameters = "/, order='C'")]
     fn tobytes(
         vm: &Vm,
         memory: &This,
@@ -200,14 +200,18 @@ mod methods {
     }
 
     /// Two hexadecimal digits for each byte, with `sep` between groups of `bytes_per_sep`.
+    ///
+    /// >>> memoryview(b'snake')[1:3].hex(':')
+    /// '6e:61'
     #[method(name = "hex")]
     fn to_hex(
         vm: &Vm,
         memory: &This,
-        #[named] sep: Option<Separator>,
+        #[named] sep: Option<&Value>,
         #[default(1)] bytes_per_sep: i32,
     ) -> PyResult<String> {
-        Ok(hex::encode(&memory.view(vm)?.gather(vm)?.bytes(), sep, bytes_per_sep))
+        let separator = memory.holding(|| sep.map(|sep| Separator::of(vm, sep)).transpose())?;
+        Ok(hex::encode(&memory.view(vm)?.gather(vm)?.bytes(), separator, bytes_per_sep))
     }
 
     /// The items as a list, or as nested lists.
@@ -237,7 +241,7 @@ mod methods {
     }
 
     /// The position of the first item that equals `value`.
-    #[method]
+    #[method(parameters = "value, start=0, stop=sys.maxsize, /")]
     fn index(
         vm: &Vm,
         memory: &This,

@@ -221,7 +221,7 @@ mod shared {
 
 #[natives("frozenset")]
 mod frozen {
-    #[new]
+    #[new(parameters = "iterable=(), /")]
     fn new(vm: &Vm, class: &Class, iterable: Option<&Value>, keywords: Keywords<'_>) -> PyResult {
         container::check_no_keywords(vm, class, Builtin::FrozenSet, keywords)?;
         let is_exact = class.is_builtin(Builtin::FrozenSet);
@@ -248,7 +248,7 @@ mod mutable {
         vm.instantiate(class)
     }
 
-    #[method]
+    #[method(parameters = "iterable=(), /")]
     fn __init__(vm: &Vm, set: &Set, iterable: Option<&Value>) -> PyResult<()> {
         set.clear();
         iterable.map_or(Ok(()), |iterable| set.update(vm, iterable))

@@ -28,7 +28,7 @@ pub static STR: ClassDef = ClassDef::builtin(Builtin::Str)
         comparisons::MEMBERS,
     ]);
 
-string::string_methods!("str", shared);
+string::string_methods!("str", shared, "width, fillchar=' ', /");
 crate::comparisons!(&Str, compare);
 
 fn compare(_: &Vm, text: &Str, comparison: Comparison, other: &Value) -> PyResult {

@@ -3,8 +3,55 @@
 /// Defines `$module::MEMBERS` for the class `$owner`. The caller has these types in scope: `This`,
 /// the [`Stringlike`](super::Stringlike) receiver, and three that [`Lend`](super::Lend): `Operand`,
 /// `Needle` for what is searched for, and `Fill` for one unit. It also has `convert_case`.
+/// `$padding` is how `inspect` shows the parameters of `center`.
 macro_rules! string_methods {
-    ($owner:literal, $module:ident) => {
+    ($owner:literal, $module:ident, $padding:tt) => {
+        $crate::string::string_methods! {
+            $owner, $module, $padding;
+            // Each family has one body, which takes the ends to work on or the case to convert to.
+            [
+                find Start "The lowest index in `[start:end]` at which `sub` is found, or -1."
+                rfind End "The highest index in `[start:end]` at which `sub` is found, or -1."
+            ] [
+                index Start "As `find`, but raise ValueError if `sub` is not found."
+                rindex End "As `rfind`, but raise ValueError if `sub` is not found."
+            ] [
+                startswith(prefix) Start "Whether `[start:end]` starts with `prefix`, or any of them."
+                endswith(suffix) End "Whether `[start:end]` ends with `suffix`, or any of them."
+            ] [
+                split Start "The parts between each `sep`, or between runs of white space."
+                rsplit End "As `split`, but working from the end."
+            ] [
+                partition Start "What comes before the first `sep`, `sep` itself, and the rest."
+                rpartition End "What comes before the last `sep`, `sep` itself, and the rest."
+            ] [
+                strip Both "A copy without white space, or any of `chars`, at either end."
+                lstrip Start "A copy without white space, or any of `chars`, at the start."
+                rstrip End "A copy without white space, or any of `chars`, at the end."
+            ] [
+                center Both "A copy that is filled up to `width` at both ends."
+                ljust End "A copy that is filled up to `width` at the end."
+                rjust Start "A copy that is filled up to `width` at the start."
+            ] [
+                lower Lower "A copy in lower case."
+                upper Upper "A copy in upper case."
+                swapcase Swap "A copy with upper and lower case exchanged."
+                capitalize Capitalize "A copy that starts with a capital and goes on in lower case."
+                title Title "A copy with each word capitalized."
+            ]
+        }
+    };
+    (
+        $owner:literal, $module:ident, $padding:tt;
+        [$($find:ident $find_at:ident $find_doc:tt)*]
+        [$($index:ident $index_at:ident $index_doc:tt)*]
+        [$($has:ident($affix:ident) $has_at:ident $has_doc:tt)*]
+        [$($split:ident $split_at:ident $split_doc:tt)*]
+        [$($partition:ident $partition_at:ident $partition_doc:tt)*]
+        [$($strip:ident $strip_at:ident $strip_doc:tt)*]
+        [$($pad:ident $pad_at:ident $pad_doc:tt)*]
+        [$($convert:ident $convert_to:ident $convert_doc:tt)*]
+    ) => {
         #[natives($owner)]
         pub(super) mod $module {
             use taipan_text::Units;
@@ -25,53 +72,99 @@ macro_rules! string_methods {
                 edit::repeat(vm, text, value.0)
             }
 
-            /// The lowest index in `[start:end]` at which `sub` is found, or -1.
-            #[method]
-            fn find(
-                text: This<'_>,
-                sub: Needle<'_>,
-                #[default(Edge::NONE)] start: Edge,
-                #[default(Edge::NONE)] end: Edge,
-            ) -> isize {
-                search::find(text, &sub.lend(), [start, end], Ends::Start)
-                    .map_or(-1, |it| it as isize)
-            }
+            $(
+                #[doc = $find_doc]
+                #[method]
+                fn $find(
+                    text: This<'_>,
+                    sub: Needle<'_>,
+                    #[default(Edge::NONE)] start: Edge,
+                    #[default(Edge::NONE)] end: Edge,
+                ) -> isize {
+                    search::find(text, &sub.lend(), [start, end], Ends::$find_at)
+                        .map_or(-1, |it| it as isize)
+                }
+            )*
 
-            /// The highest index in `[start:end]` at which `sub` is found, or -1.
-            #[method]
-            fn rfind(
-                text: This<'_>,
-                sub: Needle<'_>,
-                #[default(Edge::NONE)] start: Edge,
-                #[default(Edge::NONE)] end: Edge,
-            ) -> isize {
-                search::find(text, &sub.lend(), [start, end], Ends::End)
-                    .map_or(-1, |it| it as isize)
-            }
+            $(
+                #[doc = $index_doc]
+                #[method]
+                fn $index(
+                    vm: &Vm,
+                    text: This<'_>,
+                    sub: Needle<'_>,
+                    #[default(Edge::NONE)] start: Edge,
+                    #[default(Edge::NONE)] end: Edge,
+                ) -> PyResult<usize> {
+                    search::index(vm, text, &sub.lend(), [start, end], Ends::$index_at)
+                }
+            )*
 
-            /// As `find`, but raise ValueError if `sub` is not found.
-            #[method]
-            fn index(
-                vm: &Vm,
-                text: This<'_>,
-                sub: Needle<'_>,
-                #[default(Edge::NONE)] start: Edge,
-                #[default(Edge::NONE)] end: Edge,
-            ) -> PyResult<usize> {
-                search::index(vm, text, &sub.lend(), [start, end], Ends::Start)
-            }
+            $(
+                #[doc = $has_doc]
+                #[method]
+                fn $has(
+                    vm: &Vm,
+                    text: This<'_>,
+                    $affix: &Value,
+                    #[default(Edge::NONE)] start: Edge,
+                    #[default(Edge::NONE)] end: Edge,
+                ) -> PyResult<bool> {
+                    search::has_affix(vm, text, $affix, [start, end], Ends::$has_at)
+                }
+            )*
 
-            /// As `rfind`, but raise ValueError if `sub` is not found.
-            #[method]
-            fn rindex(
-                vm: &Vm,
-                text: This<'_>,
-                sub: Needle<'_>,
-                #[default(Edge::NONE)] start: Edge,
-                #[default(Edge::NONE)] end: Edge,
-            ) -> PyResult<usize> {
-                search::index(vm, text, &sub.lend(), [start, end], Ends::End)
-            }
+            $(
+                #[doc = $split_doc]
+                #[method]
+                fn $split(
+                    vm: &Vm,
+                    text: This<'_>,
+                    #[named] #[or_none] sep: Option<Operand<'_>>,
+                    #[default(-1)] maxsplit: isize,
+                ) -> PyResult<Vec<Value>> {
+                    let sep = sep.as_ref().map(Lend::lend);
+                    split::split(vm, text, sep.as_deref(), maxsplit, Ends::$split_at)
+                }
+            )*
+
+            $(
+                #[doc = $partition_doc]
+                #[method]
+                fn $partition(vm: &Vm, text: This<'_>, sep: Operand<'_>) -> PyResult {
+                    split::partition(vm, text, &sep.lend(), Ends::$partition_at)
+                }
+            )*
+
+            $(
+                #[doc = $strip_doc]
+                #[method]
+                fn $strip(
+                    vm: &Vm,
+                    text: This<'_>,
+                    #[or_none] chars: Option<Operand<'_>>,
+                ) -> PyResult {
+                    let chars = chars.as_ref().map(Lend::lend);
+                    split::strip(vm, text, chars.as_deref(), Ends::$strip_at)
+                }
+            )*
+
+            $(
+                #[doc = $pad_doc]
+                #[method(parameters = $padding)]
+                fn $pad(vm: &Vm, text: This<'_>, width: isize, fill: Option<Fill<'_>>) -> PyResult {
+                    let fill = fill.as_ref().map(Lend::lend);
+                    edit::pad(vm, text, width, fill.as_deref().unwrap_or(b" "), Ends::$pad_at)
+                }
+            )*
+
+            $(
+                #[doc = $convert_doc]
+                #[method]
+                fn $convert(vm: &Vm, text: This<'_>) -> PyResult {
+                    convert_case(vm, text, Conversion::$convert_to)
+                }
+            )*
 
             /// How often `sub` occurs in `[start:end]` without overlapping.
             #[method]
@@ -84,62 +177,6 @@ macro_rules! string_methods {
                 search::count(text, &sub.lend(), [start, end])
             }
 
-            /// Whether `[start:end]` starts with `prefix`, or with any in a tuple of them.
-            #[method]
-            fn startswith(
-                vm: &Vm,
-                text: This<'_>,
-                prefix: &Value,
-                #[default(Edge::NONE)] start: Edge,
-                #[default(Edge::NONE)] end: Edge,
-            ) -> PyResult<bool> {
-                search::has_affix(vm, text, prefix, [start, end], Ends::Start)
-            }
-
-            /// Whether `[start:end]` ends with `suffix`, or with any in a tuple of them.
-            #[method]
-            fn endswith(
-                vm: &Vm,
-                text: This<'_>,
-                suffix: &Value,
-                #[default(Edge::NONE)] start: Edge,
-                #[default(Edge::NONE)] end: Edge,
-            ) -> PyResult<bool> {
-                search::has_affix(vm, text, suffix, [start, end], Ends::End)
-            }
-
-            /// The parts between each `sep`, or between runs of white space.
-            #[method]
-            fn split(
-                vm: &Vm,
-                text: This<'_>,
-                #[named]
-                #[or_none]
-                sep: Option<Operand<'_>>,
-                #[default(-1)] maxsplit: isize,
-            ) -> PyResult<Vec<Value>> {
-                split::split(
-                    vm,
-                    text,
-                    sep.as_ref().map(Lend::lend).as_deref(),
-                    maxsplit,
-                    Ends::Start,
-                )
-            }
-
-            /// As `split`, but working from the end.
-            #[method]
-            fn rsplit(
-                vm: &Vm,
-                text: This<'_>,
-                #[named]
-                #[or_none]
-                sep: Option<Operand<'_>>,
-                #[default(-1)] maxsplit: isize,
-            ) -> PyResult<Vec<Value>> {
-                split::split(vm, text, sep.as_ref().map(Lend::lend).as_deref(), maxsplit, Ends::End)
-            }
-
             /// The lines, with their line breaks if `keepends`.
             #[method]
             fn splitlines(
@@ -150,36 +187,6 @@ macro_rules! string_methods {
                 keepends: bool,
             ) -> PyResult<Vec<Value>> {
                 split::lines(vm, text, keepends)
-            }
-
-            /// What comes before the first `sep`, `sep` itself, and what comes after.
-            #[method]
-            fn partition(vm: &Vm, text: This<'_>, sep: Operand<'_>) -> PyResult {
-                split::partition(vm, text, &sep.lend(), Ends::Start)
-            }
-
-            /// What comes before the last `sep`, `sep` itself, and what comes after.
-            #[method]
-            fn rpartition(vm: &Vm, text: This<'_>, sep: Operand<'_>) -> PyResult {
-                split::partition(vm, text, &sep.lend(), Ends::End)
-            }
-
-            /// A copy without white space, or any of `chars`, at either end.
-            #[method]
-            fn strip(vm: &Vm, text: This<'_>, #[or_none] chars: Option<Operand<'_>>) -> PyResult {
-                split::strip(vm, text, chars.as_ref().map(Lend::lend).as_deref(), Ends::Both)
-            }
-
-            /// A copy without white space, or any of `chars`, at the start.
-            #[method]
-            fn lstrip(vm: &Vm, text: This<'_>, #[or_none] chars: Option<Operand<'_>>) -> PyResult {
-                split::strip(vm, text, chars.as_ref().map(Lend::lend).as_deref(), Ends::Start)
-            }
-
-            /// A copy without white space, or any of `chars`, at the end.
-            #[method]
-            fn rstrip(vm: &Vm, text: This<'_>, #[or_none] chars: Option<Operand<'_>>) -> PyResult {
-                split::strip(vm, text, chars.as_ref().map(Lend::lend).as_deref(), Ends::End)
             }
 
             /// A copy without `prefix`, if it starts with that.
@@ -210,55 +217,6 @@ macro_rules! string_methods {
                 edit::replace(vm, text, &old.lend(), &new.lend(), count)
             }
 
-            /// A copy that is filled up to `width` at both ends.
-            #[method]
-            fn center(
-                vm: &Vm,
-                text: This<'_>,
-                width: isize,
-                fillchar: Option<Fill<'_>>,
-            ) -> PyResult {
-                pad(vm, text, width, fillchar, Ends::Both)
-            }
-
-            /// A copy that is filled up to `width` at the end.
-            #[method]
-            fn ljust(
-                vm: &Vm,
-                text: This<'_>,
-                width: isize,
-                fillchar: Option<Fill<'_>>,
-            ) -> PyResult {
-                pad(vm, text, width, fillchar, Ends::End)
-            }
-
-            /// A copy that is filled up to `width` at the start.
-            #[method]
-            fn rjust(
-                vm: &Vm,
-                text: This<'_>,
-                width: isize,
-                fillchar: Option<Fill<'_>>,
-            ) -> PyResult {
-                pad(vm, text, width, fillchar, Ends::Start)
-            }
-
-            fn pad(
-                vm: &Vm,
-                text: This<'_>,
-                width: isize,
-                fill: Option<Fill<'_>>,
-                ends: Ends,
-            ) -> PyResult {
-                edit::pad(
-                    vm,
-                    text,
-                    width,
-                    fill.as_ref().map(Lend::lend).as_deref().unwrap_or(b" "),
-                    ends,
-                )
-            }
-
             /// A copy that is filled up to `width` with zeros, after any sign.
             #[method]
             fn zfill(vm: &Vm, text: This<'_>, width: isize) -> PyResult {
@@ -275,36 +233,6 @@ macro_rules! string_methods {
                 tabsize: i32,
             ) -> PyResult {
                 edit::expand_tabs(vm, text, tabsize)
-            }
-
-            /// A copy in lower case.
-            #[method]
-            fn lower(vm: &Vm, text: This<'_>) -> PyResult {
-                convert_case(vm, text, Conversion::Lower)
-            }
-
-            /// A copy in upper case.
-            #[method]
-            fn upper(vm: &Vm, text: This<'_>) -> PyResult {
-                convert_case(vm, text, Conversion::Upper)
-            }
-
-            /// A copy with upper and lower case exchanged.
-            #[method]
-            fn swapcase(vm: &Vm, text: This<'_>) -> PyResult {
-                convert_case(vm, text, Conversion::Swap)
-            }
-
-            /// A copy that starts with a capital and goes on in lower case.
-            #[method]
-            fn capitalize(vm: &Vm, text: This<'_>) -> PyResult {
-                convert_case(vm, text, Conversion::Capitalize)
-            }
-
-            /// A copy with each word capitalized.
-            #[method]
-            fn title(vm: &Vm, text: This<'_>) -> PyResult {
-                convert_case(vm, text, Conversion::Title)
             }
 
             /// Whether there are letters with case, all of them in lower case.

@@ -99,7 +99,7 @@ builtins! {
     Traceback "traceback" Native,
     ;
     BaseException: Object,
-    BaseExceptionGroup: BaseException [message exceptions],
+    BaseExceptionGroup: BaseException [message exceptions _sequence_repr],
     GeneratorExit: BaseException,
     KeyboardInterrupt: BaseException,
     SystemExit: BaseException [code],

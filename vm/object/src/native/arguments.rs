@@ -1,5 +1,7 @@
 //! The arguments of a call, and matching them to a native function's parameters.
 
+use taipan_text::Text;
+
 use crate::types::{Dict, Str, Tuple};
 use crate::{PyResult, Raised, Ref, Value, Vm};
 
@@ -181,8 +183,13 @@ impl Signature {
         }
         match unknown.filter(|_| !self.takes_keywords) {
             Some(keyword) => {
-                Err(vm
-                    .type_error(format!("{name}() got an unexpected keyword argument '{keyword}'")))
+                let names = self.parameters[self.positional_only..].iter().map(|&it| Text::new(it));
+                let hint = taipan_text::suggest::nearest(keyword.text(), names)
+                    .map(|nearest| format!(". Did you mean '{nearest}'?"));
+                Err(vm.type_error(format!(
+                    "{name}() got an unexpected keyword argument '{keyword}'{}",
+                    hint.unwrap_or_default()
+                )))
             }
             None => Ok(()),
         }
@@ -203,7 +210,9 @@ impl Signature {
         let is_exact = self.required.trailing_ones() as usize >= most && !self.takes_rest;
         let bound = if given < least { "at least " } else { "at most " };
         let arguments = format!("argument{}", plural(limit));
-        vm.type_error(if self.positional_only < self.parameters.len() {
+        // Without keywords, these two are worded as if their parameters had no names.
+        let is_nameless = matches!(name, "str" | "int") && args.names.is_none();
+        vm.type_error(if self.positional_only < self.parameters.len() && !is_nameless {
             let total = self.parameters.len();
             if args.values.len() > total && !self.takes_rest {
                 format!(
@@ -220,6 +229,8 @@ impl Signature {
             }
         } else if self.is_slot && is_exact {
             format!("expected {limit} {arguments}, got {given}")
+        } else if matches!(name, "__pow__" | "__rpow__") {
+            format!("expected 1 or 2 arguments, got {given}")
         } else if is_exact && most <= 1 {
             let expected = if most == 0 { "no arguments" } else { "exactly one argument" };
             format!("{}() takes {expected} ({given} given)", self.qualified_name())

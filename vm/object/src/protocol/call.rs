@@ -125,6 +125,18 @@ impl Vm {
         method.map(|method| self.call_descriptor(&method, object, arguments)).transpose()
     }
 
+    /// Calls the method of an operator. One that cannot be bound counts as not implemented.
+    #[inline]
+    pub(super) fn call_operator(&self, method: &Value, object: &Value, other: &Value) -> PyResult {
+        let arguments = std::slice::from_ref(other);
+        if method.is_unbound_method() {
+            return self.call_prepending(method, object, Args::new(arguments));
+        }
+        let bound = self.bind(method, Some(object), &self.class_of(object));
+        self.suppress(crate::class::Builtin::AttributeError, bound)?
+            .map_or(Ok(Value::NOT_IMPLEMENTED), |bound| self.call(&bound, arguments))
+    }
+
     /// A special method, bound to the object.
     pub fn lookup_special(&self, object: &Value, name: impl AsName) -> PyResult<Option<Value>> {
         let class = self.class_of(object);

@@ -137,7 +137,8 @@ impl Vm {
             attempts.reverse();
         }
         for (receiver, name, other) in attempts {
-            let result = self.call_special(receiver, name, std::slice::from_ref(other))?;
+            let method = self.class_of(receiver).lookup(name);
+            let result = method.map(|it| self.call_operator(&it, receiver, other)).transpose()?;
             if let Some(result) = result.filter(|result| !result.is_not_implemented()) {
                 return Ok(result);
             }

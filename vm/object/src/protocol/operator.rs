@@ -147,8 +147,7 @@ impl Vm {
                 if let Some(method) =
                     method.as_ref().filter(|method| is_sequence_method(method) == sequences)
                 {
-                    let result =
-                        self.call_descriptor(method, receiver, std::slice::from_ref(other))?;
+                    let result = self.call_operator(method, receiver, other)?;
                     if !result.is_not_implemented() {
                         return Ok(result);
                     }

@@ -1,5 +1,30 @@
 # What `inspect` shows of natives that take their arguments apart themselves.
+import functools
 import inspect
+import itertools
 import operator
 
 print(inspect.signature(map), inspect.signature(operator.call))
+
+
+def shown(function):
+    try:
+        return inspect.signature(function)
+    except ValueError:
+        return "no signature"
+
+
+# A default with no literal in Rust is given as Python has it, or there is no signature.
+for function in (
+    compile, complex, enumerate, filter, float, format, frozenset, input, list, open, print,
+    reversed, set, sum, tuple, __import__, functools.partial, itertools.count, int.to_bytes,
+    int.from_bytes, list.index, str.center, bytes.ljust, bytes.translate, list.__init__,
+    int.__new__, type(None), max, range, dict, bytearray, super, getattr,
+):
+    print(function.__name__, shown(function))
+
+for call in (lambda: "a".split(maxsplt=1), lambda: str(1, 2, 3, 4), (2).__pow__):
+    try:
+        call()
+    except TypeError as error:
+        print(error)
