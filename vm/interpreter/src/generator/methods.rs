@@ -5,7 +5,8 @@ use taipan_object::prelude::*;
 
 use super::protocol::{Resumed, check_throw_arguments};
 use super::{Generator, State};
-use crate::introspect::FrameObject;
+use crate::frame::Fp;
+use crate::introspect::{FrameObject, add_traceback};
 
 pub(super) const fn class(builtin: Builtin, members: &'static [&'static [Member]]) -> ClassDef {
     ClassDef::builtin(builtin).payload::<Generator>().with_weak_references().members(members)
@@ -15,10 +16,8 @@ pub static GENERATOR: ClassDef = class(
     Builtin::Generator,
     &[shared::MEMBERS, stepping::MEMBERS, generator::MEMBERS[0], generator::MEMBERS[1]],
 );
-pub static COROUTINE: ClassDef = class(
-    Builtin::Coroutine,
-    &[shared::MEMBERS, stepping::MEMBERS, coroutine::MEMBERS[0], coroutine::MEMBERS[1]],
-);
+pub static COROUTINE: ClassDef =
+    class(Builtin::Coroutine, &[shared::MEMBERS, coroutine::MEMBERS[0], coroutine::MEMBERS[1]]);
 static COROUTINE_WRAPPER: ClassDef =
     ClassDef::new("coroutine_wrapper").payload::<CoroutineWrapper>().members(&[wrapper::MEMBERS]);
 
@@ -73,18 +72,43 @@ fn set_string(
     Ok(())
 }
 
-/// Closes a generator that is about to be freed.
+/// Reports a failure in a generator that is about to be freed.
+fn report(vm: &Vm, this: &This, activity: &str, outcome: PyResult<()>) {
+    let Err(raised) = outcome else { return };
+    let exception = vm.catch(raised);
+    if let Some(frame) = Fp::innermost(vm).filter(|_| exception.traceback.is_empty()) {
+        add_traceback(vm, &exception, frame);
+    }
+    let message = format!("Exception ignored while {activity} {}", vm.describe(&this.to_value()));
+    vm.report_unraisable(exception, &message, None);
+}
+
 pub(super) fn close_quietly(vm: &Vm, this: &This) {
-    if let Err(raised) = Generator::close(this, vm) {
-        let exception = vm.catch(raised);
-        let message =
-            format!("Exception ignored while closing generator {}", vm.describe(&this.to_value()));
-        vm.report_unraisable(exception, &message, None);
+    report(vm, this, "closing generator", Generator::close(this, vm).map(drop));
+}
+
+/// `warnings` can add where the coroutine was made. If it fails, a plain warning is still due.
+fn warn_of_unawaited(vm: &Vm, this: &This) {
+    let hook = vm.import("warnings").and_then(|it| vm.find_attr(&it, "_warn_unawaited_coroutine"));
+    let outcome = hook.and_then(|hook| hook.map(|it| vm.call(&it, &[this.to_value()])).transpose());
+    let has_warned = match outcome {
+        Ok(result) => result.is_some(),
+        Err(raised) => {
+            let exception = vm.catch(raised);
+            let is_the_warning = vm.is_a(exception.as_value(), Builtin::RuntimeWarning);
+            report(vm, this, "finalizing coroutine", Err(vm.rethrow(exception)));
+            is_the_warning
+        }
+    };
+    if !has_warned {
+        let message = format!("coroutine '{}' was never awaited", this.qualified_name());
+        report(vm, this, "finalizing coroutine", vm.warn(Builtin::RuntimeWarning, &message));
     }
 }
 
 #[natives]
 pub(super) mod shared {
+    /// The name of the coroutine or generator.
     #[getter]
     fn __name__(this: &This) -> Ref<Str> {
         this.name()
@@ -95,6 +119,7 @@ pub(super) mod shared {
         set_string(vm, &this.name, "__name__", name)
     }
 
+    /// The dotted path of the coroutine or generator within its module.
     #[getter]
     fn __qualname__(this: &This) -> Ref<Str> {
         this.qualified_name()
@@ -186,21 +211,29 @@ mod coroutine {
         }
 
         #[method]
-        fn __del__(vm: &Vm, this: &This) -> PyResult<()> {
-            if this.state() != State::Created {
-                close_quietly(vm, this);
-                return Ok(());
+        fn __del__(vm: &Vm, this: &This) {
+            match this.state() {
+                State::Created => warn_of_unawaited(vm, this),
+                _ => close_quietly(vm, this),
             }
-            if !this.extra.is_empty() {
-                return vm
-                    .call(
-                        &vm.import_from("warnings", "_warn_unawaited_coroutine")?,
-                        &[this.to_value()],
-                    )
-                    .map(drop);
-            }
-            let name = this.qualified_name();
-            vm.warn(Builtin::RuntimeWarning, &format!("coroutine '{name}' was never awaited"))
+        }
+
+        /// Pass `value` into coroutine code, which runs until it is next suspended.
+        #[method]
+        fn send(vm: &Vm, this: &This, value: Value) -> PyResult {
+            stepping::send(vm, this, value)
+        }
+
+        /// Raise an exception in coroutine code, at the `await` where it is suspended.
+        #[method]
+        fn throw(vm: &Vm, this: &This, exception: &[Value]) -> PyResult {
+            stepping::throw(vm, this, exception)
+        }
+
+        /// End it, by raising GeneratorExit inside coroutine code that has started.
+        #[method]
+        fn close(vm: &Vm, this: &This) -> PyResult {
+            Generator::close(this, vm)
         }
 
         #[getter]
