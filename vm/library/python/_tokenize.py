@@ -16,13 +16,16 @@ _TOKEN = re.compile(
   | (?P<NUMBER>0[xX](?:_?[0-9a-fA-F])+|0[bB](?:_?[01])+|0[oO](?:_?[0-7])+
       |(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+]?{_DIGITS})?[jJ]?)
   | (?P<NAME>[^\x00-/:-@\[-^`{{-\x7f]+)
-  | (?P<OP>\.\.\.|->|<>|(?:\*\*|//|<<|>>|[-+*/%&|^@<>=!:])=?|[^\\])
+  | (?P<OP>\.\.\.|->|(?:\*\*|//|<<|>>|[-+*/%&|^@<>=!:])=?|[^\\])
     """,
     re.VERBOSE,
 )
 _BLANKS = re.compile(r"[ \t\f]*")
 # What cannot follow a number without a space.
 _STUCK = re.compile(r"(?!and|else|for|i[fns]|not|or)[0-9A-Za-z_]")
+# What would be part of the number, if it were well formed.
+_BROKEN = re.compile(r"[0-9_]|[eE][-+]|(?<=\b0)[bBoOxX]")
+_LEADING_ZEROS = re.compile(r"0[0_]*[1-9][0-9_]*")
 _RADIXES = {"0x": "hexadecimal", "0o": "octal", "0b": "binary"}
 _OPENERS = {")": "(", "]": "[", "}": "{"}
 
@@ -83,17 +86,30 @@ class TokenizerIter:
     def _scan(self):
         indents = [(0, 0)]
         while self._advance():
-            self._column = _BLANKS.match(self._line).end()
+            margin = self._margin()
             is_blank = self._line[self._column : self._column + 1] in "#\r\n"
             if not is_blank:
-                yield from self._indent(indents)
+                yield from self._indent(indents, margin)
             yield from self._logical_line(is_blank)
         place = (self._row, 0) if self._is_lossless else (self._row - 1, -1)
         yield from [(token.DEDENT, "", place, place, "")] * (len(indents) - 1)
         yield token.ENDMARKER, "", place, place, ""
 
-    def _indent(self, indents):
-        margin = self._line[: self._column]
+    def _margin(self):
+        """Skip to the first token. Of lines that hold only a backslash, the first indent counts."""
+        margin = ""
+        while True:
+            blanks = _BLANKS.match(self._line)
+            margin, self._column = margin or blanks[0], blanks.end()
+            if self._line[self._column :] not in ("\\\n", "\\\r\n"):
+                return margin
+            self._continue_line()
+
+    def _continue_line(self):
+        if not self._advance():
+            self._fail("unexpected EOF in multi-line statement", (self._row - 1, -1))
+
+    def _indent(self, indents, margin):
         counted = margin.rpartition("\f")[2]
         level = len(counted.expandtabs(8)), len(counted)
         end = self._row, self._column if self._is_lossless else -1
@@ -102,7 +118,8 @@ class TokenizerIter:
             indents.append(level)
             if len(indents) > 100:
                 self._fail("too many levels of indentation", kind=IndentationError)
-            text, start = (margin, (self._row, 0)) if self._is_lossless else ("", end)
+            written = self._line[: self._column]
+            text, start = (written, (self._row, 0)) if self._is_lossless else ("", end)
             changes.append((token.INDENT, text, start, end, self._line))
         while level[0] < indents[-1][0]:
             indents.pop()
@@ -130,10 +147,10 @@ class TokenizerIter:
                 if not self._brackets:
                     return
             if kind in ("line_end", "continuation"):
-                if not self._advance():
-                    self._fail("unexpected EOF in multi-line statement", (self._row - 1, -1))
-            elif kind == "NUMBER" and _STUCK.match(self._line, found.end()):
-                self._fail(f"invalid {_RADIXES.get(found[0][:2].lower(), 'decimal')} literal")
+                self._continue_line()
+            elif kind in ("NUMBER", "NAME"):
+                self._check_word(kind, found)
+                yield self._take(getattr(token, kind), found.end())
             elif kind == "string":
                 yield self._string(found)
             elif kind == "OP":
@@ -142,6 +159,19 @@ class TokenizerIter:
                 yield self._take(getattr(token, kind), found.end())
             else:
                 self._column = found.end()
+
+    def _check_word(self, kind, found):
+        """`tokenize` is lenient, so that tools can read what the compiler would refuse."""
+        word, is_strict = found[0], not self._is_lossless
+        if kind == "NAME":
+            if is_strict and not word.isidentifier():
+                bad = next(it for it in word if not f"{'_' * (it != word[0])}{it}".isidentifier())
+                self._fail(f"invalid character '{bad}' (U+{ord(bad):04X})")
+        elif (_STUCK if is_strict else _BROKEN).match(self._line, found.end()):
+            radix = _RADIXES.get(self._line[self._column : self._column + 2].lower(), "decimal")
+            self._fail(f"invalid {radix} literal")
+        elif is_strict and _LEADING_ZEROS.fullmatch(word):
+            self._fail("leading zeros in decimal integer literals are not permitted")
 
     def _line_end(self, found, ends_nothing):
         start, text = (self._row, self._column), found[0]
@@ -158,6 +188,8 @@ class TokenizerIter:
                 template.fields.pop()
         if text in "([{":
             self._brackets.append(text)
+            if len(self._brackets) > 200:
+                self._fail("too many nested parentheses")
         elif text in _OPENERS:
             opener = self._brackets.pop() if self._brackets else None
             if opener != _OPENERS[text] and not self._is_lossless:
