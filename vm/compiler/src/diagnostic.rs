@@ -25,6 +25,8 @@ pub struct CompileError {
     pub end_offset: i32,
     /// The line of source, if the parser found the error.
     pub text: Option<String>,
+    /// All of the source, for an error of grammar. `traceback` looks in it for a misspelt keyword.
+    pub source: Option<String>,
 }
 
 impl CompileError {
@@ -37,6 +39,7 @@ impl CompileError {
             end_line: location.end_line,
             end_offset: location.end_column + 1,
             text: None,
+            source: None,
         })
     }
 

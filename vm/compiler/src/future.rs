@@ -5,7 +5,7 @@ use taipan_bytecode::{Location, flags};
 use crate::CompileError;
 use crate::ast::{self, Mod, StmtKind};
 
-const BARRY_AS_FLUFL: u32 = 0x40_0000;
+pub(crate) const BARRY_AS_FLUFL: u32 = 0x40_0000;
 
 /// Every code flag that stands for a feature, which code compiled by `exec` inherits.
 pub const FUTURE_FLAGS: u32 = 0x1fe_0000;

@@ -18,6 +18,8 @@ pub use diagnostic::{CompileError, ErrorKind, Warning};
 pub use future::FUTURE_FLAGS;
 pub use parse::parse;
 
+use ast::optimize::Optimizer;
+use ast::reflect::{Item, Reflect};
 use diagnostic::Diagnostics;
 use taipan_bytecode::CodeUnit;
 use taipan_text::Text;
@@ -28,6 +30,8 @@ pub enum Mode {
     Exec,
     Eval,
     Single,
+    /// The text of a function's type comment, which can be parsed but not compiled.
+    FunctionType,
 }
 
 #[derive(Clone, Copy)]
@@ -47,6 +51,12 @@ pub struct Options<'a> {
     pub minor_version: u8,
     /// The longest decimal literal, or 0 for no limit.
     pub max_int_digits: usize,
+    /// Whether line tables hold lines alone.
+    pub omits_columns: bool,
+    /// Whether `# type:` comments are part of the tree.
+    pub type_comments: bool,
+    /// Whether `x++` and `x--` are statements.
+    pub increment: bool,
 }
 
 impl<'a> Options<'a> {
@@ -61,6 +71,9 @@ impl<'a> Options<'a> {
             blocks_need_empty_line: false,
             minor_version: MINOR_VERSION,
             max_int_digits: 4300,
+            omits_columns: false,
+            type_comments: false,
+            increment: false,
         }
     }
 }
@@ -89,6 +102,22 @@ pub fn compile_tree<'a>(
     let future = future::Future::of(module, options.future_flags)?;
     let table = symbols::SymbolTable::build(arena, module, options, warnings)?;
     codegen::generate(arena, module, table, future, options, Diagnostics::new(warnings))
+}
+
+/// The tree as `compile()` returns it. `folds` asks for the optimized one.
+pub fn reflect_tree<'a>(
+    arena: &'a Bump,
+    module: &'a ast::Mod<'a>,
+    options: &Options<'_>,
+    folds: bool,
+) -> Result<Item<'a>, Box<CompileError>> {
+    let keeps_annotations = future::Future::of(module, options.future_flags)?.annotations();
+    let mut tree = module.to_item();
+    if folds || options.optimize >= 2 {
+        Optimizer { arena, level: options.optimize, folds, keeps_annotations }
+            .visit(&mut tree, ast::Mod::TYPE.name);
+    }
+    Ok(tree)
 }
 
 /// Runs one level of a recursive walk, on a new segment of stack if this one is nearly used up.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use ruff_text_size::Ranged;
 use taipan_bytecode::Location;
 
 use crate::CompileError;
@@ -20,7 +21,11 @@ pub fn decode<'a>(bytes: &'a [u8], filename: &str) -> Result<Decoded<'a>, Box<Co
         None | Some("utf-8") => {}
         Some(name) if after_bom.is_some() => {
             let message = format!("encoding problem: {name} with BOM");
-            return Err(CompileError::at(Location::whole_line(1), message));
+            let cookie_at = memchr::memmem::find(body, b"coding").unwrap_or_default();
+            let mut error = undecodable(body, cookie_at, message);
+            (error.offset, error.end_offset) =
+                (0, error.text.as_ref().map_or(0, |it| it.len() as i32 + 1));
+            return Err(error);
         }
         Some("iso-8859-1") => {
             return Ok(Decoded::Text(body.iter().copied().map(char::from).collect()));
@@ -28,8 +33,8 @@ pub fn decode<'a>(bytes: &'a [u8], filename: &str) -> Result<Decoded<'a>, Box<Co
         Some(name) => return Ok(Decoded::NeedsCodec(name)),
     }
     str::from_utf8(body).map(|text| Decoded::Text(text.into())).map_err(|fault| {
-        let (valid, rest) = body.split_at(fault.valid_up_to());
-        let (line, byte) = (1 + memchr::memchr_iter(b'\n', valid).count(), rest[0]);
+        let at = fault.valid_up_to();
+        let (line, byte) = (1 + memchr::memchr_iter(b'\n', &body[..at]).count(), body[at]);
         let message = if cookie.is_some() || after_bom.is_some() {
             format!("(unicode error) 'utf-8' codec can't decode byte {byte:#04x} on line {line}")
         } else {
@@ -38,8 +43,17 @@ pub fn decode<'a>(bytes: &'a [u8], filename: &str) -> Result<Decoded<'a>, Box<Co
                  but no encoding declared; see https://peps.python.org/pep-0263/ for details"
             )
         };
-        CompileError::at(Location::whole_line(line as i32), message)
+        undecodable(body, at, message)
     })
+}
+
+/// An error at a byte, which quotes as much of its line as can be read.
+fn undecodable(body: &[u8], at: usize, message: String) -> Box<CompileError> {
+    let offset = String::from_utf8_lossy(&body[..at]).len();
+    let text = String::from_utf8_lossy(body);
+    let mut error = LineIndex::new(&text).error(offset, offset, message);
+    error.text = error.text.map(|line| line.trim_end_matches(['\r', '\n']).to_owned());
+    error
 }
 
 /// The encoding named in a comment on the first line, or on the second after no code.
@@ -124,6 +138,10 @@ impl<'s> LineIndex<'s> {
             column: (start - self.starts[line - 1]) as i32,
             end_column: (end - self.starts[end_line - 1]) as i32,
         }
+    }
+
+    pub fn error_at(&self, place: impl Ranged, message: impl Into<String>) -> Box<CompileError> {
+        self.error(place.start().into(), place.end().into(), message)
     }
 
     /// An error that quotes its line, with offsets in characters.

@@ -31,6 +31,16 @@ impl<'a> Literal<'a> {
         Literal::BigInt(arena.alloc_slice_copy(&value.to_le_bytes()))
     }
 
+    /// `None` if the constant is not a number.
+    pub fn number(arena: &'a Bump, constant: &Constant) -> Option<Self> {
+        match *constant {
+            Constant::Int(ref value) => Some(Literal::big_int(arena, value)),
+            Constant::Float(value) => Some(Literal::Float(value)),
+            Constant::Complex(real, imaginary) => Some(Literal::Complex(real, imaginary)),
+            _ => None,
+        }
+    }
+
     pub fn to_constant(self) -> Constant {
         let each = |items: &[Literal<'_>]| items.iter().map(|item| item.to_constant()).collect();
         match self {

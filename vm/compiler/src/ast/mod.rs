@@ -5,6 +5,8 @@
 #[macro_use]
 mod declare;
 mod literal;
+pub(crate) mod optimize;
+pub(crate) mod percent;
 pub mod reflect;
 mod unparse;
 mod validate;

@@ -15,6 +15,12 @@ pub struct Family {
     pub is_located: bool,
 }
 
+impl Family {
+    pub(super) fn named(name: &str) -> &'static Family {
+        super::FAMILIES.iter().find(|family| family.name == name).expect("nodes have a family")
+    }
+}
+
 pub struct Form {
     pub name: &'static str,
     pub fields: &'static [(&'static str, FieldType)],
@@ -41,6 +47,13 @@ pub enum Item<'a> {
     Literal(Literal<'a>),
     List(Vec<Item<'a>>),
     Node(Node<'a>),
+}
+
+impl Item<'_> {
+    /// The class of a node of this family. Empty for an item that is not a node.
+    pub(super) fn form_name(&self, family: &str) -> &'static str {
+        if let Item::Node(node) = self { Family::named(family).forms[node.form].name } else { "" }
+    }
 }
 
 pub struct Node<'a> {

@@ -49,6 +49,11 @@ impl<'a> Checker {
         self.name(name.unwrap_or_default());
     }
 
+    fn imported(&mut self, names: &[Alias<'_>], class: &str) {
+        self.filled(names, "names", class);
+        names.iter().for_each(|alias| self.name(alias.asname.unwrap_or(alias.name)));
+    }
+
     fn place(&mut self, Location { line, end_line, column, end_column }: Location) {
         self.require(
             line <= end_line,
@@ -64,14 +69,20 @@ impl<'a> Checker {
         );
     }
 
-    fn arguments(&mut self, args: &Arguments<'a>) {
+    fn arguments(&mut self, args: &'a Arguments<'a>) {
+        args.parameters().for_each(|parameter| self.place(parameter.span));
+        let has_all_defaults = args.kw_defaults.len() == args.kwonlyargs.len();
+        if !has_all_defaults {
+            // A fault in an annotation comes first.
+            args.kwonlyargs.walk(self);
+        }
         let positional = args.posonlyargs.len() + args.args.len();
         self.require(
             args.defaults.len() <= positional,
             "more positional defaults than args on arguments",
         );
         let message = "length of kwonlyargs is not the same as kw_defaults on arguments";
-        self.require(args.kw_defaults.len() == args.kwonlyargs.len(), message);
+        self.require(has_all_defaults, message);
     }
 
     fn loops(&mut self, generators: Generators<'a>) {
@@ -180,7 +191,11 @@ impl<'a> Visitor<'a> for Checker {
                 }
                 return body.walk(self);
             }
-            FunctionDef { args, .. } | AsyncFunctionDef { args, .. } => self.arguments(args),
+            FunctionDef { name, args, .. } | AsyncFunctionDef { name, args, .. } => {
+                self.name(name);
+                self.arguments(args);
+            }
+            ClassDef { name, .. } => self.name(name),
             Match { cases, .. } => {
                 self.filled(cases, "cases", class);
                 for case in *cases {
@@ -203,10 +218,10 @@ impl<'a> Visitor<'a> for Checker {
                     format_args!("{class} has orelse but no except handlers"),
                 );
             }
-            Import { names } => self.filled(names, "names", class),
+            Import { names } => self.imported(names, class),
             ImportFrom { names, level, .. } => {
                 self.require(level.unwrap_or(0) >= 0, "Negative ImportFrom level");
-                self.filled(names, "names", class);
+                self.imported(names, class);
             }
             Global { names } | Nonlocal { names } => self.filled(names, "names", class),
             _ => {}
@@ -265,8 +280,9 @@ impl<'a> Visitor<'a> for Checker {
     }
 
     fn handler(&mut self, node: &'a Handler<'a>) {
-        let HandlerKind::ExceptHandler { body, .. } = node.kind;
+        let HandlerKind::ExceptHandler { name, body, .. } = node.kind;
         self.place(node.span);
+        self.name(name.unwrap_or_default());
         self.filled(body, "body", "ExceptHandler");
         node.kind.walk(self);
     }
@@ -275,16 +291,7 @@ impl<'a> Visitor<'a> for Checker {
         use PatternKind::*;
         self.place(node.span);
         match node.kind {
-            MatchValue { value } => {
-                let is_singleton = matches!(
-                    value.kind,
-                    ExprKind::Constant {
-                        value: Literal::None | Literal::Bool(_) | Literal::Ellipsis,
-                        ..
-                    }
-                );
-                self.require(!is_singleton, "unexpected constant inside of a literal pattern");
-            }
+            MatchValue { value } => self.matched_value(value),
             MatchSingleton { value } => {
                 self.require(
                     matches!(value, Literal::None | Literal::Bool(_)),
@@ -297,6 +304,15 @@ impl<'a> Visitor<'a> for Checker {
                     "MatchMapping doesn't have the same number of keys as patterns",
                 );
                 self.capture(rest);
+                let is_singleton = |key: &&Expr<'_>| {
+                    matches!(
+                        key.kind,
+                        ExprKind::Constant { value: Literal::None | Literal::Bool(_), .. }
+                    )
+                };
+                keys.iter()
+                    .filter(|key| !is_singleton(key))
+                    .for_each(|key| self.matched_value(key));
                 self.no_stars(patterns);
             }
             MatchClass { cls, patterns, kwd_attrs, kwd_patterns } => {
@@ -345,6 +361,23 @@ impl<'a> Visitor<'a> for Checker {
 }
 
 impl Checker {
+    fn matched_value(&mut self, value: &Expr<'_>) {
+        use ExprKind::{Attribute, Constant, JoinedStr, TemplateStr};
+        use Literal::{BigInt, Bytes, Complex, Float, Int, Str};
+        match value.kind {
+            Constant { value, .. } => self.require(
+                matches!(value, Int(_) | BigInt(_) | Float(_) | Complex(..) | Str(_) | Bytes(_)),
+                "unexpected constant inside of a literal pattern",
+            ),
+            // `codegen` refuses the strings, with a place.
+            Attribute { .. } | JoinedStr { .. } | TemplateStr { .. } => {}
+            _ => self.require(
+                crate::codegen::signed_literal(value).is_some(),
+                "patterns may only match literals and attribute lookups",
+            ),
+        }
+    }
+
     fn no_stars(&mut self, patterns: Patterns<'_>) {
         let has_star =
             patterns.iter().any(|pattern| matches!(pattern.kind, PatternKind::MatchStar { .. }));

@@ -76,7 +76,11 @@ impl<'a> Generator<'a, '_> {
                 self.expression(target);
             }
             BinOp { left, op, right } => {
-                if op != Operator::Mod || !self.percent_format(at, left, right) {
+                if op == Operator::Mod
+                    && let Some(parts) = percent::as_f_string(self.arena, left, right)
+                {
+                    self.joined_string(at, parts);
+                } else {
                     self.expression(left);
                     self.expression(right);
                     emit!(self, at; BinaryOp(binary_operator(op)));

@@ -47,6 +47,7 @@ use crate::flow::{Label, STACK_GUIDELINE};
 use crate::future::Future;
 use crate::symbols::{self, CONDITIONAL_ANNOTATIONS, Scope, SymbolTable};
 use crate::{CompileError, Options};
+pub(crate) use pattern::signed_literal;
 use unit::Unit;
 
 /// For instructions that take the location of the one before them.

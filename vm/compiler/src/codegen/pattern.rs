@@ -375,7 +375,7 @@ impl<'a> Generator<'a, '_> {
 }
 
 /// A literal as patterns may write it: perhaps negated, or the sum of a real and an imaginary part.
-fn signed_literal(node: &Expr<'_>) -> Option<Constant> {
+pub(crate) fn signed_literal(node: &Expr<'_>) -> Option<Constant> {
     let operand = |node| crate::with_stack(|| signed_literal(node));
     match node.kind {
         ExprKind::Constant { value, .. } => Some(value.to_constant()),

@@ -2,7 +2,9 @@
 
 use std::mem;
 
-use taipan_bytecode::{Bytecode, CodeUnit, FunctionAttribute, Location, flags, local_kind};
+use taipan_bytecode::{
+    Bytecode, CodeUnit, FunctionAttribute, LineTableWriter, Location, Locations, flags, local_kind,
+};
 use taipan_text::TextBuf;
 
 use super::annotation::DeferredAnnotation;
@@ -159,7 +161,7 @@ impl<'a> Generator<'a, '_> {
         Compiled { code, free: mem::replace(&mut self.unit, outer).free }
     }
 
-    fn qualify(&self, id: ScopeId, name: Name<'a>) -> String {
+    pub(super) fn qualify(&self, id: ScopeId, name: Name<'a>) -> String {
         let scopes = &self.table.scopes;
         let is_ordinary = |id: ScopeId| {
             matches!(scopes[id].kind, ScopeKind::Module | ScopeKind::Class | ScopeKind::Function)
@@ -215,8 +217,12 @@ impl<'a> Generator<'a, '_> {
         };
         let (code, constants) =
             (mem::take(&mut self.unit.code), mem::take(&mut self.unit.constants));
+        let constants = flow::assemble(code, constants, &slots, &mut bytecode);
+        if self.options.omits_columns {
+            bytecode.line_table = without_columns(&bytecode);
+        }
         CodeUnit {
-            constants: flow::assemble(code, constants, &slots, &mut bytecode),
+            constants,
             bytecode,
             names: self.unit.names.iter().map(|&name| name.into()).collect(),
             local_names,
@@ -249,4 +255,12 @@ impl<'a> Generator<'a, '_> {
             emit!(self, at; SetFunctionAttribute(attribute));
         }
     }
+}
+
+fn without_columns(bytecode: &Bytecode) -> Box<[u8]> {
+    let mut table = LineTableWriter::new(bytecode.first_line);
+    for (units, location) in Locations::new(&bytecode.line_table, bytecode.first_line) {
+        table.push(Location::whole_line(location.line), units.len() as u32);
+    }
+    table.finish()
 }

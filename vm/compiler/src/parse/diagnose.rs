@@ -2,26 +2,60 @@
 
 use ruff_python_ast::token::TokenKind;
 use ruff_python_ast::{Mod, Stmt};
-use ruff_python_parser::{Parsed, UnsupportedSyntaxErrorKind};
+use ruff_python_parser::{LexicalErrorType, ParseError, ParseErrorType as Cause, Parsed};
 use ruff_text_size::{Ranged, TextRange};
 
 use super::tokens::{self, TokenFault};
+use super::version;
 use super::wording::Scene;
 use crate::source::LineIndex;
-use crate::{CompileError, ErrorKind, Mode, Options};
+use crate::{ErrorKind, Mode, Options};
 
 pub(super) fn check(
     parsed: &Parsed<Mod>,
     lines: &LineIndex<'_>,
     options: &Options<'_>,
-) -> Result<(), Box<CompileError>> {
-    let Err(TokenFault { mut error, is_at_end, .. }) = first_fault(parsed, lines, options) else {
-        return Ok(());
-    };
-    if is_at_end && options.allow_incomplete_input {
-        (error.kind, error.message) = (ErrorKind::IncompleteInput, "incomplete input".into());
+) -> Result<(), TokenFault> {
+    first_fault(parsed, lines, options).map_err(|mut fault| {
+        if fault.is_at_end && options.allow_incomplete_input {
+            fault.error.kind = ErrorKind::IncompleteInput;
+            fault.error.message = "incomplete input".into();
+        }
+        let is_cut_short = !lines.text.ends_with('\n')
+            && fault.error.line as usize == lines.line_of(lines.text.len());
+        if options.mode != Mode::Exec && is_cut_short {
+            fault.error.text = Some(lines.line_at(lines.text.len()).to_owned());
+        }
+        fault.error.source = Some(lines.text.to_owned());
+        fault
+    })
+}
+
+/// Whether the parser could not go on, and did not just object to a node that it had read.
+fn is_dead_end(error: &ParseError) -> bool {
+    match &error.error {
+        Cause::OtherError(words) => {
+            words.starts_with("Expected a") && words != "Expected a parameter name"
+        }
+        Cause::Lexical(LexicalErrorType::InvalidByteLiteral) => false,
+        Cause::ExpectedToken { .. } | Cause::ExpectedExpression | Cause::Lexical(_) => true,
+        Cause::SimpleStatementsOnSameLine | Cause::SimpleAndCompoundStatementOnSameLine => true,
+        _ => false,
     }
-    Err(error)
+}
+
+/// A node that lacks its last operand is no node, so an objection to it does not count.
+fn first_error(parsed: &Parsed<Mod>) -> Option<&ParseError> {
+    let first = parsed.errors().iter().min_by_key(|error| (error.end(), error.start()))?;
+    let next =
+        parsed.tokens().iter().find(|it| it.start() >= first.end() && !it.kind().is_trivia());
+    let wants_operand = |error: &&ParseError| {
+        next.is_some_and(|next| next.start() == error.start())
+            && error.error.to_string() == "Expected an expression"
+    };
+    Some(
+        parsed.errors().iter().find(wants_operand).filter(|_| !is_dead_end(first)).unwrap_or(first),
+    )
 }
 
 fn first_fault(
@@ -32,14 +66,14 @@ fn first_fault(
     let tokens = parsed.tokens();
     let (brackets, indentation) =
         (tokens::check_brackets(tokens, lines), tokens::check_indentation(tokens, lines));
-    let continuation = tokens::check_continuation(tokens, lines);
-    let too_new = parsed.unsupported_syntax_errors().iter().find_map(|error| {
-        Some(at(lines, error.range, &too_new(error.kind, &lines.text[error.range])?))
-    });
-    let Some(first) = parsed.errors().iter().min_by_key(|error| (error.end(), error.start()))
-    else {
+    let continuation = tokens::check_continuation(tokens, lines, options.mode);
+    let Some(first) = first_error(parsed) else {
         brackets.and(indentation).and(continuation)?;
-        too_new.map_or(Ok(()), Err)?;
+        version::check(parsed, lines, options.minor_version).map_err(|error| TokenFault {
+            offset: 0,
+            error,
+            is_at_end: false,
+        })?;
         return if options.mode == Mode::Single {
             check_single(parsed, lines, options)
         } else {
@@ -47,36 +81,41 @@ fn first_fault(
         };
     };
     let scene = Scene::new(parsed, lines, first);
-    if let Some(error) = scene.field_error().filter(|_| !scene.is_at_last_token()) {
+    if let Some(error) = scene.field_error() {
         return Err(TokenFault { offset: first.start().into(), error, is_at_end: false });
     }
     let unclosed = brackets.as_ref().ok().copied().flatten();
     // The parser goes no further than its error, but the tokenizer then reads on for one of its own.
-    let lexical =
-        parsed.errors().iter().find_map(|error| tokens::lexical_fault(error, tokens, lines));
+    let lexical = parsed
+        .errors()
+        .iter()
+        .find_map(|error| tokens::lexical_fault(error, tokens, lines, unclosed));
     let reached = indentation.err().filter(|fault| fault.offset <= first.end().into());
     let candidates = [
         reached,
-        continuation.err(),
+        continuation.err().filter(|_| unclosed.is_none()),
+        tokens::check_prefixes(tokens, lines).err(),
         lexical,
         brackets.err(),
         tokens::check_numbers(tokens, lines).err(),
     ];
     let error = scene.error();
+    let dead_end = parsed.errors().iter().filter(|it| is_dead_end(it)).min_by_key(|it| it.start());
+    let stop = Scene::new(parsed, lines, dead_end.unwrap_or(first));
     match (candidates.into_iter().flatten().min_by_key(|fault| fault.offset), unclosed) {
         (Some(fault), _)
             if error.kind == ErrorKind::Syntax || fault.offset <= first.end().into() =>
         {
             Err(fault)
         }
-        (_, Some(start)) if start <= first.start().into() && scene.is_past_line_of(start) => {
+        (_, Some(start)) if start <= first.end().into() && stop.is_past_line_of(start) => {
             let mut error = lines.error(
                 start,
                 start,
                 format!("'{}' was never closed", &lines.text[start..=start]),
             );
             error.end_offset = 0;
-            Err(TokenFault { offset: start, error, is_at_end: scene.is_at_last_token() })
+            Err(TokenFault { offset: start, error, is_at_end: stop.is_at_last_token() })
         }
         _ => Err(TokenFault {
             offset: first.start().into(),
@@ -84,31 +123,6 @@ fn first_fault(
             is_at_end: scene.is_after_last_line(),
         }),
     }
-}
-
-/// `None` for syntax that CPython accepts whichever version it is asked for.
-fn too_new(kind: UnsupportedSyntaxErrorKind, text: &str) -> Option<String> {
-    use UnsupportedSyntaxErrorKind::*;
-    let (subject, minor) = match kind {
-        Walrus => ("Assignment expressions are", 8),
-        PositionalOnlyParameter => ("Positional-only parameters are", 8),
-        Match => ("Pattern matching is", 10),
-        ExceptStar => ("Except* expressions are", 11),
-        TypeParameterList => ("Type parameter lists are", 12),
-        TypeAliasStatement => ("Type statement is", 12),
-        TypeParamDefault => ("Type parameter defaults are", 13),
-        UnparenthesizedExceptionTypes => ("except expressions without parentheses are", 14),
-        TemplateStrings => ("t-strings are", 14),
-        LazyImportStatement => return Some("invalid syntax".into()),
-        UnpackingInComprehension(_) if text.starts_with("**") => {
-            return Some("dict unpacking cannot be used in dict comprehension".into());
-        }
-        UnpackingInComprehension(_) => {
-            return Some("iterable unpacking cannot be used in comprehension".into());
-        }
-        _ => return None,
-    };
-    Some(format!("{subject} only supported in Python 3.{minor} and greater"))
 }
 
 fn at(lines: &LineIndex<'_>, range: TextRange, message: &str) -> TokenFault {

@@ -191,6 +191,14 @@ impl<'a> Converter<'a, '_> {
             }
             converted
         });
+        // The parser lets `f((a)=1)` through.
+        for keyword in &node.keywords {
+            if let Some(name) = keyword.arg.as_ref().filter(|name| name.start() != keyword.start())
+            {
+                let message = "expression cannot contain assignment, perhaps you meant \"==\"?";
+                self.fail(TextRange::new(name.start(), keyword.value.start()), message);
+            }
+        }
         let keywords = self.each(&node.keywords, |this, keyword| Keyword {
             arg: this.optional_name(&keyword.arg),
             value: this.child(&keyword.value),

@@ -2,18 +2,25 @@
 
 mod diagnose;
 mod expression;
-mod field;
+mod function_type;
+mod increment;
+mod lint;
 mod nesting;
 mod pattern;
+mod respell;
 mod statement;
 mod string;
 mod tokens;
+mod type_comment;
+mod version;
 mod wording;
+
+use std::collections::BTreeMap;
 
 use bumpalo::Bump;
 use ruff_python_ast as ruff;
-use ruff_python_parser::ParseOptions;
-use ruff_text_size::{Ranged, TextRange};
+use ruff_python_parser::{ParseOptions, Parsed};
+use ruff_text_size::{Ranged, TextRange, TextSize};
 use taipan_bytecode::Location;
 
 use crate::ast::{Mod, Name};
@@ -41,37 +48,57 @@ pub fn parse<'a>(
     }
     let source = normalize_newlines(source);
     let lines = LineIndex::new(&source);
+    // Decoding a file removes its mark, and the parser would skip this one.
+    if source.starts_with('\u{feff}') {
+        return Err(lines.error(0, 0, "invalid non-printable character U+FEFF"));
+    }
     let stack = (64 << 10) + STACK_PER_LEVEL * nesting::tree_height(&lines)?;
     stacker::maybe_grow(stack, stack + (1 << 20), || {
-        let mode = match options.mode {
-            Mode::Eval => ruff_python_parser::Mode::Expression,
-            Mode::Exec | Mode::Single => ruff_python_parser::Mode::Module,
-        };
-        let settings = ParseOptions::from(mode)
-            .with_target_version(ruff::PythonVersion { major: 3, minor: options.minor_version });
-        let parsed = ruff_python_parser::parse_unchecked(&source, settings);
-        diagnose::check(&parsed, &lines, options)?;
+        let mut parsed = run_parser(&source, options);
+        let mut respellings = respell::diamonds(&parsed, &lines, options.future_flags)?;
+        let mut increments = BTreeMap::new();
+        match options.mode {
+            Mode::Exec | Mode::Single if options.increment => {
+                let found = increment::find(parsed.tokens());
+                increments.extend(found.iter().map(|it| (it.range.end(), it.range)));
+                respellings.extend(found);
+            }
+            Mode::FunctionType => respellings.extend(function_type::find(parsed.tokens(), &lines)?),
+            _ => {}
+        }
+        if !respellings.is_empty() {
+            parsed = run_parser(&respell::apply(&source, &respellings), options);
+        }
+        let fault = diagnose::check(&parsed, &lines, options).err();
+        let reached = fault.as_ref().map_or(source.len(), |fault| fault.offset);
+        let read = parsed.tokens().partition_point(|token| usize::from(token.end()) <= reached);
+        lint::check(&parsed.tokens()[..read], &lines, warnings);
+        fault.map_or(Ok(()), |fault| Err(fault.error))?;
         let mut converter = Converter {
             arena,
             lines: &lines,
             tokens: parsed.tokens(),
             max_int_digits: options.max_int_digits,
+            open_strings: 0,
+            increments,
+            type_comments: BTreeMap::new(),
             diagnostics: Diagnostics::new(warnings),
         };
-        converter.warn_of_numbers_before_keywords();
-        let module = match (parsed.syntax(), options.mode) {
-            (ruff::Mod::Expression(root), _) => {
-                Mod::Expression { body: converter.child(&root.body) }
-            }
-            (ruff::Mod::Module(root), Mode::Single) => {
-                Mod::Interactive { body: converter.body(&root.body) }
-            }
-            (ruff::Mod::Module(root), _) => {
-                Mod::Module { body: converter.body(&root.body), type_ignores: &[] }
-            }
-        };
+        let module = converter.module(parsed.syntax(), options);
         converter.diagnostics.finish(&*arena.alloc(module))
     })
+}
+
+fn run_parser(source: &str, options: &Options<'_>) -> Parsed<ruff::Mod> {
+    let mode = match options.mode {
+        Mode::Eval | Mode::FunctionType => ruff_python_parser::Mode::Expression,
+        Mode::Exec | Mode::Single => ruff_python_parser::Mode::Module,
+    };
+    let version = ruff::PythonVersion { major: 3, minor: options.minor_version };
+    ruff_python_parser::parse_unchecked(
+        source,
+        ParseOptions::from(mode).with_target_version(version),
+    )
 }
 
 /// Copies a tree without errors into the arena.
@@ -80,20 +107,38 @@ struct Converter<'a, 's> {
     lines: &'s LineIndex<'s>,
     tokens: &'s [ruff::token::Token],
     max_int_digits: usize,
+    /// The f-strings and t-strings around the node.
+    open_strings: usize,
+    /// These two hold what no node has taken yet, by the offset of its end.
+    increments: BTreeMap<TextSize, TextRange>,
+    type_comments: BTreeMap<TextSize, TextRange>,
     diagnostics: Diagnostics<'s>,
 }
 
 impl<'a> Converter<'a, '_> {
+    fn module(&mut self, root: &ruff::Mod, options: &Options<'_>) -> Mod<'a> {
+        let type_ignores = if options.type_comments { self.collect_type_comments() } else { &[] };
+        let module = match (root, options.mode) {
+            (ruff::Mod::Expression(root), Mode::FunctionType) => self.function_type(&root.body),
+            (ruff::Mod::Expression(root), _) => Mod::Expression { body: self.child(&root.body) },
+            (ruff::Mod::Module(root), Mode::Single) => {
+                Mod::Interactive { body: self.body(&root.body) }
+            }
+            (ruff::Mod::Module(root), _) => {
+                Mod::Module { body: self.body(&root.body), type_ignores }
+            }
+        };
+        self.refuse_stray_increments();
+        self.refuse_stray_type_comments();
+        module
+    }
+
     fn span(&self, node: impl Ranged) -> Location {
         self.lines.locate(node.start().into(), node.end().into())
     }
 
     fn fail(&mut self, range: TextRange, message: impl Into<String>) {
-        self.diagnostics.report(self.lines.error(
-            range.start().into(),
-            range.end().into(),
-            message,
-        ));
+        self.diagnostics.report(self.lines.error_at(range, message));
     }
 
     fn name(&self, name: &str) -> Name<'a> {
@@ -110,16 +155,5 @@ impl<'a> Converter<'a, '_> {
         mut convert: impl FnMut(&mut Self, &'n N) -> T,
     ) -> &'a [T] {
         self.arena.alloc_slice_fill_iter(nodes.iter().map(|node| convert(self, node)))
-    }
-
-    fn warn_of_numbers_before_keywords(&mut self) {
-        for pair in self.tokens.windows(2) {
-            if pair[0].end() == pair[1].start()
-                && pair[1].kind().is_keyword()
-                && let Some(kind) = tokens::number_kind(&pair[0], self.lines.text)
-            {
-                self.diagnostics.warn(self.span(pair[0]), format!("invalid {kind} literal"));
-            }
-        }
     }
 }

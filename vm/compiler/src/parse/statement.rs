@@ -1,7 +1,7 @@
 //! Converts statements.
 
 use ruff_python_ast::{self as ruff, token::TokenKind};
-use ruff_text_size::{Ranged, TextRange};
+use ruff_text_size::{Ranged, TextRange, TextSize};
 
 use super::Converter;
 use crate::ast::*;
@@ -35,36 +35,8 @@ impl<'a> Converter<'a, '_> {
     fn statement(&mut self, node: &ruff::Stmt) -> StmtKind<'a> {
         use StmtKind::*;
         use ruff::Stmt as Ruff;
-        let type_comment = None;
         match node {
-            Ruff::FunctionDef(node) => {
-                let decorator_list = self.decorators(&node.decorator_list);
-                let (name, type_params) =
-                    (self.name(&node.name), self.type_params(&node.type_params));
-                let args = self.parameters(&node.parameters);
-                let (returns, body) = (self.optional(&node.returns), self.body(&node.body));
-                if node.is_async {
-                    AsyncFunctionDef {
-                        name,
-                        args,
-                        body,
-                        decorator_list,
-                        returns,
-                        type_comment,
-                        type_params,
-                    }
-                } else {
-                    FunctionDef {
-                        name,
-                        args,
-                        body,
-                        decorator_list,
-                        returns,
-                        type_comment,
-                        type_params,
-                    }
-                }
-            }
+            Ruff::FunctionDef(node) => self.function(node),
             Ruff::ClassDef(node) => {
                 let decorator_list = self.decorators(&node.decorator_list);
                 let (name, type_params) =
@@ -83,6 +55,7 @@ impl<'a> Converter<'a, '_> {
             },
             Ruff::Assign(node) => {
                 let targets = self.expressions(&node.targets);
+                let type_comment = self.type_comment_after(node.end());
                 Assign { targets, value: self.child(&node.value), type_comment }
             }
             Ruff::AugAssign(node) => AugAssign {
@@ -99,6 +72,7 @@ impl<'a> Converter<'a, '_> {
             Ruff::For(node) => {
                 let (target, iter) = (self.child(&node.target), self.child(&node.iter));
                 let (body, orelse) = (self.body(&node.body), self.body(&node.orelse));
+                let type_comment = self.type_comment_of_block(&node.body);
                 if node.is_async {
                     AsyncFor { target, iter, body, orelse, type_comment }
                 } else {
@@ -121,6 +95,7 @@ impl<'a> Converter<'a, '_> {
                     optional_vars: this.optional(&item.optional_vars),
                 });
                 let body = self.body(&node.body);
+                let type_comment = self.type_comment_of_block(&node.body);
                 if node.is_async {
                     AsyncWith { items, body, type_comment }
                 } else {
@@ -159,11 +134,28 @@ impl<'a> Converter<'a, '_> {
             Ruff::Nonlocal(node) => {
                 Nonlocal { names: self.each(&node.names, |this, id| this.name(id)) }
             }
-            Ruff::Expr(node) => Expr { value: self.child(&node.value) },
+            Ruff::Expr(node) => {
+                self.increment(node).unwrap_or_else(|| Expr { value: self.child(&node.value) })
+            }
             Ruff::Pass(_) => Pass {},
             Ruff::Break(_) => Break {},
             Ruff::Continue(_) => Continue {},
             Ruff::IpyEscapeCommand(_) => unreachable!("only the parser's IPython mode makes these"),
+        }
+    }
+
+    #[rustfmt::skip]
+    fn function(&mut self, node: &ruff::StmtFunctionDef) -> StmtKind<'a> {
+        use StmtKind::{AsyncFunctionDef, FunctionDef};
+        let decorator_list = self.decorators(&node.decorator_list);
+        let (name, type_params) = (self.name(&node.name), self.type_params(&node.type_params));
+        let (args, returns) = (self.parameters(&node.parameters), self.optional(&node.returns));
+        let type_comment = self.type_comment_of_function(&node.body);
+        let body = self.body(&node.body);
+        if node.is_async {
+            AsyncFunctionDef { name, args, body, decorator_list, returns, type_comment, type_params }
+        } else {
+            FunctionDef { name, args, body, decorator_list, returns, type_comment, type_params }
         }
     }
 
@@ -228,7 +220,7 @@ impl<'a> Converter<'a, '_> {
 
     pub(super) fn parameters(&mut self, node: &ruff::Parameters) -> &'a Arguments<'a> {
         let named = |this: &mut Self, nodes: &[ruff::ParameterWithDefault]| {
-            this.each(nodes, |this, node| this.parameter(&node.parameter))
+            this.each(nodes, |this, node| this.parameter(&node.parameter, node.end()))
         };
         let positional = node.posonlyargs.iter().chain(&node.args);
         let defaults: Vec<_> = positional.filter_map(|node| node.default.as_deref()).collect();
@@ -236,19 +228,22 @@ impl<'a> Converter<'a, '_> {
         arena.alloc(Arguments {
             posonlyargs: named(self, &node.posonlyargs),
             args: named(self, &node.args),
-            vararg: node.vararg.as_ref().map(|rest| &*arena.alloc(self.parameter(rest))),
+            vararg: node
+                .vararg
+                .as_ref()
+                .map(|rest| &*arena.alloc(self.parameter(rest, rest.end()))),
             kwonlyargs: named(self, &node.kwonlyargs),
             kw_defaults: self.each(&node.kwonlyargs, |this, node| this.optional(&node.default)),
-            kwarg: node.kwarg.as_ref().map(|rest| &*arena.alloc(self.parameter(rest))),
+            kwarg: node.kwarg.as_ref().map(|rest| &*arena.alloc(self.parameter(rest, rest.end()))),
             defaults: self.each(&defaults, |this, default| this.expression(default)),
         })
     }
 
-    fn parameter(&mut self, node: &ruff::Parameter) -> Arg<'a> {
+    fn parameter(&mut self, node: &ruff::Parameter, end_of_default: TextSize) -> Arg<'a> {
         Arg {
             arg: self.name(&node.name),
             annotation: self.optional(&node.annotation),
-            type_comment: None,
+            type_comment: self.type_comment_of_parameter(end_of_default),
             span: self.span(TextRange::new(node.name.start(), node.end())),
         }
     }

@@ -1,13 +1,16 @@
 //! Converts string literals. Escapes are decoded from the source, because the parser loses lone
-//! surrogates and says nothing of invalid escapes.
+//! surrogates.
 
 use ruff_python_ast::{self as ruff, token::TokenKind};
 use ruff_text_size::{Ranged, TextRange, TextSize};
-use taipan_text::codec::{self, Codec, InvalidEscape};
+use taipan_text::codec::Codec;
 use taipan_text::{Text, TextBuf};
 
 use super::Converter;
 use crate::ast::{Expr, ExprKind, Exprs, Literal, NO_CONVERSION};
+
+const MAX_SPECS: u8 = 2;
+const MAX_STRINGS: usize = 149;
 
 /// The parts of an f-string or t-string, in which adjacent literal text becomes one constant.
 #[derive(Default)]
@@ -28,6 +31,8 @@ impl Parts<'_> {
 struct Style {
     is_raw: bool,
     is_template: bool,
+    /// How many format specs are around the text.
+    specs: u8,
 }
 
 impl<'a> Converter<'a, '_> {
@@ -48,13 +53,7 @@ impl<'a> Converter<'a, '_> {
     }
 
     pub(super) fn bytes(&mut self, node: &ruff::ExprBytesLiteral) -> Literal<'a> {
-        let mut bytes = Vec::new();
-        for part in &node.value {
-            if !part.flags.prefix().is_raw() {
-                self.warn_of_invalid_escape(part.content_range(), false);
-            }
-            bytes.extend_from_slice(&part.value);
-        }
+        let bytes: Vec<u8> = node.value.bytes().collect();
         Literal::Bytes(self.arena.alloc_slice_copy(&bytes))
     }
 
@@ -62,7 +61,6 @@ impl<'a> Converter<'a, '_> {
         if !content.contains('\\') {
             return out.push_str(content);
         }
-        self.warn_of_invalid_escape(range, true);
         // The codec reads Latin-1, so it is given only the runs of ASCII.
         for run in content.split_inclusive(|character: char| !character.is_ascii()) {
             let ascii = run.trim_end_matches(|character: char| !character.is_ascii());
@@ -75,25 +73,6 @@ impl<'a> Converter<'a, '_> {
         }
     }
 
-    fn warn_of_invalid_escape(&mut self, range: TextRange, is_text: bool) {
-        // In an f-string, a backslash may stand just before a field.
-        let before_field = self.lines.text[range.end().into()..].starts_with('{');
-        let content = &self.lines.text[range.add_end(u32::from(before_field).into())];
-        let (sequence, kind) = match codec::first_invalid_escape(content.as_bytes(), is_text) {
-            Some(InvalidEscape::Letter(letter @ ..0x80)) => {
-                (format!("\\{}", char::from(letter)), "")
-            }
-            Some(InvalidEscape::Octal(value)) => (format!("\\{value:o}"), "octal "),
-            _ => return,
-        };
-        let start = usize::from(range.start()) + content.find(&sequence).unwrap_or_default();
-        let message = format!(
-            "\"{sequence}\" is an invalid {kind}escape sequence. Such sequences will not work in \
-             the future. Did you mean \"\\{sequence}\"? A raw string is also an option."
-        );
-        self.diagnostics.warn(self.lines.locate(start, start + 2), message);
-    }
-
     pub(super) fn f_string(&mut self, node: &ruff::ExprFString) -> ExprKind<'a> {
         let mut parts = Parts::default();
         for part in &node.value {
@@ -102,7 +81,11 @@ impl<'a> Converter<'a, '_> {
                     self.string_part(parts.text_at(part.range), part)
                 }
                 ruff::FStringPart::FString(part) => {
-                    let style = Style { is_raw: part.flags.prefix().is_raw(), is_template: false };
+                    let style = Style {
+                        is_raw: part.flags.prefix().is_raw(),
+                        is_template: false,
+                        specs: 0,
+                    };
                     self.elements(&mut parts, &part.elements, style);
                 }
             }
@@ -113,7 +96,7 @@ impl<'a> Converter<'a, '_> {
     pub(super) fn t_string(&mut self, node: &ruff::ExprTString) -> ExprKind<'a> {
         let mut parts = Parts::default();
         for part in &node.value {
-            let style = Style { is_raw: part.flags.prefix().is_raw(), is_template: true };
+            let style = Style { is_raw: part.flags.prefix().is_raw(), is_template: true, specs: 0 };
             self.elements(&mut parts, &part.elements, style);
         }
         ExprKind::TemplateStr { values: self.finish(parts) }
@@ -154,10 +137,22 @@ impl<'a> Converter<'a, '_> {
             }
         }
         self.flush(parts);
+        if style.specs > MAX_SPECS {
+            self.fail(TextRange::empty(node.start()), "f-string: expressions nested too deeply");
+        }
+        self.open_strings += 1;
+        if self.open_strings > MAX_STRINGS {
+            self.fail(TextRange::empty(node.start()), "too many nested f-strings or t-strings");
+        }
         let value = self.child(&node.expression);
+        self.open_strings -= 1;
         let format_spec = node.format_spec.as_ref().map(|spec| {
             let mut parts = Parts::default();
-            self.elements(&mut parts, &spec.elements, Style { is_template: false, ..style });
+            self.elements(
+                &mut parts,
+                &spec.elements,
+                Style { is_template: false, specs: style.specs.saturating_add(1), ..style },
+            );
             let span = self.span(spec.range.sub_start(1.into()));
             &*self
                 .arena

@@ -9,10 +9,11 @@ use taipan_text::codec::{Codec, Fault};
 use taipan_text::{TextBuf, unicode};
 
 use crate::source::LineIndex;
-use crate::{CompileError, ErrorKind};
+use crate::{CompileError, ErrorKind, Mode};
 
 pub(super) const MAX_BRACKETS: usize = 200;
 const MAX_INDENTS: usize = 100;
+const BAD_CONTINUATION: &str = "unexpected character after line continuation character";
 
 pub(super) struct TokenFault {
     pub offset: usize,
@@ -27,7 +28,10 @@ fn fault(
     end: usize,
     message: impl Into<String>,
 ) -> TokenFault {
-    TokenFault { offset, error: lines.error(offset, end, message), is_at_end: false }
+    let mut error = lines.error(offset, end, message);
+    // CPython's tokenizer quotes a line without its newline.
+    error.text = Some(lines.line_at(offset).to_owned());
+    TokenFault { offset, error, is_at_end: false }
 }
 
 /// How messages name a number token.
@@ -68,20 +72,19 @@ pub(super) fn check_brackets(
                 return Err(fault(lines, at, at, "too many nested parentheses"));
             }
             TokenKind::Lpar | TokenKind::Lsqb | TokenKind::Lbrace => {
-                open.push(at);
+                open.push((at, token.kind()));
                 continue;
             }
-            TokenKind::Rpar => "(",
-            TokenKind::Rsqb => "[",
-            TokenKind::Rbrace => "{",
+            TokenKind::Rpar => TokenKind::Lpar,
+            TokenKind::Rsqb => TokenKind::Lsqb,
+            TokenKind::Rbrace => TokenKind::Lbrace,
             _ => continue,
         };
         let closer = &text[token.range()];
-        let start =
+        let (start, kind) =
             open.pop().ok_or_else(|| fault(lines, at, at, format!("unmatched '{closer}'")))?;
-        if let opener = &text[start..=start]
-            && opener != wanted
-        {
+        if kind != wanted {
+            let opener = &text[start..=start];
             let mut message = format!(
                 "closing parenthesis '{closer}' does not match opening parenthesis '{opener}'"
             );
@@ -91,7 +94,7 @@ pub(super) fn check_brackets(
             return Err(fault(lines, at, at, message));
         }
     }
-    Ok(open.pop())
+    Ok(open.pop().map(|(start, _)| start))
 }
 
 /// Indentation must compare alike whether a tab is one column wide or eight.
@@ -155,6 +158,7 @@ fn indent(
 pub(super) fn check_continuation(
     tokens: &[Token],
     lines: &LineIndex<'_>,
+    mode: Mode,
 ) -> Result<(), TokenFault> {
     let last_line = lines.text.strip_suffix('\n').unwrap_or(lines.text);
     let Some(at) = last_line.strip_suffix('\\').map(str::len) else { return Ok(()) };
@@ -162,8 +166,33 @@ pub(super) fn check_continuation(
     if tokens.iter().any(is_inside) {
         return Ok(());
     }
-    let error = lines.error(at + 1, at + 1, "unexpected EOF while parsing");
+    // An expression is not given a last newline.
+    let is_cut_short = mode == Mode::Eval && last_line.len() == lines.text.len();
+    let message = if is_cut_short { BAD_CONTINUATION } else { "unexpected EOF while parsing" };
+    let mut error = lines.error(at + 1, at + 1, message);
+    error.end_offset = -1;
     Err(TokenFault { offset: at, error, is_at_end: true })
+}
+
+/// Letters that could each be a string's prefix, but not together.
+pub(super) fn check_prefixes(tokens: &[Token], lines: &LineIndex<'_>) -> Result<(), TokenFault> {
+    for token in tokens.iter().filter(|token| token.kind() == TokenKind::Name) {
+        let (start, end) = (token.start().into(), token.end().into());
+        let prefix = lines.text[start..end].to_ascii_lowercase();
+        let letters = "bfrtu".chars().filter(|&letter| prefix.contains(letter)).count();
+        if letters != prefix.len() || !lines.text[end..].starts_with(['"', '\'']) {
+            continue;
+        }
+        let clashes =
+            [['u', 'b'], ['u', 'r'], ['u', 'f'], ['u', 't'], ['b', 'f'], ['b', 't'], ['f', 't']];
+        if let Some([one, other]) =
+            clashes.iter().find(|pair| pair.iter().all(|&it| prefix.contains(it)))
+        {
+            let message = format!("'{one}' and '{other}' prefixes are incompatible");
+            return Err(fault(lines, start, end, message));
+        }
+    }
+    Ok(())
 }
 
 /// A number that runs into a name, or into a digit that its base lacks.
@@ -193,8 +222,16 @@ pub(super) fn check_numbers(tokens: &[Token], lines: &LineIndex<'_>) -> Result<(
                     format!("invalid digit '{}' in {kind} literal", &rest[1..2]),
                 ));
             }
-            Some(next @ ('a'..='z' | 'A'..='Z' | '0'..='9' | '_')) if !is_keyword => {
-                let at = end - usize::from(next != '_');
+            Some('a'..='z' | 'A'..='Z' | '0'..='9' | '_') if !is_keyword => {
+                let at = match rest.as_bytes() {
+                    [b'e' | b'E', b'+' | b'-', ..] if kind == "decimal" => end + 1,
+                    [b'_', ..]
+                        if lines.text[..end].ends_with(|it: char| it.is_ascii_hexdigit()) =>
+                    {
+                        end
+                    }
+                    _ => end - 1,
+                };
                 return Err(fault(lines, at, at, format!("invalid {kind} literal")));
             }
             _ => {}
@@ -208,8 +245,9 @@ pub(super) fn lexical_fault(
     error: &ParseError,
     tokens: &[Token],
     lines: &LineIndex<'_>,
+    unclosed_bracket: Option<usize>,
 ) -> Option<TokenFault> {
-    use InterpolatedStringErrorType::{UnterminatedString, UnterminatedTripleQuotedString};
+    use InterpolatedStringErrorType::*;
     use LexicalErrorType::*;
     let ParseErrorType::Lexical(cause) = &error.error else { return None };
     let (start, end) = (usize::from(error.start()), usize::from(error.end()));
@@ -220,11 +258,27 @@ pub(super) fn lexical_fault(
         |message: String| fault(lines, token.start().into(), token.end().into(), message);
     Some(match cause {
         UnclosedStringError => unterminated(lines, start, end, "string"),
-        FStringError(UnterminatedString | UnterminatedTripleQuotedString) => {
-            unterminated(lines, opening_quote(tokens, start)?, end, "f-string")
-        }
-        TStringError(UnterminatedString | UnterminatedTripleQuotedString) => {
-            unterminated(lines, opening_quote(tokens, start)?, end, "t-string")
+        FStringError(problem) | TStringError(problem) => {
+            let kind = if matches!(cause, FStringError(_)) { "f-string" } else { "t-string" };
+            match problem {
+                SingleRbrace => {
+                    fault(lines, start, start, format!("{kind}: single '}}' is not allowed"))
+                }
+                NewlineInFormatSpec => {
+                    let at = start + lines.text[start..].find('\n')?;
+                    let problem = "newlines are not allowed in format specifiers for single quoted";
+                    fault(lines, at, at, format!("{kind}: {problem} {kind}s"))
+                }
+                UnterminatedString | UnterminatedTripleQuotedString => {
+                    let quote = opening_quote(tokens, start)?;
+                    // The source ends in a field, and not in the string's text.
+                    if unclosed_bracket.is_some_and(|bracket| bracket > quote) && start == end {
+                        return None;
+                    }
+                    unterminated(lines, quote, end, kind)
+                }
+                _ => return None,
+            }
         }
         &UnrecognizedToken { tok } if !unicode::is_printable(tok.into()) => fault(
             lines,
@@ -238,13 +292,9 @@ pub(super) fn lexical_fault(
             start,
             format!("invalid character '{tok}' (U+{:04X})", u32::from(tok)),
         ),
+        LineContinuationError if start + 1 == lines.text.len() => return None,
         LineContinuationError => {
-            let mut found = fault(
-                lines,
-                start + 1,
-                start + 1,
-                "unexpected character after line continuation character",
-            );
+            let mut found = fault(lines, start + 1, start + 1, BAD_CONTINUATION);
             found.error.end_offset = 0;
             found
         }
@@ -264,6 +314,11 @@ pub(super) fn lexical_fault(
             let zeros = lines.text[start..].bytes().take_while(|byte| b"0_".contains(byte)).count();
             let message = "leading zeros in decimal integer literals are not permitted; use an 0o prefix for octal integers";
             fault(lines, start, start + zeros, message)
+        }
+        OtherError(_)
+            if lines.text[start..].starts_with('_') && lines.text[..start].ends_with('.') =>
+        {
+            fault(lines, start - 1, start - 1, "invalid decimal literal")
         }
         OtherError(_)
             if lines.text[token].starts_with(|it: char| it.is_ascii_digit() || it == '.') =>
@@ -296,7 +351,8 @@ fn unterminated(lines: &LineIndex<'_>, start: usize, end: usize, kind: &str) -> 
     let literal = lines.text[start..end].trim_start_matches(char::is_alphabetic);
     let is_triple = literal.starts_with("'''") || literal.starts_with("\"\"\"");
     let last = if is_triple { lines.text.len() } else { end };
-    let line = lines.line_of(last.saturating_sub(1).max(start));
+    let is_cut_short = !is_triple && last < lines.text.len();
+    let line = lines.line_of((last - usize::from(!is_cut_short)).max(start));
     let has_escaped_quote = kind == "string"
         && literal.get(..1).is_some_and(|quote| literal.contains(&format!("\\{quote}")));
     let message = match is_triple {

@@ -52,7 +52,7 @@ fn binding(
         Binding::Local
     } else if in_class.has(usage::GLOBAL) {
         Binding::DeclaredGlobal
-    } else if in_class.has(usage::BOUND) && !in_class.has(usage::NONLOCAL) {
+    } else if in_class.has(usage::BOUND) && !in_class.has(usage::NONLOCAL) && name != CLASS_DICT {
         Binding::Global
     } else if enclosing_definition(scopes, id, name).is_some() {
         Binding::Free

@@ -3,7 +3,7 @@
 use taipan_compiler::{FUTURE_FLAGS, Mode, Options};
 use taipan_object::prelude::*;
 
-use crate::syntax;
+use crate::syntax::{self, ast::Product};
 
 pub use functions::MEMBERS;
 
@@ -23,10 +23,15 @@ const KNOWN_FLAGS: u32 = FUTURE_FLAGS
     | ALLOW_INCOMPLETE_INPUT
     | OPTIMIZED_AST;
 
-const NO_TYPE_COMMENTS: &str = "compile(): type comments are not supported";
-
-fn may_have_type_comments(source: &str) -> bool {
-    source.split('#').skip(1).any(|comment| comment.trim_start().starts_with("type:"))
+fn mode_for(vm: &Vm, name: &str, product: Product) -> PyResult<Mode> {
+    let complaint = match (syntax::mode_named(name), name, product) {
+        (Some(mode), ..) => return Ok(mode),
+        (_, "func_type", Product::Code) => "'func_type' requires flag PyCF_ONLY_AST",
+        (_, "func_type", _) => return Ok(Mode::FunctionType),
+        (.., Product::Code) => "must be 'exec', 'eval' or 'single'",
+        _ => "must be 'exec', 'eval', 'single' or 'func_type'",
+    };
+    Err(vm.value_error(format!("compile() mode {complaint}")))
 }
 
 fn running_function(vm: &Vm) -> Option<Ref<Function>> {
@@ -104,7 +109,8 @@ mod functions {
         #[default(-1)] optimize: i32,
         #[keyword]
         #[name("_feature_version")]
-        feature_version: Option<i32>,
+        #[default(-1)]
+        feature_version: i32,
     ) -> PyResult {
         let filename = syntax::filename(vm, filename)?;
         let flags = flags as u32 | if dont_inherit { 0 } else { inherited_flags(vm) };
@@ -112,13 +118,15 @@ mod functions {
             return Err(vm.value_error("compile(): unrecognised flags"));
         } else if !(-1..=2).contains(&optimize) {
             return Err(vm.value_error("compile(): invalid optimize value"));
-        } else if mode == "func_type" {
-            return Err(vm.not_implemented_error(NO_TYPE_COMMENTS));
         }
-        let mode = syntax::mode_named(mode)
-            .ok_or_else(|| vm.value_error("compile() mode must be 'exec', 'eval' or 'single'"))?;
+        let product = match (flags & ONLY_AST != 0, flags & OPTIMIZED_AST != 0) {
+            (false, _) => Product::Code,
+            (true, false) => Product::Tree,
+            (true, true) => Product::OptimizedTree,
+        };
+        let mode = mode_for(vm, mode, product)?;
         let defaults = syntax::options(vm, filename.text(), mode);
-        let older = feature_version.and_then(|minor| u8::try_from(minor).ok());
+        let older = u8::try_from(feature_version).ok().filter(|_| product != Product::Code);
         let options = Options {
             future_flags: flags & FUTURE_FLAGS,
             optimize: u8::try_from(optimize).unwrap_or(defaults.optimize),
@@ -128,15 +136,15 @@ mod functions {
             allow_top_level_await: flags & ALLOW_TOP_LEVEL_AWAIT != 0,
             allow_incomplete_input: flags & ALLOW_INCOMPLETE_INPUT != 0,
             blocks_need_empty_line: flags & DONT_IMPLY_DEDENT != 0,
+            type_comments: flags & TYPE_COMMENTS != 0,
             ..defaults
         };
-        match (syntax::source_text(vm, source, filename.text())?, flags & ONLY_AST != 0) {
-            (Some(text), false) => syntax::compile_text(vm, &text, &options).map(Value::from),
-            (Some(text), true) if flags & TYPE_COMMENTS != 0 && may_have_type_comments(&text) => {
-                Err(vm.not_implemented_error(NO_TYPE_COMMENTS))
+        match (syntax::source_text(vm, source, filename.text())?, product) {
+            (Some(text), Product::Code) => {
+                syntax::compile_text(vm, &text, &options).map(Value::from)
             }
-            (Some(text), true) => syntax::ast::parse(vm, &text, &options),
-            (None, wants_tree) => syntax::ast::compile(vm, source, &options, wants_tree),
+            (Some(text), _) => syntax::ast::parse(vm, &text, &options, product),
+            (None, _) => syntax::ast::compile(vm, source, &options, product),
         }
     }
 

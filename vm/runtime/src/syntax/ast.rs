@@ -61,12 +61,39 @@ fn grammar(vm: &Vm) -> PyResult<&Grammar> {
     Ok(kept.get_or_init(|| Grammar { families, position: POSITION.map(|name| vm.intern(name)) }))
 }
 
-pub fn parse(vm: &Vm, source: &str, options: &Options<'_>) -> PyResult {
+/// What `compile()` is asked for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Product {
+    Code,
+    Tree,
+    OptimizedTree,
+}
+
+pub fn parse(vm: &Vm, source: &str, options: &Options<'_>, product: Product) -> PyResult {
     let arena = Bump::new();
     let module = reporting(vm, options.filename, |warnings| {
         taipan_compiler::parse(&arena, source, options, warnings)
     })?;
-    export(vm, grammar(vm)?, &module.to_item(), Mod::TYPE.name)
+    produce(vm, &arena, module, options, product)
+}
+
+fn produce<'a>(
+    vm: &Vm,
+    arena: &'a Bump,
+    module: &'a Mod<'a>,
+    options: &Options<'_>,
+    product: Product,
+) -> PyResult {
+    if product == Product::Code {
+        let unit = reporting(vm, options.filename, |warnings| {
+            taipan_compiler::compile_tree(arena, module, options, warnings)
+        })?;
+        return vm.load_code(unit).map(Value::from);
+    }
+    let tree = reporting(vm, options.filename, |_| {
+        taipan_compiler::reflect_tree(arena, module, options, product == Product::OptimizedTree)
+    })?;
+    export(vm, grammar(vm)?, &tree, Mod::TYPE.name)
 }
 
 fn export(vm: &Vm, grammar: &Grammar, item: &Item<'_>, type_name: &str) -> PyResult {
@@ -107,17 +134,16 @@ fn export(vm: &Vm, grammar: &Grammar, item: &Item<'_>, type_name: &str) -> PyRes
     Ok(object)
 }
 
-/// Compiles a tree of Python objects; or, if only a tree is wanted, checks it and gives it back.
-pub fn compile(vm: &Vm, tree: &Value, options: &Options<'_>, wants_tree: bool) -> PyResult {
+/// Checks a tree of Python objects, and compiles or copies it.
+pub fn compile(vm: &Vm, tree: &Value, options: &Options<'_>, product: Product) -> PyResult {
     if !vm.is_instance(tree, &vm.import_from("_ast", "AST")?)? {
         return Err(vm.type_error("compile() arg 1 must be a string, bytes or AST object"));
-    } else if wants_tree {
-        return Ok(tree.clone());
     }
     let expected = match options.mode {
         Mode::Exec => "Module",
         Mode::Eval => "Expression",
         Mode::Single => "Interactive",
+        Mode::FunctionType => "FunctionType",
     };
     if !vm.is_instance(tree, &vm.import_from("_ast", expected)?)? {
         return Err(
@@ -134,10 +160,7 @@ pub fn compile(vm: &Vm, tree: &Value, options: &Options<'_>, wants_tree: bool) -
             invalid.message,
         )
     })?;
-    let unit = reporting(vm, options.filename, |warnings| {
-        taipan_compiler::compile_tree(&arena, module, options, warnings)
-    })?;
-    vm.load_code(unit).map(Value::from)
+    produce(vm, &arena, module, options, product)
 }
 
 struct Importer<'a, 'vm> {

@@ -37,6 +37,8 @@ pub fn filename(vm: &Vm, path: &Value) -> PyResult<Ref<Str>> {
 pub fn options<'a>(vm: &Vm, filename: &'a Text, mode: Mode) -> Options<'a> {
     Options {
         optimize: config(vm).optimize,
+        omits_columns: config(vm).extra_option("no_debug_ranges").is_some(),
+        increment: config(vm).increment,
         max_int_digits: taipan_builtins::int::max_str_digits(vm).get(),
         ..Options::new(filename, mode)
     }
@@ -51,15 +53,15 @@ pub fn compile_text(vm: &Vm, source: &str, options: &Options<'_>) -> PyResult<Re
 
 /// Compiles the contents of a module's file.
 pub fn compile_file(vm: &Vm, contents: &[u8], filename: &Text) -> PyResult<Ref<Code>> {
-    let source = decode(vm, contents, filename)?;
-    if let Some((before, _)) = source.split_once('\0') {
-        let before = source::normalize_newlines(before);
+    if let Some(at) = contents.iter().position(|&byte| byte == 0) {
+        let before = String::from_utf8_lossy(&contents[..at]);
+        let before = source::normalize_newlines(&before);
         let line = Location::whole_line(before.split('\n').count() as i32);
         let mut error = CompileError::at(line, "source code cannot contain null bytes");
         error.text = before.rsplit('\n').next().map(str::to_owned);
         return Err(raise(vm, *error, filename));
     }
-    compile_text(vm, &source, &options(vm, filename, Mode::Exec))
+    compile_text(vm, &decode(vm, contents, filename)?, &options(vm, filename, Mode::Exec))
 }
 
 pub fn decode<'a>(vm: &Vm, bytes: &'a [u8], filename: &Text) -> PyResult<Cow<'a, str>> {
@@ -68,13 +70,17 @@ pub fn decode<'a>(vm: &Vm, bytes: &'a [u8], filename: &Text) -> PyResult<Cow<'a,
         Ok(Decoded::NeedsCodec(encoding)) => encoding,
         Err(error) => return Err(raise(vm, *error, filename)),
     };
-    match vm.call_method(&vm.value(bytes)?, "decode", &[vm.value(encoding)?]) {
-        Ok(text) => Ok(vm.str(&text)?.to_utf8(vm)?.to_owned().into()),
+    match decode_as(vm, bytes, encoding) {
+        Ok(text) => Ok(text.into()),
         Err(raised) => {
             let cause = vm.str(vm.catch_only(raised, Builtin::Exception)?.as_value())?;
             Err(raise(vm, *CompileError::at(Location::whole_line(0), cause.to_string()), filename))
         }
     }
+}
+
+fn decode_as(vm: &Vm, bytes: &[u8], encoding: &str) -> PyResult<String> {
+    Ok(taipan_builtins::codec::decode(vm, bytes, encoding, "strict")?.to_utf8(vm)?.to_owned())
 }
 
 /// The text of a `str`, or of a bytes-like object that holds a file's contents.
@@ -120,7 +126,7 @@ fn raise(vm: &Vm, error: CompileError, filename: &Text) -> Raised {
         ErrorKind::IncompleteInput => INCOMPLETE_INPUT.id(),
         ErrorKind::Recursion => return vm.raise(Builtin::RecursionError, error.message),
     };
-    let CompileError { message, line, offset, end_line, end_offset, text, .. } = error;
+    let CompileError { message, line, offset, end_line, end_offset, text, source, .. } = error;
     let mut arguments = vec![vm.new_str(&message).into()];
     if line >= 0 {
         let text = text.or_else(|| line_of_file(vm, filename, line));
@@ -129,7 +135,11 @@ fn raise(vm: &Vm, error: CompileError, filename: &Text) -> Raised {
             Err(raised) => return raised,
         }
     }
-    vm.raise_call(vm.class(class), &arguments)
+    let exception = vm.catch(vm.raise_call(vm.class(class), &arguments));
+    let noted = source.map_or(Ok(()), |source| {
+        vm.set_attr(exception.as_value(), "_metadata", &vm.value((0, 0, source))?)
+    });
+    noted.err().unwrap_or_else(|| vm.rethrow(exception))
 }
 
 /// A line of a source file, with its newline.
@@ -142,7 +152,12 @@ pub fn line_of_file(vm: &Vm, filename: &Text, line: i32) -> Option<String> {
             .read(&fs_encode(vm, &vm.new_str(filename)).map_err(|raised| vm.catch(raised)).ok()?)
             .ok()?,
     };
-    let Ok(Decoded::Text(text)) = source::decode(&contents, "") else { return None };
+    let text = match source::decode(&contents, "").ok()? {
+        Decoded::Text(text) => text,
+        Decoded::NeedsCodec(encoding) => {
+            decode_as(vm, &contents, encoding).map_err(|raised| vm.catch(raised)).ok()?.into()
+        }
+    };
     let index = usize::try_from(line - 1).ok()?;
     source::normalize_newlines(&text).split_inclusive('\n').nth(index).map(str::to_owned)
 }
