@@ -2,16 +2,17 @@
 
     python3.14 scripts/compare_bytecode.py [--strict] [FILE_OR_FOLDER ...]
 
-With no path, it reads CPython's own library. It prints the first difference in each code object.
+With no path, it reads the library that Taipan embeds. It prints the first difference in each code
+object, and fails if under 98% are equal.
 """
 
 import argparse
 import dis
 import io
+import json
 import marshal
 import subprocess
 import sys
-import sysconfig
 import warnings
 from collections.abc import Iterator
 from itertools import zip_longest
@@ -22,6 +23,14 @@ ROOT = Path(__file__).resolve().parent.parent
 FIELDS = ["co_qualname", "co_flags", "co_names", "co_varnames", "co_cellvars", "co_freevars"]
 FIELDS += ["co_argcount", "co_posonlyargcount", "co_kwonlyargcount", "co_firstlineno"]
 STRICT_FIELDS = ["co_stacksize", "co_linetable"]
+
+
+def embedded_library() -> list[Path]:
+    """The two folders that `vm/library/build.rs` reads."""
+    command = ["cargo", "metadata", "--format-version", "1"]
+    packages = json.loads(subprocess.check_output(command, cwd=ROOT))["packages"]
+    manifest = next(it["manifest_path"] for it in packages if it["name"] == "rustpython-pylib")
+    return [Path(manifest).with_name("Lib"), ROOT / "vm/library/python"]
 
 
 def compile_with_taipan(paths: list[Path]) -> Iterator[bytes]:
@@ -102,7 +111,7 @@ def main() -> None:
     if sys.version_info[:2] != (3, 14):
         parser.error("run this script with CPython 3.14")
     warnings.simplefilter("ignore")
-    roots = [root.resolve() for root in options.paths or [Path(sysconfig.get_path("stdlib"))]]
+    roots = [root.resolve() for root in options.paths or embedded_library()]
     paths = [path for root in roots for path in sorted(root.rglob("*.py")) or [root]]
     results: list[bool] = []
     for path, ours in zip(paths, compile_with_taipan(paths), strict=True):
