@@ -4,9 +4,9 @@ A sequence of bytes is written here as one big-endian number.
 """
 
 import bisect
+from _multibytecodec import MultibyteCodec, Unconvertible
 
 import _web_encodings as web
-from _multibytecodec import MultibyteCodec, Unconvertible
 
 _SIX_SIGNS = "\u301c\u2016\u2212\xa2\xa3\xac"
 _SHIFT_JIS_SIGNS = dict(
@@ -122,7 +122,9 @@ class _EucKr(_Table):
     def compute(self, sequence):
         if sequence[::2] != b"\xa4" * 4:
             raise Unconvertible(1)
-        initial, vowel, final = map(bytes.find, (_INITIALS, _VOWELS, _FINALS), sequence[3::2])
+        initial, vowel, final = map(
+            bytes.find, (_INITIALS, _VOWELS, _FINALS), sequence[3::2], strict=True
+        )
         if min(initial, vowel, final) < 0:
             raise Unconvertible(1)
         return chr(0xAC00 + (initial * len(_VOWELS) + vowel) * len(_FINALS) + final)

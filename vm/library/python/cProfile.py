@@ -1,5 +1,6 @@
 """A deterministic profiler with the interface of `profile`, whose timer is native."""
 
+import _lsprof
 import marshal
 import os
 import profile as _python_profile
@@ -7,8 +8,6 @@ import sys
 from collections.abc import Callable
 from types import CodeType, ModuleType
 from typing import Any, Self
-
-import _lsprof
 
 __all__ = ["Profile", "run", "runctx"]
 
