@@ -11,7 +11,9 @@ import sys
 from collections.abc import Iterable, Iterator
 
 # Handlers, and the functions that they jump to in order to finish.
-HANDLER = re.compile(r"taipan_interpreter::(fast|dispatch|generic::handlers|record::probe|intercept)::")
+HANDLER = re.compile(
+    r"taipan_interpreter::(fast|dispatch|generic::handlers|record::probe|intercept)::"
+)
 # The functions of those modules that return to a handler.
 RETURNS = re.compile(
     r"::(work|finalize|specialize\w*|specializer|choose|start_over|warm_up|remember|for_\w+)\b"
