@@ -71,8 +71,9 @@ mod methods {
 
     /// An int of `k` random bits.
     #[method]
-    fn getrandbits(vm: &Vm, random: &Native<Random>, k: i64) -> PyResult {
-        let count = u64::try_from(k).map_err(|_| vm.value_error("Cannot convert negative int"))?;
+    fn getrandbits(vm: &Vm, random: &Native<Random>, k: &Value) -> PyResult {
+        let count = u64::try_from(vm.to_clamped_index(k)?)
+            .map_err(|_| vm.value_error("Cannot convert negative int"))?;
         let mut twister = random.0.borrow_mut();
         let mut next = |wanted: u64| twister.next_word() >> 32_u64.saturating_sub(wanted);
         if let 1..=32 = count {

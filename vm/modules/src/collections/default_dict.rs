@@ -52,7 +52,11 @@ mod methods {
     #[method]
     fn __missing__(vm: &Vm, this: &Dict, key: &Value) -> PyResult {
         let value = vm.call(factory(this).unless_none().ok_or_else(|| vm.key_error(key))?, &[])?;
-        vm.set_item(&this.to_value(), key, &value).map(|()| value)
+        // The factory, or another thread, may have added the key meanwhile.
+        match this.get(vm, key)? {
+            Some(earlier) => Ok(earlier),
+            None => this.set(vm, key, value.clone()).map(|()| value),
+        }
     }
 
     #[method(alias = "__copy__")]

@@ -30,3 +30,6 @@ except KeyError as error:
 
 Point = namedtuple("Point", "x y")
 print(Point(1, y=2).y, Point.x.__doc__, Counter("abracadabra").most_common(2))
+
+raced = defaultdict(lambda: raced.setdefault("key", "first") and "second")
+print(raced["key"], raced["key"])

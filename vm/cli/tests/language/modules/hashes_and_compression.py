@@ -23,3 +23,10 @@ print(hmac.digest(b"k" * 99, b"text", "sha256").hex(), hmac.new(b"k", b"text", h
 print(hashlib.pbkdf2_hmac("sha1", b"password", b"salt", 3, 25).hex())
 chain = [{"id": lzma.FILTER_DELTA, "dist": 2}, {"id": lzma.FILTER_LZMA2, "preset": 1}]
 print(lzma.decompress(lzma.compress(data, filters=chain)) == data, lzma.compress(b"a", lzma.FORMAT_ALONE).hex())
+
+reader = zlib.decompressobj()
+reader.decompress(zlib.compress(b"checked")[:-1] + b"\0", 1)
+try:
+    reader.flush()
+except zlib.error as error:
+    print(error)

@@ -262,9 +262,7 @@ mod decompress {
         if length <= 0 {
             return Err(vm.value_error("length must be greater than zero"));
         }
-        let output =
-            this.unread.get().map_or(Ok(Vec::new()), |unread| this.feed(vm, &unread, usize::MAX));
-        Ok(vm.suppress(&ERROR, output)?.unwrap_or_default())
+        this.unread.get().map_or(Ok(Vec::new()), |unread| this.feed(vm, &unread, usize::MAX))
     }
 
     /// Whether the end of the stream has been reached.
