@@ -153,7 +153,7 @@ mod context {
         this.copy(vm)
     }
 
-    #[method]
+    #[method(parameters = "key, default=None, /")]
     fn get(
         vm: &Vm,
         this: &Native<Context>,

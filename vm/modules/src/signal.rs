@@ -259,7 +259,7 @@ mod functions {
     }
 
     /// Start an interval timer, and return its earlier delay and interval.
-    #[function]
+    #[function(parameters = "which, seconds, interval=0.0, /")]
     fn setitimer(vm: &Vm, which: i32, seconds: &Value, interval: Option<&Value>) -> PyResult {
         let length = |value| to_duration(vm, to_seconds(vm, value)?);
         let times = length(seconds)?.zip(interval.map_or(Ok(Some(Duration::ZERO)), length)?);

@@ -109,7 +109,8 @@ fn constructor_signature(class: &Class) -> Option<String> {
         let text = method.downcast::<NativeFunction>()?.definition.text_signature;
         let (_, rest) = text.split_once(", ")?;
         let rest = rest.strip_prefix('/').map_or(rest, |rest| rest.trim_start_matches(", "));
-        (rest != "*args, **kwargs)").then(|| format!("({rest}"))
+        (rest != "*args, **kwargs)" && !rest.contains("<unrepresentable>"))
+            .then(|| format!("({rest}"))
     })
 }
 

@@ -231,7 +231,7 @@ pub(super) mod methods {
     }
 
     /// The position of the first item that equals `v`.
-    #[method]
+    #[method(parameters = "v, start=0, stop=sys.maxsize, /")]
     fn index(
         vm: &Vm,
         array: &This,

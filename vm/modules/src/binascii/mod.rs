@@ -135,7 +135,7 @@ mod functions {
     }
 
     /// The CRC-32 of the data, going on from `crc`.
-    #[function]
+    #[function(parameters = "data, crc=0, /")]
     fn crc32(data: Buffer, #[default(Checksum(0))] crc: Checksum) -> u32 {
         zlib_rs::crc32::crc32(crc.0, &data.bytes())
     }

@@ -74,7 +74,7 @@ mod functions {
     }
 
     /// Encode any object that the codec takes.
-    #[function]
+    #[function(parameters = "/, obj, encoding='utf-8', errors='strict'")]
     fn encode(
         vm: &Vm,
         #[named] obj: &Value,
@@ -85,7 +85,7 @@ mod functions {
     }
 
     /// Decode any object that the codec takes.
-    #[function]
+    #[function(parameters = "/, obj, encoding='utf-8', errors='strict'")]
     fn decode(
         vm: &Vm,
         #[named] obj: &Value,

@@ -81,7 +81,7 @@ mod functions {
     }
 
     /// Iterate over the rows that the lines of `iterable` hold.
-    #[function]
+    #[function(parameters = "iterable, /, dialect='excel', **fmtparams")]
     fn reader(
         vm: &Vm,
         iterable: &Value,
@@ -93,7 +93,7 @@ mod functions {
     }
 
     /// An object that writes rows to `fileobj`.
-    #[function]
+    #[function(parameters = "fileobj, /, dialect='excel', **fmtparams")]
     fn writer(
         vm: &Vm,
         fileobj: &Value,
@@ -107,7 +107,7 @@ mod functions {
     }
 
     /// Give a dialect a name.
-    #[function]
+    #[function(parameters = "name, /, dialect='excel', **fmtparams")]
     fn register_dialect(
         vm: &Vm,
         name: &Value,

@@ -168,7 +168,7 @@ mod methods {
         vm.new_instance(class, NewlineDecoder::default())
     }
 
-    #[method]
+    #[method(parameters = "decoder, translate, errors='strict'")]
     fn __init__(
         this: &Native<NewlineDecoder>,
         #[named] decoder: Value,

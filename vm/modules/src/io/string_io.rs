@@ -157,7 +157,7 @@ mod methods {
         )
     }
 
-    #[method]
+    #[method(parameters = "initial_value='', newline='\\n'")]
     fn __init__(
         vm: &Vm,
         stream: &Native<StringIo>,

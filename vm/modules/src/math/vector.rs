@@ -59,7 +59,7 @@ pub(super) mod functions {
     }
 
     /// `start` times each of the items.
-    #[function]
+    #[function(parameters = "iterable, /, *, start=1")]
     fn prod(vm: &Vm, iterable: &Value, #[keyword] start: Option<Value>) -> PyResult {
         let start = start.unwrap_or(Value::small_int(1));
         vm.items(iterable)?

@@ -1,7 +1,9 @@
 # What `inspect` shows of natives that take their arguments apart themselves.
 import functools
 import inspect
+import io
 import itertools
+import math
 import operator
 
 print(inspect.signature(map), inspect.signature(operator.call))
@@ -20,6 +22,7 @@ for function in (
     reversed, set, sum, tuple, __import__, functools.partial, itertools.count, int.to_bytes,
     int.from_bytes, list.index, str.center, bytes.ljust, bytes.translate, list.__init__,
     int.__new__, type(None), max, range, dict, bytearray, super, getattr,
+    math.prod, io.StringIO,
 ):
     print(function.__name__, shown(function))
 

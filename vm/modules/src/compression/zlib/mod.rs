@@ -88,13 +88,13 @@ mod functions {
     const ZLIB_VERSION: &str = "1.3.0.zlib-rs";
 
     /// The Adler-32 checksum of the data, going on from `value`.
-    #[function]
+    #[function(parameters = "data, value=1, /")]
     fn adler32(data: Buffer, #[default(Checksum(1))] value: Checksum) -> u32 {
         zlib_rs::adler32::adler32(value.0, &data.bytes())
     }
 
     /// The CRC-32 of the data, going on from `value`.
-    #[function]
+    #[function(parameters = "data, value=0, /")]
     fn crc32(data: Buffer, #[default(Checksum(0))] value: Checksum) -> u32 {
         zlib_rs::crc32::crc32(value.0, &data.bytes())
     }
@@ -162,7 +162,7 @@ mod functions {
     }
 
     /// An object that decompresses a stream piece by piece.
-    #[function]
+    #[function(parameters = "/, wbits=MAX_WBITS, zdict=b''")]
     fn decompressobj(
         vm: &Vm,
         #[named]

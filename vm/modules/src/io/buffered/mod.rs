@@ -36,7 +36,7 @@ macro_rules! buffered_classes {
 
         #[natives($name)]
         mod $constructor {
-            #[method]
+            #[method(parameters = "raw, buffer_size=DEFAULT_BUFFER_SIZE")]
             fn __init__(
                 vm: &Vm,
                 stream: &Native<Buffered>,

@@ -47,7 +47,7 @@ mod methods {
         vm.new_instance(class, Pair::default())
     }
 
-    #[method]
+    #[method(parameters = "reader, writer, buffer_size=DEFAULT_BUFFER_SIZE, /")]
     fn __init__(
         vm: &Vm,
         pair: &Native<Pair>,
