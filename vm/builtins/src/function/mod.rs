@@ -186,8 +186,17 @@ mod attributes {
     }
 
     #[getter]
-    fn __annotate__(function: &Function) -> Value {
-        function.extras().annotate.get_or_none()
+    fn __annotate__(vm: &Vm, function: &Function) -> Value {
+        let annotate = function.extras().annotate.get_or_none();
+        // The compiler's is named after its owner here, so that a definition makes no string.
+        if let Some(made) = annotate.downcast::<Function>()
+            && made.code().name.text() == "__annotate__"
+            && made.extras().qualified_name.is_empty()
+        {
+            let path = format!("{}.__annotate__", function.code().qualified_name);
+            made.extras().qualified_name.set(vm.new_str(&path));
+        }
+        annotate
     }
 
     #[setter(name = "__annotate__")]

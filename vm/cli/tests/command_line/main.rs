@@ -1,6 +1,7 @@
 //! Uses `taipan` as a shell would. What is expected is what CPython 3.14 does.
 
 mod caches;
+mod compiler;
 mod folder;
 mod options;
 mod packages;

@@ -227,6 +227,29 @@ impl<'a> Expr<'a> {
     }
 }
 
+/// What `def` and `async def` have in common.
+pub(crate) struct Function<'a> {
+    pub name: Name<'a>,
+    pub args: &'a Arguments<'a>,
+    pub body: Body<'a>,
+    pub decorator_list: Exprs<'a>,
+    pub returns: Option<Child<'a>>,
+    pub type_params: TypeParams<'a>,
+}
+
+impl<'a> Stmt<'a> {
+    pub(crate) fn as_function(&self) -> Option<Function<'a>> {
+        use StmtKind::{AsyncFunctionDef, FunctionDef};
+        let (FunctionDef { name, args, body, decorator_list, returns, type_params, .. }
+        | AsyncFunctionDef { name, args, body, decorator_list, returns, type_params, .. }) =
+            self.kind
+        else {
+            return None;
+        };
+        Some(Function { name, args, body, decorator_list, returns, type_params })
+    }
+}
+
 impl<'a> TypeParam<'a> {
     pub fn name_and_default(&self) -> (Name<'a>, Option<Child<'a>>) {
         let (TypeParamKind::TypeVar { name, default_value, .. }

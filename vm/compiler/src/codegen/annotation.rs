@@ -97,10 +97,7 @@ impl<'a> Generator<'a, '_> {
             return false;
         }
         let (at, scope) = (node.span, self.table.find(ScopeKey::new(node, Role::Annotations)));
-        let body = self.table.find(ScopeKey::new(node, Role::Body));
-        let owner = self.qualify(body, self.table.scopes[body].name);
         self.annotate_function(at, scope, |this| {
-            this.unit.qualified_name = format!("{owner}.__annotate__");
             for &(name, annotation) in &annotations {
                 this.load_text(at, this.mangle(name));
                 match this.future.annotations() {

@@ -26,18 +26,8 @@ impl<'a> Generator<'a, '_> {
     }
 
     pub(super) fn function_definition(&mut self, node: &'a Stmt<'a>) {
-        let (StmtKind::FunctionDef {
-            name, args, body, decorator_list, returns, type_params, ..
-        }
-        | StmtKind::AsyncFunctionDef {
-            name,
-            args,
-            body,
-            decorator_list,
-            returns,
-            type_params,
-            ..
-        }) = node.kind
+        let Some(Function { name, args, body, decorator_list, returns, type_params }) =
+            node.as_function()
         else {
             unreachable!("the caller matched a function")
         };

@@ -161,7 +161,7 @@ impl<'a> Generator<'a, '_> {
         Compiled { code, free: mem::replace(&mut self.unit, outer).free }
     }
 
-    pub(super) fn qualify(&self, id: ScopeId, name: Name<'a>) -> String {
+    fn qualify(&self, id: ScopeId, name: Name<'a>) -> String {
         let scopes = &self.table.scopes;
         let is_ordinary = |id: ScopeId| {
             matches!(scopes[id].kind, ScopeKind::Module | ScopeKind::Class | ScopeKind::Function)

@@ -137,6 +137,11 @@ impl<'a> Converter<'a, '_> {
         self.lines.locate(node.start().into(), node.end().into())
     }
 
+    /// The first token that starts at or after `offset`.
+    fn index_of_token_at(&self, offset: TextSize) -> usize {
+        self.tokens.partition_point(|token| token.start() < offset)
+    }
+
     fn fail(&mut self, range: TextRange, message: impl Into<String>) {
         self.diagnostics.report(self.lines.error_at(range, message));
     }

@@ -24,7 +24,7 @@ impl<'a> Converter<'a, '_> {
             _ => None,
         };
         let keyword = last_decorator.and_then(|decorator| {
-            let after = self.tokens.partition_point(|token| token.start() < decorator.end());
+            let after = self.index_of_token_at(decorator.end());
             self.tokens[after..].iter().find(|token| {
                 matches!(token.kind(), TokenKind::Def | TokenKind::Async | TokenKind::Class)
             })

@@ -39,8 +39,15 @@ impl<'a> Converter<'a, '_> {
     pub(super) fn string(&mut self, node: &ruff::ExprStringLiteral) -> ExprKind<'a> {
         let mut text = TextBuf::new();
         node.value.iter().for_each(|part| self.string_part(&mut text, part));
-        let kind = (self.lines.text[node.range].starts_with('u')).then_some(Text::new("u"));
-        ExprKind::Constant { value: Literal::text(self.arena, &text), kind }
+        self.text_constant(&text, node.range)
+    }
+
+    fn text_constant(&self, text: &Text, written: TextRange) -> ExprKind<'a> {
+        let first = || self.tokens.get(self.index_of_token_at(written.start()));
+        let is_prefixed = self.lines.text[written].starts_with('u')
+            && first().is_some_and(|token| token.kind() == TokenKind::String);
+        let kind = is_prefixed.then_some(Text::new("u"));
+        ExprKind::Constant { value: Literal::text(self.arena, text), kind }
     }
 
     fn string_part(&mut self, out: &mut TextBuf, part: &ruff::StringLiteral) {
@@ -159,7 +166,7 @@ impl<'a> Converter<'a, '_> {
                 .alloc(Expr { kind: ExprKind::JoinedStr { values: self.finish(parts) }, span })
         });
         let kind = if style.is_template {
-            let after = self.tokens.partition_point(|token| token.start() < node.expression.end());
+            let after = self.index_of_token_at(node.expression.end());
             let closer = self.tokens[after..].iter().find(|token| {
                 use TokenKind::{Colon, Equal, Exclamation, Rbrace};
                 matches!(token.kind(), Equal | Exclamation | Colon | Rbrace)
@@ -175,7 +182,7 @@ impl<'a> Converter<'a, '_> {
     }
 
     fn text_without_comments(&self, range: TextRange) -> String {
-        let first = self.tokens.partition_point(|token| token.start() < range.start());
+        let first = self.index_of_token_at(range.start());
         let inside = self.tokens[first..].iter().take_while(|token| token.end() <= range.end());
         let (mut text, mut from) = (String::new(), range.start());
         for comment in inside.filter(|token| token.kind() == TokenKind::Comment) {
@@ -187,8 +194,8 @@ impl<'a> Converter<'a, '_> {
 
     fn flush(&self, parts: &mut Parts<'a>) {
         if let Some(range) = parts.text_range.take().filter(|_| !parts.text.is_empty()) {
-            let value = Literal::text(self.arena, &parts.text);
-            parts.finished.push(Expr::constant(value, self.span(range)));
+            let kind = self.text_constant(&parts.text, range);
+            parts.finished.push(Expr { kind, span: self.span(range) });
             parts.text.clear();
         }
     }

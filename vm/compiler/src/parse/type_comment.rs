@@ -33,10 +33,6 @@ impl<'a> Converter<'a, '_> {
         self.arena.alloc_slice_copy(&ignores)
     }
 
-    fn index_of_token_at(&self, offset: TextSize) -> usize {
-        self.tokens.partition_point(|token| token.start() < offset)
-    }
-
     /// Takes the first one between `offset` and the next token of the grammar.
     pub(super) fn type_comment_after(&mut self, offset: TextSize) -> Comment<'a> {
         if self.type_comments.is_empty() {

@@ -31,7 +31,11 @@ pub fn mode_named(name: &str) -> Option<Mode> {
 /// A file name given as `str`, `bytes` or a path-like object.
 pub fn filename(vm: &Vm, path: &Value) -> PyResult<Ref<Str>> {
     let path = fspath(vm, path)?;
-    path.downcast::<Bytes>().map_or_else(|| vm.str(&path), |bytes| Ok(fs_decode(vm, bytes)))
+    let name = path.downcast().map_or_else(|| vm.str(&path), |it: &Bytes| Ok(fs_decode(vm, it)))?;
+    if name.as_bytes().contains(&0) {
+        return Err(vm.value_error("embedded null character"));
+    }
+    Ok(name)
 }
 
 pub fn options<'a>(vm: &Vm, filename: &'a Text, mode: Mode) -> Options<'a> {

@@ -32,6 +32,7 @@ print(annotationlib.get_annotations(scale, format=annotationlib.Format.STRING))
 print(type(annotationlib.get_annotations(scale, format=annotationlib.Format.FORWARDREF)["size"]))
 print(Odd.__annotations__)
 print([it.__annotate__.__qualname__ for it in (scale, Outer, Outer.method)])
+print(scale.__annotate__.__code__.co_qualname)
 
 for source in (
     "def f():\n  try: pass\n  finally: return",

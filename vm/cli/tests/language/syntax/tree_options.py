@@ -20,6 +20,7 @@ for source in (
 ):
     show(source, type_comments=True)
 show("print(x)  # type: int")
+show('u"a" f"{b}u"')
 
 for source in ("() -> int", "(a, *b, **c) -> d[e]", "(*a, b) -> c", "(a,) -> b", "(a) -> b, c", "a"):
     show(source, mode="func_type")
