@@ -19,7 +19,13 @@ RETURNS = re.compile(
     r"::(work|finalize|specialize\w*|specializer|choose|start_over|warm_up|remember|for_\w+)\b"
     r"|::(is_ready|may_shadow|carrier|carried_input|consuming_input|\w*result_mode|\w+_relays?)\b"
     r"|::(landing|group|leaves_frame|install|rewind|runs|evaluate|intercept::intercept)\b"
+    r"|::(applies|native::construct|definition_of|has_valid_names|pattern_of|tests_next)\b"
+    r"|::(unpacks_pairs|is_fused|is_inverted|cache_shortcut)\b|::shapes::"
     r"|::resolve::|::handlers::handler$|\{\{closure\}\}|^<|drop_in_place"
+)
+# Handlers that call one native function through a pointer.
+CALLS_OUT = re.compile(
+    r"::(native::(call|shortcut)|special::(load|store|compare)|iterate::(native|pairs|start_native))$"
 )
 # Far fewer than a build has. Guards against a change of names that leaves nothing to check.
 FEWEST_HANDLERS = 300
@@ -81,7 +87,7 @@ def main() -> None:
     faults = [
         f"{name} at {address:#x}: {call}"
         for address, (name, body) in handlers.items()
-        for call in bad_calls(body, handlers, table)
+        for call in list(bad_calls(body, handlers, table))[bool(CALLS_OUT.search(name)) :]
     ]
     jumping = sum(any(re.match(r"jmp\s+\*", it) for it in body) for _, body in handlers.values())
     if jumping < FEWEST_HANDLERS:

@@ -43,7 +43,7 @@ impl Lowering<'_> {
                 (previous.kind, kind),
                 (BinaryOp, BinaryOp)
                     | (CompareOp | ContainsOp, JumpIfTrue | JumpIfFalse)
-                    | (Call, GetIter)
+                    | (Call, GetIter | JumpIfTrue | JumpIfFalse)
             );
         let takes_result = matches!(previous.destination,
             Destination::Temporary(slot) if operands.contains(&Operand::Owned(slot)));

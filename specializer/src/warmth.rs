@@ -28,6 +28,11 @@ impl Warmth {
         true
     }
 
+    /// Whether the op has specialized so often that a narrow choice is unlikely to last.
+    pub fn is_restless(self) -> bool {
+        self.attempts > 4
+    }
+
     /// Whether an op that finds no specialization should stay generic for good.
     pub fn is_hopeless(self) -> bool {
         self.attempts >= MOST_ATTEMPTS

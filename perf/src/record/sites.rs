@@ -7,9 +7,10 @@ use super::code::{Listing, Row};
 use super::reason::{self, Blame};
 use crate::profile::{SeenTypes, Site, Span};
 
-/// A site with less than this share of the costliest one's time, and of the busiest one's runs, is
-/// not worth a change to the program.
-const NEGLIGIBLE: f64 = 0.01;
+/// A site is worth a change to the program if it has this share of the busiest one's runs, or the
+/// next of the costliest one's time.
+const NOTABLE_RUNS: f64 = 0.02;
+const NOTABLE_TIME: f64 = 0.25;
 
 /// First come the sites that a change to the program could speed up, then the other slow ones, and
 /// then the rest. Each part is in order of time.
@@ -21,8 +22,8 @@ pub fn ranked(listings: &[Listing<'_>]) -> Vec<Site> {
     let most_runs = sites.iter().map(|(site, _)| site.count).max().unwrap_or(0) as f64;
     let most_seconds = sites.iter().map(|(site, _)| site.seconds).fold(0.0, f64::max);
     let part = |(site, blame): &(Site, Option<Blame>)| {
-        let matters =
-            site.count as f64 > most_runs * NEGLIGIBLE || site.seconds > most_seconds * NEGLIGIBLE;
+        let matters = site.count as f64 > most_runs * NOTABLE_RUNS
+            || site.seconds > most_seconds * NOTABLE_TIME;
         match blame {
             Some(Blame::Program) if matters => 0,
             Some(_) => 1,

@@ -29,6 +29,7 @@ pub mod os;
 pub mod range;
 pub mod set;
 pub mod shared;
+mod shortcuts;
 mod singletons;
 mod slice;
 mod str;

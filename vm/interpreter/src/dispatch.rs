@@ -7,10 +7,11 @@
 use std::mem::MaybeUninit;
 
 use taipan_object::heap::free;
-use taipan_object::{Attention, Vm, Word};
+use taipan_object::{Attention, Handle, Raised, Value, Vm, Word};
 
 use crate::frame::{Fp, flag};
 use crate::op::{BORROWED, DYNAMIC, Ip, Mode, OWNED};
+use crate::unwind::{deliver, raise};
 
 /// The op to run next in the thread's innermost frame, or `None` to return to Rust.
 pub type Next = Option<Ip>;
@@ -79,6 +80,56 @@ pub fn store<const MODE: Mode>(ip: Ip, fp: Fp, result: Word) -> Word {
 pub fn finish<const MODE: Mode>(ip: Ip, fp: Fp, vm: &Vm, result: Word, leftover: Word) -> Next {
     let old = store::<MODE>(ip, fp, result);
     release_and_go(ip, fp, vm, ip.next(), leftover, old)
+}
+
+/// Ends an op whose operands are released, and which may have freed something.
+#[inline(always)]
+pub fn finish_and_settle<const MODE: Mode>(
+    ip: Ip,
+    fp: Fp,
+    vm: &Vm,
+    result: Word,
+    next: Ip,
+) -> Next {
+    let old = store::<MODE>(ip, fp, result);
+    if vm.interrupts().has(Attention::URGENT) {
+        return settle_and_go(ip, fp, vm, next, old);
+    }
+    release_and_go(ip, fp, vm, next, old, Word::UNBOUND)
+}
+
+#[inline(never)]
+fn settle_and_go(ip: Ip, fp: Fp, vm: &Vm, next: Ip, old: Word) -> Next {
+    // SAFETY: the op owns it.
+    unsafe { old.release() };
+    settle(ip, fp, vm);
+    go(next, fp, vm)
+}
+
+/// Ends an op that has called native code, and so perhaps Python, and has released its operands.
+/// `result` is `None` if that raised.
+#[inline(always)]
+pub fn finish_call_out<const MODE: Mode>(ip: Ip, fp: Fp, vm: &Vm, result: Option<Word>) -> Next {
+    match result {
+        Some(result) if fp.ip.get() == ip => {
+            finish_and_settle::<MODE>(ip, fp, vm, result, ip.next())
+        }
+        _ => finish_elsewhere(vm, result.unwrap_or(Word::UNBOUND)),
+    }
+}
+
+/// For a frame that has raised, or has moved to the plain stream.
+#[inline(never)]
+fn finish_elsewhere(vm: &Vm, result: Word) -> Next {
+    #[inline(never)]
+    fn work(vm: &Vm, result: Word) -> Next {
+        match result {
+            Word::UNBOUND => raise(vm, Raised::already_pending(vm)),
+            // SAFETY: the op owns it.
+            result => deliver(vm, unsafe { Value::from_word(result) }, Ip::next),
+        }
+    }
+    go_on(work(vm, result), vm)
 }
 
 /// The op at `ip` owns both words.
@@ -162,6 +213,7 @@ pub fn predicted(actual: usize, guess: usize) -> usize {
 /// - `slot(mode)`: for operands that are rarely literals;
 /// - `number(mode)`: for immediates, which nobody owns;
 /// - `target(mode)`: for destinations that are never nowhere;
+/// - `arguments(ip)`: the `Pattern` of a call's arguments;
 /// - `flag(bool)`, `upto4(count)` (which is [`ANY_COUNT`] beyond that), and `fixed(constant)`.
 ///
 /// With `carried_` in front, the axes of modes also have a variant for `CARRIED`.
@@ -206,6 +258,10 @@ macro_rules! variant {
     };
     (@ $handler:ident $chosen:tt carried_target ($mode:expr) $($rest:tt)*) => {
         variant!(@ $handler $chosen of ($mode => CARRIED | BORROWED | OWNED) $($rest)*)
+    };
+    (@ $handler:ident $chosen:tt arguments ($ip:expr) $($rest:tt)*) => {
+        variant!(@ $handler $chosen of ($crate::fast::pattern_of($ip) => 0x0f | 0x13 | 0x17 | 0x1b
+            | 0x20 | 0x21 | 0x22 | 0x24 | 0x25 | 0x26 | 0x28 | 0x29 | 0x2a | 0x3f | 0x4f | 0xff) $($rest)*)
     };
     (@ $handler:ident $chosen:tt flag ($truth:expr) $($rest:tt)*) => {
         variant!(@ $handler $chosen of ($truth => true | false) $($rest)*)

@@ -5,6 +5,7 @@ use std::ops::Deref;
 use std::ptr::NonNull;
 use std::slice;
 
+use taipan_object::native::Lent;
 use taipan_object::{Handle, Value, Word};
 use taipan_specializer::{OpKind, Warmth};
 
@@ -202,8 +203,16 @@ impl Ip {
 
     #[inline(always)]
     pub fn listed_input(self, fp: Fp, index: usize) -> Input {
-        let listed = self.listed(index);
-        self.read(fp, listed.offset(), listed.mode())
+        self.listed_input_as(fp, index, DYNAMIC)
+    }
+
+    /// For a handler that knows the operand's mode, unless that is [`DYNAMIC`].
+    #[inline(always)]
+    pub fn listed_input_as(self, fp: Fp, index: usize, mode: Mode) -> Input {
+        match self.listed(index) {
+            listed if mode == DYNAMIC => self.read(fp, listed.offset(), listed.mode()),
+            Listed(tagged) => self.read(fp, tagged - i32::from(mode), mode),
+        }
     }
 }
 
@@ -230,6 +239,13 @@ impl Input {
     pub fn take(self) -> Value {
         // SAFETY: the word has a reference of its own.
         unsafe { Value::from_word(self.take_word()) }
+    }
+
+    /// For a shortcut, which takes its arguments in registers.
+    #[inline(always)]
+    pub fn lend(self) -> Option<Lent> {
+        // SAFETY: operands are alive.
+        Some(unsafe { Lent::new(self.word) })
     }
 
     /// What the op must release when it is done with the operand.

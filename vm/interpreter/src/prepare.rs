@@ -84,7 +84,7 @@ pub struct Prepared {
     /// By the index of their constants.
     specs: OnceCell<Box<[OnceCell<Option<ParsedSpec>>]>>,
     /// The caches of ops that have seen several shapes, by op.
-    shape_tables: RefCell<HashMap<u32, Box<ShapeTable>>>,
+    shape_tables: RefCell<HashMap<u32, ShapeTable>>,
     this: Weak<Prepared>,
 }
 
@@ -118,6 +118,8 @@ impl Prepared {
         // A quick call has made the pending-call check already.
         let entry = if first.kind == OpKind::Resume { first.next() } else { fast.op(0) };
         code.launch.entry.set(entry.as_ptr().cast());
+        generator_entry(code, &fast)
+            .inspect(|ip| code.launch.generator_entry.set(ip.as_ptr().cast()));
         code.launch.frame_size.set((size_of::<Frame>() + slot_count * size_of::<Word>()) as u32);
         if code.bytecode.keyword_only_count == 0 && !code.has_flag(VAR_ARGS | VAR_KEYWORDS) {
             code.launch.arity.set(code.bytecode.arg_count);
@@ -171,13 +173,9 @@ impl Prepared {
         Watcher { owner: self.this.clone(), site: self.fast.index_of(ip) as u32 }
     }
 
-    /// Stays in place as long as the code lives.
-    pub fn shape_table(&self, ip: Ip) -> *const ShapeTable {
-        &raw const **self
-            .shape_tables
-            .borrow_mut()
-            .entry(self.fast.index_of(ip) as u32)
-            .or_default()
+    /// Changes the table of an op of the fast stream, which must then point to the result.
+    pub fn change_shape_table<T>(&self, ip: Ip, change: impl FnOnce(&mut ShapeTable) -> T) -> T {
+        change(self.shape_tables.borrow_mut().entry(self.fast.index_of(ip) as u32).or_default())
     }
 }
 
@@ -192,7 +190,7 @@ impl CacheOwner for Prepared {
         let chosen = fast::start_over(ip);
         self.tally.get().inspect(|tally| tally.change_handler(&self.fast, ip, chosen, false));
         ip.cache.iter().for_each(|word| word.set(0));
-        self.shape_tables.borrow().get(&site).inspect(|table| table.clear());
+        self.shape_tables.borrow_mut().remove(&site);
     }
 
     fn reset_globals(&self) {
@@ -206,6 +204,16 @@ impl CacheOwner for Prepared {
         });
         naming.for_each(|site| self.reset(site));
     }
+}
+
+/// The op that makes the code's generator, if only the copying of its closure comes before that.
+fn generator_entry(code: &Code, stream: &Stream) -> Option<Ip> {
+    let mut ops = stream.ops().skip_while(|ip| ip.kind == OpKind::ClearLocals).peekable();
+    let copied = ops.next_if(|ip| ip.kind == OpKind::CopyFreeVars).map_or(0, |ip| ip.arg as usize);
+    let has_room = code.bytecode.parameter_count() + copied <= code.local_names.len();
+    ops.next().filter(|ip| {
+        ip.kind == OpKind::ReturnGenerator && has_room && copied == code.free_variable_count()
+    })
 }
 
 pub fn verified(vm: &Vm, code: &Code) -> PyResult<specializer::Program> {
@@ -302,7 +310,11 @@ fn link(code: &Code, lowered: specializer::Stream, form: Form) -> Stream {
             relay: Cell::new(fast::land),
             destination,
             operands: inputs.map(|(offset, _)| offset),
-            arg: if op.kind == ReturnValue { lowered.local_count } else { op.arg },
+            arg: match op.kind {
+                ReturnValue => lowered.local_count,
+                ReturnGenerator => code.free_variable_count() as u32,
+                _ => op.arg,
+            },
             kind: op.kind,
             modes: inputs.iter().rev().fold(destination_mode, |modes, (_, mode)| modes << 2 | mode),
             warmth: Cell::new(Warmth::COLD),

@@ -143,10 +143,17 @@ impl Native<'_> {
         };
         let call = self.wrapper(
             name,
-            &quote!(args: ::taipan_object::native::Args<'_>),
+            &quote!(values: &[#value], names: Option<&::taipan_object::types::Tuple>),
             &value,
-            &quote!(#bind #result),
+            &quote!(let args = ::taipan_object::native::Args::from_parts(values, names); #bind #result),
         );
+        let shortcut = self.mark.shortcut.as_ref().map_or(quote!(None), |function| {
+            quote!(Some(|vm, a, b, c| {
+                let arguments = [a.as_deref(), b.as_deref(), c.as_deref()];
+                ::taipan_object::native::AsShortcut::take(#function, vm, arguments)
+            }))
+        });
+        let pair = self.mark.pair.as_ref().map_or(quote!(None), |function| quote!(Some(#function)));
         let (binding, role, doc) = (format_ident!("{binding}"), &self.mark.role, &self.mark.doc);
         let given = self.mark.parameters.as_ref().map(|text| {
             format!("({}{text})", receiver.map(|it| format!("{it}, ")).unwrap_or_default())
@@ -159,8 +166,10 @@ impl Native<'_> {
                 text_signature: #text_signature,
                 binding: ::taipan_object::native::Binding::#binding,
                 role: ::taipan_object::native::Role::#role,
-                call: #call,
+                entry: #call,
+                shortcut: #shortcut,
                 next: #next,
+                next_pair: #pair,
             })
         }
     }

@@ -25,6 +25,9 @@ use syn::parse_macro_input;
 /// dropped from a name that does not start with one. The doc comment is the docstring. A
 /// `__next__` that returns an `Option`, or a `PyResult` of one, ends the iteration with `None`.
 ///
+/// `shortcut = function` names the common case, as `native::Shortcut` describes it, and
+/// `pair = function` that of a `__next__`, as `native::PairFn` does.
+///
 /// `parameters = "a, /, *rest"` says what `inspect` shows, in place of the Rust parameters.
 ///
 /// Parameters have types that implement `FromArg`, and results `IntoValue`. A parameter is

@@ -2,7 +2,9 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Attribute, Error, Expr, Ident, Item, ItemMod, Lit, LitStr, Meta, Result, parse_quote};
+use syn::{
+    Attribute, Error, Expr, Ident, Item, ItemMod, Lit, LitStr, Meta, Path, Result, parse_quote,
+};
 
 use crate::function;
 
@@ -24,6 +26,8 @@ pub struct Mark {
     /// The Python name, then its aliases.
     pub names: Vec<String>,
     pub role: Ident,
+    pub shortcut: Option<Path>,
+    pub pair: Option<Path>,
     pub doc: String,
     /// Given where the function takes its arguments apart itself.
     pub parameters: Option<String>,
@@ -49,6 +53,8 @@ impl Mark {
             kind: kind.to_owned(),
             names: vec![name.to_owned()],
             role: parse_quote!(None),
+            shortcut: None,
+            pair: None,
             doc: doc(attributes),
             parameters: None,
         };
@@ -61,7 +67,9 @@ impl Mark {
                         mark.parameters = Some(option.value()?.parse::<LitStr>()?.value())
                     }
                     "role" => mark.role = option.value()?.parse()?,
-                    _ => return Err(option.error("expected name, alias, parameters or role")),
+                    "shortcut" => mark.shortcut = Some(option.value()?.parse()?),
+                    "pair" => mark.pair = Some(option.value()?.parse()?),
+                    _ => return Err(option.error("a mark has no such option")),
                 }
                 Ok(())
             })?;

@@ -105,11 +105,8 @@ mod methods {
         }
     }
 
-    #[method]
+    #[method(shortcut = crate::shortcuts::byte_at)]
     fn __getitem__(vm: &Vm, array: &Array, key: &Value) -> PyResult {
-        if let Some([byte]) = key.as_small_int().and_then(|index| array.memory.item(index)) {
-            return Ok(Value::small_int(byte.into()));
-        }
         crate::bytes::item(
             vm,
             ByteString::Mutable(array),
@@ -119,12 +116,9 @@ mod methods {
         )
     }
 
-    #[method]
+    #[method(shortcut = crate::shortcuts::set_byte)]
     fn __setitem__(vm: &Vm, array: &Array, key: &Value, value: &Value) -> PyResult<()> {
-        let quickly = || {
-            array.memory.set_item(key.as_small_int()?, [u8::try_from(value.as_small_int()?).ok()?])
-        };
-        quickly().map_or_else(|| assign(vm, array, key, value), Ok)
+        assign(vm, array, key, value)
     }
 
     #[method]

@@ -73,8 +73,33 @@ impl DictIterator {
         vm.value(vm.new_instance(class, DictIterator::new(dict, part, true)))
     }
 
+    /// The next entry, if going forward to it is all that there is to do.
+    #[inline(always)]
+    fn quick_entry(&self) -> Option<(Value, Value)> {
+        let dict = self.dict.get().filter(|_| !self.is_reversed)?;
+        let remaining = self.remaining.get().checked_sub(1)?;
+        let (key, _, value) = (dict.len() == self.expected_len.get())
+            .then(|| dict.entry_at(self.position.get()))??;
+        self.position.update(|position| position + 1);
+        self.remaining.set(remaining);
+        Some((key, value))
+    }
+
+    fn next_pair(_: &Vm, this: &Value) -> Option<(Value, Value)> {
+        this.payload::<DictIterator>().filter(|this| this.part == Part::Items)?.quick_entry()
+    }
+
     #[inline]
     fn next(&self, vm: &Vm) -> PyResult<Option<Value>> {
+        match (self.part, self.quick_entry()) {
+            (Part::Keys, Some((item, _))) | (Part::Values, Some((_, item))) => Ok(Some(item)),
+            (Part::Items, Some(entry)) => Ok(Some(vm.new_tuple_of::<2>(entry.into()).into())),
+            (_, None) => self.next_with_care(vm),
+        }
+    }
+
+    #[inline(never)]
+    fn next_with_care(&self, vm: &Vm) -> PyResult<Option<Value>> {
         let Some(dict) = self.dict.get() else { return Ok(None) };
         if dict.len() != self.expected_len.get() {
             self.expected_len.set(usize::MAX);
@@ -100,7 +125,7 @@ impl DictIterator {
 
 #[natives]
 mod methods {
-    #[method]
+    #[method(pair = DictIterator::next_pair)]
     fn __next__(vm: &Vm, iterator: &Native<DictIterator>) -> PyResult<Option<Value>> {
         iterator.next(vm)
     }

@@ -141,7 +141,7 @@ mod methods {
         dict.len()
     }
 
-    #[method]
+    #[method(shortcut = crate::shortcuts::dict_item)]
     fn __getitem__(vm: &Vm, dict: &Dict, key: &Value) -> PyResult {
         match dict.get(vm, key)? {
             Some(value) => Ok(value),
@@ -151,7 +151,7 @@ mod methods {
         }
     }
 
-    #[method]
+    #[method(shortcut = crate::shortcuts::set_dict_item)]
     fn __setitem__(vm: &Vm, dict: &Dict, key: &Value, value: Value) -> PyResult<()> {
         dict.set(vm, key, value)
     }
@@ -201,7 +201,7 @@ mod methods {
     }
 
     /// The value for `key`, or else `default`.
-    #[method]
+    #[method(shortcut = crate::shortcuts::dict_get)]
     fn get(
         vm: &Vm,
         dict: &Dict,

@@ -68,7 +68,7 @@ fn has_item_of_truth(vm: &Vm, iterable: &Value, truth: bool) -> PyResult<bool> {
 #[natives]
 pub(super) mod functions {
     /// Return the smallest item of an iterable, or the smallest of several arguments.
-    #[function]
+    #[function(shortcut = crate::shortcuts::min)]
     fn min(
         vm: &Vm,
         args: &[Value],
@@ -79,7 +79,7 @@ pub(super) mod functions {
     }
 
     /// Return the largest item of an iterable, or the largest of several arguments.
-    #[function]
+    #[function(shortcut = crate::shortcuts::max)]
     fn max(
         vm: &Vm,
         args: &[Value],

@@ -47,7 +47,7 @@ macro_rules! prefixed {
 #[natives]
 pub(super) mod functions {
     /// Return the absolute value.
-    #[function]
+    #[function(shortcut = crate::shortcuts::abs)]
     fn abs(vm: &Vm, x: &Value) -> PyResult {
         match x.as_float().filter(|_| x.is_exactly(Builtin::Float)) {
             Some(number) => Ok(vm.new_float(number.abs())),
@@ -112,7 +112,7 @@ pub(super) mod functions {
     }
 
     /// Return the string of one code point.
-    #[function]
+    #[function(shortcut = crate::shortcuts::chr)]
     fn chr(vm: &Vm, i: &Value) -> PyResult<Ref<Str>> {
         match vm.to_clamped_index(i)? {
             point @ 0..0x11_0000 => Ok(vm.new_char(point as u32)),
@@ -121,7 +121,7 @@ pub(super) mod functions {
     }
 
     /// Return the code point of one character, or the value of one byte.
-    #[function]
+    #[function(shortcut = crate::shortcuts::ord)]
     fn ord(vm: &Vm, character: &Value) -> PyResult<u32> {
         let (length, first) = if let Some(string) = character.as_str() {
             (string.len(), string.code_points().next())

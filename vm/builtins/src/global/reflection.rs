@@ -37,7 +37,7 @@ pub(super) mod functions {
     }
 
     /// Return a number that no other living object has.
-    #[function]
+    #[function(shortcut = crate::shortcuts::id)]
     fn id(obj: &Value) -> u64 {
         obj.id()
     }

@@ -134,7 +134,7 @@ fn round_to_tens(vm: &Vm, number: Int<'_>, places: u64) -> PyResult {
 
 #[natives("int")]
 mod methods {
-    #[new]
+    #[new(shortcut = crate::shortcuts::int)]
     fn new(vm: &Vm, class: &Class, x: Option<&Value>, #[named] base: Option<&Value>) -> PyResult {
         let number = match (x, base) {
             (_, Some(base)) => convert_in_base(vm, x, base)?,

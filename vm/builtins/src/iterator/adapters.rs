@@ -39,6 +39,17 @@ struct Enumerate {
     count: Field,
 }
 
+impl Enumerate {
+    fn next_pair(vm: &Vm, this: &Value) -> Option<(Value, Value)> {
+        let this = this.payload::<Enumerate>()?;
+        let count = this.count.get()?;
+        let following = count.as_small_int().filter(|count| *count < 1 << 61)? + 1;
+        let item = this.source.quick_next()?;
+        this.count.set(vm.new_int(following));
+        Some((count, item))
+    }
+}
+
 #[natives("enumerate")]
 mod enumerate {
     #[new(parameters = "iterable, start=0")]
@@ -47,7 +58,7 @@ mod enumerate {
         vm.value(vm.new_instance(class, Enumerate { source: vm.iterate(iterable)?, count }))
     }
 
-    #[method]
+    #[method(pair = Enumerate::next_pair)]
     fn __next__(vm: &Vm, enumerate: &Native<Enumerate>) -> PyResult<Option<(Value, Value)>> {
         let Some(item) = vm.next(&enumerate.source)? else { return Ok(None) };
         let count = enumerate.count.get_or_none();
@@ -139,6 +150,15 @@ impl Lockstep {
 #[payload(ZIP)]
 struct Zip(Lockstep);
 
+impl Zip {
+    fn next_pair(_: &Vm, this: &Value) -> Option<(Value, Value)> {
+        let [first, second] = &this.payload::<Zip>()?.0.sources[..] else { return None };
+        // Neither may advance unless both do.
+        let item = (second.has_quick_next() && !first.is(second)).then(|| first.quick_next())??;
+        Some((item, second.quick_next()?))
+    }
+}
+
 #[natives("zip")]
 mod zip {
     #[new]
@@ -151,7 +171,7 @@ mod zip {
         vm.value(vm.new_instance(class, Zip(Lockstep::new(vm, iterables, strict)?)))
     }
 
-    #[method]
+    #[method(pair = Zip::next_pair)]
     fn __next__(vm: &Vm, zip: &Native<Zip>) -> PyResult<Option<Ref<Tuple>>> {
         zip.0.step(vm, "zip", |items| Ok(vm.new_tuple_from(items.iter_mut().map(std::mem::take))))
     }

@@ -157,13 +157,13 @@ mod methods {
     }
 
     /// Put `item` before position `index`.
-    #[method]
+    #[method(shortcut = crate::shortcuts::list_insert)]
     fn insert(vm: &Vm, list: &List, index: isize, item: Value) -> PyResult<()> {
         list.insert(vm, Bound(index).until(Bound::END, list.len()).start, item)
     }
 
     /// Remove and return the item at `index`.
-    #[method]
+    #[method(shortcut = crate::shortcuts::list_pop)]
     fn pop(vm: &Vm, list: &List, #[default(-1)] index: isize) -> PyResult {
         let item = match index {
             -1 => list.pop(),

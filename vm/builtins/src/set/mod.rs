@@ -17,6 +17,7 @@ pub static SET: ClassDef = ClassDef::builtin(Builtin::Set)
         shared::MEMBERS,
         mutable::MEMBERS,
         comparisons::MEMBERS,
+        inclusion::MEMBERS,
         operators::MEMBERS,
         container::generic::MEMBERS,
     ]);
@@ -30,11 +31,25 @@ pub static FROZEN_SET: ClassDef = ClassDef::builtin(Builtin::FrozenSet)
         shared::MEMBERS,
         frozen::MEMBERS,
         comparisons::MEMBERS,
+        inclusion::MEMBERS,
         operators::MEMBERS,
         container::generic::MEMBERS,
     ]);
 
-crate::comparisons!(&Set, compare);
+crate::comparisons!(&Set, compare; __eq__ Equal, __ne__ NotEqual, __lt__ Less, __gt__ Greater);
+
+#[natives]
+mod inclusion {
+    #[method(shortcut = crate::shortcuts::is_subset)]
+    fn __le__(vm: &Vm, set: &Set, value: &Value) -> PyResult {
+        compare(vm, set, Comparison::LessOrEqual, value)
+    }
+
+    #[method(shortcut = crate::shortcuts::is_superset)]
+    fn __ge__(vm: &Vm, set: &Set, value: &Value) -> PyResult {
+        compare(vm, set, Comparison::GreaterOrEqual, value)
+    }
+}
 
 #[inline(always)]
 fn compare(vm: &Vm, set: &Set, comparison: Comparison, other: &Value) -> PyResult {
@@ -275,7 +290,7 @@ mod mutable {
     }
 
     /// Add `item`, unless an equal one is there.
-    #[method]
+    #[method(shortcut = crate::shortcuts::set_add)]
     fn add(vm: &Vm, set: &Set, item: &Value) -> PyResult<()> {
         set.add(vm, item).map(drop)
     }

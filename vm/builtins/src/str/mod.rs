@@ -82,7 +82,7 @@ fn decode(
 
 #[natives("str")]
 mod methods {
-    #[new]
+    #[new(shortcut = crate::shortcuts::str)]
     fn new(
         vm: &Vm,
         class: &Class,

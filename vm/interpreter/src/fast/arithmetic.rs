@@ -5,7 +5,6 @@ use std::mem::MaybeUninit;
 use taipan_bytecode::BinaryOperator;
 use taipan_object::Word;
 use taipan_object::class::ShapeId;
-use taipan_object::native::FunctionDef;
 use taipan_object::prelude::*;
 use taipan_object::protocol::{float_floor_divide, float_remainder, floor_divide, floor_remainder};
 use taipan_specializer::OpKind;
@@ -15,7 +14,7 @@ use super::carry::{self, give_up, with_relay};
 use super::{adapt, fall_back};
 use crate::dispatch::{Carry, Choice, Next, finish, keep_apart, variant};
 use crate::frame::{Fp, flag};
-use crate::generic::{self, Context, handler_for};
+use crate::generic::{Context, handler_for};
 use crate::op::{BORROWED, DYNAMIC, Ip, Mode, OWNED, UNBOXED};
 
 /// An operator on unboxed numbers. `None` leaves the case to the generic handler.
@@ -283,36 +282,6 @@ fn python_method(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     crate::dispatch::go(entry, frame, vm)
 }
 
-/// An operator or comparison that a builtin class has for two of its own instances. The cache has
-/// their shapes, and the method's definition.
-fn native_method(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    handler_for!(calling => |cx: Context<'_>, [left, right]: [Value; 2]| {
-        // SAFETY: definitions are static.
-        let result = (unsafe { cx.ip.cached::<FunctionDef>(1) }.call)(cx.vm, &left, Args::new(std::slice::from_ref(&right)))?;
-        if result.is_not_implemented() {
-            return generic::operate(cx, [left, right]);
-        }
-        let wants_bool = cx.ip.kind == OpKind::CompareOp && cx.ip.arg & Comparison::TO_BOOL != 0;
-        if wants_bool { cx.vm.is_true(&result).map(Value::bool) } else { Ok(result) }
-    });
-    if ip.cache[0].get() != shape_pair(&ip.input::<DYNAMIC>(fp, 0), &ip.input::<DYNAMIC>(fp, 1)) {
-        return adapt(ip, fp, vm);
-    }
-    calling(ip, fp, vm, Carry::NOTHING)
-}
-
-/// `names` are the methods to try, in order.
-pub fn specialize_native(cx: Context<'_>, names: impl IntoIterator<Item = Name>) -> Option<Choice> {
-    let (left, right) = (cx.peek(0), cx.peek(1));
-    let class = cx.vm.class_of(&left);
-    let is_number = matches!(left.shape(), ShapeId::INT | ShapeId::FLOAT);
-    let is_fit = left.shape() == right.shape() && class.definition().is_some() && !is_number;
-    let method = is_fit.then(|| names.into_iter().find_map(|name| class.lookup(name)))??;
-    cx.ip.cache[1].set(Word::from_address(method.downcast::<NativeFunction>()?.definition).0);
-    cx.ip.cache[0].set(shape_pair(&left, &right));
-    Some(variant!(native_method))
-}
-
 #[inline(always)]
 fn shape_pair(left: &Value, right: &Value) -> u64 {
     u64::from(left.shape().bits()) << 32 | u64::from(right.shape().bits())
@@ -345,7 +314,7 @@ pub fn specialize(cx: Context<'_>) -> Option<Choice> {
             && ip.operands[0] == ip.destination;
         return is_same_local.then(|| variant!(append_to_local));
     }
-    if let Some(handler) = specialize_native(
+    if let Some(handler) = super::special::specialize_operator(
         cx,
         operator.in_place_method().filter(|_| in_place).into_iter().chain([operator.method()]),
     ) {

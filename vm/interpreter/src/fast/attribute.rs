@@ -1,7 +1,5 @@
 //! Attributes and methods, through inline caches.
 
-use std::cell::Cell;
-
 use taipan_object::Word;
 use taipan_object::class::ShapeId;
 use taipan_object::prelude::*;
@@ -10,7 +8,8 @@ use taipan_specializer::OpKind;
 use super::call::enter_method;
 use super::carry::{finish_load, give_up, result_mode, with_relay};
 use super::resolve::access::*;
-use super::resolve::{self, Entry, ShapeTable};
+use super::resolve::{self, Entry};
+use super::shapes::{ShapeTable, TableRef};
 use super::{adapt, fall_back};
 use crate::dispatch::{Carry, Choice, Next, go, predicted, release_and_go, variant};
 use crate::frame::Fp;
@@ -20,24 +19,35 @@ use crate::op::{Input, Ip, Mode, OWNED};
 /// In place of a destination's mode: `LoadMethod`'s pair of slots.
 const PAIR: Mode = 2;
 
-/// The entry for the object, from the op's cache or from the table that the cache points to. In
-/// a table, that may be a gap.
+#[inline(always)]
+fn table(ip: Ip) -> TableRef {
+    // SAFETY: only an op that has a table asks, and it points to that anew after each change.
+    unsafe { TableRef::from_bits(ip.cache[1].get()) }
+}
+
+/// The entry for the object, from the op's cache or from the table that the cache points to.
 #[inline(always)]
 fn find_entry<'a, const ACCESS: u8>(ip: Ip, object: Input) -> Option<(&'a Entry, u8)> {
     // SAFETY: a handler is done with its entry before anything can reset the cache.
-    let read = |entry: &Cell<Entry>| unsafe { &*entry.as_ptr() };
-    let (header, own) = (object.header()?, read(ip.entry()));
+    let (header, own) = (object.header()?, unsafe { &*ip.entry().as_ptr() });
     match ACCESS {
         SEVERAL => {
-            // SAFETY: the table lives as long as the op.
-            let entry = read(unsafe { ip.cached::<ShapeTable>(1) }.probe(resolve::key_of(header)));
-            Some((entry, entry.access))
+            let key = resolve::key_of(header);
+            let entry = table(ip).candidate(key as u32);
+            (u64::from(entry.shape) == key).then_some((entry, entry.access))
         }
         ON_CLASS | CLASS_METHOD => {
             (resolve::class_key(object.downcast()?) == own.shape.into()).then_some((own, ACCESS))
         }
         _ => (header.shape().bits() == own.shape).then_some((own, ACCESS)),
     }
+}
+
+/// In the op's table, the entry for an object that is not a class, if it has this access.
+#[inline(always)]
+fn usual_entry<'a>(ip: Ip, object: Input, access: u8) -> Option<&'a Entry> {
+    let shape = object.header()?.shape().bits();
+    Some(table(ip).candidate(shape)).filter(|entry| entry.shape == shape && entry.access == access)
 }
 
 #[inline(always)]
@@ -77,30 +87,29 @@ fn load<const ACCESS: u8, const A: Mode, const D: Mode>(
     vm: &Vm,
     carry: Carry,
 ) -> Next {
-    let Some((entry, access)) = find_entry::<ACCESS>(ip, ip.input_or::<A>(fp, 0, carry)) else {
-        return give_up::<A, A>(ip, fp, vm, carry, adapt);
-    };
-    match ACCESS {
-        SEVERAL if D == PAIR && access == METHOD => {
-            load_by::<A, D>(ip, fp, vm, carry, entry, METHOD, 0)
-        }
-        SEVERAL if D != PAIR && access == OWN => {
-            load_by::<A, D>(ip, fp, vm, carry, entry, OWN, offset_of::<ACCESS>(ip, entry))
-        }
-        SEVERAL => load_by_any::<A, D>(ip, fp, vm, carry, entry),
-        _ => load_by::<A, D>(ip, fp, vm, carry, entry, ACCESS, entry.offset.into()),
+    let object = ip.input_or::<A>(fp, 0, carry);
+    if ACCESS == SEVERAL {
+        let access = if D == PAIR { METHOD } else { OWN };
+        let Some(entry) = usual_entry(ip, object, access) else {
+            return load_by_any::<A, D>(ip, fp, vm, carry);
+        };
+        let offset = if D == PAIR { 0 } else { offset_of::<ACCESS>(ip, entry) };
+        return load_by::<A, D>(ip, fp, vm, carry, entry, access, offset);
+    }
+    match find_entry::<ACCESS>(ip, object) {
+        Some((entry, _)) => load_by::<A, D>(ip, fp, vm, carry, entry, ACCESS, entry.offset.into()),
+        None => give_up::<A, A>(ip, fp, vm, carry, adapt),
     }
 }
 
 #[inline(never)]
-fn load_by_any<const A: Mode, const D: Mode>(
-    ip: Ip,
-    fp: Fp,
-    vm: &Vm,
-    carry: Carry,
-    entry: &Entry,
-) -> Next {
-    load_by::<A, D>(ip, fp, vm, carry, entry, entry.access, entry.offset.into())
+fn load_by_any<const A: Mode, const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, carry: Carry) -> Next {
+    match find_entry::<SEVERAL>(ip, ip.input_or::<A>(fp, 0, carry)) {
+        Some((entry, access)) => {
+            load_by::<A, D>(ip, fp, vm, carry, entry, access, entry.offset.into())
+        }
+        None => give_up::<A, A>(ip, fp, vm, carry, adapt),
+    }
 }
 
 #[inline(always)]
@@ -180,11 +189,42 @@ fn store<const ACCESS: u8, const A: Mode, const B: Mode>(
     vm: &Vm,
     carry: Carry,
 ) -> Next {
+    let object = ip.input_or::<B>(fp, 1, carry);
+    if ACCESS == SEVERAL {
+        return match usual_entry(ip, object, OWN) {
+            Some(entry) => {
+                store_by::<A, B>(ip, fp, vm, carry, entry, OWN, offset_of::<ACCESS>(ip, entry))
+            }
+            None => store_by_any::<A, B>(ip, fp, vm, carry),
+        };
+    }
+    match find_entry::<ACCESS>(ip, object) {
+        Some((entry, _)) => store_by::<A, B>(ip, fp, vm, carry, entry, ACCESS, entry.offset.into()),
+        None => give_up::<B, B>(ip, fp, vm, carry, adapt),
+    }
+}
+
+#[inline(never)]
+fn store_by_any<const A: Mode, const B: Mode>(ip: Ip, fp: Fp, vm: &Vm, carry: Carry) -> Next {
+    match find_entry::<SEVERAL>(ip, ip.input_or::<B>(fp, 1, carry)) {
+        Some((entry, access)) => {
+            store_by::<A, B>(ip, fp, vm, carry, entry, access, entry.offset.into())
+        }
+        None => give_up::<B, B>(ip, fp, vm, carry, adapt),
+    }
+}
+
+#[inline(always)]
+fn store_by<const A: Mode, const B: Mode>(
+    ip: Ip,
+    fp: Fp,
+    vm: &Vm,
+    carry: Carry,
+    entry: &Entry,
+    access: u8,
+    offset: usize,
+) -> Next {
     let (value, object) = (ip.input::<A>(fp, 0), ip.input_or::<B>(fp, 1, carry));
-    let Some((entry, access)) = find_entry::<ACCESS>(ip, object) else {
-        return give_up::<B, B>(ip, fp, vm, carry, adapt);
-    };
-    let offset = offset_of::<ACCESS>(ip, entry);
     let old = if access == NEW {
         // SAFETY: the new shape uses this one more word, which held nothing.
         unsafe {
@@ -214,14 +254,9 @@ fn remember(cx: Context<'_>, new: Entry) -> u8 {
         cx.ip.entry().set(new);
         return new.access;
     }
-    let pointer = cx.fp.prepared().shape_table(cx.ip);
-    // SAFETY: the table lives as long as the op.
-    let table = unsafe { &*pointer };
-    if old.access != SEVERAL {
-        table.add(old);
-    }
-    table.add(new);
-    cx.ip.entry().set(Entry { access: SEVERAL, data: Word::from_address(pointer).0, ..new });
+    let entries: &[Entry] = if old.access == SEVERAL { &[new] } else { &[old, new] };
+    let table = cx.fp.prepared().change_shape_table(cx.ip, |table| table.add(entries));
+    cx.ip.entry().set(Entry { access: SEVERAL, data: table.to_bits(), ..new });
     SEVERAL
 }
 
@@ -261,7 +296,7 @@ fn load_super_method(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let [callable, class, instance] = ip.three_inputs(fp);
     let is_expected = class.word.0 == ip.cache[0].get()
         && callable.downcast().is_some_and(|it: &Class| it.is_builtin(Builtin::Super));
-    let Some((entry, METHOD)) = find_entry::<SEVERAL>(ip, instance).filter(|_| is_expected) else {
+    let Some(entry) = usual_entry(ip, instance, METHOD).filter(|_| is_expected) else {
         return adapt(ip, fp, vm);
     };
     let (first, second) = (callable.leftover(), class.leftover());
@@ -279,13 +314,12 @@ pub fn specialize_super(cx: Context<'_>) -> Option<Choice> {
     let method =
         searched.lookup_after(start, cx.name_at(ip.arg >> 1)).filter(Value::is_unbound_method)?;
     searched.watch(&cx.fp.prepared().watcher(ip));
-    let pointer = cx.fp.prepared().shape_table(ip);
-    // SAFETY: the table lives as long as the op.
-    let table = unsafe { &*pointer };
-    if ip.cache[0].replace(class.word.0) != class.word.0 {
-        table.clear();
-    }
-    ip.cache[1].set(Word::from_address(pointer).0);
-    table.add(Entry { shape, access: METHOD, data: method.word().0, ..Entry::default() });
+    let table = cx.fp.prepared().change_shape_table(ip, |table| {
+        if ip.cache[0].replace(class.word.0) != class.word.0 {
+            *table = ShapeTable::default();
+        }
+        table.add(&[Entry { shape, access: METHOD, data: method.word().0, ..Entry::default() }])
+    });
+    ip.cache[1].set(table.to_bits());
     Some(variant!(load_super_method).named(NAMES[METHOD as usize]))
 }

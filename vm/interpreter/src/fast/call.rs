@@ -4,22 +4,18 @@ use taipan_object::Word;
 use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
+use super::arguments::{ANY, Pattern, argument, count, receiver};
 use super::{adapt, fall_back, keywords};
-use crate::dispatch::{ANY_COUNT, Carry, Choice, Next, count, go, predicted, variant};
+use crate::dispatch::{Carry, Choice, Next, finish, go, predicted, variant};
 use crate::frame::{Fp, flag};
+use crate::generator::Generator;
 use crate::generic::{Context, python_initializer};
-use crate::op::{BORROWED, DYNAMIC, Input, Ip, Mode, OWNED};
+use crate::op::{BORROWED, DYNAMIC, Input, Ip, Mode};
 
 /// What a handler expects of the slot between the callable and the arguments.
 const NO_SLOT: u8 = 0;
 const EMPTY_SLOT: u8 = 1;
 const RECEIVER: u8 = 2;
-
-/// The receiver, or `UNBOUND`.
-#[inline(always)]
-pub fn receiver(ip: Ip, fp: Fp) -> Word {
-    if ip.mode(1) == OWNED { fp.at(ip.operands[1]).get() } else { Word::UNBOUND }
-}
 
 #[inline(always)]
 pub fn code_of(function: &Function) -> &Code {
@@ -28,9 +24,9 @@ pub fn code_of(function: &Function) -> &Code {
 }
 
 #[inline(always)]
-fn pass_arguments<const N: usize>(ip: Ip, fp: Fp, frame: Fp, first: usize) {
-    for index in 0..count::<N>(ip) {
-        frame.slot(first + index).set(ip.listed_input(fp, index).take_word());
+fn pass_arguments<const P: Pattern>(ip: Ip, fp: Fp, frame: Fp, first: usize) {
+    for index in 0..count::<P>(ip) {
+        frame.slot(first + index).set(argument::<P>(ip, fp, index).take_word());
     }
 }
 
@@ -52,11 +48,16 @@ pub fn enter_method<const N: usize>(
 }
 
 /// A Python function that takes exactly these arguments.
-fn exact<const SLOT: u8, const A: Mode, const N: usize>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+fn exact<const SLOT: u8, const A: Mode, const P: Pattern>(
+    ip: Ip,
+    fp: Fp,
+    vm: &Vm,
+    _: Carry,
+) -> Next {
     let (callable, skipped) = (ip.input::<A>(fp, 0), usize::from(SLOT == RECEIVER));
     let receiver = if SLOT == NO_SLOT { Word::UNBOUND } else { fp.at(ip.operands[1]).get() };
     let Some(code) = callable.downcast().map(code_of) else { return adapt(ip, fp, vm) };
-    let total = skipped + count::<N>(ip);
+    let total = skipped + count::<P>(ip);
     if code.launch.arity.get() as usize != total
         || (receiver != Word::UNBOUND) != (SLOT == RECEIVER)
     {
@@ -66,13 +67,39 @@ fn exact<const SLOT: u8, const A: Mode, const N: usize>(ip: Ip, fp: Fp, vm: &Vm,
     if SLOT == RECEIVER {
         frame.slot(0).set(receiver);
     }
-    pass_arguments::<N>(ip, fp, frame, skipped);
+    pass_arguments::<P>(ip, fp, frame, skipped);
     fp.ip.set(ip);
     let entry = frame.quick_push(vm, Some(fp), callable.take_word(), code, total, 0).as_ptr();
     // Every op of the callee waits for this address, which is three loads away.
     let entry = entry.with_addr(predicted(entry.addr(), ip.cache[1].get() as usize));
     // SAFETY: it is the same address.
     go(unsafe { Ip::new(entry) }, frame, vm)
+}
+
+/// A generator or coroutine function, whose arguments go straight into the new object's frame.
+fn start_generator<const HAS_RECEIVER: bool, const P: Pattern>(
+    ip: Ip,
+    fp: Fp,
+    vm: &Vm,
+    _: Carry,
+) -> Next {
+    let (callable, receiver) = (ip.input::<DYNAMIC>(fp, 0), receiver(ip, fp));
+    let (skipped, given) = (usize::from(HAS_RECEIVER), usize::from(HAS_RECEIVER) + count::<P>(ip));
+    let function = callable.downcast().filter(|function| Generator::can_start(function, given));
+    let Some(function) = function.filter(|_| (receiver != Word::UNBOUND) == HAS_RECEIVER) else {
+        return adapt(ip, fp, vm);
+    };
+    // SAFETY: the function and the parameters are filled in at once.
+    let Some(generator) = (unsafe { Generator::start(vm, function, given) }) else {
+        return fall_back(ip, fp, vm);
+    };
+    let (frame, generator) = (generator.frame(), generator.into_word());
+    frame.function.set(callable.take_word());
+    if HAS_RECEIVER {
+        frame.slot(0).set(receiver);
+    }
+    pass_arguments::<P>(ip, fp, frame, skipped);
+    finish::<DYNAMIC>(ip, fp, vm, generator, Word::UNBOUND)
 }
 
 /// The defaults that complete a call with `given` positional arguments, if that is all it needs.
@@ -87,15 +114,15 @@ fn missing_defaults(function: &Function, given: usize) -> Option<&[Value]> {
 
 /// Fills in the op's arguments after `first` of them, and then the defaults. Returns how many there are.
 #[inline(always)]
-fn pass_with_defaults<const N: usize>(
+fn pass_with_defaults<const P: Pattern>(
     ip: Ip,
     fp: Fp,
     frame: Fp,
     first: usize,
     defaults: &[Value],
 ) -> usize {
-    pass_arguments::<N>(ip, fp, frame, first);
-    let given = first + count::<N>(ip);
+    pass_arguments::<P>(ip, fp, frame, first);
+    let given = first + count::<P>(ip);
     defaults
         .iter()
         .enumerate()
@@ -113,19 +140,19 @@ pub fn unwrap_method(callable: &Value, has_receiver: bool) -> Option<(&Function,
 }
 
 /// A Python function or a bound method of one, perhaps with defaults.
-fn flexible<const N: usize>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+fn flexible<const P: Pattern>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let (callable, receiver) = (ip.input::<DYNAMIC>(fp, 0), receiver(ip, fp));
     let Some((function, bound)) = unwrap_method(&callable, receiver != Word::UNBOUND) else {
         return adapt(ip, fp, vm);
     };
     let skipped = usize::from(receiver != Word::UNBOUND || bound.is_some());
-    let Some(defaults) = missing_defaults(function, skipped + count::<N>(ip)) else {
+    let Some(defaults) = missing_defaults(function, skipped + count::<P>(ip)) else {
         return adapt(ip, fp, vm);
     };
     let code = code_of(function);
     let Some(frame) = Fp::quick_room(vm, code) else { return fall_back(ip, fp, vm) };
     frame.slot(0).set(bound.map_or(receiver, |bound| bound.clone().into_word()));
-    let total = pass_with_defaults::<N>(ip, fp, frame, skipped, defaults);
+    let total = pass_with_defaults::<P>(ip, fp, frame, skipped, defaults);
     fp.ip.set(ip);
     let entry = frame.quick_push(vm, Some(fp), function.to_ref().into_word(), code, total, 0);
     // SAFETY: the op owns it. The frame holds all that it held, so no finalizer can become due.
@@ -144,11 +171,11 @@ pub fn cached_constructor<'a>(ip: Ip, fp: Fp) -> Option<(&'a Class, &'a Function
 }
 
 /// A class with an `__init__` in Python.
-fn construct<const N: usize>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+fn construct<const P: Pattern>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let callable = ip.input::<DYNAMIC>(fp, 0);
     let Some((class, init)) = cached_constructor(ip, fp) else { return adapt(ip, fp, vm) };
-    let (code, given) = (code_of(init), 1 + count::<N>(ip));
-    let defaults = if N == ANY_COUNT {
+    let (code, given) = (code_of(init), 1 + count::<P>(ip));
+    let defaults = if P == ANY {
         missing_defaults(init, given)
     } else {
         (code.launch.arity.get() as usize == given).then_some(&[][..])
@@ -165,10 +192,10 @@ fn construct<const N: usize>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
         let _ = callable.leftover().release_is_last();
     }
     frame.slot(0).set(instance);
-    let total = if N == ANY_COUNT {
-        pass_with_defaults::<N>(ip, fp, frame, 1, defaults)
+    let total = if P == ANY {
+        pass_with_defaults::<P>(ip, fp, frame, 1, defaults)
     } else {
-        pass_arguments::<N>(ip, fp, frame, 1);
+        pass_arguments::<P>(ip, fp, frame, 1);
         given
     };
     fp.ip.set(ip);
@@ -194,25 +221,35 @@ pub fn specialize(cx: Context<'_>) -> Option<Choice> {
         // The cache remembers that the site has needed the flexible handler.
         if bound.is_some() || !defaults.is_empty() || ip.cache[0].get() == 1 {
             ip.cache[0].set(1);
-            return Some(variant!(flexible: upto4(ip.arg)));
+            return Some(variant!(flexible: arguments(ip)));
         }
         ip.cache[0].set(0);
+        if !code_of(function).launch.generator_entry.get().is_null()
+            && !ip.warmth.get().is_restless()
+        {
+            return Some(variant!(start_generator: flag(has_receiver), arguments(ip)));
+        }
         ip.cache[1].set(code_of(function).launch.entry.get().addr() as u64);
         return Some(match (ip.mode(1), has_receiver) {
-            (BORROWED, _) => variant!(exact: fixed(NO_SLOT), slot(ip.mode(0)), upto4(ip.arg)),
-            (_, false) => variant!(exact: fixed(EMPTY_SLOT), slot(ip.mode(0)), upto4(ip.arg)),
-            (_, true) => variant!(exact: fixed(RECEIVER), slot(ip.mode(0)), upto4(ip.arg)),
+            (BORROWED, _) => {
+                variant!(exact: fixed(NO_SLOT), of(ip.mode(0) => OWNED | DYNAMIC), arguments(ip))
+            }
+            (_, false) => {
+                variant!(exact: fixed(EMPTY_SLOT), of(ip.mode(0) => OWNED | DYNAMIC), arguments(ip))
+            }
+            (_, true) => {
+                variant!(exact: fixed(RECEIVER), of(ip.mode(0) => OWNED | DYNAMIC), arguments(ip))
+            }
         });
     }
-    if let Some(handler) = (!has_keywords).then(|| super::native::specialize(cx)).flatten() {
+    if let Some(handler) = super::native::specialize(cx) {
         return Some(handler);
     }
     let class = callable.downcast::<Class>().filter(|_| !has_receiver)?;
     let init = python_initializer(cx.vm, class)?;
     let handler = match missing_defaults(&init, given + 1).filter(|_| !has_keywords) {
-        Some(defaults) => {
-            variant!(construct: upto4(if defaults.is_empty() { ip.arg } else { u32::MAX }))
-        }
+        Some([]) => variant!(construct: arguments(ip)),
+        Some(_) => variant!(construct: fixed(ANY)),
         None => keywords::suits(&init)
             .then_some(Choice::new(keywords::call::<true>, "construct_with_keywords"))?,
     };

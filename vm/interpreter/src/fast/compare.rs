@@ -108,8 +108,13 @@ fn equal(vm: &Vm, left: &Value, right: &Value) -> Option<bool> {
 }
 
 /// Strings, flat tuples, plain objects. `WANTED` is the equality that makes the answer true.
-fn equality<const WANTED: bool, const FUSED: bool>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    let (left, right) = (ip.input::<DYNAMIC>(fp, 0), ip.input::<DYNAMIC>(fp, 1));
+fn equality<const WANTED: bool, const FUSED: bool, const A: Mode, const B: Mode>(
+    ip: Ip,
+    fp: Fp,
+    vm: &Vm,
+    _: Carry,
+) -> Next {
+    let (left, right) = (ip.input::<A>(fp, 0), ip.input::<B>(fp, 1));
     match equal(vm, &left, &right) {
         Some(equal) => answer_and_release::<FUSED>(
             ip,
@@ -122,27 +127,44 @@ fn equality<const WANTED: bool, const FUSED: bool>(ip: Ip, fp: Fp, vm: &Vm, _: C
     }
 }
 
-fn membership<const WANTED: bool, const FUSED: bool>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+fn membership<const WANTED: bool, const FUSED: bool, const A: Mode, const B: Mode>(
+    ip: Ip,
+    fp: Fp,
+    vm: &Vm,
+    _: Carry,
+) -> Next {
     #[inline(never)]
-    fn work(item: &Value, container: &Value) -> Option<bool> {
+    fn work(vm: &Vm, item: &Value, container: &Value) -> Option<bool> {
         // SAFETY: no Python code runs here.
         let Some(items) = (unsafe { container.plain_items() }) else {
-            return match container.exact::<Set>() {
-                Some(set) => set.quick_contains(item),
-                None => Some(container.exact::<Dict>()?.quick_cell(item)?.is_some()),
+            return match container.header()?.shape() {
+                ShapeId::SET | ShapeId::FROZEN_SET => {
+                    container.downcast::<Set>()?.quick_contains(item)
+                }
+                ShapeId::DICT => Some(container.downcast::<Dict>()?.quick_cell(item)?.is_some()),
+                ShapeId::STR => {
+                    let (text, part) = (container.as_str()?.as_bytes(), item.as_str()?.as_bytes());
+                    Some(taipan_text::search::find(text, part).is_some())
+                }
+                _ => None,
             };
         };
         for candidate in items {
-            if candidate.is(item)
-                || !candidate.word().both_ints(item.word()) && quick_equal(candidate, item)?
-            {
+            let is_equal = match (candidate.exact::<Str>(), item.exact::<Str>()) {
+                (Some(candidate), Some(item)) => candidate.equals(item),
+                _ if candidate.is(item) || candidate.word().both_ints(item.word()) => {
+                    candidate.is(item)
+                }
+                _ => equal(vm, candidate, item)?,
+            };
+            if is_equal {
                 return Some(true);
             }
         }
         Some(false)
     }
-    let (item, container) = (ip.input::<DYNAMIC>(fp, 0), ip.input::<DYNAMIC>(fp, 1));
-    match work(&item, &container) {
+    let (item, container) = (ip.input::<A>(fp, 0), ip.input::<B>(fp, 1));
+    match work(vm, &item, &container) {
         Some(found) => answer_and_release::<FUSED>(
             ip,
             fp,
@@ -154,18 +176,18 @@ fn membership<const WANTED: bool, const FUSED: bool>(ip: Ip, fp: Fp, vm: &Vm, _:
     }
 }
 
-fn is_fused(ip: Ip) -> bool {
+pub fn is_fused(ip: Ip) -> bool {
     ip.operands[2] != 0
 }
 
 /// Whether the op is fused with a branch that is taken when the test fails.
-fn is_inverted(ip: Ip) -> bool {
+pub fn is_inverted(ip: Ip) -> bool {
     is_fused(ip) && ip.next().kind == OpKind::JumpIfFalse
 }
 
 pub fn choose(ip: Ip) -> Option<Choice> {
     (ip.kind == OpKind::ContainsOp).then(|| {
-        variant!(membership: flag((ip.arg == 0) != is_inverted(ip)), flag(is_fused(ip)))
+        variant!(membership: flag((ip.arg == 0) != is_inverted(ip)), flag(is_fused(ip)), slot(ip.mode(0)), source(ip.mode(1)))
             .absorbing_next(is_fused(ip))
     })
 }
@@ -203,11 +225,11 @@ pub fn specialize(cx: Context<'_>) -> Option<Choice> {
     let is_equality =
         matches!(comparison, Equal | NotEqual) && equal(cx.vm, &left, &right).is_some();
     if is_equality {
-        let chosen = variant!(equality: flag(comparison == Equal), flag(is_fused));
+        let chosen = variant!(equality: flag(comparison == Equal), flag(is_fused), slot(ip.mode(0)), source(ip.mode(1)));
         return Some(chosen.absorbing_next(is_fused));
     }
     let is_quick_already = matches!(left.shape(), ShapeId::STR | ShapeId::TUPLE | ShapeId::LIST);
     (!is_quick_already).then(|| {
-        super::arithmetic::specialize_native(cx, [method_names(Comparison::from_arg(ip.arg)?).0])
+        super::special::specialize_operator(cx, [method_names(Comparison::from_arg(ip.arg)?).0])
     })?
 }

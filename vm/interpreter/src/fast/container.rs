@@ -2,20 +2,20 @@
 
 use taipan_object::Word;
 use taipan_object::class::ShapeId;
-use taipan_object::native::FunctionDef;
 use taipan_object::prelude::*;
-use taipan_object::protocol::wrap_index;
+use taipan_object::protocol::quick_hash;
 use taipan_specializer::OpKind;
 
 use super::call::enter_method;
 use super::carry::{finish_load, give_up, result_mode, with_relay};
-use super::{adapt, fall_back};
+use super::{adapt, fall_back, special};
 use crate::dispatch::{
-    Carry, Choice, Next, count, finish, go, keep_apart, release_and_go, settle, store, variant,
+    Carry, Choice, Next, count, finish, finish_and_settle, go, keep_apart, release_and_go, settle,
+    store, variant,
 };
 use crate::frame::Fp;
-use crate::generic::{Context, handler_for};
-use crate::op::{BORROWED, DYNAMIC, Input, Ip, Mode};
+use crate::generic::Context;
+use crate::op::{BORROWED, DYNAMIC, Input, Ip, LITERAL, Mode};
 
 /// The operand as an `O`, if it has the shape of the builtin class.
 #[inline(always)]
@@ -30,11 +30,13 @@ fn with_shape<'a, O: Object>(operand: Input, shape: ShapeId) -> Option<&'a O> {
 #[inline(always)]
 fn position(index: Word, len: usize) -> Option<usize> {
     let index = index.is_int().then(|| index.int_value() as isize)?;
-    if (index as usize) < len {
-        return Some(index as usize);
-    }
-    keep_apart();
-    wrap_index(index, len)
+    let position = if index < 0 {
+        keep_apart();
+        index.wrapping_add_unsigned(len)
+    } else {
+        index
+    };
+    Some(position as usize).filter(|position| *position < len)
 }
 
 /// A sequence that a small int can index with no call.
@@ -89,8 +91,8 @@ fn dict_cell<'a>(container: Input, key: Input) -> Option<&'a Field> {
     unsafe { with_shape::<Dict>(container, ShapeId::DICT)?.quick_cell(&key)??.as_ref() }
 }
 
-fn load_keyed(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    let (container, key) = (ip.input::<DYNAMIC>(fp, 0), ip.input::<DYNAMIC>(fp, 1));
+fn load_keyed<const A: Mode, const B: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    let (container, key) = (ip.input::<A>(fp, 0), ip.input::<B>(fp, 1));
     let Some(cell) = dict_cell(container, key) else { return adapt(ip, fp, vm) };
     // SAFETY: the value is alive.
     let old = store::<DYNAMIC>(ip, fp, unsafe { cell.word().retain() });
@@ -108,11 +110,46 @@ fn release_all_and_go(ip: Ip, fp: Fp, vm: &Vm, [first, second, third]: [Word; 3]
     release_and_go(ip, fp, vm, ip.next(), second, third)
 }
 
-fn store_keyed(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    let [value, container, key] = ip.three_inputs(fp);
-    let Some(cell) = dict_cell(container, key) else { return adapt(ip, fp, vm) };
-    let old = cell.exchange(value.take());
-    release_all_and_go(ip, fp, vm, [old, key.leftover(), container.leftover()])
+/// `StoreSubscr`, or with `ADDS` a comprehension's `MapAdd`, whose operands come in another order.
+fn store_keyed<const ADDS: bool>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    let [first, second, third] = ip.three_inputs(fp);
+    let (container, key, value) =
+        if ADDS { (first, second, third) } else { (second, third, first) };
+    let dict = with_shape::<Dict>(container, ShapeId::DICT);
+    if !dict.is_some_and(|dict| dict.quick_set(&key, &value)) {
+        return if ADDS { fall_back(ip, fp, vm) } else { adapt(ip, fp, vm) };
+    }
+    // SAFETY: the op owns them.
+    [value, key, container].iter().for_each(|operand| unsafe { operand.leftover().release() });
+    finish_and_settle::<LITERAL>(ip, fp, vm, Word::NONE, ip.next())
+}
+
+fn add_to_set(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    let (set, key) = (ip.input::<DYNAMIC>(fp, 0), ip.input::<DYNAMIC>(fp, 1));
+    match with_shape::<Set>(set, ShapeId::SET).and_then(|set| set.quick_add(&key)) {
+        Some(_) => release_and_go(ip, fp, vm, ip.next(), key.leftover(), Word::UNBOUND),
+        None => fall_back(ip, fp, vm),
+    }
+}
+
+/// `{}`, or a display whose keys can be hashed and compared with no call.
+fn build_dict(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    #[inline(never)]
+    fn work(ip: Ip, fp: Fp, vm: &Vm) -> Option<Word> {
+        let (dict, operand) =
+            (vm.new_dict_with_capacity(ip.arg as usize), |it| ip.listed_input(fp, it));
+        let mut pairs = (0..ip.arg as usize).map(|pair| (operand(2 * pair), operand(2 * pair + 1)));
+        pairs.all(|(key, value)| dict.quick_set(&key, &value)).then(|| {
+            // SAFETY: the op owns them.
+            (0..2 * ip.arg as usize)
+                .for_each(|index| unsafe { operand(index).leftover().release() });
+            dict.into_word()
+        })
+    }
+    match work(ip, fp, vm) {
+        Some(dict) => finish_and_settle::<DYNAMIC>(ip, fp, vm, dict, ip.next()),
+        None => fall_back(ip, fp, vm),
+    }
 }
 
 fn store_indexed<const A: Mode, const B: Mode, const C: Mode>(
@@ -155,21 +192,6 @@ fn python_method<const STORES: bool>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next 
     }
 }
 
-/// As `python_method`, for a native one. The cache has its definition.
-fn native_method<const STORES: bool>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    fn call(cx: Context<'_>, container: &Value, arguments: &[Value]) -> PyResult {
-        // SAFETY: definitions are static.
-        (unsafe { cx.ip.cached::<FunctionDef>(1) }.call)(cx.vm, container, Args::new(arguments))
-    }
-    handler_for!(loading => |cx, [container, key]: [Value; 2]| call(cx, &container, &[key]));
-    handler_for!(storing => |cx, [value, container, key]: [Value; 3]| call(cx, &container, &[key, value]).map(drop));
-    match has_cached_shape(ip, ip.input::<DYNAMIC>(fp, STORES.into())) {
-        true if STORES => storing(ip, fp, vm, Carry::NOTHING),
-        true => loading(ip, fp, vm, Carry::NOTHING),
-        false => adapt(ip, fp, vm),
-    }
-}
-
 #[inline(always)]
 fn has_cached_shape(ip: Ip, container: Input) -> bool {
     container.header().is_some_and(|header| u64::from(header.shape().bits()) == ip.cache[0].get())
@@ -180,17 +202,14 @@ fn specialize_method<const STORES: bool>(cx: Context<'_>, container: &Value) -> 
     let method = class
         .lookup(if STORES { Name::__setitem__ } else { Name::__getitem__ })
         .filter(Value::is_unbound_method)?;
-    let (handler, target) = match method.downcast::<NativeFunction>() {
-        Some(native) if native.applies_to(&class) => {
-            (variant!(native_method: fixed(STORES)), Word::from_address(native.definition))
-        }
-        Some(_) => return None,
-        None => (variant!(python_method: fixed(STORES)), method.word()),
-    };
     class.watch(&cx.fp.prepared().watcher(cx.ip));
+    if let Some(native) = method.downcast::<NativeFunction>() {
+        let applies = native.applies_to(&class) && container.header().is_some();
+        return applies.then(|| special::specialize_item(cx, container, native.definition));
+    }
     cx.ip.cache[0].set(container.shape().bits().into());
-    cx.ip.cache[1].set(target.0);
-    Some(handler)
+    cx.ip.cache[1].set(method.word().0);
+    Some(variant!(python_method: fixed(STORES)))
 }
 
 pub fn specialize_load(cx: Context<'_>) -> Option<Choice> {
@@ -207,7 +226,8 @@ pub fn specialize_load(cx: Context<'_>) -> Option<Choice> {
         ShapeId::TUPLE if key.word.is_int() => indexing!(Tuple, "tuple"),
         ShapeId::STR if key.word.is_int() => indexing!(Str, "str"),
         ShapeId::BYTES if key.word.is_int() => indexing!(Bytes, "bytes"),
-        ShapeId::DICT => dict_cell(container, key).map(|_| variant!(load_keyed).named("dict")),
+        ShapeId::DICT => dict_cell(container, key)
+            .map(|_| variant!(load_keyed: slot(ip.mode(0)), source(ip.mode(1))).named("dict")),
         _ => specialize_method::<false>(cx, &container),
     }
 }
@@ -218,7 +238,9 @@ pub fn specialize_store(cx: Context<'_>) -> Option<Choice> {
         ShapeId::LIST if key.word.is_int() => Some(with_relay(ip, |[a, b, c]| {
             variant!(store_indexed: source(a), carried_slot(b), number(c)).named("list")
         })),
-        ShapeId::DICT => dict_cell(container, key).map(|_| variant!(store_keyed).named("dict")),
+        ShapeId::DICT => {
+            quick_hash(&key).map(|_| variant!(store_keyed: fixed(false)).named("dict"))
+        }
         _ => specialize_method::<true>(cx, &container),
     }
 }
@@ -242,31 +264,6 @@ fn build_list(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
         vm.new_list(items).into_word()
     }
     finish::<DYNAMIC>(ip, fp, vm, work(ip, fp, vm), Word::UNBOUND)
-}
-
-fn unpack<const N: usize>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    let operand = ip.input::<DYNAMIC>(fp, 0);
-    // SAFETY: the sequence is held to the end, and freeing old values changes no live list.
-    unsafe {
-        let items = operand
-            .plain_items()
-            .filter(|items| items.len() == count::<N>(ip))
-            .map(<[Value]>::as_ptr);
-        let Some(items) = items else { return fall_back(ip, fp, vm) };
-        let sequence = operand.take_word();
-        for index in 0..count::<N>(ip) {
-            let (destination, item) = (ip.listed(index), (*items.add(index)).word().retain());
-            let slot = fp.at(destination.offset());
-            if destination.mode() == BORROWED {
-                slot.replace(item).release()
-            } else {
-                slot.set(item)
-            }
-        }
-        sequence.release();
-    }
-    settle(ip, fp, vm);
-    go(ip.next(), fp, vm)
 }
 
 /// The vector must have room.
@@ -295,7 +292,9 @@ pub fn choose(ip: Ip) -> Option<Choice> {
     Some(match ip.kind {
         OpKind::BuildTuple if ip.arg > 0 => variant!(build_tuple: upto4(ip.arg)),
         OpKind::BuildList => variant!(build_list),
-        OpKind::UnpackSequence => variant!(unpack: upto4(ip.arg)),
+        OpKind::BuildMap => variant!(build_dict),
+        OpKind::MapAdd => variant!(store_keyed: fixed(true)).named("dict"),
+        OpKind::SetAdd => variant!(add_to_set),
         OpKind::ListAppend if ip.mode(0) == BORROWED => variant!(append: source(ip.mode(1))),
         _ => return None,
     })

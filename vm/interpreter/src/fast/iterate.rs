@@ -1,19 +1,25 @@
 //! The steps of `for` loops.
 
+use taipan_bytecode::flags::{ASYNC_GENERATOR, COROUTINE};
 use taipan_object::Word;
 use taipan_object::class::Traits;
 use taipan_object::heap::Kind;
-use taipan_object::native::NextFn;
+use taipan_object::native::FunctionDef;
 use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
+use super::call::code_of;
+use super::unpack::scatter;
 use super::{adapt, fall_back, leave};
-use crate::dispatch::{Carry, Choice, Next, finish, go, release_and_go, store, variant};
+use crate::dispatch::{
+    Carry, Choice, Next, finish, finish_and_settle, finish_call_out, go, go_on, release_and_go,
+    store, variant,
+};
 use crate::frame::Fp;
 use crate::generator::Generator;
-use crate::generic::{Context, Flow, handler_for};
-use crate::op::{BORROWED, DYNAMIC, Ip, Mode, OWNED};
-use crate::unwind::deliver;
+use crate::generic::{Context, Flow, Outcome};
+use crate::op::{BORROWED, DYNAMIC, Input, Ip, Mode, OWNED};
+use crate::unwind::{deliver, raise};
 
 /// An iterator whose steps can neither fail nor free anything.
 trait Stepper: Payload {
@@ -84,20 +90,143 @@ fn generator(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     }
 }
 
-/// An iterator of a native class. The cache has its shape and its `__next__`.
-fn native(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    handler_for!(stepping => |cx: Context<'_>, []: [Value; 0]| {
-        // SAFETY: `specialize` put it there.
-        let next = unsafe { std::mem::transmute::<*const (), NextFn>(std::ptr::with_exposed_provenance(cx.ip.cache[1].get() as usize)) };
-        let item = cx.vm.call_next(next, &cx.ip.input::<BORROWED>(cx.fp, 0))?;
-        Ok(item.map_or(Flow::Jump, |item| Flow::Moved(deliver(cx.vm, item, Ip::body))))
-    });
-    if u64::from(ip.input::<BORROWED>(fp, 0).shape().bits()) != ip.cache[0].get() {
+/// An iterator of a native class. The cache has its shape and the definition of its `__next__`.
+#[inline(never)]
+fn native<const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    let iterator = ip.input::<BORROWED>(fp, 0);
+    if !has_cached_shape(ip, iterator) {
         return adapt(ip, fp, vm);
     }
-    if vm.interrupts().any() { fall_back(ip, fp, vm) } else { stepping(ip, fp, vm, Carry::NOTHING) }
+    if vm.interrupts().any() {
+        return fall_back(ip, fp, vm);
+    }
+    fp.ip.set(ip);
+    // SAFETY: `specialize` found the function, and definitions are static.
+    let next = unsafe { ip.cached::<FunctionDef>(1).next.unwrap_unchecked() };
+    let (item, has_raised) = match next(vm, &iterator) {
+        Ok(item) => (item.map_or(Word::UNBOUND, Value::into_word), false),
+        Err(_) => (Word::UNBOUND, true),
+    };
+    if item == Word::UNBOUND || fp.ip.get() != ip {
+        return end_step(fp, vm, item, has_raised);
+    }
+    finish_and_settle::<D>(ip, fp, vm, item, ip.body())
 }
 
+#[inline(never)]
+fn end_step(fp: Fp, vm: &Vm, item: Word, has_raised: bool) -> Next {
+    #[inline(never)]
+    fn work(fp: Fp, vm: &Vm, item: Word, has_raised: bool) -> Next {
+        if item != Word::UNBOUND {
+            // SAFETY: the op owns it.
+            return deliver(vm, unsafe { Value::from_word(item) }, Ip::body);
+        }
+        let stop =
+            has_raised.then(|| vm.catch_only(Raised::already_pending(vm), Builtin::StopIteration));
+        match stop.transpose().map(drop) {
+            Ok(()) => Flow::Jump.apply(fp, vm),
+            Err(raised) => raise(vm, raised),
+        }
+    }
+    go_on(work(fp, vm, item, has_raised), vm)
+}
+
+/// As [`native`], together with the op that unpacks each item into two locals.
+fn pairs(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    let iterator = ip.input::<BORROWED>(fp, 0);
+    let is_ready = has_cached_shape(ip, iterator) && !vm.interrupts().any();
+    // SAFETY: as for `native`.
+    let next = || unsafe { ip.cached::<FunctionDef>(1).next_pair.unwrap_unchecked() };
+    let pair = is_ready.then(|| next()(vm, &iterator)).flatten();
+    let Some((first, second)) = pair.map(|(first, second)| (first.into_word(), second.into_word()))
+    else {
+        return native::<OWNED>(ip, fp, vm, Carry::NOTHING);
+    };
+    let unpack = ip.body();
+    let old = [scatter::<true>(unpack, fp, 0, first), scatter::<true>(unpack, fp, 1, second)];
+    release_and_go(unpack, fp, vm, unpack.next(), old[0], old[1])
+}
+
+fn unpacks_pairs(ip: Ip) -> bool {
+    let unpack = ip.body();
+    let takes_item = unpack.kind == OpKind::UnpackSequence
+        && ip.destination_mode() == OWNED
+        && (unpack.mode(0), unpack.operands[0]) == (OWNED, ip.destination);
+    takes_item && matches!(unpack.list(), [a, b] if a.mode() == BORROWED && b.mode() == BORROWED)
+}
+
+#[inline(always)]
+fn has_cached_shape(ip: Ip, object: Input) -> bool {
+    object.header().is_some_and(|header| u64::from(header.shape().bits()) == ip.cache[0].get())
+}
+
+/// An object whose `__iter__` is a generator function. The cache has its shape and the function.
+fn start_generator(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    let iterable = ip.input::<DYNAMIC>(fp, 0);
+    // SAFETY: the class resets the cache before it gives up the method.
+    let function = has_cached_shape(ip, iterable).then(|| unsafe { ip.cached::<Function>(1) });
+    let Some(function) = function.filter(|function| makes_iterator(function)) else {
+        return adapt(ip, fp, vm);
+    };
+    // SAFETY: the function and the parameter are filled in at once.
+    let Some(generator) = (unsafe { Generator::start(vm, function, 1) }) else {
+        return fall_back(ip, fp, vm);
+    };
+    generator.frame().function.set(function.to_ref().into_word());
+    generator.frame().slot(0).set(iterable.take_word());
+    finish::<DYNAMIC>(ip, fp, vm, generator.into_word(), Word::UNBOUND)
+}
+
+#[inline(always)]
+fn makes_iterator(function: &Function) -> bool {
+    Generator::can_start(function, 1) && !code_of(function).has_flag(COROUTINE | ASYNC_GENERATOR)
+}
+
+/// An instance of a native class. The cache has its shape and the definition of its `__iter__`.
+fn start_native<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    let iterable = ip.input::<A>(fp, 0);
+    if !has_cached_shape(ip, iterable) {
+        return get_iterator(ip, fp, vm, Carry::NOTHING);
+    }
+    fp.ip.set(ip);
+    // SAFETY: definitions are static. The slot is the operand's own, or is free.
+    unsafe {
+        let slot = fp.at(ip.destination).as_ptr();
+        let word = iterable.take_word();
+        slot.write(word);
+        let iterator =
+            (ip.cached::<FunctionDef>(1).entry)(vm, &Value::borrow_words(slot, 1)[0], &[], None);
+        let iterator = iterator.ok().map(Value::into_word);
+        word.release();
+        finish_call_out::<OWNED>(ip, fp, vm, iterator)
+    }
+}
+
+/// For `GetIter` and `GetYieldFromIter`, on what their first handlers do not take.
+pub fn specialize_start(cx: Context<'_>) -> Option<Choice> {
+    let (ip, iterable) = (cx.ip, cx.peek(0));
+    let class = iterable.header().map(|_| cx.vm.class_of(&iterable))?;
+    let method = class.lookup(Name::__iter__).filter(|_| !ip.warmth.get().is_restless())?;
+    let (chosen, target) = match method.downcast::<NativeFunction>() {
+        Some(native) if ip.kind == OpKind::GetIter && ip.destination_mode() == OWNED => {
+            let is_fit = native.is_unbound_method() && class.definition().is_some();
+            (
+                is_fit.then(|| variant!(start_native: slot(ip.mode(0))))?,
+                Word::from_address(native.definition),
+            )
+        }
+        _ => {
+            method.downcast().filter(|function| makes_iterator(function))?;
+            (variant!(start_generator), method.word())
+        }
+    };
+    class.watch(&cx.fp.prepared().watcher(ip));
+    ip.cache[0].set(iterable.shape().bits().into());
+    ip.cache[1].set(target.0);
+    Some(chosen)
+}
+
+#[inline(never)]
 fn get_iterator(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     #[inline(never)]
     fn work(vm: &Vm, iterable: &Value) -> Option<Value> {
@@ -124,7 +253,7 @@ fn get_iterator(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let iterable = ip.input::<DYNAMIC>(fp, 0);
     match work(vm, &iterable).map(Value::into_word) {
         Some(iterator) => finish::<DYNAMIC>(ip, fp, vm, iterator, iterable.leftover()),
-        None => fall_back(ip, fp, vm),
+        None => adapt(ip, fp, vm),
     }
 }
 
@@ -183,10 +312,16 @@ pub fn specialize(cx: Context<'_>) -> Option<Choice> {
         Builtin::TupleIterator => variant!(step<TupleIterator>: target(mode)).named("tuple"),
         Builtin::Generator => variant!(generator),
         _ => {
-            let next = cx.vm.class_of(&cx.peek(0)).native_next()?;
+            let class =
+                Some(cx.vm.class_of(&cx.peek(0))).filter(|it| it.native_next().is_some())?;
+            let method = class.lookup(Name::__next__)?.downcast::<NativeFunction>()?.definition;
+            method.next?;
             cx.ip.cache[0].set(cx.peek(0).shape().bits().into());
-            cx.ip.cache[1].set((next as *const ()).expose_provenance() as u64);
-            variant!(native)
+            cx.ip.cache[1].set(Word::from_address(method).0);
+            match method.next_pair.filter(|_| unpacks_pairs(cx.ip)) {
+                Some(_) => variant!(pairs),
+                None => variant!(native: target(mode)),
+            }
         }
     })
 }

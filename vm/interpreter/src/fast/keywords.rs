@@ -6,7 +6,8 @@ use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
 use super::adapt;
-use super::call::{cached_constructor, code_of, receiver, unwrap_method};
+use super::arguments::receiver;
+use super::call::{cached_constructor, code_of, unwrap_method};
 use crate::dispatch::{Carry, Next, go_on};
 use crate::frame::{Fp, flag};
 use crate::op::{DYNAMIC, Ip};

@@ -5,7 +5,7 @@ use taipan_object::heap::{free, free_shallow};
 use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
-use super::fall_back;
+use super::{adapt, fall_back};
 use crate::dispatch::{
     Carry, Choice, Next, count, finish, go, release_and_go, settle, store, variant,
 };
@@ -189,7 +189,7 @@ fn get_delegate<const AWAITS: bool, const SENDS: bool>(ip: Ip, fp: Fp, vm: &Vm, 
         &[if AWAITS { Builtin::Coroutine } else { Builtin::Generator }],
     );
     let Some(generator) = generator.filter(|generator| !AWAITS || generator.is_new()) else {
-        return fall_back(ip, fp, vm);
+        return if AWAITS { fall_back(ip, fp, vm) } else { adapt(ip, fp, vm) };
     };
     if !SENDS {
         return finish::<DYNAMIC>(ip, fp, vm, source.take_word(), Word::UNBOUND);

@@ -5,9 +5,11 @@
 //! Some need only the op's operand modes, and are installed at its second run. The others are
 //! chosen by [`adapt`] from the operands that the op meets.
 
+mod arguments;
 mod arithmetic;
 mod attribute;
 mod branch;
+mod builtin;
 mod call;
 mod carry;
 mod closure;
@@ -18,14 +20,18 @@ mod keywords;
 mod leave;
 mod native;
 mod resolve;
+mod shapes;
 mod slice;
+mod special;
+mod unpack;
 mod variable;
 
 use taipan_object::Vm;
 use taipan_specializer::{OpKind, Warmth};
 
+pub use arguments::pattern_of;
 pub use carry::{land, landing};
-pub use resolve::ShapeTable;
+pub use shapes::ShapeTable;
 
 use crate::dispatch::{Carry, Choice, Handler, Next, go};
 use crate::frame::Fp;
@@ -45,6 +51,7 @@ pub fn specializer(kind: OpKind) -> Option<Specializer> {
         OpKind::Call | OpKind::CallKw => call::specialize,
         OpKind::CompareOp => compare::specialize,
         OpKind::ForIter => iterate::specialize,
+        OpKind::GetIter | OpKind::GetYieldFromIter => iterate::specialize_start,
         OpKind::LoadAttr | OpKind::LoadMethod => attribute::specialize_load,
         OpKind::LoadGlobal | OpKind::LoadName | OpKind::StoreGlobal | OpKind::StoreName => {
             variable::specialize
@@ -81,6 +88,7 @@ pub fn start_over(ip: Ip) -> Choice {
         variable::choose,
         branch::choose,
         container::choose,
+        unpack::choose,
         leave::choose,
         closure::choose,
         slice::choose,

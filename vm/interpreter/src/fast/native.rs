@@ -1,214 +1,217 @@
-//! Calls to Rust, and the builtins that need no call at all.
+//! Calls to Rust.
 
 use taipan_object::Word;
-use taipan_object::class::Traits;
-use taipan_object::native::Binding;
+use taipan_object::native::{Binding, FunctionDef, Lent, Shortcut};
 use taipan_object::prelude::*;
+use taipan_specializer::OpKind;
 
-use super::call::receiver;
-use super::{adapt, fall_back};
-use crate::dispatch::{Carry, Choice, Next, finish, go_on, release_and_go, store, variant};
+use super::adapt;
+use super::arguments::{self, ANY, Pattern, argument, count, line_up, receiver};
+use crate::dispatch::{Carry, Choice, Next, finish_and_settle, finish_call_out, variant};
 use crate::frame::Fp;
-use crate::generic::{self, Context};
-use crate::op::{BORROWED, DYNAMIC, Input, Ip, Mode, OWNED};
-use crate::unwind::{deliver, raise};
+use crate::generic::Context;
+use crate::op::{BORROWED, DYNAMIC, Input, Ip, LITERAL, OWNED};
 
 /// What a handler expects to call.
-const FUNCTION: u8 = 0;
+pub const FUNCTION: u8 = 0;
+/// With its receiver in the op's slot for one.
 const METHOD: u8 = 1;
 const CLASS: u8 = 2;
+/// Only a shortcut tells this from a function, since it takes no module.
+const BOUND_METHOD: u8 = 3;
+
+/// A native is never a literal, and the slot of a method is always owned.
+#[inline(always)]
+fn callable<const CALLEE: u8>(ip: Ip, fp: Fp) -> (Input, Word) {
+    let callable = ip.input::<BORROWED>(fp, 0);
+    let is_owned = CALLEE == METHOD || ip.mode(0) == OWNED;
+    (callable, if is_owned { callable.word } else { Word::UNBOUND })
+}
 
 /// Whether the call needs no checks but those of its own arguments.
 #[inline(always)]
 fn is_ready<const CALLEE: u8>(ip: Ip, fp: Fp, vm: &Vm) -> bool {
-    let (callable, receiver) = (ip.input::<DYNAMIC>(fp, 0), receiver(ip, fp));
-    if CALLEE == CLASS {
-        return receiver == Word::UNBOUND
-            && callable.exact::<Class>().is_some_and(|class| class.definition().is_some());
-    }
-    callable.downcast::<NativeFunction>().is_some_and(|function| match CALLEE {
-        FUNCTION => {
-            receiver == Word::UNBOUND
-                && function.receiver.is_some()
-                && function.definition.binding != Binding::New
+    let callable = callable::<CALLEE>(ip, fp).0;
+    match CALLEE {
+        CLASS => {
+            receiver(ip, fp) == Word::UNBOUND
+                && callable.exact::<Class>().is_some_and(|class| class.definition().is_some())
         }
-        _ if receiver == Word::UNBOUND || !function.is_unbound_method() => false,
-        // SAFETY: no Python code runs here.
-        _ => unsafe { vm.peek_shape(&ip.input::<OWNED>(fp, 1)) }
-            .is_some_and(|shape| function.applies_to(shape.class())),
-    })
+        METHOD => callable.downcast::<NativeFunction>().is_some_and(|function| {
+            let receiver = ip.input::<OWNED>(fp, 1);
+            function.usually_takes(&receiver) && receiver.word.is_object()
+                || applies(vm, function, receiver.word)
+        }),
+        _ => {
+            let function = callable.exact::<NativeFunction>();
+            receiver(ip, fp) == Word::UNBOUND
+                && function.is_some_and(|it| {
+                    it.receiver.is_some() && it.definition.binding != Binding::New
+                })
+        }
+    }
 }
 
-fn call<const CALLEE: u8, const N: usize>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    #[inline(never)]
-    fn work<const CALLEE: u8, const N: usize>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
-        let (callable, receiver) = (ip.input::<DYNAMIC>(fp, 0), ip.input::<OWNED>(fp, 1));
-        let (mut words, mut leftovers) = ([Word::UNBOUND; N], [Word::UNBOUND; N]);
-        for index in 0..N {
-            let argument = ip.listed_input(fp, index);
-            (words[index], leftovers[index]) = (argument.word, argument.leftover());
-        }
-        fp.ip.set(ip);
-        // SAFETY: the guard has checked the callable's type. The op keeps every operand alive until
-        // it releases them here.
-        unsafe {
-            let args = Args::new(Value::borrow_words(words.as_ptr(), N));
-            let function = || callable.word.object::<NativeFunction>();
-            let result = match CALLEE {
-                FUNCTION => (function().definition.call)(
-                    vm,
-                    function().receiver.as_ref().unwrap_unchecked(),
-                    args,
-                ),
-                METHOD => (function().definition.call)(vm, &receiver, args),
-                _ => vm.construct(callable.word.object(), args),
-            };
-            (0..N).rev().for_each(|index| leftovers[index].release());
-            if CALLEE == METHOD {
-                receiver.word.release();
-            }
-            callable.leftover().release();
-            result.map_or_else(|raised| raise(vm, raised), |result| deliver(vm, result, Ip::next))
-        }
-    }
+#[inline(never)]
+fn applies(vm: &Vm, function: &NativeFunction, receiver: Word) -> bool {
+    // SAFETY: the op holds the receiver, and no Python code runs here.
+    let shape = || unsafe { vm.peek_shape(&Lent::new(receiver)) };
+    function.is_unbound_method()
+        && receiver != Word::UNBOUND
+        && shape().is_some_and(|shape| function.applies_to(shape.class()))
+}
+
+#[inline(never)]
+fn construct(vm: &Vm, class: &Class, values: &[Value], names: Option<&Tuple>) -> PyResult {
+    vm.construct(class, Args::from_parts(values, names))
+}
+
+#[inline(never)]
+pub fn call<const CALLEE: u8, const P: Pattern>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     if !is_ready::<CALLEE>(ip, fp, vm) {
         return adapt(ip, fp, vm);
     }
-    go_on(work::<CALLEE, N>(ip, fp, vm), vm)
+    fp.ip.set(ip);
+    let (target, count) = (callable::<CALLEE>(ip, fp).0.word, count::<P>(ip));
+    // SAFETY: the guard has checked the callable's type, and `specialize` the names. The op keeps
+    // every operand alive until it releases them here.
+    unsafe {
+        let has_names = P == ANY && ip.kind == OpKind::CallKw;
+        let names = has_names.then(|| ip.listed_input_as(fp, count, LITERAL).word.object());
+        let values = Value::borrow_words(line_up::<P>(ip, fp, count), count);
+        let function = || target.object::<NativeFunction>();
+        let result = match CALLEE {
+            CLASS => construct(vm, target.object(), values, names),
+            METHOD => (function().definition.entry)(vm, &ip.input::<OWNED>(fp, 1), values, names),
+            _ => {
+                let receiver = function().receiver.as_ref().unwrap_unchecked();
+                (function().definition.entry)(vm, receiver, values, names)
+            }
+        };
+        let result = result.ok().map(Value::into_word);
+        release_operands::<CALLEE, P>(ip, fp);
+        finish_call_out::<DYNAMIC>(ip, fp, vm, result)
+    }
 }
 
-/// The callable, if it is the native function whose definition is in the cache.
+/// # Safety
+/// The op has taken none of them, and is done with them.
 #[inline(always)]
-fn expected_native(ip: Ip, fp: Fp) -> Option<Input> {
-    let callable = ip.input::<OWNED>(fp, 0);
-    let function = callable.downcast::<NativeFunction>()?;
-    (Word::from_address(function.definition).0 == ip.cache[0].get()).then_some(callable)
+unsafe fn release_operands<const CALLEE: u8, const P: Pattern>(ip: Ip, fp: Fp) {
+    unsafe {
+        arguments::release::<P>(ip, fp);
+        if CALLEE == METHOD {
+            fp.at(ip.operands[1]).get().release();
+        }
+        callable::<CALLEE>(ip, fp).1.release();
+    }
 }
 
-/// Releases an operand that something else is known to hold, or else gives it back.
-#[inline(always)]
-fn release_shared(operand: Input) -> bool {
-    let is_shared = operand.reference_count().is_none_or(|count| count > 1) || !operand.is_owned();
-    // SAFETY: the op owns it, and it is not the last reference.
-    is_shared && !unsafe { operand.leftover().release_is_last() }
-}
-
-/// The length of an instance of a subclass that leaves `__len__` to `list`, `tuple` or `dict`.
-#[inline(always)]
-fn inherited_len(vm: &Vm, container: &Value) -> Option<usize> {
-    // SAFETY: no Python code runs here.
-    unsafe { vm.peek_shape(container) }
-        .filter(|shape| shape.class().known_traits().has(Traits::NATIVE_LEN))?;
-    let tuple_len = || container.downcast::<Tuple>().map(|tuple| tuple.len());
-    container
-        .downcast()
-        .map(List::len)
-        .or_else(tuple_len)
-        .or_else(|| container.downcast().map(Dict::len))
-}
-
-fn len<const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    let (Some(callable), container) = (expected_native(ip, fp), ip.listed_input(fp, 0)) else {
+/// The cache has the class or the function's definition, and then the shortcut.
+fn shortcut<const CALLEE: u8, const P: Pattern>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    let (callable, receiver) = (callable::<CALLEE>(ip, fp).0, receiver(ip, fp));
+    let function = callable.downcast::<NativeFunction>();
+    let identity = match CALLEE {
+        CLASS => Some(callable.word),
+        _ => function.map(|function| Word::from_address(function.definition)),
+    };
+    let first = match CALLEE {
+        METHOD => receiver,
+        BOUND_METHOD => {
+            function.and_then(|it| it.receiver.as_ref()).map_or(Word::UNBOUND, Value::word)
+        }
+        _ => Word::UNBOUND,
+    };
+    let is_method = CALLEE == METHOD || CALLEE == BOUND_METHOD;
+    if identity != Some(Word(ip.cache[0].get()))
+        || is_method && first == Word::UNBOUND
+        || CALLEE != METHOD && receiver != Word::UNBOUND
+    {
         return adapt(ip, fp, vm);
-    };
-    match container.quick_len().or_else(|| inherited_len(vm, &container)) {
-        Some(len) if release_shared(callable) => {
-            finish::<D>(ip, fp, vm, Word::small_int(len as i64), container.leftover())
+    }
+    let lend = |index| (index < count::<P>(ip)).then(|| argument::<P>(ip, fp, index).lend())?;
+    // SAFETY: `specialize` put it there, and the op holds the receiver.
+    let result = unsafe {
+        match is_method {
+            true => ip.cached_shortcut()(vm, Some(Lent::new(first)), lend(0), lend(1)),
+            false => ip.cached_shortcut()(vm, lend(0), lend(1), None),
         }
-        _ => call::<FUNCTION, 1>(ip, fp, vm, Carry::NOTHING),
-    }
-}
-
-/// `isinstance` for a class whose metaclass is `type`, if no `__class__` could say otherwise.
-#[inline(always)]
-fn has_class(actual: &Class, wanted: &Value) -> Option<bool> {
-    let is_subclass = wanted.is_object(actual) || actual.is_subclass_of(wanted.exact()?);
-    (is_subclass || actual.known_traits().has(Traits::TRUE_CLASS)).then_some(is_subclass)
-}
-
-fn is_instance(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    let Some(callable) = expected_native(ip, fp) else { return adapt(ip, fp, vm) };
-    let (object, wanted) = (ip.listed_input(fp, 0), ip.listed_input(fp, 1));
-    // SAFETY: no Python code runs here.
-    let answer =
-        unsafe { vm.peek_shape(&object) }.and_then(|shape| match wanted.exact::<Tuple>() {
-            Some(options) => options
-                .iter()
-                .map(|it| has_class(shape.class(), it))
-                .find(|it| *it != Some(false))
-                .unwrap_or(Some(false)),
-            None => has_class(shape.class(), &wanted),
-        });
-    let Some(answer) = answer.filter(|_| release_shared(callable)) else {
-        return call::<FUNCTION, 2>(ip, fp, vm, Carry::NOTHING);
     };
-    super::compare::answer_and_release::<false>(
-        ip,
-        fp,
-        vm,
-        answer,
-        [wanted.leftover(), object.leftover()],
-    )
-}
-
-fn append(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    let (Some(callable), receiver) = (expected_native(ip, fp), receiver(ip, fp)) else {
-        return adapt(ip, fp, vm);
+    let Some(result) = result.map(Value::into_word) else {
+        return match CALLEE {
+            BOUND_METHOD => call::<FUNCTION, ANY>(ip, fp, vm, Carry::NOTHING),
+            _ => call::<CALLEE, ANY>(ip, fp, vm, Carry::NOTHING),
+        };
     };
-    // SAFETY: the op owns the receiver, and nothing else runs while the items are borrowed.
-    let items = unsafe { receiver.downcast::<List>().map(|list| list.items_mut()) };
-    match items.filter(|items| {
-        items.len() < items.capacity() && callable.is_exactly(Builtin::MethodDescriptor)
-    }) {
-        Some(items) if release_shared(callable) => {
-            super::container::push_within_capacity(items, ip.listed_input(fp, 0).take());
-            let old = store::<DYNAMIC>(ip, fp, Word::NONE);
-            release_and_go(ip, fp, vm, ip.next(), receiver, old)
-        }
-        _ => fall_back(ip, fp, vm),
+    // SAFETY: the shortcut has only borrowed them.
+    unsafe { release_operands::<CALLEE, P>(ip, fp) };
+    finish_and_settle::<DYNAMIC>(ip, fp, vm, result, ip.next())
+}
+
+impl Ip {
+    pub(super) fn cache_shortcut(self, shortcut: Shortcut) {
+        self.cache[1].set((shortcut as *const ()).expose_provenance() as u64);
+    }
+
+    /// # Safety
+    /// [`Ip::cache_shortcut`] was the last to set that word of the cache.
+    #[inline(always)]
+    pub(super) unsafe fn cached_shortcut(self) -> Shortcut {
+        let address = std::ptr::with_exposed_provenance::<()>(self.cache[1].get() as usize);
+        unsafe { std::mem::transmute::<*const (), Shortcut>(address) }
     }
 }
 
-/// `type(object)`.
-fn class_of(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    let (callable, object) = (ip.input::<DYNAMIC>(fp, 0), ip.listed_input(fp, 0));
-    // SAFETY: no Python code runs here.
-    match unsafe { vm.peek_shape(&object) }.filter(|_| callable.word.0 == ip.cache[0].get()) {
-        Some(shape) if release_shared(callable) => {
-            finish::<DYNAMIC>(ip, fp, vm, shape.class().to_ref().into_word(), object.leftover())
-        }
-        _ => adapt(ip, fp, vm),
-    }
+/// Whether the names of a `CallKw` are a constant that suits its arguments.
+fn has_valid_names(cx: Context<'_>) -> bool {
+    let (names, count) = (cx.ip.listed_input(cx.fp, cx.ip.arg as usize), cx.ip.arg as usize);
+    let fits = |names: &Tuple| {
+        (1..=count).contains(&names.len()) && names.iter().all(|name| name.as_str().is_some())
+    };
+    cx.ip.listed(count).mode() == LITERAL && names.downcast().is_some_and(fits)
 }
 
-fn for_count<const CALLEE: u8>(ip: Ip) -> Choice {
-    match ip.arg {
-        ..=4 => variant!(call: fixed(CALLEE), of(ip.arg => 0 | 1 | 2 | 3 | 4))
-            .named(["native_function", "native_method", "native_class"][CALLEE as usize]),
-        _ => Choice::new(generic::handler(ip.kind), super::GENERIC),
+/// The function that has the shortcut for the call, and what identifies the callable.
+fn definition_of(callable: &Value) -> Option<(&'static FunctionDef, Word)> {
+    if let Some(function) = callable.downcast::<NativeFunction>() {
+        return Some((function.definition, Word::from_address(function.definition)));
     }
+    let new = callable.downcast::<Class>()?.namespace().get_name(Name::__new__)?;
+    Some((new.downcast::<NativeFunction>()?.definition, callable.word()))
 }
 
-/// For a call without keywords.
 pub fn specialize(cx: Context<'_>) -> Option<Choice> {
     let (Context { ip, fp, vm }, callable) = (cx, cx.peek(0));
-    if let Some(class) = callable.downcast::<Class>().filter(|_| is_ready::<CLASS>(ip, fp, vm)) {
-        if class.is_builtin(Builtin::Type) && ip.arg == 1 && ip.mode(1) == BORROWED {
-            ip.cache[0].set(callable.word.0);
-            return Some(variant!(class_of));
-        }
-        return super::iterate::specialize_range(ip, class).or(Some(for_count::<CLASS>(ip)));
+    let has_keywords = ip.kind == OpKind::CallKw;
+    if ip.mode(0) == LITERAL || has_keywords && !has_valid_names(cx) {
+        return None;
     }
-    let function = callable.downcast::<NativeFunction>()?;
-    let is_method = is_ready::<METHOD>(ip, fp, vm);
-    (is_method || is_ready::<FUNCTION>(ip, fp, vm)).then(|| {
-        ip.cache[0].set(Word::from_address(function.definition).0);
-        match (function.role(), ip.mode(0), ip.mode(1), ip.arg) {
-            (Role::Len, OWNED, BORROWED, 1) => variant!(len: source(ip.destination_mode())),
-            (Role::IsInstance, OWNED, BORROWED, 2) => variant!(is_instance),
-            (Role::ListAppend, OWNED, OWNED, 1) if is_method => variant!(append),
-            _ if is_method => for_count::<METHOD>(ip),
-            _ => for_count::<FUNCTION>(ip),
-        }
-    })
+    let callee = match () {
+        _ if is_ready::<CLASS>(ip, fp, vm) => CLASS,
+        _ if is_ready::<FUNCTION>(ip, fp, vm) => FUNCTION,
+        _ if ip.mode(0) == OWNED && ip.mode(1) == OWNED && is_ready::<METHOD>(ip, fp, vm) => METHOD,
+        _ => return None,
+    };
+    let name = ["native_function", "native_method", "native_class"][callee as usize];
+    if has_keywords {
+        return Some(
+            variant!(call: of(callee => FUNCTION | METHOD | CLASS), fixed(ANY)).named(name),
+        );
+    }
+    // A site that keeps changing its callable is better off with the handler that takes any.
+    let is_steady = !ip.warmth.get().is_restless();
+    if let Some(chosen) = is_steady.then(|| super::builtin::specialize(cx)).flatten() {
+        return Some(chosen);
+    }
+    let found = definition_of(&callable).filter(|_| is_steady && ip.arg <= 2);
+    if let Some((found, (definition, identity))) = found.and_then(|it| Some((it.0.shortcut?, it))) {
+        let is_bound = matches!(definition.binding, Binding::Method | Binding::Slot);
+        let callee = if callee == FUNCTION && is_bound { BOUND_METHOD } else { callee };
+        ip.cache[0].set(identity.0);
+        ip.cache_shortcut(found);
+        return Some(
+            variant!(shortcut: of(callee => FUNCTION | METHOD | CLASS | BOUND_METHOD), arguments(ip)),
+        );
+    }
+    Some(variant!(call: of(callee => FUNCTION | METHOD | CLASS), arguments(ip)).named(name))
 }

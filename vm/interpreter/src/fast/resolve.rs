@@ -76,10 +76,6 @@ impl Ip {
     }
 }
 
-const TABLE_SIZE: usize = 16;
-/// Leaves gaps, which end a search and keep it short.
-const MOST_SHAPES: usize = 12;
-
 /// What an entry for this object has as its `shape`. For a class, that is made from its version.
 #[inline(always)]
 pub fn key_of(object: &Header) -> u64 {
@@ -91,41 +87,8 @@ pub fn key_of(object: &Header) -> u64 {
 
 #[inline(always)]
 pub fn class_key(class: &Class) -> u64 {
-    class.version() << 8 | Kind::Class as u64
-}
-
-/// The entries of an op that has seen several shapes, as an open hash table.
-#[derive(Default)]
-pub struct ShapeTable([Cell<Entry>; TABLE_SIZE]);
-
-impl ShapeTable {
-    pub fn clear(&self) {
-        self.0.iter().for_each(|entry| entry.set(Entry::default()));
-    }
-
-    /// The entry with this key, or else the gap where it belongs.
-    #[inline(always)]
-    pub fn probe(&self, key: u64) -> &Cell<Entry> {
-        let mut index = key as usize >> 8;
-        loop {
-            let cell = &self.0[index % TABLE_SIZE];
-            // SAFETY: nothing writes to it meanwhile.
-            let entry = unsafe { &*cell.as_ptr() };
-            if u64::from(entry.shape) == key || entry.access == access::NONE {
-                return cell;
-            }
-            index += 1;
-        }
-    }
-
-    /// Does nothing if the table is full.
-    pub fn add(&self, new: Entry) {
-        let cell = self.probe(new.shape.into());
-        let used = self.0.iter().filter(|entry| entry.get().access != access::NONE).count();
-        if used < MOST_SHAPES || cell.get().access != access::NONE {
-            cell.set(new);
-        }
-    }
+    // No shape has this kind.
+    class.version() << 8 | Kind::Free as u64
 }
 
 impl Entry {

@@ -22,6 +22,15 @@ fn swap(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     go(ip.next(), fp, vm)
 }
 
+fn clear_locals(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    // Volatile, since a call to fill a few words would cost more than the loop.
+    for index in ip.arg as usize..fp.code().local_names.len() {
+        // SAFETY: the frame has the slot, which holds nothing yet.
+        unsafe { fp.slot(index).as_ptr().write_volatile(Word::UNBOUND) };
+    }
+    go(ip.next(), fp, vm)
+}
+
 fn check_bound(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     if fp.local(ip.arg as usize).is_empty() { fall_back(ip, fp, vm) } else { go(ip.next(), fp, vm) }
 }
@@ -115,6 +124,7 @@ pub fn choose(ip: Ip) -> Option<Choice> {
     Some(match ip.kind {
         OpKind::Move => variant!(copy: source(ip.mode(0)), source(ip.destination_mode())),
         OpKind::Swap => variant!(swap),
+        OpKind::ClearLocals => variant!(clear_locals),
         OpKind::CheckBound => variant!(check_bound),
         OpKind::LoadFastAndClear => variant!(take_local: target(ip.destination_mode())),
         OpKind::LoadDeref => variant!(load_cell: carried_target(result_mode(ip))),

@@ -58,17 +58,21 @@ pub struct Generator {
 const FRAME_OFFSET: usize = size_of::<Native<Generator>>();
 
 impl Generator {
-    /// Moves what the running frame owns into a new generator. The frame's stack must be empty, and
-    /// it must not be a generator's itself.
+    /// # Safety
+    /// The caller fills in the whole frame at once.
     #[inline(always)]
-    pub fn take_over(vm: &Vm, fp: Fp, origin: Option<Value>) -> Ref<Native<Generator>> {
-        let code = fp.code();
+    unsafe fn allocate(
+        vm: &Vm,
+        function: &Function,
+        code: &Code,
+        origin: Option<Value>,
+    ) -> Ref<Native<Generator>> {
         let class = match () {
             _ if code.has_flag(COROUTINE_CODE) => Builtin::Coroutine,
             _ if code.has_flag(ASYNC_GENERATOR_CODE) => Builtin::AsyncGenerator,
             _ => Builtin::Generator,
         };
-        let (name, qualified_name) = fp.function().changed_names();
+        let (name, qualified_name) = function.changed_names();
         let generator = Generator {
             state: Cell::new(State::Created),
             chain: chain::Link::default(),
@@ -79,9 +83,54 @@ impl Generator {
             extra: origin.into(),
             asynchronous: Default::default(),
         };
-        // SAFETY: the tail has room for the frame, and is filled in at once.
-        let object =
-            unsafe { vm.new_with_tail(class, generator, code.launch.frame_size.get() as usize) };
+        unsafe { vm.new_with_tail(class, generator, code.launch.frame_size.get() as usize) }
+    }
+
+    /// Whether [`Generator::start`] can stand for a call with so many arguments.
+    #[inline(always)]
+    pub fn can_start(function: &Function, arguments: usize) -> bool {
+        // SAFETY: no Python code runs here.
+        let launch = &unsafe { function.peek_code() }.launch;
+        !launch.generator_entry.get().is_null() && launch.arity.get() as usize == arguments
+    }
+
+    /// Makes the function's generator without a call, unless the VM has more to do than that.
+    ///
+    /// # Safety
+    /// [`Generator::can_start`] holds. The caller gives the frame its function and its parameters.
+    #[inline(never)]
+    pub unsafe fn start(
+        vm: &Vm,
+        function: &Function,
+        parameters: usize,
+    ) -> Option<Ref<Native<Generator>>> {
+        let (code, cells) = unsafe { (function.peek_code(), function.peek_closure()) };
+        let entry = unsafe { Ip::new(code.launch.generator_entry.get().cast()) };
+        let is_plain = !vm.interrupts().any() && vm.thread.coroutine_origin_depth.get() == 0;
+        let first_cell = code.local_names.len().checked_sub(cells.len())?;
+        if !is_plain || first_cell < parameters || cells.len() != entry.arg as usize {
+            return None;
+        }
+        let object = unsafe { Generator::allocate(vm, function, code, None) };
+        let frame = object.frame();
+        frame.flags.set(flag::GENERATOR);
+        frame.ip.set(entry);
+        frame.code.set(code.to_ref().into_word());
+        // Volatile, since a call to fill a few words would cost more than the loop.
+        (parameters..first_cell)
+            .for_each(|index| unsafe { frame.slot(index).as_ptr().write_volatile(Word::UNBOUND) });
+        (first_cell..)
+            .zip(cells)
+            .for_each(|(index, cell)| frame.slot(index).set(cell.clone().into_word()));
+        Some(object)
+    }
+
+    /// Moves what the running frame owns into a new generator. The frame's stack must be empty, and
+    /// it must not be a generator's itself.
+    #[inline(always)]
+    pub fn take_over(vm: &Vm, fp: Fp, origin: Option<Value>) -> Ref<Native<Generator>> {
+        // SAFETY: it is filled in here.
+        let object = unsafe { Generator::allocate(vm, fp.function(), fp.code(), origin) };
         let frame = object.frame();
         frame.flags.set(flag::GENERATOR | fp.flags.get() & (flag::HAS_NAMESPACE | flag::PLAIN));
         frame.ip.set(fp.ip.get());

@@ -1,4 +1,4 @@
-//! Subscripts of arrays of numbers, for loops. `None` leaves the case to the general code.
+//! The shortcuts of subscripts, for arrays of numbers.
 
 use taipan_object::prelude::*;
 
@@ -7,10 +7,13 @@ use super::Array;
 macro_rules! subscripts {
     ($($code:literal $integer:ty),*) => {
         #[inline(always)]
-        pub(super) fn get(vm: &Vm, array: &Array, index: i64) -> Option<Value> {
+        pub(super) fn get(vm: &Vm, array: &Value, index: &Value) -> Option<Value> {
+            let (array, index) = (array.payload::<Array>()?, index.as_small_int()?);
             let memory = &array.memory;
+            if array.kind.letter == b'd' {
+                return Some(vm.new_float(f64::from_ne_bytes(memory.item(index)?)));
+            }
             Some(match array.kind.letter {
-                b'd' => vm.new_float(f64::from_ne_bytes(memory.item(index)?)),
                 b'f' => vm.new_float(f32::from_ne_bytes(memory.item(index)?).into()),
                 $($code => vm.new_int(i64::try_from(<$integer>::from_ne_bytes(memory.item(index)?)).ok()?),)*
                 _ => return None,
@@ -18,14 +21,18 @@ macro_rules! subscripts {
         }
 
         #[inline(always)]
-        pub(super) fn set(array: &Array, index: i64, value: &Value) -> Option<()> {
+        pub(super) fn set(_: &Vm, array: &Value, index: &Value, value: &Value) -> Option<Value> {
+            let (array, index) = (array.payload::<Array>()?, index.as_small_int()?);
             let memory = &array.memory;
+            if array.kind.letter == b'd' {
+                return memory.set_item(index, value.as_float()?.to_ne_bytes()).map(|()| Value::NONE);
+            }
             match array.kind.letter {
-                b'd' => memory.set_item(index, value.as_float()?.to_ne_bytes()),
                 b'f' => memory.set_item(index, (value.as_float()? as f32).to_ne_bytes()),
                 $($code => memory.set_item(index, <$integer>::try_from(value.as_small_int()?).ok()?.to_ne_bytes()),)*
                 _ => None,
             }
+            .map(|()| Value::NONE)
         }
     };
 }

@@ -121,18 +121,14 @@ pub(super) mod methods {
         array.len()
     }
 
-    #[method]
+    #[method(shortcut = quick::get)]
     fn __getitem__(vm: &Vm, array: &This, key: &Value) -> PyResult {
-        key.as_small_int()
-            .and_then(|index| quick::get(vm, array, index))
-            .map_or_else(|| select(vm, array, key), Ok)
+        select(vm, array, key)
     }
 
-    #[method]
+    #[method(shortcut = quick::set)]
     fn __setitem__(vm: &Vm, array: &This, key: &Value, value: &Value) -> PyResult<()> {
-        key.as_small_int()
-            .and_then(|index| quick::set(array, index, value))
-            .map_or_else(|| assign(vm, array, key, value), Ok)
+        assign(vm, array, key, value)
     }
 
     #[method]

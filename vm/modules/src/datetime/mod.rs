@@ -78,7 +78,7 @@ fn call_only(
     args: Args<'_>,
 ) -> PyResult {
     let function = members.iter().find_map(|member| member.function());
-    (function.ok_or_else(|| vm.system_error("no constructor"))?.call)(vm, &class.to_value(), args)
+    function.ok_or_else(|| vm.system_error("no constructor"))?.call(vm, &class.to_value(), args)
 }
 
 fn hash_of_reading(vm: &Vm, microseconds: i64) -> i64 {

@@ -29,11 +29,23 @@ fn checked(vm: &Vm, x: f64, result: f64, domain: Option<&str>) -> PyResult<f64> 
 
 macro_rules! unary_functions {
     ($(#[doc = $doc:tt] $name:ident: $function:expr, $domain:expr;)*) => {
+        mod shortcuts {
+            use super::*;
+
+            $(
+                #[inline(always)]
+                pub fn $name(vm: &Vm, x: &Value) -> Option<Value> {
+                    let x = x.word().is_number().then(|| x.as_float().or(x.as_small_int().map(|it| it as f64)))??;
+                    Some($function(x)).filter(|result: &f64| result.is_finite()).map(|result| vm.new_float(result))
+                }
+            )*
+        }
+
         #[natives("math")]
         pub(super) mod unary {
             $(
                 #[doc = $doc]
-                #[function]
+                #[function(shortcut = shortcuts::$name)]
                 fn $name(vm: &Vm, x: f64) -> PyResult<f64> {
                     checked(vm, x, $function(x), $domain)
                 }

@@ -143,6 +143,14 @@ impl Shape {
         unsafe { slice::from_raw_parts(object.attribute_words(), self.used) }
     }
 
+    /// As [`Shape::words`], for an object with no payload.
+    #[inline(always)]
+    pub(crate) fn plain_words<'a>(&self, object: &'a Header) -> &'a [Field] {
+        let first = ptr::with_exposed_provenance(object.word().0 as usize + size_of::<Header>());
+        // SAFETY: by the invariant.
+        unsafe { slice::from_raw_parts(first, self.used) }
+    }
+
     /// For the collector. The words of attributes must go on holding values.
     pub(crate) fn clear(&self, object: &Header) {
         let (fields, attributes) = self.words(object).split_at(self.fields);

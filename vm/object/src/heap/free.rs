@@ -7,8 +7,8 @@ use std::ptr;
 
 use super::{Finalizer, Flag, Header, Kind, Native, Object, Page};
 use crate::class::{Builtin, ShapeId};
-use crate::types::{List, ListIterator, Slice, Str, Tuple};
-use crate::{Field, Value, Vm, Word};
+use crate::types::*;
+use crate::{Field, Handle, Value, Vm, Word};
 
 const DEEPEST_NESTING: u32 = 48;
 
@@ -20,19 +20,29 @@ pub unsafe extern "C" fn free(object: Word) {
     const RANGE_ITERATOR: ShapeId = Builtin::RangeIterator.shape();
     const LIST_ITERATOR: ShapeId = Builtin::ListIterator.shape();
     unsafe {
-        let header = object.object::<Header>();
-        let page = Page::containing(object);
-        let vm = page.vm();
-        // The most common objects need no more than this, and so no registers saved.
-        let is_destroyed = match header.shape() {
-            ShapeId::TUPLE => release_shared(object.object::<Tuple>().as_fields()),
-            shape if shape.kind() == Kind::Plain => release_plain(vm, header),
-            ShapeId::FLOAT | ShapeId::BYTES | RANGE_ITERATOR => true,
-            ShapeId::STR => object.object::<Str>().is_ascii() && !header.has_flag(Flag::Registered),
-            LIST_ITERATOR => object.object::<Native<ListIterator>>().sequence.is_empty(),
-            _ => false,
-        };
-        if is_destroyed { vm.heap.recycle(page, object) } else { free_container(vm, object) }
+        let (header, page) = (object.object::<Header>(), Page::containing(object));
+        let (vm, shape) = (page.vm(), header.shape());
+        // Each arm is a jump, so that the simplest objects have no registers saved for them.
+        match shape.kind() {
+            Kind::Plain => free_plain(vm, object),
+            Kind::Tuple if shape == ShapeId::TUPLE => free_tuple(vm, object),
+            Kind::List if shape == ShapeId::LIST => free_list(vm, object),
+            Kind::Str if shape == ShapeId::STR => {
+                match object.object::<Str>().is_ascii() && !header.has_flag(Flag::Registered) {
+                    true => vm.heap.recycle(page, object),
+                    false => free_any(vm, object),
+                }
+            }
+            Kind::Float | Kind::Bytes if shape.is_builtin() => vm.heap.recycle(page, object),
+            Kind::Native if shape == RANGE_ITERATOR => vm.heap.recycle(page, object),
+            Kind::Native
+                if shape == LIST_ITERATOR
+                    && object.object::<Native<ListIterator>>().sequence.is_empty() =>
+            {
+                vm.heap.recycle(page, object)
+            }
+            _ => free_any(vm, object),
+        }
     }
 }
 
@@ -52,53 +62,96 @@ pub unsafe fn free_shallow<O: Object>(object: &O) {
     }
 }
 
-/// Releases words until it meets the last reference to something, and says if it met none. The
-/// words that it has released hold `None`.
+/// Gives back the cell of an exact tuple whose items have been taken.
+///
+/// # Safety
+/// The caller owns the only reference.
 #[inline(always)]
-unsafe fn release_shared(words: &[Field]) -> bool {
-    words.iter().all(|field| match unsafe { field.word().header() } {
-        Some(header) if header.count() == 1 => false,
-        Some(_) => !unsafe { field.exchange(Value::NONE).release_is_last() },
-        None => true,
-    })
+pub unsafe fn free_emptied(tuple: &Tuple) {
+    let header = tuple.header();
+    unsafe { header.vm().heap.recycle(header.page(), header.word()) }
 }
 
 #[inline(always)]
-unsafe fn release_plain(vm: &Vm, header: &Header) -> bool {
-    let Some(shape) = vm.shapes.find(header.shape()) else { return false };
-    let class = shape.class().header();
-    let is_simple = !shape.class().ever_had_finalizer()
-        && class.count() > 1
-        && !header.has_flag(Flag::Registered);
-    is_simple
-        && unsafe { release_shared(shape.words(header)) }
-        && shape.counted_class().is_none_or(|_| !class.release())
+unsafe fn release_children(vm: &Vm, children: impl Iterator<Item = Word>) {
+    for child in children {
+        if unsafe { child.release_is_last() } {
+            unsafe { nested(vm, child, |_, child| free(child)) };
+        }
+    }
 }
 
-#[inline(never)]
-unsafe extern "C" fn free_container(vm: &Vm, object: Word) {
-    let heap = &vm.heap;
-    let depth = heap.free_depth.get();
+/// Runs `destroy` one level deeper, unless that is too deep.
+#[inline(always)]
+unsafe fn nested(vm: &Vm, object: Word, destroy: impl FnOnce(&Vm, Word)) {
+    let (heap, depth) = (&vm.heap, vm.heap.free_depth.get());
     if depth == DEEPEST_NESTING {
         return postpone(vm, object);
     }
     heap.free_depth.set(depth + 1);
-    unsafe {
-        let header = object.object::<Header>();
-        let destroyed = match header.shape() {
-            ShapeId::TUPLE => drop_payload::<Tuple>(object),
-            ShapeId::LIST => drop_payload::<List>(object),
-            ShapeId::SLICE => drop_payload::<Slice>(object),
-            _ => destroy(vm, header),
-        };
-        if destroyed {
-            heap.recycle(Page::containing(object), object);
-        }
-        if depth == 0 && heap.has_postponed.get() {
-            free_postponed(vm);
-        }
+    destroy(vm, object);
+    if depth == 0 && heap.has_postponed.get() {
+        unsafe { free_postponed(vm) };
     }
     heap.free_depth.set(depth);
+}
+
+#[inline(never)]
+unsafe extern "C" fn free_tuple(vm: &Vm, object: Word) {
+    unsafe {
+        release_children(vm, object.object::<Tuple>().iter().map(Value::word));
+        vm.heap.recycle(Page::containing(object), object);
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn free_list(vm: &Vm, object: Word) {
+    unsafe {
+        let items = object.object::<List>().items_mut();
+        release_children(vm, items.iter().map(Value::word));
+        items.set_len(0);
+        ptr::drop_in_place(items);
+        vm.heap.recycle(Page::containing(object), object);
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn free_plain(vm: &Vm, object: Word) {
+    unsafe {
+        let header = object.object::<Header>();
+        let shape = vm.shapes.find(header.shape());
+        let Some(shape) = shape.filter(|shape| {
+            !shape.class().ever_had_finalizer() && !header.has_flag(Flag::Registered)
+        }) else {
+            return free_any(vm, object);
+        };
+        let class = shape.counted_class();
+        release_children(vm, shape.plain_words(header).iter().map(Field::word));
+        vm.heap.recycle(header.page(), object);
+        release_children(vm, class.into_iter());
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn free_any(vm: &Vm, object: Word) {
+    unsafe {
+        nested(vm, object, |vm, object| {
+            let header = object.object::<Header>();
+            let is_bare = header.shape().is_builtin() && !header.has_flag(Flag::Registered);
+            let is_destroyed = match header.kind() {
+                Kind::Dict if is_bare => drop_payload::<Dict>(object),
+                Kind::Set if is_bare => drop_payload::<Set>(object),
+                Kind::Slice if is_bare => drop_payload::<Slice>(object),
+                Kind::Function if is_bare => drop_payload::<Function>(object),
+                Kind::ClosureCell if is_bare => drop_payload::<ClosureCell>(object),
+                Kind::Method if is_bare => drop_payload::<Method>(object),
+                _ => destroy(vm, header),
+            };
+            if is_destroyed {
+                vm.heap.recycle(Page::containing(object), object);
+            }
+        });
+    }
 }
 
 #[inline(always)]
@@ -167,7 +220,7 @@ fn postpone(vm: &Vm, object: Word) {
 unsafe fn free_postponed(vm: &Vm) {
     let next = || vm.heap.postponed.borrow_mut().pop();
     while let Some(object) = next() {
-        unsafe { free_container(vm, object) };
+        unsafe { free(object) };
     }
     vm.heap.has_postponed.set(false);
 }

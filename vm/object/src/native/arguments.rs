@@ -24,6 +24,12 @@ impl<'a> Args<'a> {
         Args { values, names: names.filter(|names| !names.is_empty()) }
     }
 
+    /// From [`Args::values`] and [`Args::names`].
+    #[inline(always)]
+    pub fn from_parts(values: &'a [Value], names: Option<&'a Tuple>) -> Args<'a> {
+        Args { values, names }
+    }
+
     #[inline(always)]
     pub fn values(self) -> &'a [Value] {
         self.values

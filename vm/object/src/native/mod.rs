@@ -4,17 +4,20 @@
 
 mod arguments;
 mod convert;
+mod shortcut;
 
 pub use arguments::{Args, Keywords, Signature};
 pub use convert::{FromArg, IntoNext, IntoValue, Parameter};
+pub use shortcut::{AsShortcut, Lent, PairFn, Shortcut};
 
 use crate::class::{Builtin, flags};
 use crate::heap::{Layout, Payload};
-use crate::types::Dict;
+use crate::types::{Dict, Tuple};
 use crate::{PyResult, Value, Vm};
 
-/// Takes the receiver: an instance, a class or a module, as the [`Binding`] says.
-pub type NativeFn = fn(&Vm, &Value, Args<'_>) -> PyResult;
+/// Takes the receiver: an instance, a class or a module, as the [`Binding`] says. Then come the
+/// parts of an [`Args`], which that way stay in registers.
+pub type NativeFn = fn(&Vm, &Value, &[Value], Option<&Tuple>) -> PyResult;
 /// `None` when the iterator is exhausted.
 pub type NextFn = fn(&Vm, &Value) -> PyResult<Option<Value>>;
 pub type GetFn = fn(&Vm, &Value) -> PyResult;
@@ -198,9 +201,18 @@ pub struct FunctionDef {
     pub text_signature: &'static str,
     pub binding: Binding,
     pub role: Role,
-    pub call: NativeFn,
+    pub entry: NativeFn,
+    pub shortcut: Option<Shortcut>,
     /// Set for `__next__`.
     pub next: Option<NextFn>,
+    pub next_pair: Option<PairFn>,
+}
+
+impl FunctionDef {
+    #[inline(always)]
+    pub fn call(&self, vm: &Vm, receiver: &Value, args: Args<'_>) -> PyResult {
+        (self.entry)(vm, receiver, args.values(), args.names())
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

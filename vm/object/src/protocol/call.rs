@@ -121,7 +121,7 @@ impl Vm {
         name: impl AsName,
         arguments: &[Value],
     ) -> PyResult<Option<Value>> {
-        let method = self.class_of(object).lookup(name);
+        let method = self.shape_of(object).class().lookup(name);
         method.map(|method| self.call_descriptor(&method, object, arguments)).transpose()
     }
 
@@ -174,10 +174,10 @@ impl Vm {
         let Some((new, init)) = class.native_constructor().get() else {
             return self.construct_by_lookup(class, args);
         };
-        let instance = new(self, class.to_ref().as_value(), args)?;
+        let instance = new(self, class.to_ref().as_value(), args.values(), args.names())?;
         match init {
             Some(init) if self.shape_of(&instance).class().is(class) => {
-                drop(init(self, &instance, args)?)
+                drop(init(self, &instance, args.values(), args.names())?)
             }
             // A native `__new__` may give an instance of a subclass, as `str(x)` and `OSError(2, "")` do.
             _ if !self.shape_of(&instance).class().is(class) => {
@@ -257,7 +257,7 @@ fn remember_native_constructor(class: &Class, new: &Value) {
         let has_work = init.role() != Role::ObjectInit || new.role() == Role::ObjectNew;
         class
             .native_constructor()
-            .set(Some((new.definition.call, has_work.then_some(init.definition.call))));
+            .set(Some((new.definition.entry, has_work.then_some(init.definition.entry))));
     }
 }
 

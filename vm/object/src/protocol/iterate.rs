@@ -27,7 +27,7 @@ enum Source {
 impl Iterator for Items<'_> {
     type Item = PyResult;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<PyResult> {
         if let Err(raised) = self.vm.poll() {
             return Some(Err(raised));
@@ -63,6 +63,9 @@ impl Vm {
         {
             return Ok(self.new_native(iterator).into());
         }
+        if iterable.is_exactly(Builtin::Generator) {
+            return Ok(iterable.clone());
+        }
         let class = self.class_of(iterable);
         let iterator = match class.lookup(Name::__iter__) {
             Some(method) if !method.is_none() => self.call_descriptor(&method, iterable, &[])?,
@@ -96,17 +99,22 @@ impl Vm {
 
     /// Whether `iter` has anything to try.
     pub fn is_iterable(&self, value: &Value) -> bool {
-        self.class_of(value).lookup(Name::__iter__).is_some() || self.is_sequence(value)
+        self.shape_of(value).class().lookup(Name::__iter__).is_some() || self.is_sequence(value)
     }
 
+    #[inline]
     pub fn is_iterator(&self, value: &Value) -> bool {
-        let class = self.class_of(value);
+        let class = self.shape_of(value).class();
         class.native_next().is_some() || class.lookup(Name::__next__).is_some()
     }
 
     /// `None` in place of StopIteration.
     #[inline]
     pub fn next(&self, iterator: &Value) -> PyResult<Option<Value>> {
+        iterator.quick_next().map_or_else(|| self.next_by_class(iterator), |item| Ok(Some(item)))
+    }
+
+    fn next_by_class(&self, iterator: &Value) -> PyResult<Option<Value>> {
         if let Some(next) = self.shape_of(iterator).class().native_next() {
             return self.call_next(next, iterator);
         }

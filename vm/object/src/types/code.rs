@@ -19,6 +19,8 @@ pub struct Launch {
     pub arity: Cell<u32>,
     pub frame_size: Cell<u32>,
     pub entry: Cell<*const ()>,
+    /// Null, unless all that a call does is to make a generator, which then waits at this op.
+    pub generator_entry: Cell<*const ()>,
 }
 
 /// What a code object is made from. The tuples of names hold strings.
@@ -150,6 +152,7 @@ impl Vm {
                 arity: Cell::new(u32::MAX),
                 frame_size: Cell::new(0),
                 entry: Cell::new(ptr::null()),
+                generator_entry: Cell::new(ptr::null()),
             },
             prepared: OnceCell::new(),
             home: Cell::new(Home::Undecided),

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::{List, Tuple};
 use crate::class::Builtin;
-use crate::prelude::Payload;
+use crate::prelude::{Native, Payload};
 use crate::{Field, PyResult, Ref, Value, Vm, Word};
 
 /// All four are exact ints, and the step is not zero.
@@ -95,12 +95,21 @@ macro_rules! indexed_iterators {
                 $name { sequence: Field::new(sequence), position: Cell::new(0) }
             }
 
+            #[inline(always)]
+            fn items(&self) -> Option<&$sequence> {
+                // SAFETY: nothing changes the field during the borrow.
+                (!self.sequence.is_empty()).then(|| unsafe { self.sequence.word().object() })
+            }
+
+            #[inline(always)]
+            fn has_next(&self) -> bool {
+                self.items().is_some_and(|items| self.position.get() < items.len())
+            }
+
             /// As `next`, but keeps the sequence at the end, so that it frees nothing.
             #[inline(always)]
             pub fn advance(&self) -> Option<Value> {
-                // SAFETY: nothing changes the field during the borrow.
-                let $items: &$sequence = (!self.sequence.is_empty()).then(|| unsafe { self.sequence.word().object() })?;
-                let $index = self.position.get();
+                let ($items, $index) = (self.items()?, self.position.get());
                 let item = $get?;
                 self.position.set($index + 1);
                 Some(item)
@@ -142,5 +151,35 @@ impl SequenceIterator {
             None => drop(self.sequence.take()),
         }
         Ok(item)
+    }
+}
+
+impl Value {
+    #[inline(always)]
+    fn builtin_payload<T: Payload>(&self, class: Builtin) -> Option<&T> {
+        let header = self.header().filter(|header| header.shape() == class.shape())?;
+        // SAFETY: callers name the class of a `T`.
+        Some(unsafe { header.word().object::<Native<T>>() })
+    }
+
+    /// The next item of an iterator over a list, a tuple or a range. `None` changes nothing.
+    #[inline(always)]
+    pub fn quick_next(&self) -> Option<Value> {
+        if let Some(iterator) = self.builtin_payload::<ListIterator>(Builtin::ListIterator) {
+            return iterator.advance();
+        }
+        match self.builtin_payload::<TupleIterator>(Builtin::TupleIterator) {
+            Some(iterator) => iterator.advance(),
+            None => self.builtin_payload::<RangeIterator>(Builtin::RangeIterator)?.next(),
+        }
+    }
+
+    /// Whether [`Value::quick_next`] would give an item.
+    #[inline(always)]
+    pub fn has_quick_next(&self) -> bool {
+        let list = self.builtin_payload(Builtin::ListIterator).map(ListIterator::has_next);
+        let tuple = || self.builtin_payload(Builtin::TupleIterator).map(TupleIterator::has_next);
+        let range = || self.builtin_payload::<RangeIterator>(Builtin::RangeIterator);
+        list.or_else(tuple).unwrap_or_else(|| range().is_some_and(|it| it.remaining.get() > 0))
     }
 }

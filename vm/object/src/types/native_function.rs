@@ -1,9 +1,9 @@
 //! Functions written in Rust, bound or not. One layout serves five Python classes.
 
-use crate::class::{Builtin, Class};
+use crate::class::{Builtin, Class, ShapeId};
 use crate::heap::{Header, Kind, Object, core_object};
 use crate::native::{Args, Binding, FunctionDef, Role};
-use crate::prelude::Trace;
+use crate::prelude::{Trace, Untraced};
 use crate::{Field, Name, PyResult, Raised, Ref, Value, Vm};
 
 #[derive(Trace)]
@@ -17,6 +17,8 @@ pub struct NativeFunction {
     pub owner: Option<Ref<Class>>,
     /// `__module__`.
     pub module: Field,
+    /// For an unbound method, the shape of the owner's own instances. No object has it otherwise.
+    usual_receiver: Untraced<ShapeId>,
 }
 
 core_object!(NativeFunction, BuiltinFunction);
@@ -38,7 +40,7 @@ impl NativeFunction {
     pub fn call(&self, vm: &Vm, args: Args<'_>) -> PyResult {
         match &self.receiver {
             Some(receiver) if self.definition.binding != Binding::New => {
-                (self.definition.call)(vm, receiver, args)
+                self.definition.call(vm, receiver, args)
             }
             _ => {
                 let (first, rest) = args.split_first().ok_or_else(|| self.missing_receiver(vm))?;
@@ -51,7 +53,13 @@ impl NativeFunction {
     #[inline]
     pub fn call_on(&self, vm: &Vm, receiver: &Value, args: Args<'_>) -> PyResult {
         self.check_receiver(vm, receiver)?;
-        (self.definition.call)(vm, receiver, args)
+        self.definition.call(vm, receiver, args)
+    }
+
+    /// Whether this is an unbound method that is sure to apply to the value.
+    #[inline(always)]
+    pub fn usually_takes(&self, receiver: &Value) -> bool {
+        receiver.shape() == *self.usual_receiver
     }
 
     /// Whether instances of `class` are fit receivers.
@@ -63,6 +71,7 @@ impl NativeFunction {
     #[inline(always)]
     fn check_receiver(&self, vm: &Vm, receiver: &Value) -> PyResult<()> {
         match self.definition.binding {
+            _ if self.usually_takes(receiver) => Ok(()),
             Binding::New | Binding::ClassMethod => self.check_class(vm, receiver),
             _ if self.applies_to(vm.shape_of(receiver).class()) => Ok(()),
             _ => Err(self.wrong_receiver(vm, receiver)),
@@ -177,9 +186,12 @@ impl Vm {
         owner: Option<Ref<Class>>,
     ) -> Ref<NativeFunction> {
         let header = Header::new(class.shape());
+        let is_method = matches!(class, Builtin::MethodDescriptor | Builtin::WrapperDescriptor);
+        let shape = owner.as_ref().filter(|_| is_method).map(|owner| owner.instance_plan().shape);
+        let (module, usual_receiver) = (Field::empty(), Untraced(shape.unwrap_or(ShapeId::FREE)));
         self.place(
             true,
-            NativeFunction { header, definition, receiver, owner, module: Field::empty() },
+            NativeFunction { header, definition, receiver, owner, module, usual_receiver },
         )
     }
 

@@ -9,7 +9,7 @@ use std::slice;
 use super::Span;
 use crate::class::{Builtin, Class, ShapeId};
 use crate::heap::{Header, Object, SizeClass, Trace, Visitor, core_object, write_object};
-use crate::{Field, Handle, PyResult, Ref, Value, Vm, Word};
+use crate::{Handle, PyResult, Ref, Value, Vm, Word};
 
 /// Invariant: `len` values follow, and never change.
 #[repr(C)]
@@ -30,13 +30,6 @@ impl Tuple {
     #[inline(always)]
     fn data(&self) -> *mut Value {
         ptr::with_exposed_provenance_mut(ptr::from_ref(self).addr() + size_of::<Tuple>())
-    }
-
-    /// # Safety
-    /// The tuple is dead, and the items go on being values.
-    #[inline(always)]
-    pub(crate) unsafe fn as_fields(&self) -> &[Field] {
-        unsafe { slice::from_raw_parts(self.data().cast(), self.len) }
     }
 
     #[inline(always)]

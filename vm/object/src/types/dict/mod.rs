@@ -10,9 +10,13 @@ use table::Table;
 use super::Str;
 use crate::class::{ShapeId, Traits};
 use crate::heap::{Header, Object, Trace, Visitor, core_object};
+use crate::native::Lent;
 use crate::protocol::{quick_equal, quick_hash};
 use crate::watch::Watcher;
 use crate::{AsName, Field, Handle, Name, PyResult, Ref, Value, Vm, Word};
+
+/// A table of fewer entries grows without asking whether there is memory for that.
+const SURELY_SMALL: usize = 1 << 10;
 
 /// Invariant: no borrow of the table lasts while Python code runs.
 #[repr(C)]
@@ -92,11 +96,22 @@ impl Dict {
     /// The position of `key`, unless finding it may run Python code.
     #[inline(always)]
     fn quick_find(&self, key: &Value, hash: i64) -> Option<Option<usize>> {
-        let mut is_certain = true;
+        // Nearly always, the first key with the same hash is the same object.
+        let Some(position) = self.table().find(hash, |_| true) else { return Some(None) };
+        if self.table().entries[position].key.word() == key.word() {
+            return Some(Some(position));
+        }
+        self.find_equal(key.word(), hash)
+    }
+
+    #[inline(never)]
+    fn find_equal(&self, key: Word, hash: i64) -> Option<Option<usize>> {
+        // SAFETY: the caller holds the key, and passes the word so that it can stay in a register.
+        let (key, mut is_certain) = (unsafe { Lent::new(key) }, true);
         let found = self.table().find(hash, |entry| {
             entry.key.word() == key.word() || {
                 // SAFETY: the entry is live, and nothing changes it during the comparison.
-                let equal = quick_equal(unsafe { entry.key.peek() }, key);
+                let equal = quick_equal(unsafe { entry.key.peek() }, &key);
                 is_certain = equal.is_some();
                 equal.unwrap_or(true)
             }
@@ -138,6 +153,38 @@ impl Dict {
     pub fn quick_cell(&self, key: &Value) -> Option<Option<*const Field>> {
         let position = self.quick_find(key, quick_hash(key)?)?;
         Some(position.map(|position| ptr::from_ref(&self.table().entries[position].value)))
+    }
+
+    /// As [`Dict::get`], under the conditions of [`Dict::quick_cell`].
+    #[inline(always)]
+    pub fn quick_get(&self, key: &Value) -> Option<Option<Value>> {
+        // SAFETY: the cell is in the table.
+        Some(self.quick_cell(key)?.and_then(|cell| unsafe { &*cell }.get()))
+    }
+
+    /// As [`Dict::set`], and says whether it could be done without failing or running Python code.
+    #[inline(always)]
+    pub fn quick_set(&self, key: &Value, value: &Value) -> bool {
+        let Some(hash) = quick_hash(key) else { return false };
+        match self.quick_find(key, hash) {
+            Some(Some(position)) => self.table().entries[position].value.set(value.clone()),
+            Some(None) if !self.table().is_full() || self.end() < SURELY_SMALL => {
+                self.insert_into_small(key.clone(), hash, value.clone())
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn insert_into_small(&self, key: Value, hash: i64, value: Value) {
+        self.change_keys(|table| {
+            if table.is_full() && !table.compact() {
+                table.entries.reserve(1);
+                self.header.vm().note_growth(table.size());
+            }
+            table.push(hash, key, value);
+        });
     }
 
     #[inline]
@@ -225,12 +272,8 @@ impl Dict {
         if let Some(position) = self.find_name(&name) {
             return self.table().entries[position].value.replace(Some(value));
         }
-        self.change_keys(|table| {
-            if table.is_full() {
-                table.compact();
-            }
-            table.push(name.hash(), name.into(), value);
-        });
+        let hash = name.hash();
+        self.insert_into_small(name.into(), hash, value);
         None
     }
 

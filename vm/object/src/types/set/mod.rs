@@ -149,6 +149,18 @@ impl Set {
         }
     }
 
+    /// As [`Set::add`], if that can neither fail nor run Python code.
+    #[inline]
+    pub fn quick_add(&self, key: &Value) -> Option<bool> {
+        let hash = crate::protocol::quick_hash(key)?;
+        match self.search(key, hash, &[]) {
+            Search::Found(_) => return Some(false),
+            Search::Absent(position) => self.change(|it| it.insert(position, hash, key.clone())),
+            Search::MustCompare(_) => return None,
+        }
+        Some(true)
+    }
+
     /// Returns whether the key was new.
     #[inline]
     pub fn add(&self, vm: &Vm, key: &Value) -> PyResult<bool> {
@@ -224,7 +236,7 @@ impl Set {
         let source = other.table();
         self.change(|table| {
             if table.mask() == source.mask() && source.filled == source.len {
-                table.slots = source.slots.clone();
+                (table.slots, table.summary) = (source.slots.clone(), source.summary);
             } else {
                 table.slots = vec![Slot::default(); table.mask() + 1].into();
                 source.occupied().for_each(|it| table.place_absent(it.clone()));
@@ -237,8 +249,18 @@ impl Set {
     /// Whether every key of `other` is here, unless telling may run Python code.
     #[inline]
     pub fn quick_includes(&self, other: &Set) -> Option<bool> {
-        // The first few keys usually settle it, so there is no gain in a cursor.
-        for slot in other.table().slots.iter().filter(|slot| !slot.key.is_empty()) {
+        let (ours, theirs) = (self.table(), other.table());
+        if theirs.len > ours.len
+            || theirs.filled == theirs.len && theirs.summary & !ours.summary != 0
+        {
+            return Some(false);
+        }
+        self.has_each_key_of(other)
+    }
+
+    #[inline(never)]
+    fn has_each_key_of(&self, other: &Set) -> Option<bool> {
+        for slot in other.table().occupied() {
             if !self.table().has_key_of(slot)? {
                 return Some(false);
             }

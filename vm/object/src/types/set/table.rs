@@ -24,6 +24,12 @@ impl Slot {
     }
 }
 
+/// One table cannot include another that has a bit which it lacks.
+#[inline(always)]
+pub(super) fn summary_bit(hash: i64) -> u64 {
+    1 << (hash & 63)
+}
+
 /// Walks the slots that hold keys. Whether one does is a branch that no processor predicts, so
 /// they are sorted out 64 at a time without branching.
 #[derive(Clone, Copy, Default)]
@@ -60,6 +66,8 @@ pub(super) struct Table {
     pub(super) len: usize,
     /// Slots that are in use or once were.
     pub(super) filled: usize,
+    /// The [`summary_bit`] of every key that is or was in those slots.
+    pub(super) summary: u64,
 }
 
 impl Table {
@@ -97,7 +105,7 @@ impl Table {
     /// Whether the key of another table's slot is here, unless telling may run Python code.
     #[inline(always)]
     pub(super) fn has_key_of(&self, wanted: &Slot) -> Option<bool> {
-        if self.slots.is_empty() {
+        if self.summary & summary_bit(wanted.hash) == 0 {
             return Some(false);
         }
         self.probe(wanted.hash, |_, slot| {
@@ -120,6 +128,7 @@ impl Table {
         let mut old =
             mem::replace(&mut self.slots, (0..size).map(|_| Slot::default()).collect()).into_vec();
         let mut cursor = SetCursor::default();
+        self.summary = 0;
         while let Some(position) = cursor.next(&old) {
             self.place_absent(mem::take(&mut old[position]));
         }
@@ -132,6 +141,7 @@ impl Table {
     #[inline(always)]
     pub(super) fn place_absent(&mut self, slot: Slot) {
         let position = self.probe(slot.hash, |position, it| it.key.is_empty().then_some(position));
+        self.summary |= summary_bit(slot.hash);
         mem::forget(mem::replace(&mut self.slots[position], slot));
     }
 
@@ -141,6 +151,7 @@ impl Table {
         if self.slots.is_empty() {
             self.resize(0);
         }
+        self.summary |= summary_bit(hash);
         let slot = &mut self.slots[position];
         self.filled += usize::from(slot.hash != REMOVED);
         mem::forget(mem::replace(slot, Slot { hash, key: Field::new(key) }));
