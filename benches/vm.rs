@@ -2,6 +2,7 @@
 //! With `--profile-time SECONDS`, writes a flame graph of each instead.
 
 use std::fs::{self, File};
+use std::io::BufWriter;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
@@ -9,7 +10,8 @@ use std::time::Duration;
 use criterion::profiler::Profiler;
 use criterion::{Criterion, criterion_group, criterion_main};
 use taipan_host::Host;
-use taipan_perf::NativeProfile;
+use taipan_perf::native::NativeProfile;
+use taipan_perf::report::write_flame_graph;
 use taipan_runtime::{Config, Mode, Runtime};
 
 #[global_allocator]
@@ -74,10 +76,11 @@ impl Profiler for FlameGraphs {
         self.0 = Some(NativeProfile::start().unwrap());
     }
 
-    fn stop_profiling(&mut self, _: &str, folder: &Path) {
+    fn stop_profiling(&mut self, name: &str, folder: &Path) {
         fs::create_dir_all(folder).unwrap();
-        let out = File::create(folder.join("flamegraph.svg")).unwrap();
-        self.0.take().expect("profiling has started").write_flame_graph(out).unwrap();
+        let stacks = self.0.take().expect("profiling has started").finish().unwrap();
+        let mut out = BufWriter::new(File::create(folder.join("flamegraph.svg")).unwrap());
+        write_flame_graph(&stacks, name, &mut out).unwrap();
     }
 }
 

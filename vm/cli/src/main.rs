@@ -1,10 +1,12 @@
 //! The `taipan` command.
 
+mod bench;
 mod editor;
 mod launch;
 mod options;
+mod output;
+mod profile;
 
-use std::io::{self, Write};
 use std::process;
 
 use options::Task;
@@ -24,7 +26,7 @@ fn main() {
         Ok(Exit::Status(status)) => status,
         Ok(Exit::Interrupted) => die_of_interrupt(),
         Err(message) => {
-            _ = writeln!(io::stderr(), "taipan: {message}");
+            output::complain(&message);
             USAGE_ERROR
         }
     })
@@ -34,10 +36,10 @@ fn perform(task: Task, config: Config) -> Result<Exit, String> {
     match task {
         Task::Run(source) => launch::run(&source, config, &mut ()),
         Task::Disassemble(path) => launch::disassemble(&path, config),
-        Task::Print(text) => {
-            writeln!(io::stdout(), "{text}").map_err(|error| error.to_string())?;
-            Ok(Exit::Status(0))
-        }
+        Task::Profile(source, options) => profile::run(&source, &options, config),
+        Task::CompareProfiles(paths) => profile::diff(&paths),
+        Task::Bench(options) => bench::run(&options),
+        Task::Print(text) => output::print(&(text + "\n")).map(|()| Exit::Status(0)),
     }
 }
 

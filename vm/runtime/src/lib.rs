@@ -26,6 +26,7 @@ pub use config::{Config, HashCheck, VERSION};
 pub use program::{Exit, Observer, Program};
 pub use prompt::{Complete, Completions, LineEditor, Typed};
 pub use taipan_compiler::Mode;
+pub use taipan_object::Vm;
 
 static HOOKS: Hooks = Hooks {
     builtin_classes: &[

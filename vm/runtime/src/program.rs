@@ -41,6 +41,8 @@ const UNDECODABLE: &[u8] = b"Unable to decode the command from the command line:
 
 /// Told where the program's own work begins and ends.
 pub trait Observer {
+    /// No Python code has run yet.
+    fn attach(&mut self, _: &Vm) {}
     /// Start-up is over, and a script is compiled.
     fn begin(&mut self, _: &Vm) {}
     /// The program and its threads have ended, in whatever way. Its modules are still whole.
@@ -53,6 +55,7 @@ impl Runtime {
     /// Runs the program, reports how it failed if it did, and finalizes the VM.
     pub fn run(&self, program: &Program<'_>, observer: &mut dyn Observer) -> Exit {
         let vm = self.vm();
+        observer.attach(vm);
         if let Err(raised) = start(vm) {
             return self.finish(Err(raised));
         }

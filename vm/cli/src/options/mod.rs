@@ -12,6 +12,8 @@ use lexopt::prelude::*;
 use lexopt::{Arg, Error, Parser};
 use taipan_runtime::{Config, HashCheck, VERSION};
 
+use crate::{bench, profile};
+
 pub enum Source {
     Script { path: PathBuf, skips_first_line: bool },
     Command(Vec<u8>),
@@ -22,6 +24,9 @@ pub enum Source {
 pub enum Task {
     Run(Source),
     Disassemble(PathBuf),
+    Profile(Source, profile::Options),
+    CompareProfiles([PathBuf; 2]),
+    Bench(bench::Options),
     Print(String),
 }
 
@@ -40,8 +45,35 @@ pub fn parse() -> Result<(Task, Config), Error> {
 fn read_task(parser: &mut Parser, config: &mut Config) -> Result<Task, Error> {
     let (mut skips_first_line, mut version_detail) = (false, 0);
     let print = |parts: &[&str]| Ok(Task::Print(parts.join("\n\n")));
+    // Present once the word `profile` has come.
+    let mut profiling: Option<profile::Options> = None;
     let (source, name) = loop {
-        match parser.next()? {
+        let argument = parser.next()?;
+        match (&argument, &mut profiling) {
+            (Some(Short('h') | Long("help")), Some(_)) => return print(&[profile::HELP]),
+            (Some(Long("diff")), Some(_)) => {
+                let paths: Vec<_> = parser.raw_args()?.map(PathBuf::from).collect();
+                let paths = paths.try_into().or(Err("--diff needs two JSON profiles"))?;
+                return Ok(Task::CompareProfiles(paths));
+            }
+            (Some(Long(name)), Some(options)) if *name != "check-hash-based-pycs" => {
+                let name = (*name).to_owned();
+                options.read(&name, parser)?;
+                continue;
+            }
+            (None, Some(_)) => return Err("profile needs a program to run".into()),
+            (Some(Value(word)), None) if word == "profile" => {
+                profiling = Some(profile::Options::default());
+                continue;
+            }
+            (Some(Value(word)), None) if word == "bench" => return bench::read_task(parser),
+            (Some(Value(word)), None) if word == "dis" => {
+                let path = parser.value().map_err(|_| "dis needs the path of a script")?;
+                return Ok(Task::Disassemble(path.into()));
+            }
+            _ => {}
+        }
+        match argument {
             Some(Short('h' | '?') | Long("help")) => return print(&[help::OPTIONS]),
             Some(Long("help-env")) => return print(&[help::VARIABLES]),
             Some(Long("help-xoptions")) => return print(&[help::EXTRA_OPTIONS]),
@@ -55,10 +87,6 @@ fn read_task(parser: &mut Parser, config: &mut Config) -> Result<Task, Error> {
             Some(Long("check-hash-based-pycs")) => config.hash_check = hash_check(parser.value()?)?,
             Some(Short('c')) => break (Source::Command(parser.value()?.into_vec()), "-c".into()),
             Some(Short('m')) => break (Source::Module(parser.value()?.into_vec()), "-m".into()),
-            Some(Value(word)) if word == "dis" => {
-                let path = parser.value().map_err(|_| "dis needs the path of a script")?;
-                return Ok(Task::Disassemble(path.into()));
-            }
             Some(Value(word)) if word == "-" => break (Source::StandardInput, word),
             Some(Value(name)) => {
                 break (Source::Script { path: name.clone().into(), skips_first_line }, name);
@@ -72,7 +100,10 @@ fn read_task(parser: &mut Parser, config: &mut Config) -> Result<Task, Error> {
     }
     config.arguments =
         [name].into_iter().chain(parser.raw_args()?).map(OsString::into_vec).collect();
-    Ok(Task::Run(source))
+    Ok(match profiling {
+        Some(options) => Task::Profile(source, options),
+        None => Task::Run(source),
+    })
 }
 
 fn set_flag(config: &mut Config, flag: Arg<'_>) -> Result<(), Error> {

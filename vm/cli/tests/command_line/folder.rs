@@ -1,13 +1,18 @@
 //! A temporary folder to run `taipan` in, with an empty environment.
 
 use std::fs;
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
+use taipan_host::Host;
+use taipan_host::sys::SIGINT;
 use tempfile::TempDir;
 
 pub const TAIPAN: &str = env!("CARGO_BIN_EXE_taipan");
+
+/// Starts Taipan with SIGINT heeded, which it is not if a shell put the tests in the background.
+pub const INTERRUPTIBLE: [&str; 3] = ["/usr/bin/env", "--default-signal=INT", TAIPAN];
 
 pub struct Folder(TempDir);
 
@@ -38,6 +43,10 @@ impl Folder {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
+    pub fn json(&self, name: &str) -> serde_json::Value {
+        serde_json::from_str(&self.read(name)).unwrap()
+    }
+
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(TAIPAN);
         command.args(arguments).current_dir(&self.0).env_clear();
@@ -54,6 +63,16 @@ impl Folder {
         let [output, errors] = [done.stdout, done.stderr]
             .map(|it| String::from_utf8(it).unwrap().replace(&own_path, ""));
         Outcome { status: done.status.code(), output, errors }
+    }
+
+    /// Sends what Ctrl-C sends, once the program has printed a line.
+    pub fn interrupt(&self, arguments: &[&str]) -> Output {
+        let mut command = Command::new(INTERRUPTIBLE[0]);
+        command.args(&INTERRUPTIBLE[1..]).args(arguments).current_dir(&self.0).env_clear();
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+        Host::open().processes().unwrap().send_signal(child.id() as i32, SIGINT).unwrap();
+        child.wait_with_output().unwrap()
     }
 
     pub fn run(&self, arguments: &[&str]) -> Outcome {

@@ -1,18 +1,18 @@
 //! Uses `taipan` as a shell would. What is expected is what CPython 3.14 does.
 
+mod bench;
 mod caches;
 mod compiler;
 mod folder;
 mod options;
 mod packages;
+mod profile;
 mod terminal;
 
 use std::fs;
-use std::io::{BufRead, BufReader};
 use std::os::unix::process::ExitStatusExt;
 
 use folder::Folder;
-use taipan_host::Host;
 use taipan_host::sys::SIGINT;
 
 const SHOW: &str = "import sys\nprint(__name__, sys.argv)";
@@ -156,11 +156,7 @@ fn output_that_cannot_be_written_is_an_error() {
 
 #[test]
 fn ctrl_c_stops_a_loop_and_the_process_dies_of_it() {
-    let folder = Folder::with(&[]);
-    let mut child = folder.command(&["-uc", "print('ready')\nwhile True: pass"]).spawn().unwrap();
-    BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
-    Host::open().processes().unwrap().send_signal(child.id() as i32, SIGINT).unwrap();
-    let done = child.wait_with_output().unwrap();
+    let done = Folder::with(&[]).interrupt(&["-uc", "print('ready')\nwhile True: pass"]);
     assert_eq!(done.status.signal(), Some(SIGINT));
     assert!(done.stderr.ends_with(b"KeyboardInterrupt\n"));
 }

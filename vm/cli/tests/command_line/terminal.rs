@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use nix::pty::{Winsize, openpty};
 
-use crate::folder::{Folder, TAIPAN};
+use crate::folder::{Folder, INTERRUPTIBLE};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 const UP: &str = "\x1b[A";
@@ -33,7 +33,7 @@ impl Terminal {
         let side = || pair.slave.try_clone().unwrap();
         // Only a controlling terminal turns Ctrl-C into a signal.
         let mut command = Command::new("setsid");
-        command.args(["--ctty", TAIPAN]).args(arguments).current_dir(folder.path(""));
+        command.arg("--ctty").args(INTERRUPTIBLE).args(arguments).current_dir(folder.path(""));
         command.env_clear().env("HOME", folder.path("")).env("TERM", "xterm").env("NO_COLOR", "1");
         let child = command.stdin(side()).stdout(side()).stderr(side()).spawn().unwrap();
         let keys = File::from(pair.master);

@@ -1,0 +1,14 @@
+//! `taipan bench`: times scripts on Taipan and on its peers, in turn.
+
+mod chart;
+mod interpreter;
+mod measure;
+mod results;
+mod statistics;
+mod table;
+
+pub use chart::write_chart;
+pub use interpreter::Interpreter;
+pub use measure::{Plan, measure};
+pub use results::Results;
+pub use table::table;
