@@ -1,0 +1,224 @@
+#!/usr/bin/env python3
+"""Times Taipan beside other interpreters on pyperformance, and rewrites docs/performance.md.
+
+Installs the programs from PyPI under target/, and builds Taipan unless --taipan names one.
+If a program fails, or interpreters disagree on its result, its set is not rewritten: exits 1.
+"""
+
+import argparse
+import ast
+import json
+import os
+import platform
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any, NamedTuple
+
+ROOT = Path(__file__).resolve().parent.parent
+TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve()
+WORK = TARGET / "pyperformance"
+TIME_LIMIT = 600
+
+PACKAGES = """
+    pyperformance==1.14.0 asgiref==3.9.1 django==5.2.7 html5lib==1.1 mako==1.1.4 markupsafe==3.0.3
+    mpmath==1.3.0 pyaes==1.6.1 pyyaml==6.0.3 six==1.16.0 sqlglot==4.6.0 sqlparse==0.5.3
+    sympy==1.12.1 tomli==2.0.1 webencodings==0.5.1
+"""
+
+# A program's options follow its name, after commas.
+SETS = {
+    "core": """
+        barnes_hut chaos coroutines deltablue fannkuch float generators go hexiom meteor_contest
+        nbody nqueens raytrace richards richards_super scimark spectral_norm
+    """,
+    "library": """
+        argparse,benchmark=subparsers async_generators async_tree,benchmark=none comprehensions
+        deepcopy gc_collect json_dumps json_loads logging mdp pickle,benchmark=unpickle,pure_python=
+        pidigits pprint pyflate regex_compile regex_v8 typing_runtime_protocols
+    """,
+    "apps": """
+        crypto_pyaes django_template html5lib mako sqlglot_v2,benchmark=parse sympy tomli_loads yaml
+    """,
+}
+
+Json = dict[str, Any]
+
+
+class Failure(Exception):
+    """A program has no figures."""
+
+
+class Run(NamedTuple):
+    seconds: float
+    peak_bytes: int
+    results: list[object]
+
+
+def install() -> Path:
+    """Leave out compiled extensions, so that every interpreter runs the same code."""
+    site, receipt = WORK / "packages", WORK / "packages" / "installed.txt"
+    if not receipt.exists() or receipt.read_text() != PACKAGES:
+        shutil.rmtree(site, ignore_errors=True)
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
+        subprocess.run([*pip, "--target", str(site), *PACKAGES.split()], check=True)
+        for extension in list(site.rglob("*.so")):
+            extension.unlink()
+        receipt.write_text(PACKAGES)
+    return site
+
+
+def build() -> str:
+    subprocess.run(["cargo", "build", "--release", "--bin", "taipan"], cwd=ROOT, check=True)
+    return str(TARGET / "release" / "taipan")
+
+
+def identify(taipan: str, peers: list[str]) -> list[Json]:
+    """Have `taipan bench` find the interpreters and name them."""
+    empty, found = WORK / "empty.py", WORK / "interpreters.json"
+    empty.touch()
+    command = [taipan, "bench", "--runs=2", f"--json={found}", str(empty)]
+    answer = subprocess.run(command + [f"--against={peer}" for peer in peers], capture_output=True)
+    if answer.returncode != 0:
+        sys.exit(answer.stderr.decode(errors="replace"))
+    return list(json.loads(found.read_text())["interpreters"])
+
+
+def run_once(interpreter: Json, program: str, site: Path) -> Run:
+    name, *options = program.split(",")
+    script = site / "pyperformance/data-files/benchmarks" / f"bm_{name}" / "run_benchmark.py"
+    with tempfile.NamedTemporaryFile("r") as measurements:
+        variables = os.environ | {
+            "MEASUREMENTS": measurements.name,
+            "PYTHONPATH": os.pathsep.join([str(ROOT / "scripts" / "stand_in"), str(site)]),
+            "PYTHONPYCACHEPREFIX": str(WORK / "caches"),
+            "PYTHONDONTWRITEBYTECODE": "",
+        }
+        command = [*interpreter["command"], str(script), *options]
+        try:
+            child = subprocess.run(command, env=variables, capture_output=True, timeout=TIME_LIMIT)
+        except subprocess.TimeoutExpired:
+            raise Failure(f"{interpreter['name']} took over {TIME_LIMIT} s") from None
+        parts = [ast.literal_eval(line) for line in measurements]
+    if child.returncode != 0 or not parts:
+        complaint = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise Failure(f"{interpreter['name']} exits with {child.returncode}: {complaint}")
+    _, seconds, peaks, results = zip(*parts, strict=True)
+    return Run(geometric_mean(seconds), max(peaks), list(results))
+
+
+def measure(interpreters: list[Json], program: str, site: Path, rounds: int) -> list[Json]:
+    runs: list[list[Run]] = [[] for _ in interpreters]
+    for round_number in range(rounds):
+        for turn in range(len(interpreters)):
+            index = (turn + round_number) % len(interpreters)
+            run = run_once(interpreters[index], program, site)
+            runs[index].append(run)
+            if run.results != runs[0][0].results:
+                name = interpreters[index]["name"]
+                raise Failure(f"{name} gives {run.results}, and Taipan {runs[0][0].results}")
+    # The least peak leaves out the first round, which may have had to compile the packages.
+    return [
+        {"seconds": [run.seconds for run in own], "peak_bytes": min(run.peak_bytes for run in own)}
+        for own in runs
+    ]
+
+
+def measure_set(interpreters: list[Json], programs: list[str], site: Path, rounds: int) -> Json:
+    scripts: list[Json] = []
+    for number, program in enumerate(programs, 1):
+        name = program.partition(",")[0]
+        print(f"[{number}/{len(programs)}] {name}", file=sys.stderr, flush=True)
+        try:
+            scripts.append({"name": name, "runs": measure(interpreters, program, site, rounds)})
+        except Failure as failure:
+            scripts.append({"name": name, "runs": [], "fault": str(failure)})
+    return {"version": 1, "interpreters": interpreters, "scripts": scripts}
+
+
+def machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    processor = model[1] if model else "an unnamed processor"
+    return f"{os.cpu_count()} cores of {processor}, {platform.system()} on {platform.machine()}"
+
+
+def markdown(name: str, results: Json, rounds: int) -> str:
+    def row(label: str, comparisons: list[Json], style: str = "") -> str:
+        cells = [f"{style}{label}{style}"]
+        for it in comparisons:
+            interval = f"({it['low']:.2f} to {it['high']:.2f})"
+            cells += [f"{style}{it['speedup']:.2f}x{style} {interval}", f"{it['memory']:.2f}x"]
+        return f"| {' | '.join(cells)} |"
+
+    peers = [peer["name"] for peer in results["interpreters"][1:]]
+    scripts = sorted(results["scripts"], key=lambda script: -script["comparisons"][0]["speedup"])
+    lines = [
+        f"![Taipan's speed on each program of the {name} set](speed-{name}.svg)",
+        "",
+        "| Program |" + "".join(f" Speed against {peer} | Memory |" for peer in peers),
+        "| --- |" + " --- | --- |" * len(peers),
+        *(row(script["name"], script["comparisons"]) for script in scripts),
+        row("Geometric mean", results["means"], style="**"),
+        "",
+        f"From {rounds} rounds on {machine()}.",
+    ]
+    return "\n".join(lines)
+
+
+def publish(name: str, docs: Path, rounds: int) -> None:
+    page, opening, closing = docs / "performance.md", f"<!-- {name} -->\n", f"<!-- /{name} -->"
+    before, rest = page.read_text(encoding="utf-8").split(opening)
+    table = markdown(name, json.loads((WORK / f"{name}.json").read_text()), rounds)
+    page.write_text(f"{before}{opening}{table}\n{rest[rest.index(closing) :]}", encoding="utf-8")
+    shutil.copy(WORK / f"{name}.svg", docs / f"speed-{name}.svg")
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--against", action="append", default=[], help="a peer; default: the newest python3")
+    add("--taipan", help="an executable; default: a release build of this checkout")
+    add("--set", action="append", choices=SETS, help="default: every set")
+    add("--only", help="programs, with commas between; writes no docs unless --docs is given")
+    add("--rounds", type=int, default=5, help="processes for each interpreter; default: 5")
+    add("--docs", type=Path, help="the folder with performance.md; default: docs")
+    options = parser.parse_args()
+    known = {
+        program.partition(",")[0] for programs in SETS.values() for program in programs.split()
+    }
+    if options.only and (unknown := set(options.only.split(",")) - known):
+        parser.error(f"no such program: {shlex.join(sorted(unknown))}")
+    if options.rounds < 2:
+        parser.error("an interval needs 2 rounds or more")
+    return options
+
+
+def main() -> int:
+    options = parse_options()
+    docs = options.docs or (None if options.only else ROOT / "docs")
+    taipan, site = options.taipan or build(), install()
+    interpreters = identify(taipan, options.against)
+    has_failed = False
+    for name in options.set or SETS:
+        programs = SETS[name].split()
+        if options.only:
+            programs = [it for it in programs if it.partition(",")[0] in options.only.split(",")]
+        if not programs:
+            continue
+        saved, chart = WORK / f"{name}.json", WORK / f"{name}.svg"
+        saved.write_text(json.dumps(measure_set(interpreters, programs, site, options.rounds)))
+        report = [taipan, "bench", f"--from={saved}", f"--json={saved}", f"--chart={chart}"]
+        if subprocess.run(report).returncode != 0:
+            has_failed = True
+        elif docs:
+            publish(name, docs, options.rounds)
+    return int(has_failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
