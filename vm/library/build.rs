@@ -42,6 +42,9 @@ const PATCHES: &[(&str, &str, &str)] = &[
         "raise ModuleNotFoundError(f'{_ERR_MSG_PREFIX}{name!r}', name=name)",
         "_imp._raise_missing(name, path)",
     ),
+    // Only the commands that look into another process need the module that Taipan lacks.
+    ("asyncio/__main__.py", "import asyncio.tools\n", "\n"),
+    ("asyncio/__main__.py", "asyncio.tools.", "__import__('asyncio.tools').tools."),
     // A damaged cache is compiled again.
     (
         "importlib/_bootstrap_external.py",

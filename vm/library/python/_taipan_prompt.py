@@ -31,19 +31,19 @@ class Session:
         if parts is not None:
             self.entries += 1
             for code in parts:
-                linecache._register_code(code, source, filename)
+                linecache._register_code(code, source + "\n", filename)
         return parts
 
     def compile_parts(self, source: str, filename: str, is_last: bool) -> list[CodeType] | None:
         try:
             code = self.compile_command(source, filename, "single")
-            if code is None and is_last:
-                code = self.compile_whole(source + "\n", filename, "single")
-            return None if code is None else [code]
+            if code is not None or not is_last:
+                return code and [code]
         except SyntaxError:
-            if not self.takes_pastes or "\n" not in source:
-                raise
-        return self.compile_statements(source, filename, is_last)
+            if self.takes_pastes and "\n" in source:
+                return self.compile_statements(source, filename, is_last)
+        # Without its newline, a block on one line would be blamed for ending too soon.
+        return [self.compile_whole(source + "\n", filename, "single")]
 
     def compile_statements(
         self, source: str, filename: str, is_last: bool

@@ -56,6 +56,8 @@ pub struct Config {
     pub verbose: u8,
     /// Only `sys.flags` shows it, as in a release build of CPython.
     pub parser_debug: bool,
+    /// Overrides `hash_seed`.
+    pub always_random_hashes: bool,
     pub context_aware_warnings: bool,
     pub dev_mode: bool,
     pub dont_write_bytecode: bool,

@@ -59,7 +59,8 @@ pub struct Runtime {
 }
 
 impl Runtime {
-    pub fn new(config: Config, host: Host) -> Result<Runtime, taipan_host::Error> {
+    pub fn new(mut config: Config, host: Host) -> Result<Runtime, taipan_host::Error> {
+        config.hash_seed.take_if(|_| config.always_random_hashes);
         let mut seed = config.hash_seed.unwrap_or_default().to_le_bytes();
         if config.hash_seed.is_none() {
             host.fill_random(&mut seed)?;

@@ -178,6 +178,9 @@ impl Prompt<'_> {
         report::write_error(vm, prompt);
         let typed = match vm.call_method(&self.input, "readline", &[]) {
             Ok(line) if vm.is_true(&line)? => {
+                if !vm.str(&line)?.as_bytes().ends_with(b"\n") {
+                    report::write_error(vm, "\n");
+                }
                 return Ok(Typed::Text(vm.call_method(&line, "rstrip", &[vm.value("\r\n")?])?));
             }
             Ok(_) => Typed::End,

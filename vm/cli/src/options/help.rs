@@ -23,6 +23,7 @@ Options (and corresponding environment variables):
   -O, -OO     drop assertions, and then docstrings too (PYTHONOPTIMIZE)
   -P          keep the program's own folder off sys.path (PYTHONSAFEPATH)
   -q          show no banner at the prompt
+  -R          seed string hashes at random, whatever PYTHONHASHSEED says
   -S          do not import site
   -s          keep the user's site-packages off sys.path (PYTHONNOUSERSITE)
   -u          do not buffer standard output (PYTHONUNBUFFERED)

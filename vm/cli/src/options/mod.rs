@@ -118,12 +118,13 @@ fn set_flag(config: &mut Config, flag: Arg<'_>) -> Result<(), Error> {
         Short('O') => raise(&mut config.optimize),
         Short('P') => config.safe_path = true,
         Short('q') => config.quiet = true,
+        Short('R') => config.always_random_hashes = true,
         Short('S') => config.no_site = true,
         Short('s') => config.no_user_site = true,
         Short('u') => config.unbuffered = true,
         Short('v') => raise(&mut config.verbose),
-        // Older versions of Python needed these for what is now the default.
-        Short('R' | 't') => {}
+        // Python 2 needed this for what is now the default.
+        Short('t') => {}
         Short(letter) => return Err(format!("Unknown option: -{letter}").into()),
         Long(name) => return Err(format!("Unknown option: --{name}").into()),
         other => return Err(other.unexpected()),

@@ -155,24 +155,23 @@ fn read_extra_options(settings: &Settings, config: &mut Config) -> Result<(), St
             _ => level.refuse("values other than 1 and 2 are reserved for future use")?,
         };
     }
-    let (chosen_by, locale) = locale();
+    let locale = locale();
     let is_utf8 = locale.to_lowercase().replace('-', "").contains("utf8");
     config.no_utf8_mode = is_utf8;
     if let Some(mode) = settings.get("utf8", "PYTHONUTF8") {
         config.no_utf8_mode = !mode.switch()?;
-        // CPython treats the C locale as UTF-8 too, unless `LC_ALL` insists on it.
-        let is_coerced = chosen_by != "LC_ALL" && matches!(&*locale, "C" | "POSIX");
-        if config.no_utf8_mode && !is_utf8 && !is_coerced {
+        // The C locale is always taken as UTF-8, as CPython takes it by default.
+        if config.no_utf8_mode && !is_utf8 && !matches!(&*locale, "C" | "POSIX") {
             mode.refuse("Taipan has only UTF-8, which is not this locale's encoding")?;
         }
     }
     Ok(())
 }
 
-/// The variable that chooses the locale for text, and its value.
-fn locale() -> (&'static str, String) {
-    let variable = |name| Some((name, env::var(name).ok().filter(|value| !value.is_empty())?));
-    ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(variable).unwrap_or(("", "C".into()))
+/// The name of the locale for text.
+fn locale() -> String {
+    let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
+    ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(variable).unwrap_or("C".into())
 }
 
 fn refuse_unsupported(settings: &Settings) -> Result<(), String> {

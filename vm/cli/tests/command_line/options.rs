@@ -69,6 +69,7 @@ fn extra_options_take_effect() {
     assert_eq!(show(&[], &["-Xfaulthandler"], handler), "True");
     assert_eq!(show(&[], &[], handler), "False");
     assert_eq!(show(&[], &["-Xutf8=0", "-Xfrozen_modules=off"], "sys.flags.utf8_mode"), "0");
+    assert_eq!(show(&[("PYTHONHASHSEED", "0")], &["-R"], "sys.flags.hash_randomization"), "1");
     assert_eq!(show(&[], &["-Xa", "-Xb=c=d"], "sys._xoptions"), "{'a': True, 'b': 'c=d'}");
     let outcome = Folder::with(&[("f", "")]).run(&["-Xwarn_default_encoding", "-c", "open('f')"]);
     assert_has(&outcome.errors, "EncodingWarning: 'encoding' argument not specified");
@@ -126,4 +127,22 @@ fn a_piped_prompt_runs_the_start_up_file_and_shows_source_in_tracebacks() {
     let expected = "$ Traceback (most recent call last):\n  File \"<stdin>\", line 1, in <module>\n    \
         1 / zero\n    ~~^~~~~~\nZeroDivisionError: division by zero\n$ ";
     assert_eq!((outcome.status, &*outcome.errors), (Some(4), expected));
+}
+
+#[test]
+fn the_prompt_names_the_real_fault_and_escapes_only_what_it_must() {
+    let folder = Folder::with(&[]);
+    let mut command = folder.command(&["-qi"]);
+    command.env("PYTHONIOENCODING", "utf-8");
+    let typed = "def f(x, x): ...\ntype('A', (), {'__repr__': lambda _: 'é\\udc80'})()\n";
+    let outcome = folder.finish(&mut command, typed);
+    assert_has(&outcome.errors, "duplicate argument 'x'");
+    assert_eq!(outcome.output, "é\\udc80\n");
+}
+
+#[test]
+fn the_asyncio_prompt_awaits() {
+    let folder = Folder::with(&[]);
+    let typed = "await asyncio.sleep(0, 6 * 7)\n";
+    assert_has(&folder.finish(&mut folder.command(&["-m", "asyncio"]), typed).output, "42\n");
 }

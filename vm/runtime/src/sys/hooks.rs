@@ -41,7 +41,10 @@ mod functions {
         let (stream, text) = (sys::required(vm, "stdout")?, vm.repr(value)?);
         let write = |text: Value| vm.call_method(&stream, "write", &[text]);
         if vm.suppress(Builtin::UnicodeEncodeError, write(text.to_value()))?.is_none() {
-            write(vm.ascii(value)?.into())?;
+            let encoding = vm.get_attr(&stream, "encoding")?;
+            let how = [encoding.clone(), vm.value("backslashreplace")?];
+            let escaped = vm.call_method(text.as_value(), "encode", &how)?;
+            write(vm.call_method(&escaped, "decode", &[encoding])?)?;
         }
         write(vm.value("\n")?)?;
         vm.builtins()?.set_name("_", value.clone());
