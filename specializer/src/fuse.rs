@@ -2,7 +2,7 @@
 
 use taipan_bytecode::{BinaryOperator, Opcode};
 
-use crate::lower::{Form, Lowering};
+use crate::lower::Lowering;
 use crate::verify::Step;
 use crate::{Destination, Op, OpKind, Operand};
 
@@ -25,7 +25,7 @@ impl Lowering<'_> {
                 specs;
             return true;
         }
-        let Some(next) = self.ahead(0).filter(|_| self.form != Form::Plain) else { return false };
+        let Some(next) = self.ahead(0).filter(|_| self.fuses) else { return false };
         match (step.opcode, next.opcode) {
             // A branch takes the truth of any value. It keeps the offset of the part that can raise.
             (Opcode::ToBool, Opcode::PopJumpIfTrue | Opcode::PopJumpIfFalse) => {
@@ -73,7 +73,7 @@ impl Lowering<'_> {
             Some(Opcode::StoreSubscr) => 3,
             _ => 0,
         };
-        self.form != Form::Plain && depth <= taken
+        self.fuses && depth <= taken
     }
 }
 

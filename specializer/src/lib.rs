@@ -10,11 +10,13 @@ mod lower;
 mod op;
 mod probe;
 mod stack;
+mod technique;
 mod verify;
 mod warmth;
 
 pub use jump::{Jump, Role, plan_jump};
 pub use lower::{Form, lower};
 pub use op::{Catcher, Destination, Literal, Op, OpKind, Operand, Site, Stream};
+pub use technique::{Disabled, Technique};
 pub use verify::{Program, verify};
 pub use warmth::Warmth;

@@ -11,7 +11,10 @@ use taipan_bytecode::{BinaryOperator, Opcode};
 use crate::op::Regular;
 use crate::stack::{Operands, Stack};
 use crate::verify::Step;
-use crate::{Catcher, Destination, Literal, Op, OpKind, Operand, Program, Site, Stream, fuse};
+use crate::{
+    Catcher, Destination, Disabled, Literal, Op, OpKind, Operand, Program, Site, Stream, Technique,
+    fuse,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {
@@ -27,6 +30,8 @@ pub enum Form {
 
 pub(crate) struct Lowering<'a> {
     pub form: Form,
+    /// Whether one op may stand for several instructions.
+    pub fuses: bool,
     pub steps: &'a [Step],
     /// The step after the one being lowered.
     pub next: usize,
@@ -43,10 +48,12 @@ pub(crate) struct Lowering<'a> {
     pub stream: Stream,
 }
 
-pub fn lower(program: &Program, form: Form) -> Stream {
+pub fn lower(program: &Program, form: Form, disabled: Disabled) -> Stream {
+    let fuses = form != Form::Plain && disabled.allows(Technique::Fusion);
     let (steps, local_count) = (&program.steps[..], program.local_count);
     let mut lowering = Lowering {
         form,
+        fuses,
         steps,
         next: 0,
         offset: 0,
@@ -77,7 +84,7 @@ pub fn lower(program: &Program, form: Form) -> Stream {
         Some(Catcher { offsets, depth: entry.depth, pushes_offset: entry.push_lasti, op })
     });
     stream.catchers = catchers.collect();
-    if form != Form::Plain {
+    if fuses {
         fuse::join_tests_to_branches(&mut stream.ops);
     }
     stream
@@ -107,7 +114,7 @@ impl Lowering<'_> {
             }
             if !step.opcode.falls_through() {
                 self.stack.deferred.clear();
-            } else if self.form == Form::Plain || self.stack.is_crowded() {
+            } else if !self.fuses || self.stack.is_crowded() {
                 self.settle_all();
             }
         }
@@ -345,9 +352,7 @@ impl Lowering<'_> {
     }
 
     fn absorb_store(&mut self) -> Option<u32> {
-        let store = self
-            .ahead(0)
-            .filter(|step| step.opcode == Opcode::StoreFast && self.form != Form::Plain)?;
+        let store = self.ahead(0).filter(|step| step.opcode == Opcode::StoreFast && self.fuses)?;
         self.next += 1;
         self.settle_borrowers_of(store.arg);
         Some(store.arg)
@@ -356,7 +361,7 @@ impl Lowering<'_> {
     /// Where the result should go, given what the next instruction would do with it.
     pub fn destination(&mut self, may_discard: bool) -> Destination {
         if may_discard
-            && self.form != Form::Plain
+            && self.fuses
             && self.ahead(0).is_some_and(|step| step.opcode == Opcode::PopTop)
         {
             self.next += 1;

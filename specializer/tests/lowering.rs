@@ -14,7 +14,7 @@ fn ops(function: &str, form: Form) -> String {
         panic!("the source defines a function")
     };
     let program = verify(&unit.bytecode, unit.constants.len(), unit.names.len()).unwrap();
-    let stream = lower(&program, form);
+    let stream = lower(&program, form, Default::default());
     let local = |index: u32| unit.local_names[index as usize].to_string();
     let rows = stream.ops.iter().enumerate().map(|(index, op)| {
         format!("{index:<2} {}\n", stream.describe(op, local, |index| format!("const{index}")))

@@ -26,6 +26,7 @@ use taipan_object::prelude::*;
 pub use events::MONITORING;
 pub use intercept::intercept;
 pub use introspect::{FrameObject, SYS, Traceback, argument, listing};
+pub use taipan_specializer::Disabled;
 
 pub const HOOKS: InterpreterHooks = InterpreterHooks {
     call: run::call,

@@ -10,7 +10,8 @@ use taipan_object::Word;
 use taipan_object::prelude::*;
 use taipan_object::watch::{CacheOwner, Watcher};
 use taipan_specializer::{
-    self as specializer, Catcher, Destination, Form, Literal, OpKind, Operand, Site, Warmth,
+    self as specializer, Catcher, Destination, Disabled, Form, Literal, OpKind, Operand, Site,
+    Technique, Warmth,
 };
 
 use crate::events::Marks;
@@ -81,6 +82,7 @@ pub struct Prepared {
     /// Present if the fast stream has probes.
     pub tally: OnceCell<Box<Tally>>,
     pub local_count: usize,
+    pub disabled: Disabled,
     /// By the index of their constants.
     specs: OnceCell<Box<[OnceCell<Option<ParsedSpec>>]>>,
     /// The caches of ops that have seen several shapes, by op.
@@ -113,7 +115,8 @@ impl Prepared {
         };
         let lowered = lower(vm, code, form)?;
         let (local_count, slot_count) = (lowered.local_count as usize, lowered.slot_count as usize);
-        let fast = link(code, lowered, form);
+        let disabled: Disabled = *vm.state();
+        let fast = link(code, lowered, disabled.allows(Technique::Specialization));
         let first = fast.op(0).past_probes();
         // A quick call has made the pending-call check already.
         let entry = if first.kind == OpKind::Resume { first.next() } else { fast.op(0) };
@@ -130,6 +133,7 @@ impl Prepared {
             marks: OnceCell::new(),
             tally: OnceCell::new(),
             local_count,
+            disabled,
             specs: OnceCell::new(),
             shape_tables: RefCell::default(),
             this: this.clone(),
@@ -141,10 +145,11 @@ impl Prepared {
         Ok(Prepared::from_owner(&**code.prepared.get_or_init(|| prepared)))
     }
 
+    #[inline(never)]
     pub fn plain(&self, code: &Code) -> &Stream {
         self.plain.get_or_init(|| {
             let lowered = lower(code.vm(), code, Form::Plain);
-            link(code, lowered.expect("the code was verified before it ran"), Form::Plain)
+            link(code, lowered.expect("the code was verified before it ran"), false)
         })
     }
 
@@ -195,6 +200,9 @@ impl CacheOwner for Prepared {
 
     fn reset_globals(&self) {
         use OpKind::{LoadGlobal, LoadName, MakeFunction, StoreGlobal, StoreName};
+        if !self.disabled.allows(Technique::Specialization) {
+            return;
+        }
         let sites = 0..self.fast.sites.len() as u32;
         let naming = sites.filter(|site| {
             matches!(
@@ -222,7 +230,7 @@ pub fn verified(vm: &Vm, code: &Code) -> PyResult<specializer::Program> {
 }
 
 pub fn lower(vm: &Vm, code: &Code, form: Form) -> PyResult<specializer::Stream> {
-    Ok(specializer::lower(&verified(vm, code)?, form))
+    Ok(specializer::lower(&verified(vm, code)?, form, *vm.state()))
 }
 
 pub fn literal_word(code: &Code, literal: Literal) -> Word {
@@ -286,7 +294,7 @@ fn destination(destination: Destination) -> (i32, Mode) {
     }
 }
 
-fn link(code: &Code, lowered: specializer::Stream, form: Form) -> Stream {
+fn link(code: &Code, lowered: specializer::Stream, specializes: bool) -> Stream {
     let mut pool = Pool { code, start: lowered.ops.len() * OP_SIZE, words: Vec::new(), op: 0 };
     let mut words = Vec::with_capacity(pool.start / size_of::<u64>() * 9 / 8);
     for (index, op) in lowered.ops.iter().enumerate() {
@@ -302,10 +310,10 @@ fn link(code: &Code, lowered: specializer::Stream, form: Form) -> Stream {
         inputs[1].0 = op.body.map_or(inputs[1].0, distance_to);
         let (destination, destination_mode) = destination(op.destination);
         let linked = Op {
-            handler: Cell::new(if form == Form::Plain {
-                generic::handler(op.kind)
-            } else {
+            handler: Cell::new(if specializes {
                 fast::first_runs
+            } else {
+                generic::handler(op.kind)
             }),
             relay: Cell::new(fast::land),
             destination,

@@ -19,33 +19,56 @@ pub fn execute(vm: &Vm, frame: Fp, mut next: Next) -> PyResult {
     }
 }
 
-pub fn call(vm: &Vm, function: &Function, first: Option<&Value>, args: Args<'_>) -> PyResult {
-    vm.check_stack()?;
-    let skipped = usize::from(first.is_some());
-    let count = skipped + args.values().len();
-    // SAFETY: the frame takes a reference before any Python code runs.
-    let code = unsafe { function.peek_code() };
-    if args.names().is_none()
-        && code.launch.arity.get() as usize == count
-        && let Some(frame) = Fp::quick_room(vm, code)
-    {
-        first.inspect(|first| frame.slot(0).set((*first).clone().into_word()));
-        for (index, value) in args.values().iter().enumerate() {
-            frame.slot(skipped + index).set(value.clone().into_word());
+pub fn call(
+    vm: &Vm,
+    function: &Function,
+    first: Option<&Value>,
+    values: &[Value],
+    names: Option<&Tuple>,
+) -> PyResult {
+    let quick = match (first, values, names) {
+        (Some(only), [], None) | (None, [only], None) => call_exactly(vm, function, [only]),
+        (Some(first), [second], None) | (None, [first, second], None) => {
+            call_exactly(vm, function, [first, second])
         }
-        let entry = frame.quick_push(
-            vm,
-            Fp::innermost(vm),
-            function.to_ref().into_word(),
-            code,
-            count,
-            flag::ENTRY,
-        );
-        return execute(vm, frame, Some(entry));
-    }
-    let frame = Fp::push(vm, function, first, args)?;
+        _ => None,
+    };
+    quick.unwrap_or_else(|| call_any(vm, function, first, values, names))
+}
+
+#[inline(never)]
+fn call_any(
+    vm: &Vm,
+    function: &Function,
+    first: Option<&Value>,
+    values: &[Value],
+    names: Option<&Tuple>,
+) -> PyResult {
+    vm.check_stack()?;
+    let frame = Fp::push(vm, function, first, Args::from_parts(values, names))?;
     frame.set_flag(flag::ENTRY, true);
     execute(vm, frame, Some(frame.ip.get()))
+}
+
+/// Unless the function takes other arguments than these, or the VM wants attention.
+#[inline(always)]
+fn call_exactly<const N: usize>(
+    vm: &Vm,
+    function: &Function,
+    arguments: [&Value; N],
+) -> Option<PyResult> {
+    // SAFETY: the frame takes a reference before any Python code runs.
+    let code = unsafe { function.peek_code() };
+    let frame = Fp::quick_room(vm, code).filter(|_| code.launch.arity.get() as usize == N)?;
+    Some(vm.check_stack().and_then(|()| {
+        (0..N).for_each(|index| frame.slot(index).set(arguments[index].clone().into_word()));
+        let function = function.to_ref().into_word();
+        execute(
+            vm,
+            frame,
+            Some(frame.quick_push(vm, Fp::innermost(vm), function, code, N, flag::ENTRY)),
+        )
+    }))
 }
 
 pub fn run(vm: &Vm, function: &Function, namespace: &Value) -> PyResult {

@@ -125,4 +125,4 @@ pub static MODULES: &[&ModuleDef] = &[
 ];
 
 /// The definitions of the [`Builtin`] classes that belong to modules.
-pub static CLASSES: &[&ClassDef] = &[&weakref::REFERENCE];
+pub static CLASSES: &[&ClassDef] = &[&collections::TUPLE_GETTER, &weakref::REFERENCE];

@@ -1,8 +1,8 @@
 //! What this crate and the interpreter need from the crates that depend on them.
 
 use crate::class::Class;
-use crate::native::{Args, ClassDef};
-use crate::types::{Dict, Exception, Function, Str};
+use crate::native::ClassDef;
+use crate::types::{Dict, Exception, Function, Str, Tuple};
 use crate::{PyResult, Ref, Value, Vm};
 
 pub struct Hooks {
@@ -16,8 +16,8 @@ pub struct Hooks {
 /// Running Python code and looking at its frames.
 #[allow(clippy::type_complexity)]
 pub struct InterpreterHooks {
-    /// Calls a function, with an optional extra first argument.
-    pub call: fn(&Vm, &Function, Option<&Value>, Args<'_>) -> PyResult,
+    /// Calls a function, with an optional first argument and then the parts of an `Args`.
+    pub call: fn(&Vm, &Function, Option<&Value>, &[Value], Option<&Tuple>) -> PyResult,
     /// Runs a module, class body or expression, wrapped in a function, with this local namespace.
     pub run: fn(&Vm, &Function, &Value) -> PyResult,
     /// The frame object so many calls up from the running one.

@@ -49,6 +49,8 @@ pub(crate) struct Names {
     well_known: [Field<Ref<Str>>; SPELLINGS.len()],
     /// The one-character strings below U+0100, then the empty string.
     shortest: [Field<Ref<Str>>; 257],
+    /// Names that Rust code has spelled lately, by where it keeps the spelling. Spares hashing.
+    spelled: [Field<Ref<Str>>; 64],
 }
 
 impl Names {
@@ -57,6 +59,7 @@ impl Names {
             interned: RefCell::new(HashTable::with_capacity(400)),
             well_known: [const { Field::empty() }; _],
             shortest: [const { Field::empty() }; _],
+            spelled: [const { Field::empty() }; _],
         }
     }
 }
@@ -73,6 +76,16 @@ impl Vm {
         let hash = self.hash_text(text);
         self.find_interned(text, hash)
             .unwrap_or_else(|| self.add_interned(self.copy_str(text), hash))
+    }
+
+    fn intern_spelling(&self, text: &str) -> Ref<Str> {
+        let recent =
+            &self.names.spelled[(text.as_ptr().addr() + text.len()) % self.names.spelled.len()];
+        recent.get().filter(|name| name.as_bytes() == text.as_bytes()).unwrap_or_else(|| {
+            let name = self.intern(text);
+            recent.set(name.clone());
+            name
+        })
     }
 
     /// As [`Vm::intern`], reusing `string` if it can.
@@ -177,7 +190,7 @@ impl AsName for Name {
 impl AsName for &str {
     #[inline]
     fn to_name(self, vm: &Vm) -> Ref<Str> {
-        vm.intern(self)
+        vm.intern_spelling(self)
     }
 }
 

@@ -65,6 +65,8 @@ pub struct Config {
     pub ignore_environment: bool,
     /// Accepts the statements `x++` and `x--`.
     pub increment: bool,
+    /// `-X disable`.
+    pub disabled: crate::Disabled,
     /// Shows a prompt after the program, if standard input is interactive.
     pub inspect: bool,
     /// Takes standard input as interactive even if it is no terminal.

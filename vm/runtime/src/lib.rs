@@ -26,6 +26,7 @@ pub use config::{Config, HashCheck, VERSION};
 pub use program::{Exit, Observer, Program};
 pub use prompt::{Complete, Completions, LineEditor, Typed};
 pub use taipan_compiler::Mode;
+pub use taipan_interpreter::Disabled;
 pub use taipan_object::Vm;
 
 static HOOKS: Hooks = Hooks {
@@ -70,6 +71,7 @@ impl Runtime {
         });
         let vm = Vm::new(&HOOKS, u64::from_le_bytes(seed));
         vm.state_or_else(|| host);
+        vm.state_or_else(|| config.disabled);
         config
             .max_int_digits
             .inspect(|&limit| taipan_builtins::int::max_str_digits(&vm).set(limit));

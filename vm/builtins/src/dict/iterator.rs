@@ -75,27 +75,32 @@ impl DictIterator {
 
     /// The next entry, if going forward to it is all that there is to do.
     #[inline(always)]
-    fn quick_entry(&self) -> Option<(Value, Value)> {
-        let dict = self.dict.get().filter(|_| !self.is_reversed)?;
-        let remaining = self.remaining.get().checked_sub(1)?;
-        let (key, _, value) = (dict.len() == self.expected_len.get())
-            .then(|| dict.entry_at(self.position.get()))??;
+    fn quick_entry<const KEY: bool, const VALUE: bool>(&self) -> Option<(Value, Value)> {
+        let remaining = self.remaining.get().checked_sub(1).filter(|_| !self.is_reversed)?;
+        let (len, position) = (self.expected_len.get(), self.position.get());
+        let (key, value) = Dict::quick_entry::<KEY, VALUE>(&self.dict, len, position)?;
+
         self.position.update(|position| position + 1);
         self.remaining.set(remaining);
         Some((key, value))
     }
 
     fn next_pair(_: &Vm, this: &Value) -> Option<(Value, Value)> {
-        this.payload::<DictIterator>().filter(|this| this.part == Part::Items)?.quick_entry()
+        this.payload::<DictIterator>()
+            .filter(|this| this.part == Part::Items)?
+            .quick_entry::<true, true>()
     }
 
-    #[inline]
+    #[inline(always)]
     fn next(&self, vm: &Vm) -> PyResult<Option<Value>> {
-        match (self.part, self.quick_entry()) {
-            (Part::Keys, Some((item, _))) | (Part::Values, Some((_, item))) => Ok(Some(item)),
-            (Part::Items, Some(entry)) => Ok(Some(vm.new_tuple_of::<2>(entry.into()).into())),
-            (_, None) => self.next_with_care(vm),
-        }
+        let item = match self.part {
+            Part::Keys => self.quick_entry::<true, false>().map(|(key, _)| key),
+            Part::Values => self.quick_entry::<false, true>().map(|(_, value)| value),
+            Part::Items => {
+                self.quick_entry::<true, true>().map(|it| vm.new_tuple_of::<2>(it.into()).into())
+            }
+        };
+        item.map_or_else(|| self.next_with_care(vm), |item| Ok(Some(item)))
     }
 
     #[inline(never)]
@@ -126,6 +131,7 @@ impl DictIterator {
 #[natives]
 mod methods {
     #[method(pair = DictIterator::next_pair)]
+    #[inline(always)]
     fn __next__(vm: &Vm, iterator: &Native<DictIterator>) -> PyResult<Option<Value>> {
         iterator.next(vm)
     }

@@ -22,6 +22,19 @@ struct StrIterator {
     offset: Cell<usize>,
 }
 
+impl StrIterator {
+    #[inline(never)]
+    fn next_wide(&self, vm: &Vm) -> Option<Ref<Str>> {
+        let offset = self.offset.get();
+        let Some(point) = self.text.get()?.text()[offset..].code_points().next() else {
+            self.text.take();
+            return None;
+        };
+        self.offset.set(offset + Text::width(point));
+        Some(vm.new_char(point))
+    }
+}
+
 pub(super) fn over(vm: &Vm, text: &Str) -> PyResult {
     let class = vm.class(if text.is_ascii() { &ASCII_ITERATOR } else { &STR_ITERATOR });
     vm.value(
@@ -35,14 +48,13 @@ pub(super) fn over(vm: &Vm, text: &Str) -> PyResult {
 #[natives("str_iterator")]
 mod methods {
     #[method]
+    #[inline(always)]
     fn __next__(vm: &Vm, iterator: &Native<StrIterator>) -> Option<Ref<Str>> {
-        let offset = iterator.offset.get();
-        let Some(point) = iterator.text.get()?.text()[offset..].code_points().next() else {
-            iterator.text.take();
-            return None;
+        let Some(byte) = Str::ascii_at(&iterator.text, iterator.offset.get()) else {
+            return iterator.next_wide(vm);
         };
-        iterator.offset.set(offset + Text::width(point));
-        Some(vm.new_char(point))
+        iterator.offset.update(|offset| offset + 1);
+        Some(vm.latin1_char(byte).to_ref())
     }
 
     #[method]

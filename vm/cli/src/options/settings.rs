@@ -122,6 +122,9 @@ fn read_variables(settings: &Settings, config: &mut Config) -> Result<(), String
 
 fn read_extra_options(settings: &Settings, config: &mut Config) -> Result<(), String> {
     config.increment = config.extra_option("increment").is_some();
+    if let Some(list) = settings.get("disable", "TAIPAN_DISABLE") {
+        config.disabled = list.text().parse().or_else(|why: String| list.refuse(&why))?;
+    }
     if settings.variable("PYTHONNODEBUGRANGES").is_some() {
         config.extra_options.push(b"no_debug_ranges".into());
     }

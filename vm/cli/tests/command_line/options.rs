@@ -146,3 +146,14 @@ fn the_asyncio_prompt_awaits() {
     let typed = "await asyncio.sleep(0, 6 * 7)\n";
     assert_has(&folder.finish(&mut folder.command(&["-m", "asyncio"]), typed).output, "42\n");
 }
+
+#[test]
+fn disabling_fusion_gives_each_load_an_op() {
+    let folder = Folder::with(&[("sum.py", "def f(a, b):\n    c = a + b\n")]);
+    let moves = |options: &[&str]| {
+        folder.output(&[&["dis"], options, &["sum.py"]].concat()).matches("Move").count()
+    };
+    assert!(moves(&["-X", "disable=fusion"]) >= moves(&[]) + 3);
+    let outcome = folder.run(&["-X", "disable=caches,speed", "sum.py"]);
+    assert_has(&outcome.errors, "-X disable: 'speed' is not one of fusion,");
+}

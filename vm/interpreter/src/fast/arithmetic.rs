@@ -283,7 +283,7 @@ fn python_method(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
 }
 
 #[inline(always)]
-fn shape_pair(left: &Value, right: &Value) -> u64 {
+pub fn shape_pair(left: &Value, right: &Value) -> u64 {
     u64::from(left.shape().bits()) << 32 | u64::from(right.shape().bits())
 }
 
@@ -312,7 +312,9 @@ pub fn specialize(cx: Context<'_>) -> Option<Choice> {
         let is_same_local = ip.mode(0) == BORROWED
             && ip.destination_mode() == BORROWED
             && ip.operands[0] == ip.destination;
-        return is_same_local.then(|| variant!(append_to_local));
+        if is_same_local {
+            return Some(variant!(append_to_local));
+        }
     }
     if let Some(handler) = super::special::specialize_operator(
         cx,

@@ -13,8 +13,8 @@ use super::shapes::{ShapeTable, TableRef};
 use super::{adapt, fall_back};
 use crate::dispatch::{Carry, Choice, Next, go, predicted, release_and_go, variant};
 use crate::frame::Fp;
-use crate::generic::{Context, handler_for};
-use crate::op::{Input, Ip, Mode, OWNED};
+use crate::generic::{Context, MANAGER_METHODS, handler_for};
+use crate::op::{DYNAMIC, Input, Ip, Mode, OWNED};
 
 /// In place of a destination's mode: `LoadMethod`'s pair of slots.
 const PAIR: Mode = 2;
@@ -32,9 +32,13 @@ fn find_entry<'a, const ACCESS: u8>(ip: Ip, object: Input) -> Option<(&'a Entry,
     let (header, own) = (object.header()?, unsafe { &*ip.entry().as_ptr() });
     match ACCESS {
         SEVERAL => {
-            let key = resolve::key_of(header);
-            let entry = table(ip).candidate(key as u32);
-            (u64::from(entry.shape) == key).then_some((entry, entry.access))
+            let find = |key: u64| {
+                Some(table(ip).candidate(key as u32)).filter(|it| u64::from(it.shape) == key)
+            };
+            let by_version = || find(resolve::class_key(object.downcast()?));
+            find(header.shape().bits().into())
+                .or_else(by_version)
+                .map(|entry| (entry, entry.access))
         }
         ON_CLASS | CLASS_METHOD => {
             (resolve::class_key(object.downcast()?) == own.shape.into()).then_some((own, ACCESS))
@@ -124,8 +128,7 @@ fn load_by<const A: Mode, const D: Mode>(
 ) -> Next {
     let object = ip.input_or::<A>(fp, 0, carry);
     let access = match access {
-        COMPUTED if D == PAIR => return give_up::<A, A>(ip, fp, vm, carry, fall_back),
-        COMPUTED => return give_up::<A, A>(ip, fp, vm, carry, compute),
+        COMPUTED | DESCRIBED | MISSING => return give_up::<A, A>(ip, fp, vm, carry, compute),
         // SAFETY: a shape with a dict has one in that word.
         UNSHADOWED | UNSHADOWED_METHOD
             if may_shadow(ip, fp, unsafe { word_of(object, offset).word().object() }) =>
@@ -137,6 +140,10 @@ fn load_by<const A: Mode, const D: Mode>(
     };
     let found = match access {
         METHOD => Word(entry.data),
+        // SAFETY: the shape is that of a tuple.
+        ITEM => unsafe { object.word.object::<Tuple>() }
+            .get(usize::from(entry.position))
+            .map_or(Word::UNBOUND, Value::word),
         _ => place(object, entry, access, offset).map_or(Word::UNBOUND, Field::word),
     };
     if access != METHOD && found == Word::UNBOUND {
@@ -144,12 +151,20 @@ fn load_by<const A: Mode, const D: Mode>(
     }
     let second_slot = fp.at(ip.destination + size_of::<Word>() as i32);
     match access {
-        METHOD | CLASS_METHOD | PROPERTY if (D == PAIR) == (access == PROPERTY) => {
+        METHOD | CLASS_METHOD | INSTANCE_CLASS_METHOD | PROPERTY
+            if (D == PAIR) == (access == PROPERTY) =>
+        {
             give_up::<A, A>(ip, fp, vm, carry, fall_back)
         }
         METHOD | CLASS_METHOD => {
             second_slot.set(object.take_word());
             finish_load::<OWNED>(ip, fp, vm, found, None)
+        }
+        INSTANCE_CLASS_METHOD => {
+            // SAFETY: no Python code runs here, and an instance has a shape.
+            let class = unsafe { vm.peek_shape(&object).unwrap_unchecked() }.class();
+            second_slot.set(class.to_ref().into_word());
+            finish_load::<OWNED>(ip, fp, vm, found, Some(object))
         }
         // SAFETY: the class holds the getter.
         PROPERTY => match unsafe { found.downcast() }
@@ -171,16 +186,36 @@ fn may_shadow(ip: Ip, fp: Fp, dict: &Dict) -> bool {
     dict.quick_cell(&fp.code().names[ip.arg as usize]) != Some(None)
 }
 
-/// For an op whose entry for the object is `COMPUTED`.
+/// For an op whose entry for the object names something to call.
 fn compute(ip: Ip, fp: Fp, vm: &Vm) -> Next {
-    handler_for!(computing => |cx: Context<'_>, []: [Value; 0]| {
-        let object = cx.peek(0);
-        let found = if cx.ip.entry().get().access == SEVERAL { find_entry::<SEVERAL>(cx.ip, object) } else { find_entry::<COMPUTED>(cx.ip, object) };
+    fn call_getter(cx: Context<'_>) -> PyResult {
+        let (vm, object) = (cx.vm, cx.peek(0));
+        let is_table = cx.ip.entry().get().access == SEVERAL;
+        let found = if is_table {
+            find_entry::<SEVERAL>(cx.ip, object)
+        } else {
+            find_entry::<COMPUTED>(cx.ip, object)
+        };
+        let (Entry { access, data, .. }, object) =
+            (*found.expect("the guard found it").0, object.take());
         // SAFETY: by the entry's invariant.
-        let getter = unsafe { Word(found.expect("the guard found it").0.data).object::<Native<GetSet>>() };
-        (getter.accessors.0.0)(cx.vm, &object.take())
-    });
-    computing(ip, fp, vm, Carry::NOTHING)
+        let target = || unsafe { Word(data).object::<Field>() }.get_or_none();
+        let value = match access {
+            // SAFETY: as above.
+            COMPUTED => {
+                (unsafe { Word(data).object::<Native<GetSet>>() }.accessors.0.0)(vm, &object)
+            }
+            DESCRIBED => vm.bind(&target(), Some(&object), &vm.class_of(&object)),
+            _ => vm.call_descriptor(&target(), &object, &[cx.name().to_value()]),
+        };
+        value.map_err(|raised| vm.note_attribute(raised, &object, cx.name()))
+    }
+    handler_for!(computing => |cx, []: [Value; 0]| call_getter(cx));
+    handler_for!(computing_method => |cx, []: [Value; 0]| Ok((call_getter(cx)?, None)));
+    match ip.kind {
+        OpKind::LoadAttr => computing(ip, fp, vm, Carry::NOTHING),
+        _ => computing_method(ip, fp, vm, Carry::NOTHING),
+    }
 }
 
 fn store<const ACCESS: u8, const A: Mode, const B: Mode>(
@@ -274,7 +309,7 @@ pub fn specialize_load(cx: Context<'_>) -> Option<Choice> {
             }
         };
     }
-    pick!(OWN IN_DICT SHARED METHOD PROPERTY ON_CLASS CLASS_METHOD UNSHADOWED UNSHADOWED_METHOD COMPUTED SEVERAL)
+    pick!(OWN IN_DICT SHARED METHOD PROPERTY ON_CLASS CLASS_METHOD UNSHADOWED UNSHADOWED_METHOD COMPUTED SEVERAL ITEM INSTANCE_CLASS_METHOD DESCRIBED MISSING)
 }
 
 pub fn specialize_store(cx: Context<'_>) -> Option<Choice> {
@@ -322,4 +357,22 @@ pub fn specialize_super(cx: Context<'_>) -> Option<Choice> {
     });
     ip.cache[1].set(table.to_bits());
     Some(variant!(load_super_method).named(NAMES[METHOD as usize]))
+}
+
+/// `LoadSpecial`, whose entry is always a method.
+fn load_special(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    let manager = ip.input::<DYNAMIC>(fp, 0);
+    match find_entry::<METHOD>(ip, manager) {
+        Some((entry, _)) => load_by::<DYNAMIC, PAIR>(ip, fp, vm, Carry::NOTHING, entry, METHOD, 0),
+        None => adapt(ip, fp, vm),
+    }
+}
+
+pub fn specialize_special(cx: Context<'_>) -> Option<Choice> {
+    let (shape, class) = (cx.peek(0).header()?.shape().bits(), cx.vm.class_of(&cx.peek(0)));
+    let method =
+        class.lookup(MANAGER_METHODS[cx.ip.arg as usize]).filter(Value::is_unbound_method)?;
+    class.watch(&cx.fp.prepared().watcher(cx.ip));
+    cx.ip.entry().set(Entry { shape, access: METHOD, data: method.word().0, ..Entry::default() });
+    Some(variant!(load_special).named(NAMES[METHOD as usize]))
 }

@@ -105,9 +105,10 @@ fn append<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     };
     // SAFETY: the op owns the receiver, and nothing else runs while the items are borrowed.
     let items = unsafe { receiver.downcast::<List>().map(|list| list.items_mut()) };
-    match items.filter(|items| {
-        items.len() < items.capacity() && callable.is_exactly(Builtin::MethodDescriptor)
-    }) {
+    match items.filter(|_| callable.is_exactly(Builtin::MethodDescriptor)) {
+        Some(items) if items.len() == items.capacity() => {
+            super::container::grow_and_retry(ip, fp, vm, items)
+        }
         Some(items) if release_shared(callable) => {
             super::container::push_within_capacity(items, ip.listed_input_as(fp, 0, A).take());
             let old = store::<DYNAMIC>(ip, fp, Word::NONE);

@@ -1,16 +1,18 @@
 //! Calls that go straight into a new frame.
 
+use taipan_bytecode::flags::{VAR_ARGS, VAR_KEYWORDS};
 use taipan_object::Word;
+use taipan_object::heap::Kind;
 use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
-use super::arguments::{ANY, Pattern, argument, count, receiver};
+use super::arguments::{self, ANY, Pattern, argument, count, line_up, receiver};
 use super::{adapt, fall_back, keywords};
-use crate::dispatch::{Carry, Choice, Next, finish, go, predicted, variant};
+use crate::dispatch::{Carry, Choice, Next, finish, go, go_on, predicted, variant};
 use crate::frame::{Fp, flag};
 use crate::generator::Generator;
-use crate::generic::{Context, python_initializer};
-use crate::op::{BORROWED, DYNAMIC, Input, Ip, Mode};
+use crate::generic::{Context, plain_initializer};
+use crate::op::{BORROWED, DYNAMIC, Input, Ip, Mode, OWNED};
 
 /// What a handler expects of the slot between the callable and the arguments.
 const NO_SLOT: u8 = 0;
@@ -160,6 +162,82 @@ fn flexible<const P: Pattern>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     go(entry, frame, vm)
 }
 
+/// A Python function or a bound method of one, that takes `*args` or `**kwargs`. With `IS_OBJECT`,
+/// an object whose class has such or any other function as `__call__`, which the cache has with the
+/// object's shape.
+fn variadic<const IS_OBJECT: bool>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    #[inline(never)]
+    fn work<const IS_OBJECT: bool>(ip: Ip, fp: Fp, vm: &Vm) -> Option<Ip> {
+        let (callable, receiver, count) =
+            (ip.input::<DYNAMIC>(fp, 0), receiver(ip, fp), ip.arg as usize);
+        let (function, bound) = match IS_OBJECT {
+            // SAFETY: the class resets the cache before it gives up the function.
+            true => {
+                is_cached_object(ip, fp).then(|| (unsafe { ip.cached(1) }, Some(&*callable)))?
+            }
+            false => unwrap_method(&callable, receiver != Word::UNBOUND)?,
+        };
+        let slot = ip.input::<OWNED>(fp, 1);
+        fp.ip.set(ip);
+        // SAFETY: the op keeps its operands alive until the new frame holds them, so releasing them
+        // can make no finalizer due.
+        unsafe {
+            let values = Value::borrow_words(line_up::<ANY>(ip, fp, count), count);
+            let first = bound.or((receiver != Word::UNBOUND).then_some(&*slot));
+            let frame = Fp::push_positional(vm, function, first, values)?;
+            arguments::release::<ANY>(ip, fp);
+            receiver.release();
+            callable.leftover().release();
+            Some(frame.ip.get())
+        }
+    }
+    match work::<IS_OBJECT>(ip, fp, vm) {
+        None => adapt(ip, fp, vm),
+        entry => go_on(entry, vm),
+    }
+}
+
+/// Whether the callable has the shape in the cache, and no receiver.
+#[inline(always)]
+pub fn is_cached_object(ip: Ip, fp: Fp) -> bool {
+    let shape = ip.input::<DYNAMIC>(fp, 0).header().map(|header| header.shape().bits());
+    shape.map(u64::from) == Some(ip.cache[0].get()) && receiver(ip, fp) == Word::UNBOUND
+}
+
+/// A class that defines neither `__new__` nor `__init__`, with no arguments. The cache has it.
+fn instantiate(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    let callable = ip.input::<DYNAMIC>(fp, 0);
+    if callable.word.0 != ip.cache[0].get() || receiver(ip, fp) != Word::UNBOUND {
+        return adapt(ip, fp, vm);
+    }
+    // SAFETY: the class resets the cache before it dies.
+    match unsafe { ip.cached::<Class>(0) }.quick_instance(vm) {
+        Some(instance) => finish::<DYNAMIC>(ip, fp, vm, instance, callable.leftover()),
+        None => fall_back(ip, fp, vm),
+    }
+}
+
+/// An object that is neither a function nor a class.
+fn specialize_object(cx: Context<'_>, callable: &Value) -> Option<Choice> {
+    let (shape, class) = (callable.header()?.shape(), cx.vm.class_of(callable));
+    let is_special =
+        matches!(shape.kind(), Kind::Function | Kind::NativeFunction | Kind::Method | Kind::Class);
+    let method = class.lookup(Name::__call__).filter(|it| it.is_unbound_method() && !is_special)?;
+    let (chosen, target) = match method.downcast::<NativeFunction>() {
+        Some(native) => {
+            (super::native::for_object(cx, &class, native)?, Word::from_address(native.definition))
+        }
+        None if cx.ip.kind == OpKind::Call => {
+            (variant!(variadic: fixed(true)).named("object"), method.word())
+        }
+        None => return None,
+    };
+    class.watch(&cx.fp.prepared().watcher(cx.ip));
+    cx.ip.cache[0].set(shape.bits().into());
+    cx.ip.cache[1].set(target.0);
+    Some(chosen)
+}
+
 /// The class and its `__init__` from the cache, if that class is the callable. The class resets the
 /// cache before either dies.
 #[inline(always)]
@@ -215,6 +293,13 @@ pub fn specialize(cx: Context<'_>) -> Option<Choice> {
         let Some(defaults) = missing_defaults(function, given + usize::from(bound.is_some()))
             .filter(|_| !has_keywords)
         else {
+            let code = code_of(function);
+            if !has_keywords
+                && code.has_flag(VAR_ARGS | VAR_KEYWORDS)
+                && code.bytecode.keyword_only_count == 0
+            {
+                return Some(variant!(variadic: fixed(false)));
+            }
             return keywords::suits(function)
                 .then_some(Choice::new(keywords::call::<false>, "keywords"));
         };
@@ -245,14 +330,22 @@ pub fn specialize(cx: Context<'_>) -> Option<Choice> {
     if let Some(handler) = super::native::specialize(cx) {
         return Some(handler);
     }
-    let class = callable.downcast::<Class>().filter(|_| !has_receiver)?;
-    let init = python_initializer(cx.vm, class)?;
-    let handler = match missing_defaults(&init, given + 1).filter(|_| !has_keywords) {
-        Some([]) => variant!(construct: arguments(ip)),
-        Some(_) => variant!(construct: fixed(ANY)),
-        None => keywords::suits(&init)
-            .then_some(Choice::new(keywords::call::<true>, "construct_with_keywords"))?,
-    };
+    if has_receiver {
+        return None;
+    }
+    let Some(class) = callable.downcast::<Class>() else { return specialize_object(cx, &callable) };
+    let init = plain_initializer(cx.vm, class)?;
+    let function = init.downcast::<Function>();
+    let handler =
+        match function.and_then(|it| missing_defaults(it, given + 1)).filter(|_| !has_keywords) {
+            _ if class.role_of(Name::__init__) == Some(Role::ObjectInit) => {
+                ip.list().is_empty().then(|| variant!(instantiate))?
+            }
+            Some([]) => variant!(construct: arguments(ip)),
+            Some(_) => variant!(construct: fixed(ANY)),
+            None => keywords::suits(function?)
+                .then_some(Choice::new(keywords::call::<true>, "construct_with_keywords"))?,
+        };
     let watcher = cx.fp.prepared().watcher(ip);
     class.watch(&watcher);
     cx.vm.class_of(&callable).watch(&watcher);

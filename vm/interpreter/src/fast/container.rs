@@ -281,11 +281,30 @@ fn append<const B: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     // SAFETY: nothing else uses the list meanwhile.
     let items = with_shape::<List>(ip.input::<BORROWED>(fp, 0), ShapeId::LIST)
         .map(|list| unsafe { list.items_mut() });
-    let Some(items) = items.filter(|items| items.len() < items.capacity()) else {
-        return fall_back(ip, fp, vm);
-    };
+    let Some(items) = items else { return fall_back(ip, fp, vm) };
+    if items.len() == items.capacity() {
+        return grow_and_retry(ip, fp, vm, items);
+    }
     push_within_capacity(items, ip.input::<B>(fp, 1).take());
     go(ip.next(), fp, vm)
+}
+
+/// Makes room in a full list, if it is so short that there is sure to be memory.
+#[inline(never)]
+pub fn grow_and_retry(ip: Ip, fp: Fp, vm: &Vm, items: &mut Vec<Value>) -> Next {
+    #[inline(never)]
+    fn work(vm: &Vm, items: &mut Vec<Value>) {
+        // Moving a few words is quicker than asking the allocator to resize them.
+        let mut larger = Vec::with_capacity((items.len() * 2).max(4));
+        vm.note_growth(items.len().max(4) * size_of::<Value>());
+        larger.append(items);
+        *items = larger;
+    }
+    if items.len() > 256 {
+        return fall_back(ip, fp, vm);
+    }
+    work(vm, items);
+    go(ip, fp, vm)
 }
 
 pub fn choose(ip: Ip) -> Option<Choice> {

@@ -27,7 +27,7 @@ mod unpack;
 mod variable;
 
 use taipan_object::Vm;
-use taipan_specializer::{OpKind, Warmth};
+use taipan_specializer::{OpKind, Technique, Warmth};
 
 pub use arguments::pattern_of;
 pub use carry::{land, landing};
@@ -56,6 +56,7 @@ pub fn specializer(kind: OpKind) -> Option<Specializer> {
         OpKind::LoadGlobal | OpKind::LoadName | OpKind::StoreGlobal | OpKind::StoreName => {
             variable::specialize
         }
+        OpKind::LoadSpecial => attribute::specialize_special,
         OpKind::LoadSuperMethod => attribute::specialize_super,
         OpKind::MakeFunction => closure::specialize,
         OpKind::StoreAttr => attribute::specialize_store,
@@ -140,9 +141,9 @@ fn specialize(ip: Ip, fp: Fp, vm: &Vm) {
     // The relay must go with the handler, since they share the cache.
     let old_relay =
         carry::carrier(ip).map(|(carrier, _)| (carrier, carrier.relay.replace(carry::land)));
-    if let Some(chosen) =
-        specializer(ip.kind).and_then(|specializer| specializer(Context { ip, fp, vm }))
-    {
+    let cx = Context { ip, fp, vm };
+    let specializer = specializer(ip.kind).filter(|_| cx.allows(Technique::Caches));
+    if let Some(chosen) = specializer.and_then(|specializer| specializer(cx)) {
         record::change_handler(ip, fp, chosen);
         return ip.handler.set(chosen.handler);
     }
@@ -155,6 +156,10 @@ fn specialize(ip: Ip, fp: Fp, vm: &Vm) {
 }
 
 impl Context<'_> {
+    fn allows(self, technique: Technique) -> bool {
+        self.fp.prepared().disabled.allows(technique)
+    }
+
     fn peek(self, index: usize) -> Input {
         self.ip.input::<DYNAMIC>(self.fp, index)
     }

@@ -19,6 +19,8 @@ const METHOD: u8 = 1;
 const CLASS: u8 = 2;
 /// Only a shortcut tells this from a function, since it takes no module.
 const BOUND_METHOD: u8 = 3;
+/// An instance of a native class. The cache has its shape and the definition of its `__call__`.
+const OBJECT: u8 = 4;
 
 /// A native is never a literal, and the slot of a method is always owned.
 #[inline(always)]
@@ -33,6 +35,7 @@ fn callable<const CALLEE: u8>(ip: Ip, fp: Fp) -> (Input, Word) {
 fn is_ready<const CALLEE: u8>(ip: Ip, fp: Fp, vm: &Vm) -> bool {
     let callable = callable::<CALLEE>(ip, fp).0;
     match CALLEE {
+        OBJECT => super::call::is_cached_object(ip, fp),
         CLASS => {
             receiver(ip, fp) == Word::UNBOUND
                 && callable.exact::<Class>().is_some_and(|class| class.definition().is_some())
@@ -83,6 +86,11 @@ pub fn call<const CALLEE: u8, const P: Pattern>(ip: Ip, fp: Fp, vm: &Vm, _: Carr
         let result = match CALLEE {
             CLASS => construct(vm, target.object(), values, names),
             METHOD => (function().definition.entry)(vm, &ip.input::<OWNED>(fp, 1), values, names),
+            OBJECT => {
+                // A local could be overwritten through `f_locals`, but the receiver's slot is free.
+                fp.at(ip.operands[1]).set(target);
+                (ip.cached::<FunctionDef>(1).entry)(vm, &ip.input::<OWNED>(fp, 1), values, names)
+            }
             _ => {
                 let receiver = function().receiver.as_ref().unwrap_unchecked();
                 (function().definition.entry)(vm, receiver, values, names)
@@ -162,8 +170,11 @@ impl Ip {
     }
 }
 
-/// Whether the names of a `CallKw` are a constant that suits its arguments.
-fn has_valid_names(cx: Context<'_>) -> bool {
+/// Whether the callable is in a slot, and any names are a constant that suits the arguments.
+fn has_valid_operands(cx: Context<'_>) -> bool {
+    if cx.ip.mode(0) == LITERAL || cx.ip.kind == OpKind::Call {
+        return cx.ip.mode(0) != LITERAL;
+    }
     let (names, count) = (cx.ip.listed_input(cx.fp, cx.ip.arg as usize), cx.ip.arg as usize);
     let fits = |names: &Tuple| {
         (1..=count).contains(&names.len()) && names.iter().all(|name| name.as_str().is_some())
@@ -180,10 +191,16 @@ fn definition_of(callable: &Value) -> Option<(&'static FunctionDef, Word)> {
     Some((new.downcast::<NativeFunction>()?.definition, callable.word()))
 }
 
+/// The handler for an instance of `class`, whose `__call__` is `method`.
+pub fn for_object(cx: Context<'_>, class: &Class, method: &NativeFunction) -> Option<Choice> {
+    (method.applies_to(class) && has_valid_operands(cx))
+        .then(|| variant!(call: fixed(OBJECT), fixed(ANY)).named("native_object"))
+}
+
 pub fn specialize(cx: Context<'_>) -> Option<Choice> {
     let (Context { ip, fp, vm }, callable) = (cx, cx.peek(0));
     let has_keywords = ip.kind == OpKind::CallKw;
-    if ip.mode(0) == LITERAL || has_keywords && !has_valid_names(cx) {
+    if !has_valid_operands(cx) {
         return None;
     }
     let callee = match () {

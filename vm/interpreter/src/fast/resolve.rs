@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use taipan_object::Word;
 use taipan_object::class::{Shape, ShapeId, Traits};
-use taipan_object::heap::{Header, Kind};
+use taipan_object::heap::Kind;
 use taipan_object::prelude::*;
 use taipan_object::watch::Watcher;
 
@@ -36,9 +36,17 @@ pub mod access {
     pub const COMPUTED: u8 = 11;
     /// `data` points to a table of entries.
     pub const SEVERAL: u8 = 12;
+    /// The item of a tuple at `position`.
+    pub const ITEM: u8 = 13;
+    /// As `CLASS_METHOD`, but the object is an instance.
+    pub const INSTANCE_CLASS_METHOD: u8 = 14;
+    /// `data` points to the cell of a descriptor, whose `__get__` has the last word.
+    pub const DESCRIBED: u8 = 15;
+    /// The attribute is nowhere, and `data` points to the cell of `__getattr__`.
+    pub const MISSING: u8 = 16;
 
     /// What a profile calls the handler of each.
-    pub const NAMES: [&str; 13] = [
+    pub const NAMES: [&str; 17] = [
         "none",
         "own",
         "in_dict",
@@ -52,6 +60,10 @@ pub mod access {
         "unshadowed",
         "computed",
         "several",
+        "item",
+        "instance_class_method",
+        "described",
+        "missing",
     ];
 }
 
@@ -76,15 +88,7 @@ impl Ip {
     }
 }
 
-/// What an entry for this object has as its `shape`. For a class, that is made from its version.
-#[inline(always)]
-pub fn key_of(object: &Header) -> u64 {
-    // SAFETY: the kind says so.
-    let class =
-        (object.kind() == Kind::Class).then(|| unsafe { Word::from_address(object).object() });
-    class.map_or(object.shape().bits().into(), class_key)
-}
-
+/// What an entry for an attribute of this class has as its `shape`.
 #[inline(always)]
 pub fn class_key(class: &Class) -> u64 {
     // No shape has this kind.
@@ -135,11 +139,23 @@ fn has(traits: Option<Traits>, wanted: Traits) -> bool {
     traits.is_some_and(|traits| traits.has(wanted))
 }
 
+/// After an AttributeError from a getter, `__getattr__` would get its turn.
+fn has_fallback(class: &Class) -> bool {
+    class.traits().has(Traits::FALLBACK_GET_ATTR) || class.traits().has(Traits::MODULE_GET_ATTR)
+}
+
+fn computed(id: ShapeId, class: &Class, descriptor: &Value) -> Option<Entry> {
+    let getter = descriptor.payload::<GetSet>().filter(|it| class.is_subclass_of(&it.owner))?;
+    (!has_fallback(class)).then(|| Entry::with_data(id.bits(), access::COMPUTED, getter))
+}
+
 pub fn for_load(vm: &Vm, object: &Value, name: &Str, watcher: &Watcher) -> Option<Entry> {
     let (id, class) = (object.header()?.shape(), vm.class_of(object));
     class.watch(watcher);
     if class.traits().has(Traits::TYPE_GET_ATTR) {
-        return for_class(vm, object.downcast()?, &class, name, watcher);
+        // A getter of the metaclass comes first, whichever of its classes this is.
+        let getter = class.lookup(name).and_then(|it| computed(id, &class, &it));
+        return getter.or_else(|| for_class(vm, object.downcast()?, &class, name, watcher));
     }
     let is_generic =
         class.traits().has(Traits::OBJECT_GET_ATTR) || class.traits().has(Traits::MODULE_GET_ATTR);
@@ -148,29 +164,57 @@ pub fn for_load(vm: &Vm, object: &Value, name: &Str, watcher: &Watcher) -> Optio
     }
     // SAFETY: no Python code runs here.
     let (shape, attribute) = (unsafe { vm.peek_shape(object) }?, class.lookup(name));
+    if name.is(vm.name(Name::__class__)) && class.tells_its_class() {
+        return Some(Entry::with_data(id.bits(), access::SHARED, shape.class_cell()));
+    }
     let traits = traits_of(vm, attribute.as_ref(), watcher);
+    let described = Entry::with_data(id.bits(), access::DESCRIBED, class.lookup_cell(name));
+    let described =
+        Some(described).filter(|_| has(traits, Traits::DESCRIPTOR) && !has_fallback(&class));
     if let Some(descriptor) = attribute.as_ref().filter(|_| has(traits, Traits::DATA_DESCRIPTOR)) {
-        // After an AttributeError from a getter, `__getattr__` would get its turn.
-        let has_fallback = class.traits().has(Traits::FALLBACK_GET_ATTR)
-            || class.traits().has(Traits::MODULE_GET_ATTR);
-        return match descriptor.exact::<Native<Property>>().filter(|_| !has_fallback) {
+        if let Some(field) = descriptor.payload::<TupleField>().filter(|_| id.kind() == Kind::Tuple)
+        {
+            let position = field.index.try_into().ok()?;
+            return Some(Entry {
+                shape: id.bits(),
+                access: access::ITEM,
+                position,
+                ..Entry::default()
+            });
+        }
+        return match descriptor.exact::<Native<Property>>().filter(|_| !has_fallback(&class)) {
             Some(property) => Some(Entry::with_data(id.bits(), access::PROPERTY, &property.getter)),
-            None => Entry::member(object, &class, descriptor).or_else(|| {
-                let getter = descriptor
-                    .payload::<GetSet>()
-                    .filter(|it| !has_fallback && class.is_subclass_of(&it.owner))?;
-                Some(Entry::with_data(id.bits(), access::COMPUTED, getter))
-            }),
+            None => Entry::member(object, &class, descriptor)
+                .or_else(|| computed(id, &class, descriptor))
+                .or(described),
         };
     }
     if shape.position_of(name).is_some() {
         return Entry::own(vm, object, shape, name);
     }
     Entry::own(vm, object, shape, name).or_else(|| {
-        let attribute = attribute?;
+        let lacks_dict = shape.dict_position().is_none();
+        let Some(attribute) = attribute else {
+            let hook =
+                Some(class.lookup_cell(vm.name(Name::__getattr__))).filter(|it| !it.is_null());
+            let is_plain = lacks_dict && class.traits().has(Traits::OBJECT_GET_ATTR);
+            return hook
+                .filter(|_| is_plain)
+                .map(|it| Entry::with_data(id.bits(), access::MISSING, it));
+        };
+        if let Some(method) = attribute.exact_payload::<ClassMethod>(vm).filter(|_| lacks_dict) {
+            return Some(Entry::with_data(
+                id.bits(),
+                access::INSTANCE_CLASS_METHOD,
+                &method.callable,
+            ));
+        }
         let (accesses, data) = match attribute.is_unbound_method() {
             true => ([access::METHOD, access::UNSHADOWED_METHOD], attribute.word().0),
-            false if has(traits, Traits::DESCRIPTOR) => return None,
+            false if let Some(method) = attribute.exact_payload::<StaticMethod>(vm) => {
+                ([access::SHARED, access::UNSHADOWED], Word::from_address(&method.callable).0)
+            }
+            false if has(traits, Traits::DESCRIPTOR) => return described.filter(|_| lacks_dict),
             false => (
                 [access::SHARED, access::UNSHADOWED],
                 Word::from_address(class.lookup_cell(name)).0,

@@ -9,6 +9,7 @@ use taipan_object::native::FunctionDef;
 use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
+use super::arithmetic::shape_pair;
 use super::compare::{answer_and_release, is_fused, is_inverted};
 use super::{adapt, fall_back};
 use crate::dispatch::{Carry, Choice, Next, finish_and_settle, finish_call_out, variant};
@@ -102,7 +103,7 @@ pub fn specialize_item(cx: Context<'_>, container: &Value, method: &'static Func
     chosen.named(if shortcut.is_some() { "shortcut" } else { "native_method" })
 }
 
-/// An operator or a comparison, between two instances of one class.
+/// An operator or a comparison. The cache has both shapes, in place of one and a slot.
 fn operate(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     handler_for!(calling => |cx: Context<'_>, [left, right]: [Value; 2]| {
         // SAFETY: definitions are static.
@@ -114,7 +115,7 @@ fn operate(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
         let wants_bool = cx.ip.kind == OpKind::CompareOp && cx.ip.arg & Comparison::TO_BOOL != 0;
         if wants_bool { cx.vm.is_true(&result).map(Value::bool) } else { Ok(result) }
     });
-    if !(0..2).all(|index| has_cached_shape(ip, ip.input::<DYNAMIC>(fp, index))) {
+    if shape_pair(&ip.input::<DYNAMIC>(fp, 0), &ip.input::<DYNAMIC>(fp, 1)) != ip.cache[0].get() {
         return adapt(ip, fp, vm);
     }
     calling(ip, fp, vm, Carry::NOTHING)
@@ -151,15 +152,22 @@ pub fn specialize_operator(
     let (ip, left, right) = (cx.ip, cx.peek(0), cx.peek(1));
     let class = cx.vm.class_of(&left);
     let is_number = matches!(left.shape(), ShapeId::INT | ShapeId::FLOAT);
-    let is_fit = left.shape() == right.shape() && class.definition().is_some() && !is_number;
+    let (other, is_alike) = (cx.vm.class_of(&right), left.shape() == right.shape());
+    let are_native = class.definition().and(other.definition()).is_some();
+    let is_fit = are_native && !is_number && (is_alike || !other.is_subclass_of(&class));
     let method = is_fit.then(|| names.into_iter().find_map(|name| class.lookup(name)))??;
-    let method = method.downcast::<NativeFunction>().filter(|_| left.word.is_object())?.definition;
-    remember(cx, &left);
-    if let Some(shortcut) = method.shortcut.filter(|_| ip.kind == OpKind::CompareOp) {
+    // A sequence would give the other operand its chance first, but an int has no use for it.
+    let goes_first = |it: &&NativeFunction| {
+        it.role() != Role::Sequence || is_alike || right.shape() == ShapeId::INT
+    };
+    let method = method.downcast().filter(goes_first).filter(|_| left.word.is_object())?.definition;
+    if let Some(shortcut) = method.shortcut.filter(|_| ip.kind == OpKind::CompareOp && is_alike) {
+        remember(cx, &left);
         ip.cache_shortcut(shortcut);
         let chosen = variant!(compare: flag(!is_inverted(ip)), flag(is_fused(ip)), slot(ip.mode(0)), slot(ip.mode(1)));
         return Some(chosen.named("shortcut").absorbing_next(is_fused(ip)));
     }
+    ip.cache[0].set(shape_pair(&left, &right));
     ip.cache[1].set(Word::from_address(method).0);
     Some(variant!(operate).named("native_method"))
 }

@@ -10,13 +10,82 @@ use crate::prepare::Prepared;
 
 impl Fp {
     /// Pushes a frame for `function(first, *args)`, at its first op.
+    #[inline(always)]
     pub fn push(
         vm: &Vm,
         function: &Function,
         first: Option<&Value>,
         args: Args<'_>,
     ) -> PyResult<Fp> {
-        let code = function.code();
+        let quick =
+            args.names().is_none().then(|| Fp::push_positional(vm, function, first, args.values()));
+        quick
+            .flatten()
+            .map_or_else(|| Fp::push_any(vm, function, first, args.values(), args.names()), Ok)
+    }
+
+    /// As [`Fp::push`], unless the call is wrong, is the code's first, or has the VM's attention.
+    pub fn push_positional(
+        vm: &Vm,
+        function: &Function,
+        first: Option<&Value>,
+        rest: &[Value],
+    ) -> Option<Fp> {
+        // SAFETY: the frame takes a reference before any Python code runs.
+        let code = unsafe { function.peek_code() };
+        let (wanted, skipped) = (code.bytecode.arg_count as usize, usize::from(first.is_some()));
+        let given = skipped + rest.len();
+        if code.launch.entry.get().is_null()
+            || code.bytecode.keyword_only_count > 0
+            || given > wanted && !code.has_flag(VAR_ARGS)
+        {
+            return None;
+        }
+        let frame = Fp::quick_room(vm, code)?;
+        let put = |index: usize, value: &Value| frame.slot(index).set(value.clone().into_word());
+        if given < wanted {
+            let defaults = function.defaults.get()?;
+            let used = &defaults[defaults.len().checked_sub(wanted - given)?..];
+            (given..).zip(used).for_each(|(index, default)| put(index, default));
+        }
+        let (named, surplus) = rest.split_at(wanted.saturating_sub(skipped).min(rest.len()));
+        first.filter(|_| wanted > 0).inspect(|first| put(0, first));
+        (skipped..).zip(named).for_each(|(index, value)| put(index, value));
+        let mut count = wanted;
+        if code.has_flag(VAR_ARGS) {
+            let tuple = match first.filter(|_| wanted == 0) {
+                Some(first) => vm.new_tuple_from(
+                    (0..given).map(|it| it.checked_sub(1).map_or(first, |it| &rest[it]).clone()),
+                ),
+                None => vm.new_tuple(surplus),
+            };
+            frame.slot(count).set(tuple.into_word());
+            count += 1;
+        }
+        if code.has_flag(VAR_KEYWORDS) {
+            frame.slot(count).set(vm.new_dict().into_word());
+            count += 1;
+        }
+        frame.ip.set(frame.quick_push(
+            vm,
+            Fp::innermost(vm),
+            function.to_ref().into_word(),
+            code,
+            count,
+            0,
+        ));
+        Some(frame)
+    }
+
+    #[inline(never)]
+    fn push_any(
+        vm: &Vm,
+        function: &Function,
+        first: Option<&Value>,
+        values: &[Value],
+        names: Option<&Tuple>,
+    ) -> PyResult<Fp> {
+        let (code, args) = (function.code(), Args::from_parts(values, names));
         let frame = Fp::allocate(vm, function, &code, Prepared::of(vm, &code)?.fast.op(0))?;
         let binding = Binding { vm, function, code: &code, locals: frame.locals() };
         if let Err(raised) = binding.bind(first, args) {

@@ -196,6 +196,7 @@ impl Fp {
         )
     }
 
+    #[inline]
     pub fn stream<'a>(self) -> &'a Stream {
         if self.has(flag::PLAIN) {
             self.prepared().plain(self.code())
@@ -204,6 +205,7 @@ impl Fp {
         }
     }
 
+    #[inline]
     pub fn site<'a>(self) -> &'a Site {
         self.stream().site(self.ip.get())
     }
@@ -266,12 +268,27 @@ impl Fp {
         locals.chain(namespace).chain([self.function.get(), self.code.get()])
     }
 
+    /// Releases [`Fp::owned_words`].
+    ///
+    /// # Safety
+    /// The frame is not used again.
+    pub unsafe fn release_words(self) {
+        unsafe {
+            self.locals().iter().rev().for_each(|local| local.word().release());
+            if self.has(flag::HAS_NAMESPACE) {
+                self.namespace.get().release();
+            }
+            self.function.get().release();
+            self.code.get().release();
+        }
+    }
+
     /// Gives up the locals and the header, or hands them to a frame object that is still in use.
     /// The stack must be empty. `caller` becomes that object's `f_back`.
     pub fn release(self, vm: &Vm, caller: Option<Fp>) {
         if !self.object().is_some_and(|object| FrameObject::outlive(object, vm, self, caller)) {
             // SAFETY: the frame is not used again.
-            self.owned_words().for_each(|word| unsafe { word.release() });
+            unsafe { self.release_words() };
         }
     }
 

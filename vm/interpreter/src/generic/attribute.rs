@@ -23,11 +23,15 @@ pub fn delete(cx: Context<'_>, [object]: [Value; 1]) -> PyResult<()> {
     cx.vm.change_attr(&object, cx.name(), None)
 }
 
+/// By the argument of `LoadSpecial`.
+pub const MANAGER_METHODS: [Name; 4] =
+    [Name::__enter__, Name::__exit__, Name::__aenter__, Name::__aexit__];
+
 /// A method of a context manager.
 pub fn load_special(cx: Context<'_>, [manager]: [Value; 1]) -> PyResult<(Value, Option<Value>)> {
     let method = SpecialMethod::from_number(cx.ip.arg).expect("the argument was verified");
     let class = cx.vm.class_of(&manager);
-    let names = [Name::__enter__, Name::__exit__, Name::__aenter__, Name::__aexit__];
+    let names = MANAGER_METHODS;
     match class.lookup(names[method as usize]) {
         Some(function) if function.is_unbound_method() => Ok((function, Some(manager))),
         Some(descriptor) => Ok((cx.vm.bind(&descriptor, Some(&manager), &class)?, None)),

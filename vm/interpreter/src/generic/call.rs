@@ -91,7 +91,7 @@ pub fn call_unpacked(cx: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
     vm.with_unpacked(&vm.to_tuple(&positional)?, keywords, |args| enter(cx, &callable, args))
 }
 
-#[inline]
+#[inline(always)]
 fn enter(cx: Context<'_>, callable: &Value, args: Args<'_>) -> PyResult<Flow> {
     let vm = cx.vm;
     if events::are_wanted(vm)
@@ -110,8 +110,9 @@ fn enter(cx: Context<'_>, callable: &Value, args: Args<'_>) -> PyResult<Flow> {
         callable.downcast::<Method>().and_then(|it| Some((it, it.function.downcast()?)))
     {
         Fp::push(vm, function, Some(&method.receiver), args)?
-    } else if let Some((class, init)) =
-        callable.downcast().and_then(|class| Some((class, python_initializer(vm, class)?)))
+    } else if let Some((class, init)) = callable
+        .downcast()
+        .and_then(|class| Some((class, plain_initializer(vm, class)?.into_ref::<Function>().ok()?)))
     {
         let instance = vm.instantiate(class)?;
         let frame = Fp::push(vm, &init, Some(&instance), args)?;
@@ -127,9 +128,8 @@ fn enter(cx: Context<'_>, callable: &Value, args: Args<'_>) -> PyResult<Flow> {
 }
 
 /// The class's `__init__`, if calling the class just makes an empty instance and passes it to that.
-pub fn python_initializer(vm: &Vm, class: &Class) -> Option<Ref<Function>> {
-    let init =
-        class.definition().is_none().then(|| class.lookup(Name::__init__))??.into_ref().ok()?;
+pub fn plain_initializer(vm: &Vm, class: &Class) -> Option<Value> {
+    let init = class.definition().is_none().then(|| class.lookup(Name::__init__))??;
     let is_object_new = |new: &NativeFunction| {
         new.role() == Role::ObjectNew && new.definition.binding == Binding::New
     };

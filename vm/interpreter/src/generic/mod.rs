@@ -22,7 +22,8 @@ use taipan_object::Word;
 use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
-pub use call::python_initializer;
+pub use attribute::MANAGER_METHODS;
+pub use call::plain_initializer;
 pub use format::ParsedSpec;
 pub use operator::operate;
 

@@ -166,7 +166,7 @@ impl Drop for FrameObject {
     fn drop(&mut self) {
         if self.has_ended.get() && !self.fp().code().vm().is_closing() {
             // SAFETY: by the invariant.
-            self.fp().owned_words().for_each(|word| unsafe { word.release() });
+            unsafe { self.fp().release_words() };
         }
     }
 }

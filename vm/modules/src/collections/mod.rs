@@ -19,29 +19,21 @@ pub static MODULE: ModuleDef = ModuleDef::new("_collections", "The native parts 
         &TUPLE_GETTER,
     ]);
 
-static TUPLE_GETTER: ClassDef = ClassDef::new("collections._tuplegetter")
-    .payload::<TupleGetter>()
+pub static TUPLE_GETTER: ClassDef = ClassDef::builtin(Builtin::TupleField)
+    .payload::<TupleField>()
     .members(&[tuple_getter::MEMBERS]);
-
-/// A field of a named tuple.
-#[derive(Payload)]
-#[payload(TUPLE_GETTER)]
-struct TupleGetter {
-    index: isize,
-    doc: Field,
-}
 
 #[natives("_tuplegetter")]
 mod tuple_getter {
     #[new]
-    fn new(vm: &Vm, _class: &Class, index: isize, doc: Value) -> Ref<Native<TupleGetter>> {
-        vm.new_native(TupleGetter { index, doc: Field::new(doc) })
+    fn new(vm: &Vm, _class: &Class, index: isize, doc: Value) -> Ref<Native<TupleField>> {
+        vm.new_native(TupleField { index, doc: Field::new(doc) })
     }
 
     #[method]
     fn __get__(
         vm: &Vm,
-        this: &Native<TupleGetter>,
+        this: &Native<TupleField>,
         instance: &Value,
         _owner: Option<&Value>,
     ) -> PyResult {
@@ -70,22 +62,22 @@ mod tuple_getter {
     }
 
     #[getter]
-    fn __doc__(this: &Native<TupleGetter>) -> Value {
+    fn __doc__(this: &Native<TupleField>) -> Value {
         this.doc.get_or_none()
     }
 
     #[setter(name = "__doc__")]
-    fn set_doc(this: &Native<TupleGetter>, doc: Value) {
+    fn set_doc(this: &Native<TupleField>, doc: Value) {
         this.doc.set(doc);
     }
 
     #[method]
-    fn __reduce__(vm: &Vm, this: &Native<TupleGetter>) -> PyResult {
+    fn __reduce__(vm: &Vm, this: &Native<TupleField>) -> PyResult {
         vm.value((vm.class(&TUPLE_GETTER), (this.index, this.doc.get())))
     }
 
     #[method]
-    fn __repr__(vm: &Vm, this: &Native<TupleGetter>) -> PyResult<String> {
+    fn __repr__(vm: &Vm, this: &Native<TupleField>) -> PyResult<String> {
         Ok(format!("_tuplegetter({}, {})", this.index, vm.repr(&this.doc.get_or_none())?))
     }
 }

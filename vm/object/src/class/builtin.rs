@@ -82,6 +82,7 @@ builtins! {
     MethodWrapper "method-wrapper" NativeFunction,
     GetSet "getset_descriptor" Native,
     Member "member_descriptor" Native,
+    TupleField "collections._tuplegetter" Native,
     Property "property" Native,
     StaticMethod "staticmethod" Native,
     ClassMethod "classmethod" Native,

@@ -184,11 +184,17 @@ impl Vm {
         unsafe { write_object(cell, ManuallyDrop::into_inner(make)(header)) }
     }
 
+    #[inline(always)]
     pub(crate) fn check_layout(&self, class: &Class, layout: &Layout) -> PyResult<()> {
         if ptr::eq(class.layout, layout) {
             return Ok(());
         }
-        Err(self.type_error(format!("cannot create '{class}' instances")))
+        Err(self.cannot_create(class))
+    }
+
+    #[cold]
+    fn cannot_create(&self, class: &Class) -> crate::Raised {
+        self.type_error(format!("cannot create '{class}' instances"))
     }
 
     /// An instance of the payload's own class.
@@ -205,6 +211,7 @@ impl Vm {
     }
 
     /// An instance of any class that has this payload.
+    #[inline(always)]
     pub fn new_instance<T: Payload>(&self, class: &Class, payload: T) -> PyResult<Ref<Native<T>>> {
         self.check_layout(class, T::LAYOUT)?;
         Ok(self.place_instance(class, |header| Native::new(header, payload)))
@@ -219,7 +226,7 @@ impl Vm {
             Kind::Dict => self.place_instance(class, Dict::empty).into(),
             Kind::Set => self.place_instance(class, Set::empty).into(),
             Kind::Exception => self.new_exception(class, &[])?.into(),
-            _ => return Err(self.type_error(format!("cannot create '{class}' instances"))),
+            _ => return Err(self.cannot_create(class)),
         })
     }
 
@@ -248,7 +255,7 @@ impl Vm {
         } else if let Some(tuple) = contents.downcast::<Tuple>() {
             self.new_tuple_instance(class, tuple).into()
         } else {
-            return Err(self.type_error(format!("cannot create '{class}' instances")));
+            return Err(self.cannot_create(class));
         })
     }
 

@@ -116,6 +116,11 @@ impl Shape {
         unsafe { self.class.object() }
     }
 
+    /// The class as a cell that never changes, for a cache of `__class__`.
+    pub fn class_cell(&self) -> *const Field {
+        ptr::from_ref(&self.class).cast()
+    }
+
     #[inline(always)]
     pub(crate) fn counted_class(&self) -> Option<Word> {
         self.counts_class.then_some(self.class)

@@ -60,7 +60,7 @@ impl Vm {
 
     /// Tells an AttributeError raised by Python code what was asked of whom.
     #[cold]
-    fn note_attribute(&self, raised: Raised, object: &Value, name: &Str) -> Raised {
+    pub fn note_attribute(&self, raised: Raised, object: &Value, name: &Str) -> Raised {
         match self.catch_only(raised, Builtin::AttributeError) {
             Ok(error) if (0..2).all(|index| error.as_value().field(index).is_none()) => {
                 self.with_fields(self.rethrow(error), [name.to_value(), object.clone()])

@@ -3,8 +3,8 @@
 use crate::class::{Builtin, Class, ShapeId, Traits};
 use crate::heap::Object;
 use crate::native::{Args, Role};
-use crate::types::{Dict, Function, Method, NativeFunction, Str};
-use crate::{AsName, Name, PyResult, Value, Vm};
+use crate::types::{Dict, Function, Method, NativeFunction, Str, Tuple};
+use crate::{AsName, Name, PyResult, Ref, Value, Vm};
 
 impl Vm {
     #[inline]
@@ -12,9 +12,27 @@ impl Vm {
         self.call_with(callable, Args::new(arguments))
     }
 
+    #[inline(always)]
     pub fn call_with(&self, callable: &Value, args: Args<'_>) -> PyResult {
+        self.call_with_parts(callable, args.values(), args.names())
+    }
+
+    /// An `Args` would go through memory, and copying it from there stalls the processor.
+    fn call_with_parts(
+        &self,
+        callable: &Value,
+        values: &[Value],
+        names: Option<&Tuple>,
+    ) -> PyResult {
+        let args = Args::from_parts(values, names);
         if let Some(function) = callable.downcast::<Function>() {
-            return (self.hooks.interpreter.call)(self, function, None, args);
+            return (self.hooks.interpreter.call)(
+                self,
+                function,
+                None,
+                args.values(),
+                args.names(),
+            );
         }
         self.check_stack()?;
         if let Some(function) = callable.downcast::<NativeFunction>() {
@@ -26,7 +44,7 @@ impl Vm {
         if let Some(class) = callable.exact::<Class>() {
             return self.construct(class, args);
         }
-        match self.class_of(callable).lookup(Name::__call__) {
+        match self.shape_of(callable).class().lookup(Name::__call__) {
             Some(method) => self.call_descriptor_with(&method, callable, args),
             None => {
                 Err(self
@@ -36,11 +54,28 @@ impl Vm {
     }
 
     /// `callable(first, *args)`.
-    #[inline]
+    #[inline(always)]
     pub fn call_prepending(&self, callable: &Value, first: &Value, args: Args<'_>) -> PyResult {
         if let Some(function) = callable.downcast::<Function>() {
-            return (self.hooks.interpreter.call)(self, function, Some(first), args);
+            return (self.hooks.interpreter.call)(
+                self,
+                function,
+                Some(first),
+                args.values(),
+                args.names(),
+            );
         }
+        self.call_other_prepending(callable, first, args.values(), args.names())
+    }
+
+    fn call_other_prepending(
+        &self,
+        callable: &Value,
+        first: &Value,
+        values: &[Value],
+        names: Option<&Tuple>,
+    ) -> PyResult {
+        let args = Args::from_parts(values, names);
         match callable.downcast::<NativeFunction>().filter(|function| function.is_unbound_method())
         {
             Some(function) => self.check_stack().and_then(|()| function.call_on(self, first, args)),
@@ -59,6 +94,7 @@ impl Vm {
     }
 
     /// Turns `*positional, **keywords` into [`Args`].
+    #[inline]
     pub fn with_unpacked<T>(
         &self,
         positional: &[Value],
@@ -68,13 +104,21 @@ impl Vm {
         let Some(keywords) = keywords.filter(|keywords| !keywords.is_empty()) else {
             return with(Args::new(positional));
         };
-        let (mut names, mut values) = (Vec::with_capacity(keywords.len()), positional.to_vec());
-        for (name, value) in keywords.iter() {
-            name.as_str().ok_or_else(|| self.type_error("keywords must be strings"))?;
-            names.push(name);
-            values.push(value);
+        let (values, names) = self.flatten(positional, keywords)?;
+        with(Args::with_names(&values, Some(&names)))
+    }
+
+    /// The values and the names of an [`Args`].
+    fn flatten(&self, positional: &[Value], keywords: &Dict) -> PyResult<(Ref<Tuple>, Ref<Tuple>)> {
+        let mut keys = keywords.iter().map(|(name, _)| name);
+        let names =
+            self.new_tuple_from((0..keywords.len()).map(|_| keys.next().unwrap_or_default()));
+        if names.iter().any(|name| name.as_str().is_none()) {
+            return Err(self.type_error("keywords must be strings"));
         }
-        with(Args::with_names(&values, Some(&self.new_tuple_from(names))))
+        let mut values = positional.iter().cloned().chain(keywords.iter().map(|(_, value)| value));
+        let count = positional.len() + names.len();
+        Ok((self.new_tuple_from((0..count).map(|_| values.next().unwrap_or_default())), names))
     }
 
     /// `callable(*positional, name=value, ...)`.
@@ -101,6 +145,7 @@ impl Vm {
         self.call_descriptor_with(attribute, object, Args::new(arguments))
     }
 
+    #[inline(always)]
     pub fn call_descriptor_with(
         &self,
         attribute: &Value,
@@ -110,6 +155,11 @@ impl Vm {
         if attribute.is_unbound_method() {
             return self.call_prepending(attribute, object, args);
         }
+        self.bind_and_call(attribute, object, args)
+    }
+
+    #[inline(never)]
+    fn bind_and_call(&self, attribute: &Value, object: &Value, args: Args<'_>) -> PyResult {
         self.call_with(&self.bind(attribute, Some(object), &self.class_of(object))?, args)
     }
 
@@ -165,7 +215,7 @@ impl Vm {
     }
 
     pub fn is_callable(&self, value: &Value) -> bool {
-        self.class_of(value).lookup(Name::__call__).is_some()
+        self.shape_of(value).class().lookup(Name::__call__).is_some()
     }
 
     /// `type.__call__`.

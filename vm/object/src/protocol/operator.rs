@@ -108,6 +108,10 @@ impl Vm {
                 .as_str()
                 .zip(right.as_str())
                 .map(|(left, right)| left.concat(self, right).map(Value::from)),
+            (ShapeId::INT, _) if right.as_bool().is_some() => left
+                .as_int()
+                .zip(right.as_int())
+                .map(|(left, right)| self.int_binary(left, operator, right)),
             _ => None,
         };
         let result =

@@ -129,3 +129,11 @@ pub struct Super {
     /// `__self_class__`, whose MRO is searched.
     pub instance_class: Field<Ref<Class>>,
 }
+
+/// A field of a named tuple.
+#[derive(Payload)]
+#[payload(Builtin::TupleField)]
+pub struct TupleField {
+    pub index: isize,
+    pub doc: Field,
+}

@@ -20,7 +20,7 @@ mod weak;
 pub use self::str::Str;
 pub use bytes::Bytes;
 pub use code::{Code, CodeParts, Launch};
-pub use descriptor::{ClassMethod, GetSet, Property, SlotMember, StaticMethod, Super};
+pub use descriptor::{ClassMethod, GetSet, Property, SlotMember, StaticMethod, Super, TupleField};
 pub use dict::Dict;
 pub use exception::Exception;
 pub use function::{ClosureCell, Function, FunctionExtras, Method};

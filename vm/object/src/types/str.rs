@@ -10,7 +10,7 @@ use taipan_text::{Text, TextBuf};
 use super::Span;
 use crate::class::{Builtin, Class, ShapeId};
 use crate::heap::{Flag, Header, Object, Trace, Visitor, core_object, write_object};
-use crate::{PyResult, Ref, Value, Vm};
+use crate::{Field, PyResult, Ref, Value, Vm};
 
 /// The index of a long string has the offset of one code point in so many.
 const INDEX_STRIDE: usize = 16;
@@ -176,6 +176,14 @@ impl Str {
     #[inline]
     pub fn code_point(&self, index: usize) -> Option<u32> {
         self.text()[self.offset_of(index)..].code_points().next()
+    }
+
+    /// For an iterator: the byte at `offset` of the string that it holds, if that is ASCII.
+    #[inline(always)]
+    pub fn ascii_at(text: &Field<Ref<Str>>, offset: usize) -> Option<u8> {
+        // SAFETY: nothing changes the field during the borrow.
+        let text = (!text.is_empty()).then(|| unsafe { text.peek() })?;
+        text.as_bytes().get(offset).copied().filter(u8::is_ascii)
     }
 
     /// The code points in a range that lies within the string, as an exact `str`.

@@ -312,6 +312,23 @@ impl Dict {
         Some((entry.key.get()?, entry.hash, entry.value.get()?))
     }
 
+    /// For an iterator: the key and the value at `position` of the dict that it holds, if that has
+    /// `len` entries. One that is not wanted is given as `None`.
+    #[inline(always)]
+    pub fn quick_entry<const KEY: bool, const VALUE: bool>(
+        dict: &Field<Ref<Dict>>,
+        len: usize,
+        position: usize,
+    ) -> Option<(Value, Value)> {
+        // SAFETY: nothing changes the field during the borrow.
+        let table = (!dict.is_empty()).then(|| unsafe { dict.peek() }.table())?;
+        let entry =
+            table.entries.get(position).filter(|it| table.len == len && !it.key.is_empty())?;
+        let part =
+            |field: &Field, is_wanted| if is_wanted { field.get_or_none() } else { Value::NONE };
+        Some((part(&entry.key, KEY), part(&entry.value, VALUE)))
+    }
+
     /// The position of the newest entry.
     pub fn last_position(&self) -> Option<usize> {
         self.table().entries.iter().rposition(|entry| !entry.key.is_empty())
@@ -355,10 +372,12 @@ impl Dict {
             }
             return Ok(None);
         };
+        if other.is_empty() {
+            return Ok(None);
+        }
         if self.is_empty() {
             vm.charge(other.outside_size())?;
-            let copy = other.table().clone();
-            self.change_keys(|table| *table = copy);
+            self.change_keys(|table| table.copy_from(other.table()));
             return Ok(None);
         }
         let end = other.end();
@@ -382,6 +401,7 @@ impl Vm {
     }
 
     /// For as many entries as some existing object has.
+    #[inline]
     pub fn new_dict_with_capacity(&self, capacity: usize) -> Ref<Dict> {
         self.note_growth(capacity * size_of::<table::Entry>());
         self.place(
@@ -392,13 +412,17 @@ impl Vm {
 
     /// An exact `dict` with the same entries.
     pub fn copy_dict(&self, dict: &Dict) -> Ref<Dict> {
-        let mut table = dict.table().clone();
-        table.compact();
-        self.note_growth(table.size());
-        self.place(true, Dict::with_table(Header::new(ShapeId::DICT), table))
+        let copy = self.new_dict();
+        self.note_growth(dict.outside_size());
+        copy.change_keys(|table| {
+            table.copy_from(dict.table());
+            table.compact();
+        });
+        copy
     }
 
     /// The value as a dict whose entries can be read directly, since it iterates as `dict` does.
+    #[inline]
     pub fn plain_dict<'a>(&self, value: &'a Value) -> Option<&'a Dict> {
         let iterates_natively = || self.class_of(value).traits().has(Traits::NATIVE_ITER);
         value.downcast::<Dict>().filter(|_| value.shape() == ShapeId::DICT || iterates_natively())

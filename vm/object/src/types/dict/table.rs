@@ -15,12 +15,13 @@ pub(super) struct Entry {
     pub(super) value: Field,
 }
 
-/// Invariant: `index` lists all the live entries, or is empty and there are at most
+/// Invariant: `index` lists all the live entries, or is absent and there are at most
 /// [`MOST_UNINDEXED`] entries. The entry at `first`, if there is one, is live.
-#[derive(Default, Clone)]
+#[derive(Default)]
 pub(super) struct Table {
     pub(super) entries: Vec<Entry>,
-    index: HashTable<u32>,
+    /// Boxed, since most dicts are small.
+    index: Option<Box<HashTable<u32>>>,
     pub(super) len: usize,
     /// Only gaps come before this, so a dict that is used as a queue need not scan them.
     pub(super) first: usize,
@@ -34,22 +35,24 @@ fn spread(hash: i64) -> u64 {
 }
 
 impl Table {
+    #[inline(always)]
     pub(super) fn with_capacity(capacity: usize) -> Table {
         Table { entries: Vec::with_capacity(capacity), ..Table::default() }
     }
 
     /// In bytes.
     pub(super) fn size(&self) -> usize {
-        self.entries.capacity() * size_of::<Entry>() + self.index.allocation_size()
+        self.entries.capacity() * size_of::<Entry>()
+            + self.index.as_ref().map_or(0, |it| it.allocation_size())
     }
 
     /// The position of the first live entry with this hash that `matches`.
     #[inline(always)]
     pub(super) fn find(&self, hash: i64, mut matches: impl FnMut(&Entry) -> bool) -> Option<usize> {
-        if self.index.is_empty() {
+        let Some(index) = &self.index else {
             return self.entries.iter().position(|entry| entry.hash == hash && matches(entry));
-        }
-        let found = self.index.find(spread(hash), |position| {
+        };
+        let found = index.find(spread(hash), |position| {
             // SAFETY: the index lists only entries that exist.
             let entry = unsafe { self.entries.get_unchecked(*position as usize) };
             entry.hash == hash && matches(entry)
@@ -75,32 +78,42 @@ impl Table {
     }
 
     fn reindex(&mut self) {
-        let entries = &self.entries;
-        let is_indexed = entries.len() > MOST_UNINDEXED;
-        self.index = HashTable::with_capacity(if is_indexed { entries.capacity() } else { 0 });
-        for (position, entry) in
-            entries.iter().enumerate().filter(|(_, it)| is_indexed && !it.key.is_empty())
-        {
-            self.index.insert_unique(spread(entry.hash), position as u32, |it| {
-                spread(entries[*it as usize].hash)
-            });
-        }
+        self.index = (self.entries.len() > MOST_UNINDEXED).then(|| {
+            let mut index = HashTable::with_capacity(self.entries.capacity());
+            let hash_at = |position: &u32| spread(self.entries[*position as usize].hash);
+            for (position, _) in (0..).zip(&self.entries).filter(|(_, it)| !it.key.is_empty()) {
+                index.insert_unique(hash_at(&position), position, hash_at);
+            }
+            index.into()
+        });
+    }
+
+    /// Makes an empty table the same as another. Field by field, since moving a whole table that
+    /// has only just been written stalls the processor.
+    #[inline(always)]
+    pub(super) fn copy_from(&mut self, other: &Table) {
+        self.entries.clear();
+        self.entries.reserve_exact(other.entries.len());
+        self.entries.extend_from_slice(&other.entries);
+        (self.index, self.len, self.first) = (other.index.clone(), other.len, other.first);
     }
 
     /// The key must be absent.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, hash: i64, key: Value, value: Value) {
         let position = self.entries.len();
         self.entries.push(Entry { hash, key: Field::new(key), value: Field::new(value) });
         self.len += 1;
-        if !self.index.is_empty() {
-            let entries = &self.entries;
-            self.index.insert_unique(spread(hash), position as u32, |it| {
-                spread(entries[*it as usize].hash)
-            });
-        } else if position >= MOST_UNINDEXED {
-            self.reindex();
+        if self.index.is_some() || position >= MOST_UNINDEXED {
+            self.add_to_index(position);
         }
+    }
+
+    #[inline(never)]
+    fn add_to_index(&mut self, position: usize) {
+        let Some(index) = &mut self.index else { return self.reindex() };
+        let hash_at = |position: &u32| spread(self.entries[*position as usize].hash);
+        index.insert_unique(hash_at(&(position as u32)), position as u32, hash_at);
     }
 
     /// Unless it `trims`, a key that is added next still comes later, so that an iterator notices.
@@ -109,7 +122,10 @@ impl Table {
         let removed = (entry.key.take()?, entry.value.take()?);
         // No key hashes to -1, so searches pass the entry by.
         let hash = std::mem::replace(&mut entry.hash, -1);
-        if let Ok(listed) = self.index.find_entry(spread(hash), |it| *it as usize == position) {
+        let index = self.index.as_mut();
+        if let Some(Ok(listed)) =
+            index.map(|it| it.find_entry(spread(hash), |it| *it as usize == position))
+        {
             listed.remove();
         }
         self.len -= 1;
@@ -135,11 +151,8 @@ impl Table {
         }
         (self.first, self.len) = (self.first - 1, self.len + 1);
         self.entries[self.first] = Entry { hash, key: Field::new(key), value: Field::new(value) };
-        let entries = &self.entries;
-        if entries.len() > MOST_UNINDEXED || !self.index.is_empty() {
-            self.index.insert_unique(spread(hash), self.first as u32, |it| {
-                spread(entries[*it as usize].hash)
-            });
+        if self.index.is_some() {
+            self.add_to_index(self.first);
         }
     }
 }

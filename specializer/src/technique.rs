@@ -1,0 +1,54 @@
+//! The ways of going faster that can be switched off, to measure them or to check their answers.
+
+use std::str::FromStr;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Technique {
+    /// Folding loads and stores into ops, and superinstructions.
+    Fusion,
+    /// Every handler but the generic ones.
+    Specialization,
+    /// The handlers that are chosen from the operands that an op meets.
+    Caches,
+    /// One handler for two ops in a row.
+    Pairs,
+    /// Calls without a frame.
+    Leaves,
+}
+
+const NAMES: [(&str, Technique); 5] = [
+    ("fusion", Technique::Fusion),
+    ("specialization", Technique::Specialization),
+    ("caches", Technique::Caches),
+    ("pairs", Technique::Pairs),
+    ("leaves", Technique::Leaves),
+];
+
+/// The techniques that are switched off. By default, none is.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
+pub struct Disabled(u8);
+
+impl Disabled {
+    #[inline]
+    pub fn allows(self, technique: Technique) -> bool {
+        self.0 >> technique as u8 & 1 == 0
+    }
+}
+
+impl FromStr for Disabled {
+    type Err = String;
+
+    /// From names with commas between, or `all`.
+    fn from_str(list: &str) -> Result<Disabled, String> {
+        list.split(',').try_fold(Disabled::default(), |Disabled(bits), wanted| {
+            match NAMES.iter().find(|(name, _)| *name == wanted) {
+                Some((_, technique)) => Ok(Disabled(bits | 1 << *technique as u8)),
+                None if wanted == "all" => Ok(Disabled(u8::MAX)),
+                None => {
+                    let names = NAMES.map(|(name, _)| name).join(", ");
+                    Err(format!("'{wanted}' is not one of {names} or all"))
+                }
+            }
+        })
+    }
+}
