@@ -151,7 +151,7 @@ fn the_asyncio_prompt_awaits() {
 fn disabling_fusion_gives_each_load_an_op() {
     let folder = Folder::with(&[("sum.py", "def f(a, b):\n    c = a + b\n")]);
     let moves = |options: &[&str]| {
-        folder.output(&[&["dis"], options, &["sum.py"]].concat()).matches("Move").count()
+        folder.output(&[options, &["dis", "sum.py"]].concat()).matches("Move").count()
     };
     assert!(moves(&["-X", "disable=fusion"]) >= moves(&[]) + 3);
     let outcome = folder.run(&["-X", "disable=caches,speed", "sum.py"]);
