@@ -109,7 +109,7 @@ impl Prepared {
     #[cold]
     fn make<'a>(vm: &Vm, code: &'a Code) -> PyResult<&'a Prepared> {
         let form = match () {
-            _ if vm.is_metered() => Form::Metered,
+            _ if vm.meters_new_code() => Form::Metered,
             _ if vm.is_recording.get() => Form::Probed,
             _ => Form::Fast,
         };

@@ -27,7 +27,7 @@ pub mod watch;
 
 pub use error::{PyResult, Raised};
 pub use hooks::{Hooks, InterpreterHooks, IntrinsicHooks, RuntimeHooks};
-pub use limits::Halt;
+pub use limits::{Halt, Limits};
 pub use names::{AsName, Name};
 pub use threads::MAIN_THREAD;
 pub use value::{Field, Handle, Ref, Value, Word};

@@ -129,6 +129,11 @@ impl Vm {
         self.threads.newest.get() != MAIN_THREAD
     }
 
+    /// Whether any thread but this one is in the middle of its work.
+    pub(crate) fn has_other_threads(&self) -> bool {
+        !self.threads.waiting.borrow().is_empty()
+    }
+
     /// How long a thread may keep the turn while another waits for it.
     pub fn switch_interval(&self) -> &Cell<Duration> {
         &self.threads.switch_interval

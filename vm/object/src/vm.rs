@@ -13,7 +13,7 @@ use hashbrown::HashMap;
 
 use crate::class::{Builtin, ClassTable, LookupCache, ShapeTable};
 use crate::heap::Heap;
-use crate::limits::Limits;
+use crate::limits::Budget;
 use crate::names::Names;
 use crate::threads::Threads;
 use crate::types::{Dict, Exception, Tuple, WeakTable};
@@ -39,6 +39,10 @@ impl Attention {
     pub const EVENTS: Attention = Attention(Attention::TRACE.0 | Attention::MONITOR.0);
     /// So much has been allocated that the memory limit may have been passed.
     pub const MEASURE: Attention = Attention(32);
+    /// The deadline may have passed.
+    pub(crate) const CLOCK: Attention = Attention(64);
+    /// Stays set while fuel is limited and some code was lowered without the ops that burn it.
+    pub(crate) const METER: Attention = Attention(128);
     /// What cannot wait for the next pending-call check, and so is done before the next op.
     pub const URGENT: Attention = Attention(Attention::FINALIZE.0 | Attention::MEASURE.0);
     /// Any of the reasons to halt.
@@ -188,7 +192,7 @@ pub struct Vm {
     pub thread: ThreadState,
     interrupts: Arc<Interrupts>,
     pub heap: Heap,
-    pub(crate) limits: Limits,
+    pub(crate) limits: Budget,
     /// Whether code is lowered with the probes that a profile needs.
     pub is_recording: Cell<bool>,
     /// A buffer that may be taken for building a short string, and put back empty.
@@ -231,7 +235,7 @@ impl Vm {
             },
             interrupts: Arc::default(),
             heap: Heap::new(),
-            limits: Limits::default(),
+            limits: Budget::default(),
             is_recording: Cell::new(false),
             scratch_text: Cell::default(),
             pending: Field::empty(),
@@ -320,6 +324,7 @@ impl Vm {
             self.collect_if_due();
         }
         self.measure_if_due();
+        self.check_time_and_fuel();
         if let Some(reason) = self.halt_reason() {
             // The other threads must have turns in order to halt too.
             self.offer_turn();

@@ -1,6 +1,6 @@
 //! The settings that a VM starts with.
 
-use crate::LineEditor;
+use crate::{Limits, LineEditor};
 
 /// The version of the language, as in `sys.version_info`.
 pub const VERSION: [u8; 3] = [3, 14, 7];
@@ -47,6 +47,8 @@ pub struct Config {
     pub max_int_digits: Option<usize>,
     /// What `os.cpu_count` says in place of the truth.
     pub cpu_count: Option<i32>,
+    /// For the whole of [`Runtime::run`](crate::Runtime::run).
+    pub limits: Limits,
     pub open_editor: Option<OpenEditor>,
     pub hash_check: HashCheck,
     pub bytes_warning: u8,

@@ -27,7 +27,7 @@ pub use program::{Exit, Observer, Program};
 pub use prompt::{Complete, Completions, LineEditor, Typed};
 pub use taipan_compiler::Mode;
 pub use taipan_interpreter::Disabled;
-pub use taipan_object::Vm;
+pub use taipan_object::{Halt, Limits, Vm};
 
 static HOOKS: Hooks = Hooks {
     builtin_classes: &[
@@ -75,12 +75,21 @@ impl Runtime {
         config
             .max_int_digits
             .inspect(|&limit| taipan_builtins::int::max_str_digits(&vm).set(limit));
+        if config.limits.fuel.is_some() {
+            vm.start_metering();
+        }
         vm.state_or_else(|| config);
         Ok(Runtime { vm })
     }
 
     pub fn vm(&self) -> &Vm {
         &self.vm
+    }
+
+    /// Runs `work` within `limits`, and says which of them, if any, stopped it. See [`Vm::within`].
+    #[inline]
+    pub fn within<T>(&self, limits: &Limits, work: impl FnOnce() -> T) -> (T, Option<Halt>) {
+        self.vm.within(limits, work)
     }
 
     /// Runs source in the namespace of `__main__`. In [`Mode::Eval`], returns its value.

@@ -56,11 +56,20 @@ impl Runtime {
     pub fn run(&self, program: &Program<'_>, observer: &mut dyn Observer) -> Exit {
         let vm = self.vm();
         observer.attach(vm);
+        let run = || {
+            let exit = self.run_to_exit(program, observer);
+            report::halt(vm, None).unwrap_or(exit)
+        };
+        self.within(&config(vm).limits, run).0
+    }
+
+    fn run_to_exit(&self, program: &Program<'_>, observer: &mut dyn Observer) -> Exit {
+        let vm = self.vm();
         if let Err(raised) = start(vm) {
             return self.finish(Err(raised));
         }
         let mut outcome = run(vm, program, observer).map_err(|raised| vm.catch(raised));
-        if !matches!(program, Program::Interactive) && wants_prompt(vm) {
+        if !matches!(program, Program::Interactive) && !vm.is_halted() && wants_prompt(vm) {
             outcome.err().map(|exception| report::show_uncaught(vm, &exception));
             outcome = prompt::run(vm).map_err(|raised| vm.catch(raised));
         }

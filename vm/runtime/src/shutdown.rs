@@ -18,7 +18,9 @@ pub fn finalize(vm: &Vm) -> bool {
     taipan_modules::atexit::run_callbacks(vm);
     let was_flushed = flush_streams(vm);
     taipan_modules::thread::finalize(vm);
-    or_report(vm, "while finalizing modules", release_modules(vm));
+    if !vm.is_halted() {
+        or_report(vm, "while finalizing modules", release_modules(vm));
+    }
     was_flushed && flush_streams(vm)
 }
 

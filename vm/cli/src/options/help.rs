@@ -33,6 +33,10 @@ Options (and corresponding environment variables):
   -X opt      set an entry of sys._xoptions
   --check-hash-based-pycs always|default|never
               when to compare the hash in a .pyc with its source
+  --max-time SECONDS
+              end the program with TimeoutError once it has run for so long
+  --max-memory SIZE
+              end the program with MemoryError if it holds more, such as 256M
   -V, -VV     show the version
   -h, --help-env, --help-xoptions, --help-all
               show this help, the other variables, the -X options, or all three";

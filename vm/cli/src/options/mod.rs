@@ -1,6 +1,7 @@
 //! Reads the command line.
 
 mod help;
+mod limits;
 mod settings;
 
 use std::env;
@@ -13,6 +14,9 @@ use lexopt::{Arg, Error, Parser};
 use taipan_runtime::{Config, HashCheck, VERSION};
 
 use crate::{bench, profile};
+
+/// The long options that `profile` leaves to the VM.
+const VM_OPTIONS: [&str; 3] = ["check-hash-based-pycs", "max-time", "max-memory"];
 
 pub enum Source {
     Script { path: PathBuf, skips_first_line: bool },
@@ -56,7 +60,7 @@ fn read_task(parser: &mut Parser, config: &mut Config) -> Result<Task, Error> {
                 let paths = paths.try_into().or(Err("--diff needs two JSON profiles"))?;
                 return Ok(Task::CompareProfiles(paths));
             }
-            (Some(Long(name)), Some(options)) if *name != "check-hash-based-pycs" => {
+            (Some(Long(name)), Some(options)) if !VM_OPTIONS.contains(name) => {
                 let name = (*name).to_owned();
                 options.read(&name, parser)?;
                 continue;
@@ -85,6 +89,10 @@ fn read_task(parser: &mut Parser, config: &mut Config) -> Result<Task, Error> {
             Some(Short('W')) => config.warning_options.push(parser.value()?.into_vec()),
             Some(Short('X')) => config.extra_options.push(parser.value()?.into_vec()),
             Some(Long("check-hash-based-pycs")) => config.hash_check = hash_check(parser.value()?)?,
+            Some(Long("max-time")) => config.limits.time = Some(limits::time(&parser.value()?)?),
+            Some(Long("max-memory")) => {
+                config.limits.memory = Some(limits::size(&parser.value()?)?)
+            }
             Some(Short('c')) => break (Source::Command(parser.value()?.into_vec()), "-c".into()),
             Some(Short('m')) => break (Source::Module(parser.value()?.into_vec()), "-m".into()),
             Some(Value(word)) if word == "-" => break (Source::StandardInput, word),

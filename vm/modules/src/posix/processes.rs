@@ -37,6 +37,7 @@ pub fn pass_fork_stage(vm: &Vm, stage: ForkStage) {
         ForkStage::Before => hooks.reverse(),
         ForkStage::InChild => {
             vm.abandon_other_threads();
+            vm.replace_watchdog();
             crate::thread::forget_others(vm);
             // Signals that have arrived were meant for the parent.
             while host(vm).signals().is_ok_and(|signals| signals.take_caught().is_some()) {}

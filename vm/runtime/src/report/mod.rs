@@ -2,6 +2,8 @@
 
 mod plain;
 
+use std::cell::Cell;
+
 use taipan_object::prelude::*;
 
 use crate::{Exit, config, host, installation, shutdown, sys};
@@ -58,12 +60,32 @@ pub fn exception_triple(vm: &Vm, exception: &Exception) -> [Value; 3] {
 
 pub fn uncaught(vm: &Vm, exception: Ref<Exception>) -> Exit {
     vm.run_finalizers();
-    if vm.is_a(exception.as_value(), Builtin::SystemExit) {
+    if let Some(exit) = halt(vm, Some(&exception)) {
+        return exit;
+    } else if vm.is_a(exception.as_value(), Builtin::SystemExit) {
         return requested_exit(vm, &exception);
     }
     let is_interrupt = vm.is_a(exception.as_value(), Builtin::KeyboardInterrupt);
     let exit = if is_interrupt { Exit::Interrupted } else { Exit::Status(1) };
     show_uncaught(vm, &exception).unwrap_or(exit)
+}
+
+/// If a limit has stopped the program, says so once, with the traceback of `exception`.
+pub fn halt(vm: &Vm, exception: Option<&Exception>) -> Option<Exit> {
+    #[derive(Default)]
+    struct Reported(Cell<bool>);
+
+    let reason = vm.halt_reason()?;
+    if !vm.state::<Reported>().0.replace(true) {
+        shutdown::flush_quietly(vm);
+        let place = exception.map(|it| plain::traceback(vm, it)).unwrap_or_default();
+        let text = place + &plain::single(vm, vm.catch(vm.halt(reason)).as_value());
+        // `sys.stderr` may be the program's own object, whose methods no longer run.
+        _ = host(vm)
+            .descriptors()
+            .and_then(|it| it.write_all(taipan_host::STDERR, text.as_bytes()));
+    }
+    Some(Exit::Status(1))
 }
 
 /// Gives the exception to `sys.excepthook`. Returns the exit that the hook asked for, if it did.

@@ -55,7 +55,7 @@ pub fn single(vm: &Vm, exception: &Value) -> String {
     format!("{out}{}{separator}{message}\n", vm.full_class_name(&vm.class_of(exception)))
 }
 
-fn traceback(vm: &Vm, exception: &Exception) -> String {
+pub fn traceback(vm: &Vm, exception: &Exception) -> String {
     let mut places = Vec::new();
     let mut next = exception.traceback.get();
     while let Some(entry) = next.as_ref().and_then(Value::payload::<Traceback>) {

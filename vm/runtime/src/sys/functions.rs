@@ -55,7 +55,7 @@ mod natives {
             );
             return Err(vm.raise(Builtin::RecursionError, message));
         }
-        vm.set_recursion_limit(limit as usize);
+        vm.set_recursion_limit((limit as usize).min(vm.deepest_allowed()));
         Ok(())
     }
 

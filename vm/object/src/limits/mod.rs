@@ -6,11 +6,20 @@
 //! Buffers outside the heap's pages are not counted as they come and go. Growth only draws on an
 //! allowance, and when that runs out, the next op waits while the heap is measured.
 
+mod deadline;
+mod scope;
+mod watchdog;
+
 use std::cell::Cell;
 
 use crate::class::Builtin;
 use crate::{Attention, PyResult, Raised, Vm};
 
+use deadline::Timer;
+pub use scope::Limits;
+
+/// A memory limit that stands for none, and leaves the allowance room to move.
+const UNLIMITED: usize = isize::MAX as usize / 2;
 /// Near the limit, the heap is measured once for each such fraction of it that is allocated.
 const LEAST_ALLOWANCE: usize = 32;
 
@@ -32,9 +41,15 @@ impl Halt {
     }
 }
 
-pub(crate) struct Limits {
+/// What is left of the limits in force.
+pub(crate) struct Budget {
+    /// How many calls of [`Vm::within`] are in progress.
+    scopes: Cell<usize>,
+    timer: Timer,
+    deepest: Cell<usize>,
     fuel: Cell<i64>,
     is_metered: Cell<bool>,
+    has_unmetered_code: Cell<bool>,
     memory: Cell<usize>,
     /// The bytes that may be allocated before the heap is measured again.
     allowance: Cell<isize>,
@@ -42,13 +57,17 @@ pub(crate) struct Limits {
     reserved: Cell<usize>,
 }
 
-impl Default for Limits {
-    fn default() -> Limits {
-        Limits {
+impl Default for Budget {
+    fn default() -> Budget {
+        Budget {
+            scopes: Cell::new(0),
+            timer: Timer::default(),
+            deepest: Cell::new(usize::MAX),
             fuel: Cell::new(i64::MAX),
             is_metered: Cell::new(false),
-            memory: Cell::new(usize::MAX),
-            allowance: Cell::new(isize::MAX),
+            has_unmetered_code: Cell::new(false),
+            memory: Cell::new(UNLIMITED),
+            allowance: Cell::new(UNLIMITED as isize),
             reserved: Cell::new(0),
         }
     }
@@ -76,11 +95,18 @@ impl Vm {
         }
     }
 
-    /// Lets a halted VM, which has no frames left, run again.
-    pub fn end_halt(&self) {
-        self.run_finalizers();
-        self.thread.handled().take();
-        self.interrupts().take(Attention::HALT);
+    /// Answers [`Attention::CLOCK`] and [`Attention::METER`].
+    pub(crate) fn check_time_and_fuel(&self) {
+        let interrupts = self.interrupts();
+        self.check_time();
+        if interrupts.has(Attention::METER) && !self.try_burn(1) {
+            interrupts.request(Halt::Fuel.attention());
+        }
+    }
+
+    /// The highest recursion limit that a program may set.
+    pub fn deepest_allowed(&self) -> usize {
+        self.limits.deepest.get()
     }
 
     /// Makes the calls and loops of code that first runs from now on burn fuel.
@@ -88,16 +114,14 @@ impl Vm {
         self.limits.is_metered.set(true);
     }
 
-    pub fn is_metered(&self) -> bool {
+    /// Whether the code that is about to be lowered must burn fuel.
+    pub fn meters_new_code(&self) -> bool {
+        self.limits.has_unmetered_code.update(|had| had || !self.limits.is_metered.get());
         self.limits.is_metered.get()
     }
 
     pub fn fuel(&self) -> u64 {
         self.limits.fuel.get().max(0) as u64
-    }
-
-    pub fn set_fuel(&self, units: u64) {
-        self.limits.fuel.set(units.try_into().unwrap_or(i64::MAX));
     }
 
     /// Says whether there was enough fuel. A unit is a call, a turn of a loop, or as much work.
@@ -114,9 +138,13 @@ impl Vm {
     }
 
     /// In bytes. Use may pass it by one allocation, which is itself no larger, until the next op.
-    pub fn set_memory_limit(&self, limit: Option<usize>) {
-        self.limits.memory.set(limit.unwrap_or(usize::MAX));
-        self.grant_allowance(self.memory_in_use());
+    #[inline]
+    fn set_memory_limit(&self, limit: usize) {
+        let change = limit as isize - self.limits.memory.replace(limit) as isize;
+        self.limits.allowance.update(|allowance| allowance.saturating_add(change));
+        if self.limits.allowance.get() < 0 {
+            self.grant_allowance(self.memory_in_use());
+        }
     }
 
     /// Visits every object.
@@ -164,7 +192,7 @@ impl Vm {
         let limit = self.limits.memory.get();
         // What has been drawn may be free again by now, so only a gross excess is certain.
         let overdraft = self.limits.allowance.get().min(0).unsigned_abs();
-        if limit != usize::MAX && (self.is_halted() || bytes.saturating_add(overdraft) > limit) {
+        if limit != UNLIMITED && (self.is_halted() || bytes.saturating_add(overdraft) > limit) {
             return Err(self.halt(self.halt_reason().unwrap_or(Halt::Memory)));
         }
         Ok(())
@@ -182,7 +210,7 @@ impl Vm {
             return;
         }
         let limit = self.limits.memory.get();
-        let mut in_use = if limit == usize::MAX { 0 } else { self.memory_in_use() };
+        let mut in_use = self.memory_in_use();
         if in_use > limit {
             self.grant_allowance(in_use);
             self.collect();

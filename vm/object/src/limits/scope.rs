@@ -1,0 +1,139 @@
+//! Limits that last for one call, and that nest when a host function calls back.
+
+use std::time::{Duration, Instant};
+
+use super::{Halt, UNLIMITED};
+use crate::types::Exception;
+use crate::{Attention, MAIN_THREAD, Ref, Vm};
+
+/// How long a halted call waits for the program's other threads to unwind.
+const PATIENCE_WITH_THREADS: Duration = Duration::from_millis(40);
+
+/// What one call may use. `None` is no limit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Limits {
+    /// By the wall clock, so time spent waiting counts.
+    pub time: Option<Duration>,
+    /// A unit is a call, a turn of a loop, or as much native work. It is the same in every run.
+    pub fuel: Option<u64>,
+    /// The bytes that the whole VM may hold, with what earlier calls have left in it.
+    pub memory: Option<usize>,
+    /// How deeply Python calls may nest. A deeper one raises RecursionError, and halts nothing.
+    pub depth: Option<usize>,
+}
+
+/// Holds what it has replaced: each limit of the outer scope that its own is tighter than.
+struct Scope<'vm> {
+    vm: &'vm Vm,
+    deadline: Option<Option<Instant>>,
+    /// The fuel that is held back, and whether checks were burning it.
+    fuel: Option<(i64, bool)>,
+    memory: Option<usize>,
+    /// The recursion limit, and the highest that it could be set to.
+    depth: Option<(usize, usize)>,
+    /// A halt skips the ops that would put it back.
+    handled: Option<Ref<Exception>>,
+}
+
+impl Vm {
+    /// Runs `work` within `limits`, and says which of them, if any, stopped it.
+    ///
+    /// The VM can run again afterwards, unless the halt is that of an outer call, which then goes
+    /// on unwinding. `work` should catch its exception and let go of it: the finalizers of what its
+    /// frames held would otherwise run in some later call.
+    #[inline]
+    pub fn within<T>(&self, limits: &Limits, work: impl FnOnce() -> T) -> (T, Option<Halt>) {
+        // Threads take turns in any order, so only one of them can nest limits.
+        if self.thread_id() != MAIN_THREAD {
+            return (work(), self.halt_reason());
+        }
+        let scope = Scope::enter(self, limits);
+        let outcome = work();
+        (outcome, if self.interrupts().any() { scope.settle() } else { None })
+    }
+}
+
+impl<'vm> Scope<'vm> {
+    #[inline]
+    fn enter(vm: &'vm Vm, limits: &Limits) -> Scope<'vm> {
+        let (budget, handled) = (&vm.limits, vm.thread.handled().get());
+        budget.scopes.update(|count| count + 1);
+        let deadline = limits.time.and_then(|time| vm.limit_time(time));
+        let mut scope = Scope { vm, deadline, fuel: None, memory: None, depth: None, handled };
+        if let Some(fuel) = limits.fuel.and_then(|fuel| i64::try_from(fuel).ok())
+            && fuel < budget.fuel.get()
+        {
+            let was_burning = vm.interrupts().has(Attention::METER);
+            scope.fuel = Some((budget.fuel.replace(fuel) - fuel, was_burning));
+            vm.start_metering();
+            vm.interrupts().set(Attention::METER, budget.has_unmetered_code.get());
+        }
+        if let Some(memory) = limits.memory.filter(|&memory| memory < budget.memory.get()) {
+            scope.memory = Some(budget.memory.get());
+            vm.set_memory_limit(memory.min(UNLIMITED));
+        }
+        if let Some(depth) = limits.depth {
+            let deepest = vm.recursion_depth() + depth.min(i32::MAX as usize);
+            if deepest < budget.deepest.get() {
+                scope.depth = Some((vm.recursion_limit(), budget.deepest.replace(deepest)));
+                vm.set_recursion_limit(deepest);
+            }
+        }
+        scope
+    }
+
+    fn owns(&self, reason: Halt) -> bool {
+        self.vm.limits.scopes.get() == 1
+            || match reason {
+                Halt::Time => self.deadline.is_some(),
+                Halt::Fuel => self.fuel.is_some(),
+                Halt::Memory => self.memory.is_some(),
+                Halt::Cancelled => false,
+            }
+    }
+
+    /// Does what the call has left undone while its limits still hold, and ends its halt.
+    #[cold]
+    fn settle(&self) -> Option<Halt> {
+        let vm = self.vm;
+        vm.run_finalizers();
+        vm.measure_if_due();
+        // A request that has outlived its deadline must not send the next call down the slow path.
+        if self.deadline.is_some() {
+            vm.take_alarm();
+        }
+        let reason = vm.halt_reason()?;
+        vm.thread.handled().replace(self.handled.clone());
+        let give_up = Instant::now() + PATIENCE_WITH_THREADS;
+        while vm.has_other_threads() && Instant::now() < give_up {
+            vm.without_turn(|| std::thread::sleep(Duration::from_millis(1)));
+        }
+        vm.run_finalizers();
+        for reason in Halt::ALL.into_iter().filter(|&reason| self.owns(reason)) {
+            vm.interrupts().take(reason.attention());
+        }
+        Some(reason)
+    }
+}
+
+impl Drop for Scope<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        let (vm, budget) = (self.vm, &self.vm.limits);
+        budget.scopes.update(|count| count - 1);
+        if let Some(deadline) = self.deadline {
+            vm.restore_deadline(deadline);
+        }
+        if let Some((held_back, was_burning)) = self.fuel {
+            budget.fuel.update(|left| left.max(0) + held_back);
+            vm.interrupts().set(Attention::METER, was_burning);
+        }
+        if let Some(memory) = self.memory {
+            vm.set_memory_limit(memory);
+        }
+        if let Some((limit, deepest)) = self.depth {
+            budget.deepest.set(deepest);
+            vm.set_recursion_limit(limit);
+        }
+    }
+}
