@@ -8,6 +8,7 @@ pub mod ast;
 mod codegen;
 mod diagnostic;
 mod flow;
+pub mod formula;
 mod future;
 mod parse;
 pub mod source;

@@ -44,6 +44,11 @@ fn call_any(
     values: &[Value],
     names: Option<&Tuple>,
 ) -> PyResult {
+    if let (None, None) = (first, names)
+        && let Some(result) = call_exactly(vm, function, values)
+    {
+        return result;
+    }
     vm.check_stack()?;
     let frame = Fp::push(vm, function, first, Args::from_parts(values, names))?;
     frame.set_flag(flag::ENTRY, true);
@@ -52,21 +57,27 @@ fn call_any(
 
 /// Unless the function takes other arguments than these, or the VM wants attention.
 #[inline(always)]
-fn call_exactly<const N: usize>(
+fn call_exactly<'a>(
     vm: &Vm,
     function: &Function,
-    arguments: [&Value; N],
+    arguments: impl IntoIterator<Item = &'a Value, IntoIter: ExactSizeIterator>,
 ) -> Option<PyResult> {
     // SAFETY: the frame takes a reference before any Python code runs.
     let code = unsafe { function.peek_code() };
-    let frame = Fp::quick_room(vm, code).filter(|_| code.launch.arity.get() as usize == N)?;
+    let arguments = arguments.into_iter();
+    let count = arguments.len();
+    // Only code that is prepared has an arity, and so a size of frame.
+    if code.launch.arity.get() as usize != count {
+        return None;
+    }
+    let frame = Fp::quick_room(vm, code)?;
     Some(vm.check_stack().and_then(|()| {
-        (0..N).for_each(|index| frame.slot(index).set(arguments[index].clone().into_word()));
+        arguments.enumerate().for_each(|(index, it)| frame.slot(index).set(it.clone().into_word()));
         let function = function.to_ref().into_word();
         execute(
             vm,
             frame,
-            Some(frame.quick_push(vm, Fp::innermost(vm), function, code, N, flag::ENTRY)),
+            Some(frame.quick_push(vm, Fp::innermost(vm), function, code, count, flag::ENTRY)),
         )
     }))
 }

@@ -350,6 +350,12 @@ impl Vm {
         self.recursion_limit.set(limit);
     }
 
+    /// For a host that may have moved the VM to another OS thread since it last ran.
+    #[inline(always)]
+    pub fn adopt_thread(&self) {
+        self.thread.native_stack_limit.set(stack_address().saturating_sub(ASSUMED_STACK));
+    }
+
     /// Raises RecursionError if the native stack is nearly used up. Native recursion calls this.
     #[inline(always)]
     pub fn check_stack(&self) -> PyResult<()> {

@@ -5,6 +5,7 @@
 
 mod builtins;
 mod config;
+pub mod embedding;
 mod import;
 mod installation;
 mod marshal;
@@ -45,6 +46,7 @@ static HOOKS: Hooks = Hooks {
         report_unraisable: report::unraisable,
         handle_interrupts: |vm| {
             vm.offer_turn();
+            embedding::embedder(vm).map_or(Ok(()), |embedder| embedder.attend())?;
             taipan_modules::signal::run_handlers(vm)
         },
     },

@@ -9,7 +9,7 @@ use taipan_object::prelude::*;
 
 pub use hooks::unraisable_arguments;
 
-use crate::{config, import};
+use crate::{config, embedding, import};
 
 static SYS: ModuleDef =
     ModuleDef::new("sys", "The state of the interpreter, and functions that act on it.")
@@ -54,6 +54,10 @@ fn open_streams(vm: &Vm, namespace: &Dict) -> PyResult<()> {
         if encoding.is_empty() { ("utf-8", "surrogateescape") } else { (encoding, "strict") };
     let errors = if errors.is_empty() { default_errors } else { errors };
     for (name, descriptor) in [("stdin", STDIN), ("stdout", STDOUT), ("stderr", STDERR)] {
+        if let Some(embedder) = embedding::embedder(vm) {
+            namespace.set_name(name, embedder.open_stream(descriptor)?);
+            continue;
+        }
         let errors = if descriptor == STDERR { "backslashreplace" } else { errors };
         let is_open = taipan_builtins::os::host(vm)
             .descriptors()

@@ -1,0 +1,93 @@
+//! What a VM is allowed, decided before it runs anything.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use taipan_host::Host;
+use taipan_runtime::{Config, Runtime};
+
+use crate::output::Streams;
+use crate::{Capability, Error, Limits, Result, Vm};
+
+/// Settings for a [`Vm`]. By default there are no limits and no capabilities, and what a script
+/// prints goes to the process's standard output and error.
+#[must_use]
+pub struct Builder {
+    config: Config,
+    host: Host,
+    streams: Streams,
+}
+
+impl Default for Builder {
+    fn default() -> Builder {
+        Builder {
+            config: Config { dont_write_bytecode: true, no_site: true, ..Config::default() },
+            host: Host::closed(),
+            streams: Streams { output: Box::new(io::stdout()), errors: Box::new(io::stderr()) },
+        }
+    }
+}
+
+impl Builder {
+    /// How long each call may take, by the wall clock.
+    pub fn max_time(mut self, time: Duration) -> Builder {
+        self.config.limits.time = Some(time);
+        self
+    }
+
+    /// How many calls and turns of loops each call may make. The count is the same in every run.
+    pub fn max_fuel(mut self, fuel: u64) -> Builder {
+        self.config.limits.fuel = Some(fuel);
+        self
+    }
+
+    /// How many bytes the VM may hold.
+    pub fn max_memory(mut self, bytes: usize) -> Builder {
+        self.config.limits.memory = Some(bytes);
+        self
+    }
+
+    /// How deeply Python calls may nest before they raise RecursionError.
+    pub fn max_depth(mut self, depth: usize) -> Builder {
+        self.config.limits.depth = Some(depth);
+        self
+    }
+
+    /// All four limits at once.
+    pub fn limits(mut self, limits: Limits) -> Builder {
+        self.config.limits = limits;
+        self
+    }
+
+    /// Lets scripts use a part of the operating system, with all the rights of the process.
+    pub fn allow(self, capability: Capability) -> Builder {
+        self.host.grant(capability);
+        self
+    }
+
+    /// Where `sys.stdout` writes, in UTF-8. A [`Capture`](crate::Capture) keeps the text.
+    pub fn stdout(mut self, writer: impl Write + Send + 'static) -> Builder {
+        self.streams.output = Box::new(writer);
+        self
+    }
+
+    /// Where `sys.stderr` writes.
+    pub fn stderr(mut self, writer: impl Write + Send + 'static) -> Builder {
+        self.streams.errors = Box::new(writer);
+        self
+    }
+
+    /// Fixes the hashes of strings, and so the order of sets of them, as `PYTHONHASHSEED` does.
+    pub fn hash_seed(mut self, seed: u64) -> Builder {
+        self.config.hash_seed = Some(seed);
+        self
+    }
+
+    /// Fails only if the system gives no random bytes for the hash seed.
+    pub fn build(self) -> Result<Vm> {
+        let limits = self.config.limits;
+        let runtime = Runtime::new(self.config, self.host)
+            .map_err(|error| Error::new("OSError", format!("no random hash seed: {error:?}")))?;
+        Ok(Vm::around(runtime, limits, self.streams))
+    }
+}
