@@ -126,13 +126,8 @@ mod sealed {
 
 #[natives("structseq")]
 mod methods {
-    #[new]
-    fn new(
-        vm: &Vm,
-        class: &Class,
-        #[named] sequence: &Value,
-        #[or_none] dict: Option<&Value>,
-    ) -> PyResult {
+    #[new(parameters = "sequence, dict={}")]
+    fn new(vm: &Vm, class: &Class, #[named] sequence: &Value, dict: Option<&Value>) -> PyResult {
         if !vm.is_iterable(sequence) {
             return Err(vm.type_error("constructor requires a sequence"));
         }

@@ -53,8 +53,13 @@ static HOOKS: Hooks = Hooks {
 };
 
 /// The native modules that need the compiler or the import system.
-static MODULES: &[&ModuleDef] =
-    &[&import::IMP, &syntax::symtable::SYMTABLE, &syntax::ast::GRAMMAR, &marshal::MODULE];
+static MODULES: &[&ModuleDef] = &[
+    &import::IMP,
+    &syntax::symtable::SYMTABLE,
+    &syntax::ast::GRAMMAR,
+    &syntax::suggestions::SUGGESTIONS,
+    &marshal::MODULE,
+];
 
 /// A VM with everything that Python code expects around it.
 pub struct Runtime {

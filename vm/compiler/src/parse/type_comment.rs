@@ -78,8 +78,13 @@ impl<'a> Converter<'a, '_> {
     }
 
     pub(super) fn refuse_stray_type_comments(&mut self) {
-        if let Some((_, range)) = self.type_comments.pop_first() {
-            self.fail(range, "invalid syntax");
-        }
+        let Some((_, range)) = self.type_comments.pop_first() else { return };
+        let before = self.tokens[..self.index_of_token_at(range.start())].iter().map(Token::kind);
+        let mut before = before.rev().filter(|kind| !kind.is_trivia());
+        let message = match (before.next(), before.next()) {
+            (Some(Kind::Comma), Some(Kind::Star)) => "bare * has associated type comment",
+            _ => "invalid syntax",
+        };
+        self.fail(range, message);
     }
 }

@@ -157,7 +157,9 @@ impl Signature {
             return Err(vm.type_error(format!("{name}() takes no keyword arguments")));
         }
         let least = (self.required.trailing_ones() as usize).min(self.positional_only);
-        if given < least || given > self.positional && !self.takes_rest {
+        let is_too_many = given > self.positional
+            || args.values.len() > self.parameters.len() && !self.takes_keywords;
+        if given < least || is_too_many && !self.takes_rest {
             return Err(self.wrong_count(vm, args, least));
         }
         bound[..self.positional]
@@ -222,7 +224,8 @@ impl Signature {
             let total = self.parameters.len();
             if args.values.len() > total && !self.takes_rest {
                 format!(
-                    "{name}() takes at most {total} argument{} ({} given)",
+                    "{name}() takes at most {total} {}argument{} ({} given)",
+                    if given == 0 { "keyword " } else { "" },
                     plural(total),
                     args.values.len()
                 )

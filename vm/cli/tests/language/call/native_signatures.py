@@ -5,6 +5,7 @@ import io
 import itertools
 import math
 import operator
+import time
 
 print(inspect.signature(map), inspect.signature(operator.call))
 
@@ -26,7 +27,14 @@ for function in (
 ):
     print(function.__name__, shown(function))
 
-for call in (lambda: "a".split(maxsplt=1), lambda: str(1, 2, 3, 4), (2).__pow__):
+for call in (
+    lambda: "a".split(maxsplt=1),
+    lambda: "a".split("", 1, sep=""),
+    lambda: str(1, 2, 3, 4),
+    lambda: "".expandtabs(a=1, b=2),
+    lambda: time.struct_time(range(9), None),
+    (2).__pow__,
+):
     try:
         call()
     except TypeError as error:

@@ -48,7 +48,7 @@ for source in (
             print(error.msg)
     print([str(it.message)[:40] for it in caught])
 
-for source in ("whille x:\n  pass", "fur a in b: pass", "improt os"):
+for source in ("whille x:\n  pass", "fur a in b: pass", "improt os", "[x for x in y\nof x]"):
     try:
         compile(source, "<test>", "exec")
     except SyntaxError as error:

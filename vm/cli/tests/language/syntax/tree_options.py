@@ -17,6 +17,7 @@ for source in (
     "def f():  # type: () -> a\n  # type: () -> b\n  pass",
     "print(x)  # type: int",
     "x = 1  # type: ignored",
+    "def f(*,  # type: int\n  a): pass",
 ):
     show(source, type_comments=True)
 show("print(x)  # type: int")
