@@ -26,6 +26,7 @@ RETURNS = re.compile(
 # Handlers that call one native function through a pointer.
 CALLS_OUT = re.compile(
     r"::(native::(call|shortcut)|special::(load|store|compare)|iterate::(native|pairs|start_native))$"
+    r"|::leave::pour$"
 )
 # Far fewer than a build has. Guards against a change of names that leaves nothing to check.
 FEWEST_HANDLERS = 300

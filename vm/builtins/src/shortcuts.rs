@@ -17,7 +17,7 @@ fn plain_float(value: &Value) -> Option<f64> {
 
 /// Of two ints or two floats.
 #[inline(always)]
-fn order(left: &Value, right: &Value) -> Option<Ordering> {
+pub fn order(left: &Value, right: &Value) -> Option<Ordering> {
     match left.as_small_int().zip(right.as_small_int()) {
         Some((left, right)) => Some(left.cmp(&right)),
         None => plain_float(left)?.partial_cmp(&plain_float(right)?),

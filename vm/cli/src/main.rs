@@ -10,15 +10,16 @@ mod profile;
 use std::process;
 
 use options::Task;
-use taipan_host::{Disposition, Host};
+use taipan_host::{Disposition, Host, Recycling};
 use taipan_runtime::{Config, Exit};
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: Recycling<mimalloc::MiMalloc> = Recycling(mimalloc::MiMalloc);
 
 const USAGE_ERROR: i32 = 2;
 
 fn main() {
+    ALLOCATOR.start();
     let exit = options::parse()
         .map_err(|error| format!("{error}\nTry `taipan -h` for more information."))
         .and_then(|(task, config)| perform(task, config));

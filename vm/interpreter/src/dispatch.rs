@@ -78,6 +78,11 @@ pub fn store<const MODE: Mode>(ip: Ip, fp: Fp, result: Word) -> Word {
 /// Stores the result, releases a leftover operand, and goes to the next op.
 #[inline(always)]
 pub fn finish<const MODE: Mode>(ip: Ip, fp: Fp, vm: &Vm, result: Word, leftover: Word) -> Next {
+    if MODE == DYNAMIC && ip.has_temporary() {
+        keep_apart();
+        store::<OWNED>(ip, fp, result);
+        return release_and_go(ip, fp, vm, ip.next(), leftover, Word::UNBOUND);
+    }
     let old = store::<MODE>(ip, fp, result);
     release_and_go(ip, fp, vm, ip.next(), leftover, old)
 }
@@ -200,6 +205,7 @@ pub fn predicted(actual: usize, guess: usize) -> usize {
     if actual == guess {
         return unrelated;
     }
+    std::hint::cold_path();
     keep_apart();
     actual
 }
@@ -213,7 +219,7 @@ pub fn predicted(actual: usize, guess: usize) -> usize {
 /// - `slot(mode)`: for operands that are rarely literals;
 /// - `number(mode)`: for immediates, which nobody owns;
 /// - `target(mode)`: for destinations that are never nowhere;
-/// - `arguments(ip)`: the `Pattern` of a call's arguments;
+/// - `arguments(ip)`: the `Pattern` of a call's arguments, and `lent_arguments(ip)` if none is owned;
 /// - `flag(bool)`, `upto4(count)` (which is [`ANY_COUNT`] beyond that), and `fixed(constant)`.
 ///
 /// With `carried_` in front, the axes of modes also have a variant for `CARRIED`.
@@ -262,6 +268,9 @@ macro_rules! variant {
     (@ $handler:ident $chosen:tt arguments ($ip:expr) $($rest:tt)*) => {
         variant!(@ $handler $chosen of ($crate::fast::pattern_of($ip) => 0x0f | 0x13 | 0x17 | 0x1b
             | 0x20 | 0x21 | 0x22 | 0x24 | 0x25 | 0x26 | 0x28 | 0x29 | 0x2a | 0x3f | 0x4f | 0xff) $($rest)*)
+    };
+    (@ $handler:ident $chosen:tt lent_arguments ($ip:expr) $($rest:tt)*) => {
+        variant!(@ $handler $chosen of ($crate::fast::pattern_of($ip) => 0x0f | 0x13 | 0x1b | 0x20 | 0x3f | 0xff) $($rest)*)
     };
     (@ $handler:ident $chosen:tt flag ($truth:expr) $($rest:tt)*) => {
         variant!(@ $handler $chosen of ($truth => true | false) $($rest)*)

@@ -44,6 +44,7 @@ pub fn intercept(vm: &Vm, code: &Code, evaluator: Option<Value>) -> PyResult<()>
             evaluators.insert(key, (code.to_ref(), evaluator));
             code.launch.entry.set(first.as_ptr().cast());
             code.launch.generator_entry.set(std::ptr::null());
+            code.launch.leaf.set(Leaf::No);
             first.handler.set(ask_evaluator);
         }
         None => {

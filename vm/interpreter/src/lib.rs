@@ -31,6 +31,7 @@ pub use taipan_specializer::Disabled;
 pub const HOOKS: InterpreterHooks = InterpreterHooks {
     call: run::call,
     run: run::run,
+    drain: generator::drain,
     frame: introspect::frame_at,
     function: introspect::function_at,
     locals: introspect::locals,

@@ -58,6 +58,12 @@ impl Op {
         self.modes >> 6
     }
 
+    /// Whether the destination is [`OWNED`], which is the only one of its modes with this bit.
+    #[inline(always)]
+    pub fn has_temporary(&self) -> bool {
+        self.modes & OWNED << 6 != 0
+    }
+
     /// A cache word as a reference.
     ///
     /// # Safety
@@ -252,6 +258,12 @@ impl Input {
     #[inline(always)]
     pub fn leftover(self) -> Word {
         if self.is_owned { self.word } else { Word::UNBOUND }
+    }
+
+    /// Whether releasing [`Input::leftover`] would free it.
+    #[inline(always)]
+    pub fn is_last_reference(self) -> bool {
+        self.is_owned && self.reference_count() == Some(1)
     }
 
     #[inline(always)]

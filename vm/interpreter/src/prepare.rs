@@ -126,6 +126,12 @@ impl Prepared {
         code.launch.frame_size.set((size_of::<Frame>() + slot_count * size_of::<Word>()) as u32);
         if code.bytecode.keyword_only_count == 0 && !code.has_flag(VAR_ARGS | VAR_KEYWORDS) {
             code.launch.arity.set(code.bytecode.arg_count);
+            if local_count == code.bytecode.arg_count as usize
+                && local_count > 0
+                && disabled.allows(Technique::Leaves)
+            {
+                code.launch.leaf.set(fast::classify(entry));
+            }
         }
         let prepared = Rc::new_cyclic(|this| Prepared {
             fast,

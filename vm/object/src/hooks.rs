@@ -20,6 +20,8 @@ pub struct InterpreterHooks {
     pub call: fn(&Vm, &Function, Option<&Value>, &[Value], Option<&Tuple>) -> PyResult,
     /// Runs a module, class body or expression, wrapped in a function, with this local namespace.
     pub run: fn(&Vm, &Function, &Value) -> PyResult,
+    /// `next` on a generator, which first offers its items to the sink for as long as that is quick.
+    pub drain: fn(&Vm, &Value, crate::protocol::Sink<'_>) -> PyResult<Option<Value>>,
     /// The frame object so many calls up from the running one.
     pub frame: fn(&Vm, usize) -> Option<Value>,
     /// The function of that frame, which has its code, globals and builtins.

@@ -1,6 +1,7 @@
 //! The builtin functions that compare or test all the items of an iterable.
 
 use taipan_object::prelude::*;
+use taipan_object::protocol::{Items, holds};
 
 /// The first item that no later one beats.
 #[inline]
@@ -32,6 +33,23 @@ fn best(
 }
 
 #[inline]
+fn best_without_key(vm: &Vm, mut items: Items<'_>, beats: Comparison) -> PyResult<Option<Value>> {
+    let Some(mut leader) = items.next().transpose()? else { return Ok(None) };
+    while let Some(item) = items.next_declined(|item| {
+        let order = crate::shortcuts::order(item, &leader);
+        if holds(beats, order) {
+            leader = item.clone();
+        }
+        order.is_some()
+    })? {
+        if vm.compare_bool(&item, beats, &leader)? {
+            leader = item;
+        }
+    }
+    Ok(Some(leader))
+}
+
+#[inline]
 fn extreme(
     vm: &Vm,
     (name, beats): (&str, Comparison),
@@ -44,6 +62,7 @@ fn extreme(
             return Ok(if vm.compare_bool(second, beats, first)? { second } else { first }.clone());
         }
         [] => return Err(vm.type_error(format!("{name} expected at least 1 argument, got 0"))),
+        [iterable] if key.is_none() => best_without_key(vm, vm.items(iterable)?, beats)?,
         [iterable] => best(vm, vm.items(iterable)?, beats, key)?,
         _ if default.is_none() => best(vm, args.iter().cloned().map(Ok), beats, key)?,
         _ => {

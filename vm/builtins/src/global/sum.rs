@@ -40,28 +40,23 @@ impl Compensated {
 type Progress = PyResult<(Value, Option<Value>)>;
 
 fn sum_ints(vm: &Vm, mut total: i64, items: &mut Items<'_>) -> Progress {
-    for item in items {
-        let item = item?;
+    let misfit = items.next_declined(|item| {
         let term = item.as_small_int().or_else(|| item.as_bool().map(i64::from));
-        match term.and_then(|term| total.checked_add(term)) {
-            Some(next) => total = next,
-            None => return Ok((vm.new_int(total), Some(item))),
-        }
-    }
-    Ok((vm.new_int(total), None))
+        term.and_then(|term| total.checked_add(term)).map(|next| total = next).is_some()
+    })?;
+    Ok((vm.new_int(total), misfit))
 }
 
 fn sum_floats(vm: &Vm, start: f64, items: &mut Items<'_>) -> Progress {
     let mut total = Compensated::new(start);
-    for item in items {
-        let item = item?;
-        if let Some(term) = item.as_float().filter(|_| item.is_exactly(Builtin::Float)) {
-            total.add(term);
-        } else if let Some(term) = item.as_int() {
-            total.add(vm.int_to_float(term)?);
-        } else {
+    let exact = |item: &Value| item.as_float().filter(|_| item.is_exactly(Builtin::Float));
+    while let Some(item) =
+        items.next_declined(|item| exact(item).map(|term| total.add(term)).is_some())?
+    {
+        let Some(term) = item.as_int() else {
             return Ok((vm.new_float(total.value()), Some(item)));
-        }
+        };
+        total.add(vm.int_to_float(term)?);
     }
     Ok((vm.new_float(total.value()), None))
 }

@@ -6,7 +6,9 @@ use taipan_bytecode::BinaryOperator;
 use taipan_object::Word;
 use taipan_object::class::ShapeId;
 use taipan_object::prelude::*;
-use taipan_object::protocol::{float_floor_divide, float_remainder, floor_divide, floor_remainder};
+use taipan_object::protocol::{
+    float_floor_divide, float_remainder, floor_divide, floor_remainder, wide_binary,
+};
 use taipan_specializer::OpKind;
 
 use super::call::enter_method;
@@ -19,6 +21,7 @@ use crate::op::{BORROWED, DYNAMIC, Ip, Mode, OWNED, UNBOXED};
 
 /// An operator on unboxed numbers. `None` leaves the case to the generic handler.
 trait Arithmetic {
+    const OPERATOR: Operator;
     fn ints(left: Word, right: Word) -> Option<Word>;
     fn floats(left: f64, right: f64) -> Option<f64>;
 }
@@ -29,6 +32,8 @@ macro_rules! operators {
             struct $name;
 
             impl Arithmetic for $name {
+                const OPERATOR: Operator = Operator::$name;
+
                 #[inline(always)]
                 fn ints($a: Word, $b: Word) -> Option<Word> {
                     $ints
@@ -46,6 +51,13 @@ macro_rules! operators {
             match operator {
                 $(Operator::$name => variant!(ints<$name>: carried_number(a), carried_number(b), target(d)),)*
                 _ => unreachable!("numbers have no other operator"),
+            }
+        }
+
+        fn for_wide_ints(operator: Operator) -> Option<Choice> {
+            match operator {
+                $(Operator::$name => Some(variant!(wide_ints<$name>:)),)*
+                _ => None,
             }
         }
 
@@ -124,9 +136,33 @@ fn ints<O: Arithmetic, const A: Mode, const B: Mode, const D: Mode>(
     }
 }
 
+/// For a site whose operands or results are sometimes boxed.
+fn wide_ints<O: Arithmetic>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    #[inline(never)]
+    fn work<O: Arithmetic>(ip: Ip, fp: Fp, vm: &Vm) -> Option<Word> {
+        let (left, right) = (ip.input::<DYNAMIC>(fp, 0), ip.input::<DYNAMIC>(fp, 1));
+        let result =
+            vm.new_wide_int(wide_binary(left.as_wide_int()?, O::OPERATOR, right.as_wide_int()?)?);
+        // SAFETY: the op owns them.
+        [left, right].iter().for_each(|operand| unsafe { operand.leftover().release() });
+        Some(result.into_word())
+    }
+    let (left, right) = (ip.input::<DYNAMIC>(fp, 0).word, ip.input::<DYNAMIC>(fp, 1).word);
+    match left
+        .both_ints(right)
+        .then(|| O::ints(left, right))
+        .flatten()
+        .or_else(|| work::<O>(ip, fp, vm))
+    {
+        Some(result) => finish::<DYNAMIC>(ip, fp, vm, result, Word::UNBOUND),
+        None => adapt(ip, fp, vm),
+    }
+}
+
 #[inline(always)]
 fn real(number: Word) -> f64 {
     if number.is_int() {
+        std::hint::cold_path();
         keep_apart();
         return number.int_value() as f64;
     }
@@ -290,6 +326,16 @@ pub fn shape_pair(left: &Value, right: &Value) -> u64 {
 pub fn specialize(cx: Context<'_>) -> Option<Choice> {
     let (ip, left, right) = (cx.ip, cx.peek(0), cx.peek(1));
     let (operator, in_place) = operator_of(ip)?;
+    let wide = left
+        .as_wide_int()
+        .zip(right.as_wide_int())
+        .and_then(|(left, right)| wide_binary(left, operator, right));
+    let is_small = |result: i128| {
+        left.word.both_ints(right.word) && i64::try_from(result).ok().and_then(Word::int).is_some()
+    };
+    if wide.is_some_and(|result| !is_small(result)) {
+        return for_wide_ints(operator);
+    }
     if left.word.is_number() && right.word.is_number() {
         // Until there is a method in it, the cache remembers which kinds of operands have been seen.
         let kinds = [left.word.both_ints(right.word), left.word.both_floats(right.word)];

@@ -5,8 +5,9 @@ use taipan_object::class::ShapeId;
 use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
-use super::call::enter_method;
+use super::call::{code_of, enter_method};
 use super::carry::{finish_load, give_up, result_mode, with_relay};
+use super::leaf;
 use super::resolve::access::*;
 use super::resolve::{self, Entry};
 use super::shapes::{ShapeTable, TableRef};
@@ -17,7 +18,7 @@ use crate::generic::{Context, MANAGER_METHODS, handler_for};
 use crate::op::{DYNAMIC, Input, Ip, Mode, OWNED};
 
 /// In place of a destination's mode: `LoadMethod`'s pair of slots.
-const PAIR: Mode = 2;
+pub const PAIR: Mode = 2;
 
 #[inline(always)]
 fn table(ip: Ip) -> TableRef {
@@ -55,7 +56,7 @@ fn usual_entry<'a>(ip: Ip, object: Input, access: u8) -> Option<&'a Entry> {
 }
 
 #[inline(always)]
-fn word_of<'a>(object: Input, offset: usize) -> &'a Field {
+pub fn word_of<'a>(object: Input, offset: usize) -> &'a Field {
     // SAFETY: the object has the shape of the entry that the offset is from.
     unsafe { &*std::ptr::from_ref(object.word.object::<Field>()).add(offset) }
 }
@@ -85,13 +86,37 @@ fn place<'a>(object: Input, entry: &Entry, access: u8, offset: usize) -> Option<
     }
 }
 
-fn load<const ACCESS: u8, const A: Mode, const D: Mode>(
+/// The method that binds to the object, if the cache has one.
+#[inline(always)]
+pub fn cached_method<const ACCESS: u8>(ip: Ip, object: Input) -> Option<Word> {
+    let entry = match ACCESS {
+        ALIKE => is_alike(ip, object).then(|| table(ip).common()),
+        SEVERAL => usual_entry(ip, object, METHOD),
+        _ => find_entry::<METHOD>(ip, object).map(|(entry, _)| entry),
+    };
+    entry.map(|entry| Word(entry.data))
+}
+
+#[inline(always)]
+fn is_alike(ip: Ip, object: Input) -> bool {
+    object.header().is_some_and(|header| table(ip).is_alike(header.shape().bits()))
+}
+
+#[inline(never)]
+pub fn load<const ACCESS: u8, const A: Mode, const D: Mode>(
     ip: Ip,
     fp: Fp,
     vm: &Vm,
     carry: Carry,
 ) -> Next {
     let object = ip.input_or::<A>(fp, 0, carry);
+    if ACCESS == ALIKE {
+        if !is_alike(ip, object) {
+            return give_up::<A, A>(ip, fp, vm, carry, adapt);
+        }
+        let (access, offset) = (if D == PAIR { METHOD } else { OWN }, ip.entry().get().offset);
+        return load_by::<A, D>(ip, fp, vm, carry, table(ip).common(), access, offset.into());
+    }
     if ACCESS == SEVERAL {
         let access = if D == PAIR { METHOD } else { OWN };
         let Some(entry) = usual_entry(ip, object, access) else {
@@ -166,13 +191,19 @@ fn load_by<const A: Mode, const D: Mode>(
             second_slot.set(class.to_ref().into_word());
             finish_load::<OWNED>(ip, fp, vm, found, Some(object))
         }
-        // SAFETY: the class holds the getter.
-        PROPERTY => match unsafe { found.downcast() }
-            .and_then(|getter| enter_method(ip, fp, vm, getter, [object], 0))
-        {
-            Some((frame, entry)) => go(entry, frame, vm),
-            None => give_up::<A, A>(ip, fp, vm, carry, fall_back),
-        },
+        PROPERTY => {
+            // SAFETY: the class holds the getter.
+            let Some(getter) = (unsafe { found.downcast() }) else {
+                return give_up::<A, A>(ip, fp, vm, carry, fall_back);
+            };
+            if let Some(result) = leaf::result_for(vm, code_of(getter), object) {
+                return finish_load::<D>(ip, fp, vm, result, Some(object));
+            }
+            match enter_method(ip, fp, vm, getter, [object], 0) {
+                Some((frame, entry)) => go(entry, frame, vm),
+                None => give_up::<A, A>(ip, fp, vm, carry, fall_back),
+            }
+        }
         _ if D == PAIR => {
             second_slot.set(Word::UNBOUND);
             finish_load::<OWNED>(ip, fp, vm, found, Some(object))
@@ -225,6 +256,13 @@ fn store<const ACCESS: u8, const A: Mode, const B: Mode>(
     carry: Carry,
 ) -> Next {
     let object = ip.input_or::<B>(fp, 1, carry);
+    if ACCESS == ALIKE {
+        if !is_alike(ip, object) {
+            return give_up::<B, B>(ip, fp, vm, carry, adapt);
+        }
+        let offset = ip.entry().get().offset.into();
+        return store_by::<A, B>(ip, fp, vm, carry, table(ip).common(), OWN, offset);
+    }
     if ACCESS == SEVERAL {
         return match usual_entry(ip, object, OWN) {
             Some(entry) => {
@@ -292,16 +330,25 @@ fn remember(cx: Context<'_>, new: Entry) -> u8 {
     let entries: &[Entry] = if old.access == SEVERAL { &[new] } else { &[old, new] };
     let table = cx.fp.prepared().change_shape_table(cx.ip, |table| table.add(entries));
     cx.ip.entry().set(Entry { access: SEVERAL, data: table.to_bits(), ..new });
-    SEVERAL
+    let usual = if cx.ip.kind == OpKind::LoadMethod { METHOD } else { OWN };
+    let common = table.common();
+    if (common.access, common.offset) == (usual, new.offset) { ALIKE } else { SEVERAL }
 }
 
 pub fn specialize_load(cx: Context<'_>) -> Option<Choice> {
     let ip = cx.ip;
     let entry = resolve::for_load(cx.vm, &cx.peek(0), cx.name(), &cx.fp.prepared().watcher(ip))?;
     let destination = if ip.kind == OpKind::LoadMethod { PAIR } else { result_mode(ip) };
+    let access = remember(cx, entry);
+    if let Some(chosen) = (entry.access == METHOD)
+        .then(|| super::method::specialize(cx, access, Word(entry.data)))
+        .flatten()
+    {
+        return Some(chosen);
+    }
     macro_rules! pick {
         ($($access:ident)*) => {
-            match remember(cx, entry) {
+            match access {
                 $($access => Some(with_relay(ip, |[a, ..]| {
                     variant!(load: fixed($access), carried_slot(a), of(destination => CARRIED | BORROWED | OWNED | PAIR))
                 }).named(NAMES[$access as usize])),)*
@@ -309,7 +356,7 @@ pub fn specialize_load(cx: Context<'_>) -> Option<Choice> {
             }
         };
     }
-    pick!(OWN IN_DICT SHARED METHOD PROPERTY ON_CLASS CLASS_METHOD UNSHADOWED UNSHADOWED_METHOD COMPUTED SEVERAL ITEM INSTANCE_CLASS_METHOD DESCRIBED MISSING)
+    pick!(OWN IN_DICT SHARED METHOD PROPERTY ON_CLASS CLASS_METHOD UNSHADOWED UNSHADOWED_METHOD COMPUTED SEVERAL ITEM INSTANCE_CLASS_METHOD DESCRIBED MISSING ALIKE)
 }
 
 pub fn specialize_store(cx: Context<'_>) -> Option<Choice> {
@@ -323,7 +370,7 @@ pub fn specialize_store(cx: Context<'_>) -> Option<Choice> {
             }
         };
     }
-    pick!(OWN IN_DICT NEW SEVERAL)
+    pick!(OWN IN_DICT NEW SEVERAL ALIKE)
 }
 
 /// `super().method`. The op's own cache word is the class, and its table has the instances' shapes.

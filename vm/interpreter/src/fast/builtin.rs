@@ -1,7 +1,7 @@
 //! The builtins that need no call at all.
 
 use taipan_object::Word;
-use taipan_object::class::Traits;
+use taipan_object::class::{ShapeId, Traits};
 use taipan_object::prelude::*;
 
 use taipan_specializer::OpKind;
@@ -25,7 +25,7 @@ fn expected_native(ip: Ip, fp: Fp) -> Option<Input> {
 /// Releases an operand that something else is known to hold, or else gives it back.
 #[inline(always)]
 fn release_shared(operand: Input) -> bool {
-    let is_shared = operand.reference_count().is_none_or(|count| count > 1) || !operand.is_owned();
+    let is_shared = !operand.is_last_reference();
     // SAFETY: the op owns it, and it is not the last reference.
     is_shared && !unsafe { operand.leftover().release_is_last() }
 }
@@ -44,13 +44,21 @@ fn inherited_len(vm: &Vm, container: &Value) -> Option<usize> {
         .or_else(|| container.downcast().map(Dict::len))
 }
 
+#[inline(always)]
+pub fn quick_len(vm: &Vm, container: &Value) -> Option<usize> {
+    if container.header()?.shape() == ShapeId::LIST {
+        keep_apart();
+        return container.downcast().map(List::len);
+    }
+    container.quick_len().or_else(|| inherited_len(vm, container))
+}
+
 fn len<const A: Mode, const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let (Some(callable), container) = (expected_native(ip, fp), ip.listed_input_as(fp, 0, A))
     else {
         return adapt(ip, fp, vm);
     };
-    let of_list = container.exact::<List>().map(List::len);
-    match of_list.or_else(|| container.quick_len()).or_else(|| inherited_len(vm, &container)) {
+    match quick_len(vm, &container) {
         Some(len) if release_shared(callable) => {
             finish::<D>(ip, fp, vm, Word::small_int(len as i64), container.leftover())
         }
@@ -65,30 +73,41 @@ fn has_class(actual: &Class, wanted: &Value) -> Option<bool> {
     (is_subclass || actual.known_traits().has(Traits::TRUE_CLASS)).then_some(is_subclass)
 }
 
+#[inline(always)]
+pub fn quick_is_instance(vm: &Vm, object: &Value, wanted: &Value) -> Option<bool> {
+    // SAFETY: no Python code runs here.
+    let actual = unsafe { vm.peek_shape(object) }?.class();
+    match wanted.exact::<Tuple>() {
+        Some(options) => options
+            .iter()
+            .map(|it| has_class(actual, it))
+            .find(|it| *it != Some(false))
+            .unwrap_or(Some(false)),
+        None => has_class(actual, wanted),
+    }
+}
+
+/// Ends a call for which [`tests_next`] holds, and does the branch after it.
+#[inline(always)]
+pub fn branch_on(call: Ip, fp: Fp, vm: &Vm, answer: bool, [first, second]: [Word; 2]) -> Next {
+    let branch = call.next();
+    if answer == (branch.kind == OpKind::JumpIfTrue) {
+        return release_and_go(call, fp, vm, branch.jump(), first, second);
+    }
+    keep_apart();
+    release_and_go(call, fp, vm, branch.next(), first, second)
+}
+
 /// With `BRANCHES`, this also does the op after it.
 fn is_instance<const A: Mode, const BRANCHES: bool>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let Some(callable) = expected_native(ip, fp) else { return adapt(ip, fp, vm) };
     let (object, wanted) = (ip.listed_input_as(fp, 0, A), ip.listed_input(fp, 1));
-    // SAFETY: no Python code runs here.
-    let answer =
-        unsafe { vm.peek_shape(&object) }.and_then(|shape| match wanted.exact::<Tuple>() {
-            Some(options) => options
-                .iter()
-                .map(|it| has_class(shape.class(), it))
-                .find(|it| *it != Some(false))
-                .unwrap_or(Some(false)),
-            None => has_class(shape.class(), &wanted),
-        });
+    let answer = quick_is_instance(vm, &object, &wanted);
     let Some(answer) = answer.filter(|_| release_shared(callable)) else {
         return call::<FUNCTION, ANY>(ip, fp, vm, Carry::NOTHING);
     };
     if BRANCHES {
-        let (branch, [first, second]) = (ip.next(), [wanted.leftover(), object.leftover()]);
-        if answer == (branch.kind == OpKind::JumpIfTrue) {
-            return release_and_go(ip, fp, vm, branch.jump(), first, second);
-        }
-        keep_apart();
-        return release_and_go(ip, fp, vm, branch.next(), first, second);
+        return branch_on(ip, fp, vm, answer, [wanted.leftover(), object.leftover()]);
     }
     super::compare::answer_and_release::<false>(
         ip,
@@ -159,7 +178,7 @@ pub fn specialize(cx: Context<'_>) -> Option<Choice> {
 }
 
 /// Whether the next op only branches on this one's result.
-fn tests_next(ip: Ip) -> bool {
+pub fn tests_next(ip: Ip) -> bool {
     let is_branch = matches!(ip.next().kind, OpKind::JumpIfTrue | OpKind::JumpIfFalse);
     is_branch && super::carry::consuming_input(ip).is_some()
 }

@@ -4,15 +4,16 @@ use taipan_bytecode::flags::{VAR_ARGS, VAR_KEYWORDS};
 use taipan_object::Word;
 use taipan_object::heap::Kind;
 use taipan_object::prelude::*;
-use taipan_specializer::OpKind;
+use taipan_specializer::{OpKind, Technique};
 
 use super::arguments::{self, ANY, Pattern, argument, count, line_up, receiver};
+use super::leaf::construct_leaf;
 use super::{adapt, fall_back, keywords};
 use crate::dispatch::{Carry, Choice, Next, finish, go, go_on, predicted, variant};
 use crate::frame::{Fp, flag};
 use crate::generator::Generator;
 use crate::generic::{Context, plain_initializer};
-use crate::op::{BORROWED, DYNAMIC, Input, Ip, Mode, OWNED};
+use crate::op::{BORROWED, DYNAMIC, Input, Ip, LITERAL, Listed, Mode, OWNED};
 
 /// What a handler expects of the slot between the callable and the arguments.
 const NO_SLOT: u8 = 0;
@@ -66,16 +67,23 @@ fn exact<const SLOT: u8, const A: Mode, const P: Pattern>(
         return adapt(ip, fp, vm);
     }
     let Some(frame) = Fp::quick_room(vm, code) else { return fall_back(ip, fp, vm) };
+    let entry = frame.quick_push(vm, Some(fp), callable.take_word(), code, total, 0);
     if SLOT == RECEIVER {
         frame.slot(0).set(receiver);
     }
     pass_arguments::<P>(ip, fp, frame, skipped);
-    fp.ip.set(ip);
-    let entry = frame.quick_push(vm, Some(fp), callable.take_word(), code, total, 0).as_ptr();
+    start(ip, fp, vm, frame, entry)
+}
+
+/// Goes from a call to the first op of the frame that it has pushed. The call's cache may have a
+/// guess at that op.
+#[inline(always)]
+pub fn start(call: Ip, fp: Fp, vm: &Vm, frame: Fp, entry: Ip) -> Next {
+    fp.ip.set(call);
     // Every op of the callee waits for this address, which is three loads away.
-    let entry = entry.with_addr(predicted(entry.addr(), ip.cache[1].get() as usize));
+    let address = predicted(entry.as_ptr().addr(), call.cache[1].get() as usize);
     // SAFETY: it is the same address.
-    go(unsafe { Ip::new(entry) }, frame, vm)
+    go(unsafe { Ip::new(entry.as_ptr().with_addr(address)) }, frame, vm)
 }
 
 /// A generator or coroutine function, whose arguments go straight into the new object's frame.
@@ -155,11 +163,19 @@ fn flexible<const P: Pattern>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let Some(frame) = Fp::quick_room(vm, code) else { return fall_back(ip, fp, vm) };
     frame.slot(0).set(bound.map_or(receiver, |bound| bound.clone().into_word()));
     let total = pass_with_defaults::<P>(ip, fp, frame, skipped, defaults);
-    fp.ip.set(ip);
     let entry = frame.quick_push(vm, Some(fp), function.to_ref().into_word(), code, total, 0);
     // SAFETY: the op owns it. The frame holds all that it held, so no finalizer can become due.
-    unsafe { callable.leftover().release() };
-    go(entry, frame, vm)
+    if unsafe { callable.leftover().release_is_last() } {
+        return free_and_start(ip, fp, vm, callable.word, entry);
+    }
+    start(ip, fp, vm, frame, entry)
+}
+
+#[inline(never)]
+fn free_and_start(ip: Ip, fp: Fp, vm: &Vm, dead: Word, entry: Ip) -> Next {
+    // SAFETY: its count has just reached zero.
+    unsafe { taipan_object::heap::free(dead) };
+    start(ip, fp, vm, Fp::running(vm), entry)
 }
 
 /// A Python function or a bound method of one, that takes `*args` or `**kwargs`. With `IS_OBJECT`,
@@ -249,7 +265,8 @@ pub fn cached_constructor<'a>(ip: Ip, fp: Fp) -> Option<(&'a Class, &'a Function
 }
 
 /// A class with an `__init__` in Python.
-fn construct<const P: Pattern>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+#[inline(never)]
+pub fn construct<const P: Pattern>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let callable = ip.input::<DYNAMIC>(fp, 0);
     let Some((class, init)) = cached_constructor(ip, fp) else { return adapt(ip, fp, vm) };
     let (code, given) = (code_of(init), 1 + count::<P>(ip));
@@ -306,6 +323,7 @@ pub fn specialize(cx: Context<'_>) -> Option<Choice> {
         // The cache remembers that the site has needed the flexible handler.
         if bound.is_some() || !defaults.is_empty() || ip.cache[0].get() == 1 {
             ip.cache[0].set(1);
+            ip.cache[1].set(code_of(function).launch.entry.get().addr() as u64);
             return Some(variant!(flexible: arguments(ip)));
         }
         ip.cache[0].set(0);
@@ -341,6 +359,12 @@ pub fn specialize(cx: Context<'_>) -> Option<Choice> {
             _ if class.role_of(Name::__init__) == Some(Role::ObjectInit) => {
                 ip.list().is_empty().then(|| variant!(instantiate))?
             }
+            Some([])
+                if function
+                    .is_some_and(|it| code_of(it).launch.leaf.get() == Leaf::Initializer) =>
+            {
+                variant!(construct_leaf: arguments(ip))
+            }
             Some([]) => variant!(construct: arguments(ip)),
             Some(_) => variant!(construct: fixed(ANY)),
             None => keywords::suits(function?)
@@ -352,4 +376,52 @@ pub fn specialize(cx: Context<'_>) -> Option<Choice> {
     ip.cache[0].set(callable.word.0);
     ip.cache[1].set(init.word().0);
     Some(handler)
+}
+
+/// The call right after a load, if it takes the load's result and needs no op for its arguments.
+/// One handler can then do both, and the callable needs no slot.
+pub fn following_call(cx: Context<'_>) -> Option<Ip> {
+    let (load, call) = (cx.ip, cx.ip.next());
+    let takes_result = call.kind == OpKind::Call
+        && (call.mode(0), call.operands[0]) == (OWNED, load.destination)
+        && load.destination_mode() == OWNED
+        && (call.mode(1) == OWNED) == (load.kind == OpKind::LoadMethod);
+    let is_elsewhere = |it: &Listed| it.mode() == LITERAL || it.offset() < load.destination;
+    (takes_result && call.list().iter().all(is_elsewhere) && cx.allows(Technique::Pairs))
+        .then_some(call)
+}
+
+/// Whether a call needs defaults, if it is one that [`enter`] can make.
+pub fn needs_defaults(function: &Function, given: usize) -> Option<bool> {
+    let is_plain = code_of(function).launch.generator_entry.get().is_null();
+    missing_defaults(function, given).filter(|_| is_plain).map(|defaults| !defaults.is_empty())
+}
+
+/// Pushes a frame for a [`following_call`] of a function that something else keeps alive.
+#[inline(always)]
+pub fn enter<const P: Pattern, const DEFAULTS: bool>(
+    call: Ip,
+    fp: Fp,
+    vm: &Vm,
+    function: &Function,
+    receiver: Option<Input>,
+) -> Option<(Fp, Ip)> {
+    let (code, skipped) = (code_of(function), usize::from(receiver.is_some()));
+    let given = skipped + count::<P>(call);
+    let defaults = match DEFAULTS {
+        true => missing_defaults(function, given)?,
+        false => (code.launch.arity.get() as usize == given).then_some(&[][..])?,
+    };
+    let frame = Fp::quick_room(vm, code)?;
+    let entry = frame.quick_push(
+        vm,
+        Some(fp),
+        function.to_ref().into_word(),
+        code,
+        given + defaults.len(),
+        0,
+    );
+    receiver.inspect(|receiver| frame.slot(0).set(receiver.take_word()));
+    pass_with_defaults::<P>(call, fp, frame, skipped, defaults);
+    Some((frame, entry))
 }

@@ -2,31 +2,34 @@
 
 use taipan_bytecode::flags::{ASYNC_GENERATOR, COROUTINE};
 use taipan_object::Word;
-use taipan_object::class::Traits;
-use taipan_object::heap::Kind;
+use taipan_object::class::{ShapeId, Traits};
+use taipan_object::heap::{Header, Kind, free_emptied};
 use taipan_object::native::FunctionDef;
 use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
 use super::call::code_of;
-use super::unpack::scatter;
+use super::unpack::{ALL, scatter};
 use super::{adapt, fall_back, leave};
 use crate::dispatch::{
-    Carry, Choice, Next, finish, finish_and_settle, finish_call_out, go, go_on, release_and_go,
-    store, variant,
+    Carry, Choice, Next, finish, finish_and_settle, finish_call_out, go_on, release_and_go, store,
+    variant,
 };
 use crate::frame::Fp;
 use crate::generator::Generator;
 use crate::generic::{Context, Flow, Outcome};
-use crate::op::{BORROWED, DYNAMIC, Input, Ip, Mode, OWNED};
+use crate::op::{BORROWED, DYNAMIC, Input, Ip, LITERAL, Mode, OWNED};
 use crate::unwind::{deliver, raise};
 
 /// An iterator whose steps can neither fail nor free anything.
 trait Stepper: Payload {
     const CLASS: Builtin;
     fn step(&self) -> Option<Value>;
-    /// Lets go of the sequence.
-    fn end(&self) {}
+    /// Gives up the sequence.
+    #[inline(always)]
+    fn end(&self) -> Word {
+        Word::UNBOUND
+    }
 }
 
 impl Stepper for RangeIterator {
@@ -48,8 +51,9 @@ macro_rules! indexed_steppers {
                 self.advance()
             }
 
-            fn end(&self) {
-                self.sequence.take();
+            #[inline(always)]
+            fn end(&self) -> Word {
+                self.sequence.take().map_or(Word::UNBOUND, Handle::into_word)
             }
         }
     )*};
@@ -75,11 +79,25 @@ fn step<I: Stepper, const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     }
 }
 
+/// Usually also does the op at the loop's exit, which drops the iterator.
 #[inline(never)]
-fn end<I: Stepper>(ip: Ip, fp: Fp, vm: &Vm, iterator: &I) -> Next {
-    iterator.end();
-    crate::dispatch::settle(ip, fp, vm);
-    go(ip.jump(), fp, vm)
+fn end<I: Stepper>(ip: Ip, fp: Fp, vm: &Vm, iterator: &Native<I>) -> Next {
+    let (exit, sequence) = (ip.jump(), iterator.end());
+    if ip.cache[0].get() != DROPS_AT_EXIT || iterator.header().count() > 1 {
+        return release_and_go(ip, fp, vm, exit, sequence, Word::UNBOUND);
+    }
+    // SAFETY: the slot has the only reference, and the iterator holds nothing now.
+    unsafe { free_emptied(iterator) };
+    release_and_go(exit, fp, vm, exit.next(), sequence, Word::UNBOUND)
+}
+
+/// In the cache of an op whose exit starts by dropping the iterator.
+const DROPS_AT_EXIT: u64 = 1;
+
+fn drops_at_exit(ip: Ip) -> bool {
+    let exit = ip.jump();
+    (exit.kind, exit.mode(0), exit.operands[0], exit.destination_mode())
+        == (OpKind::Move, OWNED, ip.operands[0], LITERAL)
 }
 
 fn generator(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
@@ -143,7 +161,7 @@ fn pairs(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
         return native::<OWNED>(ip, fp, vm, Carry::NOTHING);
     };
     let unpack = ip.body();
-    let old = [scatter::<true>(unpack, fp, 0, first), scatter::<true>(unpack, fp, 1, second)];
+    let old = [scatter::<ALL>(unpack, fp, 0, first), scatter::<ALL>(unpack, fp, 1, second)];
     release_and_go(unpack, fp, vm, unpack.next(), old[0], old[1])
 }
 
@@ -226,6 +244,27 @@ pub fn specialize_start(cx: Context<'_>) -> Option<Choice> {
     Some(chosen)
 }
 
+/// For the sequences that most loops are over.
+fn iterate_sequence<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm, carry: Carry) -> Next {
+    let iterable = ip.input::<A>(fp, 0);
+    // SAFETY: the shape says what the operand is, and taking it does not use the heap.
+    let iterator = unsafe {
+        match iterable.header().map(Header::shape) {
+            Some(ShapeId::LIST) => {
+                vm.quick_native(|| ListIterator::new(Ref::from_word(iterable.take_word())))
+            }
+            Some(ShapeId::TUPLE) => {
+                vm.quick_native(|| TupleIterator::new(Ref::from_word(iterable.take_word())))
+            }
+            _ => None,
+        }
+    };
+    match iterator {
+        Some(iterator) => finish::<DYNAMIC>(ip, fp, vm, iterator, Word::UNBOUND),
+        None => get_iterator(ip, fp, vm, carry),
+    }
+}
+
 #[inline(never)]
 fn get_iterator(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     #[inline(never)]
@@ -258,28 +297,21 @@ fn get_iterator(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
 }
 
 /// A call of `range` together with the `GetIter` after it, so that no range is made.
-fn iterate_range(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    #[inline(never)]
-    fn work(ip: Ip, fp: Fp, vm: &Vm) -> Option<Value> {
-        let bound = |index| ip.listed_input(fp, index).as_small_int();
-        let (start, stop) = if ip.arg == 1 { (0, bound(0)?) } else { (bound(0)?, bound(1)?) };
-        Some(
-            vm.new_native(RangeIterator::new(
-                start,
-                stop,
-                if ip.arg == 3 { bound(2)? } else { 1 },
-            )?)
-            .into(),
-        )
-    }
-    let callable = ip.input::<DYNAMIC>(fp, 0);
-    match (callable.word.0 == ip.cache[0].get())
-        .then(|| work(ip, fp, vm))
-        .flatten()
-        .map(Value::into_word)
-    {
+fn iterate_range<const COUNT: usize>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    let (callable, bound) =
+        (ip.input::<DYNAMIC>(fp, 0), |index| ip.listed_input(fp, index).as_small_int());
+    let numbers = || match COUNT {
+        1 => RangeIterator::new(0, bound(0)?, 1),
+        2 => RangeIterator::new(bound(0)?, bound(1)?, 1),
+        _ => RangeIterator::new(bound(0)?, bound(1)?, bound(2)?),
+    };
+    let Some(numbers) = (callable.word.0 == ip.cache[0].get()).then(numbers).flatten() else {
+        return adapt(ip, fp, vm);
+    };
+    // SAFETY: the closure does nothing.
+    match unsafe { vm.quick_native(|| numbers) } {
         Some(iterator) => finish::<DYNAMIC>(ip.next(), fp, vm, iterator, callable.leftover()),
-        None => adapt(ip, fp, vm),
+        None => fall_back(ip, fp, vm),
     }
 }
 
@@ -296,17 +328,22 @@ pub fn specialize_range(ip: Ip, class: &Class) -> Option<Choice> {
         && (1..=3).contains(&ip.arg))
     .then(|| {
         ip.cache[0].set(Word::from_address(class).0);
-        variant!(iterate_range).named("range").absorbing_next(true)
+        variant!(iterate_range: of(ip.arg => 1 | 2 | 3)).named("range").absorbing_next(true)
     })
 }
 
 pub fn choose(ip: Ip) -> Option<Choice> {
-    (ip.kind == OpKind::GetIter).then(|| variant!(get_iterator))
+    (ip.kind == OpKind::GetIter)
+        .then(|| variant!(iterate_sequence: slot(ip.mode(0))).named("get_iterator"))
 }
 
 pub fn specialize(cx: Context<'_>) -> Option<Choice> {
     let mode = cx.ip.destination_mode();
-    Some(match Builtin::ALL.get(cx.peek(0).shape().index()).unwrap_or(&Builtin::Object) {
+    let class = Builtin::ALL.get(cx.peek(0).shape().index()).unwrap_or(&Builtin::Object);
+    if matches!(class, Builtin::RangeIterator | Builtin::ListIterator | Builtin::TupleIterator) {
+        cx.ip.cache[0].set(if drops_at_exit(cx.ip) { DROPS_AT_EXIT } else { 0 });
+    }
+    Some(match class {
         Builtin::RangeIterator => variant!(step<RangeIterator>: target(mode)).named("range"),
         Builtin::ListIterator => variant!(step<ListIterator>: target(mode)).named("list"),
         Builtin::TupleIterator => variant!(step<TupleIterator>: target(mode)).named("tuple"),

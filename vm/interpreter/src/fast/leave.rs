@@ -21,23 +21,63 @@ fn owned_word(fp: Fp, position: usize) -> Word {
 }
 
 fn return_value<const A: Mode, const LOCALS: usize>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    if fp.flags.get() != 0 {
+        return return_flagged::<A, LOCALS>(ip, fp, vm);
+    }
+    release_and_return::<LOCALS, false>(ip, fp, vm, ip.input::<A>(fp, 0).take_word())
+}
+
+#[inline(never)]
+fn return_flagged<const A: Mode, const LOCALS: usize>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     let operand = ip.input::<A>(fp, 0);
     let result = match fp.flags.get() {
-        0 | flag::ENTRY => operand.take_word(),
+        flag::ENTRY => operand.take_word(),
         flag::INITIALIZER if operand.word == Word::NONE => fp.held[0].get(),
-        _ => return return_specially::<A>(ip, fp, vm),
-    };
-    let mut position = count::<LOCALS>(ip) + OWNED_HEADER_WORDS;
-    loop {
-        // SAFETY: the frame owns it, and is not used again.
-        if unsafe { owned_word(fp, position).release_is_last() } {
-            return free_and_return(position, fp, vm, result);
+        flag::OPERATOR if operand.word != Word::NOT_IMPLEMENTED => {
+            // SAFETY: the flag says that the frame owns both, and they are not the last references.
+            if fp
+                .held
+                .iter()
+                .any(|it| unsafe { it.get().header() }.is_some_and(|it| it.count() <= 2))
+            {
+                return return_from_operator::<A>(ip, fp, vm);
+            }
+            fp.held.iter().for_each(|it| _ = unsafe { it.get().release_is_last() });
+            operand.take_word()
         }
-        position -= 1;
-        if position == 0 {
-            return resume_caller::<false>(fp, vm, result);
+        _ => return return_from_generator::<A, LOCALS>(ip, fp, vm),
+    };
+    release_and_return::<LOCALS, true>(ip, fp, vm, result)
+}
+
+#[inline(always)]
+fn release_and_return<const LOCALS: usize, const MAY_LEAVE: bool>(
+    ip: Ip,
+    fp: Fp,
+    vm: &Vm,
+    result: Word,
+) -> Next {
+    // SAFETY: the frame owns these words, and is not used again. The header's are objects.
+    unsafe {
+        for index in (0..count::<LOCALS>(ip)).rev() {
+            if fp.slot(index).get().release_is_last() {
+                return free_and_return(index + 1 + OWNED_HEADER_WORDS, fp, vm, result);
+            }
+        }
+        for position in (1..=OWNED_HEADER_WORDS).rev() {
+            std::hint::assert_unchecked(owned_word(fp, position).is_object());
+            if owned_word(fp, position).release_is_last() {
+                return free_and_return(position, fp, vm, result);
+            }
+        }
+        if !MAY_LEAVE {
+            let caller = fp.caller.get().unwrap_unchecked();
+            fp.unlink(vm);
+            vm.thread.stack_top.set(fp.address());
+            return finish::<DYNAMIC>(caller.ip.get(), caller, vm, result, Word::UNBOUND);
         }
     }
+    resume_caller::<false>(fp, vm, result)
 }
 
 /// Releases the words from `position` down.
@@ -56,23 +96,23 @@ fn free_and_return(position: usize, fp: Fp, vm: &Vm, result: Word) -> Next {
     resume_caller::<true>(fp, vm, result)
 }
 
-/// From an operator's method or from a generator.
 #[inline(never)]
-fn return_specially<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
-    let (operand, owned) = (ip.input::<A>(fp, 0), ip.arg as usize + OWNED_HEADER_WORDS);
-    if fp.flags.get() == flag::OPERATOR && operand.word != Word::NOT_IMPLEMENTED {
-        let result = operand.take_word();
-        release_from(owned, fp);
-        // SAFETY: the flag says that the frame owns both.
-        fp.held.iter().for_each(|operand| unsafe { operand.get().release() });
-        return resume_caller::<true>(fp, vm, result);
-    }
+fn return_from_operator<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    let result = ip.input::<A>(fp, 0).take_word();
+    release_from(ip.arg as usize + OWNED_HEADER_WORDS, fp);
+    // SAFETY: the flag says that the frame owns both.
+    fp.held.iter().for_each(|operand| unsafe { operand.get().release() });
+    resume_caller::<true>(fp, vm, result)
+}
+
+#[inline(never)]
+fn return_from_generator<const A: Mode, const LOCALS: usize>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     if fp.flags.get() & !flag::ENTRY != flag::GENERATOR || !Generator::of(fp).is_calm() {
         return fall_back(ip, fp, vm);
     }
-    let result = operand.take_word();
+    let result = ip.input::<A>(fp, 0).take_word();
     Generator::of(fp).deactivate(vm, State::Finished);
-    release_from(owned, fp);
+    release_from(count::<LOCALS>(ip) + OWNED_HEADER_WORDS, fp);
     let caller = interpreted_caller(fp, result)?;
     let resumer = caller.ip.get();
     if resumer.kind == OpKind::Send {
@@ -127,6 +167,23 @@ fn yield_value<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     if !fp.has(flag::GENERATOR) {
         return fall_back(ip, fp, vm);
     }
+    if Generator::of(fp).has_sink() {
+        return pour::<A>(ip, fp, vm);
+    }
+    suspend::<A>(ip, fp, vm)
+}
+
+/// Gives the item to the native code that is draining the generator, which then need not pause.
+#[inline(never)]
+fn pour<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    if vm.interrupts().any() || !Generator::of(fp).offer(ip.input::<A>(fp, 0).word) {
+        return suspend::<A>(ip, fp, vm);
+    }
+    finish::<DYNAMIC>(ip, fp, vm, Word::NONE, ip.input::<A>(fp, 0).leftover())
+}
+
+#[inline(always)]
+fn suspend<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     let item = ip.input::<A>(fp, 0).take_word();
     fp.ip.set(ip);
     let caller = interpreted_caller(Generator::of(fp).suspend_chain(vm), item)?;

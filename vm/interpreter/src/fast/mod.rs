@@ -15,9 +15,12 @@ mod carry;
 mod closure;
 mod compare;
 mod container;
+mod global;
 mod iterate;
 mod keywords;
+mod leaf;
 mod leave;
+mod method;
 mod native;
 mod resolve;
 mod shapes;
@@ -31,6 +34,7 @@ use taipan_specializer::{OpKind, Technique, Warmth};
 
 pub use arguments::pattern_of;
 pub use carry::{land, landing};
+pub use leaf::classify;
 pub use shapes::ShapeTable;
 
 use crate::dispatch::{Carry, Choice, Handler, Next, go};

@@ -44,9 +44,11 @@ pub mod access {
     pub const DESCRIBED: u8 = 15;
     /// The attribute is nowhere, and `data` points to the cell of `__getattr__`.
     pub const MISSING: u8 = 16;
+    /// As `SEVERAL`, when the entries are all `OWN` at one offset, or all the same `METHOD`.
+    pub const ALIKE: u8 = 17;
 
     /// What a profile calls the handler of each.
-    pub const NAMES: [&str; 17] = [
+    pub const NAMES: [&str; 18] = [
         "none",
         "own",
         "in_dict",
@@ -64,6 +66,7 @@ pub mod access {
         "instance_class_method",
         "described",
         "missing",
+        "alike",
     ];
 }
 

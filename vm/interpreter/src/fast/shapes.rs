@@ -10,8 +10,15 @@ const MOST_PLACES: usize = 256;
 /// Multipliers that are tried before the table doubles.
 const ATTEMPTS: u32 = 48;
 
+/// So many shapes can be compared at once.
+const MOST_ALIKE: usize = 8;
+/// The header, and the room that the list of shapes takes.
+const PREFIX: usize = 1 + size_of::<[u32; MOST_ALIKE]>() / size_of::<Entry>();
+
 /// Invariant: the first entry is a header, whose `shape` is the hash's multiplier and whose
-/// `position` is one less than the number of the others, a power of two.
+/// `position` is one less than the number of places, a power of two. If the entries are few and
+/// differ only in their shapes, the header has their other fields, and those shapes follow it.
+/// The places come last.
 #[derive(Default)]
 pub struct ShapeTable(Box<[Cell<Entry>]>);
 
@@ -21,7 +28,7 @@ pub struct TableRef(*const Cell<Entry>);
 
 #[inline(always)]
 fn place_of(key: u32, header: Entry) -> usize {
-    1 + (key.wrapping_mul(header.shape) >> 24 & u32::from(header.position)) as usize
+    PREFIX + (key.wrapping_mul(header.shape) >> 24 & u32::from(header.position)) as usize
 }
 
 impl TableRef {
@@ -34,6 +41,21 @@ impl TableRef {
     #[inline(always)]
     pub unsafe fn from_bits(bits: u64) -> TableRef {
         TableRef(std::ptr::with_exposed_provenance(bits as usize))
+    }
+
+    /// The header, which says what the entries have in common.
+    #[inline(always)]
+    pub fn common<'a>(self) -> &'a Entry {
+        // SAFETY: as for `candidate`.
+        unsafe { &*(*self.0).as_ptr() }
+    }
+
+    /// Whether [`TableRef::common`] holds for the shape. Takes no branch that depends on which it is.
+    #[inline(always)]
+    pub fn is_alike(self, shape: u32) -> bool {
+        // SAFETY: by the invariant.
+        let shapes = unsafe { self.0.add(1).cast::<[u32; MOST_ALIKE]>().read() };
+        shapes.iter().fold(false, |is_found, it| is_found | (*it == shape))
     }
 
     /// The only entry that could have this key.
@@ -50,7 +72,7 @@ impl ShapeTable {
         let is_kept =
             |old: &Entry| old.access != access::NONE && new.iter().all(|it| it.shape != old.shape);
         let mut entries: Vec<Entry> =
-            self.0.iter().skip(1).map(Cell::get).filter(is_kept).collect();
+            self.0.iter().skip(PREFIX).map(Cell::get).filter(is_kept).collect();
         if entries.len() < MOST_SHAPES {
             entries.extend(new);
             let sizes =
@@ -67,20 +89,31 @@ impl ShapeTable {
             }
         }
         if self.0.is_empty() {
-            self.0 = [Entry::default(); 2].map(Cell::new).into();
+            self.0 = [Entry::default(); PREFIX + 1].map(Cell::new).into();
         }
         TableRef(self.0.as_ptr())
     }
 }
 
 fn arrange(header: Entry, entries: &[Entry]) -> Option<Box<[Cell<Entry>]>> {
-    let mut is_taken = [false; 1 + MOST_PLACES];
+    let mut is_taken = [false; PREFIX + MOST_PLACES];
     let collides = |it: &Entry| std::mem::replace(&mut is_taken[place_of(it.shape, header)], true);
     if entries.iter().any(collides) {
         return None;
     }
-    let mut table = vec![Entry::default(); 2 + usize::from(header.position)];
+    let mut table = vec![Entry::default(); PREFIX + 1 + usize::from(header.position)];
     table[0] = header;
+    let (first, rest) = entries.split_first()?;
+    let meaning = |it: &Entry| (it.access, it.offset, it.position, it.data);
+    if entries.len() <= MOST_ALIKE && rest.iter().all(|it| meaning(it) == meaning(first)) {
+        table[0] = Entry { shape: header.shape, position: header.position, ..*first };
+        let shapes: [u32; MOST_ALIKE] =
+            std::array::from_fn(|it| entries.get(it).unwrap_or(first).shape);
+        // SAFETY: the sizes are the same, and any bits are a valid entry.
+        table[1..PREFIX].copy_from_slice(&unsafe {
+            std::mem::transmute::<[u32; MOST_ALIKE], [Entry; PREFIX - 1]>(shapes)
+        });
+    }
     entries.iter().for_each(|entry| table[place_of(entry.shape, header)] = *entry);
     Some(table.into_iter().map(Cell::new).collect())
 }

@@ -8,21 +8,28 @@ use taipan_specializer::OpKind;
 use super::fall_back;
 use crate::dispatch::{Carry, Choice, Next, count, go, release_and_go, settle, variant};
 use crate::frame::Fp;
-use crate::op::{BORROWED, Ip, Mode, OWNED};
+use crate::op::{BORROWED, Ip, Listed, Mode, OWNED};
+
+pub const ALL: u8 = 0xff;
+const UNKNOWN: u8 = 0xfe;
 
 /// Stores an item in the op's destination for it, and returns the word that must then be released.
-/// With `LOCALS`, every destination is known to be a local.
+/// `LOCALS` has a bit for each destination that is a local, or is [`ALL`] or [`UNKNOWN`].
 #[inline(always)]
-pub fn scatter<const LOCALS: bool>(ip: Ip, fp: Fp, index: usize, item: Word) -> Word {
+pub fn scatter<const LOCALS: u8>(ip: Ip, fp: Fp, index: usize, item: Word) -> Word {
     let destination = ip.listed(index);
-    if LOCALS {
+    if LOCALS == ALL || LOCALS != UNKNOWN && LOCALS >> index & 1 != 0 {
         return fp.at(destination.0).replace(item);
+    }
+    if LOCALS != UNKNOWN {
+        fp.at(destination.0 - i32::from(OWNED)).set(item);
+        return Word::UNBOUND;
     }
     let old = fp.at(destination.offset()).replace(item);
     if destination.mode() == BORROWED { old } else { Word::UNBOUND }
 }
 
-fn unpack<const A: Mode, const LOCALS: bool, const N: usize>(
+fn unpack<const A: Mode, const LOCALS: u8, const N: usize>(
     ip: Ip,
     fp: Fp,
     vm: &Vm,
@@ -60,7 +67,7 @@ fn free_and_unpack(ip: Ip, fp: Fp, vm: &Vm, sequence: Word, dead: Word, next: us
             for (index, item) in
                 sequence.plain_items().unwrap_or_default().iter().enumerate().skip(next)
             {
-                scatter::<false>(ip, fp, index, item.word().retain()).release();
+                scatter::<UNKNOWN>(ip, fp, index, item.word().retain()).release();
             }
         }
     }
@@ -71,14 +78,14 @@ fn free_and_unpack(ip: Ip, fp: Fp, vm: &Vm, sequence: Word, dead: Word, next: us
 
 /// For a tuple that only the op holds, such as a function's results.
 #[inline(never)]
-fn move_items<const LOCALS: bool, const N: usize>(ip: Ip, fp: Fp, vm: &Vm, tuple: Word) -> Next {
+fn move_items<const LOCALS: u8, const N: usize>(ip: Ip, fp: Fp, vm: &Vm, tuple: Word) -> Next {
     // SAFETY: the items' references move to the frame, and the op's to the tuple is the only one.
     unsafe {
         let items = tuple.object::<Tuple>().as_ptr();
         for index in 0..count::<N>(ip) {
             scatter::<LOCALS>(ip, fp, index, (*items.add(index)).word()).release();
         }
-        free_emptied(tuple.object());
+        free_emptied(tuple.object::<Tuple>());
     }
     settle(ip, fp, vm);
     go(ip.next(), fp, vm)
@@ -86,7 +93,14 @@ fn move_items<const LOCALS: bool, const N: usize>(ip: Ip, fp: Fp, vm: &Vm, tuple
 
 pub fn choose(ip: Ip) -> Option<Choice> {
     (ip.kind == OpKind::UnpackSequence).then(|| {
-        let are_locals = ip.list().iter().all(|destination| destination.mode() == BORROWED);
-        variant!(unpack: slot(ip.mode(0)), flag(are_locals), upto4(ip.arg))
+        let is_local = |it: &Listed| it.mode() == BORROWED;
+        // Items go to locals up to the first that needs more than a store.
+        let locals = ip.list().iter().take_while(|it| is_local(it)).count();
+        let mask = match ip.list()[locals..].iter().any(is_local) {
+            _ if locals == ip.list().len() => ALL,
+            false if ip.arg <= 4 && locals <= 1 => locals as u8,
+            _ => UNKNOWN,
+        };
+        variant!(unpack: slot(ip.mode(0)), of(mask => ALL | 0 | 1 | UNKNOWN), upto4(ip.arg))
     })
 }

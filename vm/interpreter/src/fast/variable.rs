@@ -78,7 +78,8 @@ fn names_are_globals(fp: Fp) -> bool {
 }
 
 /// The cache points to the value in its dict, which resets the cache before its keys change.
-fn load_global<const BY_NAME: bool, const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+#[inline(never)]
+pub fn load_global<const BY_NAME: bool, const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     if BY_NAME && !names_are_globals(fp) {
         return adapt(ip, fp, vm);
     }
@@ -111,6 +112,11 @@ pub fn specialize(cx: Context<'_>) -> Option<Choice> {
         dict.watch(&watcher);
         if let Some(cell) = found {
             ip.cache[0].set(Word::from_address(cell).0);
+            if let Some(chosen) =
+                (ip.kind == OpKind::LoadGlobal).then(|| super::global::specialize(cx)).flatten()
+            {
+                return Some(chosen);
+            }
             return Some(match is_load {
                 true => variant!(load_global: flag(by_name), carried_target(result_mode(ip))),
                 false => variant!(store_global: flag(by_name), source(ip.mode(0))),

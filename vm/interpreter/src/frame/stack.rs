@@ -36,13 +36,25 @@ impl Fp {
     pub fn quick_room(vm: &Vm, code: &Code) -> Option<Fp> {
         let thread = &vm.thread;
         let top = thread.stack_top.get().addr() + code.launch.frame_size.get() as usize;
-        let has_room = top <= thread.stack_end.get().addr() && thread.depth_left.get() > 0;
-        // SAFETY: the caller fills in the frame before it uses it.
-        (has_room && !vm.interrupts().any()).then(|| unsafe { Fp::new(thread.stack_top.get()) })
+        if top > thread.stack_end.get().addr() || !Fp::may_call(vm) {
+            std::hint::cold_path();
+            return None;
+        }
+        // SAFETY: a stack with room is not null. The caller fills in the frame before it uses it.
+        unsafe {
+            std::hint::assert_unchecked(!thread.stack_top.get().is_null());
+            Some(Fp::new(thread.stack_top.get()))
+        }
     }
 
-    /// Pushes the frame whose parameters have been written to [`Fp::quick_room`], taking over a
-    /// reference to `function`. Returns its first op.
+    /// Whether a call would be within the recursion limit, and pass the pending-call check.
+    #[inline(always)]
+    pub fn may_call(vm: &Vm) -> bool {
+        vm.thread.depth_left.get() > 0 && !vm.interrupts().any()
+    }
+
+    /// Pushes the frame in [`Fp::quick_room`], taking over a reference to `function`. The caller
+    /// writes the parameters, before or after. Returns the first op.
     #[inline(always)]
     pub fn quick_push(
         self,

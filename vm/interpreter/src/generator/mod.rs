@@ -2,21 +2,24 @@
 
 mod asynchronous;
 mod chain;
+mod drain;
 mod methods;
 mod protocol;
 
 use std::cell::Cell;
-use std::ptr;
+use std::ptr::{self, NonNull};
 
 use taipan_bytecode::ResumePoint;
 use taipan_bytecode::flags::{
     ASYNC_GENERATOR as ASYNC_GENERATOR_CODE, COROUTINE as COROUTINE_CODE,
 };
 use taipan_object::prelude::*;
+use taipan_object::protocol::Sink;
 use taipan_object::{Handling, Word};
 use taipan_specializer::OpKind;
 
 pub use asynchronous::{ASYNC_GENERATOR, AsyncHooks, AsyncItem};
+pub use drain::drain;
 pub use methods::{COROUTINE, GENERATOR};
 pub use protocol::{Resumed, send_to};
 
@@ -45,6 +48,8 @@ pub struct Generator {
     /// Read it through [`Generator::state`].
     state: Cell<State>,
     chain: chain::Link,
+    /// Set only while [`drain`] runs it.
+    sink: Cell<Option<NonNull<Sink<'static>>>>,
     handling: Handling,
     pub code: Ref<Code>,
     /// Empty if it is the code's.
@@ -76,6 +81,7 @@ impl Generator {
         let generator = Generator {
             state: Cell::new(State::Created),
             chain: chain::Link::default(),
+            sink: Cell::new(None),
             handling: Handling::new(),
             code: code.to_ref(),
             name,

@@ -7,6 +7,7 @@ use std::ptr::{self, NonNull};
 use super::page::{CELL_ALIGNMENT, FIRST_CELL, PAGE_SIZE};
 use super::{Finalizer, Generations, Header, Native, Object, Page, Payload};
 use crate::class::{Builtin, ShapeId};
+use crate::native::ClassId;
 use crate::{Attention, Handle, PyResult, Ref, Vm, Word};
 
 const EVEN_CLASSES: usize = 32;
@@ -240,6 +241,20 @@ impl Vm {
         let cell = self.allocate(size_of::<O>(), cyclic);
         // SAFETY: the cell has room for an `O`.
         unsafe { write_object(cell, ManuallyDrop::into_inner(object)) }
+    }
+
+    /// An iterator over a list, a tuple or a range, if that takes no more than popping a free list.
+    ///
+    /// # Safety
+    /// `make` does not use the heap, and the payload's class has no attributes and no finalizer.
+    #[inline(always)]
+    pub unsafe fn quick_native<T: Payload>(&self, make: impl FnOnce() -> T) -> Option<Word> {
+        let ClassId::Builtin(class) = T::CLASS else { return None };
+        let cell = self.heap.pop_cell(SizeClass::new(size_of::<Native<T>>(), T::CAN_REFER)?)?;
+        Some(
+            unsafe { write_object(cell, Native::new(Header::new(class.shape()), make())) }
+                .into_word(),
+        )
     }
 
     /// Makes an instance of a class with this payload, followed by `tail_bytes` of raw memory.

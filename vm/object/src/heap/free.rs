@@ -33,6 +33,9 @@ pub unsafe extern "C" fn free(object: Word) {
                     false => free_any(vm, object),
                 }
             }
+            Kind::BigInt if shape == ShapeId::INT && object.object::<BigInt>().is_inline() => {
+                vm.heap.recycle(page, object)
+            }
             Kind::Float | Kind::Bytes if shape.is_builtin() => vm.heap.recycle(page, object),
             Kind::Native if shape == RANGE_ITERATOR => vm.heap.recycle(page, object),
             Kind::Native
@@ -62,13 +65,13 @@ pub unsafe fn free_shallow<O: Object>(object: &O) {
     }
 }
 
-/// Gives back the cell of an exact tuple whose items have been taken.
+/// Gives back the cell of an exact tuple, or of an iterator, whose contents have been taken.
 ///
 /// # Safety
 /// The caller owns the only reference.
 #[inline(always)]
-pub unsafe fn free_emptied(tuple: &Tuple) {
-    let header = tuple.header();
+pub unsafe fn free_emptied<O: Object>(object: &O) {
+    let header = object.header();
     unsafe { header.vm().heap.recycle(header.page(), header.word()) }
 }
 

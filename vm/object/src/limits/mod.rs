@@ -114,6 +114,11 @@ impl Vm {
         self.limits.is_metered.set(true);
     }
 
+    #[inline]
+    pub(crate) fn is_metered(&self) -> bool {
+        self.limits.is_metered.get()
+    }
+
     /// Whether the code that is about to be lowered must burn fuel.
     pub fn meters_new_code(&self) -> bool {
         self.limits.has_unmetered_code.update(|had| had || !self.limits.is_metered.get());

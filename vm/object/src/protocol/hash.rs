@@ -83,6 +83,10 @@ fn other_quick_hash(value: &Value) -> Option<i64> {
     if let Some(tuple) = value.exact::<Tuple>() {
         return tuple.known_hash();
     }
+    if header.shape() == ShapeId::INT {
+        let number = value.as_wide_int()?;
+        return Some(with_sign(u64::try_from(number.unsigned_abs()).ok()? % MODULUS, number < 0));
+    }
     let traits = header.vm().shapes.find(header.shape())?.class().known_traits();
     if traits.has(Traits::OBJECT_HASH) {
         return Some(identity_hash(value));

@@ -52,6 +52,27 @@ fn small_binary(left: i64, operator: Operator, right: i64) -> Option<i64> {
     }
 }
 
+/// As [`small_binary`], for the 64-bit hashes and random numbers that just miss being small.
+#[inline(always)]
+pub fn wide_binary(left: i128, operator: Operator, right: i128) -> Option<i128> {
+    let count = u32::try_from(right).ok().filter(|count| *count < i128::BITS);
+    match operator {
+        Operator::Add => left.checked_add(right),
+        Operator::Subtract => left.checked_sub(right),
+        Operator::Multiply => left.checked_mul(right),
+        Operator::FloorDivide => (right > 0).then(|| left.div_euclid(right)),
+        Operator::Remainder => (right > 0).then(|| left.rem_euclid(right)),
+        Operator::And => Some(left & right),
+        Operator::Or => Some(left | right),
+        Operator::Xor => Some(left ^ right),
+        Operator::LeftShift => {
+            count.map(|count| left << count).filter(|shifted| shifted >> right == left)
+        }
+        Operator::RightShift => count.map(|count| left >> count),
+        _ => None,
+    }
+}
+
 fn big_divmod(dividend: &IBig, divisor: &IBig) -> (IBig, IBig) {
     let (quotient, remainder) = dividend.div_rem(divisor);
     if remainder.is_zero() || remainder.sign() == divisor.sign() {

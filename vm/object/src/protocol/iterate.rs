@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use crate::class::Builtin;
 use crate::heap::{Native, Object};
-use crate::native::NextFn;
+use crate::native::{Lent, NextFn};
 use crate::types::*;
 use crate::{Field, Name, PyResult, Ref, Value, Vm};
 
@@ -46,6 +46,36 @@ impl Iterator for Items<'_> {
             }
             Source::Native(iterator, next) => self.vm.call_next(*next, iterator).transpose(),
             Source::Other(iterator) => self.vm.next(iterator).transpose(),
+        }
+    }
+}
+
+/// Takes an item without running Python code or raising, or else changes nothing and returns false.
+pub type Sink<'a> = &'a mut dyn FnMut(Lent) -> bool;
+
+impl Items<'_> {
+    /// The next item that `take` declines, under the rules of a [`Sink`].
+    #[inline(always)]
+    pub fn next_declined(
+        &mut self,
+        mut take: impl FnMut(&Value) -> bool,
+    ) -> PyResult<Option<Value>> {
+        let vm = self.vm;
+        loop {
+            let item = match &self.source {
+                // Which items skip the pause depends on timing, and the use of fuel must not.
+                Source::Native(source, _)
+                    if source.is_exactly(Builtin::Generator) && !vm.is_metered() =>
+                {
+                    let drained = (vm.hooks.interpreter.drain)(vm, source, &mut |item| take(&item));
+                    vm.suppress(Builtin::StopIteration, drained)?.flatten()
+                }
+                _ => self.next().transpose()?,
+            };
+            match item {
+                Some(item) if take(&item) => {}
+                other => return Ok(other),
+            }
         }
     }
 }

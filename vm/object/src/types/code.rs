@@ -21,6 +21,19 @@ pub struct Launch {
     pub entry: Cell<*const ()>,
     /// Null, unless all that a call does is to make a generator, which then waits at this op.
     pub generator_entry: Cell<*const ()>,
+    pub leaf: Cell<Leaf>,
+}
+
+/// All that a function does, if that is so little that a call may need no frame.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Leaf {
+    No,
+    /// Returns its first parameter.
+    Identity,
+    /// Returns an attribute of its first parameter.
+    Getter,
+    /// Stores parameters and constants in attributes of its first parameter.
+    Initializer,
 }
 
 /// What a code object is made from. The tuples of names hold strings.
@@ -153,6 +166,7 @@ impl Vm {
                 frame_size: Cell::new(0),
                 entry: Cell::new(ptr::null()),
                 generator_entry: Cell::new(ptr::null()),
+                leaf: Cell::new(Leaf::No),
             },
             prepared: OnceCell::new(),
             home: Cell::new(Home::Undecided),

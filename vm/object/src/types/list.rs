@@ -124,7 +124,18 @@ impl List {
                 // A hint that no list could meet is taken for a mistake.
                 let hint = vm.length_hint(iterable, 0)?;
                 self.reserve(vm, if self.len() + hint > isize::MAX as usize { 0 } else { hint })?;
-                items.try_for_each(|item| self.push(vm, item?))
+                let push = |item: &Value| {
+                    self.with(|items| {
+                        items.len() < items.capacity() && {
+                            items.push(item.clone());
+                            true
+                        }
+                    })
+                };
+                while let Some(item) = items.next_declined(push)? {
+                    self.push(vm, item)?;
+                }
+                Ok(())
             }
         }
     }

@@ -19,7 +19,7 @@ mod weak;
 
 pub use self::str::Str;
 pub use bytes::Bytes;
-pub use code::{Code, CodeParts, Launch};
+pub use code::{Code, CodeParts, Launch, Leaf};
 pub use descriptor::{ClassMethod, GetSet, Property, SlotMember, StaticMethod, Super, TupleField};
 pub use dict::Dict;
 pub use exception::Exception;

@@ -25,6 +25,12 @@ impl BigInt {
         BigInt { header, value }
     }
 
+    /// Whether its digits need no memory of their own.
+    #[inline(always)]
+    pub(crate) fn is_inline(&self) -> bool {
+        self.value.as_sign_words().1.len() <= 2
+    }
+
     #[inline]
     pub fn value(&self) -> &IBig {
         &self.value
@@ -149,6 +155,15 @@ impl Vm {
         word.map_or_else(|| self.box_int(number), Value::immediate)
     }
 
+    #[inline]
+    pub fn new_wide_int(&self, number: i128) -> Value {
+        let word = i64::try_from(number).ok().and_then(Word::int);
+        word.map_or_else(
+            || self.place(false, BigInt::new(Header::new(ShapeId::INT), number.into())).into(),
+            Value::immediate,
+        )
+    }
+
     #[inline(never)]
     fn box_int(&self, number: IBig) -> Value {
         self.note_growth(number.outside_size());
@@ -167,5 +182,24 @@ impl Vm {
 
     pub fn new_complex(&self, real: f64, imaginary: f64) -> Value {
         self.new_native(Complex { real, imaginary }).into()
+    }
+}
+
+impl Value {
+    /// An exact `int` of at most 127 bits.
+    #[inline(always)]
+    pub fn as_wide_int(&self) -> Option<i128> {
+        if let Some(small) = self.as_small_int() {
+            return Some(small.into());
+        }
+        let (sign, words) = self.exact::<BigInt>()?.value.as_sign_words();
+        let magnitude = match *words {
+            [low] => i128::from(low),
+            [low, high] => {
+                i128::try_from(u128::from(high) << dashu_int::Word::BITS | u128::from(low)).ok()?
+            }
+            _ => return None,
+        };
+        Some(if sign == dashu_int::Sign::Negative { -magnitude } else { magnitude })
     }
 }

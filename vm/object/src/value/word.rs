@@ -72,7 +72,11 @@ impl Word {
     #[inline(always)]
     pub const fn float(number: f64) -> Option<Word> {
         let word = Word(number.to_bits().wrapping_add(Word::FLOAT_BIAS).rotate_left(4));
-        if word.is_float() && !number.is_nan() { Some(word) } else { None }
+        if !word.is_float() || number.is_nan() {
+            std::hint::cold_path();
+            return None;
+        }
+        Some(word)
     }
 
     #[inline(always)]

@@ -183,6 +183,7 @@ impl Set {
         self.change(|table| {
             let key = table.slots[position].key.take()?;
             table.slots[position].hash = REMOVED;
+            table.toggle(position);
             table.len -= 1;
             Some(key)
         })
@@ -236,7 +237,8 @@ impl Set {
         let source = other.table();
         self.change(|table| {
             if table.mask() == source.mask() && source.filled == source.len {
-                (table.slots, table.summary) = (source.slots.clone(), source.summary);
+                (table.slots, table.summary, table.map) =
+                    (source.slots.clone(), source.summary, source.map);
             } else {
                 table.slots = vec![Slot::default(); table.mask() + 1].into();
                 source.occupied().for_each(|it| table.place_absent(it.clone()));
@@ -296,14 +298,17 @@ impl Set {
                 .entries()
                 .try_for_each(|(key, hash, _)| self.add_hashed(vm, &key, hash).map(drop));
         }
-        vm.items(iterable)?.try_for_each(|key| self.add(vm, &key?).map(drop))
+        let mut keys = vm.items(iterable)?;
+        while let Some(key) = keys.next_declined(|key| self.quick_add(key).is_some())? {
+            self.add(vm, &key)?;
+        }
+        Ok(())
     }
 
     /// The first position from `position` on that holds a key.
     #[inline]
     pub fn next_position(&self, position: usize) -> Option<usize> {
-        let rest = self.table().slots.get(position..)?;
-        rest.iter().position(|slot| !slot.key.is_empty()).map(|skipped| position + skipped)
+        self.table().next_position(position)
     }
 
     /// The key and its hash.
@@ -323,7 +328,7 @@ impl Set {
     #[inline]
     pub fn next_entry(&self, cursor: &mut SetCursor) -> Option<(Value, i64)> {
         loop {
-            if let Some(entry) = self.entry_at(cursor.next(&self.table().slots)?) {
+            if let Some(entry) = self.entry_at(cursor.next(self.table())?) {
                 return Some(entry);
             }
         }

@@ -30,6 +30,9 @@ pub(super) fn summary_bit(hash: i64) -> u64 {
     1 << (hash & 63)
 }
 
+/// A table of up to so many slots keeps a bit for each.
+const MOST_MAPPED: usize = 128;
+
 /// Walks the slots that hold keys. Whether one does is a branch that no processor predicts, so
 /// they are sorted out 64 at a time without branching.
 #[derive(Clone, Copy, Default)]
@@ -42,14 +45,9 @@ pub struct SetCursor {
 
 impl SetCursor {
     #[inline(always)]
-    pub(super) fn next(&mut self, slots: &[Slot]) -> Option<usize> {
+    pub(super) fn next(&mut self, table: &Table) -> Option<usize> {
         while self.occupied == 0 {
-            let (groups, _) = slots.get(self.end..)?.as_chunks::<SMALLEST_TABLE>();
-            for (group, shift) in groups.iter().zip((0..64).step_by(SMALLEST_TABLE)) {
-                let bits =
-                    group.iter().rfold(0, |bits, it| bits * 2 + u64::from(!it.key.is_empty()));
-                self.occupied |= bits << shift;
-            }
+            self.occupied = table.occupancy(self.end)?;
             self.end += 64;
         }
         let position = self.end - 64 + self.occupied.trailing_zeros() as usize;
@@ -68,9 +66,43 @@ pub(super) struct Table {
     pub(super) filled: usize,
     /// The [`summary_bit`] of every key that is or was in those slots.
     pub(super) summary: u64,
+    /// Which slots hold keys, if there are at most [`MOST_MAPPED`].
+    pub(super) map: [u64; 2],
 }
 
 impl Table {
+    /// A bit for each of the 64 slots from `start` that holds a key. `None` past the end.
+    #[inline(always)]
+    pub(super) fn occupancy(&self, start: usize) -> Option<u64> {
+        #[inline(never)]
+        fn scan(slots: &[Slot]) -> u64 {
+            slots.iter().take(64).rfold(0, |bits, it| bits * 2 + u64::from(!it.key.is_empty()))
+        }
+        (start < self.slots.len()).then(|| match self.slots.len() {
+            ..=MOST_MAPPED => self.map[start / 64 % 2],
+            _ => scan(&self.slots[start..]),
+        })
+    }
+
+    #[inline(always)]
+    pub(super) fn next_position(&self, position: usize) -> Option<usize> {
+        let rest = self.slots.get(position..).filter(|rest| !rest.is_empty())?;
+        if self.slots.len() > MOST_MAPPED {
+            return rest
+                .iter()
+                .position(|slot| !slot.key.is_empty())
+                .map(|skipped| position + skipped);
+        }
+        let later = (u128::from(self.map[1]) << 64 | u128::from(self.map[0])) >> position;
+        (later != 0).then(|| position + later.trailing_zeros() as usize)
+    }
+
+    /// Notes that a slot has gained or lost its key.
+    #[inline(always)]
+    pub(super) fn toggle(&mut self, position: usize) {
+        self.map[position / 64 % 2] ^= 1 << (position % 64);
+    }
+
     /// Visits positions in probing order until `stop` gives a result.
     #[inline(always)]
     pub(super) fn probe<T>(&self, hash: i64, mut stop: impl FnMut(usize, &Slot) -> Option<T>) -> T {
@@ -99,7 +131,7 @@ impl Table {
     #[inline(always)]
     pub(super) fn occupied(&self) -> impl Iterator<Item = &Slot> {
         let mut cursor = SetCursor::default();
-        std::iter::from_fn(move || self.slots.get(cursor.next(&self.slots)?))
+        std::iter::from_fn(move || self.slots.get(cursor.next(self)?))
     }
 
     /// Whether the key of another table's slot is here, unless telling may run Python code.
@@ -125,16 +157,22 @@ impl Table {
     #[inline(never)]
     pub(super) fn resize(&mut self, least: usize) {
         let size = (least + 1).next_power_of_two().max(SMALLEST_TABLE);
+        let slots = (0..size).map(|_| Slot::default()).collect();
         let mut old =
-            mem::replace(&mut self.slots, (0..size).map(|_| Slot::default()).collect()).into_vec();
+            mem::replace(self, Table { slots, len: self.len, filled: 0, summary: 0, map: [0; 2] });
         let mut cursor = SetCursor::default();
-        self.summary = 0;
         while let Some(position) = cursor.next(&old) {
-            self.place_absent(mem::take(&mut old[position]));
+            self.place_absent(mem::take(&mut old.slots[position]));
         }
-        // SAFETY: every slot is empty now, so none needs dropping.
-        unsafe { old.set_len(0) };
+        old.forget_keys();
         self.filled = self.len;
+    }
+
+    /// Frees the slots, whose keys have been taken.
+    #[inline(always)]
+    fn forget_keys(&mut self) {
+        // SAFETY: no slot needs dropping.
+        unsafe { mem::take(&mut self.slots).into_vec().set_len(0) };
     }
 
     /// Leaves the counts alone. The table has no removed keys.
@@ -142,6 +180,7 @@ impl Table {
     pub(super) fn place_absent(&mut self, slot: Slot) {
         let position = self.probe(slot.hash, |position, it| it.key.is_empty().then_some(position));
         self.summary |= summary_bit(slot.hash);
+        self.toggle(position);
         mem::forget(mem::replace(&mut self.slots[position], slot));
     }
 
@@ -152,6 +191,7 @@ impl Table {
             self.resize(0);
         }
         self.summary |= summary_bit(hash);
+        self.toggle(position);
         let slot = &mut self.slots[position];
         self.filled += usize::from(slot.hash != REMOVED);
         mem::forget(mem::replace(slot, Slot { hash, key: Field::new(key) }));
@@ -179,5 +219,16 @@ impl Table {
 
     pub(super) fn make_room(&mut self) {
         self.resize(self.len * if self.len > 50_000 { 2 } else { 4 });
+    }
+}
+
+impl Drop for Table {
+    #[inline]
+    fn drop(&mut self) {
+        let mut cursor = SetCursor::default();
+        while let Some(position) = cursor.next(self) {
+            self.slots[position].key.take();
+        }
+        self.forget_keys();
     }
 }
