@@ -253,7 +253,7 @@ impl Set {
     pub fn quick_includes(&self, other: &Set) -> Option<bool> {
         let (ours, theirs) = (self.table(), other.table());
         if theirs.len > ours.len
-            || theirs.filled == theirs.len && theirs.summary & !ours.summary != 0
+            || theirs.summary & !ours.summary != 0 && theirs.has_exact_summary()
         {
             return Some(false);
         }

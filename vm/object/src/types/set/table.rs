@@ -64,7 +64,7 @@ pub(super) struct Table {
     pub(super) len: usize,
     /// Slots that are in use or once were.
     pub(super) filled: usize,
-    /// The [`summary_bit`] of every key that is or was in those slots.
+    /// The [`summary_bit`] of every key that is or was in those slots, or every bit.
     pub(super) summary: u64,
     /// Which slots hold keys, if there are at most [`MOST_MAPPED`].
     pub(super) map: [u64; 2],
@@ -121,6 +121,12 @@ impl Table {
                 position = start;
             }
         }
+    }
+
+    /// Whether each bit of the summary is known to stand for a key that is here.
+    #[inline(always)]
+    pub(super) fn has_exact_summary(&self) -> bool {
+        self.filled == self.len && self.summary != u64::MAX
     }
 
     pub(super) fn mask(&self) -> usize {
@@ -190,9 +196,10 @@ impl Table {
         if self.slots.is_empty() {
             self.resize(0);
         }
-        self.summary |= summary_bit(hash);
         self.toggle(position);
         let slot = &mut self.slots[position];
+        // Once its slot is taken, nothing else shows that a removed key has left its bit behind.
+        self.summary |= if slot.hash == REMOVED { u64::MAX } else { summary_bit(hash) };
         self.filled += usize::from(slot.hash != REMOVED);
         mem::forget(mem::replace(slot, Slot { hash, key: Field::new(key) }));
         self.count_new_key();
