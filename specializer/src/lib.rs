@@ -6,6 +6,7 @@
 mod fuse;
 mod jump;
 mod listing;
+mod loops;
 mod lower;
 mod op;
 mod probe;

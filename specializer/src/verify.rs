@@ -1,5 +1,5 @@
 //! Proves what handlers take on trust: indices are in range, the stack has the same depth on every
-//! path, and NULL reaches only the instructions that expect it.
+//! path, NULL reaches only the instructions that expect it, and every loop can be interrupted.
 //!
 //! A load of a local that may be unbound is not refused, but becomes a checked load. Handlers check
 //! the types of their operands themselves.
@@ -119,6 +119,7 @@ pub fn verify(
     while let Some(label) = verifier.pending.pop() {
         verifier.follow(label)?;
     }
+    crate::loops::check(&verifier.program)?;
     Ok(verifier.program)
 }
 

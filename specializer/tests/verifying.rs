@@ -37,6 +37,7 @@ fn each_fault_is_named() {
             &[(JumpForward, 1), (LoadGlobal, 0), (ReturnValue, 0)],
             "control goes to no instruction's start",
         ),
+        (&[(Nop, 0), (JumpBackwardNoInterrupt, 2)], "a loop cannot be interrupted"),
         (&[(LoadConst, 0), (UnpackSequence, 1 << 30)], "the stack grows too deep"),
     ];
     for (instructions, fault) in cases {
@@ -53,4 +54,12 @@ fn a_load_of_an_unbound_local_is_checked() {
     let code = assemble(&[(LoadFast, 0), (ReturnValue, 0)]);
     let stream = lower(&verify(&code, 1, 1).unwrap(), Form::Fast, Default::default());
     assert_eq!(stream.ops[0].kind, OpKind::CheckBound);
+}
+
+#[test]
+fn a_handler_cannot_catch_for_itself() {
+    let mut code = assemble(&[(LoadConst, 0), (RaiseVarargs, 1)]);
+    // The second instruction is its own handler, at depth 0.
+    code.exception_table = [0x81, 1, 1, 0].into();
+    assert_eq!(verify(&code, 1, 1).err().unwrap().fault, "a loop cannot be interrupted");
 }
