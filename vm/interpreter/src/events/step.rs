@@ -25,6 +25,8 @@ pub enum Arrival {
 pub struct Stepping {
     last_offset: Cell<u32>,
     arrival: Cell<Arrival>,
+    /// The jump that listeners are being told of, which the frame has in truth already made.
+    pub jump_in_progress: Cell<Option<u32>>,
 }
 
 impl Stepping {
@@ -79,7 +81,11 @@ impl Reporter<'_> {
         if last.opcode == JumpBackward && last.line == here.line && here.line.is_some() {
             self.tell_tracer(Event::Line, &[])?;
         }
-        self.tell_of_jump(event, last, here.start)
+        let Some(frame) = self.fp.object() else { return Ok(()) };
+        frame.stepping.jump_in_progress.set(Some(last.offset));
+        let told = self.tell_of_jump(event, last, here.start);
+        frame.stepping.jump_in_progress.set(None);
+        told
     }
 
     fn start_line(&self, last: &Mark, here: &Mark) -> PyResult<()> {

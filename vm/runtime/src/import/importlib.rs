@@ -7,10 +7,13 @@ use taipan_object::prelude::*;
 use super::{Deferred, modules};
 use crate::{marshal, program, sys};
 
+/// Its name makes debuggers, tracebacks and warnings skip it with the rest of the import system.
+const SUPPORT: &str = "importlib._bootstrap_embedded";
+
 #[derive(Default)]
 struct Importlib {
     has_begun: Cell<bool>,
-    /// `_taipan_import`, as soon as it can describe modules.
+    /// [`SUPPORT`], as soon as it can describe modules.
     support: Field,
     /// `importlib._bootstrap`, once it is in charge.
     bootstrap: Field,
@@ -31,7 +34,7 @@ pub(super) fn is_in_charge(vm: &Vm) -> PyResult<bool> {
 
 /// Whether importing the module must first start `importlib`, which then imports it.
 pub(super) fn is_part(vm: &Vm, name: &Str) -> bool {
-    let parts = ["_frozen_importlib", "_frozen_importlib_external", "_taipan_import", "zipimport"];
+    let parts = ["_frozen_importlib", "_frozen_importlib_external", SUPPORT, "zipimport"];
     parts.iter().any(|&part| name.text() == part) && !vm.state::<Importlib>().has_begun.get()
 }
 
@@ -73,7 +76,7 @@ pub fn start(vm: &Vm) -> PyResult<()> {
     let started = (|| {
         let bootstrap = run_embedded(vm, "_frozen_importlib", "importlib/_bootstrap.py")?;
         run_embedded(vm, "_frozen_importlib_external", "importlib/_bootstrap_external.py")?;
-        let support = run_embedded(vm, "_taipan_import", "_taipan_import.py")?;
+        let support = run_embedded(vm, SUPPORT, "importlib/_bootstrap_embedded.py")?;
         state.support.set(support.clone());
         vm.call_method(&support, "install", &[])?;
         for_each_stand_in(vm, |namespace, key, stand_in| {

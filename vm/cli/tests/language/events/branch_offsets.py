@@ -1,0 +1,27 @@
+"""A callback for a jump finds the frame at that jump."""
+
+import sys
+from types import CodeType
+
+monitoring = sys.monitoring
+events = monitoring.events
+
+
+def walk(limit: int) -> None:
+    for number in range(limit):
+        if number:
+            limit += 1
+        else:
+            limit -= 1
+
+
+def show(code: CodeType, source: int, target: int) -> None:
+    frame = sys._getframe(1)
+    print(source, target, frame.f_lasti, frame.f_lineno - code.co_firstlineno)
+
+
+monitoring.use_tool_id(2, "test")
+for event in events.JUMP, events.BRANCH_LEFT, events.BRANCH_RIGHT:
+    monitoring.register_callback(2, event, show)
+monitoring.set_local_events(2, walk.__code__, events.JUMP | events.BRANCH_LEFT | events.BRANCH_RIGHT)
+walk(2)
