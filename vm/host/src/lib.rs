@@ -23,6 +23,7 @@ mod recycling;
 mod shared_memory;
 mod signals;
 mod spawn;
+pub mod sqlite;
 mod status;
 mod terminal;
 mod users;

@@ -42,6 +42,7 @@ mod resource;
 mod select;
 pub mod signal;
 mod socket;
+mod sqlite;
 mod sre;
 mod stat;
 mod string;
@@ -108,6 +109,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &select::MODULE,
     &signal::MODULE,
     &socket::MODULE,
+    &sqlite::MODULE,
     &sre::MODULE,
     &stat::MODULE,
     &string::MODULE,
