@@ -139,9 +139,13 @@ fn is_real(vm: &Vm, value: &Value) -> bool {
 /// `complex(value)`.
 fn convert(vm: &Vm, value: &Value) -> PyResult<Number> {
     if let Some(text) = value.as_str() {
-        let parts = number::parse_complex(&number::to_ascii(text));
-        let (real, imaginary) =
-            parts.ok_or_else(|| vm.value_error("complex() arg is a malformed string"))?;
+        let ascii = number::to_ascii(text);
+        if number::without_underscores(&ascii, u8::is_ascii_digit).is_none() {
+            let quoted = vm.repr(value)?;
+            return Err(vm.value_error(format!("could not convert string to complex: {quoted}")));
+        }
+        let (real, imaginary) = number::parse_complex(&ascii)
+            .ok_or_else(|| vm.value_error("complex() arg is a malformed string"))?;
         return Ok(Number::new(real, imaginary));
     }
     match call_complex(vm, value)? {

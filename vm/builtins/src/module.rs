@@ -54,6 +54,11 @@ mod methods {
         module.namespace.clone()
     }
 
+    #[setter]
+    fn set___dict__(vm: &Vm, _module: &Native<Module>, _value: Option<&Value>) -> PyResult<()> {
+        Err(vm.attribute_error("readonly attribute"))
+    }
+
     #[getter]
     fn __annotate__(vm: &Vm, module: &Native<Module>) -> PyResult {
         let namespace = visible_namespace(vm, module)?;

@@ -103,11 +103,13 @@ fn float_bits(vm: &Vm, scalar: Scalar, number: f64) -> PyResult<u64> {
 #[inline]
 fn bits_of(vm: &Vm, code: char, scalar: Scalar, value: &Value) -> PyResult<u64> {
     match scalar.meaning {
-        Meaning::Float => float_bits(
-            vm,
-            scalar,
-            vm.to_float(value).map_err(|raised| wrong_type(vm, raised, "float"))?,
-        ),
+        Meaning::Float => {
+            let number = vm.to_float(value).map_err(|raised| wrong_type(vm, raised, "float"))?;
+            if value.as_int().is_some() && scalar.encode_float(number).is_none() {
+                return Err(error(vm, "int too large to convert"));
+            }
+            float_bits(vm, scalar, number)
+        }
         Meaning::Bool | Meaning::Byte => scalar
             .encode(vm, value)?
             .map_err(|_| error(vm, "char format requires a bytes object of length 1")),

@@ -157,8 +157,9 @@ impl Vm {
         }
         let result = self.call_special(container, Name::__delitem__, std::slice::from_ref(key))?;
         result.map(drop).ok_or_else(|| {
-            let is_sequence =
-                self.has_index(key) && self.class_of(container).lookup(Name::__len__).is_some();
+            let class = self.class_of(container);
+            let is_sequence = self.has_index(key)
+                && (class.definition().is_none() || class.lookup(Name::__len__).is_some());
             let verb = if is_sequence { "doesn't" } else { "does not" };
             self.type_error(format!(
                 "'{}' object {verb} support item deletion",
@@ -277,7 +278,9 @@ impl Vm {
                         std::slice::from_ref(item),
                     )?);
                 }
-                None if !self.is_iterable(container) => {
+                None if !self.is_iterable(container)
+                    || class.lookup(Name::__iter__).is_some_and(|it| it.is_none()) =>
+                {
                     return Err(self.type_error(format!(
                         "argument of type '{class}' is not a container or iterable"
                     )));

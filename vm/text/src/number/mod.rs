@@ -42,7 +42,7 @@ fn split_sign(text: &[u8]) -> (bool, &[u8]) {
 
 /// Removes underscores, each of which must stand between two digits.
 #[inline]
-fn without_underscores(text: &[u8], is_digit: impl Fn(&u8) -> bool) -> Option<Cow<'_, [u8]>> {
+pub fn without_underscores(text: &[u8], is_digit: impl Fn(&u8) -> bool) -> Option<Cow<'_, [u8]>> {
     if !text.contains(&b'_') {
         return Some(text.into());
     }

@@ -29,7 +29,7 @@ pub(super) static TEXT_WRAPPER: ClassDef = ClassDef::new("_io.TextIOWrapper")
 
 const DEFAULT_CHUNK_SIZE: usize = 8192;
 /// Taipan's locale encoding is always UTF-8.
-const LOCALE_ENCODING: &str = "utf-8";
+const LOCALE_ENCODING: &str = "UTF-8";
 
 #[derive(Payload, Default)]
 #[payload(TEXT_WRAPPER)]
