@@ -1,6 +1,6 @@
 """Compare Taipan's bytecode with that of the CPython 3.14 that runs this script.
 
-    python3.14 scripts/compare_bytecode.py [--strict] [FILE_OR_FOLDER ...]
+    python3.14 scripts/compare_bytecode.py [--taipan BINARY] [--strict] [FILE_OR_FOLDER ...]
 
 With no path, it reads the library that Taipan embeds. It prints the first difference in each code
 object, and fails if under 98% are equal.
@@ -8,7 +8,6 @@ object, and fails if under 98% are equal.
 
 import argparse
 import dis
-import io
 import json
 import marshal
 import subprocess
@@ -33,13 +32,22 @@ def embedded_library() -> list[Path]:
     return [Path(manifest).with_name("Lib"), ROOT / "vm/library/python"]
 
 
-def compile_with_taipan(paths: list[Path]) -> Iterator[bytes]:
-    command = ["cargo", "run", "--quiet", "-p", "taipan-compiler", "--example", "marshal_files"]
-    names = "".join(f"{path}\n" for path in paths).encode()
-    done = subprocess.run(command, cwd=ROOT, input=names, stdout=subprocess.PIPE, check=True)
-    stream = io.BytesIO(done.stdout)
-    for _ in paths:
-        yield stream.read(int.from_bytes(stream.read(4), "little"))
+def compiled(path: Path) -> CodeType | str:
+    """The file's code, or a description of its error."""
+    try:
+        return compile(path.read_bytes(), path, "exec", dont_inherit=True)
+    except SyntaxError as error:
+        place = f"{error.lineno}:{error.offset}-{error.end_lineno}:{error.end_offset}"
+        return f"{type(error).__name__} at {place}: {error.msg}"
+
+
+def compile_with_taipan(taipan: Path, paths: list[Path]) -> list[CodeType | str]:
+    """Has Taipan run this script, which then only compiles."""
+    names = marshal.dumps([str(path) for path in paths])
+    results: list[CodeType | str] = marshal.loads(
+        subprocess.check_output([taipan, __file__], input=names)
+    )
+    return results
 
 
 def nested(code: CodeType) -> list[CodeType]:
@@ -85,19 +93,12 @@ def compare(ours: CodeType, theirs: CodeType, strict: bool) -> Iterator[bool]:
         yield from compare(left, right, strict)
 
 
-def compare_file(path: Path, ours: bytes, strict: bool) -> Iterator[bool]:
-    try:
-        theirs = compile(path.read_bytes(), path, "exec", dont_inherit=True)
-    except SyntaxError as error:
-        kind = type(error).__name__.removesuffix("Error")
-        place = f"{error.lineno}:{error.offset}-{error.end_lineno}:{error.end_offset}"
-        expected = f"!{kind} {place} {error.msg}"
-    else:
-        if not ours.startswith(b"!"):
-            yield from compare(marshal.loads(ours), theirs, strict)
-            return
-        expected = "no error"
-    found = ours.decode() if ours.startswith(b"!") else "no error"
+def compare_file(path: Path, ours: CodeType | str, strict: bool) -> Iterator[bool]:
+    theirs = compiled(path)
+    if isinstance(ours, CodeType) and isinstance(theirs, CodeType):
+        yield from compare(ours, theirs, strict)
+        return
+    found, expected = (it if isinstance(it, str) else "no error" for it in (ours, theirs))
     if found != expected:
         print(f"{path}: {found}, but CPython has {expected}")
     yield found == expected
@@ -106,21 +107,27 @@ def compare_file(path: Path, ours: bytes, strict: bool) -> Iterator[bool]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paths", nargs="*", type=Path)
+    parser.add_argument("--taipan", type=Path, default=ROOT / "target/release/taipan")
     parser.add_argument("--strict", action="store_true", help="compare columns and stack sizes too")
     options = parser.parse_args()
     if sys.version_info[:2] != (3, 14):
         parser.error("run this script with CPython 3.14")
-    warnings.simplefilter("ignore")
+    if not options.taipan.is_file():
+        parser.error(f"{options.taipan} does not exist; `cargo build --release` makes it")
     roots = [root.resolve() for root in options.paths or embedded_library()]
     paths = [path for root in roots for path in sorted(root.rglob("*.py")) or [root]]
     results: list[bool] = []
-    for path, ours in zip(paths, compile_with_taipan(paths), strict=True):
-        if ours:  # A file in a rare encoding needs a running VM to decode it.
-            results += compare_file(path, ours, options.strict)
+    for path, ours in zip(paths, compile_with_taipan(options.taipan, paths), strict=True):
+        results += compare_file(path, ours, options.strict)
     share = sum(results) / len(results)
     print(f"{sum(results)} of {len(results)} code objects are equal ({share:.2%})")
     sys.exit(share < 0.98)
 
 
 if __name__ == "__main__":
-    main()
+    warnings.simplefilter("ignore")
+    if sys.implementation.name == "taipan":
+        names = marshal.loads(sys.stdin.buffer.read())
+        sys.stdout.buffer.write(marshal.dumps([compiled(Path(name)) for name in names]))
+    else:
+        main()
