@@ -1,0 +1,1 @@
+"""The parts of `differential.py` and `fuzz.py`. See docs/testing.md."""
