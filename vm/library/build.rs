@@ -28,6 +28,20 @@ const LEFT_OUT: [&str; 9] = [
     "turtledemo",
 ];
 
+/// What most programs import. Their code lies together, since the system maps pages in large groups.
+const COMMON: &str = "_taipan_import os posixpath genericpath stat abc _collections_abc site
+    _sitebuiltins encodings/__init__ encodings/aliases encodings/utf_8 codecs io importlib/__init__
+    importlib/_bootstrap importlib/_bootstrap_external importlib/_abc importlib/util
+    importlib/machinery types operator keyword reprlib collections functools enum re copyreg warnings
+    _py_warnings contextlib random bisect heapq hashlib copy weakref _weakrefset typing annotationlib
+    ast dis opcode _opcode_metadata inspect token tokenize linecache dataclasses json string textwrap
+    traceback threading logging/__init__ struct datetime numbers fnmatch glob pathlib";
+
+fn is_common(path: &str) -> bool {
+    let name = path.trim_end_matches(".py");
+    COMMON.split_whitespace().any(|it| it == name || name.split('/').next() == Some(it))
+}
+
 /// A file, some text in it, and the text that takes its place.
 const PATCHES: &[(&str, &str, &str)] = &[
     // The executable need not be inside the active virtual environment.
@@ -98,13 +112,19 @@ fn append(block: &mut Vec<u8>, bytes: &[u8]) -> (usize, usize) {
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={OWN_MODULES}");
     let (mut data, mut paths, mut index) = (Vec::new(), Vec::new(), String::new());
-    for (path, source) in sources()? {
-        let filename = filename(&path);
+    let sources = sources()?;
+    let (common, rare): (Vec<_>, Vec<_>) = sources.iter().partition(|(path, _)| is_common(path));
+    let mut codes = BTreeMap::new();
+    for (path, source) in common.into_iter().chain(rare) {
+        let filename = filename(path);
         let options = Options::new(Text::new(&filename), Mode::Exec);
-        let unit = taipan_compiler::compile(&source, &options, &mut Vec::new());
+        let unit = taipan_compiler::compile(source, &options, &mut Vec::new());
         let code = marshal::write_code(&unit.map_err(|error| format!("{path}: {error}"))?);
+        codes.insert(path, append(&mut data, &code));
+    }
+    for (path, source) in &sources {
+        let (code, source) = (codes[path], append(&mut data, source.as_bytes()));
         let path = append(&mut paths, path.as_bytes());
-        let (source, code) = (append(&mut data, source.as_bytes()), append(&mut data, &code));
         writeln!(index, "File {{ path: {path:?}, source: {source:?}, code: {code:?} }},")?;
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);

@@ -64,6 +64,18 @@ pub fn str(vm: &Vm, object: &Value) -> Option<Value> {
     object.exact::<Str>().map(Object::to_value).or_else(of_int)
 }
 
+pub fn issubclass(_: &Vm, class: &Value, base: &Value) -> Option<Value> {
+    Some(class.downcast::<Class>()?.is_subclass_of(base.exact()?).into())
+}
+
+pub fn getattr(vm: &Vm, object: &Value, name: &Value, default: Option<&Value>) -> Option<Value> {
+    vm.quick_attr(object, name.exact()?)?.or_else(|| default.cloned())
+}
+
+pub fn hasattr(vm: &Vm, object: &Value, name: &Value) -> Option<Value> {
+    Some(vm.quick_attr(object, name.exact()?)?.is_some().into())
+}
+
 pub fn dict_get(_: &Vm, dict: &Value, key: &Value, default: Option<&Value>) -> Option<Value> {
     let found = dict.downcast::<Dict>()?.quick_get(key)?;
     Some(found.or_else(|| default.cloned()).unwrap_or_default())
@@ -75,6 +87,11 @@ pub fn dict_item(_: &Vm, dict: &Value, key: &Value) -> Option<Value> {
 
 pub fn set_dict_item(_: &Vm, dict: &Value, key: &Value, value: &Value) -> Option<Value> {
     dict.downcast::<Dict>()?.quick_set(key, value).then_some(Value::NONE)
+}
+
+pub fn list_append(vm: &Vm, list: &Value, item: &Value) -> Option<Value> {
+    let list = list.downcast::<List>().filter(|list| list.len() < list.capacity())?;
+    list.push(vm, item.clone()).ok().map(|()| Value::NONE)
 }
 
 pub fn list_pop(_: &Vm, list: &Value, index: Option<&Value>) -> Option<Value> {

@@ -65,13 +65,14 @@ pub fn go_on(next: Next, vm: &Vm) -> Next {
 /// Writes a result, and returns the word that the op must then release.
 #[inline(always)]
 pub fn store<const MODE: Mode>(ip: Ip, fp: Fp, result: Word) -> Word {
-    match if MODE == DYNAMIC { ip.destination_mode() } else { MODE } {
-        OWNED => {
-            fp.at(ip.destination).set(result);
-            Word::UNBOUND
-        }
-        BORROWED => fp.at(ip.destination).replace(result),
-        _ => result,
+    if MODE == OWNED || MODE == DYNAMIC && ip.has_temporary() {
+        fp.at(ip.destination).set(result);
+        return Word::UNBOUND;
+    }
+    if MODE == BORROWED || MODE == DYNAMIC && ip.has_local() {
+        fp.at(ip.destination).replace(result)
+    } else {
+        result
     }
 }
 

@@ -64,6 +64,12 @@ impl Op {
         self.modes & OWNED << 6 != 0
     }
 
+    /// For a destination that is not a temporary.
+    #[inline(always)]
+    pub fn has_local(&self) -> bool {
+        self.modes & LITERAL << 6 == 0
+    }
+
     /// A cache word as a reference.
     ///
     /// # Safety
@@ -190,6 +196,12 @@ impl Ip {
     pub fn literal(self, index: usize) -> Option<Word> {
         // SAFETY: by the invariant.
         (self.mode(index) == LITERAL).then(|| unsafe { *self.relative(self.operands[index]) })
+    }
+
+    pub fn listed_literal(self, index: usize) -> Option<Word> {
+        let listed = self.list()[index];
+        // SAFETY: by the invariant.
+        (listed.mode() == LITERAL).then(|| unsafe { *self.relative(listed.offset()) })
     }
 
     /// As [`Ip::input`], for a handler that has a variant for [`CARRIED`].

@@ -17,6 +17,7 @@ use taipan_specializer::{
 use crate::events::Marks;
 use crate::fast::{self, ShapeTable};
 use crate::frame::{Frame, slot_offset};
+use crate::generator::Generator;
 use crate::generic::{self, ParsedSpec};
 use crate::op::{BORROWED, Ip, LITERAL, Mode, OWNED, Op};
 use crate::record::{self, Tally};
@@ -121,9 +122,14 @@ impl Prepared {
         // A quick call has made the pending-call check already.
         let entry = if first.kind == OpKind::Resume { first.next() } else { fast.op(0) };
         code.launch.entry.set(entry.as_ptr().cast());
-        generator_entry(code, &fast)
-            .inspect(|ip| code.launch.generator_entry.set(ip.as_ptr().cast()));
-        code.launch.frame_size.set((size_of::<Frame>() + slot_count * size_of::<Word>()) as u32);
+        let frame_size = size_of::<Frame>() + slot_count * size_of::<Word>();
+        code.launch.frame_size.set(frame_size as u32);
+        if let Some(ip) = generator_entry(code, &fast) {
+            code.launch.generator_entry.set(ip.as_ptr().cast());
+            code.launch
+                .generator_cell
+                .set(vm.plan_with_tail::<Generator>(Generator::class_for(code), frame_size));
+        }
         if code.bytecode.keyword_only_count == 0 && !code.has_flag(VAR_ARGS | VAR_KEYWORDS) {
             code.launch.arity.set(code.bytecode.arg_count);
             if local_count == code.bytecode.arg_count as usize
@@ -311,6 +317,9 @@ fn link(code: &Code, lowered: specializer::Stream, specializes: bool) -> Stream 
         let distance_to = |target: u32| (target as i32 - index as i32) * OP_SIZE as i32;
         if op.kind.takes_list() || matches!(op.kind, Call | CallKw | UnpackSequence | UnpackEx) {
             inputs[2].0 = pool.list(op);
+        }
+        if op.kind == ClearLocals {
+            inputs[0].0 = slot_offset(lowered.local_count);
         }
         inputs[2].0 = op.jump.map_or(inputs[2].0, distance_to);
         inputs[1].0 = op.body.map_or(inputs[1].0, distance_to);

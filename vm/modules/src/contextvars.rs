@@ -333,10 +333,10 @@ mod missing {
 }
 
 #[natives]
-mod functions {
+pub(crate) mod functions {
     /// Return a copy of the current context, in constant time.
     #[function]
-    fn copy_context(vm: &Vm) -> Ref<Native<Context>> {
-        current(vm).copy(vm)
+    pub fn copy_context(vm: &Vm) -> Value {
+        current(vm).copy(vm).into()
     }
 }

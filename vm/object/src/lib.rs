@@ -19,6 +19,7 @@ mod limits;
 mod names;
 pub mod native;
 pub mod protocol;
+pub mod roster;
 mod threads;
 pub mod types;
 mod value;

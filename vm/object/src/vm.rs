@@ -212,8 +212,8 @@ pub struct Vm {
     /// For long strings that are not ASCII, by address.
     pub(crate) str_indexes: RefCell<HashMap<u64, Box<[u32]>>>,
     pub(crate) threads: Threads,
-    /// One of those strings, the index of a code point in it, and that point's offset.
-    pub(crate) last_str_place: Cell<(crate::Word, usize, usize)>,
+    /// The place in one of those strings that was looked for last.
+    pub(crate) last_str_place: Cell<crate::types::StrPlace>,
     closing: bool,
     builtins: Field<Ref<Dict>>,
     states: RefCell<HashMap<TypeId, Box<dyn Any>>>,
@@ -252,7 +252,7 @@ impl Vm {
             reprs_in_progress: RefCell::default(),
             str_indexes: RefCell::default(),
             threads: Threads::default(),
-            last_str_place: Cell::new((crate::Word::UNBOUND, 0, 0)),
+            last_str_place: Cell::new(crate::types::StrPlace::NOWHERE),
             closing: false,
             builtins: Field::empty(),
             states: RefCell::default(),

@@ -73,6 +73,22 @@ pub(crate) struct Class {
     sole_exception: Option<u8>,
 }
 
+fn unfolded_table(members: &[Member], is_negated: bool) -> [bool; 256] {
+    let mut table = [is_negated; 256];
+    for member in members {
+        match *member {
+            Member::Range(first, last) => table
+                .get_mut(first as usize..=last.min(255) as usize)
+                .unwrap_or_default()
+                .fill(!is_negated),
+            _ => (0..256)
+                .filter(|it| member.contains(*it))
+                .for_each(|it| table[it as usize] = !is_negated),
+        }
+    }
+    table
+}
+
 impl Class {
     pub fn new(members: Vec<Member>, is_negated: bool, folding: Folding) -> Class {
         let sole_exception = match members[..] {
@@ -81,7 +97,10 @@ impl Class {
         };
         let sole_exception = sole_exception.filter(|_| is_negated && folding == Folding::None);
         let mut class = Class { table: [false; 256], members, is_negated, folding, sole_exception };
-        class.table = std::array::from_fn(|point| class.evaluate(point as u32));
+        class.table = match folding {
+            Folding::None => unfolded_table(&class.members, is_negated),
+            _ => std::array::from_fn(|point| class.evaluate(point as u32)),
+        };
         class
     }
 

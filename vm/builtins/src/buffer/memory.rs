@@ -64,7 +64,8 @@ impl Memory {
     /// The item of `N` bytes at an index that may count from the end.
     #[inline(always)]
     pub fn item<const N: usize>(&self, index: i64) -> Option<[u8; N]> {
-        let contents = self.0.try_borrow().ok()?;
+        // Unlike a shared borrow, this one compiles to a single test.
+        let contents = self.0.try_borrow_mut().ok()?;
         let (items, _) = contents.bytes.get(contents.skipped..)?.as_chunks();
         wrap_index(index as isize, items.len()).map(|position| items[position])
     }

@@ -19,7 +19,7 @@ pub(super) mod functions {
     }
 
     /// Say whether the class derives from a class, or from any in a tuple or union.
-    #[function]
+    #[function(shortcut = crate::shortcuts::issubclass)]
     fn issubclass(vm: &Vm, cls: &Value, class_or_tuple: &Value) -> PyResult<bool> {
         vm.is_subclass(cls, class_or_tuple)
     }
@@ -61,7 +61,7 @@ pub(super) mod functions {
     }
 
     /// Return the named attribute, or else the default if there is one.
-    #[function]
+    #[function(shortcut = crate::shortcuts::getattr)]
     fn getattr(vm: &Vm, object: &Value, name: &Value, default: Option<&Value>) -> PyResult {
         let name = attribute_name(vm, name)?;
         match default {
@@ -71,7 +71,7 @@ pub(super) mod functions {
     }
 
     /// Say whether getting the named attribute raises no AttributeError.
-    #[function]
+    #[function(shortcut = crate::shortcuts::hasattr)]
     fn hasattr(vm: &Vm, obj: &Value, name: &Value) -> PyResult<bool> {
         Ok(vm.find_attr(obj, attribute_name(vm, name)?)?.is_some())
     }

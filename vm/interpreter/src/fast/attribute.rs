@@ -2,6 +2,7 @@
 
 use taipan_object::Word;
 use taipan_object::class::ShapeId;
+
 use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
@@ -176,9 +177,8 @@ fn load_by<const A: Mode, const D: Mode>(
     }
     let second_slot = fp.at(ip.destination + size_of::<Word>() as i32);
     match access {
-        METHOD | CLASS_METHOD | INSTANCE_CLASS_METHOD | PROPERTY
-            if (D == PAIR) == (access == PROPERTY) =>
-        {
+        METHOD if D != PAIR => give_up::<A, A>(ip, fp, vm, carry, compute),
+        CLASS_METHOD | INSTANCE_CLASS_METHOD | PROPERTY if (D == PAIR) == (access == PROPERTY) => {
             give_up::<A, A>(ip, fp, vm, carry, fall_back)
         }
         METHOD | CLASS_METHOD => {
@@ -217,7 +217,7 @@ fn may_shadow(ip: Ip, fp: Fp, dict: &Dict) -> bool {
     dict.quick_cell(&fp.code().names[ip.arg as usize]) != Some(None)
 }
 
-/// For an op whose entry for the object names something to call.
+/// For an op whose entry for the object names something to call or to bind.
 fn compute(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     fn call_getter(cx: Context<'_>) -> PyResult {
         let (vm, object) = (cx.vm, cx.peek(0));
@@ -236,6 +236,12 @@ fn compute(ip: Ip, fp: Fp, vm: &Vm) -> Next {
             COMPUTED => {
                 (unsafe { Word(data).object::<Native<GetSet>>() }.accessors.0.0)(vm, &object)
             }
+            // SAFETY: as above.
+            METHOD | UNSHADOWED_METHOD => vm.bind(
+                &unsafe { Value::from_word(Word(data).retain()) },
+                Some(&object),
+                &vm.class_of(&object),
+            ),
             DESCRIBED => vm.bind(&target(), Some(&object), &vm.class_of(&object)),
             _ => vm.call_descriptor(&target(), &object, &[cx.name().to_value()]),
         };
@@ -374,8 +380,9 @@ pub fn specialize_store(cx: Context<'_>) -> Option<Choice> {
 }
 
 /// `super().method`. The op's own cache word is the class, and its table has the instances' shapes.
-fn load_super_method(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    let [callable, class, instance] = ip.three_inputs(fp);
+fn load_super_method<const C: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    let (callable, class, instance) =
+        (ip.input::<OWNED>(fp, 0), ip.input::<OWNED>(fp, 1), ip.input::<C>(fp, 2));
     let is_expected = class.word.0 == ip.cache[0].get()
         && callable.downcast().is_some_and(|it: &Class| it.is_builtin(Builtin::Super));
     let Some(entry) = usual_entry(ip, instance, METHOD).filter(|_| is_expected) else {
@@ -390,7 +397,9 @@ fn load_super_method(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
 
 pub fn specialize_super(cx: Context<'_>) -> Option<Choice> {
     let (ip, class, instance) = (cx.ip, cx.peek(1), cx.peek(2));
-    let (start, searched) = (class.downcast::<Class>()?, cx.vm.class_of(&instance));
+    let is_owned = ip.mode(0) == OWNED && ip.mode(1) == OWNED;
+    let (start, searched) =
+        (class.downcast::<Class>().filter(|_| is_owned)?, cx.vm.class_of(&instance));
     let shape =
         instance.header().filter(|_| instance.downcast::<Class>().is_none())?.shape().bits();
     let method =
@@ -403,7 +412,7 @@ pub fn specialize_super(cx: Context<'_>) -> Option<Choice> {
         table.add(&[Entry { shape, access: METHOD, data: method.word().0, ..Entry::default() }])
     });
     ip.cache[1].set(table.to_bits());
-    Some(variant!(load_super_method).named(NAMES[METHOD as usize]))
+    Some(variant!(load_super_method: slot(ip.mode(2))).named(NAMES[METHOD as usize]))
 }
 
 /// `LoadSpecial`, whose entry is always a method.

@@ -83,8 +83,17 @@ fn quick_truth(vm: &Vm, value: &Value) -> Option<bool> {
 }
 
 /// `ToBool` and `UnaryNot`.
-fn truth<const NEGATED: bool>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    let value = ip.input::<DYNAMIC>(fp, 0);
+fn truth<const NEGATED: bool, const A: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    let value = ip.input::<A>(fp, 0);
+    if value.word.is_bool() {
+        return finish::<DYNAMIC>(
+            ip,
+            fp,
+            vm,
+            Word::bool(value.word == Word::bool(!NEGATED)),
+            Word::UNBOUND,
+        );
+    }
     match quick_truth(vm, &value) {
         Some(truth) => {
             finish::<DYNAMIC>(ip, fp, vm, Word::bool(truth != NEGATED), value.leftover())
@@ -107,6 +116,18 @@ fn jump_on_identity<const WHEN: bool, const A: Mode, const B: Mode>(
     release_and_go(ip, fp, vm, ip.next(), left.leftover(), right.leftover())
 }
 
+fn identity(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    let (left, right) = (ip.input::<DYNAMIC>(fp, 0), ip.input::<DYNAMIC>(fp, 1));
+    let answer = (left.word == right.word) == (ip.arg == 0);
+    super::compare::answer_and_release::<false>(
+        ip,
+        fp,
+        vm,
+        answer,
+        [left.leftover(), right.leftover()],
+    )
+}
+
 pub fn choose(ip: Ip) -> Option<Choice> {
     use OpKind::*;
     Some(match ip.kind {
@@ -122,7 +143,8 @@ pub fn choose(ip: Ip) -> Option<Choice> {
             ip,
             |[a, b, _]| variant!(jump_on_identity: flag(ip.kind == JumpIfSame), carried_slot(a), of(b => CARRIED | BORROWED | OWNED | LITERAL)),
         ),
-        ToBool | UnaryNot => variant!(truth: flag(ip.kind == UnaryNot)),
+        ToBool | UnaryNot => variant!(truth: flag(ip.kind == UnaryNot), slot(ip.mode(0))),
+        IsOp => variant!(identity),
         _ => return None,
     })
 }

@@ -19,6 +19,8 @@ use crate::op::{BORROWED, DYNAMIC, Input, Ip, LITERAL, Listed, Mode, OWNED};
 const NO_SLOT: u8 = 0;
 const EMPTY_SLOT: u8 = 1;
 const RECEIVER: u8 = 2;
+/// Empty or absent, since the callable is a bound method.
+const BOUND: u8 = 3;
 
 #[inline(always)]
 pub fn code_of(function: &Function) -> &Code {
@@ -50,29 +52,52 @@ pub fn enter_method<const N: usize>(
     Some((frame, frame.quick_push(vm, Some(fp), function.to_ref().into_word(), code, N, flags)))
 }
 
-/// A Python function that takes exactly these arguments.
-fn exact<const SLOT: u8, const A: Mode, const P: Pattern>(
+/// A Python function that takes exactly these arguments, or with `DEFAULTS` perhaps more.
+fn exact<const SLOT: u8, const DEFAULTS: bool, const A: Mode, const P: Pattern>(
     ip: Ip,
     fp: Fp,
     vm: &Vm,
     _: Carry,
 ) -> Next {
-    let (callable, skipped) = (ip.input::<A>(fp, 0), usize::from(SLOT == RECEIVER));
-    let receiver = if SLOT == NO_SLOT { Word::UNBOUND } else { fp.at(ip.operands[1]).get() };
-    let Some(code) = callable.downcast().map(code_of) else { return adapt(ip, fp, vm) };
-    let total = skipped + count::<P>(ip);
-    if code.launch.arity.get() as usize != total
-        || (receiver != Word::UNBOUND) != (SLOT == RECEIVER)
-    {
+    let (callable, skipped) = (ip.input::<A>(fp, 0), usize::from(SLOT >= RECEIVER));
+    let slot = match SLOT {
+        NO_SLOT => Word::UNBOUND,
+        BOUND => receiver(ip, fp),
+        _ => fp.at(ip.operands[1]).get(),
+    };
+    let method = callable.downcast::<Method>().filter(|_| SLOT == BOUND);
+    let function = if SLOT == BOUND {
+        method.and_then(|it| it.function.downcast())
+    } else {
+        callable.downcast()
+    };
+    let Some(function) = function.filter(|_| (slot != Word::UNBOUND) == (SLOT == RECEIVER)) else {
         return adapt(ip, fp, vm);
-    }
+    };
+    let (code, given) = (code_of(function), skipped + count::<P>(ip));
+    let Some(defaults) = defaults_for::<DEFAULTS>(function, given) else {
+        return adapt(ip, fp, vm);
+    };
     let Some(frame) = Fp::quick_room(vm, code) else { return fall_back(ip, fp, vm) };
-    let entry = frame.quick_push(vm, Some(fp), callable.take_word(), code, total, 0);
-    if SLOT == RECEIVER {
-        frame.slot(0).set(receiver);
+    let held = if SLOT == BOUND { function.to_ref().into_word() } else { callable.take_word() };
+    let entry = frame.quick_push(vm, Some(fp), held, code, given + defaults.len(), 0);
+    if SLOT >= RECEIVER {
+        frame.slot(0).set(method.map_or(slot, |it| it.receiver.clone().into_word()));
     }
-    pass_arguments::<P>(ip, fp, frame, skipped);
+    pass_with_defaults::<P>(ip, fp, frame, skipped, defaults);
+    // SAFETY: the op owns it. The frame holds all that it held, so no finalizer can become due.
+    if SLOT == BOUND && unsafe { callable.leftover().release_is_last() } {
+        return free_and_start(ip, fp, vm, callable.word, entry);
+    }
     start(ip, fp, vm, frame, entry)
+}
+
+#[inline(always)]
+fn defaults_for<const DEFAULTS: bool>(function: &Function, given: usize) -> Option<&[Value]> {
+    match DEFAULTS {
+        true => missing_defaults(function, given),
+        false => (code_of(function).launch.arity.get() as usize == given).then_some(&[]),
+    }
 }
 
 /// Goes from a call to the first op of the frame that it has pushed. The call's cache may have a
@@ -87,26 +112,25 @@ pub fn start(call: Ip, fp: Fp, vm: &Vm, frame: Fp, entry: Ip) -> Next {
 }
 
 /// A generator or coroutine function, whose arguments go straight into the new object's frame.
-fn start_generator<const HAS_RECEIVER: bool, const P: Pattern>(
-    ip: Ip,
-    fp: Fp,
-    vm: &Vm,
-    _: Carry,
-) -> Next {
-    let (callable, receiver) = (ip.input::<DYNAMIC>(fp, 0), receiver(ip, fp));
-    let (skipped, given) = (usize::from(HAS_RECEIVER), usize::from(HAS_RECEIVER) + count::<P>(ip));
-    let function = callable.downcast().filter(|function| Generator::can_start(function, given));
-    let Some(function) = function.filter(|_| (receiver != Word::UNBOUND) == HAS_RECEIVER) else {
+fn start_generator<const SLOT: u8, const P: Pattern>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    let callable =
+        if ip.mode(0) == OWNED { ip.input::<OWNED>(fp, 0) } else { ip.input::<DYNAMIC>(fp, 0) };
+    let slot = if SLOT == NO_SLOT { Word::UNBOUND } else { fp.at(ip.operands[1]).get() };
+    let skipped = usize::from(SLOT == RECEIVER);
+    let function =
+        callable.downcast().filter(|it| Generator::can_start(it, skipped + count::<P>(ip)));
+    let Some(function) = function.filter(|_| (slot != Word::UNBOUND) == (SLOT == RECEIVER)) else {
         return adapt(ip, fp, vm);
     };
     // SAFETY: the function and the parameters are filled in at once.
-    let Some(generator) = (unsafe { Generator::start(vm, function, given) }) else {
+    let Some(generator) = (unsafe { Generator::start(vm, function, skipped + count::<P>(ip)) })
+    else {
         return fall_back(ip, fp, vm);
     };
     let (frame, generator) = (generator.frame(), generator.into_word());
     frame.function.set(callable.take_word());
-    if HAS_RECEIVER {
-        frame.slot(0).set(receiver);
+    if SLOT == RECEIVER {
+        frame.slot(0).set(slot);
     }
     pass_arguments::<P>(ip, fp, frame, skipped);
     finish::<DYNAMIC>(ip, fp, vm, generator, Word::UNBOUND)
@@ -133,10 +157,11 @@ fn pass_with_defaults<const P: Pattern>(
 ) -> usize {
     pass_arguments::<P>(ip, fp, frame, first);
     let given = first + count::<P>(ip);
-    defaults
-        .iter()
-        .enumerate()
-        .for_each(|(index, default)| frame.slot(given + index).set(default.clone().into_word()));
+    for (index, default) in defaults.iter().enumerate() {
+        frame.slot(given + index).set(default.clone().into_word());
+        // Unrolling would make every call save registers.
+        crate::dispatch::keep_apart();
+    }
     given + defaults.len()
 }
 
@@ -149,20 +174,20 @@ pub fn unwrap_method(callable: &Value, has_receiver: bool) -> Option<(&Function,
     }
 }
 
-/// A Python function or a bound method of one, perhaps with defaults.
-fn flexible<const P: Pattern>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+/// For a site that calls both functions and bound methods.
+fn flexible(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let (callable, receiver) = (ip.input::<DYNAMIC>(fp, 0), receiver(ip, fp));
     let Some((function, bound)) = unwrap_method(&callable, receiver != Word::UNBOUND) else {
         return adapt(ip, fp, vm);
     };
     let skipped = usize::from(receiver != Word::UNBOUND || bound.is_some());
-    let Some(defaults) = missing_defaults(function, skipped + count::<P>(ip)) else {
+    let Some(defaults) = missing_defaults(function, skipped + count::<ANY>(ip)) else {
         return adapt(ip, fp, vm);
     };
     let code = code_of(function);
     let Some(frame) = Fp::quick_room(vm, code) else { return fall_back(ip, fp, vm) };
     frame.slot(0).set(bound.map_or(receiver, |bound| bound.clone().into_word()));
-    let total = pass_with_defaults::<P>(ip, fp, frame, skipped, defaults);
+    let total = pass_with_defaults::<ANY>(ip, fp, frame, skipped, defaults);
     let entry = frame.quick_push(vm, Some(fp), function.to_ref().into_word(), code, total, 0);
     // SAFETY: the op owns it. The frame holds all that it held, so no finalizer can become due.
     if unsafe { callable.leftover().release_is_last() } {
@@ -271,9 +296,9 @@ pub fn construct<const P: Pattern>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let Some((class, init)) = cached_constructor(ip, fp) else { return adapt(ip, fp, vm) };
     let (code, given) = (code_of(init), 1 + count::<P>(ip));
     let defaults = if P == ANY {
-        missing_defaults(init, given)
+        defaults_for::<true>(init, given)
     } else {
-        (code.launch.arity.get() as usize == given).then_some(&[][..])
+        defaults_for::<false>(init, given)
     };
     let Some(defaults) = defaults else { return adapt(ip, fp, vm) };
     let Some((frame, instance)) =
@@ -301,6 +326,38 @@ pub fn construct<const P: Pattern>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     )
 }
 
+fn specialize_function(
+    ip: Ip,
+    function: &Function,
+    is_bound: bool,
+    has_receiver: bool,
+    has_defaults: bool,
+) -> Choice {
+    let slot = match () {
+        _ if is_bound => BOUND,
+        _ if ip.mode(1) == BORROWED => NO_SLOT,
+        _ if has_receiver => RECEIVER,
+        _ => EMPTY_SLOT,
+    };
+    // The cache remembers the kinds of call that the site has seen, unless it holds an address.
+    const WITH_DEFAULTS: u64 = 1 << 4;
+    let earlier = Some(ip.cache[0].get()).filter(|it| *it < 2 * WITH_DEFAULTS).unwrap_or(0);
+    let seen = earlier | 1 << slot | if has_defaults { WITH_DEFAULTS } else { 0 };
+    let launch = &code_of(function).launch;
+    ip.cache[0].set(seen);
+    ip.cache[1].set(launch.entry.get().addr() as u64);
+    match () {
+        _ if (seen & !WITH_DEFAULTS).count_ones() > 1 => variant!(flexible),
+        _ if seen & WITH_DEFAULTS != 0 => variant!(exact:
+            of(slot => NO_SLOT | EMPTY_SLOT | RECEIVER | BOUND), fixed(true), fixed(DYNAMIC), arguments(ip)).named("with_defaults"),
+        _ if !is_bound && !launch.generator_entry.get().is_null() && !ip.warmth.get().is_restless() => {
+            variant!(start_generator: of(slot => NO_SLOT | EMPTY_SLOT | RECEIVER), arguments(ip))
+        }
+        _ => variant!(exact:
+            of(slot => NO_SLOT | EMPTY_SLOT | RECEIVER | BOUND), fixed(false), of(ip.mode(0) => OWNED | DYNAMIC), arguments(ip)),
+    }
+}
+
 pub fn specialize(cx: Context<'_>) -> Option<Choice> {
     let (ip, callable) = (cx.ip, cx.peek(0));
     let has_receiver = receiver(ip, cx.fp) != Word::UNBOUND;
@@ -320,30 +377,13 @@ pub fn specialize(cx: Context<'_>) -> Option<Choice> {
             return keywords::suits(function)
                 .then_some(Choice::new(keywords::call::<false>, "keywords"));
         };
-        // The cache remembers that the site has needed the flexible handler.
-        if bound.is_some() || !defaults.is_empty() || ip.cache[0].get() == 1 {
-            ip.cache[0].set(1);
-            ip.cache[1].set(code_of(function).launch.entry.get().addr() as u64);
-            return Some(variant!(flexible: arguments(ip)));
-        }
-        ip.cache[0].set(0);
-        if !code_of(function).launch.generator_entry.get().is_null()
-            && !ip.warmth.get().is_restless()
-        {
-            return Some(variant!(start_generator: flag(has_receiver), arguments(ip)));
-        }
-        ip.cache[1].set(code_of(function).launch.entry.get().addr() as u64);
-        return Some(match (ip.mode(1), has_receiver) {
-            (BORROWED, _) => {
-                variant!(exact: fixed(NO_SLOT), of(ip.mode(0) => OWNED | DYNAMIC), arguments(ip))
-            }
-            (_, false) => {
-                variant!(exact: fixed(EMPTY_SLOT), of(ip.mode(0) => OWNED | DYNAMIC), arguments(ip))
-            }
-            (_, true) => {
-                variant!(exact: fixed(RECEIVER), of(ip.mode(0) => OWNED | DYNAMIC), arguments(ip))
-            }
-        });
+        return Some(specialize_function(
+            ip,
+            function,
+            bound.is_some(),
+            has_receiver,
+            !defaults.is_empty(),
+        ));
     }
     if let Some(handler) = super::native::specialize(cx) {
         return Some(handler);
@@ -408,10 +448,7 @@ pub fn enter<const P: Pattern, const DEFAULTS: bool>(
 ) -> Option<(Fp, Ip)> {
     let (code, skipped) = (code_of(function), usize::from(receiver.is_some()));
     let given = skipped + count::<P>(call);
-    let defaults = match DEFAULTS {
-        true => missing_defaults(function, given)?,
-        false => (code.launch.arity.get() as usize == given).then_some(&[][..])?,
-    };
+    let defaults = defaults_for::<DEFAULTS>(function, given)?;
     let frame = Fp::quick_room(vm, code)?;
     let entry = frame.quick_push(
         vm,

@@ -6,12 +6,12 @@ use taipan_object::prelude::*;
 use taipan_object::protocol::{holds, method_names, quick_equal};
 use taipan_specializer::OpKind;
 
+use super::adapt;
 use super::carry::{give_up, with_relay};
-use super::{adapt, fall_back};
 use crate::dispatch::{Carry, Choice, Next, keep_apart, release_and_go, store, variant};
 use crate::frame::Fp;
 use crate::generic::Context;
-use crate::op::{DYNAMIC, Ip, Mode};
+use crate::op::{DYNAMIC, Input, Ip, Mode};
 
 /// Stores the answer, or if `FUSED` jumps when it is true and otherwise skips the branch.
 #[inline(always)]
@@ -96,7 +96,7 @@ fn has_plain_equality(vm: &Vm, value: &Value) -> bool {
 }
 
 #[inline(always)]
-fn equal(vm: &Vm, left: &Value, right: &Value) -> Option<bool> {
+pub fn equal(vm: &Vm, left: &Value, right: &Value) -> Option<bool> {
     if let (Some(left), Some(right)) = (left.exact::<Str>(), right.exact::<Str>()) {
         return Some(left.equals(right));
     }
@@ -108,6 +108,7 @@ fn equal(vm: &Vm, left: &Value, right: &Value) -> Option<bool> {
 }
 
 /// Strings, flat tuples, plain objects. `WANTED` is the equality that makes the answer true.
+#[inline(never)]
 fn equality<const WANTED: bool, const FUSED: bool, const A: Mode, const B: Mode>(
     ip: Ip,
     fp: Fp,
@@ -127,52 +128,27 @@ fn equality<const WANTED: bool, const FUSED: bool, const A: Mode, const B: Mode>
     }
 }
 
-fn membership<const WANTED: bool, const FUSED: bool, const A: Mode, const B: Mode>(
+/// As [`equality`], for a site that has seen strings. Most are told apart without a call.
+fn strings<const WANTED: bool, const FUSED: bool, const A: Mode, const B: Mode>(
     ip: Ip,
     fp: Fp,
     vm: &Vm,
-    _: Carry,
+    carry: Carry,
 ) -> Next {
-    #[inline(never)]
-    fn work(vm: &Vm, item: &Value, container: &Value) -> Option<bool> {
-        // SAFETY: no Python code runs here.
-        let Some(items) = (unsafe { container.plain_items() }) else {
-            return match container.header()?.shape() {
-                ShapeId::SET | ShapeId::FROZEN_SET => {
-                    container.downcast::<Set>()?.quick_contains(item)
-                }
-                ShapeId::DICT => Some(container.downcast::<Dict>()?.quick_cell(item)?.is_some()),
-                ShapeId::STR => {
-                    let (text, part) = (container.as_str()?.as_bytes(), item.as_str()?.as_bytes());
-                    Some(taipan_text::search::find(text, part).is_some())
-                }
-                _ => None,
-            };
-        };
-        for candidate in items {
-            let is_equal = match (candidate.exact::<Str>(), item.exact::<Str>()) {
-                (Some(candidate), Some(item)) => candidate.equals(item),
-                _ if candidate.is(item) || candidate.word().both_ints(item.word()) => {
-                    candidate.is(item)
-                }
-                _ => equal(vm, candidate, item)?,
-            };
-            if is_equal {
-                return Some(true);
-            }
-        }
-        Some(false)
-    }
-    let (item, container) = (ip.input::<A>(fp, 0), ip.input::<B>(fp, 1));
-    match work(vm, &item, &container) {
-        Some(found) => answer_and_release::<FUSED>(
+    let (left, right) = (ip.input::<A>(fp, 0), ip.input::<B>(fp, 1));
+    let is_str = |it: Input| it.header().is_some_and(|header| header.shape() == ShapeId::STR);
+    // SAFETY: the shapes say so.
+    let answer = (is_str(left) && is_str(right))
+        .then(|| unsafe { left.word.object::<Str>().glance(right.word.object()) });
+    match answer.flatten() {
+        Some(equal) => answer_and_release::<FUSED>(
             ip,
             fp,
             vm,
-            found == WANTED,
-            [item.leftover(), container.leftover()],
+            equal == WANTED,
+            [left.leftover(), right.leftover()],
         ),
-        None => fall_back(ip, fp, vm),
+        None => equality::<WANTED, FUSED, A, B>(ip, fp, vm, carry),
     }
 }
 
@@ -183,13 +159,6 @@ pub fn is_fused(ip: Ip) -> bool {
 /// Whether the op is fused with a branch that is taken when the test fails.
 pub fn is_inverted(ip: Ip) -> bool {
     is_fused(ip) && ip.next().kind == OpKind::JumpIfFalse
-}
-
-pub fn choose(ip: Ip) -> Option<Choice> {
-    (ip.kind == OpKind::ContainsOp).then(|| {
-        variant!(membership: flag((ip.arg == 0) != is_inverted(ip)), flag(is_fused(ip)), slot(ip.mode(0)), source(ip.mode(1)))
-            .absorbing_next(is_fused(ip))
-    })
 }
 
 pub fn specialize(cx: Context<'_>) -> Option<Choice> {
@@ -225,7 +194,13 @@ pub fn specialize(cx: Context<'_>) -> Option<Choice> {
     let is_equality =
         matches!(comparison, Equal | NotEqual) && equal(cx.vm, &left, &right).is_some();
     if is_equality {
-        let chosen = variant!(equality: flag(comparison == Equal), flag(is_fused), slot(ip.mode(0)), source(ip.mode(1)));
+        let (wanted, [a, b]) = (comparison == Equal, [ip.mode(0), ip.mode(1)]);
+        let chosen = match (left.shape(), right.shape()) {
+            (ShapeId::STR, ShapeId::STR) => {
+                variant!(strings: flag(wanted), flag(is_fused), slot(a), source(b))
+            }
+            _ => variant!(equality: flag(wanted), flag(is_fused), slot(a), source(b)),
+        };
         return Some(chosen.absorbing_next(is_fused));
     }
     let is_quick_already = matches!(left.shape(), ShapeId::STR | ShapeId::TUPLE | ShapeId::LIST);

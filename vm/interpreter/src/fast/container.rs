@@ -10,8 +10,8 @@ use super::call::enter_method;
 use super::carry::{finish_load, give_up, result_mode, with_relay};
 use super::{adapt, fall_back, special};
 use crate::dispatch::{
-    Carry, Choice, Next, count, finish, finish_and_settle, go, keep_apart, release_and_go, settle,
-    store, variant,
+    Carry, Choice, Next, count, finish, finish_and_settle, go, release_and_go, settle, store,
+    variant,
 };
 use crate::frame::Fp;
 use crate::generic::Context;
@@ -29,43 +29,53 @@ fn with_shape<'a, O: Object>(operand: Input, shape: ShapeId) -> Option<&'a O> {
 
 #[inline(always)]
 fn position(index: Word, len: usize) -> Option<usize> {
-    let index = index.is_int().then(|| index.int_value() as isize)?;
-    let position = if index < 0 {
-        keep_apart();
-        index.wrapping_add_unsigned(len)
-    } else {
-        index
-    };
-    Some(position as usize).filter(|position| *position < len)
+    // Any word but a small int that is not negative comes out larger than any length.
+    let position = (index.0 ^ 1).rotate_right(1) as usize;
+    if position < len {
+        return Some(position);
+    }
+    std::hint::cold_path();
+    let from_end = index.is_int().then(|| len.wrapping_add_signed(index.int_value() as isize))?;
+    (from_end < len && index.int_value() < 0).then_some(from_end)
 }
 
 /// A sequence that a small int can index with no call.
-trait Indexed: Object {
+trait Indexed {
+    type Sequence: Object;
     const SHAPE: ShapeId;
     /// A word that the sequence or the VM keeps alive.
-    fn item(&self, vm: &Vm, index: Word) -> Option<Word>;
+    fn item(sequence: &Self::Sequence, vm: &Vm, index: Word) -> Option<Word>;
 }
 
 macro_rules! indexed {
-    ($($sequence:ident $shape:ident: |$it:ident, $vm:pat_param, $index:ident| $item:expr;)*) => {$(
-        impl Indexed for $sequence {
+    ($($name:ident $sequence:ident $shape:ident: |$it:ident, $vm:pat_param, $index:ident| $item:expr;)*) => {$(
+        struct $name;
+
+        impl Indexed for $name {
+            type Sequence = $sequence;
             const SHAPE: ShapeId = ShapeId::$shape;
 
             #[inline(always)]
-            fn item(&self, $vm: &Vm, $index: Word) -> Option<Word> {
-                let $it = self;
+            fn item($it: &$sequence, $vm: &Vm, $index: Word) -> Option<Word> {
                 $item
             }
         }
     )*};
 }
 
+#[inline(always)]
+fn at<T>(items: &[T], index: Word) -> Option<&T> {
+    // SAFETY: a position is less than the length.
+    position(index, items.len()).map(|position| unsafe { items.get_unchecked(position) })
+}
+
 indexed! {
     // SAFETY: nothing changes the list meanwhile.
-    List LIST: |list, _, index| unsafe { list.items() }.get(position(index, list.len())?).map(Value::word);
-    Tuple TUPLE: |tuple, _, index| tuple.get(position(index, tuple.len())?).map(Value::word);
-    Bytes BYTES: |bytes, _, index| bytes.get(position(index, bytes.len())?).map(|byte| Word::small_int((*byte).into()));
-    Str STR: |text, vm, index| {
+    OfList List LIST: |list, _, index| at(unsafe { list.items() }, index).map(Value::word);
+    OfTuple Tuple TUPLE: |tuple, _, index| at(tuple, index).map(Value::word);
+    OfBytes Bytes BYTES: |bytes, _, index| at(bytes, index).map(|byte| Word::small_int((*byte).into()));
+    OfAscii Str STR: |text, vm, index| vm.known_latin1_char(*at(text.as_bytes(), index).filter(|_| text.is_ascii())?);
+    OfText Str STR: |text, vm, index| {
         let byte = text.as_bytes().get(text.offset_of(position(index, text.len())?))?;
         vm.known_latin1_char(*byte).filter(|_| byte.is_ascii())
     };
@@ -78,7 +88,7 @@ fn load_indexed<S: Indexed, const A: Mode, const B: Mode, const D: Mode>(
     carry: Carry,
 ) -> Next {
     let (container, index) = (ip.input_or::<A>(fp, 0, carry), ip.input_or::<B>(fp, 1, carry).word);
-    match with_shape::<S>(container, S::SHAPE).and_then(|sequence| sequence.item(vm, index)) {
+    match with_shape(container, S::SHAPE).and_then(|sequence| S::item(sequence, vm, index)) {
         Some(item) => finish_load::<D>(ip, fp, vm, item, Some(container)),
         None => give_up::<A, B>(ip, fp, vm, carry, adapt),
     }
@@ -163,9 +173,10 @@ fn store_indexed<const A: Mode, const B: Mode, const C: Mode>(
     // SAFETY: nothing else uses the list meanwhile.
     let items =
         with_shape::<List>(container, ShapeId::LIST).map(|list| unsafe { list.items_mut() });
-    match items
-        .and_then(|items| position(index, items.len()).and_then(|position| items.get_mut(position)))
-    {
+    // SAFETY: a position is less than the length.
+    match items.and_then(|items| {
+        position(index, items.len()).map(|position| unsafe { items.get_unchecked_mut(position) })
+    }) {
         Some(item) => {
             let old = std::mem::replace(item, value.take()).into_word();
             release_and_go(ip, fp, vm, ip.next(), old, container.leftover())
@@ -222,10 +233,15 @@ pub fn specialize_load(cx: Context<'_>) -> Option<Choice> {
         };
     }
     match container.shape() {
-        ShapeId::LIST if key.word.is_int() => indexing!(List, "list"),
-        ShapeId::TUPLE if key.word.is_int() => indexing!(Tuple, "tuple"),
-        ShapeId::STR if key.word.is_int() => indexing!(Str, "str"),
-        ShapeId::BYTES if key.word.is_int() => indexing!(Bytes, "bytes"),
+        ShapeId::LIST if key.word.is_int() => indexing!(OfList, "list"),
+        ShapeId::TUPLE if key.word.is_int() => indexing!(OfTuple, "tuple"),
+        ShapeId::STR if key.word.is_int() => {
+            match container.as_str()?.is_ascii() && !ip.warmth.get().is_restless() {
+                true => indexing!(OfAscii, "str"),
+                false => indexing!(OfText, "str"),
+            }
+        }
+        ShapeId::BYTES if key.word.is_int() => indexing!(OfBytes, "bytes"),
         ShapeId::DICT => dict_cell(container, key)
             .map(|_| variant!(load_keyed: slot(ip.mode(0)), source(ip.mode(1))).named("dict")),
         _ => specialize_method::<false>(cx, &container),

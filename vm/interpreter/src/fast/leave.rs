@@ -1,7 +1,7 @@
 //! Returns and yields, and the sends that resume a generator.
 
 use taipan_object::Word;
-use taipan_object::heap::{free, free_shallow};
+use taipan_object::heap::{free, free_emptied};
 use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
@@ -105,14 +105,34 @@ fn return_from_operator<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     resume_caller::<true>(fp, vm, result)
 }
 
-#[inline(never)]
+#[inline(always)]
 fn return_from_generator<const A: Mode, const LOCALS: usize>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     if fp.flags.get() & !flag::ENTRY != flag::GENERATOR || !Generator::of(fp).is_calm() {
         return fall_back(ip, fp, vm);
     }
     let result = ip.input::<A>(fp, 0).take_word();
     Generator::of(fp).deactivate(vm, State::Finished);
-    release_from(count::<LOCALS>(ip) + OWNED_HEADER_WORDS, fp);
+    for position in (1..=count::<LOCALS>(ip) + OWNED_HEADER_WORDS).rev() {
+        // SAFETY: the frame owns it, and is not used again.
+        if unsafe { owned_word(fp, position).release_is_last() } {
+            return free_and_end_generator(position, fp, vm, result);
+        }
+    }
+    let caller = interpreted_caller(fp, result)?;
+    let resumer = caller.ip.get();
+    if resumer.kind != OpKind::Send {
+        return release_and_go(resumer, caller, vm, resumer.jump(), result, Word::UNBOUND);
+    }
+    caller.at(resumer.destination).set(result);
+    go(resumer.jump(), caller, vm)
+}
+
+/// As [`free_and_return`], for a generator.
+#[inline(never)]
+fn free_and_end_generator(position: usize, fp: Fp, vm: &Vm, result: Word) -> Next {
+    // SAFETY: its count has just reached zero.
+    unsafe { free(owned_word(fp, position)) };
+    release_from(position - 1, fp);
     let caller = interpreted_caller(fp, result)?;
     let resumer = caller.ip.get();
     if resumer.kind == OpKind::Send {
@@ -167,26 +187,34 @@ fn yield_value<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     if !fp.has(flag::GENERATOR) {
         return fall_back(ip, fp, vm);
     }
-    if Generator::of(fp).has_sink() {
-        return pour::<A>(ip, fp, vm);
+    let generator = Generator::of(fp);
+    if generator.is_alone() {
+        generator.suspend(vm);
+        return hand_over::<A>(ip, fp, vm, fp);
     }
-    suspend::<A>(ip, fp, vm)
+    if generator.has_sink() { pour::<A>(ip, fp, vm) } else { yield_through_chain::<A>(ip, fp, vm) }
 }
 
 /// Gives the item to the native code that is draining the generator, which then need not pause.
 #[inline(never)]
 fn pour<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     if vm.interrupts().any() || !Generator::of(fp).offer(ip.input::<A>(fp, 0).word) {
-        return suspend::<A>(ip, fp, vm);
+        return yield_through_chain::<A>(ip, fp, vm);
     }
     finish::<DYNAMIC>(ip, fp, vm, Word::NONE, ip.input::<A>(fp, 0).leftover())
 }
 
+#[inline(never)]
+fn yield_through_chain<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    hand_over::<A>(ip, fp, vm, Generator::of(fp).suspend_chain(vm))
+}
+
+/// Gives the item to what resumed `outermost`, which has just been suspended.
 #[inline(always)]
-fn suspend<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+fn hand_over<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm, outermost: Fp) -> Next {
     let item = ip.input::<A>(fp, 0).take_word();
     fp.ip.set(ip);
-    let caller = interpreted_caller(Generator::of(fp).suspend_chain(vm), item)?;
+    let caller = interpreted_caller(outermost, item)?;
     let resumer = caller.ip.get();
     let old = store::<DYNAMIC>(resumer, caller, item);
     release_and_go(resumer, caller, vm, resumer.body(), old, Word::UNBOUND)
@@ -203,7 +231,16 @@ pub fn resume(
     is_relayed: bool,
 ) -> Next {
     let outer = is_relayed.then(|| &**Generator::of(fp));
-    let Some(frame) = generator.quick_activate(vm, Some(fp), false, outer, value) else {
+    let Some(frame) = generator.activate_alone(vm, Some(fp), false, outer, value) else {
+        return resume_chain(ip, fp, vm, generator, value);
+    };
+    fp.ip.set(ip);
+    finish::<DYNAMIC>(frame.ip.get(), frame, vm, value, Word::UNBOUND)
+}
+
+#[inline(never)]
+fn resume_chain(ip: Ip, fp: Fp, vm: &Vm, generator: &Generator, value: Word) -> Next {
+    let Some(frame) = generator.activate_chain(vm, Some(fp), false) else {
         return fall_back(ip, fp, vm);
     };
     fp.ip.set(ip);
@@ -258,38 +295,43 @@ fn get_delegate<const AWAITS: bool, const SENDS: bool>(ip: Ip, fp: Fp, vm: &Vm, 
 
 /// Whether the op leaves its operand where it is, for a relaying `Send` of `None`.
 fn starts_relay(ip: Ip) -> bool {
-    let is_in_place =
-        ip.mode(0) == OWNED && ip.destination_mode() == OWNED && ip.operands[0] == ip.destination;
+    ip.mode(0) == OWNED
+        && ip.operands[0] == ip.destination
+        && sends_none(ip)
+        && relays(ip.next().next())
+}
+
+/// Whether the next two ops send `None` to this one's result.
+pub fn sends_none(ip: Ip) -> bool {
     let load = ip.next();
-    is_in_place && load.kind == OpKind::Move && load.literal(0) == Some(Word::NONE) && {
+    ip.has_temporary() && load.kind == OpKind::Move && load.literal(0) == Some(Word::NONE) && {
         let send = load.next();
         send.kind == OpKind::Send
             && send.operands[0] == ip.destination
             && send.destination == load.destination
-            && relays(send)
     }
 }
 
 fn end_send<const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let (receiver, result) = (ip.input::<OWNED>(fp, 0), ip.input::<OWNED>(fp, 1).word);
     let generator = Generator::in_object(&receiver, &[Builtin::Generator, Builtin::Coroutine]);
-    let Some(spent) = generator
-        .filter(|it| it.header().count() == 1 && it.is_spent() && it.code.header().count() > 1)
-    else {
+    let is_bare = |it: &&Native<Generator>| {
+        it.header().count() == 1 && it.is_spent() && it.header().has_no_flags()
+    };
+    let Some(spent) = generator.filter(is_bare) else {
         return finish::<D>(ip, fp, vm, result, receiver.word);
     };
-    // SAFETY: the op owns the only reference, and a finished generator has no finalizer to run.
-    unsafe {
-        free_shallow(spent);
-        store::<D>(ip, fp, result).release();
-    }
-    settle(ip, fp, vm);
-    go(ip.next(), fp, vm)
+    let code = spent.code.word();
+    // SAFETY: the op owns the only reference, and the code is all that the generator still holds.
+    unsafe { free_emptied(spent) };
+    finish::<D>(ip, fp, vm, result, code)
 }
 
 pub fn choose(ip: Ip) -> Option<Choice> {
     Some(match ip.kind {
-        OpKind::ReturnValue => variant!(return_value: source(ip.mode(0)), upto4(ip.arg)),
+        OpKind::ReturnValue => {
+            variant!(return_value: source(ip.mode(0)), of(ip.arg => 0 | 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 | ANY_COUNT))
+        }
         OpKind::YieldValue => variant!(yield_value: source(ip.mode(0))),
         OpKind::ReturnGenerator => variant!(return_generator),
         OpKind::Send => variant!(send: flag(relays(ip))),

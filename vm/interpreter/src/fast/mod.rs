@@ -7,6 +7,7 @@
 
 mod arguments;
 mod arithmetic;
+mod asynchronous;
 mod attribute;
 mod branch;
 mod builtin;
@@ -20,6 +21,7 @@ mod iterate;
 mod keywords;
 mod leaf;
 mod leave;
+mod membership;
 mod method;
 mod native;
 mod resolve;
@@ -99,7 +101,8 @@ pub fn start_over(ip: Ip) -> Choice {
         slice::choose,
         iterate::choose,
         arithmetic::choose,
-        compare::choose,
+        asynchronous::choose,
+        membership::choose,
     ];
     let chosen = families.iter().find_map(|choose| choose(ip));
     let slow = specializer(ip.kind).map_or(generic::handler(ip.kind), |_| unspecialized);

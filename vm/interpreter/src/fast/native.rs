@@ -131,7 +131,8 @@ fn shortcut<const CALLEE: u8, const P: Pattern>(ip: Ip, fp: Fp, vm: &Vm, _: Carr
         _ => Word::UNBOUND,
     };
     let is_method = CALLEE == METHOD || CALLEE == BOUND_METHOD;
-    if identity != Some(Word(ip.cache[0].get()))
+    if P == ANY
+        || identity != Some(Word(ip.cache[0].get()))
         || is_method && first == Word::UNBOUND
         || CALLEE != METHOD && receiver != Word::UNBOUND
     {
@@ -142,7 +143,7 @@ fn shortcut<const CALLEE: u8, const P: Pattern>(ip: Ip, fp: Fp, vm: &Vm, _: Carr
     let result = unsafe {
         match is_method {
             true => ip.cached_shortcut()(vm, Some(Lent::new(first)), lend(0), lend(1)),
-            false => ip.cached_shortcut()(vm, lend(0), lend(1), None),
+            false => ip.cached_shortcut()(vm, lend(0), lend(1), lend(2)),
         }
     };
     let Some(result) = result.map(Value::into_word) else {
@@ -220,10 +221,11 @@ pub fn specialize(cx: Context<'_>) -> Option<Choice> {
     if let Some(chosen) = is_steady.then(|| super::builtin::specialize(cx)).flatten() {
         return Some(chosen);
     }
-    let found = definition_of(&callable).filter(|_| is_steady && ip.arg <= 2);
+    let is_bound = |it: &FunctionDef| matches!(it.binding, Binding::Method | Binding::Slot);
+    let found = definition_of(&callable)
+        .filter(|(it, _)| is_steady && ip.arg + u32::from(is_bound(it)) <= 3);
     if let Some((found, (definition, identity))) = found.and_then(|it| Some((it.0.shortcut?, it))) {
-        let is_bound = matches!(definition.binding, Binding::Method | Binding::Slot);
-        let callee = if callee == FUNCTION && is_bound { BOUND_METHOD } else { callee };
+        let callee = if callee == FUNCTION && is_bound(definition) { BOUND_METHOD } else { callee };
         ip.cache[0].set(identity.0);
         ip.cache_shortcut(found);
         return Some(

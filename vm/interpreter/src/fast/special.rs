@@ -12,10 +12,10 @@ use taipan_specializer::OpKind;
 use super::arithmetic::shape_pair;
 use super::compare::{answer_and_release, is_fused, is_inverted};
 use super::{adapt, fall_back};
-use crate::dispatch::{Carry, Choice, Next, finish_and_settle, finish_call_out, variant};
+use crate::dispatch::{Carry, Choice, Next, finish, finish_and_settle, finish_call_out, variant};
 use crate::frame::{Fp, slot_offset};
 use crate::generic::{self, Context, handler_for};
-use crate::op::{DYNAMIC, Input, Ip, LITERAL, Mode};
+use crate::op::{BORROWED, DYNAMIC, Input, Ip, LITERAL, Mode, OWNED};
 
 #[inline(always)]
 fn has_cached_shape(ip: Ip, object: Input) -> bool {
@@ -60,6 +60,9 @@ fn load<const QUICKLY: bool, const A: Mode, const B: Mode>(
     // SAFETY: `specialize_item` put it there.
     let item = unsafe { ip.cached_shortcut() }(vm, container.lend(), key.lend(), None);
     let Some(item) = item.map(Value::into_word) else { return adapt(ip, fp, vm) };
+    if A == BORROWED && (B != OWNED || key.word.is_int()) {
+        return finish::<DYNAMIC>(ip, fp, vm, item, Word::UNBOUND);
+    }
     // SAFETY: the op owns them.
     unsafe {
         [ip.input::<B>(fp, 1), ip.input::<A>(fp, 0)].iter().for_each(|it| it.leftover().release())

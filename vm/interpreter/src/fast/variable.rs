@@ -7,8 +7,8 @@ use taipan_specializer::OpKind;
 
 use super::carry::{finish_load, result_mode};
 use super::{adapt, fall_back};
-use crate::dispatch::{Carry, Choice, Next, finish, go, release_and_go, variant};
-use crate::frame::{Fp, flag};
+use crate::dispatch::{Carry, Choice, Next, finish, go, keep_apart, release_and_go, variant};
+use crate::frame::{CLEARED_LOCALS, Fp, flag, slot_offset};
 use crate::generic::Context;
 use crate::op::{Ip, Mode};
 
@@ -22,13 +22,25 @@ fn swap(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     go(ip.next(), fp, vm)
 }
 
+/// Works in whole groups, since only empty slots and the stack's slack come after the locals. The
+/// op's first operand is the offset where those start.
 fn clear_locals(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    // Volatile, since a call to fill a few words would cost more than the loop.
-    for index in ip.arg as usize..fp.code().local_names.len() {
-        // SAFETY: the frame has the slot, which holds nothing yet.
-        unsafe { fp.slot(index).as_ptr().write_volatile(Word::UNBOUND) };
+    let mut offset = slot_offset(ip.arg);
+    loop {
+        // SAFETY: as the comment above says.
+        unsafe {
+            fp.at(offset)
+                .as_ptr()
+                .cast::<[Word; CLEARED_LOCALS]>()
+                .write([Word::UNBOUND; CLEARED_LOCALS])
+        };
+        offset += size_of::<[Word; CLEARED_LOCALS]>() as i32;
+        if offset >= ip.operands[0] {
+            return go(ip.next(), fp, vm);
+        }
+        // Or the loop would become a call to fill memory, which costs more than a few turns.
+        keep_apart();
     }
-    go(ip.next(), fp, vm)
 }
 
 fn check_bound(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {

@@ -15,6 +15,8 @@ use taipan_object::Word;
 use taipan_object::prelude::*;
 use taipan_specializer::{OpKind, Operand, Site};
 
+pub use stack::CLEARED_LOCALS;
+
 use crate::introspect::FrameObject;
 use crate::op::Ip;
 use crate::prepare::{Prepared, Stream, literal_word};

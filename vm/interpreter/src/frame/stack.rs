@@ -12,7 +12,7 @@ use crate::op::Ip;
 
 const FIRST_CHUNK: usize = 64 << 10;
 const LARGEST_CHUNK: usize = 4 << 20;
-const CLEARED_LOCALS: usize = Stream::LOCALS_CLEARED_BY_CALL as usize;
+pub const CLEARED_LOCALS: usize = Stream::LOCALS_CLEARED_BY_CALL as usize;
 /// A call unbinds a fixed number of locals, even past the end of a small frame.
 const SLACK: usize = CLEARED_LOCALS * size_of::<Word>();
 
@@ -35,22 +35,27 @@ impl Fp {
     #[inline(always)]
     pub fn quick_room(vm: &Vm, code: &Code) -> Option<Fp> {
         let thread = &vm.thread;
-        let top = thread.stack_top.get().addr() + code.launch.frame_size.get() as usize;
-        if top > thread.stack_end.get().addr() || !Fp::may_call(vm) {
+        let start = thread.stack_top.get();
+        let top = start.addr() + code.launch.frame_size.get() as usize;
+        if top >= thread.stack_end.get().addr() || !Fp::may_call(vm) {
             std::hint::cold_path();
             return None;
         }
         // SAFETY: a stack with room is not null. The caller fills in the frame before it uses it.
         unsafe {
-            std::hint::assert_unchecked(!thread.stack_top.get().is_null());
-            Some(Fp::new(thread.stack_top.get()))
+            std::hint::assert_unchecked(!start.is_null());
+            Some(Fp::new(start))
         }
     }
 
     /// Whether a call would be within the recursion limit, and pass the pending-call check.
     #[inline(always)]
     pub fn may_call(vm: &Vm) -> bool {
-        vm.thread.depth_left.get() > 0 && !vm.interrupts().any()
+        if vm.thread.depth_left.get() <= 0 {
+            return false;
+        }
+        crate::dispatch::keep_apart();
+        !vm.interrupts().any()
     }
 
     /// Pushes the frame in [`Fp::quick_room`], taking over a reference to `function`. The caller
@@ -86,7 +91,7 @@ impl Fp {
         if thread.depth_left.get() <= 0 {
             return Err(vm.raise(Builtin::RecursionError, "maximum recursion depth exceeded"));
         }
-        let needs_chunk = thread.stack_top.get().addr() + size > thread.stack_end.get().addr();
+        let needs_chunk = thread.stack_top.get().addr() + size >= thread.stack_end.get().addr();
         let flags = if needs_chunk && enter_chunk(vm, size) { flag::STARTS_CHUNK } else { 0 };
         // SAFETY: there is room, and the frame is filled in here.
         let frame = unsafe { Fp::new(thread.stack_top.get()) };
@@ -114,7 +119,7 @@ impl Fp {
 fn enter_chunk(vm: &Vm, frame_size: usize) -> bool {
     let (chunks, thread) = (vm.thread_state::<Chunks>(), &vm.thread);
     let mut in_use = chunks.in_use.borrow_mut();
-    let size = (FIRST_CHUNK << in_use.len().min(16)).min(LARGEST_CHUNK).max(frame_size + SLACK);
+    let size = (FIRST_CHUNK << in_use.len().min(16)).min(LARGEST_CHUNK).max(frame_size + 2 * SLACK);
     let spare = chunks
         .spare
         .take()

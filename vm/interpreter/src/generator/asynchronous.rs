@@ -37,6 +37,26 @@ pub(super) struct Progress {
     is_closed: Cell<bool>,
     /// A step has been started and not finished.
     is_running: Cell<bool>,
+    /// What it is yielding is an item, though it has no [`AsyncItem`] around it.
+    yields_item: Cell<bool>,
+}
+
+impl Progress {
+    fn item_in<'a>(&self, yielded: &'a Value) -> Option<&'a Value> {
+        if self.yields_item.replace(false) {
+            Some(yielded)
+        } else {
+            yielded.payload::<AsyncItem>().map(|it| &it.0)
+        }
+    }
+}
+
+impl Generator {
+    /// Stands for wrapping what it is about to yield in an [`AsyncItem`].
+    #[inline(always)]
+    pub fn mark_item(&self) {
+        self.asynchronous.yields_item.set(true);
+    }
 }
 
 #[derive(Trace)]
@@ -74,7 +94,25 @@ impl Trace for Step {
 }
 
 impl Step {
-    fn awaitable(vm: &Vm, generator: &This, action: Action) -> PyResult {
+    fn new(generator: &This, action: Action) -> Step {
+        Step { generator: generator.to_ref(), action, stage: Cell::new(Stage::Fresh) }
+    }
+
+    /// Starts the step that `async for` would await. It becomes an object only if it has to wait,
+    /// and then comes with what it yields.
+    #[inline]
+    pub fn advance(vm: &Vm, generator: &This) -> PyResult<(Value, Option<Value>)> {
+        Step::meet_hooks(vm, generator)?;
+        let step = Step::new(generator, Action::Send(Value::NONE));
+        step.check_turn(vm)?;
+        Ok(match step.run(vm, || generator.resume(vm, Ok(Value::NONE)))? {
+            Resumed::Returned(item) => (item, None),
+            Resumed::Yielded(awaited) => (awaited, Some(vm.new_native(step).into())),
+        })
+    }
+
+    #[inline]
+    fn meet_hooks(vm: &Vm, generator: &This) -> PyResult<()> {
         if !generator.asynchronous.has_met_hooks.replace(true) {
             let hooks = vm.thread_state::<AsyncHooks>();
             generator.extra.replace(hooks.finalizer.get());
@@ -84,11 +122,13 @@ impl Step {
                 .map(|hook| vm.call(&hook, &[generator.to_value()]))
                 .transpose()?;
         }
+        Ok(())
+    }
+
+    fn awaitable(vm: &Vm, generator: &This, action: Action) -> PyResult {
+        Step::meet_hooks(vm, generator)?;
         let class = vm.class(if matches!(action, Action::Send(_)) { &SEND } else { &THROW });
-        vm.value(vm.new_instance(
-            class,
-            Step { generator: generator.to_ref(), action, stage: Cell::new(Stage::Fresh) },
-        ))
+        vm.value(vm.new_instance(class, Step::new(generator, action)))
     }
 
     fn method_name(&self) -> &'static str {
@@ -165,12 +205,12 @@ impl Step {
         self.stage.set(Stage::Started);
         progress.is_running.set(true);
         let outcome = match resume() {
-            Ok(Resumed::Yielded(yielded)) => match yielded.payload::<AsyncItem>() {
+            Ok(Resumed::Yielded(yielded)) => match progress.item_in(&yielded) {
                 None => return Ok(Resumed::Yielded(yielded)),
                 Some(_) if is_closing => {
                     Err(vm.runtime_error("async generator ignored GeneratorExit"))
                 }
-                Some(item) => Ok(item.0.clone()),
+                Some(item) => Ok(item.clone()),
             },
             Ok(Resumed::Returned(_)) => Err(vm.raise_with(Builtin::StopAsyncIteration, &[])),
             Err(raised) => Err(raised),

@@ -72,6 +72,12 @@ impl Generator {
         }
     }
 
+    /// Whether its next yield goes straight to what resumed it, and pauses it.
+    #[inline(always)]
+    pub fn is_alone(&self) -> bool {
+        self.chain.depth.get() == 0 && !self.has_sink()
+    }
+
     /// Suspends the running generator, or parks its chain. Returns the outermost of the frames.
     #[inline(always)]
     pub fn suspend_chain(&self, vm: &Vm) -> Fp {
@@ -101,25 +107,48 @@ impl Generator {
         outer: Option<&Generator>,
         value: Word,
     ) -> Option<Fp> {
-        let (state, thread) = (self.state.get(), &vm.thread);
-        if vm.interrupts().any() || thread.depth_left.get() <= 0 {
+        self.activate_alone(vm, caller, returns_to_rust, outer, value)
+            .or_else(|| self.activate_chain(vm, caller, returns_to_rust))
+    }
+
+    /// As [`Generator::quick_activate`], for one that is not parked.
+    #[inline(always)]
+    pub fn activate_alone(
+        &self,
+        vm: &Vm,
+        caller: Option<Fp>,
+        returns_to_rust: bool,
+        outer: Option<&Generator>,
+        value: Word,
+    ) -> Option<Fp> {
+        let state = self.state.get();
+        if !(state == State::Suspended || state == State::Created && value == Word::NONE)
+            || !Fp::may_call(vm)
+        {
             return None;
         }
-        if state == State::Suspended || state == State::Created && value == Word::NONE {
-            // A frame on the plain stream must see every item that passes.
-            let outer = outer.filter(|_| !self.frame().has(flag::PLAIN));
-            self.chain.depth.set(outer.map_or(0, |outer| outer.chain.depth.get() + 1));
-            if let Some(outer) = outer {
-                let is_root = outer.chain.depth.get() == 0;
-                self.chain.other_end.set(if is_root {
+        // A frame on the plain stream must see every item that passes.
+        match outer.filter(|_| !self.frame().has(flag::PLAIN)) {
+            Some(outer) => {
+                let depth = outer.chain.depth.get();
+                self.chain.depth.set(depth + 1);
+                self.chain.other_end.set(if depth == 0 {
                     Some(outer.frame())
                 } else {
                     outer.chain.other_end.get()
                 });
             }
-            return Some(self.attach(vm, caller, returns_to_rust));
+            None => self.chain.leave(),
         }
-        let innermost = (state == State::Parked).then(|| self.other_end())?;
+        Some(self.attach(vm, caller, returns_to_rust))
+    }
+
+    /// As [`Generator::quick_activate`], for one that is parked.
+    #[inline(always)]
+    pub fn activate_chain(&self, vm: &Vm, caller: Option<Fp>, returns_to_rust: bool) -> Option<Fp> {
+        let thread = &vm.thread;
+        let innermost = (self.state.get() == State::Parked && !vm.interrupts().any())
+            .then(|| self.other_end())?;
         let depth = Some(innermost.chain.depth.get() as isize)
             .filter(|depth| *depth < thread.depth_left.get())?;
         if vm.is_recording.get() {

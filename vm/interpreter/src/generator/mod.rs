@@ -18,12 +18,12 @@ use taipan_object::protocol::Sink;
 use taipan_object::{Handling, Word};
 use taipan_specializer::OpKind;
 
-pub use asynchronous::{ASYNC_GENERATOR, AsyncHooks, AsyncItem};
+pub use asynchronous::{ASYNC_GENERATOR, AsyncHooks, AsyncItem, Step};
 pub use drain::drain;
 pub use methods::{COROUTINE, GENERATOR};
 pub use protocol::{Resumed, send_to};
 
-use crate::dispatch::Next;
+use crate::dispatch::{Next, keep_apart};
 use crate::events::{self, Event};
 use crate::frame::{Fp, flag};
 use crate::introspect;
@@ -72,13 +72,28 @@ impl Generator {
         code: &Code,
         origin: Option<Value>,
     ) -> Ref<Native<Generator>> {
-        let class = match () {
+        let (name, qualified_name) = function.changed_names();
+        let generator = Generator::new(code, [name, qualified_name], origin.into());
+        unsafe {
+            vm.new_with_tail(
+                Generator::class_for(code),
+                generator,
+                code.launch.frame_size.get() as usize,
+            )
+        }
+    }
+
+    pub fn class_for(code: &Code) -> Builtin {
+        match () {
             _ if code.has_flag(COROUTINE_CODE) => Builtin::Coroutine,
             _ if code.has_flag(ASYNC_GENERATOR_CODE) => Builtin::AsyncGenerator,
             _ => Builtin::Generator,
-        };
-        let (name, qualified_name) = function.changed_names();
-        let generator = Generator {
+        }
+    }
+
+    #[inline(always)]
+    fn new(code: &Code, [name, qualified_name]: [Field<Ref<Str>>; 2], extra: Field) -> Generator {
+        Generator {
             state: Cell::new(State::Created),
             chain: chain::Link::default(),
             sink: Cell::new(None),
@@ -86,10 +101,9 @@ impl Generator {
             code: code.to_ref(),
             name,
             qualified_name,
-            extra: origin.into(),
+            extra,
             asynchronous: Default::default(),
-        };
-        unsafe { vm.new_with_tail(class, generator, code.launch.frame_size.get() as usize) }
+        }
     }
 
     /// Whether [`Generator::start`] can stand for a call with so many arguments.
@@ -104,7 +118,7 @@ impl Generator {
     ///
     /// # Safety
     /// [`Generator::can_start`] holds. The caller gives the frame its function and its parameters.
-    #[inline(never)]
+    #[inline(always)]
     pub unsafe fn start(
         vm: &Vm,
         function: &Function,
@@ -113,21 +127,26 @@ impl Generator {
         let (code, cells) = unsafe { (function.peek_code(), function.peek_closure()) };
         let entry = unsafe { Ip::new(code.launch.generator_entry.get().cast()) };
         let is_plain = !vm.interrupts().any() && vm.thread.coroutine_origin_depth.get() == 0;
-        let first_cell = code.local_names.len().checked_sub(cells.len())?;
-        if !is_plain || first_cell < parameters || cells.len() != entry.arg as usize {
+        if !is_plain || cells.len() != entry.arg as usize || function.has_changed_names() {
             return None;
         }
-        let object = unsafe { Generator::allocate(vm, function, code, None) };
+        let new = || Generator::new(code, [Field::empty(), Field::empty()], Field::empty());
+        let object = unsafe { vm.quick_with_tail(code.launch.generator_cell.get()?, new) }?;
+        // The code has an entry only if its locals have room for the parameters and the cells.
+        let first_cell = code.local_names.len() - cells.len();
         let frame = object.frame();
         frame.flags.set(flag::GENERATOR);
         frame.ip.set(entry);
         frame.code.set(code.to_ref().into_word());
-        // Volatile, since a call to fill a few words would cost more than the loop.
-        (parameters..first_cell)
-            .for_each(|index| unsafe { frame.slot(index).as_ptr().write_volatile(Word::UNBOUND) });
-        (first_cell..)
-            .zip(cells)
-            .for_each(|(index, cell)| frame.slot(index).set(cell.clone().into_word()));
+        for index in parameters..first_cell {
+            frame.slot(index).set(Word::UNBOUND);
+            // Unrolling would make every call save registers.
+            keep_apart();
+        }
+        for (index, cell) in (first_cell..).zip(cells) {
+            frame.slot(index).set(cell.clone().into_word());
+            keep_apart();
+        }
         Some(object)
     }
 
@@ -239,13 +258,14 @@ impl Generator {
         self.deactivate(vm, State::Suspended);
     }
 
-    /// Whether it has finished, and holds nothing that could lead to another container.
+    /// Whether it has finished, and holds nothing but its code.
     #[inline(always)]
     pub fn is_spent(&self) -> bool {
         self.state.get() == State::Finished
             && self.extra.is_empty()
             && self.name.is_empty()
             && self.qualified_name.is_empty()
+            && self.is_calm()
     }
 
     /// Whether it is handling no exception.

@@ -1,6 +1,7 @@
 //! Calls. One to Python code pushes a frame and carries on there, without recursion.
 
 use taipan_object::Word;
+use taipan_object::class::ShapeId;
 use taipan_object::native::Binding;
 use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
@@ -80,7 +81,8 @@ pub fn call(cx: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
 
 pub fn call_unpacked(cx: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
     let ([callable, _, positional, keywords], vm) = (cx.array(), cx.vm);
-    if positional.exact::<Tuple>().is_none() && !vm.is_iterable(&positional) {
+    if !matches!(positional.shape(), ShapeId::TUPLE | ShapeId::LIST) && !vm.is_iterable(&positional)
+    {
         let (callable, class) = (describe_callable(vm, &callable)?, vm.type_name(&positional));
         return Err(
             vm.type_error(format!("{callable} argument after * must be an iterable, not {class}"))

@@ -6,9 +6,12 @@ mod task;
 
 use std::cell::{Cell, RefCell};
 
+use std::rc::Rc;
+
 use future::Future;
 use hashbrown::HashMap;
 use taipan_object::prelude::*;
+use taipan_object::roster::Roster;
 
 pub static MODULE: ModuleDef = ModuleDef::new("_asyncio", "The native half of asyncio.")
     .members(&[functions::MEMBERS])
@@ -19,7 +22,9 @@ struct RunningLoop(Field);
 
 #[derive(Default)]
 struct Tasks {
-    /// Those that may not be done, by address.
+    /// The native ones that may not be done.
+    native: Rc<Roster>,
+    /// Any others, by address.
     known: RefCell<HashMap<u64, Ref<Native<WeakReference>>>>,
     /// Each loop that is inside a task, with that task.
     current: RefCell<Vec<(Value, Value)>>,
@@ -55,7 +60,7 @@ fn invalid_state(vm: &Vm, message: &str) -> Raised {
 }
 
 fn copy_context(vm: &Vm) -> PyResult {
-    vm.call(&vm.import_from("_contextvars", "copy_context")?, &[])
+    Ok(crate::contextvars::functions::copy_context(vm))
 }
 
 /// `object.method(*arguments, context=context)`, where the context comes last.
@@ -63,7 +68,7 @@ fn call_in_context(vm: &Vm, object: &Value, method: &str, values: &[Value]) -> P
     struct Names(Ref<Tuple>);
     let names = vm.state_or_else(|| Names(vm.new_tuple_from([vm.intern("context").into()])));
     let args = Args::with_names(values, Some(&names.0));
-    match vm.load_method(object, &vm.intern(method))? {
+    match vm.load_method(object, &method.to_name(vm))? {
         (method, true) => vm.call_prepending(&method, object, args).map(drop),
         (callable, false) => vm.call_with(&callable, args).map(drop),
     }
@@ -130,7 +135,7 @@ mod functions {
         loop_: Option<Value>,
     ) -> PyResult<Ref<Set>> {
         let (event_loop, found) = (loop_.map_or_else(|| get_running_loop(vm), Ok)?, vm.new_set());
-        let mut living = Vec::new();
+        let mut living = vm.state::<Tasks>().native.members();
         let mut keep = |task| living.push(task);
         vm.state::<Tasks>().known.borrow_mut().retain(|_, it| it.target().map(&mut keep).is_some());
         for task in living {
@@ -146,6 +151,10 @@ mod functions {
     /// Have `all_tasks` list the task, without keeping it alive.
     #[function(alias = "_register_eager_task")]
     pub fn _register_task(vm: &Vm, #[named] task: &Value) -> PyResult<()> {
+        if let Some(future) = task.payload::<Future>() {
+            vm.state::<Tasks>().native.add(future, &future.task.seat);
+            return Ok(());
+        }
         let reference = vm.new_weak_reference(vm.class(Builtin::WeakReference), task, None)?;
         vm.state::<Tasks>().known.borrow_mut().insert(task.id(), reference);
         Ok(())
@@ -154,7 +163,10 @@ mod functions {
     /// Undo `_register_task`.
     #[function(alias = "_unregister_eager_task")]
     pub fn _unregister_task(vm: &Vm, #[named] task: &Value) {
-        vm.state::<Tasks>().known.borrow_mut().remove(&task.id());
+        match task.payload::<Future>() {
+            Some(future) => future.task.seat.leave(),
+            None => drop(vm.state::<Tasks>().known.borrow_mut().remove(&task.id())),
+        }
     }
 
     /// Make the task current. No other may be.

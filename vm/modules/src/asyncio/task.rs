@@ -22,6 +22,7 @@ pub(super) struct Task {
     /// The future that the coroutine is waiting for.
     pub awaited: Field,
     /// The next step is to cancel the coroutine.
+    pub seat: taipan_object::roster::Seat,
     pub must_cancel: Cell<bool>,
     cancel_requests: Cell<usize>,
     warns_if_destroyed: Cell<bool>,

@@ -33,10 +33,12 @@ impl Deque {
         self.items.borrow().len()
     }
 
+    #[inline]
     pub fn get(&self, index: usize) -> Option<Value> {
         self.items.borrow().get(index).cloned()
     }
 
+    #[inline]
     fn change<T>(&self, change: impl FnOnce(&mut VecDeque<Value>) -> T) -> T {
         self.version.update(|version| version.wrapping_add(1));
         change(&mut self.items.borrow_mut())
@@ -99,6 +101,21 @@ impl Deque {
     }
 }
 
+fn quick_append(_: &Vm, this: &Value, item: &Value) -> Option<Value> {
+    let this = this.payload::<Deque>().filter(|it| it.limit.get().is_none())?;
+    let has_room = this.len() < this.items.borrow().capacity();
+    has_room.then(|| this.change(|items| items.push_back(item.clone()))).map(|()| Value::NONE)
+}
+
+fn quick_pop<const AT_FRONT: bool>(_: &Vm, this: &Value) -> Option<Value> {
+    let this = this.payload::<Deque>().filter(|it| it.len() > 0)?;
+    this.change(|items| if AT_FRONT { items.pop_front() } else { items.pop_back() })
+}
+
+fn quick_len(vm: &Vm, this: &Value) -> Option<Value> {
+    Some(vm.new_int(this.payload::<Deque>()?.len() as i64))
+}
+
 fn extend<const AT_FRONT: bool>(vm: &Vm, this: &Native<Deque>, iterable: &Value) -> PyResult<()> {
     if iterable.is_object(this) {
         return this.to_vec().into_iter().try_for_each(|item| this.push::<AT_FRONT>(vm, item));
@@ -141,7 +158,7 @@ fn compare(vm: &Vm, this: &Native<Deque>, comparison: Comparison, other: &Value)
 
 #[natives("deque")]
 mod ends {
-    #[method]
+    #[method(shortcut = super::quick_append)]
     fn append(vm: &Vm, this: &Native<Deque>, item: Value) -> PyResult<()> {
         this.push::<false>(vm, item)
     }
@@ -151,12 +168,12 @@ mod ends {
         this.push::<true>(vm, item)
     }
 
-    #[method]
+    #[method(shortcut = super::quick_pop::<false>)]
     fn pop(vm: &Vm, this: &Native<Deque>) -> PyResult {
         this.change(VecDeque::pop_back).ok_or_else(|| vm.index_error("pop from an empty deque"))
     }
 
-    #[method]
+    #[method(shortcut = super::quick_pop::<true>)]
     fn popleft(vm: &Vm, this: &Native<Deque>) -> PyResult {
         this.change(VecDeque::pop_front).ok_or_else(|| vm.index_error("pop from an empty deque"))
     }
@@ -183,7 +200,7 @@ mod ends {
 
 #[natives("deque")]
 mod sequence {
-    #[method]
+    #[method(shortcut = super::quick_len)]
     fn __len__(this: &Native<Deque>) -> usize {
         this.len()
     }

@@ -30,6 +30,14 @@ fn refer(vm: &Vm, class: &Class, target: &Value, callback: Option<Value>) -> PyR
     vm.new_weak_reference(class, target, callback)
 }
 
+/// The shared reference to the target, if it has one.
+fn existing(vm: &Vm, target: &Value) -> Option<Value> {
+    let is_plain = |it: &Native<WeakReference>| {
+        it.callback.is_empty() && it.header().shape() == Builtin::WeakReference.shape()
+    };
+    vm.find_weak_reference(target, is_plain).map(Value::from)
+}
+
 pub fn new(vm: &Vm, target: &Value) -> PyResult<Weak> {
     refer(vm, vm.class(Builtin::WeakReference), target, None)
 }
@@ -57,7 +65,7 @@ fn compare(
 
 #[natives("weakref")]
 mod methods {
-    #[new]
+    #[new(shortcut = super::existing)]
     fn new(
         vm: &Vm,
         class: &Class,

@@ -163,6 +163,7 @@ impl Vm {
         for function in definition.members.iter().copied().flatten().filter_map(Member::function) {
             match function.name {
                 "__next__" => class.native_next = function.next,
+                "__len__" => class.native_len = function.shortcut,
                 "__del__" => *class.flags.get_mut() |= flags::EVER_HAD_FINALIZER,
                 _ => {}
             }
@@ -194,6 +195,7 @@ impl Vm {
             layout: base.map_or(Layout::of_kind(Kind::Plain), |base| base.layout),
             definition: None,
             native_next: None,
+            native_len: None,
             native_constructor: Cell::new(None),
             name: Field::new(name),
             qualified_name: Field::empty(),

@@ -5,9 +5,9 @@ use std::ptr::{self, NonNull};
 
 use super::{Builtin, Class, Shape, ShapeId, flags};
 use crate::heap::{Header, Kind, Layout, Native, Object, Payload, Plain, SizeClass, write_object};
-use crate::native::ClassId;
+use crate::native::{ClassId, Lent};
 use crate::types::*;
-use crate::{Field, Name, PyResult, Ref, Value, Vm, Word};
+use crate::{Field, Handle, Name, PyResult, Ref, Value, Vm, Word};
 
 const MOST_INLINE_ATTRIBUTES: usize = 64;
 /// Past this, instances whose attributes come in yet another order get a dict.
@@ -128,6 +128,15 @@ impl Vm {
     fn first_builtin_shape(&self, id: ShapeId) -> &Shape {
         self.class(Builtin::ALL[id.index()]);
         self.shapes.find(id).expect("a native class is born with a shape")
+    }
+
+    /// The length of a native container other than those that [`Value::quick_len`] knows.
+    #[inline]
+    pub fn native_len(&self, value: &Value) -> Option<usize> {
+        let shortcut = self.shapes.find(value.shape())?.class().native_len?;
+        // SAFETY: the caller holds the value.
+        let len = shortcut(self, Some(unsafe { Lent::new(value.word()) }), None, None)?;
+        len.as_small_int().map(|len| len as usize)
     }
 
     /// `type(value)`.
@@ -271,9 +280,12 @@ impl Vm {
     pub fn instance_dict(&self, object: &Value) -> Option<Ref<Dict>> {
         self.existing_dict(object).or_else(|| {
             let (shape, header) = (self.shape_of(object), object.header()?);
-            let dict = shape.class().has(flags::HAS_DICT).then(|| self.new_dict())?;
+            let dict = shape
+                .class()
+                .has(flags::HAS_DICT)
+                .then(|| self.new_dict_with_capacity(shape.names.len()))?;
             for (name, word) in shape.names.iter().zip(&shape.words(header)[shape.fields..]) {
-                dict.set_name(name, word.get_or_none());
+                dict.insert_into_small(name.to_value(), name.hash(), word.get_or_none());
             }
             self.set_instance_dict(object, dict.clone());
             Some(dict)

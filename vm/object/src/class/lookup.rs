@@ -61,7 +61,7 @@ impl Traits {
     pub const ALWAYS_TRUE: Traits = Traits(1 << 10);
     /// Nothing intercepts `__class__`.
     pub const TRUE_CLASS: Traits = Traits(1 << 11);
-    /// `__len__` is that of the builtin container that the class is based on.
+    /// `__len__` is that of the builtin sequence, dict or int that the class is based on.
     pub const NATIVE_LEN: Traits = Traits(1 << 12);
     /// As [`Traits::NATIVE_LEN`], for `__iter__`, `__hash__` and `__eq__`.
     pub const NATIVE_ITER: Traits = Traits(1 << 13);
@@ -154,6 +154,8 @@ impl Class {
             (Kind::List, Builtin::List),
             (Kind::Tuple, Builtin::Tuple),
             (Kind::Dict, Builtin::Dict),
+            (Kind::Str, Builtin::Str),
+            (Kind::BigInt, Builtin::Int),
         ];
         let container = container
             .iter()
@@ -165,7 +167,7 @@ impl Class {
         let facts = [
             (Traits::NATIVE_LEN, is_native(Name::__len__)),
             (Traits::NATIVE_HASH, is_native(Name::__hash__)),
-            (Traits::NATIVE_EQ, is_native(Name::__eq__)),
+            (Traits::NATIVE_EQ, is_native(Name::__eq__) && is_native(Name::__ne__)),
             (Traits::NATIVE_ITER, is_native(Name::__iter__)),
             (Traits::TRUE_CLASS, has_true_class),
             (Traits::OBJECT_GET_ATTR, is(Name::__getattribute__, Role::ObjectGetAttr)),
@@ -236,6 +238,7 @@ impl Class {
             if class.version.get() < first_new_version {
                 class.version.set(self.header.vm().lookups.next_version());
                 class.traits.set(Traits::UNKNOWN);
+                class.native_constructor.set(None);
                 class.watchers.take().notify();
                 pending.extend(class.subclasses());
             }

@@ -20,7 +20,7 @@ pub(crate) use shape::ShapeTable;
 pub use shape::{Shape, ShapeId};
 
 use crate::heap::{Header, Layout, Trace, Visitor, core_object};
-use crate::native::{ClassDef, NativeFn, NextFn};
+use crate::native::{ClassDef, NativeFn, NextFn, Shortcut};
 use crate::types::{Dict, Str, Tuple};
 use crate::watch::Watchers;
 use crate::{Field, Ref, Word};
@@ -59,7 +59,9 @@ pub struct Class {
     layout: &'static Layout,
     definition: Option<&'static ClassDef>,
     native_next: Option<NextFn>,
-    /// For a native class that has been called: its `__new__`, and its `__init__` if that has work.
+    /// The shortcut of a native class's `__len__`, which also gives its instances' truth.
+    native_len: Option<Shortcut>,
+    /// Once it has been called, if both are native: its `__new__`, and its `__init__` if that has work.
     native_constructor: Cell<Option<(NativeFn, Option<NativeFn>)>>,
     name: Field<Ref<Str>>,
     qualified_name: Field<Ref<Str>>,

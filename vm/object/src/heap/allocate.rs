@@ -61,6 +61,10 @@ impl SizeClass {
     }
 }
 
+/// What [`Vm::new_with_tail`] would work out each time.
+#[derive(Clone, Copy)]
+pub struct CellPlan(ShapeId, SizeClass);
+
 #[repr(C)]
 pub(super) struct FreeCell {
     header: Header,
@@ -273,6 +277,31 @@ impl Vm {
         let header = Header::new(self.root_shape(class));
         let cell = self.allocate(size_of::<Native<T>>() + tail_bytes, true);
         unsafe { write_object(cell, Native::new(header, ManuallyDrop::into_inner(payload))) }
+    }
+
+    pub fn plan_with_tail<T: Payload>(
+        &self,
+        class: Builtin,
+        tail_bytes: usize,
+    ) -> Option<CellPlan> {
+        Some(CellPlan(
+            self.root_shape(class),
+            SizeClass::new(size_of::<Native<T>>() + tail_bytes, true)?,
+        ))
+    }
+
+    /// As [`Vm::new_with_tail`], if that takes no more than popping a free list.
+    ///
+    /// # Safety
+    /// As there. The plan is for a `T`, and `make` does not use the heap.
+    #[inline(always)]
+    pub unsafe fn quick_with_tail<T: Payload>(
+        &self,
+        CellPlan(shape, class): CellPlan,
+        make: impl FnOnce() -> T,
+    ) -> Option<Ref<Native<T>>> {
+        let cell = self.heap.pop_cell(class)?;
+        Some(unsafe { write_object(cell, Native::new(Header::new(shape), make())) })
     }
 
     /// Only for an empty free list, since then every free cell of the class is on no list.

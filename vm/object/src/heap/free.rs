@@ -49,26 +49,11 @@ pub unsafe extern "C" fn free(object: Word) {
     }
 }
 
-/// Destroys an object whose layout the caller knows, if it holds nothing that could nest deeply.
+/// Gives back the cell of an object whose contents have been taken.
 ///
 /// # Safety
-/// The caller owns the only reference. The class has no attributes, and no finalizer is due.
-#[inline(always)]
-pub unsafe fn free_shallow<O: Object>(object: &O) {
-    let (header, word) = (object.header(), Word::from_address(object));
-    unsafe {
-        if header.page().has_lasting_flags.get() {
-            return word.release();
-        }
-        drop_payload::<O>(word);
-        header.vm().heap.recycle(header.page(), word);
-    }
-}
-
-/// Gives back the cell of an exact tuple, or of an iterator, whose contents have been taken.
-///
-/// # Safety
-/// The caller owns the only reference.
+/// The caller owns the only reference. The class is a builtin one without attributes, and nothing
+/// refers to the object weakly.
 #[inline(always)]
 pub unsafe fn free_emptied<O: Object>(object: &O) {
     let header = object.header();

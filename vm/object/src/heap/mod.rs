@@ -14,9 +14,9 @@ mod page;
 mod trace;
 
 pub(crate) use allocate::write_object;
-pub use allocate::{Heap, SizeClass};
+pub use allocate::{CellPlan, Heap, SizeClass};
 pub(crate) use finalize::Finalizer;
-pub use free::{free, free_emptied, free_shallow};
+pub use free::{free, free_emptied};
 pub use generations::{GENERATIONS, Generations, Observer, Totals};
 pub use inspect::is_public;
 pub(crate) use object::core_object;

@@ -141,6 +141,12 @@ impl Header {
         (&self.page().flags[flag as usize][granule / 64], 1 << (granule % 64))
     }
 
+    /// Whether it is sure to be neither weakly referred to nor finalized.
+    #[inline(always)]
+    pub fn has_no_flags(&self) -> bool {
+        !self.page().has_lasting_flags.get()
+    }
+
     #[inline(always)]
     pub(crate) fn has_flag(&self, flag: Flag) -> bool {
         (matches!(flag, Flag::Suspect) || self.page().has_lasting_flags.get()) && {

@@ -25,6 +25,35 @@ impl Vm {
         Ok(self.suppress(Builtin::AttributeError, found)?.flatten())
     }
 
+    /// As [`Vm::find_attr`], if the attribute is absent or needs no binding.
+    #[inline]
+    pub fn quick_attr(&self, object: &Value, name: &Str) -> Option<Option<Value>> {
+        let shape = self.shapes.find(object.shape()).filter(|_| name.is_interned())?;
+        let (traits, inherited) =
+            (shape.class().known_traits(), shape.class().lookup_interned(name));
+        if traits.has(Traits::FALLBACK_GET_ATTR) {
+            return None;
+        }
+        if traits.has(Traits::TYPE_GET_ATTR)
+            && inherited.as_ref().is_none_or(Value::is_unbound_method)
+        {
+            return match object.downcast::<Class>()?.lookup_interned(name) {
+                Some(own) => (own.is_inert() || own.is_unbound_method()).then_some(Some(own)),
+                None => inherited.is_none().then_some(None),
+            };
+        }
+        if !traits.has(Traits::OBJECT_GET_ATTR) || !inherited.as_ref().is_none_or(Value::is_inert) {
+            return None;
+        }
+        let own = match self.existing_dict(object) {
+            Some(dict) => dict.quick_get(&name.to_value())?,
+            None => shape
+                .position_of(name)
+                .and_then(|position| shape.words(object.header()?)[position].get()),
+        };
+        Some(own.or(inherited))
+    }
+
     /// `None` stands for the usual AttributeError, which is not worth making if `quietly`.
     fn search_attr(&self, object: &Value, name: &Str, quietly: bool) -> PyResult<Option<Value>> {
         let class = self.class_of(object);

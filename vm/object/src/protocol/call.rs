@@ -224,15 +224,16 @@ impl Vm {
         let Some((new, init)) = class.native_constructor().get() else {
             return self.construct_by_lookup(class, args);
         };
+        let version = class.version();
         let instance = new(self, class.to_ref().as_value(), args.values(), args.names())?;
+        let is_as_planned =
+            self.shape_of(&instance).class().is(class) && class.version() == version;
         match init {
-            Some(init) if self.shape_of(&instance).class().is(class) => {
+            Some(init) if is_as_planned => {
                 drop(init(self, &instance, args.values(), args.names())?)
             }
             // A native `__new__` may give an instance of a subclass, as `str(x)` and `OSError(2, "")` do.
-            _ if !self.shape_of(&instance).class().is(class) => {
-                self.initialize(class, &instance, args)?
-            }
+            _ if !is_as_planned => self.initialize(class, &instance, args)?,
             _ => {}
         }
         Ok(instance)
@@ -246,7 +247,7 @@ impl Vm {
         {
             return Ok(self.class_of(object).into());
         }
-        let new = class.lookup(Name::__new__);
+        let (new, version) = (class.lookup(Name::__new__), class.version());
         let new =
             new.ok_or_else(|| self.type_error(format!("cannot create '{class}' instances")))?;
         let instance = match new.downcast::<NativeFunction>() {
@@ -255,7 +256,9 @@ impl Vm {
             }
             _ => self.call_prepending(&self.bind(&new, None, class)?, &class_value, args)?,
         };
-        remember_native_constructor(class, &new);
+        if class.version() == version {
+            remember_native_constructor(class, &new);
+        }
         self.initialize(class, &instance, args).map(|()| instance)
     }
 
@@ -294,15 +297,15 @@ impl Vm {
     }
 }
 
-/// `new` has just passed its checks for this class, and a native class never changes.
+/// `new` has just passed its checks for this class, which forgets it whenever it changes.
 fn remember_native_constructor(class: &Class, new: &Value) {
-    let init = class
-        .definition()
-        .filter(|_| !class.is_builtin(Builtin::Type))
-        .and_then(|_| class.lookup(Name::__init__));
+    let init = class.lookup(Name::__init__).filter(|_| !class.is_builtin(Builtin::Type));
     if let (Some(new), Some(init)) = (
-        new.downcast::<NativeFunction>(),
-        init.as_ref().and_then(Value::downcast::<NativeFunction>),
+        new.downcast::<NativeFunction>()
+            .filter(|it| it.definition.binding == crate::native::Binding::New),
+        init.as_ref()
+            .and_then(Value::downcast::<NativeFunction>)
+            .filter(|it| it.is_unbound_method() && it.applies_to(class)),
     ) {
         let has_work = init.role() != Role::ObjectInit || new.role() == Role::ObjectNew;
         class

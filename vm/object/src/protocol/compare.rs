@@ -6,7 +6,7 @@ use dashu_int::IBig;
 
 use super::Comparison;
 use crate::class::{ShapeId, Traits};
-use crate::heap::Object;
+use crate::heap::{Header, Kind, Object};
 use crate::types::{Bytes, Dict, Int, List, Tuple};
 use crate::{Handle, Name, PyResult, Value, Vm, Word};
 
@@ -56,11 +56,24 @@ fn quick_order(left: &Value, right: &Value) -> Option<Option<Ordering>> {
     })
 }
 
+/// That of `str` or `int`, for an instance of a subclass that compares as they do.
+#[inline(always)]
+fn shape_for_equality(value: &Value) -> ShapeId {
+    let inherits =
+        |header: &Header| header.vm().shape_of(value).class().known_traits().has(Traits::NATIVE_EQ);
+    match value.header().filter(|header| !header.shape().is_builtin()) {
+        Some(header) if header.kind() == Kind::Str && inherits(header) => ShapeId::STR,
+        Some(header) if header.kind() == Kind::BigInt && inherits(header) => ShapeId::INT,
+        _ => value.shape(),
+    }
+}
+
 #[inline]
 fn quick_scalar_equal(left: &Value, right: &Value) -> Option<bool> {
     let is_scalar = |shape| matches!(shape, ShapeId::STR | ShapeId::INT | ShapeId::FLOAT);
-    match (left.shape(), right.shape()) {
+    match (shape_for_equality(left), shape_for_equality(right)) {
         (ShapeId::STR, ShapeId::STR) => Some(left.as_str()?.equals(right.as_str()?)),
+        (ShapeId::INT, ShapeId::INT) => Some(left.as_int()? == right.as_int()?),
         (ShapeId::STR, ShapeId::INT) | (ShapeId::INT, ShapeId::STR) => Some(false),
         (shape, _) if right.is_none() && is_scalar(shape) => Some(false),
         (_, shape) if left.is_none() && is_scalar(shape) => Some(false),
@@ -87,7 +100,10 @@ fn quick_equal_within(depth: u32, left: &Value, right: &Value) -> Option<bool> {
     let (Some(left), Some(right)) = (plain_tuple(left), plain_tuple(right)) else {
         return quick_scalar_equal(left, right);
     };
-    for (ours, theirs) in left.iter().zip(right.iter()).filter(|(ours, theirs)| !ours.is(theirs)) {
+    for (ours, theirs) in left.iter().zip(right.iter()) {
+        if ours.is(theirs) {
+            continue;
+        }
         if ours.word().both_ints(theirs.word())
             || !quick_equal_within(depth.checked_sub(1)?, ours, theirs)?
         {
@@ -242,7 +258,7 @@ impl Vm {
     }
 
     fn truth_by_class(&self, value: &Value) -> PyResult<bool> {
-        if let Some(len) = value.quick_len() {
+        if let Some(len) = value.quick_len().or_else(|| self.native_len(value)) {
             return Ok(len > 0);
         }
         if value.shape() == ShapeId::FLOAT {

@@ -6,7 +6,8 @@ use siphasher::sip::SipHasher13;
 use taipan_text::Text;
 
 use crate::class::{Builtin, ShapeId, Traits};
-use crate::types::{Bytes, Int, Set, Str, Tuple};
+use crate::heap::Kind;
+use crate::types::{Bytes, Int, Set, Str, Tuple, WeakReference};
 use crate::{Name, PyResult, Value, Vm};
 
 const MODULUS_BITS: u32 = 61;
@@ -83,15 +84,21 @@ fn other_quick_hash(value: &Value) -> Option<i64> {
     if let Some(tuple) = value.exact::<Tuple>() {
         return tuple.known_hash();
     }
-    if header.shape() == ShapeId::INT {
-        let number = value.as_wide_int()?;
-        return Some(with_sign(u64::try_from(number.unsigned_abs()).ok()? % MODULUS, number < 0));
+    if header.shape() == Builtin::WeakReference.shape() {
+        return value.payload::<WeakReference>()?.hash.get();
     }
-    let traits = header.vm().shapes.find(header.shape())?.class().known_traits();
-    if traits.has(Traits::OBJECT_HASH) {
+    let traits = header.vm().shapes.find(header.shape()).map(|shape| shape.class().known_traits());
+    if traits.is_some_and(|traits| traits.has(Traits::OBJECT_HASH)) {
         return Some(identity_hash(value));
     }
-    value.downcast::<Tuple>().filter(|_| traits.has(Traits::NATIVE_HASH))?.known_hash()
+    if header.shape() != ShapeId::INT && !traits?.has(Traits::NATIVE_HASH) {
+        return None;
+    }
+    match header.kind() {
+        Kind::Tuple => value.downcast::<Tuple>()?.known_hash(),
+        Kind::Str => value.as_str().map(Str::hash),
+        _ => value.as_int().filter(|number| number.bit_length() <= 128).map(int_hash),
+    }
 }
 
 /// The key for strings and bytes. A seed of 32 bits gives the key that `PYTHONHASHSEED` does in

@@ -7,8 +7,11 @@ use crate::{Name, PyResult, Value, Vm};
 /// The position that an index, which may count from the end, names in a sequence.
 #[inline(always)]
 pub fn wrap_index(index: isize, len: usize) -> Option<usize> {
-    let position = if index < 0 { len.wrapping_add_signed(index) } else { index as usize };
-    (position < len).then_some(position)
+    if (index as usize) < len {
+        return Some(index as usize);
+    }
+    std::hint::cold_path();
+    Some(len.wrapping_add_signed(index)).filter(|position| index < 0 && *position < len)
 }
 
 impl Vm {
@@ -242,7 +245,7 @@ impl Vm {
     /// `None` if the value has no `__len__`.
     #[inline]
     pub fn find_len(&self, value: &Value) -> PyResult<Option<usize>> {
-        if let Some(len) = value.quick_len() {
+        if let Some(len) = value.quick_len().or_else(|| self.native_len(value)) {
             return Ok(Some(len));
         }
         let Some(result) = self.call_special(value, Name::__len__, &[])? else { return Ok(None) };

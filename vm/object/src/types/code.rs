@@ -9,7 +9,7 @@ use taipan_text::{Text, TextBuf};
 
 use super::{Bytes, Complex, Dict, Set, Slice, Str, Tuple};
 use crate::class::Builtin;
-use crate::heap::{Header, Trace, Visitor, core_object};
+use crate::heap::{CellPlan, Header, Trace, Visitor, core_object};
 use crate::watch::CacheOwner;
 use crate::{Field, Handle, PyResult, Ref, Value, Vm, Word};
 
@@ -21,6 +21,8 @@ pub struct Launch {
     pub entry: Cell<*const ()>,
     /// Null, unless all that a call does is to make a generator, which then waits at this op.
     pub generator_entry: Cell<*const ()>,
+    /// Where that generator goes, unless it is large.
+    pub generator_cell: Cell<Option<CellPlan>>,
     pub leaf: Cell<Leaf>,
 }
 
@@ -166,6 +168,7 @@ impl Vm {
                 frame_size: Cell::new(0),
                 entry: Cell::new(ptr::null()),
                 generator_entry: Cell::new(ptr::null()),
+                generator_cell: Cell::new(None),
                 leaf: Cell::new(Leaf::No),
             },
             prepared: OnceCell::new(),

@@ -106,6 +106,11 @@ impl Function {
         }
     }
 
+    #[inline(always)]
+    pub fn has_changed_names(&self) -> bool {
+        self.extras.get().is_some_and(|it| !it.name.is_empty() || !it.qualified_name.is_empty())
+    }
+
     pub fn name(&self) -> Ref<Str> {
         self.extras
             .get()

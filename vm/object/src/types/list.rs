@@ -143,8 +143,10 @@ impl List {
     /// `self + other`.
     #[inline]
     pub fn concat(&self, vm: &Vm, other: &List) -> Ref<List> {
+        let mut items = Vec::with_capacity(self.len() + other.len());
         // SAFETY: cloning changes no list.
-        vm.new_list(unsafe { self.items().iter().chain(other.items()) }.cloned().collect())
+        [self, other].iter().for_each(|list| items.extend_from_slice(unsafe { list.items() }));
+        vm.new_list(items)
     }
 
     /// Where a search for `wanted` from `start` first meets an item that may equal it, and whether
@@ -192,14 +194,27 @@ impl List {
     /// The span must have been resolved against the list's present length.
     #[inline]
     pub fn slice(&self, vm: &Vm, span: Span) -> Ref<List> {
-        let mut selected = Vec::with_capacity(span.count);
-        self.with(|items| {
-            for (slot, index) in selected.spare_capacity_mut().iter_mut().zip(span.indices()) {
-                slot.write(items[index].clone());
+        if span.count == 0 {
+            return vm.new_list(Vec::new());
+        }
+        let mut selected = Vec::<Value>::with_capacity(span.count);
+        let last = (span.count as isize - 1)
+            .checked_mul(span.step)
+            .and_then(|it| it.checked_add(span.start));
+        assert!(
+            [Some(span.start), last]
+                .iter()
+                .all(|end| end.is_some_and(|it| (it as usize) < self.len()))
+        );
+        // SAFETY: every position lies between those two, and the loop fills in the new items.
+        unsafe {
+            let mut source = self.items().as_ptr().offset(span.start);
+            for slot in selected.spare_capacity_mut().get_unchecked_mut(..span.count) {
+                slot.write((*source).clone());
+                source = source.wrapping_offset(span.step);
             }
-        });
-        // SAFETY: the loop has filled them in.
-        unsafe { selected.set_len(span.count) };
+            selected.set_len(span.count);
+        }
         vm.new_list(selected)
     }
 

@@ -31,6 +31,7 @@ pub use native_function::NativeFunction;
 pub use number::{BigInt, Complex, Float, Int};
 pub use set::{Set, SetCursor};
 pub use slice::{Slice, Span};
+pub(crate) use str::StrPlace;
 pub use tuple::Tuple;
 pub use weak::WeakReference;
 pub(crate) use weak::WeakTable;

@@ -10,12 +10,28 @@ use taipan_text::{Text, TextBuf};
 use super::Span;
 use crate::class::{Builtin, Class, ShapeId};
 use crate::heap::{Flag, Header, Object, Trace, Visitor, core_object, write_object};
-use crate::{Field, PyResult, Ref, Value, Vm};
+use crate::{Field, PyResult, Ref, Value, Vm, Word};
 
 /// The index of a long string has the offset of one code point in so many.
 const INDEX_STRIDE: usize = 16;
 const LONGEST_UNINDEXED: usize = 48;
+const ASCII_RUN: usize = 64;
 const NOT_HASHED: i64 = -1;
+
+/// A code point in a long string that is not ASCII.
+#[derive(Clone, Copy)]
+pub(crate) struct StrPlace {
+    string: Word,
+    index: usize,
+    offset: usize,
+    /// So many bytes from there on are known to be ASCII.
+    ascii_run: usize,
+}
+
+impl StrPlace {
+    pub(crate) const NOWHERE: StrPlace =
+        StrPlace { string: Word::UNBOUND, index: 0, offset: 0, ascii_run: 0 };
+}
 
 /// Invariant: `byte_len` bytes of valid [`Text`] follow. They change only under a unique handle.
 #[repr(C)]
@@ -77,13 +93,19 @@ impl Str {
         self.hash.get()
     }
 
-    /// Settles most cases without a call.
+    /// Whether the two are equal, if that shows without comparing all of them.
+    #[inline(always)]
+    pub fn glance(&self, other: &Str) -> Option<bool> {
+        if self.is(other) {
+            return Some(true);
+        }
+        (self.byte_len != other.byte_len || self.as_bytes().first() != other.as_bytes().first())
+            .then_some(false)
+    }
+
     #[inline(always)]
     pub fn equals(&self, other: &Str) -> bool {
-        self.is(other)
-            || self.byte_len == other.byte_len
-                && self.as_bytes().first() == other.as_bytes().first()
-                && self.text() == other.text()
+        self.glance(other).unwrap_or_else(|| self.text() == other.text())
     }
 
     pub(crate) fn remember_hash(&self, hash: i64) {
@@ -111,7 +133,17 @@ impl Str {
     /// The byte offset of the code point at `index`, or of the end. Constant time.
     #[inline]
     pub fn offset_of(&self, index: usize) -> usize {
-        if self.is_ascii() { index.min(self.len()) } else { self.search_offset(index) }
+        if self.is_ascii() {
+            return index.min(self.len());
+        }
+        // Scanners mostly ask for the place that they asked for last, or one soon after.
+        let last = self.header.vm().last_str_place.get();
+        match index.wrapping_sub(last.index) {
+            ahead if last.string == self.header.word() && ahead <= last.ascii_run => {
+                last.offset + ahead
+            }
+            _ => self.search_offset(index),
+        }
     }
 
     #[inline(never)]
@@ -122,24 +154,24 @@ impl Str {
         if index < INDEX_STRIDE || self.len() <= LONGEST_UNINDEXED {
             return self.text().offset_of(index);
         }
-        // Scanners mostly ask for the place that they asked for last, or one soon after.
-        let (last, this) = (&self.header.vm().last_str_place, self.header.word());
-        let (known_index, known_offset) = match last.get() {
-            (string, known, offset)
-                if string == this && index.wrapping_sub(known) < INDEX_STRIDE =>
+        let (last, string) = (&self.header.vm().last_str_place, self.header.word());
+        let (known_index, mut offset) = match last.get() {
+            it if it.string == string
+                && index.wrapping_sub(it.index) <= it.ascii_run + INDEX_STRIDE =>
             {
-                (known, offset)
+                (it.index + it.ascii_run, it.offset + it.ascii_run)
             }
             _ => (
                 index - index % INDEX_STRIDE,
                 self.with_index(|offsets| offsets[index / INDEX_STRIDE] as usize),
             ),
         };
-        let mut offset = known_offset;
         for _ in known_index..index {
             offset += self.as_bytes()[offset].leading_ones().max(1) as usize;
         }
-        last.set((this, index, offset));
+        let ahead = self.as_bytes()[offset..].first_chunk::<ASCII_RUN>();
+        let ascii_run = if ahead.is_some_and(|it| it.is_ascii()) { ASCII_RUN } else { 0 };
+        last.set(StrPlace { string, index, offset, ascii_run });
         offset
     }
 
@@ -168,7 +200,7 @@ impl Str {
 
     fn forget_index(&self) {
         if !self.is_ascii() && self.len() > LONGEST_UNINDEXED {
-            self.header.vm().last_str_place.set((crate::Word::UNBOUND, 0, 0));
+            self.header.vm().last_str_place.set(StrPlace::NOWHERE);
             self.header.vm().str_indexes.borrow_mut().remove(&self.header.word().0);
         }
     }

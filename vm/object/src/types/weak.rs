@@ -10,7 +10,8 @@ use crate::heap::{Finalizer, Flag, Header, Native, Object};
 use crate::prelude::Payload;
 use crate::{Field, Handle, PyResult, Ref, Value, Vm, Word};
 
-/// For each target, by address, the references to it, oldest first. Owns neither.
+/// For each target, by address, the references to it: any plain one, and then the oldest first.
+/// Owns neither.
 pub(crate) type WeakTable = RefCell<HashMap<u64, Vec<Word>>>;
 
 /// Invariant: `target` is `None`, or an object whose entry in the [`WeakTable`] lists this one.
@@ -63,6 +64,7 @@ impl Vm {
                 self.type_error(format!("cannot create weak reference to '{class}' object"))
             );
         };
+        let is_plain = callback.is_none() && class.is_builtin(Builtin::WeakReference);
         let payload = WeakReference {
             target: Cell::new(target.word()),
             callback: callback.into(),
@@ -70,11 +72,14 @@ impl Vm {
         };
         let reference = self.new_instance(class, payload)?;
         header.set_flag(Flag::Registered, true);
-        self.weak_references.borrow_mut().entry(target.id()).or_default().push(reference.word());
+        let mut table = self.weak_references.borrow_mut();
+        let references = table.entry(target.id()).or_default();
+        references.insert(if is_plain { 0 } else { references.len() }, reference.word());
         Ok(reference)
     }
 
-    /// The oldest live reference to `target` that is `wanted`, which must not make or drop one.
+    /// The first live reference to `target` that is `wanted`, which must not make or drop one.
+    #[inline]
     pub fn find_weak_reference(
         &self,
         target: &Value,
@@ -89,7 +94,7 @@ impl Vm {
             .map(Object::to_ref)
     }
 
-    /// The live references to `target`, oldest first.
+    /// The live references to `target`, in the order of the [`WeakTable`].
     pub fn weak_references_to(&self, target: &Value) -> Vec<Ref<Native<WeakReference>>> {
         let table = self.weak_references.borrow();
         table.get(&target.id()).into_iter().flatten().map(|word| listed(word).to_ref()).collect()

@@ -114,7 +114,11 @@ impl Word {
     /// The word points to an `O` that lives for `'a`.
     #[inline(always)]
     pub unsafe fn object<'a, O>(self) -> &'a O {
-        unsafe { &*ptr::with_exposed_provenance(self.0 as usize) }
+        unsafe {
+            // Otherwise an `Option` of the result is tested for null.
+            std::hint::assert_unchecked(self.0 != 0);
+            &*ptr::with_exposed_provenance(self.0 as usize)
+        }
     }
 
     /// # Safety

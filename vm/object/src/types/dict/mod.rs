@@ -176,8 +176,9 @@ impl Dict {
         true
     }
 
+    /// The key must be absent.
     #[inline(never)]
-    fn insert_into_small(&self, key: Value, hash: i64, value: Value) {
+    pub(crate) fn insert_into_small(&self, key: Value, hash: i64, value: Value) {
         self.change_keys(|table| {
             if table.is_full() && !table.compact() {
                 table.entries.reserve(1);

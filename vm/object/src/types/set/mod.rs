@@ -155,10 +155,23 @@ impl Set {
         let hash = crate::protocol::quick_hash(key)?;
         match self.search(key, hash, &[]) {
             Search::Found(_) => return Some(false),
-            Search::Absent(position) => self.change(|it| it.insert(position, hash, key.clone())),
+            Search::Absent(position) => self.insert_at(position, hash, key),
             Search::MustCompare(_) => return None,
         }
         Some(true)
+    }
+
+    #[inline(always)]
+    fn insert_at(&self, position: usize, hash: i64, key: &Value) {
+        #[inline(never)]
+        fn insert_and_grow(set: &Set, position: usize, hash: i64, key: Value) {
+            set.change(|table| table.insert(position, hash, key));
+        }
+        if !self.table().has_room_for_one() {
+            return insert_and_grow(self, position, hash, key.clone());
+        }
+        // SAFETY: by the invariant.
+        unsafe { &mut *self.table.get() }.put(position, hash, key.clone());
     }
 
     /// Returns whether the key was new.
@@ -170,7 +183,7 @@ impl Set {
     #[inline]
     pub fn add_hashed(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<bool> {
         let Err(position) = self.locate(vm, key, hash)? else { return Ok(false) };
-        self.change(|table| table.insert(position, hash, key.clone()));
+        self.insert_at(position, hash, key);
         Ok(true)
     }
 

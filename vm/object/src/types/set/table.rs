@@ -196,13 +196,26 @@ impl Table {
         if self.slots.is_empty() {
             self.resize(0);
         }
+        self.put(position, hash, key);
+        self.grow_if_crowded();
+    }
+
+    /// Whether one more key is sure not to make the table grow.
+    #[inline(always)]
+    pub(super) fn has_room_for_one(&self) -> bool {
+        (self.filled + 1) * 5 + 3 < self.slots.len() * 3
+    }
+
+    /// As [`Table::insert`], in a table that has room.
+    #[inline(always)]
+    pub(super) fn put(&mut self, position: usize, hash: i64, key: Value) {
         self.toggle(position);
         let slot = &mut self.slots[position];
         // Once its slot is taken, nothing else shows that a removed key has left its bit behind.
         self.summary |= if slot.hash == REMOVED { u64::MAX } else { summary_bit(hash) };
         self.filled += usize::from(slot.hash != REMOVED);
         mem::forget(mem::replace(slot, Slot { hash, key: Field::new(key) }));
-        self.count_new_key();
+        self.len += 1;
     }
 
     /// Adds a key that is not here, to a table that has no removed keys.
@@ -212,13 +225,12 @@ impl Table {
             self.resize(0);
         }
         self.place_absent(slot);
-        self.filled += 1;
-        self.count_new_key();
+        (self.filled, self.len) = (self.filled + 1, self.len + 1);
+        self.grow_if_crowded();
     }
 
     #[inline(always)]
-    fn count_new_key(&mut self) {
-        self.len += 1;
+    fn grow_if_crowded(&mut self) {
         if self.filled * 5 >= (self.slots.len() - 1) * 3 {
             self.make_room();
         }

@@ -1,0 +1,36 @@
+//! Lays out the release binary so that a run touches few of its pages.
+//!
+//! The system maps code 64 KiB at a time, so the functions that most programs use go together.
+//! `scripts/order_functions.py` writes the list. A stale one only costs memory.
+
+use std::error::Error;
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::{env, fs};
+
+const ORDER: &str = "function_order.txt";
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed={ORDER}");
+    let variable = |name| env::var(name).unwrap_or_default();
+    // Some other linkers refuse scripts.
+    let has_usual_linker = variable("RUSTC_LINKER").is_empty()
+        && !variable("CARGO_ENCODED_RUSTFLAGS").contains("link");
+    if !variable("TARGET").ends_with("linux-gnu")
+        || variable("OPT_LEVEL") != "3"
+        || !has_usual_linker
+    {
+        return Ok(());
+    }
+    let mut script = String::from("SECTIONS { .text.common : {\n");
+    for group in fs::read_to_string(ORDER)?.split("\n\n") {
+        let sections = group.lines().map(|name| format!(".text.{name} .text.unlikely.{name}"));
+        writeln!(script, "*({})", sections.collect::<Vec<_>>().join("\n"))?;
+    }
+    let path = PathBuf::from(variable("OUT_DIR")).join("order.ld");
+    fs::write(&path, script + "} } INSERT BEFORE .text;\n")?;
+    println!("cargo::rustc-link-arg-bins=-T{}", path.display());
+    // At a fixed address, the tables of natives need no relocating, which would touch all of them.
+    println!("cargo::rustc-link-arg-bins=-no-pie");
+    Ok(())
+}
