@@ -66,7 +66,7 @@ mod methods {
                 return Err(vm.type_error("list() takes no keyword arguments"));
             }
         }
-        list.take();
+        list.clear();
         iterable.map_or(Ok(()), |iterable| list.extend(vm, iterable))
     }
 
@@ -135,6 +135,9 @@ mod methods {
 
     #[method(role = Sequence)]
     fn __imul__(vm: &Vm, list: Ref<List>, value: Count) -> PyResult<Ref<List>> {
+        if value.0 == 0 {
+            list.clear();
+        }
         list.edit(|items| container::repeat(vm, items, value.0)).map(|()| list)
     }
 
@@ -186,7 +189,7 @@ mod methods {
     /// Remove every item.
     #[method]
     fn clear(list: &List) {
-        list.take();
+        list.clear();
     }
 
     /// A new list of the same items.

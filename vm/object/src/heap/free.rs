@@ -1,7 +1,8 @@
 //! Destroying an object whose count has reached zero.
 //!
 //! Invariant: this never runs Python code and never nests deeply. An object with a finalizer is
-//! revived and queued instead.
+//! revived and queued instead. Programs see that order, so lists and tuples let go of their last
+//! item first, as in CPython.
 
 use std::ptr;
 
@@ -87,7 +88,7 @@ unsafe fn nested(vm: &Vm, object: Word, destroy: impl FnOnce(&Vm, Word)) {
 #[inline(never)]
 unsafe extern "C" fn free_tuple(vm: &Vm, object: Word) {
     unsafe {
-        release_children(vm, object.object::<Tuple>().iter().map(Value::word));
+        release_children(vm, object.object::<Tuple>().iter().rev().map(Value::word));
         vm.heap.recycle(Page::containing(object), object);
     }
 }
@@ -96,7 +97,7 @@ unsafe extern "C" fn free_tuple(vm: &Vm, object: Word) {
 unsafe extern "C" fn free_list(vm: &Vm, object: Word) {
     unsafe {
         let items = object.object::<List>().items_mut();
-        release_children(vm, items.iter().map(Value::word));
+        release_children(vm, items.iter().rev().map(Value::word));
         items.set_len(0);
         ptr::drop_in_place(items);
         vm.heap.recycle(Page::containing(object), object);

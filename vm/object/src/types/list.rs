@@ -167,6 +167,11 @@ impl List {
         self.with(|items| items.clone())
     }
 
+    /// Lets go of the last item first, as freeing the list does.
+    pub fn clear(&self) {
+        self.take().into_iter().rev().for_each(drop);
+    }
+
     /// Leaves the list empty.
     pub fn take(&self) -> Vec<Value> {
         self.replace(Vec::new())
@@ -223,7 +228,7 @@ impl List {
     pub fn splice(&self, vm: &Vm, range: Range<usize>, new: &[Value]) -> PyResult<()> {
         if new.len() == range.len() {
             self.with(|items| {
-                items[range].iter_mut().zip(new).for_each(|(item, new)| *item = new.clone())
+                items[range].iter_mut().zip(new).rev().for_each(|(item, new)| *item = new.clone())
             });
             return Ok(());
         }
@@ -232,7 +237,7 @@ impl List {
 
     fn splice_unevenly(&self, vm: &Vm, range: Range<usize>, new: &[Value]) -> PyResult<()> {
         self.reserve(vm, new.len().saturating_sub(range.len()))?;
-        self.with(|items| drop(items.splice(range, new.iter().cloned())));
+        self.with(|items| items.splice(range, new.iter().cloned()).rev().for_each(drop));
         Ok(())
     }
 }
@@ -257,6 +262,12 @@ impl Vm {
     pub fn new_list(&self, items: Vec<Value>) -> Ref<List> {
         self.note_growth(items.capacity() * size_of::<Value>());
         self.place(true, List { header: Header::new(ShapeId::LIST), items: UnsafeCell::new(items) })
+    }
+}
+
+impl Drop for List {
+    fn drop(&mut self) {
+        self.clear();
     }
 }
 

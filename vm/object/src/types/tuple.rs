@@ -172,6 +172,6 @@ impl Drop for Tuple {
     #[inline]
     fn drop(&mut self) {
         // SAFETY: by the invariant.
-        unsafe { ptr::slice_from_raw_parts_mut(self.data(), self.len).drop_in_place() }
+        (0..self.len).rev().for_each(|index| unsafe { self.data().add(index).drop_in_place() });
     }
 }
