@@ -39,7 +39,8 @@ def explain(interpreters: Interpreters, subject: str, seed: int, first: Differen
         program = generate(subject, seed)
         if not comparison.difference(program):
             return f"{first}\nIt differs only after the programs before it."
-        program = shrink(program, fails)
+        if fails(shrunk := shrink(program, fails)):
+            program = shrunk
         return f"{program}{comparison.difference(program)}"
 
 

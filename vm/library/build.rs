@@ -69,6 +69,12 @@ const PATCHES: &[(&str, &str, &str)] = &[
                             return _compile_bytecode(bytes_data, fullname, bytecode_path, source_path)
                         except (EOFError, TypeError, ValueError): pass",
     ),
+    // The collector leads from a method to its class, since no program may hold a class's dict.
+    (
+        "trace.py",
+        "dicts = [d for d in gc.get_referrers(funcs[0])\n                             if isinstance(d, dict)]\n                if len(dicts) == 1:\n                    classes = [c for c in gc.get_referrers(dicts[0])",
+        "owners = gc.get_referrers(funcs[0])\n\n                if owners:\n                    classes = [c for c in owners",
+    ),
     ("site.py", "'RustPython'", "'Python'"),
     ("site.py", "lib/rustpython", "lib/python"),
     ("sysconfig/__init__.py", "'RustPython'", "'Python'"),

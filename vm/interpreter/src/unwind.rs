@@ -112,7 +112,9 @@ pub fn unwind(vm: &Vm, mut exception: Ref<Exception>, mut origin: Origin) -> Nex
         let offset = if let Origin::At(offset) = origin { offset } else { fp.site().offset };
         let catcher = || fp.stream().catcher(fp.site().offset).filter(|_| !vm.is_halted());
         if let Some(catcher) = catcher().filter(|_| events::are_wanted(vm)) {
-            let ends = [offset, fp.stream().site(fp.stream().op(catcher.op)).offset];
+            // What is thrown into a generator comes from the `RESUME` after its yield.
+            let from = if let Origin::At(offset) = origin { offset } else { fp.shown_offset() };
+            let ends = [from, fp.stream().site(fp.stream().op(catcher.op)).offset];
             exception = report(vm, exception, |it| events::report_catch(vm, fp, ends, it));
         }
         if let Some(catcher) = catcher() {

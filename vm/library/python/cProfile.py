@@ -104,14 +104,11 @@ def runctx(
 
 
 def _load_script(path: str) -> tuple[CodeType, Namespace]:
-    from importlib.machinery import ModuleSpec
-
     with open(path, "rb") as source:
         code = compile(source.read(), path, "exec")
     sys.path.insert(0, os.path.dirname(path))
     module = sys.modules["__main__"] = ModuleType("__main__")
-    spec = ModuleSpec("__main__", None, origin=path)
-    vars(module).update(__spec__=spec, __file__=path, __cached__=None)
+    vars(module).update(__file__=path, __cached__=None)
     return code, vars(module)
 
 

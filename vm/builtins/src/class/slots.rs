@@ -93,7 +93,12 @@ pub(super) fn add_descriptors(vm: &Vm, class: &Class, base: &Class) {
             class.set_own(name, Some(vm.new_native(descriptor).into()));
         }
     };
-    add(flags::HAS_DICT, "__dict__", "The instance's attributes.", (get_dict, Some(set_dict)));
-    let doc = "The first weak reference to the instance.";
+    add(
+        flags::HAS_DICT,
+        "__dict__",
+        "dictionary for instance variables",
+        (get_dict, Some(set_dict)),
+    );
+    let doc = "list of weak references to the object";
     add(flags::WEAK_REFERENCES, "__weakref__", doc, (first_weak_reference, None));
 }

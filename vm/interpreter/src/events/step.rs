@@ -25,14 +25,16 @@ pub enum Arrival {
 pub struct Stepping {
     last_offset: Cell<u32>,
     arrival: Cell<Arrival>,
-    /// The jump that listeners are being told of, which the frame has in truth already made.
-    pub jump_in_progress: Cell<Option<u32>>,
+    /// What `f_lasti` shows while listeners are told of a jump that the frame has in truth made, or of
+    /// the `EXTENDED_ARG` before its instruction.
+    pub shown_offset: Cell<Option<u32>>,
 }
 
 impl Stepping {
     pub fn leave(&self, offset: u32, arrival: Arrival) {
         self.last_offset.set(offset);
         self.arrival.set(arrival);
+        self.shown_offset.set(None);
     }
 
     pub fn has_jumped(&self) -> bool {
@@ -81,18 +83,25 @@ impl Reporter<'_> {
         if last.opcode == JumpBackward && last.line == here.line && here.line.is_some() {
             self.tell_tracer(Event::Line, &[])?;
         }
-        let Some(frame) = self.fp.object() else { return Ok(()) };
-        frame.stepping.jump_in_progress.set(Some(last.offset));
-        let told = self.tell_of_jump(event, last, here.start);
-        frame.stepping.jump_in_progress.set(None);
+        self.showing(last.offset, || self.tell_of_jump(event, last, here.start))
+    }
+
+    fn showing(&self, offset: u32, tell: impl FnOnce() -> PyResult<()>) -> PyResult<()> {
+        let show =
+            |offset| self.fp.object().inspect(|frame| frame.stepping.shown_offset.set(offset));
+        show(Some(offset).filter(|_| !self.fp.object().is_some_and(|it| it.stepping.has_jumped())));
+        let told = tell();
+        show(None);
         told
     }
 
     fn start_line(&self, last: &Mark, here: &Mark) -> PyResult<()> {
         let is_new = here.starts_line && (last.line != here.line || last.opcode == Opcode::Resume);
         let Some(line) = here.line.filter(|_| is_new) else { return Ok(()) };
-        self.tell_tracer(Event::Line, &[])?;
-        self.tell_tools(Event::Line, here, line, &[])
+        self.showing(here.start, || {
+            self.tell_tracer(Event::Line, &[])?;
+            self.tell_tools(Event::Line, here, line, &[])
+        })
     }
 
     fn start_instruction(&self, here: &Mark) -> PyResult<()> {
@@ -100,8 +109,10 @@ impl Reporter<'_> {
             return Ok(());
         }
         (here.start..=here.offset).try_for_each(|unit| {
-            self.tell_tracer(Event::Instruction, &[])?;
-            self.tell_tools(Event::Instruction, here, unit * 2, &[])
+            self.showing(unit, || {
+                self.tell_tracer(Event::Instruction, &[])?;
+                self.tell_tools(Event::Instruction, here, unit * 2, &[])
+            })
         })
     }
 

@@ -108,7 +108,7 @@ impl FrameObject {
 
     /// Of the instruction in progress, in code units.
     pub fn offset(&self) -> u32 {
-        self.stepping.jump_in_progress.get().unwrap_or_else(|| self.fp().shown_offset())
+        self.stepping.shown_offset.get().unwrap_or_else(|| self.fp().shown_offset())
     }
 
     pub fn line(&self) -> Option<u32> {

@@ -49,9 +49,6 @@ pub fn locals(vm: &Vm) -> PyResult {
         return Ok(fp.namespace());
     }
     let snapshot = vm.new_dict();
-    if !fp.code().has_flag(OPTIMIZED) {
-        snapshot.merge(vm, &fp.namespace(), true)?;
-    }
     copy_into(vm, fp, fp.object().and_then(|object| object.extra_locals.get()), &snapshot)?;
     Ok(snapshot.into())
 }

@@ -19,7 +19,7 @@ impl Vm {
         self.container_pages(frozen).into_iter().flat_map(Page::objects)
     }
 
-    /// What `value` refers to.
+    /// What `value` refers to. The attributes of a class stand in for its dict.
     pub fn referents(&self, value: &Value) -> Vec<Value> {
         let mut words = Vec::new();
         if let Some(header) = value.header() {
@@ -28,7 +28,9 @@ impl Vm {
         // SAFETY: `value` keeps them alive.
         let to_value = |word: Word| unsafe { Value::from_word(word.retain()) };
         let children = words.into_iter().filter(|word| *word != Word::UNBOUND).map(to_value);
-        children.filter(is_public).collect()
+        let (mut public, hidden): (Vec<_>, Vec<_>) = children.partition(is_public);
+        public.extend(hidden.iter().flat_map(|dict| self.referents(dict)));
+        public
     }
 
     /// The objects that the collector examines, or those of one generation.

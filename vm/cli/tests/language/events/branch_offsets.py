@@ -1,7 +1,8 @@
 """A callback for a jump finds the frame at that jump."""
 
 import sys
-from types import CodeType
+from collections.abc import Iterator
+from types import CodeType, FrameType
 
 monitoring = sys.monitoring
 events = monitoring.events
@@ -25,3 +26,19 @@ for event in events.JUMP, events.BRANCH_LEFT, events.BRANCH_RIGHT:
     monitoring.register_callback(2, event, show)
 monitoring.set_local_events(2, walk.__code__, events.JUMP | events.BRANCH_LEFT | events.BRANCH_RIGHT)
 walk(2)
+
+
+def delegate() -> Iterator[int]:
+    yield from range(2)
+
+
+def show_line(frame: FrameType, event: str, argument: object) -> object:
+    print(event, frame.f_lineno - frame.f_code.co_firstlineno)
+    return show_line
+
+
+# Closing a generator starts the line of its `yield from` again.
+next(generator := delegate())
+sys.settrace(show_line)
+generator.close()
+sys.settrace(None)

@@ -1,7 +1,8 @@
-"""A debugger that skips `importlib` sees none of the import system."""
+"""A debugger that skips `importlib` sees none of the import system, and `trace` names a method's class."""
 
 import importlib
 import sys
+import trace
 from types import FrameType
 
 seen = set()
@@ -15,3 +16,13 @@ sys.settrace(watch)
 importlib.import_module("colorsys")
 sys.settrace(None)
 print(sorted(seen - {"zipimport"}))
+
+
+class Owner:
+    def method(self) -> None:
+        pass
+
+
+tracer = trace.Trace(countfuncs=True)
+tracer.runfunc(Owner().method)
+print([name for _, _, name in tracer.results().calledfuncs])
