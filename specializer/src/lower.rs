@@ -45,6 +45,8 @@ pub(crate) struct Lowering<'a> {
     first_ops: Vec<Option<u32>>,
     /// Whether the last probe only stands between two ops that always run together.
     pub is_probe_optional: bool,
+    /// How many calls and operators have been lowered.
+    operations: u32,
     pub stream: Stream,
 }
 
@@ -62,6 +64,7 @@ pub fn lower(program: &Program, form: Form, disabled: Disabled) -> Stream {
         late_formats: fuse::find_late_formats(steps),
         first_ops: vec![None; steps.len()],
         is_probe_optional: false,
+        operations: 0,
         stream: Stream {
             ops: Vec::with_capacity(steps.len() * 2 / 3),
             local_count,
@@ -105,7 +108,8 @@ impl Lowering<'_> {
             match self.form {
                 Form::Plain if !is_second_half => _ = self.emit(OpKind::Step, 0, &[]),
                 Form::Probed => self.probe_before(step),
-                _ => {}
+                Form::Plain => {}
+                _ => self.check_limits_in_long_run(step),
             }
             let index = self.next - 1;
             self.lower_step(step);
@@ -270,6 +274,19 @@ impl Lowering<'_> {
         match head.filter(|op| op.kind == OpKind::ForIter) {
             Some(head) => self.stream.ops.push(head.clone()),
             None => self.branch(OpKind::Loop, &[], target),
+        }
+    }
+
+    /// Native calls and operators make no check, and code without a loop can hold any number.
+    fn check_limits_in_long_run(&mut self, step: Step) {
+        const LONGEST_RUN: u32 = 128;
+        use Opcode::{BinaryOp, Call, CallFunctionEx, CallKw, CompareOp, ContainsOp};
+        if matches!(step.opcode, BinaryOp | Call | CallFunctionEx | CallKw | CompareOp | ContainsOp)
+        {
+            self.operations += 1;
+            if self.operations.is_multiple_of(LONGEST_RUN) {
+                self.emit(OpKind::Burn, 0, &[]);
+            }
         }
     }
 

@@ -1,13 +1,14 @@
 //! What a VM is allowed, decided before it runs anything.
 
 use std::io::{self, Write};
+use std::path::Path;
 use std::time::Duration;
 
 use taipan_host::Host;
 use taipan_runtime::{Config, Runtime};
 
 use crate::output::Streams;
-use crate::{Capability, Error, Limits, Result, Vm};
+use crate::{Access, Capability, Error, Limits, Result, Vm};
 
 /// Settings for a [`Vm`]. By default there are no limits and no capabilities, and what a script
 /// prints goes to the process's standard output and error.
@@ -63,6 +64,18 @@ impl Builder {
     pub fn allow(self, capability: Capability) -> Builder {
         self.host.grant(capability);
         self
+    }
+
+    /// Lets scripts use a folder and all that it holds, under its own path. Neither `..` nor a link
+    /// leads out. Relative paths start at the first folder allowed.
+    ///
+    /// Fails if the folder cannot be opened.
+    pub fn allow_folder(mut self, path: impl AsRef<Path>, access: Access) -> Result<Builder> {
+        let path = path.as_ref();
+        self.host.grant_folder(path, access).map_err(|error| {
+            Error::new("OSError", format!("can't allow the folder {}: {error}", path.display()))
+        })?;
+        Ok(self)
     }
 
     /// Where `sys.stdout` writes, in UTF-8. A [`Capture`](crate::Capture) keeps the text.

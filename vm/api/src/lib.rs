@@ -52,7 +52,7 @@ pub use object::Object;
 pub use output::Capture;
 pub use remote::Remote;
 pub use rule::Rule;
-pub use taipan_host::Capability;
+pub use taipan_host::{Access, Capability};
 pub use taipan_object::Limits;
 pub use task::Task;
 pub use value::{Iter, Step, Value, View};

@@ -3,7 +3,7 @@
 use taipan_numeric::{Complex as Number, MathError};
 use taipan_object::prelude::*;
 use taipan_object::protocol::{compare_int_with_float, float_hash, identity_hash};
-use taipan_text::format::{self, Spec};
+use taipan_text::format;
 use taipan_text::number;
 
 use crate::float;
@@ -292,8 +292,8 @@ mod methods {
             return vm.value(vm.str(complex.as_value()));
         }
         let mut out = TextBuf::new();
-        Spec::parse(format_spec)
-            .and_then(|spec| format::complex(&mut out, complex.real, complex.imaginary, &spec))
+        let spec = vm.parse_spec(format_spec, complex.as_value())?;
+        format::complex(&mut out, complex.real, complex.imaginary, &spec)
             .map_err(|error| vm.format_error(&error, complex.as_value()))?;
         vm.value(out)
     }

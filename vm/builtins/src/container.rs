@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use taipan_object::BYTES_PER_CHECK;
 use taipan_object::prelude::*;
 
 /// The right operand of `sequence * count`. A negative one counts as zero.
@@ -23,12 +24,17 @@ impl FromArg<'_> for Count {
 /// Makes `items` hold its contents `count` times.
 pub fn repeat<T: Clone>(vm: &Vm, items: &mut Vec<T>, count: usize) -> PyResult<()> {
     let total = items.len().checked_mul(count).ok_or_else(|| vm.memory_error())?;
-    vm.reserve(items, total.saturating_sub(items.len()))?;
-    if let [only] = &items[..] {
-        items.resize(total, only.clone());
+    if let ([only], 1..) = (&items[..], count) {
+        let only = only.clone();
+        return vm.fill(items, count - 1, only);
     }
+    vm.reserve(items, total.saturating_sub(items.len()))?;
+    let original = items.len();
+    // Each step copies whole rounds, and takes no longer than the limits can wait.
+    let longest_step = (BYTES_PER_CHECK / size_of::<T>()).next_multiple_of(original.max(1));
     while items.len() < total {
-        items.extend_from_within(..items.len().min(total - items.len()));
+        vm.check_limits().inspect_err(|_| items.truncate(original))?;
+        items.extend_from_within(..items.len().min(total - items.len()).min(longest_step));
     }
     items.truncate(total);
     Ok(())

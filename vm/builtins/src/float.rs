@@ -3,7 +3,7 @@
 use taipan_numeric::c_math::frexp;
 use taipan_object::prelude::*;
 use taipan_object::protocol::{compare_int_with_float, float_hash, holds, identity_hash};
-use taipan_text::format::{self, Spec};
+use taipan_text::format;
 use taipan_text::number::{self, HexError};
 
 use crate::buffer::Buffer;
@@ -222,8 +222,8 @@ mod methods {
             return vm.value(vm.str(number));
         }
         let mut out = TextBuf::new();
-        Spec::parse(format_spec)
-            .and_then(|spec| number.write_with_spec(&mut out, &spec))
+        number
+            .write_with_spec(&mut out, &vm.parse_spec(format_spec, number)?)
             .map_err(|error| vm.format_error(&error, number))?;
         vm.value(out)
     }

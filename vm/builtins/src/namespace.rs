@@ -56,10 +56,12 @@ mod methods {
         let is_exact = class.is(vm.class(&SIMPLE_NAMESPACE));
         let title = if is_exact { "namespace".to_owned() } else { class.to_string() };
         let contents = vm.unless_recursive(namespace, || {
-            let mut parts = Vec::new();
+            let (mut parts, mut size) = (Vec::new(), 0);
             for (key, value) in vm.copy_dict(&attributes(vm, namespace)).iter() {
                 if let Some(name) = key.as_str().filter(|name| !name.is_empty()) {
                     parts.push(format!("{name}={}", vm.repr(&value)?));
+                    size += parts.last().map_or(0, String::len);
+                    vm.check_output(size)?;
                 }
             }
             Ok(parts.join(", "))

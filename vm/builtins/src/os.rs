@@ -1,5 +1,7 @@
 //! Between Python and the host layer: errors, waiting, and the encoding of file names.
 
+use std::time::Duration;
+
 use taipan_host::{Error, Host};
 use taipan_object::prelude::*;
 
@@ -46,10 +48,27 @@ pub fn blocking<T: Send>(
 ) -> PyResult<taipan_host::Result<T>> {
     loop {
         match vm.without_turn(&mut call) {
-            Err(error) if error.is_interruption() => vm.poll()?,
+            Err(error) if error.is_interruption() => vm.check_pending()?,
             outcome => return Ok(outcome),
         }
     }
+}
+
+/// How long a wait may go on before the VM must look for a reason to stop it. No signal is sent for
+/// a limit, since an embedded VM has no handler.
+pub fn longest_nap(vm: &Vm) -> Option<Duration> {
+    const NAP: Duration = Duration::from_millis(10);
+    const SHORTEST: Duration = Duration::from_micros(200);
+    vm.may_halt().then(|| vm.time_left().unwrap_or(NAP).clamp(SHORTEST, NAP))
+}
+
+/// Runs the handler of a signal that may have cut a write short. A halted VM still flushes.
+pub fn after_writing(vm: &Vm) -> PyResult<()> {
+    match vm.check_pending() {
+        Err(raised) if vm.is_halted() => _ = vm.catch(raised),
+        outcome => outcome?,
+    }
+    Ok(())
 }
 
 /// The code point that stands for an undecodable zero byte; only 0x80 and above occur.

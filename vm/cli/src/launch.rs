@@ -54,6 +54,7 @@ pub fn run(
     if !config.safe_path || matches!(program, Program::Archive) {
         config.home = Some(home.into_os_string().into_vec());
     }
+    config.limits.time.map(crate::backstop::start).transpose()?;
     Ok(runtime(config)?.run(&program, observer))
 }
 

@@ -1,5 +1,6 @@
 //! The `taipan` command.
 
+mod backstop;
 mod bench;
 mod editor;
 mod launch;

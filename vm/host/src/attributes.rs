@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use crate::error::{counted, done};
-use crate::{Fd, Files, Result};
+use crate::{Access, Capability, Error, Fd, Files, Result};
 
 /// The file whose attributes are meant.
 #[derive(Clone, Copy)]
@@ -38,8 +38,21 @@ fn received(read: impl FnOnce(*mut u8) -> isize) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-impl Files {
+impl Files<'_> {
+    /// A granted folder has no attributes to offer, which `shutil` takes in its stride.
+    fn admit(self, subject: Subject) -> Result<()> {
+        match subject {
+            _ if self.0.has(Capability::Files) => return Ok(()),
+            Subject::Open(fd) => drop(self.0.hold(fd)?),
+            Subject::Path(path) | Subject::Link(path) => {
+                drop(self.0.locate(path.into(), false, Access::Read)?)
+            }
+        }
+        Err(Error::Os(libc::ENOTSUP))
+    }
+
     pub fn attribute(self, of: Subject, name: &CStr) -> Result<Vec<u8>> {
+        self.admit(of)?;
         received(
             |room| call!(of, [getxattr lgetxattr fgetxattr], name.as_ptr(), room.cast(), LARGEST),
         )
@@ -47,15 +60,18 @@ impl Files {
 
     /// Each name is followed by a zero byte.
     pub fn attribute_names(self, of: Subject) -> Result<Vec<u8>> {
+        self.admit(of)?;
         received(|room| call!(of, [listxattr llistxattr flistxattr], room.cast(), LARGEST))
     }
 
     pub fn set_attribute(self, of: Subject, name: &CStr, value: &[u8], flags: i32) -> Result<()> {
+        self.admit(of)?;
         let (name, start) = (name.as_ptr(), value.as_ptr().cast());
         done(call!(of, [setxattr lsetxattr fsetxattr], name, start, value.len(), flags))
     }
 
     pub fn remove_attribute(self, of: Subject, name: &CStr) -> Result<()> {
+        self.admit(of)?;
         done(call!(of, [removexattr lremovexattr fremovexattr], name.as_ptr()))
     }
 }

@@ -1,6 +1,7 @@
 //! Calls on open file descriptors.
 
 use std::ffi::{CStr, c_int};
+use std::os::fd::{FromRawFd, OwnedFd};
 
 use crate::error::{counted, done, filled, plain_calls};
 use crate::{Error, Result, Status, Timestamp};
@@ -13,7 +14,7 @@ pub const STDERR: Fd = 2;
 
 /// Every descriptor that these calls make is closed by `exec`, unless stated otherwise.
 #[derive(Clone, Copy)]
-pub struct Descriptors(pub(crate) ());
+pub struct Descriptors<'a>(pub(crate) &'a crate::Host);
 
 /// The `fcntl` commands whose argument is an integer.
 const INTEGER_COMMANDS: [c_int; 14] = [
@@ -37,16 +38,19 @@ fn optional(offset: &mut Option<i64>) -> *mut i64 {
     offset.as_mut().map_or(std::ptr::null_mut(), std::ptr::from_mut)
 }
 
-impl Descriptors {
+impl Descriptors<'_> {
     plain_calls! {
-        fn close(fd: Fd) -> () = done(libc::close(fd));
+        holds fd;
         fn seek(fd: Fd, offset: i64, whence: i32) -> i64 = checked(libc::lseek(fd, offset, whence));
         fn truncate(fd: Fd, length: i64) -> () = done(libc::ftruncate(fd, length));
         fn sync(fd: Fd) -> () = done(libc::fsync(fd));
         fn sync_data(fd: Fd) -> () = done(libc::fdatasync(fd));
+    }
+
+    plain_calls! {
+        needs Descriptors;
         fn change_mode(fd: Fd, mode: u32) -> () = done(libc::fchmod(fd, mode));
         fn change_owner(fd: Fd, user: u32, group: u32) -> () = done(libc::fchown(fd, user, group));
-        fn duplicate(fd: Fd) -> Fd = checked(libc::fcntl(fd, libc::F_DUPFD_CLOEXEC, 0));
         /// The copy survives `exec`.
         fn duplicate_onto(fd: Fd, target: Fd) -> Fd = checked(libc::dup2(fd, target));
         fn lock_file(fd: Fd, operation: i32) -> () = done(libc::flock(fd, operation));
@@ -63,6 +67,21 @@ impl Descriptors {
         fn event_counter(initial: u32, flags: i32) -> Fd = checked(libc::eventfd(initial, flags));
     }
 
+    pub fn close(self, fd: Fd) -> Result<()> {
+        self.0.close(fd)
+    }
+
+    pub fn duplicate(self, fd: Fd) -> Result<Fd> {
+        let copy = self.own_control(fd, libc::F_DUPFD_CLOEXEC, 0)?;
+        self.0.adopt(copy, self.0.path_of(fd).ok())
+    }
+
+    /// A copy for the VM's own use, which closes itself.
+    pub fn duplicate_privately(self, fd: Fd) -> Result<OwnedFd> {
+        // SAFETY: the descriptor is new.
+        self.control(fd, libc::F_DUPFD_CLOEXEC, 0).map(|copy| unsafe { OwnedFd::from_raw_fd(copy) })
+    }
+
     /// Copies from a file to any descriptor. Without an `offset`, the position is used and moved.
     pub fn send_file(
         self,
@@ -71,6 +90,7 @@ impl Descriptors {
         mut offset: Option<i64>,
         count: usize,
     ) -> Result<usize> {
+        let _held = [self.0.hold(from)?, self.0.hold(to)?];
         // SAFETY: the offset is optional.
         counted(unsafe { libc::sendfile(to, from, optional(&mut offset), count) })
     }
@@ -82,6 +102,7 @@ impl Descriptors {
         offsets: [Option<i64>; 2],
         count: usize,
     ) -> Result<usize> {
+        let _held = [self.0.hold(from)?, self.0.hold(to)?];
         let [mut source, mut target] = offsets;
         // SAFETY: the offsets are optional.
         counted(unsafe {
@@ -90,12 +111,14 @@ impl Descriptors {
     }
 
     pub fn read(self, fd: Fd, buffer: &mut [u8]) -> Result<usize> {
+        let _held = self.0.hold(fd)?;
         // SAFETY: the pointer and length describe `buffer`.
         counted(unsafe { libc::read(fd, buffer.as_mut_ptr().cast(), buffer.len()) })
     }
 
     /// Reads once into the spare capacity of `buffer`, at most `limit` bytes.
     pub fn read_appending(self, fd: Fd, buffer: &mut Vec<u8>, limit: usize) -> Result<usize> {
+        let _held = self.0.hold(fd)?;
         let spare = buffer.spare_capacity_mut();
         // SAFETY: the system initializes as many of the spare bytes as it reports.
         unsafe {
@@ -106,16 +129,19 @@ impl Descriptors {
     }
 
     pub fn read_at(self, fd: Fd, buffer: &mut [u8], offset: i64) -> Result<usize> {
+        let _held = self.0.hold(fd)?;
         // SAFETY: the pointer and length describe `buffer`.
         counted(unsafe { libc::pread(fd, buffer.as_mut_ptr().cast(), buffer.len(), offset) })
     }
 
     pub fn write(self, fd: Fd, bytes: &[u8]) -> Result<usize> {
+        let _held = self.0.hold(fd)?;
         // SAFETY: the pointer and length describe `bytes`.
         counted(unsafe { libc::write(fd, bytes.as_ptr().cast(), bytes.len()) })
     }
 
     pub fn write_at(self, fd: Fd, bytes: &[u8], offset: i64) -> Result<usize> {
+        let _held = self.0.hold(fd)?;
         // SAFETY: the pointer and length describe `bytes`.
         counted(unsafe { libc::pwrite(fd, bytes.as_ptr().cast(), bytes.len(), offset) })
     }
@@ -133,24 +159,33 @@ impl Descriptors {
     }
 
     pub fn status(self, fd: Fd) -> Result<Status> {
+        let _held = self.0.hold(fd)?;
         // SAFETY: `stat` is plain data.
         unsafe { filled(|status| libc::fstat(fd, status)) }.map(Status::from)
     }
 
     /// Sets the access and modification times, by default to now.
     pub fn set_times(self, fd: Fd, times: Option<[Timestamp; 2]>) -> Result<()> {
+        self.0.require(crate::Capability::Descriptors)?;
         // SAFETY: the array has the two entries that the call reads.
         done(unsafe { libc::futimens(fd, Timestamp::pair_or_now(times).as_ptr()) })
     }
 
     /// The reading end and the writing end of a new pipe, opened with exactly `flags`.
     pub fn pipe(self, flags: i32) -> Result<[Fd; 2]> {
+        self.0.require(crate::Capability::Descriptors)?;
         // SAFETY: the array has the two entries that the call writes.
         unsafe { filled(|ends: &mut [Fd; 2]| libc::pipe2(ends.as_mut_ptr(), flags)) }
     }
 
     /// Runs an `fcntl` command that takes an integer. Others would read it as an address.
     pub fn control(self, fd: Fd, command: i32, argument: i32) -> Result<i32> {
+        self.0.require(crate::Capability::Descriptors)?;
+        self.own_control(fd, command, argument)
+    }
+
+    fn own_control(self, fd: Fd, command: i32, argument: i32) -> Result<i32> {
+        let _held = self.0.hold(fd)?;
         if !INTEGER_COMMANDS.contains(&command) {
             return Err(Error::Os(libc::EINVAL));
         }
@@ -160,6 +195,7 @@ impl Descriptors {
 
     /// Takes or releases a POSIX record lock of `kind`, such as `F_WRLCK`.
     pub fn lock_range(self, fd: Fd, kind: i32, wait: bool, range: (i32, i64, i64)) -> Result<()> {
+        self.0.require(crate::Capability::Descriptors)?;
         let (whence, l_start, l_len) = range;
         let (l_type, l_whence) = (kind as i16, whence as i16);
         let lock = libc::flock { l_type, l_whence, l_start, l_len, l_pid: 0 };
@@ -168,20 +204,28 @@ impl Descriptors {
     }
 
     pub fn is_inheritable(self, fd: Fd) -> Result<bool> {
-        Ok(self.control(fd, libc::F_GETFD, 0)? & libc::FD_CLOEXEC == 0)
+        Ok(self.own_control(fd, libc::F_GETFD, 0)? & libc::FD_CLOEXEC == 0)
     }
 
     pub fn set_inheritable(self, fd: Fd, is_inheritable: bool) -> Result<()> {
-        self.control(fd, libc::F_SETFD, if is_inheritable { 0 } else { libc::FD_CLOEXEC }).map(drop)
+        self.own_control(fd, libc::F_SETFD, if is_inheritable { 0 } else { libc::FD_CLOEXEC })
+            .map(drop)
+    }
+
+    /// Whether a read or a write would wait for the descriptor, and not fail at once.
+    pub fn would_wait(self, fd: Fd, writes: bool) -> bool {
+        let refusing = if writes { libc::O_RDONLY } else { libc::O_WRONLY };
+        let flags = self.own_control(fd, libc::F_GETFL, 0);
+        flags.is_ok_and(|it| it & libc::O_NONBLOCK == 0 && it & libc::O_ACCMODE != refusing)
     }
 
     pub fn is_blocking(self, fd: Fd) -> Result<bool> {
-        Ok(self.control(fd, libc::F_GETFL, 0)? & libc::O_NONBLOCK == 0)
+        Ok(self.own_control(fd, libc::F_GETFL, 0)? & libc::O_NONBLOCK == 0)
     }
 
     pub fn set_blocking(self, fd: Fd, is_blocking: bool) -> Result<()> {
-        let others = self.control(fd, libc::F_GETFL, 0)? & !libc::O_NONBLOCK;
+        let others = self.own_control(fd, libc::F_GETFL, 0)? & !libc::O_NONBLOCK;
         let flags = if is_blocking { others } else { others | libc::O_NONBLOCK };
-        self.control(fd, libc::F_SETFL, flags).map(drop)
+        self.own_control(fd, libc::F_SETFL, flags).map(drop)
     }
 }

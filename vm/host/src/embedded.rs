@@ -76,7 +76,7 @@ impl Node {
             return Err(Error::Os(libc::EROFS));
         }
         let (contents, descriptors) =
-            (self.contents.ok_or(Error::Os(libc::EISDIR))?, Descriptors(()));
+            (self.contents.ok_or(Error::Os(libc::EISDIR))?, Descriptors(&crate::OPEN));
         let fd = descriptors.memory_file(c"embedded", libc::MFD_CLOEXEC)?;
         let filled =
             descriptors.write_all(fd, contents).and(descriptors.seek(fd, 0, libc::SEEK_SET));

@@ -13,6 +13,8 @@ pub enum Error {
     Os(i32),
     /// The embedder has not granted the capability.
     Denied(Capability),
+    /// The folder was granted for reading only.
+    ReadOnly,
     /// Name resolution failed, with this `EAI_*` code.
     Resolver(i32),
 }
@@ -25,7 +27,7 @@ impl Error {
     pub fn errno(self) -> i32 {
         match self {
             Error::Os(code) | Error::Resolver(code) => code,
-            Error::Denied(_) => libc::EPERM,
+            Error::Denied(_) | Error::ReadOnly => libc::EPERM,
         }
     }
 
@@ -49,6 +51,7 @@ impl fmt::Display for Error {
         match *self {
             Error::Os(errno) => out.write_str(&describe_errno(errno)),
             Error::Denied(what) => write!(out, "this VM has no access to {}", what.description()),
+            Error::ReadOnly => out.write_str("this VM may only read that folder"),
             Error::Resolver(code) => {
                 // SAFETY: the result is a static C string.
                 out.write_str(
@@ -123,15 +126,28 @@ pub(crate) unsafe fn filled<T>(call: impl FnOnce(&mut T) -> c_int) -> Result<T> 
 }
 
 /// Declares calls whose arguments are integers or borrowed C strings, which no value makes unsafe.
+///
+/// A handle that every host gives out starts with `needs` and the capability, or with `holds` and
+/// the name of the descriptor that each call takes.
 macro_rules! plain_calls {
-    ($($(#[$doc:meta])* fn $name:ident($($parameter:ident: $type:ty),*) -> $result:ty
+    (needs $capability:ident; $($calls:tt)*) => {
+        plain_calls!(@ (|host: &$crate::Host| host.require($crate::Capability::$capability)) $($calls)*);
+    };
+    (holds $fd:ident; $($calls:tt)*) => {
+        plain_calls!(@ (|host: &$crate::Host| host.hold($fd)) $($calls)*);
+    };
+    (@ $guard:tt $($(#[$doc:meta])* fn $name:ident($($parameter:ident: $type:ty),*) -> $result:ty
         = $check:ident($call:expr);)*) => {$(
         $(#[$doc])*
         pub fn $name(self, $($parameter: $type),*) -> $crate::Result<$result> {
+            let _held = $guard(self.0)?;
             // SAFETY: see the macro's description.
             $crate::error::$check(unsafe { $call })
         }
     )*};
+    ($($calls:tt)*) => {
+        plain_calls!(@ (|()| $crate::Result::Ok(())) $($calls)*);
+    };
 }
 
 pub(crate) use plain_calls;

@@ -1,8 +1,12 @@
 //! The layer through which a VM makes every call to the operating system.
 //!
-//! A [`Host`] is a set of granted [`Capability`] values. Each family of calls is a handle, such as
-//! [`Files`], that only a host with the matching grant gives out, so no call can skip the check.
-//! Clocks and entropy need no grant.
+//! A [`Host`] is a set of grants. Each family of calls is a handle, such as [`Network`], that only a
+//! host with the matching [`Capability`] gives out, so no call can skip the check. Clocks and entropy
+//! need no grant.
+//!
+//! Every host gives out [`Files`] and [`Descriptors`], whose calls check for themselves. Without the
+//! whole capability, the common ones work in the folders granted and on the descriptors that the VM
+//! has opened, and the rest are refused.
 //!
 //! No call retries after `EINTR`: the VM must run its signal handlers first.
 
@@ -15,8 +19,10 @@ mod embedded;
 mod environment;
 mod error;
 mod files;
+mod folders;
 mod locale;
 mod network;
+mod owned;
 mod poll;
 mod processes;
 mod recycling;
@@ -28,7 +34,8 @@ mod status;
 mod terminal;
 mod users;
 
-use std::cell::Cell;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU8, Ordering};
 
 pub use attributes::Subject;
 pub use clocks::{CalendarTime, Clock, Clocks};
@@ -37,6 +44,7 @@ pub use embedded::embed_folder;
 pub use environment::{Environment, SystemName};
 pub use error::{Error, Result, describe_errno};
 pub use files::{At, DirectoryEntry, Files};
+pub use folders::Access;
 pub use locale::{Conventions, LOCALE_ITEMS};
 pub use network::{Address, AddressInfo, Message, Network};
 pub use poll::PollEntry;
@@ -61,71 +69,102 @@ macro_rules! constants {
 /// What one VM may ask of the operating system.
 #[derive(Debug)]
 pub struct Host {
-    granted: Cell<u8>,
+    granted: AtomicU8,
+    folders: Vec<folders::Folder>,
+    owned: Mutex<owned::Table>,
 }
 
-macro_rules! capabilities {
-    ($($(#[$doc:meta])* $name:ident $accessor:ident $description:literal;)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Capability {
-            $($(#[$doc])* $name,)*
-            /// Starting OS threads.
-            Threads,
-        }
+/// For this crate's own calls.
+static OPEN: Host = Host::open();
 
-        impl Capability {
-            fn description(self) -> &'static str {
-                match self {
-                    $(Capability::$name => $description,)*
-                    Capability::Threads => "threads",
-                }
-            }
-        }
-
-        impl Host {
-            $($(#[$doc])*
-            #[inline]
-            pub fn $accessor(&self) -> Result<$name> {
-                self.require(Capability::$name).map(|()| $name(()))
-            })*
-        }
-    };
-}
-
-capabilities! {
-    /// Open file descriptors, the standard streams among them.
-    Descriptors descriptors "file descriptors";
-    /// Files and folders by path.
-    Files files "files";
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Capability {
+    /// Every file descriptor of the process, the standard streams among them.
+    Descriptors,
+    /// Every file and folder. For some only, see [`Host::grant_folder`].
+    Files,
     /// Environment variables, and facts about the machine and its users.
-    Environment environment "the environment";
-    /// This process and others.
-    Processes processes "processes";
+    Environment,
+    /// This process and others. It comes with [`Capability::Descriptors`].
+    Processes,
     /// Signal handlers, masks and timers, which the whole process shares.
-    Signals signals "signals";
-    /// Sockets and name resolution.
-    Network network "the network";
+    Signals,
+    /// Internet sockets and name resolution.
+    Network,
+    /// Starting OS threads.
+    Threads,
+}
+
+impl Capability {
+    fn description(self) -> &'static str {
+        match self {
+            Capability::Descriptors => "file descriptors",
+            Capability::Files => "files",
+            Capability::Environment => "the environment",
+            Capability::Processes => "processes",
+            Capability::Signals => "signals",
+            Capability::Network => "the network",
+            Capability::Threads => "threads",
+        }
+    }
 }
 
 impl Host {
+    const fn with(granted: u8) -> Host {
+        let owned = Mutex::new(owned::Table::new());
+        Host { granted: AtomicU8::new(granted), folders: Vec::new(), owned }
+    }
+
     /// A host that refuses everything but clocks and entropy.
     pub const fn closed() -> Host {
-        Host { granted: Cell::new(0) }
+        Host::with(0)
     }
 
     /// A host that allows everything.
     pub const fn open() -> Host {
-        Host { granted: Cell::new(u8::MAX) }
+        Host::with(u8::MAX)
     }
 
     pub fn grant(&self, capability: Capability) {
-        self.granted.set(self.granted.get() | 1 << capability as u8);
+        self.granted.fetch_or(1 << capability as u8, Ordering::Relaxed);
+        if capability == Capability::Processes {
+            self.grant(Capability::Descriptors);
+        }
+    }
+
+    #[inline]
+    pub fn has(&self, capability: Capability) -> bool {
+        self.granted.load(Ordering::Relaxed) & 1 << capability as u8 != 0
     }
 
     #[inline]
     pub fn require(&self, capability: Capability) -> Result<()> {
-        let is_granted = self.granted.get() & 1 << capability as u8 != 0;
-        if is_granted { Ok(()) } else { Err(Error::Denied(capability)) }
+        if self.has(capability) { Ok(()) } else { Err(Error::Denied(capability)) }
+    }
+
+    #[inline]
+    pub fn descriptors(&self) -> Result<Descriptors<'_>> {
+        Ok(Descriptors(self))
+    }
+
+    pub fn files(&self) -> Result<Files<'_>> {
+        Ok(Files(self))
+    }
+
+    pub fn environment(&self) -> Result<Environment> {
+        self.require(Capability::Environment).map(Environment)
+    }
+
+    pub fn processes(&self) -> Result<Processes> {
+        self.require(Capability::Processes).map(Processes)
+    }
+
+    pub fn signals(&self) -> Result<Signals> {
+        self.require(Capability::Signals).map(Signals)
+    }
+
+    pub fn network(&self) -> Result<Network<'_>> {
+        self.require(Capability::Network).map(|()| Network(self))
     }
 
     #[inline]

@@ -5,11 +5,11 @@ use std::net::{SocketAddr, SocketAddrV4, SocketAddrV6};
 use std::ptr::{null, null_mut};
 
 use crate::error::{checked, copied, counted, done, filled, plain_calls, until_nul};
-use crate::{Error, Fd, Result};
+use crate::{Capability, Error, Fd, Result};
 
 /// Every socket that these calls make is closed by `exec`.
 #[derive(Clone, Copy)]
-pub struct Network(pub(crate) ());
+pub struct Network<'a>(pub(crate) &'a crate::Host);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Address {
@@ -176,44 +176,84 @@ fn resolved(code: i32) -> Result<()> {
 }
 
 // SAFETY, for the calls below: each pointer and length describe one live slice or `RawAddress`.
-impl Network {
+impl Network<'_> {
     plain_calls! {
-        fn socket(family: i32, kind: i32, protocol: i32) -> Fd
-            = checked(libc::socket(family, kind | libc::SOCK_CLOEXEC, protocol));
+        holds fd;
         fn listen(fd: Fd, backlog: i32) -> () = done(libc::listen(fd, backlog));
         fn shut_down(fd: Fd, how: i32) -> () = done(libc::shutdown(fd, how));
     }
 
+    pub fn socket(self, family: i32, kind: i32, protocol: i32) -> Result<Fd> {
+        let nature = kind & !(libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC);
+        // The other families, and raw sockets, reach into the system.
+        if ![libc::AF_INET, libc::AF_INET6, libc::AF_UNIX].contains(&family)
+            || ![libc::SOCK_STREAM, libc::SOCK_DGRAM].contains(&nature)
+        {
+            self.0.require(Capability::Processes)?;
+        }
+        let fd = checked(unsafe { libc::socket(family, kind | libc::SOCK_CLOEXEC, protocol) })?;
+        self.0.adopt(fd, None)
+    }
+
     pub fn socket_pair(self, family: i32, kind: i32, protocol: i32) -> Result<[Fd; 2]> {
         let kind = kind | libc::SOCK_CLOEXEC;
-        unsafe {
+        let ends = unsafe {
             filled(|ends: &mut [Fd; 2]| libc::socketpair(family, kind, protocol, ends.as_mut_ptr()))
+        }?;
+        match ends.map(|fd| self.0.adopt(fd, None)) {
+            [Ok(fd), Err(error)] | [Err(error), Ok(fd)] => self.0.close(fd).and(Err(error)),
+            [first, _] => first.map(|_| ends),
         }
     }
 
+    /// Any address but an internet one can name a file.
+    fn admit(self, address: Option<&Address>) -> Result<()> {
+        match address {
+            None | Some(Address::Internet(_) | Address::Absent) => Ok(()),
+            Some(_) => self.0.require(Capability::Files),
+        }
+    }
+
+    /// A value longer than two ints can hold an address in this process.
+    fn admit_option(self, value: &[u8]) -> Result<()> {
+        if value.len() <= 8 { Ok(()) } else { self.0.require(Capability::Processes) }
+    }
+
     pub fn bind(self, fd: Fd, address: &Address) -> Result<()> {
+        let _held = self.0.hold(fd)?;
+        self.admit(Some(address))?;
         with_address(address, |raw, length| done(unsafe { libc::bind(fd, raw, length) }))?
     }
 
     pub fn connect(self, fd: Fd, address: &Address) -> Result<()> {
+        let _held = self.0.hold(fd)?;
+        self.admit(Some(address))?;
         with_address(address, |raw, length| done(unsafe { libc::connect(fd, raw, length) }))?
     }
 
     pub fn accept(self, fd: Fd) -> Result<(Fd, Address)> {
+        let _held = self.0.hold(fd)?;
         for_address(|raw, length| {
-            checked(unsafe { libc::accept4(fd, raw, length, libc::SOCK_CLOEXEC) })
+            self.0.adopt(
+                checked(unsafe { libc::accept4(fd, raw, length, libc::SOCK_CLOEXEC) })?,
+                None,
+            )
         })
     }
 
     pub fn local_address(self, fd: Fd) -> Result<Address> {
+        let _held = self.0.hold(fd)?;
         Ok(for_address(|raw, length| done(unsafe { libc::getsockname(fd, raw, length) }))?.1)
     }
 
     pub fn peer_address(self, fd: Fd) -> Result<Address> {
+        let _held = self.0.hold(fd)?;
         Ok(for_address(|raw, length| done(unsafe { libc::getpeername(fd, raw, length) }))?.1)
     }
 
     pub fn send(self, fd: Fd, bytes: &[u8], flags: i32, to: Option<&Address>) -> Result<usize> {
+        let _held = self.0.hold(fd)?;
+        self.admit(to)?;
         let send = |raw, length| {
             counted(unsafe {
                 libc::sendto(fd, bytes.as_ptr().cast(), bytes.len(), flags, raw, length)
@@ -230,6 +270,7 @@ impl Network {
         limit: usize,
         flags: i32,
     ) -> Result<Address> {
+        let _held = self.0.hold(fd)?;
         let spare = buffer.spare_capacity_mut();
         let room = spare.len().min(limit);
         // With `MSG_TRUNC`, a stream reports bytes that it has not stored.
@@ -255,6 +296,10 @@ impl Network {
         flags: i32,
         to: Option<&Address>,
     ) -> Result<usize> {
+        let _held = self.0.hold(fd)?;
+        // Ancillary data can carry descriptors.
+        items.first().map(|_| self.0.require(Capability::Descriptors)).transpose()?;
+        self.admit(to)?;
         let nowhere = Ok(RawAddress { length: 0, ..RawAddress::room() });
         let (mut to, mut control) = (to.map_or(nowhere, RawAddress::encode)?, encode_items(items));
         let mut data =
@@ -264,6 +309,8 @@ impl Network {
 
     /// `limits` are on the bytes of data and of ancillary data.
     pub fn receive_message(self, fd: Fd, limits: [usize; 2], flags: i32) -> Result<Message> {
+        let _held = self.0.hold(fd)?;
+        (limits[1] > 0).then(|| self.0.require(Capability::Descriptors)).transpose()?;
         let ([mut data, mut control], mut sender) =
             (limits.map(|it| vec![0_u8; it]), RawAddress::room());
         let mut room = libc::iovec { iov_base: data.as_mut_ptr().cast(), iov_len: data.len() };
@@ -306,12 +353,16 @@ impl Network {
 
     /// Reads an option into `value`, and gives its length.
     pub fn option(self, fd: Fd, level: i32, name: i32, value: &mut [u8]) -> Result<usize> {
+        let _held = self.0.hold(fd)?;
+        self.admit_option(value)?;
         let mut length = value.len() as libc::socklen_t;
         done(unsafe { libc::getsockopt(fd, level, name, value.as_mut_ptr().cast(), &mut length) })?;
         Ok(length as usize)
     }
 
     pub fn set_option(self, fd: Fd, level: i32, name: i32, value: &[u8]) -> Result<()> {
+        let _held = self.0.hold(fd)?;
+        self.admit_option(value)?;
         done(unsafe { libc::setsockopt(fd, level, name, value.as_ptr().cast(), value.len() as _) })
     }
 

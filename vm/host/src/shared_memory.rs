@@ -23,7 +23,7 @@ fn mapped(address: *mut libc::c_void) -> Result<NonNull<u8>> {
     NonNull::new(address.cast()).filter(|_| address != libc::MAP_FAILED).ok_or_else(Error::last)
 }
 
-impl Descriptors {
+impl Descriptors<'_> {
     /// Maps `len` bytes of a file from `offset`, or of no file if `fd` is -1.
     pub fn map(
         self,
@@ -33,6 +33,7 @@ impl Descriptors {
         protection: i32,
         flags: i32,
     ) -> Result<Mapping> {
+        self.0.require(crate::Capability::Descriptors)?;
         let flags = flags & !libc::MAP_FIXED | if fd == -1 { libc::MAP_ANONYMOUS } else { 0 };
         let protection = protection | libc::PROT_READ;
         // SAFETY: the system chooses the address, so nothing is mapped over.
@@ -91,8 +92,9 @@ impl Drop for Mapping {
     }
 }
 
-impl Files {
+impl Files<'_> {
     plain_calls! {
+        needs Processes;
         fn open_shared_memory(name: &CStr, flags: i32, mode: u32) -> Fd
             = checked(libc::shm_open(name.as_ptr(), flags, mode));
         fn remove_shared_memory(name: &CStr) -> () = done(libc::shm_unlink(name.as_ptr()));

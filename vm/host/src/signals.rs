@@ -138,6 +138,10 @@ impl Signals {
         Some(caught.trailing_zeros() as i32 + 1)
     }
 
+    pub fn has_caught(self) -> bool {
+        CAUGHT.load(SeqCst) != 0
+    }
+
     /// Acts as if `signal` had just been caught.
     pub fn simulate(self, signal: i32) {
         if (1..SIGNAL_LIMIT).contains(&signal) {
@@ -220,13 +224,7 @@ impl Signals {
         unsafe { filled(|set| libc::sigfillset(set)) }.map(|set| from_set(&set))
     }
 
-    pub fn wait_for(self, signals: &[i32]) -> Result<i32> {
-        let mut signal = 0;
-        // SAFETY: both places are valid.
-        returned(unsafe { libc::sigwait(&to_set(signals), &mut signal) }).map(|()| signal)
-    }
-
-    /// As `wait_for`, but other signals interrupt it, and it fails with `EAGAIN` after `timeout`.
+    /// Waits for one of `signals`. Others interrupt it, and it fails with `EAGAIN` after `timeout`.
     pub fn wait_for_details(
         self,
         signals: &[i32],

@@ -61,14 +61,14 @@ impl Processes {
             }
         };
         let report = &report.get_ref()[..report.position() as usize];
-        let _ = Descriptors(()).write_all(child.failure_pipe, report);
+        let _ = Descriptors(&crate::OPEN).write_all(child.failure_pipe, report);
         self.exit_now(255)
     }
 }
 
 impl Child {
     fn arrange_descriptors(&self) -> Result<()> {
-        let descriptors = Descriptors(());
+        let descriptors = Descriptors(&crate::OPEN);
         for &fd in self.kept.iter().filter(|&&fd| fd != self.failure_pipe) {
             descriptors.set_inheritable(fd, true)?;
         }
@@ -85,12 +85,16 @@ impl Child {
     }
 
     fn enter_directory(&self) -> Result<()> {
-        self.directory.as_ref().map_or(Ok(()), |path| crate::Files(()).change_directory(path))
+        self.directory
+            .as_ref()
+            .map_or(Ok(()), |path| crate::Files(&crate::OPEN).change_directory(path))
     }
 
     fn take_identity(&self) -> Result<()> {
         let processes = Processes(());
-        self.creation_mask.map(|mask| crate::Files(()).replace_creation_mask(mask));
+        self.creation_mask
+            .map(|mask| crate::Files(&crate::OPEN).replace_creation_mask(mask))
+            .transpose()?;
         if self.restores_signals {
             for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
                 crate::Signals(()).set_disposition(signal, crate::Disposition::Default)?;

@@ -10,8 +10,9 @@ pub struct TerminalMode {
     pub characters: [u8; libc::NCCS],
 }
 
-impl Descriptors {
+impl Descriptors<'_> {
     plain_calls! {
+        needs Descriptors;
         fn drain_terminal(fd: Fd) -> () = done(libc::tcdrain(fd));
         fn flush_terminal(fd: Fd, queue: i32) -> () = done(libc::tcflush(fd, queue));
         fn control_flow(fd: Fd, action: i32) -> () = done(libc::tcflow(fd, action));
@@ -22,10 +23,11 @@ impl Descriptors {
 
     pub fn is_terminal(self, fd: Fd) -> bool {
         // SAFETY: any integer is accepted.
-        unsafe { libc::isatty(fd) == 1 }
+        self.0.hold(fd).is_ok() && unsafe { libc::isatty(fd) == 1 }
     }
 
     pub fn terminal_name(self, fd: Fd) -> Result<Vec<u8>> {
+        self.0.require(crate::Capability::Descriptors)?;
         let mut name = [0; 256];
         // SAFETY: the pointer and length describe `name`.
         returned(unsafe { libc::ttyname_r(fd, name.as_mut_ptr(), name.len()) })?;
@@ -34,11 +36,13 @@ impl Descriptors {
 
     /// Columns and lines.
     pub fn terminal_size(self, fd: Fd) -> Result<(u16, u16)> {
+        self.0.require(crate::Capability::Descriptors)?;
         window(fd).map(|size| (size.ws_col, size.ws_row))
     }
 
     /// The controlling end and the terminal end of a new pseudo-terminal.
     pub fn open_terminal(self) -> Result<[Fd; 2]> {
+        self.0.require(crate::Capability::Descriptors)?;
         use std::ptr::{null, null_mut};
         // SAFETY: the name, settings and size are optional.
         let ends = unsafe {
@@ -51,12 +55,14 @@ impl Descriptors {
     }
 
     pub fn set_terminal_size(self, fd: Fd, (ws_col, ws_row): (u16, u16)) -> Result<()> {
+        self.0.require(crate::Capability::Descriptors)?;
         let size = libc::winsize { ws_col, ws_row, ..window(fd)? };
         // SAFETY: the request reads a `winsize`.
         done(unsafe { libc::ioctl(fd, libc::TIOCSWINSZ, &size) })
     }
 
     pub fn terminal_mode(self, fd: Fd) -> Result<TerminalMode> {
+        self.0.require(crate::Capability::Descriptors)?;
         let raw = settings(fd)?;
         // SAFETY: both calls only read the structure.
         let (input, output) = unsafe { (libc::cfgetispeed(&raw), libc::cfgetospeed(&raw)) };
@@ -66,6 +72,7 @@ impl Descriptors {
 
     /// `when` is one of the `TCSA*` values.
     pub fn set_terminal_mode(self, fd: Fd, when: i32, mode: &TerminalMode) -> Result<()> {
+        self.0.require(crate::Capability::Descriptors)?;
         let [c_iflag, c_oflag, c_cflag, c_lflag, input, output] = mode.numbers;
         let mut raw = settings(fd)?;
         raw = libc::termios { c_iflag, c_oflag, c_cflag, c_lflag, c_cc: mode.characters, ..raw };
@@ -103,10 +110,12 @@ pub enum RequestArgument {
 /// The most bytes that the number of an `ioctl` can ask for.
 const LARGEST_REQUEST: usize = 1 << 14;
 
-impl Files {
+impl Files<'_> {
     /// Makes any request. The system may take part of the argument for an address, so this needs
     /// the grant of files, which reaches the process's memory through `/proc` in any case.
     pub fn request(self, fd: Fd, request: Request, argument: &mut RequestArgument) -> Result<i32> {
+        self.0.require(crate::Capability::Files)?;
+        let _held = self.0.hold(fd)?;
         let call = |word: usize| {
             // SAFETY: see above.
             checked(unsafe {

@@ -2,7 +2,7 @@ use taipan_host::{Capability, Clock, Error, Host, sys};
 
 #[test]
 fn a_closed_host_names_what_it_refuses() {
-    let refusal = Host::closed().files().err().unwrap();
+    let refusal = Host::closed().files().unwrap().status(c"tests".into(), true).unwrap_err();
     assert_eq!(refusal.errno(), sys::EPERM);
     assert_eq!(refusal.to_string(), "this VM has no access to files");
 }
@@ -25,7 +25,8 @@ fn clocks_need_no_grant() {
 
 #[test]
 fn bytes_cross_a_pipe() {
-    let descriptors = Host::open().descriptors().unwrap();
+    let host = Host::open();
+    let descriptors = host.descriptors().unwrap();
     let [reader, writer] = descriptors.pipe(sys::O_CLOEXEC).unwrap();
     descriptors.write_all(writer, b"taipan").unwrap();
     let mut received = Vec::with_capacity(16);

@@ -14,6 +14,9 @@ fn callbacks(vm: &Vm) -> &List {
 
 pub fn run_callbacks(vm: &Vm) {
     for entry in callbacks(vm).to_vec().iter().rev().filter_map(Value::downcast::<Tuple>) {
+        if vm.is_halted() {
+            break;
+        }
         let (function, positional) =
             (&entry[0], entry[1].downcast::<Tuple>().map_or(&[][..], |items| items));
         if let Err(raised) = vm.call_with_dict(function, positional, entry[2].downcast()) {

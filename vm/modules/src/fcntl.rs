@@ -93,7 +93,12 @@ mod functions {
     #[function]
     fn flock(vm: &Vm, fd: Fileno, operation: i32) -> PyResult<()> {
         let descriptors = descriptors(vm)?;
-        blocking(vm, || descriptors.lock_file(fd.0, operation))?.or_raise(vm)
+        let lock =
+            |waits| descriptors.lock_file(fd.0, operation | if waits { 0 } else { sys::LOCK_NB });
+        let is_busy = |it: &_| {
+            operation & sys::LOCK_NB == 0 && *it == Err(taipan_host::Error::Os(sys::EAGAIN))
+        };
+        crate::waits::untimed(vm, lock, |it| !is_busy(it))?.or_raise(vm)
     }
 
     /// Take or release a lock on a range of bytes, which by default is all of them.

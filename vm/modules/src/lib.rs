@@ -53,6 +53,7 @@ mod termios;
 pub mod thread;
 mod time;
 mod unicodedata;
+mod waits;
 pub mod warnings;
 mod weakref;
 mod xml_lexer;

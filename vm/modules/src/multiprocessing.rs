@@ -5,7 +5,7 @@ use std::rc::{Rc, Weak};
 use std::time::Duration;
 
 use hashbrown::HashMap;
-use taipan_builtins::os::{OrRaise, blocking};
+use taipan_builtins::os::OrRaise;
 use taipan_host::{Fd, Semaphore};
 use taipan_object::prelude::*;
 
@@ -127,7 +127,13 @@ mod methods {
             || semaphore.acquire(Some(Duration::ZERO)).or_raise(vm)?;
         if block && !is_taken {
             let deadline = Deadline::after(vm, timeout)?;
-            is_taken = blocking(vm, || semaphore.acquire(deadline.remaining()))?.or_raise(vm)?;
+            is_taken = crate::waits::timed(
+                vm,
+                deadline,
+                |timeout| semaphore.acquire(timeout),
+                |it| *it != Ok(false),
+            )?
+            .or_raise(vm)?;
         }
         if is_taken {
             lock.count.update(|count| count.wrapping_add(1));

@@ -46,17 +46,19 @@ mod methods {
     /// Add an item. This never waits.
     #[method]
     fn put(
+        vm: &Vm,
         queue: &Native<SimpleQueue>,
         #[named] item: Value,
         #[default(true)] _block: bool,
         #[or_none] _timeout: Option<&Value>,
     ) {
-        put_nowait(queue, item);
+        put_nowait(vm, queue, item);
     }
 
     /// Add an item.
     #[method]
-    fn put_nowait(queue: &Native<SimpleQueue>, #[named] item: Value) {
+    fn put_nowait(vm: &Vm, queue: &Native<SimpleQueue>, #[named] item: Value) {
+        vm.note_growth(size_of::<Value>());
         queue.items.borrow_mut().push_back(item);
         queue.takers.wake_oldest();
     }

@@ -19,7 +19,7 @@ static RANDOM: ClassDef = ClassDef::new("_random.Random")
 
 #[derive(Payload)]
 #[payload(RANDOM)]
-struct Random(Untraced<Box<RefCell<Twister>>>);
+struct Random(Counted<Box<RefCell<Twister>>>);
 
 /// The bytes of a seed, the least significant first.
 fn seed_bytes(vm: &Vm, seed: Option<&Value>) -> PyResult<Vec<u8>> {
@@ -39,7 +39,7 @@ fn seed_bytes(vm: &Vm, seed: Option<&Value>) -> PyResult<Vec<u8>> {
 mod methods {
     #[new]
     fn new(vm: &Vm, class: &Class, _: Args<'_>) -> PyResult<Ref<Native<Random>>> {
-        vm.new_instance(class, Random(Untraced(Box::new(RefCell::new(Twister::seeded(&[0]))))))
+        vm.new_instance(class, Random(Counted(Box::new(RefCell::new(Twister::seeded(&[0]))))))
     }
 
     #[method]
@@ -80,10 +80,13 @@ mod methods {
             return vm.value(next(count));
         }
         vm.check_int_size(count)?;
-        let words = (0..count).step_by(32).map(|done| next(count - done));
-        Ok(vm.new_big_int(
-            UBig::from_le_bytes(&Vec::from_iter(words.flat_map(u32::to_le_bytes))).into(),
-        ))
+        let mut bytes = Vec::new();
+        vm.reserve(&mut bytes, count.div_ceil(32) as usize * 4)?;
+        for done in (0..count).step_by(32) {
+            vm.check_limits()?;
+            bytes.extend(next(count - done).to_le_bytes());
+        }
+        Ok(vm.new_big_int(UBig::from_le_bytes(&bytes).into()))
     }
 
     /// A tuple that `setstate` takes.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use taipan_builtins::os::{OrRaise, blocking, fs_decode, host};
+use taipan_builtins::os::{OrRaise, fs_decode, host};
 use taipan_builtins::struct_sequence;
 use taipan_host::{Disposition, SIGNAL_LIMIT, constants, sys};
 use taipan_object::prelude::*;
@@ -162,7 +162,13 @@ mod defaults {
 fn wait_for_details(vm: &Vm, awaited: &Value, timeout: Option<Duration>) -> PyResult {
     let (signals, awaited) = (signals(vm)?, to_signals(vm, awaited)?);
     let deadline = Deadline::after(vm, timeout)?;
-    let it = match blocking(vm, || signals.wait_for_details(&awaited, deadline.remaining()))? {
+    let wait = |timeout| signals.wait_for_details(&awaited, timeout);
+    let it = match crate::waits::timed(
+        vm,
+        deadline,
+        wait,
+        |it| !matches!(it, Err(error) if error.would_block()),
+    )? {
         Err(error) if error.would_block() => return Ok(Value::NONE),
         outcome => outcome.or_raise(vm)?,
     };
@@ -277,6 +283,14 @@ mod functions {
     #[function]
     fn pause(vm: &Vm) -> PyResult<()> {
         let signals = signals(vm)?;
+        let clocks = host(vm).clocks();
+        while let Some(nap) = taipan_builtins::os::longest_nap(vm) {
+            let is_interrupted = vm.without_turn(|| clocks.sleep(nap)).is_err();
+            vm.check_limits()?;
+            if is_interrupted || signals.has_caught() {
+                return vm.poll();
+            }
+        }
         vm.without_turn(|| signals.pause());
         vm.poll()
     }
@@ -296,9 +310,8 @@ mod functions {
 
     /// Wait for one of the signals, and return its number.
     #[function]
-    fn sigwait(vm: &Vm, sigset: &Value) -> PyResult<i32> {
-        let (signals, awaited) = (signals(vm)?, to_signals(vm, sigset)?);
-        vm.without_turn(|| signals.wait_for(&awaited)).or_raise(vm)
+    fn sigwait(vm: &Vm, sigset: &Value) -> PyResult {
+        vm.get_attr(&wait_for_details(vm, sigset, None)?, "si_signo")
     }
 
     /// Wait for one of the signals, and return what is known of it.

@@ -9,7 +9,7 @@ use taipan_host::{Descriptors, Environment, Fd, Files, Network, Processes, Signa
 use taipan_object::prelude::*;
 
 macro_rules! capabilities {
-    ($($accessor:ident $handle:ident),*) => {$(
+    ($($accessor:ident $handle:ty),*) => {$(
         /// Raises PermissionError unless the VM has been granted this.
         pub fn $accessor(vm: &Vm) -> PyResult<$handle> {
             host(vm).$accessor().or_raise(vm)
@@ -18,8 +18,8 @@ macro_rules! capabilities {
 }
 
 capabilities! {
-    descriptors Descriptors, files Files, environment Environment, processes Processes,
-    signals Signals, network Network
+    descriptors Descriptors<'_>, files Files<'_>, environment Environment, processes Processes,
+    signals Signals, network Network<'_>
 }
 
 pub fn add_constants(vm: &Vm, namespace: &Dict, constants: &[(&str, i64)]) {

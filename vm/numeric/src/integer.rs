@@ -10,7 +10,7 @@ pub fn falling_product<E>(
     count: u64,
     multiply: &impl Fn(UBig, UBig) -> Result<UBig, E>,
 ) -> Result<UBig, E> {
-    if count <= 16 {
+    if count <= 1 || count <= 16 && top.as_words().len() <= 16 {
         return Ok((0..count).fold(UBig::ONE, |product, below| product * (top - below)));
     }
     let half = count / 2;

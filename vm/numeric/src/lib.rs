@@ -6,6 +6,7 @@ pub mod elementary;
 pub mod gamma;
 pub mod half;
 pub mod integer;
+pub mod piecewise;
 pub mod summation;
 mod twister;
 

@@ -28,7 +28,7 @@ pub mod watch;
 
 pub use error::{PyResult, Raised};
 pub use hooks::{Hooks, InterpreterHooks, IntrinsicHooks, RuntimeHooks};
-pub use limits::{Halt, Limits};
+pub use limits::{BYTES_PER_CHECK, BYTES_PER_UNIT, Halt, Limits};
 pub use names::{AsName, Name};
 pub use threads::MAIN_THREAD;
 pub use value::{Field, Handle, Ref, Value, Word};
@@ -41,7 +41,7 @@ pub mod prelude {
     pub use taipan_text::{Text, TextBuf};
 
     pub use crate::class::{Builtin, Class, flags};
-    pub use crate::heap::{Native, Object, Payload, Trace, Untraced, Visitor};
+    pub use crate::heap::{Counted, Footprint, Native, Object, Payload, Trace, Untraced, Visitor};
     pub use crate::native::{
         Args, ClassDef, ClassId, FromArg, IntoValue, Keywords, ModuleDef, Parameter, Role,
     };

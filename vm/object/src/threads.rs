@@ -8,7 +8,7 @@ use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{io, mem, thread};
 
 use hashbrown::HashMap;
@@ -19,12 +19,17 @@ use crate::{Attention, Interrupts, Ref, Vm};
 
 pub const MAIN_THREAD: u64 = 1;
 
+/// What a thread counts for under the memory limit: the stack and the allocator state that it uses.
+const THREAD_FOOTPRINT: isize = 128 << 10;
+
 type States = HashMap<TypeId, Rc<dyn Any>>;
 
 pub(crate) struct Threads {
     turns: RefCell<Option<Arc<Turns>>>,
     current: Cell<u64>,
     newest: Cell<u64>,
+    /// The threads that have been started and have not ended.
+    alive: Cell<usize>,
     switch_interval: Cell<Duration>,
     /// Another thread took an interrupt that may have been a signal, which is the main thread's.
     main_missed_interrupt: Cell<bool>,
@@ -38,6 +43,7 @@ impl Default for Threads {
             turns: RefCell::default(),
             current: Cell::new(MAIN_THREAD),
             newest: Cell::new(MAIN_THREAD),
+            alive: Cell::new(0),
             switch_interval: Cell::new(Duration::from_millis(5)),
             main_missed_interrupt: Cell::new(false),
             states: RefCell::default(),
@@ -129,9 +135,13 @@ impl Vm {
         self.threads.newest.get() != MAIN_THREAD
     }
 
-    /// Whether any thread but this one is in the middle of its work.
-    pub(crate) fn has_other_threads(&self) -> bool {
-        !self.threads.waiting.borrow().is_empty()
+    /// Gives the other threads of a halted VM time to unwind, and says whether all have ended.
+    pub fn wait_for_halted_threads(&self, patience: Duration) -> bool {
+        let give_up = Instant::now() + patience;
+        while self.threads.alive.get() > 0 && Instant::now() < give_up {
+            self.without_turn(|| thread::sleep(Duration::from_millis(1)));
+        }
+        self.threads.alive.get() == 0
     }
 
     /// How long a thread may keep the turn while another waits for it.
@@ -216,6 +226,7 @@ impl Vm {
         mem::forget(self.threads.turns.take());
         // Their frames stay as they are, so what those hold must stay too.
         mem::forget(self.threads.waiting.take());
+        self.threads.alive.set(0);
     }
 
     /// Starts a thread, and returns its id.
@@ -250,8 +261,12 @@ impl Vm {
             });
             body(vm);
             drop(vm.leave());
+            vm.threads.alive.update(|count| count.saturating_sub(1));
+            vm.note_reserved(-THREAD_FOOTPRINT);
         })?;
         self.threads.newest.set(id);
+        self.threads.alive.update(|count| count + 1);
+        self.note_reserved(THREAD_FOOTPRINT);
         Ok(id)
     }
 }

@@ -47,6 +47,9 @@ impl Attention {
     pub const URGENT: Attention = Attention(Attention::FINALIZE.0 | Attention::MEASURE.0);
     /// Any of the reasons to halt.
     pub(crate) const HALT: Attention = Attention(0xf << 8);
+    /// What can show that a limit has been passed.
+    pub(crate) const LIMITS: Attention =
+        Attention(Attention::HALT.0 | Attention::CLOCK.0 | Attention::MEASURE.0);
 
     pub(crate) const fn for_halt(reason: u32) -> Attention {
         Attention(1 << (8 + reason))

@@ -16,7 +16,9 @@ mod shutdown;
 mod syntax;
 mod sys;
 
+use std::mem;
 use std::pin::Pin;
+use std::time::Duration;
 
 use taipan_builtins::os::host;
 use taipan_host::Host;
@@ -93,10 +95,15 @@ impl Runtime {
         &self.vm
     }
 
-    /// Runs `work` within `limits`, and says which of them, if any, stopped it. See [`Vm::within`].
+    /// Runs `work` within `limits`, and says which of them, if any, stopped it. As [`Vm::within`],
+    /// and a module whose import was cut short is imported afresh by a later call.
     #[inline]
     pub fn within<T>(&self, limits: &Limits, work: impl FnOnce() -> T) -> (T, Option<Halt>) {
-        self.vm.within(limits, work)
+        let (outcome, halt) = self.vm.within(limits, work);
+        if halt.is_some() {
+            import::forget_unfinished(&self.vm);
+        }
+        (outcome, halt)
     }
 
     /// Runs source in the namespace of `__main__`. In [`Mode::Eval`], returns its value.
@@ -105,6 +112,22 @@ impl Runtime {
         let code =
             syntax::compile_text(vm, source, &syntax::options(vm, Text::new("<string>"), mode))?;
         program::run_in(vm, code, program::main_namespace(vm)?)
+    }
+}
+
+impl Drop for Runtime {
+    /// Ends the program's threads, whose frames hold objects and whose waits borrow buffers.
+    fn drop(&mut self) {
+        const PATIENCE: Duration = Duration::from_secs(1);
+        if !self.vm.has_started_threads() {
+            return;
+        }
+        self.vm.interrupts().request(Halt::Cancelled.attention());
+        if !self.vm.wait_for_halted_threads(PATIENCE) {
+            // One is in a call that cannot be interrupted, and may yet write to the VM's memory.
+            self.vm.abandon_other_threads();
+            mem::forget(mem::replace(&mut self.vm, Vm::new(&HOOKS, 0)));
+        }
     }
 }
 

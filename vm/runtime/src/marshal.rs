@@ -122,6 +122,7 @@ struct Dumper<'vm> {
 impl Dumper<'_> {
     fn value(&mut self, value: &Value) -> PyResult<()> {
         self.vm.check_stack()?;
+        self.vm.check_output(self.writer.size())?;
         if self.open.len() == format::MAX_DEPTH as usize {
             return Err(self.vm.value_error("object too deeply nested to marshal"));
         }

@@ -56,6 +56,9 @@ impl Runtime {
     pub fn run(&self, program: &Program<'_>, observer: &mut dyn Observer) -> Exit {
         let vm = self.vm();
         observer.attach(vm);
+        if config(vm).limits == crate::Limits::default() {
+            vm.promise_never_to_halt();
+        }
         let run = || {
             let exit = self.run_to_exit(program, observer);
             report::halt(vm, None).unwrap_or(exit)

@@ -16,6 +16,11 @@ pub enum Ends {
 pub fn strip<'a, U: Units + ?Sized>(text: &'a U, set: Option<&U>, ends: Ends) -> &'a U {
     match set {
         None => strip_matching(text, ends, U::is_space),
+        // Scanning a long set for each unit would take quadratic time.
+        Some(set) if set.bytes().len() > 128 => {
+            let members: std::collections::BTreeSet<u32> = set.units().collect();
+            strip_matching(text, ends, |unit| members.contains(&unit))
+        }
         Some(set) => strip_matching(text, ends, |unit| match u8::try_from(unit) {
             Ok(ascii @ ..0x80) => set.bytes().contains(&ascii),
             _ => set.units().any(|member| member == unit),

@@ -1,10 +1,12 @@
 //! The crate as a host uses it.
 
+mod containment;
 mod conversions;
 mod errors;
 mod evaluation;
 mod host;
 mod limits;
+mod nesting;
 mod rules;
 mod tasks;
 mod threads;

@@ -16,13 +16,19 @@ pub(super) struct Contents {
     skipped: usize,
 }
 
+impl Footprint for Contents {
+    fn footprint(&self) -> usize {
+        self.bytes.capacity()
+    }
+}
+
 /// The storage of a mutable bytes-like object. Each export shares it.
 #[derive(Default, Trace)]
-pub struct Memory(Untraced<Rc<RefCell<Contents>>>);
+pub struct Memory(Counted<Rc<RefCell<Contents>>>);
 
 impl From<Vec<u8>> for Memory {
     fn from(bytes: Vec<u8>) -> Memory {
-        Memory(Untraced(Rc::new(RefCell::new(Contents { bytes, skipped: 0 }))))
+        Memory(Counted(Rc::new(RefCell::new(Contents { bytes, skipped: 0 }))))
     }
 }
 
@@ -47,7 +53,7 @@ impl Memory {
 
     #[inline]
     pub fn is_exported(&self) -> bool {
-        Rc::strong_count(&self.0) > 1
+        Rc::strong_count(&self.0.0) > 1
     }
 
     #[inline]
@@ -97,10 +103,7 @@ impl Memory {
         let Some(growth) = len.checked_sub(self.len()).filter(|growth| *growth > 0) else {
             return self.splice(vm, len..self.len(), &[]);
         };
-        let bytes = &mut self.resizable(vm)?.bytes;
-        vm.reserve(bytes, growth)?;
-        bytes.resize(bytes.len() + growth, 0);
-        Ok(())
+        vm.fill(&mut self.resizable(vm)?.bytes, growth, 0)
     }
 
     #[inline]
@@ -115,6 +118,7 @@ impl Memory {
     }
 
     pub fn replace(&self, vm: &Vm, bytes: Vec<u8>) -> PyResult<()> {
+        vm.note_growth(bytes.capacity());
         *self.resizable(vm)? = Contents { bytes, skipped: 0 };
         Ok(())
     }

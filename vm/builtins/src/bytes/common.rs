@@ -84,6 +84,7 @@ pub(super) mod methods {
                         "sequence item {position}: expected a bytes-like object, {found} found"
                     ))
                 })?;
+            vm.check_limits()?;
             vm.reserve(&mut joined, between.len() + part.len())?;
             if position > 0 {
                 joined.extend_from_slice(&between.bytes());

@@ -91,9 +91,7 @@ pub(super) fn zeros_or_contents(vm: &Vm, source: &Value, class: &str) -> PyResul
     };
     let count = usize::try_from(count).map_err(|_| vm.value_error("negative count"))?;
     let mut zeros = Vec::new();
-    vm.reserve(&mut zeros, count)?;
-    zeros.resize(count, 0);
-    Ok(zeros)
+    vm.fill(&mut zeros, count, 0).map(|()| zeros)
 }
 
 /// The bytes of a buffer, or of an iterable of ints.
@@ -109,6 +107,7 @@ pub(super) fn contents(vm: &Vm, source: &Value, class: &str) -> PyResult<Vec<u8>
     let (items, mut bytes) = (vm.items(source)?, Vec::new());
     vm.reserve(&mut bytes, vm.length_hint(source, 0)?)?;
     for item in items {
+        vm.reserve(&mut bytes, 1)?;
         bytes.push(Byte::named(vm, &item?, if class == "bytes" { class } else { "byte" })?);
     }
     Ok(bytes)

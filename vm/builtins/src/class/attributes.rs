@@ -35,7 +35,7 @@ fn assigned_name(
 type Reordering = (Ref<Class>, Option<Ref<Tuple>>, Option<Ref<Tuple>>);
 
 fn reorder_with_subclasses(vm: &Vm, class: &Class, done: &mut Vec<Reordering>) -> PyResult<()> {
-    vm.check_stack()?;
+    vm.descend()?;
     let old = class.mro();
     resolve_order(vm, class)?;
     done.push((class.to_ref(), old, class.mro()));

@@ -49,7 +49,7 @@ pub(crate) fn slot_names(class: &Class) -> Vec<(usize, String)> {
 
 /// Adds, as keys, the attributes of anything that looks like a class, and those of its bases.
 pub(crate) fn add_class_names(vm: &Vm, names: &Dict, class: &Value) -> PyResult<()> {
-    vm.check_stack()?;
+    vm.descend()?;
     if let Some(namespace) = vm.find_attr(class, Name::__dict__)? {
         names.merge(vm, &namespace, true)?;
     }

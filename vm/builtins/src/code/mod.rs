@@ -20,7 +20,7 @@ fn variables(vm: &Vm, code: &Code, kind: u8) -> Ref<Tuple> {
 
 /// Stricter than `==`: `0`, `0.0`, `-0.0` and `False` all differ.
 fn same_constant(vm: &Vm, left: &Value, right: &Value) -> PyResult<bool> {
-    vm.check_stack()?;
+    vm.descend()?;
     let bits = |value: &Value| match value.payload::<Complex>() {
         Some(number) => Some((number.real.to_bits(), number.imaginary.to_bits())),
         None => value.as_float().map(|number| (number.to_bits(), 0)),

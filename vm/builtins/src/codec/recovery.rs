@@ -146,6 +146,7 @@ pub fn decode_with(
             return Err(vm.type_error("decoding error handler must return (str, int) tuple"));
         };
         out.push_text(&replacement);
+        vm.check_str_size(out.byte_len())?;
         let bytes = super::handlers::object_of::<Bytes>(vm, &recovery.exception)?;
         start = resume_position(vm, position, bytes.len())?;
         current = Some(bytes);
@@ -191,6 +192,7 @@ pub fn encode_with(
             )?;
         start = text.offset_of(resume_position(vm, position, text.len())?);
         out.extend_from_slice(replacement.downcast::<Bytes>().map_or(&[], |bytes| bytes));
+        vm.check_room(out.len())?;
         let encoded =
             replacement.as_str().map_or(Ok(Ok(())), |text| codec.encode(vm, &mut out, text))?;
         if encoded.is_err() || !codec.admits(&replacement) {

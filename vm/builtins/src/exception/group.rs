@@ -61,7 +61,7 @@ impl Matcher<'_> {
 
     /// The part that matches and, if it is wanted, the rest.
     fn split(&self, vm: &Vm, exception: &Value, wants_rest: bool) -> PyResult<[Option<Value>; 2]> {
-        vm.check_stack()?;
+        vm.descend()?;
         if self.matches(vm, exception)? {
             return Ok([Some(exception.clone()), None]);
         }
@@ -122,7 +122,7 @@ pub(crate) fn match_group(vm: &Vm, exception: &Value, pattern: &Value) -> PyResu
 }
 
 fn collect_leaves(vm: &Vm, exception: &Value, leaves: &mut HashSet<u64>) -> PyResult<()> {
-    vm.check_stack()?;
+    vm.descend()?;
     let Some(children) = children(vm, exception) else {
         leaves.insert(exception.id());
         return Ok(());

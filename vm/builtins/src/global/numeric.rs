@@ -33,8 +33,9 @@ fn modular_power(vm: &Vm, base: &Value, exponent: &Value, modulus: &Value) -> Py
 
 /// Formats any `__index__` with `$spec`, such as `#x`.
 macro_rules! prefixed {
-    ($vm:ident, $number:ident, $spec:literal) => {
+    ($vm:ident, $number:ident, $spec:literal, $digit_bits:literal) => {
         $vm.with_index($number, |number| {
+            $vm.check_str_size(number.bit_length().div_ceil($digit_bits))?;
             Ok(match number {
                 Int::Small(small @ ..0) => format!(concat!("-", $spec), small.unsigned_abs()),
                 Int::Small(small) => format!($spec, small),
@@ -90,7 +91,7 @@ pub(super) mod functions {
     /// '-0b1010'
     #[function]
     fn bin(vm: &Vm, number: &Value) -> PyResult<String> {
-        prefixed!(vm, number, "{:#b}")
+        prefixed!(vm, number, "{:#b}", 1)
     }
 
     /// Return the integer in base 8, after "0o".
@@ -99,7 +100,7 @@ pub(super) mod functions {
     /// '0o755'
     #[function]
     fn oct(vm: &Vm, number: &Value) -> PyResult<String> {
-        prefixed!(vm, number, "{:#o}")
+        prefixed!(vm, number, "{:#o}", 3)
     }
 
     /// Return the integer in base 16, after "0x".
@@ -108,7 +109,7 @@ pub(super) mod functions {
     /// '0xbeef'
     #[function]
     fn hex(vm: &Vm, number: &Value) -> PyResult<String> {
-        prefixed!(vm, number, "{:#x}")
+        prefixed!(vm, number, "{:#x}", 4)
     }
 
     /// Return the string of one code point.

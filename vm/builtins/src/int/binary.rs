@@ -68,11 +68,8 @@ pub(super) mod methods {
         }
         let mut bytes = to_le_bytes(number, signed);
         let padding = length.checked_sub(bytes.len());
-        vm.reserve(
-            &mut bytes,
-            padding.ok_or_else(|| vm.overflow_error("int too big to convert"))?,
-        )?;
-        bytes.resize(length, if number.is_negative() { 0xff } else { 0 });
+        let padding = padding.ok_or_else(|| vm.overflow_error("int too big to convert"))?;
+        vm.fill(&mut bytes, padding, if number.is_negative() { 0xff } else { 0 })?;
         if byteorder == ByteOrder::Big {
             bytes.reverse();
         }

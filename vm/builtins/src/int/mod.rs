@@ -5,12 +5,12 @@ pub mod boolean;
 mod power;
 mod text;
 
-use dashu_int::ops::{Abs, BitTest, DivRemEuclid, UnsignedAbs};
+use dashu_int::ops::{Abs, BitTest, UnsignedAbs};
 use taipan_object::prelude::*;
 use taipan_object::protocol::{holds, int_hash};
 use taipan_text::format::{self, Spec};
 
-pub use self::text::{DEFAULT_MAX_STR_DIGITS, check_digits, max_str_digits, parse, write_radix};
+pub use self::text::{DEFAULT_MAX_STR_DIGITS, decimal, decimal_digits, max_str_digits, parse};
 use crate::buffer::Buffer;
 
 pub static INT: ClassDef = ClassDef::builtin(Builtin::Int)
@@ -125,11 +125,11 @@ fn round_to_tens(vm: &Vm, number: Int<'_>, places: u64) -> PyResult {
     if places > number.bit_length() as u64 {
         return Ok(Value::small_int(0));
     }
-    let unit = IBig::from(10).pow(places as usize);
-    let (quotient, remainder) = (&*number.to_big()).div_rem_euclid(&unit);
-    let doubled = IBig::from(remainder) * 2;
+    let unit = vm.big_power(&IBig::from(10), places)?;
+    let (quotient, remainder) = vm.big_divide(&number.to_big(), &unit)?;
+    let doubled = remainder * 2;
     let rounds_up = doubled > unit || doubled == unit && quotient.bit(0);
-    Ok(vm.new_big_int((quotient + u8::from(rounds_up)) * unit))
+    Ok(vm.new_big_int(vm.big_multiply(&(quotient + u8::from(rounds_up)), &unit)?))
 }
 
 #[natives("int")]
@@ -209,7 +209,7 @@ mod methods {
     fn __repr__(vm: &Vm, number: Int<'_>) -> PyResult<Ref<Str>> {
         match number {
             Int::Small(small) => Ok(vm.new_str(format::decimal_digits(&mut [0; 20], small))),
-            Int::Big(big) => check_digits(vm, big).and_then(|()| vm.try_new_str(&big.to_string())),
+            Int::Big(_) => vm.try_new_str(&decimal(vm, number)?),
         }
     }
 
@@ -220,12 +220,16 @@ mod methods {
             return vm.value(vm.str(number));
         }
         let refuse = |error| vm.format_error(&error, number);
-        let (spec, mut out) = (Spec::parse(format_spec).map_err(refuse)?, TextBuf::new());
+        let (spec, mut out) = (vm.parse_spec(format_spec, number)?, TextBuf::new());
         let is_decimal = [Spec::NO_CODE, 'd'.into(), 'n'.into()].contains(&spec.code);
         vm.with_index(number, |number| match number {
             Int::Small(small) => format::int(&mut out, small, &spec).map_err(refuse),
+            Int::Big(_) if is_decimal => {
+                let digits = decimal_digits(vm, number)?;
+                format::decimal_int(&mut out, number.is_negative(), &digits, &spec).map_err(refuse)
+            }
             Int::Big(big) => {
-                is_decimal.then(|| check_digits(vm, big)).transpose()?;
+                vm.check_room(number.bit_length() / if spec.code == 'b'.into() { 1 } else { 4 })?;
                 format::big_int(&mut out, big, &spec).map_err(refuse)
             }
         })?;

@@ -1,12 +1,7 @@
 //! `pow` with three arguments.
 
-use dashu_int::UBig;
-use dashu_int::fast_div::ConstDivisor;
-use dashu_int::ops::{BitTest, UnsignedAbs};
+use dashu_int::ops::UnsignedAbs;
 use taipan_object::prelude::*;
-
-/// The exponent is taken so many bits at a time, with a check for interrupts in between.
-const BITS_PER_STEP: usize = 1 << 13;
 
 /// The result has the sign of the modulus.
 pub(super) fn modular(
@@ -15,28 +10,22 @@ pub(super) fn modular(
     exponent: Int<'_>,
     modulus: Int<'_>,
 ) -> PyResult<IBig> {
-    let size = (&*modulus.to_big()).unsigned_abs();
+    let magnitude = |number: Int<'_>| (&*number.to_big()).unsigned_abs();
+    let size = magnitude(modulus);
     if size.is_zero() {
         return Err(vm.value_error("pow() 3rd argument cannot be 0"));
     }
     if size.is_one() {
         return Ok(IBig::ZERO);
     }
-    let ring = ConstDivisor::new(size);
-    let mut base = ring.reduce(base.to_big().into_owned());
-    if exponent.is_negative() {
-        let refuse = || vm.value_error("base is not invertible for the given modulus");
-        base = base.inv().ok_or_else(refuse)?;
-    }
-    let (mut power, mut exponent) = (ring.reduce(1_u8), (&*exponent.to_big()).unsigned_abs());
-    while exponent.bit_len() > BITS_PER_STEP {
-        let low;
-        (low, exponent) = exponent.split_bits(BITS_PER_STEP);
-        power *= base.pow(&low);
-        base = base.pow(&(UBig::ONE << BITS_PER_STEP));
-        vm.poll()?;
-    }
-    let residue = IBig::from((power * base.pow(&exponent)).residue());
+    let mut base = vm.big_divide(&base.to_big(), &size.clone().into())?.1.unsigned_abs();
+    let residue = IBig::from(vm.piecewise(|it| {
+        if exponent.is_negative() {
+            let refuse = || vm.value_error("base is not invertible for the given modulus");
+            base = it.modular_inverse(&base, &size)?.ok_or_else(refuse)?;
+        }
+        it.modular_power(&base, &magnitude(exponent), &size)
+    })?);
     Ok(if modulus.is_negative() && !residue.is_zero() {
         residue + &*modulus.to_big()
     } else {

@@ -4,7 +4,6 @@ use std::cell::Cell;
 
 use dashu_int::ops::UnsignedAbs;
 use taipan_object::prelude::*;
-use taipan_text::format::{self, Spec};
 use taipan_text::number::{self, IntError, ParsedInt};
 
 use crate::buffer::Buffer;
@@ -21,37 +20,39 @@ pub fn max_str_digits(vm: &Vm) -> &Cell<usize> {
     &vm.state_or_else(|| DigitLimit(Cell::new(DEFAULT_MAX_STR_DIGITS))).0
 }
 
-/// Raises ValueError if the number has too many decimal digits to be written.
-pub fn check_digits(vm: &Vm, number: &IBig) -> PyResult<()> {
+/// The digits of the magnitude. Raises ValueError if there are too many.
+pub fn decimal_digits(vm: &Vm, number: Int<'_>) -> PyResult<String> {
     // A decimal digit stands for between three and four bits.
-    let bits = Int::Big(number).bit_length();
+    let bits = number.bit_length();
     let limit = if bits <= 3 * ALWAYS_ALLOWED_DIGITS { 0 } else { max_str_digits(vm).get() };
-    if limit == 0
-        || bits <= 3 * limit
-        || bits <= 4 * limit && number.unsigned_abs() < dashu_int::UBig::from(10_u8).pow(limit)
-    {
-        return Ok(());
+    if limit == 0 || bits <= 4 * limit {
+        vm.check_str_size(bits / 3)?;
+        let digits = vm.piecewise(|it| it.decimal_digits(&(&*number.to_big()).unsigned_abs()))?;
+        if limit == 0 || digits.len() <= limit {
+            return Ok(digits);
+        }
     }
     Err(vm.value_error(format!(
         "Exceeds the limit ({limit} digits) for integer string conversion; {ADVICE}"
     )))
 }
 
-/// Appends the number with its prefix, as `bin`, `oct` and `hex` do for a `code` of b, o or x.
-pub fn write_radix(out: &mut TextBuf, number: Int<'_>, code: char) {
-    let spec = Spec { code: code.into(), alternate: true, ..Spec::EMPTY };
-    // Only padding can fail, and there is none.
-    let _ = match number {
-        Int::Small(small) => format::percent_int(out, small, &spec),
-        Int::Big(big) => format::percent_big_int(out, big, &spec),
-    };
+/// `str(number)`.
+pub fn decimal(vm: &Vm, number: Int<'_>) -> PyResult<String> {
+    let digits = decimal_digits(vm, number)?;
+    Ok(if number.is_negative() { format!("-{digits}") } else { digits })
 }
 
 /// `int(source, base)` for a string or a bytes-like object.
 pub fn parse(vm: &Vm, source: &Value, base: u32) -> PyResult {
-    let read = |digits: &[u8]| {
+    let mut stopped = None;
+    let mut read = |digits: &[u8]| {
         let limit = if digits.len() > ALWAYS_ALLOWED_DIGITS { max_str_digits(vm).get() } else { 0 };
-        number::parse_int(digits, base, limit)
+        number::parse_int_with(digits, base, limit, |digits, base| {
+            vm.piecewise(|it| it.parse(digits, base))
+                .map_err(|raised| stopped = Some(raised))
+                .ok()?
+        })
     };
     let (parsed, shown) = match source.as_str() {
         Some(text) => (read(&number::to_ascii(text)), source.clone()),
@@ -60,6 +61,7 @@ pub fn parse(vm: &Vm, source: &Value, base: u32) -> PyResult {
             (read(&bytes), bytes.into())
         }
     };
+    stopped.map_or(Ok(()), Err)?;
     match parsed {
         Ok(ParsedInt::Small(small)) => Ok(vm.new_int(small)),
         Ok(ParsedInt::Big(big)) => Ok(vm.new_big_int(big)),

@@ -6,6 +6,14 @@ use taipan_object::prelude::*;
 
 use super::merge::merge_sort;
 
+/// The least that sorting by keys takes, in bytes.
+const SCRATCH_PER_ITEM: usize = 24;
+
+/// Whether numbers can be sorted in one piece, with no check of the limits on the way.
+fn is_brief(vm: &Vm, numbers: &[Value]) -> bool {
+    numbers.len() <= 1 << 17 || !vm.may_halt()
+}
+
 /// Meanwhile the list looks empty. After an error it has its items in their old order.
 pub fn sort(vm: &Vm, list: &List, key: Option<&Value>, reverse: bool) -> PyResult<()> {
     let mut items = list.take();
@@ -19,7 +27,8 @@ pub fn sort(vm: &Vm, list: &List, key: Option<&Value>, reverse: bool) -> PyResul
 }
 
 fn sort_items(vm: &Vm, items: &mut Vec<Value>, key: Option<&Value>, reverse: bool) -> PyResult<()> {
-    if key.is_none() && items.iter().all(|item| item.as_small_int().is_some()) {
+    if key.is_none() && is_brief(vm, items) && items.iter().all(|it| it.as_small_int().is_some()) {
+        vm.spend(items.len())?;
         // Equal small ints are the same value, and a tagged word orders as its number does.
         items.sort_unstable_by_key(|item| item.word().0 as i64);
         if reverse {
@@ -27,6 +36,7 @@ fn sort_items(vm: &Vm, items: &mut Vec<Value>, key: Option<&Value>, reverse: boo
         }
         return Ok(());
     }
+    vm.check_room(items.len() * SCRATCH_PER_ITEM)?;
     let keys = key.map(|key| call_on_each(vm, key, items)).transpose()?;
     let mut order = order_of(vm, keys.as_deref().unwrap_or(items), reverse)?;
     if reverse {
@@ -73,11 +83,20 @@ fn order_of(vm: &Vm, keys: &[Value], backwards: bool) -> PyResult<Vec<usize>> {
     let numbers = numbered(keys, backwards, Value::as_small_int)
         .or_else(|| numbered(keys, backwards, float_rank));
     if let Some(mut entries) = numbers {
-        entries.sort_by_key(|(number, _)| *number);
+        if is_brief(vm, keys) {
+            vm.spend(keys.len())?;
+            entries.sort_by_key(|(number, _)| *number);
+        } else {
+            merge_sort(&mut entries, |left, right| vm.spend(1).map(|()| left.0 < right.0))?;
+        }
         return Ok(positions(entries));
     }
     if let Some(mut entries) = numbered(keys, backwards, text_rank) {
-        entries.sort_by(|left, right| left.0.cmp(&right.0));
+        if vm.may_halt() {
+            merge_sort(&mut entries, |left, right| vm.spend(1).map(|()| left.0 < right.0))?;
+        } else {
+            entries.sort_by(|left, right| left.0.cmp(&right.0));
+        }
         return Ok(positions(entries));
     }
     // Tuples are ranked by their first items, if those are all of one simple type.
@@ -93,7 +112,7 @@ fn order_of(vm: &Vm, keys: &[Value], backwards: bool) -> PyResult<Vec<usize>> {
     if let Some(mut entries) = tuples {
         merge_sort(&mut entries, |(left, _), (right, _)| match left.0 == right.0 {
             true => vm.poll().and_then(|()| tuple_precedes(vm, left.1, right.1)),
-            false => Ok(left.0 < right.0),
+            false => vm.spend(1).map(|()| left.0 < right.0),
         })?;
         return Ok(positions(entries));
     }

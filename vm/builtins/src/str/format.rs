@@ -1,7 +1,6 @@
 //! `str.format` and its kin.
 
 use taipan_object::prelude::*;
-use taipan_text::format::Spec;
 use taipan_text::template::braces::{self, Accessor, Key};
 
 /// Where replacement fields find their values.
@@ -140,8 +139,7 @@ pub(super) mod methods {
             return vm.value(vm.str(text));
         }
         let mut out = TextBuf::new();
-        Spec::parse(format_spec)
-            .and_then(|spec| text.write_with_spec(&mut out, &spec))
+        text.write_with_spec(&mut out, &vm.parse_spec(format_spec, text)?)
             .map_err(|error| vm.format_error(&error, text))?;
         vm.value(out)
     }

@@ -32,9 +32,13 @@ pub(crate) fn replace<S: Stringlike>(
         return text.unchanged(vm);
     }
     let mut result = S::buffer(vm, count.saturating_mul(growth).saturating_add(contents.len()))?;
+    let mut outcome = Ok(());
     search::replace(units, old_units, new_units, limit(most), |piece| {
-        result.extend_from_slice(piece)
+        if outcome.is_ok() {
+            outcome = vm.check_limits().map(|()| result.extend_from_slice(piece));
+        }
     });
+    outcome?;
     text.like(vm, &result)
 }
 
@@ -77,8 +81,9 @@ fn insert_fill<S: Stringlike>(
     for (piece, fills) in [(&contents[..at], before), (&contents[at..], after)] {
         result.extend_from_slice(piece);
         match fill {
-            [byte] => result.resize(result.len() + fills, *byte),
-            _ => (0..fills).for_each(|_| result.extend_from_slice(fill)),
+            [byte] => vm.fill(&mut result, fills, *byte)?,
+            _ => (0..fills)
+                .try_for_each(|_| vm.check_limits().map(|()| result.extend_from_slice(fill)))?,
         }
     }
     text.like(vm, &result)
@@ -92,10 +97,14 @@ pub(crate) fn expand_tabs<S: Stringlike>(vm: &Vm, text: S, tab_size: i32) -> PyR
     let (units, tab_size, mut size) = (S::Units::wrap(&contents), tab_size.max(0) as usize, 0);
     search::expand_tabs(units, tab_size, |run, spaces| size += run.len() + spaces);
     let mut result = S::buffer(vm, size)?;
+    let mut outcome = Ok(());
     search::expand_tabs(units, tab_size, |run, spaces| {
-        result.extend_from_slice(run);
-        result.resize(result.len() + spaces, b' ');
+        if outcome.is_ok() {
+            result.extend_from_slice(run);
+            outcome = vm.check_limits().and_then(|()| vm.fill(&mut result, spaces, b' '));
+        }
     });
+    outcome?;
     text.like(vm, &result)
 }
 

@@ -143,6 +143,11 @@ impl<'a> Formatter<'a> {
         let (vm, spec) = (self.vm, self.spec()?);
         let argument = &self.next_argument()?;
         let is_bare = spec.width == 0 && spec.precision.is_none();
+        vm.check_str_size(self.out.byte_len())?;
+        if !is_bare {
+            let precision = spec.precision.filter(|_| !b"srab".contains(&(spec.code as u8)));
+            vm.check_spec(&Spec { precision, ..spec }, &Value::NONE)?;
+        }
         match (spec.code as u8, self.is_bytes) {
             (b's', false) if is_bare && vm.write_plain(&mut self.out, argument) => Ok(()),
             (b's', false) => self.text(&vm.str(argument)?, &spec),
@@ -182,10 +187,11 @@ impl<'a> Formatter<'a> {
         };
         let written = match converted.as_ref().and_then(Value::as_int) {
             Some(Int::Small(small)) => format::percent_int(&mut self.out, small, spec),
-            Some(Int::Big(big)) => {
-                is_decimal.then(|| int::check_digits(vm, big)).transpose()?;
-                format::percent_big_int(&mut self.out, big, spec)
+            Some(number) if is_decimal => {
+                let digits = int::decimal_digits(vm, number)?;
+                format::percent_decimal_int(&mut self.out, number.is_negative(), &digits, spec)
             }
+            Some(Int::Big(big)) => format::percent_big_int(&mut self.out, big, spec),
             None => {
                 let (wanted, found) = (
                     if is_decimal { "a real number" } else { "an integer" },

@@ -87,6 +87,7 @@ pub(crate) fn has_affix<S: Stringlike>(
             .ok_or_else(|| wrong_affix(vm, S::NOUN, at, affixes, false));
     };
     for affix in options.iter() {
+        vm.check_limits()?;
         if S::with_operand(vm, affix, test)?
             .ok_or_else(|| wrong_affix(vm, S::NOUN, at, affix, true))?
         {

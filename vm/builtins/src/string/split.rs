@@ -17,6 +17,7 @@ fn collect<'a, S: Stringlike>(
         if values.len() == values.capacity() {
             vm.reserve(&mut values, 1)?;
         }
+        vm.check_limits()?;
         values.push(text.part(vm, part.bytes())?);
     }
     Ok(values)

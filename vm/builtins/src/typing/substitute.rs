@@ -24,7 +24,7 @@ fn own_parameters(vm: &Vm, value: &Value) -> PyResult<Ref<Tuple>> {
 }
 
 fn collect_parameters(vm: &Vm, arguments: &[Value], found: &mut Vec<Value>) -> PyResult<()> {
-    vm.check_stack()?;
+    vm.descend()?;
     // The parameters of a bare class are its own business.
     for argument in arguments.iter().filter(|argument| argument.downcast::<Class>().is_none()) {
         let parameters = if vm.find_attr(argument, "__typing_subst__")?.is_some() {
@@ -135,7 +135,7 @@ impl Substitution {
     }
 
     pub fn apply(&self, vm: &Vm, arguments: &[Value]) -> PyResult<Vec<Value>> {
-        vm.check_stack()?;
+        vm.descend()?;
         let mut results = Vec::with_capacity(arguments.len());
         for argument in arguments {
             if argument.downcast::<Class>().is_some() {

@@ -22,6 +22,11 @@ impl Writer {
         Writer { data: Vec::new(), version, shared_count: 0, share_next: false }
     }
 
+    /// How many bytes have been written.
+    pub fn size(&self) -> usize {
+        self.data.len()
+    }
+
     pub fn finish(self) -> Vec<u8> {
         self.data
     }

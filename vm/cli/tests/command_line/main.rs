@@ -4,9 +4,11 @@ mod bench;
 mod caches;
 mod compiler;
 mod folder;
+mod limits;
 mod options;
 mod packages;
 mod profile;
+mod sweep;
 mod terminal;
 
 use std::fs;

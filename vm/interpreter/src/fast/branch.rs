@@ -31,7 +31,11 @@ fn loop_back(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
 }
 
 fn burn(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    if vm.try_burn(1) { go(ip.next(), fp, vm) } else { fall_back(ip, fp, vm) }
+    if !vm.may_have_passed_limit() && vm.try_burn(1) {
+        go(ip.next(), fp, vm)
+    } else {
+        fall_back(ip, fp, vm)
+    }
 }
 
 fn resume(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {

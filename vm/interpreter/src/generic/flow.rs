@@ -1,7 +1,6 @@
 //! Jumps, the pending-call check, returns and yields.
 
 use taipan_bytecode::ResumePoint;
-use taipan_object::Halt;
 use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
@@ -18,7 +17,7 @@ pub fn nothing(_: Context<'_>, []: [Value; 0]) -> PyResult<()> {
 }
 
 pub fn burn(cx: Context<'_>, []: [Value; 0]) -> PyResult<()> {
-    if cx.vm.try_burn(1) { Ok(()) } else { Err(cx.vm.halt(Halt::Fuel)) }
+    cx.vm.spend(1)
 }
 
 pub fn jump(_: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
@@ -55,9 +54,7 @@ pub fn resume(cx: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
 }
 
 pub fn step(cx: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
-    if cx.ip.next().kind == OpKind::Loop {
-        burn(cx, [])?;
-    }
+    cx.vm.spend((cx.ip.next().kind == OpKind::Loop).into())?;
     if events::are_wanted(cx.vm) {
         events::step(cx.vm, cx.fp)?;
     }

@@ -84,7 +84,13 @@ pub fn later(cx: Context<'_>, [value]: [Value; 1]) -> PyResult {
 pub fn build_string(cx: Context<'_>, []: [Value; 0]) -> PyResult<Ref<Str>> {
     let scratch = &cx.vm.scratch_text;
     let (mut text, count, mut fault) = (scratch.take(), cx.ip.arg as usize, None);
+    let mut room = Ok(());
     for (index, piece) in cx.list().enumerate() {
+        // The rest of the pieces must still be taken.
+        room = room.and_then(|()| cx.vm.check_room(text.byte_len()));
+        if room.is_err() {
+            continue;
+        }
         let formatted = piece.exact::<Tuple>().and_then(|wrapper| wrapper.first());
         let is_written = match spec_of(cx, cx.ip.listed(count + index).0 as u32)
             .filter(|_| formatted.is_none())
@@ -100,6 +106,7 @@ pub fn build_string(cx: Context<'_>, []: [Value; 0]) -> PyResult<Ref<Str>> {
         };
         fault = fault.or((!is_written).then_some(piece));
     }
+    room?;
     let result = fault.map_or_else(|| cx.vm.try_new_str(&text), |piece| Err(cx.malformed(&piece)));
     if text.byte_len() <= WIDEST_LATER {
         text.clear();

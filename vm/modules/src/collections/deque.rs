@@ -48,7 +48,10 @@ impl Deque {
     #[inline]
     fn push<const AT_FRONT: bool>(&self, vm: &Vm, item: Value) -> PyResult<()> {
         self.change(|items| {
-            items.try_reserve(1).map_err(|_| vm.memory_error())?;
+            if items.len() == items.capacity() {
+                vm.charge(items.len().max(4) * size_of::<Value>())?;
+                items.try_reserve(1).map_err(|_| vm.memory_error())?;
+            }
             if AT_FRONT {
                 items.push_front(item)
             } else {

@@ -58,7 +58,12 @@ mod compressor {
     fn new(vm: &Vm, class: &Class, #[default(9)] compresslevel: i32) -> PyResult {
         let level = u32::try_from(compresslevel).ok().and_then(Compression::try_new);
         let level = level.ok_or_else(|| vm.value_error("compresslevel must be between 1 and 9"))?;
-        Compressor::create(vm, class, Compress::new(level, 0))
+        Compressor::create(
+            vm,
+            class,
+            Compress::new(level, 0),
+            400_000 + level.level() as usize * 800_000,
+        )
     }
 }
 
@@ -66,6 +71,6 @@ mod compressor {
 mod decompressor {
     #[new]
     fn new(vm: &Vm, class: &Class) -> PyResult {
-        Decompressor::create(vm, class, Decompress::new(false))
+        Decompressor::create(vm, class, Decompress::new(false), 3_700_000)
     }
 }

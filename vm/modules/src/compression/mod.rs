@@ -12,7 +12,7 @@ use std::time::Duration;
 use taipan_object::prelude::*;
 
 /// One step takes and gives at most so many bytes, so that interrupts are seen in between.
-const LARGEST_STEP: usize = 256 << 10;
+const LARGEST_STEP: usize = 64 << 10;
 const FIRST_STEP: usize = 1 << 10;
 
 /// Something that turns one stream of bytes into another.
@@ -64,7 +64,7 @@ fn run(
         if has_ended || output.len() == limit || is_starved || taken + given == 0 {
             return Ok(Progress { output, read, has_ended });
         }
-        vm.poll()?;
+        vm.burn(((taken + given) / 16) as u32)?;
     }
 }
 
@@ -72,11 +72,20 @@ fn run(
 struct Exclusive<T> {
     state: RefCell<T>,
     last_user: Cell<u64>,
+    /// What the library behind the state may allocate, which it does not tell.
+    footprint: Cell<usize>,
+}
+
+impl<T> Footprint for Exclusive<T> {
+    fn footprint(&self) -> usize {
+        self.footprint.get()
+    }
 }
 
 impl<T> Exclusive<T> {
-    fn new(state: T) -> Untraced<Exclusive<T>> {
-        Untraced(Exclusive { state: RefCell::new(state), last_user: Cell::new(0) })
+    fn new(state: T, footprint: usize) -> Counted<Exclusive<T>> {
+        let (last_user, footprint) = (Cell::new(0), Cell::new(footprint));
+        Counted(Exclusive { state: RefCell::new(state), last_user, footprint })
     }
 
     fn claim(&self, vm: &Vm) -> PyResult<RefMut<'_, T>> {
@@ -89,7 +98,7 @@ impl<T> Exclusive<T> {
                 return Err(vm.runtime_error("reentrant call on a compression stream"));
             }
             vm.without_turn(|| thread::sleep(Duration::from_micros(200)));
-            vm.poll()?;
+            vm.check_pending()?;
         }
     }
 }

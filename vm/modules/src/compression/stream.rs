@@ -9,11 +9,18 @@ use super::{Engine, Exclusive, bz2, run};
 
 #[derive(Payload)]
 #[payload(bz2::COMPRESSOR)]
-pub(super) struct Compressor(Untraced<Exclusive<Option<Box<dyn Engine>>>>);
+pub(super) struct Compressor(Counted<Exclusive<Option<Box<dyn Engine>>>>);
 
 impl Compressor {
-    pub fn create(vm: &Vm, class: &Class, engine: impl Engine + 'static) -> PyResult {
-        vm.value(vm.new_instance(class, Compressor(Exclusive::new(Some(Box::new(engine))))))
+    pub fn create(
+        vm: &Vm,
+        class: &Class,
+        engine: impl Engine + 'static,
+        footprint: usize,
+    ) -> PyResult {
+        vm.value(
+            vm.new_instance(class, Compressor(Exclusive::new(Some(Box::new(engine)), footprint))),
+        )
     }
 }
 
@@ -47,7 +54,7 @@ struct Pipe {
 #[derive(Payload)]
 #[payload(bz2::DECOMPRESSOR)]
 pub(super) struct Decompressor {
-    pipe: Untraced<Exclusive<Pipe>>,
+    pipe: Counted<Exclusive<Pipe>>,
     needs_input: Cell<bool>,
     /// Empty until the stream ends.
     unused: Field<Ref<Bytes>>,
@@ -58,8 +65,16 @@ impl Decompressor {
         Ok(self.pipe.claim(vm)?.engine.check())
     }
 
-    pub fn create(vm: &Vm, class: &Class, engine: impl Engine + 'static) -> PyResult {
-        let pipe = Exclusive::new(Pipe { engine: Box::new(engine), input: Vec::new(), read: 0 });
+    pub fn create(
+        vm: &Vm,
+        class: &Class,
+        engine: impl Engine + 'static,
+        footprint: usize,
+    ) -> PyResult {
+        let pipe = Exclusive::new(
+            Pipe { engine: Box::new(engine), input: Vec::new(), read: 0 },
+            footprint,
+        );
         vm.value(vm.new_instance(
             class,
             Decompressor { pipe, needs_input: Cell::new(true), unused: Field::empty() },
@@ -83,7 +98,9 @@ pub(super) mod decompressor {
         let Pipe { engine, input, read } = &mut *decompressor.pipe.claim(vm)?;
         if !data.is_empty() {
             input.drain(..std::mem::take(read));
+            let before = input.capacity();
             vm.reserve(input, data.len())?;
+            decompressor.pipe.footprint.update(|bytes| bytes + input.capacity() - before);
             input.extend_from_slice(&data.bytes());
         }
         let limit = max_length.try_into().unwrap_or(usize::MAX);

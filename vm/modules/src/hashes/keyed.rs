@@ -87,11 +87,15 @@ fn keyed(vm: &Vm, algorithm: &Value, key: &[u8]) -> PyResult<Hash> {
     let mut block = vec![0; hash.block_size];
     match block.get_mut(..key.len()) {
         Some(start) => start.copy_from_slice(key),
-        None => after(key).finish(&mut block[..hash.digest_size]),
+        None => {
+            let mut state = after(&[]);
+            vm.in_parts(key, |part| state.update(part))?;
+            state.finish(&mut block[..hash.digest_size]);
+        }
     }
     let [inner, outer] =
         [0x36, 0x5c].map(|mask| after(&Vec::from_iter(block.iter().map(|byte| byte ^ mask))));
-    Ok(Hash { state: Untraced(RefCell::new(Box::new(Hmac { inner, outer }))), ..hash })
+    Ok(Hash { state: Counted(RefCell::new(Box::new(Hmac { inner, outer }))), ..hash })
 }
 
 #[natives]
@@ -223,8 +227,7 @@ mod functions {
             return Err(vm.value_error("key length must be greater than 0."));
         };
         let mut key = Vec::new();
-        vm.reserve(&mut key, len)?;
-        key.resize(len, 0);
+        vm.fill(&mut key, len, 0)?;
         for (block, number) in key.chunks_mut(size).zip(1_u32..) {
             let mut link = [&*salt.bytes(), &number.to_be_bytes()].concat();
             for _ in 0..iterations {

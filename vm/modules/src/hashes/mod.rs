@@ -25,7 +25,7 @@ struct Hash {
     /// 0 for a function whose digest may have any length.
     digest_size: usize,
     block_size: usize,
-    state: Untraced<RefCell<Box<dyn State>>>,
+    state: Counted<RefCell<Box<dyn State>>>,
 }
 
 type This = Native<Hash>;
@@ -37,7 +37,7 @@ impl Hash {
         block_size: usize,
         state: impl State + 'static,
     ) -> Hash {
-        Hash { name, digest_size, block_size, state: Untraced(RefCell::new(Box::new(state))) }
+        Hash { name, digest_size, block_size, state: Counted(RefCell::new(Box::new(state))) }
     }
 
     /// The first data can be given under two names.
@@ -66,14 +66,12 @@ impl Hash {
             return Err(vm.type_error("object supporting the buffer API required"));
         }
         let data = Buffer::new(vm, data)?;
-        self.state.borrow_mut().update(&data.bytes());
-        Ok(())
+        vm.in_parts(&data.bytes(), |part| self.state.borrow_mut().update(part))
     }
 
     fn digest(&self, vm: &Vm, size: usize) -> PyResult<Vec<u8>> {
         let mut digest = Vec::new();
-        vm.reserve(&mut digest, size)?;
-        digest.resize(size, 0);
+        vm.fill(&mut digest, size, 0)?;
         self.state.borrow().finish(&mut digest);
         Ok(digest)
     }
@@ -108,7 +106,7 @@ mod shared {
     /// A hash that has taken in the same data, and goes on alone.
     #[method]
     fn copy(vm: &Vm, hash: Ref<This>) -> PyResult<Ref<This>> {
-        let state = Untraced(RefCell::new(hash.state.borrow().duplicate()));
+        let state = Counted(RefCell::new(hash.state.borrow().duplicate()));
         vm.new_instance(&vm.class_of(hash.as_value()), Hash { state, ..**hash })
     }
 }

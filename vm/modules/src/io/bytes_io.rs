@@ -31,6 +31,10 @@ struct BytesIo {
 impl Trace for BytesIo {
     fn trace(&self, _: &mut Visitor<'_>) {}
 
+    fn outside_size(&self) -> usize {
+        self.memory.outside_size()
+    }
+
     /// Only a subclass can have anything to do when it is closed.
     fn wants_finalizer(&self) -> bool {
         self.is_subclassed

@@ -131,9 +131,9 @@ impl File {
         out: &mut Vec<u8>,
         limit: usize,
     ) -> PyResult<Option<usize>> {
-        let (fd, descriptors) = (self.fd_for(vm, "reading", Mode::reads)?, descriptors(vm)?);
+        let fd = self.fd_for(vm, "reading", Mode::reads)?;
         vm.reserve(out, limit)?;
-        unless_blocked(vm, blocking(vm, || descriptors.read_appending(fd, out, limit))?)
+        unless_blocked(vm, crate::waits::read(vm, fd, out, limit)?)
     }
 
     /// Appends the rest of the file. `None` if that leaves `out` empty because nothing is ready.
@@ -156,8 +156,8 @@ impl File {
 
     /// Writes once. `None` if there is no room.
     pub fn write(&self, vm: &Vm, bytes: &[u8]) -> PyResult<Option<usize>> {
-        let (fd, descriptors) = (self.fd_for(vm, "writing", Mode::writes)?, descriptors(vm)?);
-        unless_blocked(vm, blocking(vm, || descriptors.write(fd, bytes))?)
+        let fd = self.fd_for(vm, "writing", Mode::writes)?;
+        unless_blocked(vm, crate::waits::write(vm, fd, bytes)?)
     }
 
     fn move_to(&self, vm: &Vm, offset: i64, whence: i32) -> PyResult<taipan_host::Result<i64>> {
@@ -225,6 +225,9 @@ mod methods {
             None => return Err(vm.value_error("Cannot use closefd=False with file name")),
         }));
         stream.mode.set(mode);
+        if closefd && mode.writes() {
+            vm.state::<crate::io::HasWrittenFiles>().0.set(true);
+        }
         // A descriptor that was given stays the caller's if this fails.
         stream.owns_descriptor.set(given.is_none());
         let name = || vm.set_attr(&stream.to_value(), "name", file);
@@ -268,7 +271,7 @@ mod methods {
     fn write(vm: &Vm, file: &Native<File>, b: Buffer) -> PyResult<Option<usize>> {
         let count = file.write(vm, &b.snapshot(vm)?.bytes())?;
         // The handler of a signal that cut the write short belongs to this call.
-        vm.poll().map(|()| count)
+        taipan_builtins::os::after_writing(vm).map(|()| count)
     }
 
     /// Move to a position, and return it.

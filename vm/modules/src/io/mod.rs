@@ -54,6 +54,24 @@ pub fn write_text(vm: &Vm, file: &Value, text: &Text) -> PyResult<()> {
     vm.call_method(file, Name::write, &[vm.try_new_str(text)?.into()]).map(drop)
 }
 
+#[derive(Default)]
+struct HasWrittenFiles(std::cell::Cell<bool>);
+
+/// For a program that a limit has stopped before it could close its files.
+pub fn flush_open_files(vm: &Vm) {
+    if !vm.state::<HasWrittenFiles>().0.get() {
+        return;
+    }
+    for object in vm.tracked_objects(None) {
+        if unmodified::<text::TextWrapper>(vm, &object).is_some()
+            || unmodified::<buffered::Buffered>(vm, &object).is_some()
+        {
+            // Those that are closed refuse.
+            _ = vm.call_method(&object, "flush", &[]).map_err(|raised| vm.catch(raised));
+        }
+    }
+}
+
 /// The stream's payload, unless Python code has defined its class.
 #[inline]
 fn unmodified<'a, T: Payload>(vm: &Vm, stream: &'a Value) -> Option<&'a Native<T>> {

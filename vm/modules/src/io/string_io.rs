@@ -28,6 +28,10 @@ struct StringIo {
 impl Trace for StringIo {
     fn trace(&self, _: &mut Visitor<'_>) {}
 
+    fn outside_size(&self) -> usize {
+        self.contents.footprint()
+    }
+
     /// Only a subclass can have anything to do when it is closed.
     fn wants_finalizer(&self) -> bool {
         self.is_subclassed
@@ -103,7 +107,7 @@ impl Contents {
         let gap = self.position.saturating_sub(self.length);
         vm.reserve(&mut self.bytes, gap.saturating_add(text.byte_len()))?;
         if self.position >= self.length {
-            self.bytes.resize(self.offset + gap, 0);
+            vm.fill(&mut self.bytes, gap, 0)?;
             self.bytes.extend_from_slice(text.as_bytes());
         } else {
             let replaced = self.offset..self.offset_of(self.position + count);
@@ -113,6 +117,12 @@ impl Contents {
         self.position += count;
         self.length = self.length.max(self.position);
         Ok(())
+    }
+}
+
+impl Footprint for Contents {
+    fn footprint(&self) -> usize {
+        self.bytes.capacity()
     }
 }
 

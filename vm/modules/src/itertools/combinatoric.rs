@@ -9,7 +9,7 @@ use super::make;
 #[derive(Trace)]
 struct Odometer {
     /// `None` once it has run through.
-    indices: Untraced<RefCell<Option<Vec<usize>>>>,
+    indices: Counted<RefCell<Option<Vec<usize>>>>,
     has_started: Cell<bool>,
 }
 
@@ -19,7 +19,7 @@ impl Odometer {
         vm.reserve(&mut indices, length.unwrap_or(0))?;
         indices.extend((0..length.unwrap_or(0)).map(initial));
         Ok(Odometer {
-            indices: Untraced(RefCell::new(length.map(|_| indices))),
+            indices: Counted(RefCell::new(length.map(|_| indices))),
             has_started: Cell::new(false),
         })
     }

@@ -83,7 +83,8 @@ mod cycle {
     #[method]
     fn __next__(vm: &Vm, this: &Native<Cycle>) -> PyResult<Option<Value>> {
         if let Some(item) = next_or_release(vm, &this.source)? {
-            this.saved.borrow_mut().push(item.clone());
+            let mut saved = this.saved.borrow_mut();
+            vm.reserve(&mut saved, 1).map(|()| saved.push(item.clone()))?;
             return Ok(Some(item));
         }
         let (saved, position) = (this.saved.borrow(), this.position.get());

@@ -43,7 +43,7 @@ mod batched {
         while batch.len() < this.size
             && let Some(item) = next_or_release(vm, &this.source)?
         {
-            vm.reserve(&mut batch, 1)?;
+            vm.poll().and_then(|()| vm.reserve(&mut batch, 1))?;
             batch.push(item);
         }
         if this.is_strict && (1..this.size).contains(&batch.len()) {

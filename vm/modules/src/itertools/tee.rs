@@ -25,6 +25,7 @@ struct Link {
 
 impl Link {
     fn new(vm: &Vm, source: Value) -> Ref<Native<Link>> {
+        vm.note_growth(ITEMS_PER_LINK * size_of::<Value>());
         vm.new_native(Link {
             source,
             items: RefCell::default(),
@@ -100,7 +101,10 @@ pub mod functions {
         vm.reserve(&mut copies, count)?;
         if count > 0 {
             let first = Tee::of(vm, iterable)?;
-            copies.resize_with(count, || vm.new_native(first.clone()).into());
+            for _ in 0..count {
+                vm.spend(1)?;
+                copies.push(vm.new_native(first.clone()).into());
+            }
         }
         Ok(vm.new_tuple_from(copies))
     }

@@ -91,9 +91,7 @@ impl Writer<'_> {
         match (value.as_bool(), value.as_int(), value.as_float()) {
             (Some(truth), ..) => out.push_str(if truth { "true" } else { "false" }),
             (_, Some(Int::Small(small)), _) => format::decimal(out, small),
-            (_, Some(Int::Big(big)), _) => {
-                int::check_digits(vm, big).map(|()| out.push_str(&big.to_string()))?
-            }
+            (_, Some(big), _) => out.push_str(&int::decimal(vm, big)?),
             (.., Some(number)) if number.is_finite() => format::float_repr(out, number),
             (.., Some(_)) if !self.settings.allows_nan => {
                 let shown = vm.repr(value)?;
@@ -135,6 +133,7 @@ impl Writer<'_> {
             if !std::mem::take(&mut is_empty) {
                 self.out.push_text(&self.settings.item_separator);
             }
+            self.vm.check_limits().and_then(|()| self.vm.check_str_size(self.out.byte_len()))?;
             self.break_line()?;
             write(self, position, member)?;
         }

@@ -1,7 +1,7 @@
 //! Functions of integers.
 
 use dashu_int::UBig;
-use dashu_int::ops::{BitTest, Gcd, SquareRoot, UnsignedAbs};
+use dashu_int::ops::{BitTest, UnsignedAbs};
 use taipan_numeric::integer::{self, falling_product};
 use taipan_object::prelude::*;
 
@@ -19,14 +19,14 @@ fn product_down_from(vm: &Vm, top: &UBig, count: &UBig, noun: &str) -> PyResult<
     let count = i64::try_from(count)
         .map_err(|_| vm.overflow_error(format!("{noun} not exceed {}", i64::MAX)))?
         as u64;
-    vm.check_int_size(count.saturating_mul(top.bit_len() as u64).min(i64::MAX as u64 - 1))?;
-    falling_product(top, count, &|left, right| vm.poll().map(|()| left * right))
+    vm.check_product_size(count.saturating_mul(top.bit_len() as u64).min(i64::MAX as u64 - 1))?;
+    vm.piecewise(|it| falling_product(top, count, &|left, right| it.multiply(&left, &right)))
 }
 
-fn greatest_divisor(left: &UBig, right: &UBig) -> UBig {
+fn greatest_divisor(vm: &Vm, left: &UBig, right: &UBig) -> PyResult<UBig> {
     match (u64::try_from(left), u64::try_from(right)) {
-        (Ok(left), Ok(right)) => integer::gcd(left, right).into(),
-        _ => left.gcd(right),
+        (Ok(left), Ok(right)) => Ok(integer::gcd(left, right).into()),
+        _ => vm.piecewise(|it| it.greatest_divisor(left, right)),
     }
 }
 
@@ -40,7 +40,7 @@ pub(super) mod functions {
         {
             return vm.value(integer::gcd(left.unsigned_abs(), right.unsigned_abs()));
         }
-        let fold = |all, next| Ok(greatest_divisor(&all, &vm.to_big_int(next)?.unsigned_abs()));
+        let fold = |all, next| greatest_divisor(vm, &all, &vm.to_big_int(next)?.unsigned_abs());
         Ok(vm.new_big_int(integers.iter().try_fold(UBig::ZERO, fold)?.into()))
     }
 
@@ -49,7 +49,11 @@ pub(super) mod functions {
     fn lcm(vm: &Vm, integers: &[Value]) -> PyResult<IBig> {
         let fold = |all: UBig, next| {
             let next = vm.to_big_int(next)?.unsigned_abs();
-            Ok(if next.is_zero() { next } else { &all / greatest_divisor(&all, &next) * next })
+            if next.is_zero() {
+                return Ok(next);
+            }
+            let shared = greatest_divisor(vm, &all, &next)?;
+            vm.piecewise(|it| it.multiply(&it.divide(&all, &shared)?.0, &next))
         };
         integers.iter().try_fold(UBig::ONE, fold).map(IBig::from)
     }
@@ -57,7 +61,8 @@ pub(super) mod functions {
     /// The greatest integer whose square is not above `n`.
     #[function]
     fn isqrt(vm: &Vm, n: IBig) -> PyResult<IBig> {
-        Ok(natural(vm, n, "isqrt() argument must be nonnegative")?.sqrt().into())
+        let n = natural(vm, n, "isqrt() argument must be nonnegative")?;
+        vm.piecewise(|it| it.square_root(&n)).map(IBig::from)
     }
 
     /// The product of the integers from 1 to `n`.
@@ -84,6 +89,6 @@ pub(super) mod functions {
         }
         let k = (&n - &k).min(k);
         let product = |top| product_down_from(vm, top, &k, "min(n - k, k) must");
-        Ok((product(&n)? / product(&k)?).into())
+        vm.piecewise(|it| Ok(it.divide(&product(&n)?, &product(&k)?)?.0.into()))
     }
 }

@@ -3,11 +3,12 @@
 mod access;
 
 use std::cell::{self, Cell, RefCell, RefMut};
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::rc::Rc;
 
 use taipan_builtins::buffer::{View, releasing};
 use taipan_builtins::os::{OrRaise, host};
-use taipan_host::{Descriptors, Fd, Mapping, constants, sys};
+use taipan_host::{Fd, Mapping, constants, sys};
 use taipan_object::prelude::*;
 
 use crate::system::{add_constants, descriptors};
@@ -52,12 +53,18 @@ fn add_names(vm: &Vm, namespace: &Dict) -> PyResult<()> {
     Ok(())
 }
 
-/// The mapping's own descriptor of its file.
-struct OpenFile(Descriptors, Fd);
+/// The bytes that no file stands behind, and that so count as the program's memory.
+struct Anonymous(Cell<usize>);
 
-impl Drop for OpenFile {
-    fn drop(&mut self) {
-        _ = self.0.close(self.1);
+impl Anonymous {
+    fn set(&self, vm: &Vm, bytes: usize) -> PyResult<()> {
+        vm.charge(bytes).map(|()| self.0.set(bytes))
+    }
+}
+
+impl Footprint for Anonymous {
+    fn footprint(&self) -> usize {
+        self.0.get()
     }
 }
 
@@ -66,7 +73,9 @@ impl Drop for OpenFile {
 struct Map {
     /// Each export shares it. `None` once closed.
     mapping: Untraced<RefCell<Option<Rc<RefCell<Mapping>>>>>,
-    file: Untraced<RefCell<Option<OpenFile>>>,
+    /// A descriptor of its own.
+    file: Untraced<RefCell<Option<OwnedFd>>>,
+    anonymous: Counted<Anonymous>,
     position: Cell<usize>,
     offset: i64,
     access: usize,
@@ -155,12 +164,16 @@ mod methods {
             _ => return Err(vm.value_error("mmap invalid access parameter.")),
         };
         let (descriptors, length) = (descriptors(vm)?, length_in_file(vm, fileno, offset, length)?);
+        let anonymous = Anonymous(Cell::new(0));
+        anonymous.set(vm, if fileno == -1 { length as usize } else { 0 })?;
         let mapping = descriptors.map(fileno, offset, length as usize, protection, flags);
         let mapping = Rc::new(RefCell::new(mapping.or_raise(vm)?));
-        let own = (trackfd && fileno != -1).then(|| descriptors.duplicate(fileno).or_raise(vm));
+        let own =
+            (trackfd && fileno != -1).then(|| descriptors.duplicate_privately(fileno).or_raise(vm));
         let map = Map {
             mapping: Untraced(Some(mapping).into()),
-            file: Untraced(own.transpose()?.map(|fd| OpenFile(descriptors, fd)).into()),
+            anonymous: Counted(anonymous),
+            file: Untraced(own.transpose()?.into()),
             position: Cell::new(0),
             offset,
             access,
@@ -178,6 +191,7 @@ mod methods {
         }
         map.mapping.take();
         map.file.take();
+        map.anonymous.0.0.set(0);
         Ok(())
     }
 
@@ -205,14 +219,14 @@ mod methods {
     #[method]
     fn size(vm: &Vm, map: &This) -> PyResult<i64> {
         map.open(vm)?;
-        let fd = map.file.borrow().as_ref().map_or(-1, |file| file.1);
+        let fd = map.file.borrow().as_ref().map_or(-1, AsRawFd::as_raw_fd);
         Ok(descriptors(vm)?.status(fd).or_raise(vm)?.size)
     }
 
     /// Change the size of the mapping and of its file.
     #[method]
     fn resize(vm: &Vm, map: &This, newsize: i64) -> PyResult<()> {
-        let (length, fd) = (map.len(vm)?, map.file.borrow().as_ref().map(|file| file.1));
+        let (length, fd) = (map.len(vm)?, map.file.borrow().as_ref().map(AsRawFd::as_raw_fd));
         if map.is_exported() {
             let message = "mmap can't resize with extant buffers exported.";
             return Err(vm.raise(Builtin::BufferError, message));
@@ -227,6 +241,9 @@ mod methods {
             descriptors(vm)?.truncate(fd, end).or_raise(vm)?;
         } else if map.is_shared && newsize as usize > length {
             return Err(vm.value_error("mmap: can't expand a shared anonymous mapping on Linux"));
+        }
+        if map.anonymous.footprint() > 0 {
+            map.anonymous.set(vm, newsize as usize)?;
         }
         map.change(vm, |mut mapping| mapping.resize(newsize as usize))?.or_raise(vm)
     }

@@ -33,6 +33,7 @@ pub(super) fn load(vm: &Vm, settings: &Unpickler, owner: Option<&Value>, input: 
             STOP => return machine.input.settle(vm).and_then(|()| machine.pop()),
             opcode => machine.step(opcode)?,
         }
+        vm.reserve(&mut machine.stack, 1).and_then(|()| vm.reserve(&mut machine.marks, 1))?;
         vm.poll()?;
     }
 }

@@ -84,6 +84,7 @@ impl Output {
     /// Called between objects, where a frame may end.
     #[inline]
     pub fn boundary(&mut self, vm: &Vm) -> PyResult<()> {
+        vm.check_output(self.bytes.len())?;
         if self.frame.is_some_and(|header| self.bytes.len() - header >= FRAME_HEADER + FRAME_TARGET)
         {
             self.end_frame();

@@ -49,7 +49,7 @@ pub(super) mod functions {
         follow_symlinks: bool,
     ) -> PyResult<Vec<Value>> {
         let path = path.unwrap_or_else(|| Target::Named(Path::current_directory(vm)));
-        let names = on_file(vm, (&path, follow_symlinks), Files::attribute_names)?;
+        let names = on_file(vm, (&path, follow_symlinks), |files, of| files.attribute_names(of))?;
         let names = names.split(|byte| *byte == 0).filter(|name| !name.is_empty());
         Ok(names.map(|name| fs_decode(vm, name).into()).collect())
     }

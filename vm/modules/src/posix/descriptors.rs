@@ -65,7 +65,7 @@ pub(super) mod functions {
     #[function]
     fn read(vm: &Vm, fd: Fd, length: isize) -> PyResult<Vec<u8>> {
         let (mut data, length) = room(vm, length)?;
-        waiting(vm, |all| all.read_appending(fd, &mut data, length))?;
+        crate::waits::read(vm, fd, &mut data, length)?.or_raise(vm)?;
         Ok(data)
     }
 
@@ -90,9 +90,7 @@ pub(super) mod functions {
     /// Write once, and return how many bytes that took.
     #[function]
     fn write(vm: &Vm, fd: Fd, data: Buffer) -> PyResult<usize> {
-        let data = data.snapshot(vm)?;
-        let bytes = &*data.bytes();
-        waiting(vm, |all| all.write(fd, bytes))
+        crate::waits::write(vm, fd, &data.snapshot(vm)?.bytes())?.or_raise(vm)
     }
 
     /// As `write`, at an offset and without moving the position.

@@ -92,8 +92,7 @@ pub(super) mod functions {
         let size =
             usize::try_from(size).map_err(|_| vm.value_error("negative argument not allowed"))?;
         let mut bytes = Vec::new();
-        vm.reserve(&mut bytes, size)?;
-        bytes.resize(size, 0);
+        vm.fill(&mut bytes, size, 0)?;
         for chunk in bytes.chunks_mut(1 << 16) {
             host(vm).fill_random(chunk).or_raise(vm).and_then(|()| vm.poll())?;
         }

@@ -88,7 +88,8 @@ pub(super) mod functions {
     /// Wait until all files are on their disks.
     #[function]
     fn sync(vm: &Vm) -> PyResult<()> {
-        files(vm).map(|files| vm.without_turn(|| files.sync_all()))
+        let files = files(vm)?;
+        vm.without_turn(|| files.sync_all()).or_raise(vm)
     }
 
     /// Remove a file.

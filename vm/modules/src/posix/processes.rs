@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::ffi::CString;
 
-use taipan_builtins::os::{OrRaise, blocking, host, os_error};
+use taipan_builtins::os::{OrRaise, host, os_error};
 use taipan_builtins::struct_sequence;
 use taipan_host::{Clock, Fd, sys};
 use taipan_object::prelude::*;
@@ -79,6 +79,17 @@ fn variables(vm: &Vm, mapping: &Value) -> PyResult<Vec<CString>> {
     };
     let all = |method| vm.to_vec(&vm.call_method(mapping, method, &[])?);
     all("keys")?.iter().zip(&all("values")?).map(entry).collect()
+}
+
+fn unless_waiting(waits: bool, options: i32) -> i32 {
+    if waits { options } else { options | sys::WNOHANG }
+}
+
+fn wait_for_child(vm: &Vm, pid: i32, options: i32) -> PyResult<(i32, i32, taipan_host::Usage)> {
+    let processes = processes(vm)?;
+    let wait = |waits| processes.wait(pid, unless_waiting(waits, options));
+    crate::waits::untimed(vm, wait, |it| options & sys::WNOHANG != 0 || !matches!(it, Ok((0, ..))))?
+        .or_raise(vm)
 }
 
 #[natives]
@@ -241,16 +252,13 @@ pub(super) mod functions {
     /// Wait for a child to change state, and return its id and wait status.
     #[function]
     fn waitpid(vm: &Vm, pid: i32, options: i32) -> PyResult<(i32, i32)> {
-        let processes = processes(vm)?;
-        let (id, status, _) = blocking(vm, || processes.wait(pid, options))?.or_raise(vm)?;
-        Ok((id, status))
+        wait_for_child(vm, pid, options).map(|(id, status, _)| (id, status))
     }
 
     /// As `waitpid`, and also return what the child has used.
     #[function]
     fn wait4(vm: &Vm, #[named] pid: i32, options: i32) -> PyResult<(i32, i32, Value)> {
-        let processes = processes(vm)?;
-        let (id, status, usage) = blocking(vm, || processes.wait(pid, options))?.or_raise(vm)?;
+        let (id, status, usage) = wait_for_child(vm, pid, options)?;
         Ok((id, status, crate::resource::to_struct(vm, usage)))
     }
 
@@ -264,7 +272,10 @@ pub(super) mod functions {
     #[function]
     fn waitid(vm: &Vm, idtype: u32, id: u32, options: i32) -> PyResult<Option<Value>> {
         let processes = processes(vm)?;
-        let change = blocking(vm, || processes.wait_for_details(idtype, id, options))?;
+        let wait = |waits| processes.wait_for_details(idtype, id, unless_waiting(waits, options));
+        let change = crate::waits::untimed(vm, wait, |it| {
+            options & sys::WNOHANG != 0 || !matches!(it, Ok(None))
+        })?;
         Ok(change.or_raise(vm)?.map(|it| {
             let numbers = [
                 it.process.into(),

@@ -303,7 +303,7 @@ pub(super) mod functions {
     /// Set the permissions that new files lack, and return the earlier ones.
     #[function]
     fn umask(vm: &Vm, mask: u32) -> PyResult<u32> {
-        Ok(files(vm)?.replace_creation_mask(mask))
+        files(vm)?.replace_creation_mask(mask).or_raise(vm)
     }
 
     /// Return the major part of a device number.

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use taipan_builtins::os::{OrRaise, blocking};
+use taipan_builtins::os::OrRaise;
 use taipan_host::{Fd, sys};
 use taipan_object::prelude::*;
 
@@ -131,9 +131,12 @@ mod methods {
             }
         };
         let deadline = Deadline::after(vm, Duration::try_from_secs_f64(seconds).ok())?;
-        let left =
-            || deadline.remaining().map_or(-1, |it| it.as_nanos().div_ceil(1_000_000) as i32);
-        let ready = blocking(vm, || descriptors.wait_on_epoll(fd, limit, left()))?.or_raise(vm)?;
+        let wait = |timeout: Option<Duration>| {
+            let milliseconds = timeout.map_or(-1, |it| it.as_nanos().div_ceil(1_000_000) as i32);
+            descriptors.wait_on_epoll(fd, limit, milliseconds)
+        };
+        let ready =
+            crate::waits::timed(vm, deadline, wait, |it| *it != Ok(Vec::new()))?.or_raise(vm)?;
         ready.into_iter().map(|pair| vm.value(pair)).collect()
     }
 }

@@ -5,7 +5,7 @@ mod epoll;
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
-use taipan_builtins::os::{OrRaise, blocking, os_error};
+use taipan_builtins::os::{OrRaise, os_error};
 use taipan_host::{Error, Fd, PollEntry, constants, sys};
 use taipan_object::prelude::*;
 
@@ -32,7 +32,13 @@ fn add_names(vm: &Vm, namespace: &Dict) -> PyResult<()> {
 /// Counts the entries that had an event.
 pub fn wait(vm: &Vm, entries: &mut [PollEntry], deadline: Deadline) -> PyResult<usize> {
     let descriptors = descriptors(vm)?;
-    blocking(vm, || descriptors.poll(entries, deadline.remaining()))?.or_raise(vm)
+    crate::waits::timed(
+        vm,
+        deadline,
+        |timeout| descriptors.poll(entries, timeout),
+        |it| *it != Ok(0),
+    )?
+    .or_raise(vm)
 }
 
 /// For reading, writing and exceptions: the event to wait for, and all that count as it.

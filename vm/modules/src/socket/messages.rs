@@ -29,7 +29,7 @@ fn receive(
     let limits = [size.min(i32::MAX as usize), ancillary_size];
     let wait = (sys::POLLIN, socket.deadline(vm)?);
     let Message { data, items, flags, sender } =
-        socket.attempt(vm, wait, |all, fd| all.receive_message(fd, limits, flags))?;
+        socket.attempt(vm, wait, flags, |all, fd, flags| all.receive_message(fd, limits, flags))?;
     let items: PyResult<Vec<_>> = items.into_iter().map(|item| vm.value(item)).collect();
     vm.value((deliver(&data)?, items?, flags, address::to_value(vm, sender)?))
 }
@@ -53,7 +53,9 @@ pub(super) mod methods {
         let items = ancdata.map_or(Ok(Vec::new()), |items| vm.to_vec(items))?;
         let items = items.iter().map(|item| to_item(vm, item)).collect::<PyResult<Vec<_>>>()?;
         let wait = (sys::POLLOUT, socket.deadline(vm)?);
-        socket.attempt(vm, wait, |all, fd| all.send_message(fd, &data, &items, flags, to.as_ref()))
+        socket.attempt(vm, wait, flags, |all, fd, flags| {
+            all.send_message(fd, &data, &items, flags, to.as_ref())
+        })
     }
 
     /// Return the data, the ancillary items, the flags and the sender of a message.

@@ -83,17 +83,27 @@ impl Socket {
     }
 
     /// Makes a call, and again after each `event` for as long as it would block and time remains.
+    /// It is given the `MSG_*` flags to use.
     pub(super) fn attempt<T: Send>(
         &self,
         vm: &Vm,
         (event, deadline): (i16, Deadline),
-        mut call: impl FnMut(Network, Fd) -> taipan_host::Result<T> + Send,
+        flags: i32,
+        mut call: impl FnMut(Network, Fd, i32) -> taipan_host::Result<T> + Send,
     ) -> PyResult<T> {
-        let (network, may_wait) = (network(vm)?, self.timeout.get().0 > Some(Duration::ZERO));
+        const OWN_WAITS: i32 =
+            sys::MSG_DONTWAIT | sys::MSG_WAITALL | sys::MSG_OOB | sys::MSG_ERRQUEUE;
+        let (network, timeout) = (network(vm)?, self.timeout.get().0);
+        // The wait of a blocking socket is done here instead, where a limit can end it.
+        let naps = timeout.is_none()
+            && vm.may_halt()
+            && flags & OWN_WAITS == 0
+            && descriptors(vm)?.is_blocking(self.fd.get()) == Ok(true);
+        let flags = if naps { flags | sys::MSG_DONTWAIT } else { flags };
         loop {
             let fd = self.fd.get();
-            match blocking(vm, || call(network, fd))? {
-                Err(error) if error.would_block() && may_wait => {
+            match blocking(vm, || call(network, fd, flags))? {
+                Err(error) if error.would_block() && (naps || timeout > Some(Duration::ZERO)) => {
                     self.wait_for(vm, event, deadline)?
                 }
                 outcome => return outcome.or_raise(vm),
@@ -103,10 +113,20 @@ impl Socket {
 
     fn connect(&self, vm: &Vm, address: &Address) -> PyResult<taipan_host::Result<()>> {
         let (network, fd, timeout) = (network(vm)?, self.fd.get(), self.timeout.get().0);
+        let all = descriptors(vm)?;
+        let is_remote = matches!(address, Address::Internet(_));
+        let naps = vm.may_halt() && is_remote && all.is_blocking(fd) == Ok(true);
+        let started = match naps {
+            true => all.set_blocking(fd, false).and_then(|()| {
+                let started = network.connect(fd, address);
+                all.set_blocking(fd, true).and(started)
+            }),
+            false => vm.without_turn(|| network.connect(fd, address)),
+        };
         // After a signal the attempt goes on, and must not be made again.
-        match vm.without_turn(|| network.connect(fd, address)) {
+        match started {
             Err(Error::Os(sys::EINTR)) if timeout != Some(Duration::ZERO) => vm.poll()?,
-            Err(Error::Os(sys::EINPROGRESS)) if timeout > Some(Duration::ZERO) => {}
+            Err(Error::Os(sys::EINPROGRESS)) if naps || timeout > Some(Duration::ZERO) => {}
             outcome => return Ok(outcome),
         }
         self.wait_for(vm, sys::POLLOUT, self.deadline(vm)?)?;
@@ -127,7 +147,8 @@ impl Socket {
         let (size, mut data) = (usize::try_from(size).map_err(negative)?, Vec::new());
         vm.reserve(&mut data, size)?;
         let wait = (sys::POLLIN, self.deadline(vm)?);
-        let sender = self.attempt(vm, wait, |all, fd| all.receive(fd, &mut data, size, flags))?;
+        let sender = self
+            .attempt(vm, wait, flags, |all, fd, flags| all.receive(fd, &mut data, size, flags))?;
         Ok((data, sender))
     }
 
@@ -150,7 +171,7 @@ impl Socket {
     fn send(&self, vm: &Vm, data: Buffer, flags: i32, to: Option<&Address>) -> PyResult<usize> {
         let data = data.snapshot(vm)?;
         let (bytes, wait) = (&*data.bytes(), (sys::POLLOUT, self.deadline(vm)?));
-        self.attempt(vm, wait, |all, fd| all.send(fd, bytes, flags, to))
+        self.attempt(vm, wait, flags, |all, fd, flags| all.send(fd, bytes, flags, to))
     }
 }
 
@@ -235,8 +256,9 @@ mod methods {
     /// Wait for a connection, and return its descriptor and the peer's address.
     #[method]
     fn _accept(vm: &Vm, socket: &Native<Socket>) -> PyResult<(Fd, Value)> {
-        let (fd, peer) =
-            socket.attempt(vm, (sys::POLLIN, socket.deadline(vm)?), Network::accept)?;
+        crate::waits::until_ready(vm, socket.fd.get(), sys::POLLIN)?;
+        let wait = (sys::POLLIN, socket.deadline(vm)?);
+        let (fd, peer) = socket.attempt(vm, wait, 0, |all, fd, _| all.accept(fd))?;
         Ok((fd, address::to_value(vm, peer)?))
     }
 
@@ -431,7 +453,8 @@ mod transfers {
         let data = data.snapshot(vm)?;
         let (mut rest, wait) = (&*data.bytes(), (sys::POLLOUT, socket.deadline(vm)?));
         loop {
-            rest = &rest[socket.attempt(vm, wait, |all, fd| all.send(fd, rest, flags, None))?..];
+            rest = &rest[socket
+                .attempt(vm, wait, flags, |all, fd, flags| all.send(fd, rest, flags, None))?..];
             if rest.is_empty() {
                 return Ok(());
             }

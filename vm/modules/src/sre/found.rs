@@ -23,7 +23,7 @@ pub(super) struct Match {
     pub bounds: [usize; 2],
     pub whole: Untraced<Range<usize>>,
     /// From group 1 on.
-    pub groups: Untraced<Box<[Option<Range<usize>>]>>,
+    pub groups: Counted<Box<[Option<Range<usize>>]>>,
     pub last_group: Option<usize>,
 }
 

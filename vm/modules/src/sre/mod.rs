@@ -52,7 +52,7 @@ mod functions {
             groups,
             numbers: groupindex,
             names: indexgroup,
-            code: Untraced(code),
+            code: Counted(pattern::Words(code)),
             regex: Untraced(regex),
             spare_scratch: Untraced::default(),
         }))

@@ -28,9 +28,20 @@ pub(super) struct Pattern {
     pub numbers: Ref<Dict>,
     /// By a group's number, its name or `None`.
     pub names: Ref<Tuple>,
-    pub code: Untraced<Box<[u32]>>,
+    pub code: Counted<Words>,
     pub regex: Untraced<Regex>,
     pub spare_scratch: Untraced<Cell<Option<Box<Scratch>>>>,
+}
+
+/// A pattern's program as `re` wrote it.
+#[derive(PartialEq)]
+pub(super) struct Words(pub Box<[u32]>);
+
+impl Footprint for Words {
+    /// With the tree and the steps that are made from them.
+    fn footprint(&self) -> usize {
+        self.0.len() * 64
+    }
 }
 
 const WHOLE_STRING: [isize; 2] = [0, isize::MAX];

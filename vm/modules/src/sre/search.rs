@@ -11,6 +11,8 @@ use super::pattern::Pattern;
 
 /// Scratch space larger than this is not kept for the next search.
 const LARGEST_SPARE: usize = 1 << 16;
+/// For the steps that the matcher takes between two polls.
+const FUEL_PER_POLL: u32 = 1 << 14;
 
 #[derive(Trace)]
 pub(super) enum Input {
@@ -140,7 +142,7 @@ impl Search {
         let scratch = self.scratch.get_or_insert_with(spare);
         let mut poll = |size: usize| {
             self.has_grown |= size > LARGEST_SPARE;
-            vm.poll().map_err(|_| Interrupted)
+            vm.burn(FUEL_PER_POLL).and_then(|()| vm.check_room(size)).map_err(|_| Interrupted)
         };
         let is_found = self.pattern.regex.run(query, scratch, &mut poll);
         let is_found = is_found.map_err(|Interrupted| Raised::already_pending(vm))?;
@@ -163,7 +165,7 @@ impl Search {
             string: self.string.clone(),
             bounds: self.bounds,
             whole: Untraced(self.group(0).unwrap_or_default()),
-            groups: Untraced((1..=self.pattern.groups).map(|number| self.group(number)).collect()),
+            groups: Counted((1..=self.pattern.groups).map(|number| self.group(number)).collect()),
             last_group: self.scratch.as_ref().and_then(|scratch| scratch.last_group()),
         })
     }

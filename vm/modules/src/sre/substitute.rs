@@ -21,6 +21,7 @@ pub(super) struct Template {
 
 #[inline]
 fn append(vm: &Vm, out: &mut Vec<u8>, bytes: &[u8]) -> PyResult<()> {
+    vm.check_limits()?;
     vm.reserve(out, bytes.len()).map(|()| out.extend_from_slice(bytes))
 }
 

@@ -45,6 +45,18 @@ struct Cache(RefCell<HashMap<Box<[u8]>, Format>>);
 #[derive(Clone)]
 struct Format(Rc<Layout>);
 
+impl Footprint for Layout {
+    fn footprint(&self) -> usize {
+        self.runs.footprint()
+    }
+}
+
+impl Footprint for Format {
+    fn footprint(&self) -> usize {
+        self.0.footprint()
+    }
+}
+
 fn format_text<'a>(vm: &Vm, format: &'a Value) -> PyResult<&'a [u8]> {
     match (format.as_str(), format.downcast::<Bytes>()) {
         (Some(text), _) => {
@@ -133,7 +145,7 @@ impl Format {
                 format!("iterative unpacking requires a buffer of a multiple of {size} bytes"),
             )),
             _ => vm.value(vm.new_native(Unpacker {
-                layout: Untraced(self.0),
+                layout: Counted(self.0),
                 buffer: RefCell::new(Some(buffer)),
                 offset: Cell::new(0),
             })),
@@ -216,7 +228,7 @@ mod functions {
 #[payload(STRUCT)]
 struct Struct {
     /// `None` until `__init__` has run.
-    format: Untraced<RefCell<Option<Format>>>,
+    format: Counted<RefCell<Option<Format>>>,
     text: Field<Ref<Str>>,
 }
 
@@ -230,6 +242,7 @@ mod methods {
     #[method]
     fn __init__(vm: &Vm, this: &Native<Struct>, #[named] format: &Value) -> PyResult<()> {
         this.format.replace(Some(Format::of(vm, format)?));
+        vm.note_growth(this.format.footprint());
         this.text.set(codec::decode(vm, format_text(vm, format)?, "ascii", "strict")?);
         Ok(())
     }
@@ -259,7 +272,7 @@ mod methods {
 #[derive(Payload)]
 #[payload(UNPACKER)]
 struct Unpacker {
-    layout: Untraced<Rc<Layout>>,
+    layout: Counted<Rc<Layout>>,
     /// `None` once the iterator is exhausted.
     buffer: RefCell<Option<Buffer>>,
     offset: Cell<usize>,

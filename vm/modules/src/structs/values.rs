@@ -51,8 +51,7 @@ impl Layout {
             ));
         }
         let mut bytes = Vec::new();
-        vm.reserve(&mut bytes, self.size)?;
-        bytes.resize(self.size, 0);
+        vm.fill(&mut bytes, self.size, 0)?;
         for ((run, offset), value) in self.places().zip(values) {
             self.pack_one(vm, run, value, &mut bytes[offset..][..run.size])?;
         }

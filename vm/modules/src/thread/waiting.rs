@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+use taipan_builtins::os::longest_nap;
 use taipan_object::MAIN_THREAD;
 use taipan_object::prelude::*;
 
@@ -40,7 +41,7 @@ impl Waiters {
             return Ok(is_ready());
         }
         let (deadline, this) = (timeout.map(|timeout| Instant::now() + timeout), thread::current());
-        let longest_nap =
+        let usual_nap =
             if vm.thread_id() == MAIN_THREAD { SIGNAL_CHECK_INTERVAL } else { Duration::MAX };
         self.0.borrow_mut().push_back(this.clone());
         let outcome = loop {
@@ -49,8 +50,9 @@ impl Waiters {
             if is_ready() || remaining.is_zero() {
                 break Ok(is_ready());
             }
-            vm.without_turn(|| thread::park_timeout(remaining.min(longest_nap)));
-            if let Err(raised) = vm.poll() {
+            let nap = remaining.min(longest_nap(vm).unwrap_or(usual_nap));
+            vm.without_turn(|| thread::park_timeout(nap));
+            if let Err(raised) = vm.check_pending() {
                 break Err(raised);
             }
         };

@@ -5,7 +5,7 @@ mod calendar;
 use std::time::Duration;
 
 use taipan_builtins::new_namespace;
-use taipan_builtins::os::{OrRaise, blocking, host};
+use taipan_builtins::os::{OrRaise, host};
 use taipan_host::{Clock, constants};
 use taipan_object::prelude::*;
 
@@ -103,8 +103,8 @@ mod functions {
         let length = to_duration(vm, to_seconds(vm, seconds)?)?;
         let length = length.ok_or_else(|| vm.value_error("sleep length must be non-negative"))?;
         let deadline = Deadline::after(vm, Some(length))?;
-        let rest = || deadline.clocks.sleep(deadline.remaining().unwrap_or_default());
-        blocking(vm, rest)?.or_raise(vm)
+        let rest = |length: Option<Duration>| deadline.clocks.sleep(length.unwrap_or_default());
+        crate::waits::timed(vm, deadline, rest, Result::is_err)?.or_raise(vm)
     }
 
     /// Read the clock with this number, in seconds.

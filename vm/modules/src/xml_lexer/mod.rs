@@ -23,7 +23,7 @@ static LEXER: ClassDef = ClassDef::new("_xml_lexer.Lexer")
 #[derive(Payload)]
 #[payload(LEXER)]
 struct Lexer {
-    input: RefCell<Untraced<Input>>,
+    input: RefCell<Counted<Input>>,
     names: Option<Ref<Dict>>,
 }
 
@@ -37,6 +37,12 @@ struct Input {
     /// How much of `text` the place accounts for. Lines are counted only on demand.
     counted: usize,
     place: Place,
+}
+
+impl Footprint for Input {
+    fn footprint(&self) -> usize {
+        self.text.capacity()
+    }
 }
 
 #[derive(Default)]
@@ -153,6 +159,7 @@ mod methods {
         input.count_up_to(input.token.end);
         input.text.drain(..input.token.end);
         (input.token, input.counted, input.is_final) = (0..0, 0, is_final);
+        vm.charge(text.byte_len())?;
         input.text.try_reserve(text.byte_len()).map_err(|_| vm.memory_error())?;
         match text.as_str() {
             Some(text) => input.text.push_str(text),

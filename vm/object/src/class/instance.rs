@@ -210,6 +210,7 @@ impl Vm {
     #[inline]
     pub fn new_native<T: Payload>(&self, payload: T) -> Ref<Native<T>> {
         use Builtin::{ListIterator, Range, RangeIterator, TupleIterator};
+        self.note_buffers_of(&payload);
         match T::CLASS {
             // These have neither attributes nor a finalizer, so the class is not needed.
             ClassId::Builtin(class @ (Range | RangeIterator | ListIterator | TupleIterator)) => {
@@ -223,7 +224,15 @@ impl Vm {
     #[inline(always)]
     pub fn new_instance<T: Payload>(&self, class: &Class, payload: T) -> PyResult<Ref<Native<T>>> {
         self.check_layout(class, T::LAYOUT)?;
+        self.note_buffers_of(&payload);
         Ok(self.place_instance(class, |header| Native::new(header, payload)))
+    }
+
+    #[inline(always)]
+    fn note_buffers_of(&self, payload: &impl Payload) {
+        if let bytes @ 1.. = crate::heap::Trace::outside_size(payload) {
+            self.note_growth(bytes);
+        }
     }
 
     /// An empty instance of a class based on `object`, `list`, `dict`, `set`, `frozenset` or

@@ -339,6 +339,7 @@ impl Vm {
         // SAFETY: the page was just made.
         let page = unsafe { self.add_page(None, bytes, cyclic)?.as_ref() };
         page.carved.set(1);
+        self.burn_for_bytes(bytes);
         NonNull::new(ptr::with_exposed_provenance_mut(page.cell(0).0 as usize))
     }
 
@@ -373,13 +374,15 @@ impl Vm {
         if additional <= before - buffer.len() {
             return Ok(());
         }
-        self.check_room(additional.saturating_mul(size_of::<T>()))?;
+        let capacity = buffer.len().saturating_add(additional).max(before.saturating_mul(2));
+        self.check_room(capacity.saturating_mul(size_of::<T>()))?;
         buffer.try_reserve(additional).map_err(|_| self.memory_error())?;
         let bytes = (buffer.capacity() - before) * size_of::<T>();
         self.note_growth(bytes);
         if bytes >= PAGE_SIZE {
             // Dead cycles may hold such buffers. Most die by counting, so they weigh less.
             self.add_pressure(bytes / 8);
+            self.burn_for_bytes(bytes);
         }
         Ok(())
     }

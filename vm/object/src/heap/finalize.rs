@@ -24,9 +24,15 @@ impl Vm {
         while self.interrupts().take(Attention::FINALIZE) {
             // Finalizers that these queue in turn run inside them, or in the next round.
             let batch = self.heap.finalizers.take();
-            batch.into_iter().filter(|_| !self.is_halted()).for_each(|it| self.run_finalizer(it));
+            let may_run = |it: &Finalizer| !self.is_halted() || self.is_native_finalizer(it);
+            batch.into_iter().filter(may_run).for_each(|it| self.run_finalizer(it));
         }
         self.pending.replace(pending);
+    }
+
+    /// These run after a halt too, so that files are flushed and closed.
+    fn is_native_finalizer(&self, finalizer: &Finalizer) -> bool {
+        matches!(finalizer, Finalizer::Object(it) if self.class_of(it).definition().is_some())
     }
 
     fn run_finalizer(&self, finalizer: Finalizer) {

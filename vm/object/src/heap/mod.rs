@@ -22,4 +22,4 @@ pub use inspect::is_public;
 pub(crate) use object::core_object;
 pub use object::{Header, Kind, Layout, Native, Object, Payload, Plain};
 pub(crate) use page::{Flag, Page};
-pub use trace::{Trace, Untraced, Visitor};
+pub use trace::{Counted, Footprint, Trace, Untraced, Visitor};

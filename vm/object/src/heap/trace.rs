@@ -3,6 +3,7 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut};
+use std::rc::Rc;
 
 use super::{Header, Object};
 use crate::{Field, Handle, Ref, Value, Word};
@@ -172,6 +173,10 @@ impl<A: Trace, B: Trace> Trace for (A, B) {
         self.0.clear_owned();
         self.1.clear_owned();
     }
+
+    fn outside_size(&self) -> usize {
+        self.0.outside_size() + self.1.outside_size()
+    }
 }
 
 /// Wraps data from another crate that holds no Python objects.
@@ -187,6 +192,60 @@ impl<T> Deref for Untraced<T> {
 }
 
 impl<T> DerefMut for Untraced<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.0
+    }
+}
+
+/// Data that can tell the bytes of the buffers that it owns.
+pub trait Footprint {
+    fn footprint(&self) -> usize;
+}
+
+impl<T> Footprint for Vec<T> {
+    fn footprint(&self) -> usize {
+        self.capacity() * size_of::<T>()
+    }
+}
+
+impl<T: ?Sized> Footprint for Box<T> {
+    fn footprint(&self) -> usize {
+        size_of_val::<T>(self)
+    }
+}
+
+impl<T: Footprint> Footprint for Option<T> {
+    fn footprint(&self) -> usize {
+        self.as_ref().map_or(0, T::footprint)
+    }
+}
+
+impl<T: Footprint> Footprint for RefCell<T> {
+    fn footprint(&self) -> usize {
+        self.try_borrow().map_or(0, |contents| contents.footprint())
+    }
+}
+
+/// Each owner has its share.
+impl<T: Footprint> Footprint for Rc<T> {
+    fn footprint(&self) -> usize {
+        (size_of::<T>() + T::footprint(self)) / Rc::strong_count(self)
+    }
+}
+
+/// As [`Untraced`], for data whose size the program chooses, which the memory limit must see.
+#[derive(Clone, Default)]
+pub struct Counted<T>(pub T);
+
+impl<T> Deref for Counted<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T> DerefMut for Counted<T> {
     fn deref_mut(&mut self) -> &mut T {
         &mut self.0
     }
@@ -210,6 +269,7 @@ macro_rules! without_references {
 
 without_references! {
     [T] Untraced<T>, [T: Copy] Cell<T>, [T: ?Sized] &'static T,
+    [T: Footprint] Counted<T>: |it| it.0.footprint(),
     [] String: |it| it.capacity(),
     [] taipan_text::TextBuf: |it| it.byte_len(),
     [] dashu_int::IBig: |it| size_of_val(it.as_sign_words().1),

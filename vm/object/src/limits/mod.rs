@@ -9,6 +9,7 @@
 mod deadline;
 mod scope;
 mod watchdog;
+mod work;
 
 use std::cell::Cell;
 
@@ -17,11 +18,14 @@ use crate::{Attention, PyResult, Raised, Vm};
 
 use deadline::Timer;
 pub use scope::Limits;
+pub use work::{BYTES_PER_CHECK, BYTES_PER_UNIT};
 
 /// A memory limit that stands for none, and leaves the allowance room to move.
 const UNLIMITED: usize = isize::MAX as usize / 2;
 /// Near the limit, the heap is measured once for each such fraction of it that is allocated.
 const LEAST_ALLOWANCE: usize = 32;
+/// Inside native work, use may pass the limit by such a fraction of it.
+const GARBAGE_MARGIN: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Halt {
@@ -45,6 +49,7 @@ impl Halt {
 pub(crate) struct Budget {
     /// How many calls of [`Vm::within`] are in progress.
     scopes: Cell<usize>,
+    may_halt: Cell<bool>,
     timer: Timer,
     deepest: Cell<usize>,
     fuel: Cell<i64>,
@@ -61,6 +66,7 @@ impl Default for Budget {
     fn default() -> Budget {
         Budget {
             scopes: Cell::new(0),
+            may_halt: Cell::new(true),
             timer: Timer::default(),
             deepest: Cell::new(usize::MAX),
             fuel: Cell::new(i64::MAX),
@@ -186,21 +192,39 @@ impl Vm {
     /// Halts unless an allocation of a size that the program chose may go ahead.
     #[inline]
     pub fn check_room(&self, bytes: usize) -> PyResult<()> {
-        if bytes as i128 <= self.limits.allowance.get() as i128 {
+        if bytes < BYTES_PER_CHECK && bytes as isize <= self.limits.allowance.get() {
             return Ok(());
         }
-        self.check_overdraft(bytes)
+        self.examine_room(bytes)
     }
 
     #[cold]
-    fn check_overdraft(&self, bytes: usize) -> PyResult<()> {
-        let limit = self.limits.memory.get();
+    fn examine_room(&self, bytes: usize) -> PyResult<()> {
+        let (limit, allowance) = (self.limits.memory.get(), self.limits.allowance.get());
+        self.check_time();
+        if self.limits.fuel.get() < 0 {
+            self.interrupts().request(Halt::Fuel.attention());
+        }
+        if let Some(reason) = self.halt_reason() {
+            // Reporting the halt and flushing files need a little.
+            return if bytes < BYTES_PER_CHECK { Ok(()) } else { Err(self.halt(reason)) };
+        }
         // What has been drawn may be free again by now, so only a gross excess is certain.
-        let overdraft = self.limits.allowance.get().min(0).unsigned_abs();
-        if limit != UNLIMITED && (self.is_halted() || bytes.saturating_add(overdraft) > limit) {
-            return Err(self.halt(self.halt_reason().unwrap_or(Halt::Memory)));
+        if limit != UNLIMITED && bytes.saturating_add(allowance.min(0).unsigned_abs()) > limit {
+            return Err(self.halt(Halt::Memory));
         }
         Ok(())
+    }
+
+    /// Answers [`Attention::MEASURE`] where nothing may be collected, so it allows for garbage.
+    fn measure_gross_excess(&self) {
+        let margin = self.limits.memory.get() / GARBAGE_MARGIN;
+        if self.limits.allowance.get() < -(margin as isize) && !self.heap.is_collecting() {
+            self.limits.allowance.set(0);
+            if self.memory_in_use() > self.limits.memory.get() + margin {
+                self.interrupts().request(Halt::Memory.attention());
+            }
+        }
     }
 
     /// [`Vm::check_room`] and [`Vm::note_growth`] together, for a buffer that is yet to be made.
@@ -212,6 +236,10 @@ impl Vm {
     /// Answers [`Attention::MEASURE`]. Collects once before it halts.
     pub fn measure_if_due(&self) {
         if self.heap.is_collecting() || !self.interrupts().take(Attention::MEASURE) {
+            return;
+        }
+        // A halted VM only frees, and each frame that it leaves would have it collect again.
+        if self.is_halted() {
             return;
         }
         let limit = self.limits.memory.get();

@@ -104,10 +104,7 @@ impl<'vm> Scope<'vm> {
         }
         let reason = vm.halt_reason()?;
         vm.thread.handled().replace(self.handled.clone());
-        let give_up = Instant::now() + PATIENCE_WITH_THREADS;
-        while vm.has_other_threads() && Instant::now() < give_up {
-            vm.without_turn(|| std::thread::sleep(Duration::from_millis(1)));
-        }
+        vm.wait_for_halted_threads(PATIENCE_WITH_THREADS);
         vm.run_finalizers();
         for reason in Halt::ALL.into_iter().filter(|&reason| self.owns(reason)) {
             vm.interrupts().take(reason.attention());

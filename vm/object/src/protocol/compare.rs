@@ -90,22 +90,26 @@ fn plain_tuple(value: &Value) -> Option<&Tuple> {
     .then_some(tuple)
 }
 
+/// Longer work is left to code that the limits can stop.
+const MOST_QUICK_ITEMS: usize = 1 << 10;
+
 /// `left == right` for numbers, strings and shallow tuples of them, without running Python code.
 #[inline(never)]
 pub fn quick_equal(left: &Value, right: &Value) -> Option<bool> {
-    quick_equal_within(4, left, right)
+    quick_equal_within(4, &mut { MOST_QUICK_ITEMS }, left, right)
 }
 
-fn quick_equal_within(depth: u32, left: &Value, right: &Value) -> Option<bool> {
+fn quick_equal_within(depth: u32, items: &mut usize, left: &Value, right: &Value) -> Option<bool> {
     let (Some(left), Some(right)) = (plain_tuple(left), plain_tuple(right)) else {
         return quick_scalar_equal(left, right);
     };
+    *items = items.checked_sub(left.len())?;
     for (ours, theirs) in left.iter().zip(right.iter()) {
         if ours.is(theirs) {
             continue;
         }
         if ours.word().both_ints(theirs.word())
-            || !quick_equal_within(depth.checked_sub(1)?, ours, theirs)?
+            || !quick_equal_within(depth.checked_sub(1)?, items, ours, theirs)?
         {
             return Some(false);
         }
@@ -190,8 +194,11 @@ impl Vm {
             return Ok(left.is(right));
         }
         match quick_equal(left, right) {
-            Some(equal) => Ok(equal),
-            None => self.is_true(&self.compare(left, Comparison::Equal, right)?),
+            Some(equal) => self.check_limits().map(|()| equal),
+            None => {
+                self.spend(1)?;
+                self.is_true(&self.compare(left, Comparison::Equal, right)?)
+            }
         }
     }
 

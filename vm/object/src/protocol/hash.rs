@@ -160,6 +160,7 @@ impl Vm {
     }
 
     fn hash_by_class(&self, value: &Value) -> PyResult<i64> {
+        self.check_limits()?;
         match value.shape() {
             ShapeId::TUPLE => value.downcast::<Tuple>().map(|tuple| tuple.hash(self)),
             ShapeId::INT => value.as_int().map(|number| Ok(int_hash(number))),

@@ -73,7 +73,7 @@ impl Vm {
     }
 
     fn any_of(&self, options: &[Value], test: impl Fn(&Value) -> PyResult<bool>) -> PyResult<bool> {
-        self.check_stack()?;
+        self.descend()?;
         options.iter().map(test).find(|answer| !matches!(answer, Ok(false))).unwrap_or(Ok(false))
     }
 

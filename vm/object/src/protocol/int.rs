@@ -73,15 +73,6 @@ pub fn wide_binary(left: i128, operator: Operator, right: i128) -> Option<i128> 
     }
 }
 
-fn big_divmod(dividend: &IBig, divisor: &IBig) -> (IBig, IBig) {
-    let (quotient, remainder) = dividend.div_rem(divisor);
-    if remainder.is_zero() || remainder.sign() == divisor.sign() {
-        (quotient, remainder)
-    } else {
-        (quotient - IBig::ONE, remainder + divisor)
-    }
-}
-
 impl Vm {
     /// `NotImplemented` for the operators that ints lack.
     #[inline]
@@ -100,10 +91,7 @@ impl Vm {
         Ok(self.new_big_int(match operator {
             Add => a + b,
             Subtract => a - b,
-            Multiply => {
-                self.check_int_size(left.bit_length() as u64 + right.bit_length() as u64)?;
-                a * b
-            }
+            Multiply => self.big_multiply(a, b)?,
             And => a & b,
             Or => a | b,
             Xor => a ^ b,
@@ -113,10 +101,10 @@ impl Vm {
             TrueDivide => {
                 return self.int_true_divide(left, right).map(|quotient| self.new_float(quotient));
             }
-            FloorDivide => big_divmod(a, b).0,
-            Remainder if !left.is_negative() && !right.is_negative() => a % b,
-            Remainder => big_divmod(a, b).1,
-            DivMod => return self.value(big_divmod(a, b)),
+            FloorDivide => self.big_divide(a, b)?.0,
+            Remainder if right.small() > Some(0) && !left.is_negative() => a % b,
+            Remainder => self.big_divide(a, b)?.1,
+            DivMod => return self.value(self.big_divide(a, b)?),
             LeftShift | RightShift if right.is_negative() => {
                 return Err(self.value_error("negative shift count"));
             }
@@ -135,12 +123,8 @@ impl Vm {
             }
             // Only the parity of the exponent matters for -1, 0 and 1.
             Power if left.bit_length() <= 1 && !b.is_zero() => a.pow(2 - usize::from(b.bit(0))),
-            Power => {
-                self.check_int_size(
-                    (left.bit_length() as u64).saturating_mul(right.clamped() as u64),
-                )?;
-                a.pow(right.clamped() as usize)
-            }
+            Power if b.is_zero() => IBig::ONE,
+            Power => self.big_power(a, right.clamped() as u64)?,
             MatrixMultiply => return Ok(Value::NOT_IMPLEMENTED),
         }))
     }
@@ -149,7 +133,7 @@ impl Vm {
     pub fn check_int_size(&self, bits: u64) -> PyResult<()> {
         self.check_room((bits / 8) as usize)?;
         match bits {
-            ..=MOST_BITS => Ok(()),
+            ..=MOST_BITS => self.check_room_for_library((bits / 8) as usize),
             _ if bits < i64::MAX as u64 => Err(self.memory_error()),
             _ => Err(self.overflow_error("too many digits in integer")),
         }

@@ -4,6 +4,7 @@
 //! common types have fast paths here, chosen by shape.
 
 mod attribute;
+mod big;
 mod call;
 mod compare;
 mod convert;

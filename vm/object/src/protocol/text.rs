@@ -60,7 +60,7 @@ impl Vm {
             None if self.write_plain(out, value) => {}
             None => out.push_text(&self.repr(value)?),
         }
-        Ok(())
+        self.check_str_size(out.byte_len())
     }
 
     /// Appends `str(value)` for a small int, a float or a string of the exact type.
@@ -94,6 +94,7 @@ impl Vm {
 
     /// Appends `format(value, spec)`, with no string in between for small ints, floats and strings.
     pub fn write_formatted(&self, out: &mut TextBuf, value: &Value, spec: &Text) -> PyResult<()> {
+        self.check_str_size(out.byte_len())?;
         if spec.is_empty() && self.write_plain(out, value) {
             return Ok(());
         }
@@ -101,9 +102,26 @@ impl Vm {
             out.push_text(&self.format(value, &self.new_str(spec))?);
             return Ok(());
         }
-        Spec::parse(spec)
-            .and_then(|spec| value.write_with_spec(out, &spec))
-            .map_err(|error| self.format_error(&error, value))
+        let spec = self.parse_spec(spec, value)?;
+        value.write_with_spec(out, &spec).map_err(|error| self.format_error(&error, value))
+    }
+
+    /// The spec for formatting `value`.
+    #[inline]
+    pub fn parse_spec(&self, spec: &Text, value: &Value) -> PyResult<Spec> {
+        let spec = Spec::parse(spec).map_err(|error| self.format_error(&error, value))?;
+        self.check_spec(&spec, value).map(|()| spec)
+    }
+
+    /// Raises unless there is room for the padding and the digits that the spec asks for.
+    #[inline]
+    pub fn check_spec(&self, spec: &Spec, value: &Value) -> PyResult<()> {
+        // For a string, and for `g`, the precision only cuts.
+        let only_cuts = value.as_str().is_some()
+            || !spec.alternate && matches!(char::from_u32(spec.code), Some('g' | 'G'));
+        let digits = spec.precision.filter(|_| !only_cuts).unwrap_or(0) as usize;
+        let fill = char::from_u32(spec.fill).map_or(3, char::len_utf8);
+        self.check_room(spec.width.saturating_mul(fill).max(digits))
     }
 
     /// Raises the exception for a failure to format `value`.

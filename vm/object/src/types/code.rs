@@ -233,7 +233,7 @@ impl Vm {
 
     /// The inverse of [`Vm::load_constant`].
     pub fn to_constant(&self, value: &Value) -> PyResult<Constant> {
-        self.check_stack()?;
+        self.descend()?;
         let all = |items: &mut dyn Iterator<Item = Value>| {
             items.map(|item| self.to_constant(&item)).collect::<PyResult<_>>()
         };

@@ -11,7 +11,7 @@ use crate::{HashCheck, config, sys};
 pub static IMP: ModuleDef = ModuleDef::new("_imp", "The low-level parts of the import system.")
     .members(&[functions::MEMBERS]);
 
-fn import_lock(vm: &Vm) -> &Lock {
+pub(super) fn import_lock(vm: &Vm) -> &Lock {
     struct ImportLock(Lock);
     &vm.state_or_else(|| ImportLock(Lock::reentrant())).0
 }

@@ -130,3 +130,25 @@ fn hide_frames(vm: &Vm, exception: &Exception) -> PyResult<()> {
     exception.traceback.replace(next.unless_none().cloned());
     Ok(())
 }
+
+/// Does what the `finally` blocks of `importlib` would have, had a halt not skipped them.
+#[cold]
+pub fn forget_unfinished(vm: &Vm) {
+    let bootstrap = vm.state::<Importlib>().bootstrap.get();
+    let bootstrap = bootstrap.as_ref().and_then(Value::payload::<Module>);
+    let Some(bootstrap) = bootstrap.filter(|_| vm.recursion_depth() == 0) else { return };
+    // Only namespaces are read, since no Python code may run outside the limits.
+    let is_unfinished = |module: &Value| {
+        let spec = module.payload::<Module>()?.namespace.get_name("__spec__")?;
+        let flag = vm.own_attribute(&spec, &vm.intern("_initializing"));
+        flag.map_err(|raised| vm.catch(raised)).ok()??.as_bool()
+    };
+    for (name, module) in modules(vm).iter().collect::<Vec<_>>() {
+        if let Some(name) = name.exact::<Str>().filter(|_| is_unfinished(&module) == Some(true)) {
+            modules(vm).remove_name(name);
+        }
+    }
+    bootstrap.namespace.set_name("_module_locks", vm.new_dict().into());
+    let lock = super::imp::import_lock(vm);
+    while lock.is_held() && lock.is_owned(vm) && lock.release(vm, 1).is_ok() {}
+}

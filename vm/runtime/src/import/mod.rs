@@ -21,7 +21,7 @@ use crate::{config, sys};
 pub use cache::HEADER_SIZE as PYC_HEADER_SIZE;
 pub use deferred::Deferred;
 pub use imp::IMP;
-pub use importlib::{SYS_ATTRIBUTES, start as start_importlib};
+pub use importlib::{SYS_ATTRIBUTES, forget_unfinished, start as start_importlib};
 pub use load::{native_names, register_builtin};
 pub use search::embedded;
 pub use statement::import_statement;

@@ -70,6 +70,7 @@ pub enum Product {
 }
 
 pub fn parse(vm: &Vm, source: &str, options: &Options<'_>, product: Product) -> PyResult {
+    super::check_affordable(vm, source)?;
     let arena = Bump::new();
     let module = reporting(vm, options.filename, |warnings| {
         taipan_compiler::parse(&arena, source, options, warnings)
@@ -97,7 +98,7 @@ fn produce<'a>(
 }
 
 fn export(vm: &Vm, grammar: &Grammar, item: &Item<'_>, type_name: &str) -> PyResult {
-    vm.check_stack()?;
+    vm.descend()?;
     let node = match item {
         Item::Absent => return Ok(Value::NONE),
         Item::Literal(literal) => return vm.load_constant(literal.to_constant()),
@@ -172,7 +173,7 @@ struct Importer<'a, 'vm> {
 impl<'a> Importer<'a, '_> {
     fn value(&self, value: &Value, type_name: &str) -> PyResult<Item<'a>> {
         let vm = self.vm;
-        vm.check_stack()?;
+        vm.descend()?;
         Ok(Item::Literal(match (type_name, value.exact::<Str>()) {
             ("constant", _) => self.constant(value)?,
             ("int", _) => Literal::Int(self.int(value)?.into()),
@@ -195,7 +196,7 @@ impl<'a> Importer<'a, '_> {
 
     fn constant(&self, value: &Value) -> PyResult<Literal<'a>> {
         let vm = self.vm;
-        vm.check_stack()?;
+        vm.descend()?;
         let items = || {
             let literals = vm
                 .to_vec(value)?

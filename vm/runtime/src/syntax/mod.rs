@@ -49,7 +49,15 @@ pub fn options<'a>(vm: &Vm, filename: &'a Text, mode: Mode) -> Options<'a> {
     }
 }
 
+/// The compiler cannot be stopped, so the limits judge by the length of the source beforehand.
+pub fn check_affordable(vm: &Vm, source: &str) -> PyResult<()> {
+    const BYTES_PER_SOURCE_BYTE: usize = 48;
+    vm.spend(source.len() / 4)?;
+    vm.check_room(source.len().saturating_mul(BYTES_PER_SOURCE_BYTE))
+}
+
 pub fn compile_text(vm: &Vm, source: &str, options: &Options<'_>) -> PyResult<Ref<Code>> {
+    check_affordable(vm, source)?;
     let unit = reporting(vm, options.filename, |warnings| {
         taipan_compiler::compile(source, options, warnings)
     })?;

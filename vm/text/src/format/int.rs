@@ -94,6 +94,16 @@ pub fn big_int(out: &mut TextBuf, value: &IBig, spec: &Spec) -> Result<(), Forma
     }
 }
 
+/// As [`big_int`], for a decimal spec and a number whose `digits` have been worked out.
+pub fn decimal_int(
+    out: &mut TextBuf,
+    negative: bool,
+    digits: &str,
+    spec: &Spec,
+) -> Result<(), FormatError> {
+    checked(out, negative, spec, |out, _| out.push_str(digits))
+}
+
 fn check(spec: &Spec) -> Result<(), FormatError> {
     if spec.precision.is_some() {
         return Err(FormatError::Value("Precision not allowed in integer format specifier"));

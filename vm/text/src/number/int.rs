@@ -1,6 +1,6 @@
 //! `int(text, base)`.
 
-use dashu_int::IBig;
+use dashu_int::{IBig, UBig};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum ParsedInt {
@@ -16,6 +16,17 @@ pub enum IntError {
 
 /// Parses in a `base` from 2 to 36, or 0 for a literal's own. A `max_digits` of 0 is no limit.
 pub fn parse_int(text: &[u8], base: u32, max_digits: usize) -> Result<ParsedInt, IntError> {
+    parse_int_with(text, base, max_digits, |digits, base| UBig::from_str_radix(digits, base).ok())
+}
+
+/// As [`parse_int`], with `convert` for the digits of a number that is not small.
+#[inline]
+pub fn parse_int_with(
+    text: &[u8],
+    base: u32,
+    max_digits: usize,
+    convert: impl FnOnce(&str, u32) -> Option<UBig>,
+) -> Result<ParsedInt, IntError> {
     let (negative, unsigned) = super::split_sign(super::trim(text));
     let (base, digits) = split_prefix(unsigned, base).ok_or(IntError::Invalid)?;
     let digit_value = |byte: &u8| char::from(*byte).to_digit(base);
@@ -36,9 +47,7 @@ pub fn parse_int(text: &[u8], base: u32, max_digits: usize) -> Result<ParsedInt,
         return Ok(ParsedInt::Small(if negative { -small } else { small }));
     }
     let digits = str::from_utf8(&digits).ok().filter(|_| digits.iter().all(is_digit));
-    let big = digits
-        .and_then(|digits| IBig::from_str_radix(digits, base).ok())
-        .ok_or(IntError::Invalid)?;
+    let big = IBig::from(digits.and_then(|digits| convert(digits, base)).ok_or(IntError::Invalid)?);
     Ok(ParsedInt::Big(if negative { -big } else { big }))
 }
 

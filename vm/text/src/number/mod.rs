@@ -8,7 +8,7 @@ use std::borrow::Cow;
 
 pub use float::{parse_complex, parse_float, round};
 pub use hex::{HexError, float_from_hex, float_to_hex, ldexp};
-pub use int::{IntError, ParsedInt, parse_int};
+pub use int::{IntError, ParsedInt, parse_int, parse_int_with};
 
 use crate::{Text, unicode};
 

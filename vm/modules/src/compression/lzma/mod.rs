@@ -47,6 +47,24 @@ fn failure(vm: &Vm, error: Error) -> Raised {
     vm.raise(&ERROR, message)
 }
 
+/// An encoder takes about so many times the size of its dictionary.
+const ENCODER_FACTOR: usize = 11;
+/// Without its dictionary, which is touched only as far as output has been made.
+const DECODER_SIZE: usize = 64 << 10;
+
+/// The size of the dictionary that an encoder is asked to have. Faults are left for it to find.
+fn dictionary_size(vm: &Vm, preset: u32, filters: Option<&Value>) -> PyResult<usize> {
+    const POWERS: [u32; 10] = [18, 20, 21, 22, 22, 23, 23, 24, 25, 26];
+    let of_preset = |preset: i64| POWERS.get(preset as usize & 0x1f).map_or(0, |power| 1 << power);
+    let last = match filters.filter(|specs| vm.is_sequence(specs)) {
+        Some(specs) => vm.to_vec(specs)?.pop(),
+        None => None,
+    };
+    let setting = |name| last.as_ref()?.downcast::<Dict>()?.get_name(name)?.as_small_int();
+    let given = setting("dict_size").and_then(|size| u32::try_from(size).ok());
+    Ok(given.unwrap_or_else(|| of_preset(setting("preset").unwrap_or(preset.into()))) as usize)
+}
+
 impl Engine for Stream {
     fn step(&mut self, vm: &Vm, input: &[u8], output: &mut [u8], is_last: bool) -> PyResult<bool> {
         let status =
@@ -170,6 +188,8 @@ mod compressor {
         let check =
             check_of(if check == -1 { CHECK_CRC64 } else { check }).ok_or(Error::UnsupportedCheck);
         let preset = preset.unwrap_or(PRESET_DEFAULT);
+        let footprint = ENCODER_FACTOR * dictionary_size(vm, preset, filters)?;
+        vm.check_room(footprint)?;
         let stream = match (format, filters) {
             (FORMAT_XZ, None) => check.and_then(|check| Stream::new_easy_encoder(preset, check)),
             (FORMAT_XZ, Some(specs)) => {
@@ -183,7 +203,7 @@ mod compressor {
             (FORMAT_RAW, Some(specs)) => Stream::new_raw_encoder(&filters::chain(vm, specs)?),
             _ => return Err(unknown_format(vm, format)),
         };
-        Compressor::create(vm, class, stream.map_err(|error| failure(vm, error))?)
+        Compressor::create(vm, class, stream.map_err(|error| failure(vm, error))?, footprint)
     }
 }
 
@@ -215,7 +235,7 @@ mod decompressor {
         };
         let stream = stream.map_err(|error| failure(vm, error))?;
         let header = matches!(format, FORMAT_AUTO | FORMAT_XZ).then(Vec::new);
-        Decompressor::create(vm, class, Decoder { stream, header })
+        Decompressor::create(vm, class, Decoder { stream, header }, DECODER_SIZE)
     }
 
     /// The id of the stream's integrity check, once its header has been read.

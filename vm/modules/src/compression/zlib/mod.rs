@@ -12,6 +12,10 @@ use self::engine::{Deflater, Inflater, STREAM_ERROR, failure};
 use super::stream::{self, Decompressor};
 use super::{Exclusive, run};
 
+/// In bytes, with the default window.
+const DEFLATER_SIZE: usize = 400 << 10;
+const INFLATER_SIZE: usize = 48 << 10;
+
 pub static MODULE: ModuleDef =
     ModuleDef::new("zlib", "The deflate format, bare or wrapped as zlib or gzip.")
         .members(&[functions::MEMBERS])
@@ -158,7 +162,7 @@ mod functions {
         let primed =
             zdict.map(|dictionary| engine.stream.set_dictionary(&dictionary.bytes())).transpose();
         primed.map_err(|_| vm.value_error("Invalid dictionary"))?;
-        vm.value(vm.new_native(Compress(Exclusive::new(Some(engine)))))
+        vm.value(vm.new_native(Compress(Exclusive::new(Some(engine), DEFLATER_SIZE))))
     }
 
     /// An object that decompresses a stream piece by piece.
@@ -170,8 +174,10 @@ mod functions {
         wbits: i32,
         zdict: Option<Buffer>,
     ) -> PyResult {
-        let (engine, empty) =
-            (Exclusive::new(inflater(vm, wbits, zdict)?), Field::new(vm.new_bytes(&[])));
+        let (engine, empty) = (
+            Exclusive::new(inflater(vm, wbits, zdict)?, INFLATER_SIZE),
+            Field::new(vm.new_bytes(&[])),
+        );
         vm.value(vm.new_native(Decompress {
             engine,
             has_ended: Cell::new(false),
@@ -184,7 +190,7 @@ mod functions {
 /// `None` once the stream has been ended.
 #[derive(Payload)]
 #[payload(COMPRESS)]
-struct Compress(Untraced<Exclusive<Option<Deflater>>>);
+struct Compress(Counted<Exclusive<Option<Deflater>>>);
 
 #[natives("Compress")]
 mod compress {
@@ -214,7 +220,7 @@ mod compress {
 #[derive(Payload)]
 #[payload(DECOMPRESS)]
 struct Decompress {
-    engine: Untraced<Exclusive<Inflater>>,
+    engine: Counted<Exclusive<Inflater>>,
     has_ended: Cell<bool>,
     unused: Field<Ref<Bytes>>,
     unread: Field<Ref<Bytes>>,
@@ -295,6 +301,6 @@ mod buffering {
         wbits: i32,
         zdict: Option<Buffer>,
     ) -> PyResult {
-        Decompressor::create(vm, class, inflater(vm, wbits, zdict)?)
+        Decompressor::create(vm, class, inflater(vm, wbits, zdict)?, INFLATER_SIZE)
     }
 }

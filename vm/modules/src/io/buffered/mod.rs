@@ -65,7 +65,7 @@ pub(super) struct Buffered {
     is_writable: Cell<bool>,
     /// The thread whose [`Session`] has the buffers.
     user: Cell<Option<u64>>,
-    buffers: RefCell<Untraced<Buffers>>,
+    buffers: RefCell<Counted<Buffers>>,
 }
 
 forwarded!(Buffered, raw: seekable fileno isatty; closed name mode);
@@ -81,7 +81,7 @@ fn initialize(vm: &Vm, stream: &Native<Buffered>, raw: &Value, buffer_size: isiz
     let capacity = usize::try_from(buffer_size).ok().filter(|size| *size > 0);
     let capacity =
         capacity.ok_or_else(|| vm.value_error("buffer size must be strictly positive"))?;
-    stream.buffers.replace(Untraced(Buffers::new(vm, capacity, reads)?));
+    stream.buffers.replace(Counted(Buffers::new(vm, capacity, reads)?));
     stream.capacity.set(capacity);
     stream.is_writable.set(writes);
     stream.raw.attach(raw);

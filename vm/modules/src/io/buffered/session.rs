@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use taipan_builtins::buffer::Buffer;
+use taipan_builtins::os::after_writing;
 use taipan_builtins::os::host;
 use taipan_host::sys;
 use taipan_object::prelude::*;
@@ -18,6 +19,12 @@ pub(super) struct Buffers {
     input: Vec<u8>,
     consumed: usize,
     output: Vec<u8>,
+}
+
+impl Footprint for Buffers {
+    fn footprint(&self) -> usize {
+        self.size()
+    }
 }
 
 impl Buffers {
@@ -77,7 +84,7 @@ fn wait_until_free(vm: &Vm, stream: &Native<Buffered>) -> PyResult<()> {
         // A signal only shortens the pause.
         let _ = vm.without_turn(|| clocks.sleep(pause));
         pause = LONGEST_PAUSE.min(pause * 2);
-        vm.poll()?;
+        vm.check_pending()?;
     }
     Ok(())
 }
@@ -205,7 +212,7 @@ impl<'a> Session<'a> {
             self.buffers.output.drain(..count);
             // A signal may be why the write was partial.
             if !self.buffers.output.is_empty() {
-                self.vm.poll()?;
+                after_writing(self.vm)?;
             }
         }
         Ok(true)
@@ -246,7 +253,7 @@ impl<'a> Session<'a> {
         while has_room && rest.len() > self.capacity {
             let count = raw::write(self.vm, &self.raw, rest)?;
             (rest, has_room) = (&rest[count.unwrap_or(0)..], count.is_some());
-            self.vm.poll()?;
+            after_writing(self.vm)?;
         }
         let kept = rest.len().min(self.capacity.saturating_sub(self.buffers.output.len()));
         self.buffers.output.extend_from_slice(&rest[..kept]);

@@ -46,7 +46,7 @@ pub(super) struct TextWrapper {
     /// `None` if the stream cannot be written.
     encoder: RefCell<Option<Converter>>,
     /// Encoded text that the buffer has not been given yet.
-    pending: RefCell<Untraced<Vec<u8>>>,
+    pending: RefCell<Counted<Vec<u8>>>,
     decoder: Decoder,
     /// The text of the last chunk, and how many of its bytes have been read.
     decoded: Field<Ref<Str>>,

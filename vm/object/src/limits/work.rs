@@ -1,0 +1,101 @@
+//! What native code calls so that the limits hold inside it.
+//!
+//! Unlike [`Vm::poll`], nothing here runs Python code, a collection or another thread. So it may be
+//! called with a buffer borrowed.
+
+use super::Halt;
+use crate::{Attention, PyResult, Vm};
+
+/// Copying or scanning so many bytes is one unit of fuel.
+pub const BYTES_PER_UNIT: usize = 256;
+/// A long pass over a buffer stops for a check after so many bytes.
+pub const BYTES_PER_CHECK: usize = 1 << 20;
+
+impl Vm {
+    /// Whether a limit or the host may have to stop the program. If not, native work may be done in
+    /// one piece, and a wait needs no breaks.
+    pub fn may_halt(&self) -> bool {
+        self.limits.may_halt.get()
+    }
+
+    /// For a host that sets no limit and never cancels.
+    pub fn promise_never_to_halt(&self) {
+        self.limits.may_halt.set(false);
+    }
+
+    #[inline(always)]
+    pub fn may_have_passed_limit(&self) -> bool {
+        self.interrupts().has(Attention::LIMITS)
+    }
+
+    /// Halts if the time or the memory is used up, or the host has asked.
+    #[inline(always)]
+    pub fn check_limits(&self) -> PyResult<()> {
+        if self.may_have_passed_limit() { self.examine_limits() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn examine_limits(&self) -> PyResult<()> {
+        self.check_time();
+        self.measure_gross_excess();
+        self.halt_reason().map_or(Ok(()), |reason| Err(self.halt(reason)))
+    }
+
+    /// [`Vm::check_limits`], with so many units of fuel.
+    #[inline(always)]
+    pub fn spend(&self, units: usize) -> PyResult<()> {
+        if !self.try_burn(units.try_into().unwrap_or(u32::MAX)) {
+            return Err(self.halt(Halt::Fuel));
+        }
+        self.check_limits()
+    }
+
+    /// For a large buffer, which is about to be filled. The next check sees if the fuel ran out.
+    pub(crate) fn burn_for_bytes(&self, bytes: usize) {
+        self.try_burn((bytes / BYTES_PER_UNIT).try_into().unwrap_or(u32::MAX));
+    }
+
+    /// For each step down into nested data, which can share its parts and so be vast.
+    #[inline]
+    pub fn descend(&self) -> PyResult<()> {
+        self.check_stack().and_then(|()| self.spend(1))
+    }
+
+    /// For each item that is appended to a result of `len` bytes, which no object holds yet.
+    #[inline]
+    pub fn check_output(&self, len: usize) -> PyResult<()> {
+        self.spend(1).and_then(|()| self.check_room(len))
+    }
+
+    /// [`Vm::check_room`] for a library that cannot report a lack of memory. The system is asked
+    /// beforehand, for enough to leave room for copies.
+    pub fn check_room_for_library(&self, bytes: usize) -> PyResult<()> {
+        self.check_room(bytes)?;
+        if bytes >= 16 * BYTES_PER_CHECK {
+            let mut trial = Vec::<u8>::new();
+            trial.try_reserve_exact(bytes.saturating_mul(3)).map_err(|_| self.memory_error())?;
+            std::hint::black_box(trial);
+        }
+        Ok(())
+    }
+
+    /// Gives `bytes` to `take` a part at a time.
+    #[inline]
+    pub fn in_parts(&self, bytes: &[u8], mut take: impl FnMut(&[u8])) -> PyResult<()> {
+        let mut parts = bytes.chunks(BYTES_PER_CHECK);
+        parts.try_for_each(|part| self.spend(part.len() / BYTES_PER_UNIT).map(|()| take(part)))
+    }
+
+    /// Appends `count` copies of `item`, or raises and appends none.
+    #[inline]
+    pub fn fill<T: Clone>(&self, buffer: &mut Vec<T>, count: usize, item: T) -> PyResult<()> {
+        self.reserve(buffer, count)?;
+        let (start, step) = (buffer.len(), BYTES_PER_CHECK / size_of::<T>());
+        while start + count - buffer.len() > step {
+            self.check_limits().inspect_err(|_| buffer.truncate(start))?;
+            buffer.resize(buffer.len() + step, item.clone());
+        }
+        buffer.resize(start + count, item);
+        Ok(())
+    }
+}
