@@ -14,7 +14,7 @@ use options::Task;
 use taipan_host::{Disposition, Host, Recycling};
 use taipan_runtime::{Config, Exit};
 
-#[global_allocator]
+#[cfg_attr(not(feature = "system-allocator"), global_allocator)]
 static ALLOCATOR: Recycling<mimalloc::MiMalloc> = Recycling(mimalloc::MiMalloc);
 
 const USAGE_ERROR: i32 = 2;

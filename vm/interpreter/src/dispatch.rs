@@ -268,10 +268,10 @@ macro_rules! variant {
     };
     (@ $handler:ident $chosen:tt arguments ($ip:expr) $($rest:tt)*) => {
         variant!(@ $handler $chosen of ($crate::fast::pattern_of($ip) => 0x0f | 0x13 | 0x17 | 0x1b
-            | 0x20 | 0x21 | 0x22 | 0x24 | 0x25 | 0x26 | 0x28 | 0x29 | 0x2a | 0x3f | 0x4f | 0xff) $($rest)*)
+            | 0x20 | 0x21 | 0x22 | 0x24 | 0x25 | 0x26 | 0x28 | 0x29 | 0x2a | 0x30 | 0x35 | 0x3f | 0x40 | 0x4f | 0xff) $($rest)*)
     };
     (@ $handler:ident $chosen:tt lent_arguments ($ip:expr) $($rest:tt)*) => {
-        variant!(@ $handler $chosen of ($crate::fast::pattern_of($ip) => 0x0f | 0x13 | 0x1b | 0x20 | 0x3f | 0xff) $($rest)*)
+        variant!(@ $handler $chosen of ($crate::fast::pattern_of($ip) => 0x0f | 0x13 | 0x1b | 0x20 | 0x30 | 0x3f | 0x40 | 0xff) $($rest)*)
     };
     (@ $handler:ident $chosen:tt flag ($truth:expr) $($rest:tt)*) => {
         variant!(@ $handler $chosen of ($truth => true | false) $($rest)*)

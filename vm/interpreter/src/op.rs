@@ -177,15 +177,16 @@ impl Ip {
         unsafe { self.relative::<Listed>(self.operands[2]).add(index).read() }
     }
 
+    /// The mode is one that an op can have. Each of those has its own bit, which is quicker to test.
     #[inline(always)]
     fn read(self, fp: Fp, offset: i32, mode: Mode) -> Input {
-        let place = if mode == LITERAL {
+        let place = if mode & LITERAL != 0 {
             self.relative(offset)
         } else {
             fp.at(offset).as_ptr().cast_const()
         };
         // SAFETY: by the invariant.
-        Input { word: unsafe { *place }, place: Some(place), is_owned: mode == OWNED }
+        Input { word: unsafe { *place }, place: Some(place), is_owned: mode & OWNED != 0 }
     }
 
     #[inline(always)]
@@ -222,6 +223,23 @@ impl Ip {
     #[inline(always)]
     pub fn listed_input(self, fp: Fp, index: usize) -> Input {
         self.listed_input_as(fp, index, DYNAMIC)
+    }
+
+    /// [`Input::leftover`] of an entry of the list, which reads nothing unless that is owned.
+    #[inline(always)]
+    pub fn listed_leftover(self, fp: Fp, index: usize) -> Word {
+        match self.listed(index) {
+            Listed(tagged) if tagged as Mode & OWNED != 0 => fp.at(tagged - i32::from(OWNED)).get(),
+            _ => Word::UNBOUND,
+        }
+    }
+
+    /// An owned operand in the slot so many after that of an input.
+    #[inline(always)]
+    pub fn input_after(self, fp: Fp, index: usize, slots: usize) -> Input {
+        let place = fp.at(self.operands[index]).as_ptr().wrapping_add(slots).cast_const();
+        // SAFETY: by the invariant.
+        Input { word: unsafe { *place }, place: Some(place), is_owned: true }
     }
 
     /// For a handler that knows the operand's mode, unless that is [`DYNAMIC`].

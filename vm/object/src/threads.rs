@@ -37,6 +37,12 @@ pub(crate) struct Threads {
     waiting: RefCell<HashMap<u64, Context>>,
 }
 
+impl Threads {
+    pub(crate) fn has_waiting(&self) -> bool {
+        !self.waiting.borrow().is_empty()
+    }
+}
+
 impl Default for Threads {
     fn default() -> Threads {
         Threads {

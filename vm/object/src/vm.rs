@@ -90,6 +90,7 @@ impl Interrupts {
 /// without a load. The pointers belong to the interpreter.
 pub struct ThreadState {
     pub frame: Cell<*mut ()>,
+    /// Never null.
     pub stack_top: Cell<*mut u8>,
     pub stack_end: Cell<*mut u8>,
     /// How many more frames the recursion limit allows.
@@ -147,7 +148,7 @@ impl SuspendedThread {
     pub(crate) fn fresh() -> SuspendedThread {
         SuspendedThread {
             frame: ptr::null_mut(),
-            stack: [ptr::null_mut(); 2],
+            stack: [ptr::dangling_mut(); 2],
             depth: 0,
             handling: ptr::null(),
             handled: None,
@@ -228,8 +229,8 @@ impl Vm {
         Box::pin(Vm {
             thread: ThreadState {
                 frame: Cell::new(ptr::null_mut()),
-                stack_top: Cell::new(ptr::null_mut()),
-                stack_end: Cell::new(ptr::null_mut()),
+                stack_top: Cell::new(ptr::dangling_mut()),
+                stack_end: Cell::new(ptr::dangling_mut()),
                 depth_left: Cell::new(DEFAULT_RECURSION_LIMIT as isize),
                 handling: Cell::new(ptr::null()),
                 coroutine_origin_depth: Cell::new(0),
@@ -401,9 +402,11 @@ fn stack_address() -> usize {
 impl Drop for Vm {
     fn drop(&mut self) {
         // Handles go first, while the tables that freeing consults are whole.
+        let can_check = self.checks_heap() && !self.threads.has_waiting();
         self.abandon_other_threads();
         drop(self.threads.states.take());
         drop(self.states.take());
+        let census = can_check.then(|| self.take_census());
         self.pending.take();
         self.thread.outermost_handling.exception.take();
         self.builtins.take();
@@ -414,10 +417,15 @@ impl Drop for Vm {
         // by the time they drop, so they free nothing.
         unsafe {
             self.destroy_all_objects();
+            if census.is_some() {
+                self.release_attributes();
+                self.lookups.release_names();
+            }
             ManuallyDrop::drop(&mut self.lookups);
             ManuallyDrop::drop(&mut self.names);
             ManuallyDrop::drop(&mut self.classes);
             ManuallyDrop::drop(&mut self.shapes);
+            census.into_iter().for_each(|census| census.check_for_leaks());
         }
     }
 }

@@ -67,6 +67,8 @@ pub struct Config {
     pub ignore_environment: bool,
     /// Accepts the statements `x++` and `x--`.
     pub increment: bool,
+    /// `-X check_heap`.
+    pub check_heap: bool,
     /// `-X disable`.
     pub disabled: crate::Disabled,
     /// Shows a prompt after the program, if standard input is interactive.

@@ -81,6 +81,9 @@ impl Runtime {
         let vm = Vm::new(&HOOKS, u64::from_le_bytes(seed));
         vm.state_or_else(|| host);
         vm.state_or_else(|| config.disabled);
+        if config.check_heap {
+            vm.check_heap_from_now_on();
+        }
         config
             .max_int_digits
             .inspect(|&limit| taipan_builtins::int::max_str_digits(&vm).set(limit));

@@ -149,9 +149,27 @@ fn position_of(vm: &Vm, range: &Native<Range>, value: &Value) -> PyResult<Option
     Ok(None)
 }
 
+/// `range(stop)` and `range(start, stop)`.
+fn up_to(vm: &Vm, first: &Value, second: Option<&Value>) -> Option<Value> {
+    let (start, stop) = match second {
+        Some(stop) => (first.as_small_int()?, stop.as_small_int()?),
+        None => (0, first.as_small_int()?),
+    };
+    let [start, stop, step, length] =
+        [start, stop, 1, (stop - start).max(0)].map(|it| vm.new_int(it));
+    Some(vm.new_native(Range { start, stop, step, length }).into())
+}
+
+/// `reversed(range)`, if the numbers are small.
+pub(crate) fn reverse_small(vm: &Vm, range: &Value) -> Option<Value> {
+    let (start, step, len) = small(range.payload()?)?;
+    let numbers = RangeIterator::new(start + (len as i64 - 1) * step, start - step, -step)?;
+    Some(vm.new_native(numbers).into())
+}
+
 #[natives("range")]
 mod methods {
-    #[new]
+    #[new(shortcut = super::up_to)]
     fn new(
         vm: &Vm,
         _: &Class,
@@ -229,11 +247,8 @@ mod methods {
     /// Iterate from the last number to the first.
     #[method]
     fn __reversed__(vm: &Vm, range: &Native<Range>) -> Value {
-        if let Some((start, step, len)) = small(range)
-            && let Some(iterator) =
-                RangeIterator::new(start + (len as i64 - 1) * step, start - step, -step)
-        {
-            return vm.new_native(iterator).into();
+        if let Some(iterator) = reverse_small(vm, &range.to_value()) {
+            return iterator;
         }
         let numbers = Progression::of(range);
         let start = numbers.at(&(&numbers.len - 1));

@@ -55,6 +55,7 @@ Environment variables that change behavior:
 
 pub const EXTRA_OPTIONS: &str = "\
 The following implementation-specific options are available:
+  -X check_heap                  collect at every chance, and check all counts; very slow
   -X context_aware_warnings=0|1  keep warning filters per context (PYTHON_CONTEXT_AWARE_WARNINGS)
   -X cpu_count=N|default         what os.cpu_count() returns (PYTHON_CPU_COUNT)
   -X dev                         show all warnings, and turn on faulthandler (PYTHONDEVMODE)

@@ -122,6 +122,7 @@ fn read_variables(settings: &Settings, config: &mut Config) -> Result<(), String
 
 fn read_extra_options(settings: &Settings, config: &mut Config) -> Result<(), String> {
     config.increment = config.extra_option("increment").is_some();
+    config.check_heap = config.extra_option("check_heap").is_some();
     if let Some(list) = settings.get("disable", "TAIPAN_DISABLE") {
         config.disabled = list.text().parse().or_else(|why: String| list.refuse(&why))?;
     }

@@ -200,17 +200,29 @@ fn floats<O: Arithmetic, const MIXED: bool, const A: Mode, const B: Mode, const 
     carry: Carry,
 ) -> Next {
     let (left, right) = (ip.input_or::<A>(fp, 0, carry).word, ip.input_or::<B>(fp, 1, carry).word);
-    if MIXED && left.both_ints(right) {
+    if left.both_floats(right) {
+        return conclude::<D>(
+            ip,
+            fp,
+            vm,
+            O::floats(left.float_value(), right.float_value()),
+            #[inline(always)]
+            || give_up::<A, B>(ip, fp, vm, carry, adapt),
+        );
+    }
+    if !MIXED {
+        return give_up::<A, B>(ip, fp, vm, carry, adapt);
+    }
+    keep_apart();
+    if left.both_ints(right) {
         return match D {
             BORROWED => ints::<O, A, B, BORROWED>(ip, fp, vm, carry),
             _ => ints::<O, A, B, OWNED>(ip, fp, vm, carry),
         };
     }
-    let result = match MIXED {
-        true if left.is_number() && right.is_number() => O::floats(real(left), real(right)),
-        false if left.both_floats(right) => O::floats(left.float_value(), right.float_value()),
-        _ => None,
-    };
+    let result = (left.is_number() && right.is_number())
+        .then(|| O::floats(real(left), real(right)))
+        .flatten();
     conclude::<D>(
         ip,
         fp,

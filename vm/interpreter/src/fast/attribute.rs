@@ -13,7 +13,7 @@ use super::resolve::access::*;
 use super::resolve::{self, Entry};
 use super::shapes::{ShapeTable, TableRef};
 use super::{adapt, fall_back};
-use crate::dispatch::{Carry, Choice, Next, go, predicted, release_and_go, variant};
+use crate::dispatch::{Carry, Choice, Next, go, release_and_go, variant};
 use crate::frame::Fp;
 use crate::generic::{Context, MANAGER_METHODS, handler_for};
 use crate::op::{DYNAMIC, Input, Ip, Mode, OWNED};
@@ -60,13 +60,6 @@ fn usual_entry<'a>(ip: Ip, object: Input, access: u8) -> Option<&'a Entry> {
 pub fn word_of<'a>(object: Input, offset: usize) -> &'a Field {
     // SAFETY: the object has the shape of the entry that the offset is from.
     unsafe { &*std::ptr::from_ref(object.word.object::<Field>()).add(offset) }
-}
-
-/// Related classes mostly agree on where an attribute is, so an op with a table keeps a guess.
-#[inline(always)]
-fn offset_of<const ACCESS: u8>(ip: Ip, entry: &Entry) -> usize {
-    let offset = entry.offset.into();
-    if ACCESS == SEVERAL { predicted(offset, ip.entry().get().offset.into()) } else { offset }
 }
 
 /// Where the entry says that the attribute's value is, for the accesses that have such a place.
@@ -123,8 +116,7 @@ pub fn load<const ACCESS: u8, const A: Mode, const D: Mode>(
         let Some(entry) = usual_entry(ip, object, access) else {
             return load_by_any::<A, D>(ip, fp, vm, carry);
         };
-        let offset = if D == PAIR { 0 } else { offset_of::<ACCESS>(ip, entry) };
-        return load_by::<A, D>(ip, fp, vm, carry, entry, access, offset);
+        return load_by::<A, D>(ip, fp, vm, carry, entry, access, entry.offset.into());
     }
     match find_entry::<ACCESS>(ip, object) {
         Some((entry, _)) => load_by::<A, D>(ip, fp, vm, carry, entry, ACCESS, entry.offset.into()),
@@ -271,9 +263,7 @@ fn store<const ACCESS: u8, const A: Mode, const B: Mode>(
     }
     if ACCESS == SEVERAL {
         return match usual_entry(ip, object, OWN) {
-            Some(entry) => {
-                store_by::<A, B>(ip, fp, vm, carry, entry, OWN, offset_of::<ACCESS>(ip, entry))
-            }
+            Some(entry) => store_by::<A, B>(ip, fp, vm, carry, entry, OWN, entry.offset.into()),
             None => store_by_any::<A, B>(ip, fp, vm, carry),
         };
     }

@@ -22,6 +22,11 @@ fn expected_native(ip: Ip, fp: Fp) -> Option<Input> {
     (Word::from_address(function.definition).0 == ip.cache[0].get()).then_some(callable)
 }
 
+#[inline(always)]
+fn first_argument<const A: Mode>(ip: Ip, fp: Fp) -> Input {
+    if A == OWNED { ip.input_after(fp, 1, 1) } else { ip.listed_input_as(fp, 0, A) }
+}
+
 /// Releases an operand that something else is known to hold, or else gives it back.
 #[inline(always)]
 fn release_shared(operand: Input) -> bool {
@@ -47,15 +52,14 @@ fn inherited_len(vm: &Vm, container: &Value) -> Option<usize> {
 #[inline(always)]
 pub fn quick_len(vm: &Vm, container: &Value) -> Option<usize> {
     if container.header()?.shape() == ShapeId::LIST {
-        keep_apart();
         return container.downcast().map(List::len);
     }
+    keep_apart();
     container.quick_len().or_else(|| inherited_len(vm, container))
 }
 
 fn len<const A: Mode, const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    let (Some(callable), container) = (expected_native(ip, fp), ip.listed_input_as(fp, 0, A))
-    else {
+    let (Some(callable), container) = (expected_native(ip, fp), first_argument::<A>(ip, fp)) else {
         return adapt(ip, fp, vm);
     };
     match quick_len(vm, &container) {
@@ -101,7 +105,7 @@ pub fn branch_on(call: Ip, fp: Fp, vm: &Vm, answer: bool, [first, second]: [Word
 /// With `BRANCHES`, this also does the op after it.
 fn is_instance<const A: Mode, const BRANCHES: bool>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let Some(callable) = expected_native(ip, fp) else { return adapt(ip, fp, vm) };
-    let (object, wanted) = (ip.listed_input_as(fp, 0, A), ip.listed_input(fp, 1));
+    let (object, wanted) = (first_argument::<A>(ip, fp), ip.listed_input(fp, 1));
     let answer = quick_is_instance(vm, &object, &wanted);
     let Some(answer) = answer.filter(|_| release_shared(callable)) else {
         return call::<FUNCTION, ANY>(ip, fp, vm, Carry::NOTHING);
@@ -129,7 +133,7 @@ fn append<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
             super::container::grow_and_retry(ip, fp, vm, items)
         }
         Some(items) if release_shared(callable) => {
-            super::container::push_within_capacity(items, ip.listed_input_as(fp, 0, A).take());
+            super::container::push_within_capacity(items, first_argument::<A>(ip, fp).take());
             let old = store::<DYNAMIC>(ip, fp, Word::NONE);
             release_and_go(ip, fp, vm, ip.next(), receiver, old)
         }

@@ -242,6 +242,11 @@ pub fn specialize_load(cx: Context<'_>) -> Option<Choice> {
             }
         }
         ShapeId::BYTES if key.word.is_int() => indexing!(OfBytes, "bytes"),
+        ShapeId::LIST | ShapeId::TUPLE | ShapeId::STR
+            if key.shape() == ShapeId::SLICE && !key.is_owned() =>
+        {
+            Some(super::slice::for_slice_object())
+        }
         ShapeId::DICT => dict_cell(container, key)
             .map(|_| variant!(load_keyed: slot(ip.mode(0)), source(ip.mode(1))).named("dict")),
         _ => specialize_method::<false>(cx, &container),

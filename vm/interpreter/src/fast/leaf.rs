@@ -10,13 +10,13 @@ use taipan_object::heap::Header;
 use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
-use super::arguments::{Pattern, argument, count};
+use super::arguments::{Pattern, argument, count, leftover};
 use super::attribute::word_of;
 use super::call::{cached_constructor, code_of, construct};
 use super::resolve::access::{NEW, OWN};
 use crate::dispatch::{Carry, Next, finish, go};
 use crate::frame::{Fp, flag, slot_offset};
-use crate::op::{BORROWED, DYNAMIC, Input, Ip, LITERAL, OWNED};
+use crate::op::{BORROWED, DYNAMIC, Input, Ip, OWNED};
 
 /// What kind of leaf the ops from `entry` on are, in code whose locals are all parameters.
 pub fn classify(entry: Ip) -> Leaf {
@@ -82,7 +82,9 @@ pub fn construct_leaf<const P: Pattern>(ip: Ip, fp: Fp, vm: &Vm, carry: Carry) -
     // SAFETY: the instance is new, and has the shape of any entry whose offset is used. It holds the
     // class, so the op's reference to that is not the last.
     unsafe {
-        let _ = ip.input::<DYNAMIC>(fp, 0).leftover().release_is_last();
+        if ip.mode(0) & OWNED != 0 {
+            let _ = Word(ip.cache[0].get()).release_is_last();
+        }
         let header = instance.object::<Header>();
         while store.kind == OpKind::StoreAttr {
             let entry = &*store.entry().as_ptr();
@@ -96,29 +98,26 @@ pub fn construct_leaf<const P: Pattern>(ip: Ip, fp: Fp, vm: &Vm, carry: Carry) -
                 OWN if *place == Word::UNBOUND => {}
                 _ => return finish_in_frame::<P>(ip, fp, vm, frame, store),
             }
-            let value = if store.mode(0) == LITERAL {
-                store.input::<LITERAL>(frame, 0)
-            } else {
-                store.input::<BORROWED>(frame, 0)
-            };
-            place.write(value.take_word());
+            place.write(store.input::<DYNAMIC>(frame, 0).word.retain());
             store = store.next();
         }
         for index in (0..count::<P>(ip)).rev() {
-            if argument::<P>(ip, fp, index).is_last_reference() {
+            if leftover::<P>(ip, fp, index).release_is_last() {
                 return free_arguments::<P>(ip, fp, vm, instance, index);
             }
-            let _ = argument::<P>(ip, fp, index).leftover().release_is_last();
         }
     }
     finish::<DYNAMIC>(ip, fp, vm, instance, Word::UNBOUND)
 }
 
-/// Releases the arguments from `last` down.
+/// Frees the argument at `dead`, and releases those before it.
 #[inline(never)]
-fn free_arguments<const P: Pattern>(ip: Ip, fp: Fp, vm: &Vm, instance: Word, last: usize) -> Next {
-    // SAFETY: the op owns them.
-    (0..=last).rev().for_each(|index| unsafe { argument::<P>(ip, fp, index).leftover().release() });
+fn free_arguments<const P: Pattern>(ip: Ip, fp: Fp, vm: &Vm, instance: Word, dead: usize) -> Next {
+    // SAFETY: the op owns them, and the count of that one has just reached zero.
+    unsafe {
+        taipan_object::heap::free(leftover::<P>(ip, fp, dead));
+        (0..dead).rev().for_each(|index| leftover::<P>(ip, fp, index).release());
+    }
     crate::dispatch::finish_and_settle::<DYNAMIC>(ip, fp, vm, instance, ip.next())
 }
 

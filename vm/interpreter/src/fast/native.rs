@@ -26,7 +26,7 @@ const OBJECT: u8 = 4;
 #[inline(always)]
 fn callable<const CALLEE: u8>(ip: Ip, fp: Fp) -> (Input, Word) {
     let callable = ip.input::<BORROWED>(fp, 0);
-    let is_owned = CALLEE == METHOD || ip.mode(0) == OWNED;
+    let is_owned = CALLEE == METHOD || ip.mode(0) & OWNED != 0;
     (callable, if is_owned { callable.word } else { Word::UNBOUND })
 }
 
@@ -117,7 +117,8 @@ unsafe fn release_operands<const CALLEE: u8, const P: Pattern>(ip: Ip, fp: Fp) {
 
 /// The cache has the class or the function's definition, and then the shortcut.
 fn shortcut<const CALLEE: u8, const P: Pattern>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    let (callable, receiver) = (callable::<CALLEE>(ip, fp).0, receiver(ip, fp));
+    let callable = callable::<CALLEE>(ip, fp).0;
+    let receiver = if CALLEE == METHOD { fp.at(ip.operands[1]).get() } else { receiver(ip, fp) };
     let function = callable.downcast::<NativeFunction>();
     let identity = match CALLEE {
         CLASS => Some(callable.word),
@@ -132,6 +133,7 @@ fn shortcut<const CALLEE: u8, const P: Pattern>(ip: Ip, fp: Fp, vm: &Vm, _: Carr
     };
     let is_method = CALLEE == METHOD || CALLEE == BOUND_METHOD;
     if P == ANY
+        || count::<P>(ip) > 3
         || identity != Some(Word(ip.cache[0].get()))
         || is_method && first == Word::UNBOUND
         || CALLEE != METHOD && receiver != Word::UNBOUND

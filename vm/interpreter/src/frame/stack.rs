@@ -36,16 +36,15 @@ impl Fp {
     pub fn quick_room(vm: &Vm, code: &Code) -> Option<Fp> {
         let thread = &vm.thread;
         let start = thread.stack_top.get();
+        // SAFETY: as the field says. Otherwise the `Option` is tested for null as well.
+        unsafe { std::hint::assert_unchecked(!start.is_null()) };
         let top = start.addr() + code.launch.frame_size.get() as usize;
         if top >= thread.stack_end.get().addr() || !Fp::may_call(vm) {
             std::hint::cold_path();
             return None;
         }
-        // SAFETY: a stack with room is not null. The caller fills in the frame before it uses it.
-        unsafe {
-            std::hint::assert_unchecked(!start.is_null());
-            Some(Fp::new(start))
-        }
+        // SAFETY: the caller fills in the frame before it uses it.
+        Some(unsafe { Fp::new(start) })
     }
 
     /// Whether a call would be within the recursion limit, and pass the pending-call check.

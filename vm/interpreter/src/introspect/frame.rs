@@ -164,7 +164,7 @@ impl Trace for FrameObject {
 
 impl Drop for FrameObject {
     fn drop(&mut self) {
-        if self.has_ended.get() && !self.fp().code().vm().is_closing() {
+        if self.has_ended.get() {
             // SAFETY: by the invariant.
             unsafe { self.fp().release_words() };
         }

@@ -85,10 +85,9 @@ impl Class {
     #[inline(always)]
     unsafe fn prepare_instance(&self, cell: NonNull<Header>, offset: usize) {
         for index in 0..self.field_count {
-            // Volatile, since a call to fill a few words would cost more than the stores.
-            unsafe {
-                cell.byte_add(offset).cast::<Word>().add(index).write_volatile(Word::UNBOUND)
-            };
+            unsafe { cell.byte_add(offset).cast::<Word>().add(index).write(Word::UNBOUND) };
+            // Unrolling, or a call to fill memory, would make every caller save registers.
+            std::hint::black_box(());
         }
         if self.definition.is_none() {
             self.header.retain();

@@ -31,6 +31,13 @@ impl LookupCache {
         LookupCache { entries, last_version: Cell::new(0) }
     }
 
+    /// # Safety
+    /// The cache is not used again.
+    pub(crate) unsafe fn release_names(&self) {
+        let used = self.entries.iter().filter(|entry| entry.version.get() != 0);
+        used.for_each(|entry| unsafe { entry.name.get().release() });
+    }
+
     pub(super) fn next_version(&self) -> u64 {
         self.last_version.set(self.last_version.get() + 1);
         self.last_version.get()

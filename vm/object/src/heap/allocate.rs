@@ -78,6 +78,7 @@ pub struct Heap {
     unswept: [RefCell<Vec<NonNull<Page>>>; 2 * SIZES],
     pub(super) pages: RefCell<Vec<NonNull<Page>>>,
     pub generations: Generations,
+    pub(super) checks: super::check::Checks,
     /// Bytes in pages, plus large buffers made since the last collection.
     pressure: Cell<usize>,
     collect_at: Cell<usize>,
@@ -95,6 +96,7 @@ impl Heap {
             free_lists: [const { Cell::new(ptr::null_mut()) }; 256],
             unswept: [const { RefCell::new(Vec::new()) }; 2 * SIZES],
             generations: Generations::default(),
+            checks: Default::default(),
             pages: RefCell::default(),
             pressure: Cell::new(0),
             collect_at: Cell::new(4 * LEAST_GROWTH),
@@ -309,6 +311,9 @@ impl Vm {
     fn refill(&self, class: SizeClass) -> Option<NonNull<Header>> {
         let (heap, is_cyclic) = (&self.heap, class.0 & 1 != 0);
         let cell_size = CELL_SIZES[class.0 as usize / 2];
+        if self.checks_heap() {
+            return self.allocate_unpooled(class, cell_size, is_cyclic);
+        }
         let mut unswept = heap.unswept[class.0 as usize].borrow_mut();
         let mut batch = [Word::UNBOUND; REFILL_BYTES / CELL_ALIGNMENT];
         let mut count = 0;
@@ -335,7 +340,7 @@ impl Vm {
     }
 
     #[inline(never)]
-    fn allocate_large(&self, bytes: usize, cyclic: bool) -> Option<NonNull<Header>> {
+    pub(super) fn allocate_large(&self, bytes: usize, cyclic: bool) -> Option<NonNull<Header>> {
         // SAFETY: the page was just made.
         let page = unsafe { self.add_page(None, bytes, cyclic)?.as_ref() };
         page.carved.set(1);

@@ -15,6 +15,9 @@ impl Vm {
 
     /// Answers [`Attention::COLLECT`].
     pub(crate) fn collect_if_due(&self) {
+        if self.checks_heap() {
+            return self.collect_and_check();
+        }
         let generations = &self.heap.generations;
         let due = self.heap.has_doubled().then_some(OLDEST).or_else(|| generations.due());
         if let Some(generation) = due.filter(|_| generations.is_automatic()) {
@@ -52,7 +55,7 @@ impl Vm {
     }
 
     /// Finalizes garbage, takes apart what is still unreachable then, and returns how much that is.
-    fn dispose_of(&self, mut garbage: Vec<Value>) -> usize {
+    pub(super) fn dispose_of(&self, mut garbage: Vec<Value>) -> usize {
         if self.notify_garbage(&garbage) {
             // Finalizers may have made some of it reachable again.
             garbage = self.find_garbage(|| garbage.iter().filter_map(Value::header), 1).1;
@@ -78,7 +81,11 @@ impl Vm {
 
     /// The number of suspects, and those that only other suspects reach, still flagged. The caller
     /// holds `held` references to each.
-    fn find_garbage<'a, I>(&self, suspects: impl Fn() -> I, held: u32) -> (usize, Vec<Value>)
+    pub(super) fn find_garbage<'a, I>(
+        &self,
+        suspects: impl Fn() -> I,
+        held: u32,
+    ) -> (usize, Vec<Value>)
     where
         I: Iterator<Item = &'a Header>,
     {
@@ -133,7 +140,7 @@ impl Vm {
     }
 
     #[inline]
-    fn visit_children(&self, header: &Header, visit: &mut impl FnMut(&Header)) {
+    pub(super) fn visit_children(&self, header: &Header, visit: &mut impl FnMut(&Header)) {
         // SAFETY: only objects are visited, and the parent keeps them alive.
         self.visit_references(header, false, &mut |word| visit(unsafe { word.object() }));
     }

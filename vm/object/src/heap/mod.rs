@@ -4,6 +4,7 @@
 //! It lives in an aligned page whose header leads to the VM, so that `Drop` needs no context.
 
 mod allocate;
+mod check;
 mod collect;
 mod finalize;
 mod free;

@@ -197,7 +197,7 @@ impl List {
     }
 
     /// The span must have been resolved against the list's present length.
-    #[inline]
+    #[inline(always)]
     pub fn slice(&self, vm: &Vm, span: Span) -> Ref<List> {
         if span.count == 0 {
             return vm.new_list(Vec::new());

@@ -114,17 +114,15 @@ impl Word {
     /// The word points to an `O` that lives for `'a`.
     #[inline(always)]
     pub unsafe fn object<'a, O>(self) -> &'a O {
-        unsafe {
-            // Otherwise an `Option` of the result is tested for null.
-            std::hint::assert_unchecked(self.0 != 0);
-            &*ptr::with_exposed_provenance(self.0 as usize)
-        }
+        unsafe { &*ptr::with_exposed_provenance(self.0 as usize) }
     }
 
     /// # Safety
     /// If the word is a pointer, its object lives for `'a`.
     #[inline(always)]
     pub unsafe fn header<'a>(self) -> Option<&'a Header> {
+        // Otherwise the `Option` is tested for null as well.
+        unsafe { std::hint::assert_unchecked(self.0 != 0) };
         self.is_object().then(|| unsafe { self.object() })
     }
 
