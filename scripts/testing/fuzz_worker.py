@@ -71,7 +71,7 @@ class Runner:
 def main() -> None:
     resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
     warnings.simplefilter("ignore")
-    sys.unraisablehook = lambda event: None
+    sys.unraisablehook = sys.displayhook = lambda subject: None
     name, *arguments = sys.argv[1:]
     runner = Runner(TARGETS[name])
     if len(arguments) == 1:

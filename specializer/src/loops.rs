@@ -16,10 +16,14 @@ enum Visit {
 /// Where control can go from a step without a check.
 fn successors(program: &Program, index: u32) -> impl Iterator<Item = u32> {
     let step = program.steps[index as usize];
-    let next = step.opcode.falls_through().then_some(index + 1);
+    // A yield leaves the frame, unless it raises.
+    let next =
+        (step.opcode.falls_through() && step.opcode != Opcode::YieldValue).then_some(index + 1);
     let handler = program.handler_for(step.offset).map(|(_, handler)| handler);
-    let is_unchecked = !matches!(step.opcode, Opcode::JumpBackward | Opcode::YieldValue);
-    [next, step.target, handler].into_iter().flatten().filter(move |_| is_unchecked)
+    [next, step.target, handler]
+        .into_iter()
+        .flatten()
+        .filter(move |_| step.opcode != Opcode::JumpBackward)
 }
 
 /// For a program whose reachable steps have their depths.

@@ -58,8 +58,10 @@ fn a_load_of_an_unbound_local_is_checked() {
 
 #[test]
 fn a_handler_cannot_catch_for_itself() {
-    let mut code = assemble(&[(LoadConst, 0), (RaiseVarargs, 1)]);
-    // The second instruction is its own handler, at depth 0.
-    code.exception_table = [0x81, 1, 1, 0].into();
-    assert_eq!(verify(&code, 1, 1).err().unwrap().fault, "a loop cannot be interrupted");
+    for raising in [(RaiseVarargs, 1), (YieldValue, 0)] {
+        let mut code = assemble(&[(LoadConst, 0), raising, (ReturnValue, 0)]);
+        // The second instruction is its own handler, at depth 0.
+        code.exception_table = [0x81, 1, 1, 0].into();
+        assert_eq!(verify(&code, 1, 1).err().unwrap().fault, "a loop cannot be interrupted");
+    }
 }
