@@ -20,7 +20,7 @@ RETURNS = re.compile(
     r"|::(is_ready|may_shadow|carrier|carried_input|consuming_input|\w*result_mode|\w+_relays?)\b"
     r"|::(landing|group|leaves_frame|install|rewind|runs|evaluate|intercept::intercept)\b"
     r"|::(applies|native::construct|definition_of|has_valid_operands|makes_iterator|call_getter|pattern_of|tests_next)\b"
-    r"|::(unpacks_pairs|is_fused|is_inverted|cache_shortcut|search_\w+|classify|following_call)\b|::shapes::"
+    r"|::(unpacks_pairs|is_fused|is_inverted|cache_shortcut|search_\w+|are_in_order|classify|following_call)\b|::shapes::"
     r"|::resolve::|::handlers::handler$|\{\{closure\}\}|^<|drop_in_place"
 )
 # Handlers that call one native function through a pointer.

@@ -47,6 +47,8 @@ SETS = {
     """,
 }
 
+TECHNIQUES = ["specialization", "caches", "fusion", "pairs", "leaves"]
+
 Json = dict[str, Any]
 
 
@@ -170,12 +172,32 @@ def markdown(name: str, results: Json, rounds: int) -> str:
     return "\n".join(lines)
 
 
-def publish(name: str, docs: Path, rounds: int) -> None:
+def rewrite(name: str, docs: Path, text: str) -> None:
     page, opening, closing = docs / "performance.md", f"<!-- {name} -->\n", f"<!-- /{name} -->"
     before, rest = page.read_text(encoding="utf-8").split(opening)
-    table = markdown(name, json.loads((WORK / f"{name}.json").read_text()), rounds)
-    page.write_text(f"{before}{opening}{table}\n{rest[rest.index(closing) :]}", encoding="utf-8")
+    page.write_text(f"{before}{opening}{text}\n{rest[rest.index(closing) :]}", encoding="utf-8")
+
+
+def publish(name: str, docs: Path, rounds: int) -> None:
+    rewrite(name, docs, markdown(name, json.loads((WORK / f"{name}.json").read_text()), rounds))
     shutil.copy(WORK / f"{name}.svg", docs / f"speed-{name}.svg")
+
+
+def weigh_techniques(taipan: str, site: Path, rounds: int) -> str:
+    """A table of how much slower the core set is without each technique."""
+    commands = [[taipan], *([taipan, f"-Xdisable={name}"] for name in TECHNIQUES)]
+    variants = [{"name": shlex.join(command), "command": command} for command in commands]
+    programs = SETS["core"].split()
+    times = [
+        [min(runs["seconds"]) for runs in measure(variants, program, site, rounds)]
+        for program in programs
+    ]
+    lines = ["| Switched off | Time taken | Most affected |", "| --- | --- | --- |"]
+    for index, name in enumerate(TECHNIQUES, 1):
+        ratios = [row[index] / row[0] for row in times]
+        worst, program = max(zip(ratios, programs, strict=True))
+        lines.append(f"| `{name}` | {geometric_mean(ratios):.2f}x | {program}, {worst:.2f}x |")
+    return "\n".join([*lines, "", f"The best of {rounds} rounds on {machine()}."])
 
 
 def parse_options() -> argparse.Namespace:
@@ -185,6 +207,7 @@ def parse_options() -> argparse.Namespace:
     add("--taipan", help="an executable; default: a release build of this checkout")
     add("--set", action="append", choices=SETS, help="default: every set")
     add("--only", help="programs, with commas between; writes no docs unless --docs is given")
+    add("--techniques", action="store_true", help="measure only what each technique is worth")
     add("--rounds", type=int, default=5, help="processes for each interpreter; default: 5")
     add("--docs", type=Path, help="the folder with performance.md; default: docs")
     options = parser.parse_args()
@@ -202,6 +225,9 @@ def main() -> int:
     options = parse_options()
     docs = options.docs or (None if options.only else ROOT / "docs")
     taipan, site = options.taipan or build(), install()
+    if options.techniques:
+        rewrite("techniques", docs or ROOT / "docs", weigh_techniques(taipan, site, options.rounds))
+        return 0
     interpreters = identify(taipan, options.against)
     has_failed = False
     for name in options.set or SETS:

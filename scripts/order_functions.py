@@ -17,13 +17,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 # The least share of the programs that use each function of a group.
-SHARES = [0.95, 0.6, 0.3, 0.12, 0.04]
+SHARES = [0.95, 0.6, 0.3, 0.12, 0.03]
 
 
-def pattern(symbol: str) -> str:
-    """Matches the symbol whatever hashes a build gives it."""
-    symbol = re.sub(r"17h[0-9a-f]{16}E.*|\.llvm\..*|'\d+$", "", symbol)
-    return re.sub(r"Cs[0-9A-Za-z]+_", "Cs*_", symbol) + ("17h*" if symbol[:3] == "_ZN" else "*")
+def bare(symbol: str) -> str:
+    """The symbol, less what the optimizer or callgrind has added."""
+    return re.sub(r"\.llvm\..*|'\d+$", "", symbol)
 
 
 def functions_used(taipan: str, program: Path) -> set[str]:
@@ -32,7 +31,7 @@ def functions_used(taipan: str, program: Path) -> set[str]:
         command = ["valgrind", *options, f"--callgrind-out-file={counts.name}", taipan, "-BEs"]
         subprocess.run([*command, program], stdin=subprocess.DEVNULL, capture_output=True)
         text = Path(counts.name).read_text()
-    return {pattern(name) for name in re.findall(r"^fn=([\w$.']+)$", text, re.MULTILINE)}
+    return {bare(name) for name in re.findall(r"^fn=([\w$.']+)$", text, re.MULTILINE)}
 
 
 def main() -> None:
@@ -40,7 +39,7 @@ def main() -> None:
     parser.add_argument("taipan", help="a release build")
     taipan = parser.parse_args().taipan
     listing = subprocess.check_output(["nm", "--defined-only", "--just-symbols", taipan], text=True)
-    own = {pattern(symbol) for symbol in listing.split()}
+    own = {bare(symbol) for symbol in listing.split()}
     programs = [*ROOT.glob("examples/*.py"), *ROOT.glob("vm/cli/tests/language/*/*.py")]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         used = pool.map(partial(functions_used, taipan), programs)

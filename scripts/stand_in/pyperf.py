@@ -15,8 +15,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Awaitable, Callable
 
-SAMPLE_SECONDS = 0.1
-SAMPLES = 3
+SAMPLE_SECONDS = 0.05
+LEAST_SAMPLES = 2
+LEAST_SECONDS = 0.6
 
 
 def python_implementation() -> str:
@@ -58,10 +59,13 @@ class Runner:
             start = perf_counter()
             return timer(loops, *arguments) / loops, perf_counter() - start
 
-        # The first call warms up, and tells how many loops fill a sample.
-        first, spent = sample(1)
-        loops = max(1, round(SAMPLE_SECONDS / spent))
-        best = min(first, *(sample(loops)[0] for _ in range(SAMPLES if spent < 1 else 1)))
+        # A JIT gets faster as it goes, so the loops that fill a sample are counted anew each time.
+        began, loops, times = perf_counter(), 1, list[float]()
+        while len(times) < LEAST_SAMPLES or perf_counter() - began < LEAST_SECONDS:
+            seconds, spent = sample(loops)
+            times.append(seconds)
+            loops = max(1, round(loops * SAMPLE_SECONDS / spent))
+        best = min(times)
         result = self.result if isinstance(self.result, int) else None
         with open(os.environ["MEASUREMENTS"], "a") as measurements:
             print((name, best, peak_bytes(), result), file=measurements)

@@ -3,6 +3,7 @@
 //! The system maps code 64 KiB at a time, so the functions that most programs use go together.
 //! `scripts/order_functions.py` writes the list. A stale one only costs memory.
 
+use std::collections::BTreeSet;
 use std::error::Error;
 use std::fmt::Write;
 use std::path::PathBuf;
@@ -23,9 +24,20 @@ fn main() -> Result<(), Box<dyn Error>> {
         return Ok(());
     }
     let mut script = String::from("SECTIONS { .text.common : {\n");
-    for group in fs::read_to_string(ORDER)?.split("\n\n") {
-        let sections = group.lines().map(|name| format!(".text.{name} .text.unlikely.{name}"));
-        writeln!(script, "*({})", sections.collect::<Vec<_>>().join("\n"))?;
+    let order = fs::read_to_string(ORDER)?;
+    // A symbol's hash changes with the compiler and the dependencies. Without it, a name still
+    // matches, along with every other instance of the same generic function.
+    for matches_hash in [true, false] {
+        for group in order.split("\n\n") {
+            let names = group.lines().map(|name| match name.rsplit_once("17h") {
+                Some((stem, _)) if !matches_hash => stem,
+                _ => name,
+            });
+            let names: BTreeSet<&str> = names.collect();
+            let sections =
+                names.iter().map(|name| format!(".text.{name}* .text.unlikely.{name}*\n"));
+            writeln!(script, "*({})", sections.collect::<String>())?;
+        }
     }
     let path = PathBuf::from(variable("OUT_DIR")).join("order.ld");
     fs::write(&path, script + "} } INSERT BEFORE .text;\n")?;

@@ -28,20 +28,6 @@ const LEFT_OUT: [&str; 9] = [
     "turtledemo",
 ];
 
-/// What most programs import. Their code lies together, since the system maps pages in large groups.
-const COMMON: &str = "_taipan_import os posixpath genericpath stat abc _collections_abc site
-    _sitebuiltins encodings/__init__ encodings/aliases encodings/utf_8 codecs io importlib/__init__
-    importlib/_bootstrap importlib/_bootstrap_external importlib/_abc importlib/util
-    importlib/machinery types operator keyword reprlib collections functools enum re copyreg warnings
-    _py_warnings contextlib random bisect heapq hashlib copy weakref _weakrefset typing annotationlib
-    ast dis opcode _opcode_metadata inspect token tokenize linecache dataclasses json string textwrap
-    traceback threading logging/__init__ struct datetime numbers fnmatch glob pathlib";
-
-fn is_common(path: &str) -> bool {
-    let name = path.trim_end_matches(".py");
-    COMMON.split_whitespace().any(|it| it == name || name.split('/').next() == Some(it))
-}
-
 /// A file, some text in it, and the text that takes its place.
 const PATCHES: &[(&str, &str, &str)] = &[
     // The executable need not be inside the active virtual environment.
@@ -119,9 +105,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={OWN_MODULES}");
     let (mut data, mut paths, mut index) = (Vec::new(), Vec::new(), String::new());
     let sources = sources()?;
-    let (common, rare): (Vec<_>, Vec<_>) = sources.iter().partition(|(path, _)| is_common(path));
+
     let mut codes = BTreeMap::new();
-    for (path, source) in common.into_iter().chain(rare) {
+    // The code comes first and together, since most runs read no source.
+    for (path, source) in &sources {
         let filename = filename(path);
         let options = Options::new(Text::new(&filename), Mode::Exec);
         let unit = taipan_compiler::compile(source, &options, &mut Vec::new());

@@ -14,6 +14,7 @@
 
 mod attributes;
 mod clocks;
+mod constants;
 mod descriptors;
 mod embedded;
 mod environment;
@@ -39,6 +40,7 @@ use std::sync::atomic::{AtomicU8, Ordering};
 
 pub use attributes::Subject;
 pub use clocks::{CalendarTime, Clock, Clocks};
+pub use constants::release_constant;
 pub use descriptors::{Descriptors, Fd, STDERR, STDIN, STDOUT};
 pub use embedded::embed_folder;
 pub use environment::{Environment, SystemName};

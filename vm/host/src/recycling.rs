@@ -3,10 +3,13 @@
 //! That block is still in the processor's cache. mimalloc on its own works through a whole page
 //! before it reuses any, and a program that makes and drops one list at a time misses on each.
 //!
+//! Large blocks go to the system's allocator, which joins free neighbours. mimalloc keeps the memory
+//! of each size apart, which added half to the peak of a large import.
+//!
 //! Invariant: a bin lists blocks that the inner allocator made with the bin's layout, and that
 //! nobody else uses. Each starts with the address of the next.
 
-use std::alloc::{GlobalAlloc, Layout};
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::ptr;
 
@@ -51,7 +54,7 @@ fn bin_layout(index: usize) -> Layout {
 unsafe impl<A: GlobalAlloc> GlobalAlloc for Recycling<A> {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        let Some(index) = bin_of(layout) else { return unsafe { self.0.alloc(layout) } };
+        let Some(index) = bin_of(layout) else { return unsafe { System.alloc(layout) } };
         BINS.with(|bins| {
             let (bin, block) = (&bins[index], bins[index].first.get());
             if block.is_null() {
@@ -65,7 +68,7 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Recycling<A> {
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        let Some(index) = bin_of(layout) else { return unsafe { self.0.dealloc(block, layout) } };
+        let Some(index) = bin_of(layout) else { return unsafe { System.dealloc(block, layout) } };
         BINS.with(|bins| {
             let bin = &bins[index];
             let Some(room) = bin.room.get().checked_sub(1) else {
@@ -78,14 +81,17 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Recycling<A> {
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        unsafe { self.0.alloc_zeroed(bin_of(layout).map_or(layout, bin_layout)) }
+        match bin_of(layout) {
+            Some(index) => unsafe { self.0.alloc_zeroed(bin_layout(index)) },
+            None => unsafe { System.alloc_zeroed(layout) },
+        }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         unsafe {
             let wanted = Layout::from_size_align_unchecked(size, layout.align());
             match (bin_of(layout), bin_of(wanted)) {
-                (None, None) => return self.0.realloc(block, layout, size),
+                (None, None) => return System.realloc(block, layout, size),
                 (old, new) if old == new => return block,
                 _ => {}
             }
@@ -101,8 +107,6 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Recycling<A> {
 
 #[cfg(test)]
 mod tests {
-    use std::alloc::System;
-
     use super::*;
 
     #[test]

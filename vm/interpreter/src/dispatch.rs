@@ -82,10 +82,10 @@ pub fn finish<const MODE: Mode>(ip: Ip, fp: Fp, vm: &Vm, result: Word, leftover:
     if MODE == DYNAMIC && ip.has_temporary() {
         keep_apart();
         store::<OWNED>(ip, fp, result);
-        return release_and_go(ip, fp, vm, ip.next(), leftover, Word::UNBOUND);
+        return release_and_step(ip, fp, vm, leftover, Word::UNBOUND);
     }
     let old = store::<MODE>(ip, fp, result);
-    release_and_go(ip, fp, vm, ip.next(), leftover, old)
+    release_and_step(ip, fp, vm, leftover, old)
 }
 
 /// Ends an op whose operands are released, and which may have freed something.
@@ -151,6 +151,31 @@ pub fn release_and_go(ip: Ip, fp: Fp, vm: &Vm, next: Ip, first: Word, second: Wo
         }
     }
     go(next, fp, vm)
+}
+
+/// As [`release_and_go`] to the next op, which spares a register.
+#[inline(always)]
+pub fn release_and_step(ip: Ip, fp: Fp, vm: &Vm, first: Word, second: Word) -> Next {
+    #[inline(never)]
+    fn free_and_step(ip: Ip, fp: Fp, vm: &Vm, dead: Word, other: Word) -> Next {
+        // SAFETY: as for `free_and_go`.
+        unsafe {
+            free(dead);
+            other.release();
+        }
+        settle(ip, fp, vm);
+        go(ip.next(), fp, vm)
+    }
+    // SAFETY: the op owns both references.
+    unsafe {
+        if first.release_is_last() {
+            return free_and_step(ip, fp, vm, first, second);
+        }
+        if second.release_is_last() {
+            return free_and_step(ip, fp, vm, second, Word::UNBOUND);
+        }
+    }
+    go(ip.next(), fp, vm)
 }
 
 /// Kept out of line, so that handlers make no calls and save no registers.

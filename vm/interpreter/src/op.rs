@@ -216,11 +216,6 @@ impl Ip {
     }
 
     #[inline(always)]
-    pub fn three_inputs(self, fp: Fp) -> [Input; 3] {
-        [self.input::<DYNAMIC>(fp, 0), self.input::<DYNAMIC>(fp, 1), self.input::<DYNAMIC>(fp, 2)]
-    }
-
-    #[inline(always)]
     pub fn listed_input(self, fp: Fp, index: usize) -> Input {
         self.listed_input_as(fp, index, DYNAMIC)
     }
@@ -309,5 +304,15 @@ impl Deref for Input {
     fn deref(&self) -> &Value {
         // SAFETY: operands are alive.
         unsafe { &*self.place.unwrap_or(&self.word).cast() }
+    }
+}
+
+/// Whether two operands are small ints. A specializer has checked that a literal is one.
+#[inline(always)]
+pub fn are_ints<const A: Mode, const B: Mode>(left: Word, right: Word) -> bool {
+    match (A, B) {
+        (LITERAL, _) => right.is_int(),
+        (_, LITERAL) => left.is_int(),
+        _ => left.both_ints(right),
     }
 }

@@ -243,6 +243,10 @@ fn dump(vm: &Vm, value: &Value, version: u32, allow_code: bool) -> PyResult<Vec<
     Ok(dumper.writer.finish())
 }
 
+pub fn load_embedded(vm: &Vm, file: &taipan_library::File) -> PyResult<Ref<Code>> {
+    load_code(vm, file.code()).inspect(|_| taipan_host::release_constant(file.code()))
+}
+
 #[natives]
 mod functions {
     #[constant(name = "version")]

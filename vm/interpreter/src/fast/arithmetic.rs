@@ -17,7 +17,7 @@ use super::{adapt, fall_back};
 use crate::dispatch::{Carry, Choice, Next, finish, keep_apart, variant};
 use crate::frame::{Fp, flag};
 use crate::generic::{Context, handler_for};
-use crate::op::{BORROWED, DYNAMIC, Ip, Mode, OWNED, UNBOXED};
+use crate::op::{BORROWED, DYNAMIC, Ip, Mode, OWNED, UNBOXED, are_ints};
 
 /// An operator on unboxed numbers. `None` leaves the case to the generic handler.
 trait Arithmetic {
@@ -130,7 +130,7 @@ fn ints<O: Arithmetic, const A: Mode, const B: Mode, const D: Mode>(
     carry: Carry,
 ) -> Next {
     let (left, right) = (ip.input_or::<A>(fp, 0, carry).word, ip.input_or::<B>(fp, 1, carry).word);
-    match left.both_ints(right).then(|| O::ints(left, right)).flatten() {
+    match are_ints::<A, B>(left, right).then(|| O::ints(left, right)).flatten() {
         Some(result) => finish::<D>(ip, fp, vm, result, Word::UNBOUND),
         None => give_up::<A, B>(ip, fp, vm, carry, adapt),
     }
@@ -353,7 +353,8 @@ pub fn specialize(cx: Context<'_>) -> Option<Choice> {
         let kinds = [left.word.both_ints(right.word), left.word.both_floats(right.word)];
         let seen = if ip.cache[1].get() == 0 { ip.cache[0].get() } else { 0 }
             | kinds.iter().position(|it| *it).map_or(3, |it| 1 << it);
-        if operator == Operator::MatrixMultiply {
+        let takes_floats = for_floats(operator, [BORROWED; 3], OWNED, false).is_some();
+        if operator == Operator::MatrixMultiply || !takes_floats && !kinds[0] {
             return None;
         }
         link_float_relays(ip);

@@ -13,7 +13,7 @@ use super::resolve::access::*;
 use super::resolve::{self, Entry};
 use super::shapes::{ShapeTable, TableRef};
 use super::{adapt, fall_back};
-use crate::dispatch::{Carry, Choice, Next, go, release_and_go, variant};
+use crate::dispatch::{Carry, Choice, Next, go, release_and_step, variant};
 use crate::frame::Fp;
 use crate::generic::{Context, MANAGER_METHODS, handler_for};
 use crate::op::{DYNAMIC, Input, Ip, Mode, OWNED};
@@ -69,7 +69,7 @@ fn place<'a>(object: Input, entry: &Entry, access: u8, offset: usize) -> Option<
     unsafe {
         match access {
             NONE => None,
-            OWN => Some(word_of(object, offset)),
+            OWN | PRESENT => Some(word_of(object, offset)),
             IN_DICT => word_of(object, offset)
                 .word()
                 .object::<Dict>()
@@ -108,7 +108,7 @@ pub fn load<const ACCESS: u8, const A: Mode, const D: Mode>(
         if !is_alike(ip, object) {
             return give_up::<A, A>(ip, fp, vm, carry, adapt);
         }
-        let (access, offset) = (if D == PAIR { METHOD } else { OWN }, ip.entry().get().offset);
+        let (access, offset) = (if D == PAIR { METHOD } else { PRESENT }, ip.entry().get().offset);
         return load_by::<A, D>(ip, fp, vm, carry, table(ip).common(), access, offset.into());
     }
     if ACCESS == SEVERAL {
@@ -164,7 +164,7 @@ fn load_by<const A: Mode, const D: Mode>(
             .map_or(Word::UNBOUND, Value::word),
         _ => place(object, entry, access, offset).map_or(Word::UNBOUND, Field::word),
     };
-    if access != METHOD && found == Word::UNBOUND {
+    if access != METHOD && access != PRESENT && found == Word::UNBOUND {
         return give_up::<A, A>(ip, fp, vm, carry, adapt);
     }
     let second_slot = fp.at(ip.destination + size_of::<Word>() as i32);
@@ -313,7 +313,7 @@ fn store_by<const A: Mode, const B: Mode>(
         };
         field.exchange(value.take())
     };
-    release_and_go(ip, fp, vm, ip.next(), old, object.leftover())
+    release_and_step(ip, fp, vm, old, object.leftover())
 }
 
 /// Puts the entry in the op's cache, or beside the others that it has, and returns the access.
@@ -328,14 +328,18 @@ fn remember(cx: Context<'_>, new: Entry) -> u8 {
     cx.ip.entry().set(Entry { access: SEVERAL, data: table.to_bits(), ..new });
     let usual = if cx.ip.kind == OpKind::LoadMethod { METHOD } else { OWN };
     let common = table.common();
-    if (common.access, common.offset) == (usual, new.offset) { ALIKE } else { SEVERAL }
+    let is_alike = table.is_alike(new.shape) && new.position != MAY_BE_EMPTY;
+    if is_alike && (common.access, common.offset) == (usual, new.offset) { ALIKE } else { SEVERAL }
 }
 
 pub fn specialize_load(cx: Context<'_>) -> Option<Choice> {
     let ip = cx.ip;
     let entry = resolve::for_load(cx.vm, &cx.peek(0), cx.name(), &cx.fp.prepared().watcher(ip))?;
     let destination = if ip.kind == OpKind::LoadMethod { PAIR } else { result_mode(ip) };
-    let access = remember(cx, entry);
+    let access = match remember(cx, entry) {
+        OWN if entry.position != MAY_BE_EMPTY => PRESENT,
+        access => access,
+    };
     if let Some(chosen) = (entry.access == METHOD)
         .then(|| super::method::specialize(cx, access, Word(entry.data)))
         .flatten()
@@ -352,7 +356,7 @@ pub fn specialize_load(cx: Context<'_>) -> Option<Choice> {
             }
         };
     }
-    pick!(OWN IN_DICT SHARED METHOD PROPERTY ON_CLASS CLASS_METHOD UNSHADOWED UNSHADOWED_METHOD COMPUTED SEVERAL ITEM INSTANCE_CLASS_METHOD DESCRIBED MISSING ALIKE)
+    pick!(OWN IN_DICT SHARED METHOD PROPERTY ON_CLASS CLASS_METHOD UNSHADOWED UNSHADOWED_METHOD COMPUTED SEVERAL ITEM INSTANCE_CLASS_METHOD DESCRIBED MISSING ALIKE PRESENT)
 }
 
 pub fn specialize_store(cx: Context<'_>) -> Option<Choice> {
@@ -382,7 +386,7 @@ fn load_super_method<const C: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     fp.at(ip.destination + size_of::<Word>() as i32).set(instance.take_word());
     // SAFETY: by the entry's invariant.
     fp.at(ip.destination).set(unsafe { Word(entry.data).retain() });
-    release_and_go(ip, fp, vm, ip.next(), first, second)
+    release_and_step(ip, fp, vm, first, second)
 }
 
 pub fn specialize_super(cx: Context<'_>) -> Option<Choice> {

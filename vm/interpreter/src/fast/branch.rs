@@ -7,7 +7,9 @@ use taipan_specializer::OpKind;
 
 use super::carry::{give_up, with_relay};
 use super::fall_back;
-use crate::dispatch::{Carry, Choice, Next, finish, go, keep_apart, release_and_go, variant};
+use crate::dispatch::{
+    Carry, Choice, Next, finish, go, keep_apart, release_and_go, release_and_step, variant,
+};
 use crate::frame::Fp;
 use crate::op::{DYNAMIC, Ip, Mode};
 
@@ -63,7 +65,7 @@ fn jump_on_object<const WHEN: bool, const A: Mode>(ip: Ip, fp: Fp, vm: &Vm, carr
         }
         Some(_) => {
             keep_apart();
-            release_and_go(ip, fp, vm, ip.next(), condition.leftover(), Word::UNBOUND)
+            release_and_step(ip, fp, vm, condition.leftover(), Word::UNBOUND)
         }
         None => give_up::<A, A>(ip, fp, vm, carry, fall_back),
     }
@@ -117,7 +119,7 @@ fn jump_on_identity<const WHEN: bool, const A: Mode, const B: Mode>(
         return release_and_go(ip, fp, vm, ip.jump(), left.leftover(), right.leftover());
     }
     keep_apart();
-    release_and_go(ip, fp, vm, ip.next(), left.leftover(), right.leftover())
+    release_and_step(ip, fp, vm, left.leftover(), right.leftover())
 }
 
 fn identity(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {

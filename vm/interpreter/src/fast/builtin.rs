@@ -9,7 +9,9 @@ use taipan_specializer::OpKind;
 use super::arguments::ANY;
 use super::native::{FUNCTION, call};
 use super::{adapt, fall_back};
-use crate::dispatch::{Carry, Choice, Next, finish, keep_apart, release_and_go, store, variant};
+use crate::dispatch::{
+    Carry, Choice, Next, finish, keep_apart, release_and_go, release_and_step, store, variant,
+};
 use crate::frame::Fp;
 use crate::generic::Context;
 use crate::op::{BORROWED, DYNAMIC, Input, Ip, Mode, OWNED};
@@ -135,7 +137,7 @@ fn append<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
         Some(items) if release_shared(callable) => {
             super::container::push_within_capacity(items, first_argument::<A>(ip, fp).take());
             let old = store::<DYNAMIC>(ip, fp, Word::NONE);
-            release_and_go(ip, fp, vm, ip.next(), receiver, old)
+            release_and_step(ip, fp, vm, receiver, old)
         }
         _ => fall_back(ip, fp, vm),
     }

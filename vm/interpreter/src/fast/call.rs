@@ -22,6 +22,12 @@ const RECEIVER: u8 = 2;
 /// Empty or absent, since the callable is a bound method.
 const BOUND: u8 = 3;
 
+/// How a handler expects the arguments to fill the parameters.
+const EXACTLY: u8 = 0;
+const WITH_DEFAULTS: u8 = 1;
+/// With defaults, and with keywords that change nothing.
+const WITH_NAMES: u8 = 2;
+
 #[inline(always)]
 pub fn code_of(function: &Function) -> &Code {
     // SAFETY: the new frame takes a reference before any Python code runs.
@@ -52,8 +58,8 @@ pub fn enter_method<const N: usize>(
     Some((frame, frame.quick_push(vm, Some(fp), function.to_ref().into_word(), code, N, flags)))
 }
 
-/// A Python function that takes exactly these arguments, or with `DEFAULTS` perhaps more.
-fn exact<const SLOT: u8, const DEFAULTS: bool, const A: Mode, const P: Pattern>(
+/// A Python function whose first parameters take the arguments in order.
+fn exact<const SLOT: u8, const FIT: u8, const A: Mode, const P: Pattern>(
     ip: Ip,
     fp: Fp,
     vm: &Vm,
@@ -75,7 +81,14 @@ fn exact<const SLOT: u8, const DEFAULTS: bool, const A: Mode, const P: Pattern>(
         return adapt(ip, fp, vm);
     };
     let (code, given) = (code_of(function), skipped + count::<P>(ip));
-    let Some(defaults) = defaults_for::<DEFAULTS>(function, given) else {
+    let defaults = if FIT == EXACTLY {
+        defaults_for::<false>(function, given)
+    } else {
+        missing_defaults(function, given)
+    };
+    let Some(defaults) = defaults.filter(|_| {
+        FIT != WITH_NAMES || keywords::are_in_order(ip, fp, code, skipped) == Some(true)
+    }) else {
         return adapt(ip, fp, vm);
     };
     let Some(frame) = Fp::quick_room(vm, code) else { return fall_back(ip, fp, vm) };
@@ -340,21 +353,23 @@ fn specialize_function(
         _ => EMPTY_SLOT,
     };
     // The cache remembers the kinds of call that the site has seen, unless it holds an address.
-    const WITH_DEFAULTS: u64 = 1 << 4;
-    let earlier = Some(ip.cache[0].get()).filter(|it| *it < 2 * WITH_DEFAULTS).unwrap_or(0);
-    let seen = earlier | 1 << slot | if has_defaults { WITH_DEFAULTS } else { 0 };
+    const SAW_DEFAULTS: u64 = 1 << 4;
+    let earlier = Some(ip.cache[0].get()).filter(|it| *it < 2 * SAW_DEFAULTS).unwrap_or(0);
+    let seen = earlier | 1 << slot | if has_defaults { SAW_DEFAULTS } else { 0 };
     let launch = &code_of(function).launch;
     ip.cache[0].set(seen);
     ip.cache[1].set(launch.entry.get().addr() as u64);
     match () {
-        _ if (seen & !WITH_DEFAULTS).count_ones() > 1 => variant!(flexible),
-        _ if seen & WITH_DEFAULTS != 0 => variant!(exact:
-            of(slot => NO_SLOT | EMPTY_SLOT | RECEIVER | BOUND), fixed(true), fixed(DYNAMIC), arguments(ip)).named("with_defaults"),
+        _ if ip.kind == OpKind::CallKw => variant!(exact:
+            of(slot => NO_SLOT | EMPTY_SLOT | RECEIVER | BOUND), fixed(WITH_NAMES), fixed(DYNAMIC), fixed(ANY)).named("keywords_in_order"),
+        _ if (seen & !SAW_DEFAULTS).count_ones() > 1 => variant!(flexible),
+        _ if seen & SAW_DEFAULTS != 0 => variant!(exact:
+            of(slot => NO_SLOT | EMPTY_SLOT | RECEIVER | BOUND), fixed(WITH_DEFAULTS), fixed(DYNAMIC), arguments(ip)).named("with_defaults"),
         _ if !is_bound && !launch.generator_entry.get().is_null() && !ip.warmth.get().is_restless() => {
             variant!(start_generator: of(slot => NO_SLOT | EMPTY_SLOT | RECEIVER), arguments(ip))
         }
         _ => variant!(exact:
-            of(slot => NO_SLOT | EMPTY_SLOT | RECEIVER | BOUND), fixed(false), of(ip.mode(0) => OWNED | DYNAMIC), arguments(ip)),
+            of(slot => NO_SLOT | EMPTY_SLOT | RECEIVER | BOUND), fixed(EXACTLY), of(ip.mode(0) => OWNED | DYNAMIC), arguments(ip)),
     }
 }
 
@@ -364,8 +379,12 @@ pub fn specialize(cx: Context<'_>) -> Option<Choice> {
     let (given, has_keywords) =
         (ip.arg as usize + usize::from(has_receiver), ip.kind == OpKind::CallKw);
     if let Some((function, bound)) = unwrap_method(&callable, has_receiver) {
-        let Some(defaults) = missing_defaults(function, given + usize::from(bound.is_some()))
-            .filter(|_| !has_keywords)
+        let skipped = usize::from(has_receiver || bound.is_some());
+        let is_positional = !has_keywords
+            || !ip.warmth.get().is_restless()
+                && keywords::are_in_order(ip, cx.fp, code_of(function), skipped) == Some(true);
+        let Some(defaults) =
+            missing_defaults(function, skipped + ip.arg as usize).filter(|_| is_positional)
         else {
             let code = code_of(function);
             if !has_keywords

@@ -8,10 +8,12 @@ use taipan_specializer::OpKind;
 
 use super::adapt;
 use super::carry::{give_up, with_relay};
-use crate::dispatch::{Carry, Choice, Next, keep_apart, release_and_go, store, variant};
+use crate::dispatch::{
+    Carry, Choice, Next, keep_apart, release_and_go, release_and_step, store, variant,
+};
 use crate::frame::Fp;
 use crate::generic::Context;
-use crate::op::{DYNAMIC, Input, Ip, Mode};
+use crate::op::{DYNAMIC, Input, Ip, Mode, are_ints};
 
 /// Stores the answer, or if `FUSED` jumps when it is true and otherwise skips the branch.
 #[inline(always)]
@@ -29,7 +31,7 @@ fn ints<const C: u32, const FUSED: bool, const A: Mode, const B: Mode>(
     carry: Carry,
 ) -> Next {
     let (left, right) = (ip.input_or::<A>(fp, 0, carry).word, ip.input_or::<B>(fp, 1, carry).word);
-    if !left.both_ints(right) {
+    if !are_ints::<A, B>(left, right) {
         return give_up::<A, B>(ip, fp, vm, carry, adapt);
     }
     answer::<FUSED>(
@@ -78,7 +80,7 @@ pub fn answer_and_release<const FUSED: bool>(
     if !FUSED {
         // SAFETY: the op owns it.
         unsafe { store::<DYNAMIC>(ip, fp, Word::bool(truth)).release() };
-        return release_and_go(ip, fp, vm, ip.next(), first, second);
+        return release_and_step(ip, fp, vm, first, second);
     }
     if truth {
         return release_and_go(ip, fp, vm, ip.jump(), first, second);

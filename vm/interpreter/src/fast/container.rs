@@ -10,7 +10,7 @@ use super::call::enter_method;
 use super::carry::{finish_load, give_up, result_mode, with_relay};
 use super::{adapt, fall_back, special};
 use crate::dispatch::{
-    Carry, Choice, Next, count, finish, finish_and_settle, go, release_and_go, settle, store,
+    Carry, Choice, Next, count, finish, finish_and_settle, go, release_and_step, settle, store,
     variant,
 };
 use crate::frame::Fp;
@@ -27,16 +27,36 @@ fn with_shape<'a, O: Object>(operand: Input, shape: ShapeId) -> Option<&'a O> {
         .map(|_| unsafe { operand.word.object() })
 }
 
+/// An operand, and its value if that is a small int and not negative. Any other has a value that is
+/// larger than any length.
+#[derive(Clone, Copy)]
+struct Index(Word, usize);
+
+impl Index {
+    #[inline(always)]
+    fn new(word: Word) -> Index {
+        Index(word, (word.0 ^ 1).rotate_right(1) as usize)
+    }
+
+    /// The cache has the value of a literal.
+    #[inline(always)]
+    fn of<const MODE: Mode>(ip: Ip, operand: Input) -> Index {
+        if MODE == LITERAL {
+            Index(operand.word, ip.cache[0].get() as usize)
+        } else {
+            Index::new(operand.word)
+        }
+    }
+}
+
 #[inline(always)]
-fn position(index: Word, len: usize) -> Option<usize> {
-    // Any word but a small int that is not negative comes out larger than any length.
-    let position = (index.0 ^ 1).rotate_right(1) as usize;
-    if position < len {
-        return Some(position);
+fn position(Index(word, value): Index, len: usize) -> Option<usize> {
+    if value < len {
+        return Some(value);
     }
     std::hint::cold_path();
-    let from_end = index.is_int().then(|| len.wrapping_add_signed(index.int_value() as isize))?;
-    (from_end < len && index.int_value() < 0).then_some(from_end)
+    let from_end = word.is_int().then(|| len.wrapping_add_signed(word.int_value() as isize))?;
+    (from_end < len && word.int_value() < 0).then_some(from_end)
 }
 
 /// A sequence that a small int can index with no call.
@@ -44,7 +64,7 @@ trait Indexed {
     type Sequence: Object;
     const SHAPE: ShapeId;
     /// A word that the sequence or the VM keeps alive.
-    fn item(sequence: &Self::Sequence, vm: &Vm, index: Word) -> Option<Word>;
+    fn item(sequence: &Self::Sequence, vm: &Vm, index: Index) -> Option<Word>;
 }
 
 macro_rules! indexed {
@@ -56,7 +76,7 @@ macro_rules! indexed {
             const SHAPE: ShapeId = ShapeId::$shape;
 
             #[inline(always)]
-            fn item($it: &$sequence, $vm: &Vm, $index: Word) -> Option<Word> {
+            fn item($it: &$sequence, $vm: &Vm, $index: Index) -> Option<Word> {
                 $item
             }
         }
@@ -64,7 +84,7 @@ macro_rules! indexed {
 }
 
 #[inline(always)]
-fn at<T>(items: &[T], index: Word) -> Option<&T> {
+fn at<T>(items: &[T], index: Index) -> Option<&T> {
     // SAFETY: a position is less than the length.
     position(index, items.len()).map(|position| unsafe { items.get_unchecked(position) })
 }
@@ -87,7 +107,8 @@ fn load_indexed<S: Indexed, const A: Mode, const B: Mode, const D: Mode>(
     vm: &Vm,
     carry: Carry,
 ) -> Next {
-    let (container, index) = (ip.input_or::<A>(fp, 0, carry), ip.input_or::<B>(fp, 1, carry).word);
+    let (container, index) =
+        (ip.input_or::<A>(fp, 0, carry), Index::of::<B>(ip, ip.input_or::<B>(fp, 1, carry)));
     match with_shape(container, S::SHAPE).and_then(|sequence| S::item(sequence, vm, index)) {
         Some(item) => finish_load::<D>(ip, fp, vm, item, Some(container)),
         None => give_up::<A, B>(ip, fp, vm, carry, adapt),
@@ -117,12 +138,17 @@ fn release_all_and_go(ip: Ip, fp: Fp, vm: &Vm, [first, second, third]: [Word; 3]
         unsafe { taipan_object::heap::free(first) };
         settle(ip, fp, vm);
     }
-    release_and_go(ip, fp, vm, ip.next(), second, third)
+    release_and_step(ip, fp, vm, second, third)
 }
 
 /// `StoreSubscr`, or with `ADDS` a comprehension's `MapAdd`, whose operands come in another order.
-fn store_keyed<const ADDS: bool>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
-    let [first, second, third] = ip.three_inputs(fp);
+fn store_keyed<const ADDS: bool, const A: Mode, const B: Mode, const C: Mode>(
+    ip: Ip,
+    fp: Fp,
+    vm: &Vm,
+    _: Carry,
+) -> Next {
+    let (first, second, third) = (ip.input::<A>(fp, 0), ip.input::<B>(fp, 1), ip.input::<C>(fp, 2));
     let (container, key, value) =
         if ADDS { (first, second, third) } else { (second, third, first) };
     let dict = with_shape::<Dict>(container, ShapeId::DICT);
@@ -137,7 +163,7 @@ fn store_keyed<const ADDS: bool>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
 fn add_to_set(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let (set, key) = (ip.input::<DYNAMIC>(fp, 0), ip.input::<DYNAMIC>(fp, 1));
     match with_shape::<Set>(set, ShapeId::SET).and_then(|set| set.quick_add(&key)) {
-        Some(_) => release_and_go(ip, fp, vm, ip.next(), key.leftover(), Word::UNBOUND),
+        Some(_) => release_and_step(ip, fp, vm, key.leftover(), Word::UNBOUND),
         None => fall_back(ip, fp, vm),
     }
 }
@@ -168,8 +194,11 @@ fn store_indexed<const A: Mode, const B: Mode, const C: Mode>(
     vm: &Vm,
     carry: Carry,
 ) -> Next {
-    let (value, container, index) =
-        (ip.input::<A>(fp, 0), ip.input_or::<B>(fp, 1, carry), ip.input::<C>(fp, 2).word);
+    let (value, container, index) = (
+        ip.input::<A>(fp, 0),
+        ip.input_or::<B>(fp, 1, carry),
+        Index::of::<C>(ip, ip.input::<C>(fp, 2)),
+    );
     // SAFETY: nothing else uses the list meanwhile.
     let items =
         with_shape::<List>(container, ShapeId::LIST).map(|list| unsafe { list.items_mut() });
@@ -179,7 +208,7 @@ fn store_indexed<const A: Mode, const B: Mode, const C: Mode>(
     }) {
         Some(item) => {
             let old = std::mem::replace(item, value.take()).into_word();
-            release_and_go(ip, fp, vm, ip.next(), old, container.leftover())
+            release_and_step(ip, fp, vm, old, container.leftover())
         }
         None => give_up::<B, B>(ip, fp, vm, carry, adapt),
     }
@@ -226,11 +255,12 @@ fn specialize_method<const STORES: bool>(cx: Context<'_>, container: &Value) -> 
 pub fn specialize_load(cx: Context<'_>) -> Option<Choice> {
     let (ip, container, key) = (cx.ip, cx.peek(0), cx.peek(1));
     macro_rules! indexing {
-        ($sequence:ident, $name:literal) => {
+        ($sequence:ident, $name:literal) => {{
+            ip.cache[0].set(Index::new(key.word).1 as u64);
             Some(with_relay(ip, |[a, b, _]| {
                 variant!(load_indexed<$sequence>: carried_slot(a), carried_number(b), carried_target(result_mode(ip)))
             }).named($name))
-        };
+        }};
     }
     match container.shape() {
         ShapeId::LIST if key.word.is_int() => indexing!(OfList, "list"),
@@ -257,10 +287,11 @@ pub fn specialize_store(cx: Context<'_>) -> Option<Choice> {
     let (ip, container, key) = (cx.ip, cx.peek(1), cx.peek(2));
     match container.shape() {
         ShapeId::LIST if key.word.is_int() => Some(with_relay(ip, |[a, b, c]| {
+            ip.cache[0].set(Index::new(key.word).1 as u64);
             variant!(store_indexed: source(a), carried_slot(b), number(c)).named("list")
         })),
         ShapeId::DICT => {
-            quick_hash(&key).map(|_| variant!(store_keyed: fixed(false)).named("dict"))
+            quick_hash(&key).map(|_| variant!(store_keyed: fixed(false), source(ip.mode(0)), slot(ip.mode(1)), of(ip.mode(2) => BORROWED | DYNAMIC)).named("dict"))
         }
         _ => specialize_method::<true>(cx, &container),
     }
@@ -333,7 +364,7 @@ pub fn choose(ip: Ip) -> Option<Choice> {
         OpKind::BuildTuple if ip.arg > 0 => variant!(build_tuple: upto4(ip.arg)),
         OpKind::BuildList => variant!(build_list),
         OpKind::BuildMap => variant!(build_dict),
-        OpKind::MapAdd => variant!(store_keyed: fixed(true)).named("dict"),
+        OpKind::MapAdd => variant!(store_keyed: fixed(true), of(ip.mode(0) => BORROWED | DYNAMIC), fixed(DYNAMIC), fixed(DYNAMIC)).named("dict"),
         OpKind::SetAdd => variant!(add_to_set),
         OpKind::ListAppend if ip.mode(0) == BORROWED => variant!(append: source(ip.mode(1))),
         _ => return None,

@@ -127,3 +127,21 @@ pub fn call<const CONSTRUCTS: bool>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
         entry => go_on(entry, vm),
     }
 }
+
+/// Whether the op's keywords name the parameters that their arguments would go to without them.
+#[inline(always)]
+pub fn are_in_order(ip: Ip, fp: Fp, code: &Code, skipped: usize) -> Option<bool> {
+    let (given, listed) = (skipped + ip.arg as usize, ip.listed_input(fp, ip.arg as usize));
+    let names = listed
+        .downcast::<Tuple>()
+        .filter(|names| !listed.is_owned() && names.len() <= ip.arg as usize)?;
+    let first = Some(given - names.len())
+        .filter(|it| *it >= code.bytecode.positional_only_count as usize)?;
+    Some(
+        code.local_names
+            .get(first..given)?
+            .iter()
+            .zip(names.iter())
+            .all(|(parameter, name)| parameter.is(name)),
+    )
+}

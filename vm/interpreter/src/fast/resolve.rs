@@ -13,7 +13,7 @@ use crate::op::Ip;
 /// How an [`Entry`] reaches its attribute. Constants, so that handlers can be generic over them.
 pub mod access {
     pub const NONE: u8 = 0;
-    /// In the object's word at `offset`, unless that is empty.
+    /// In the object's word at `offset`. If `position` is [`MAY_BE_EMPTY`], unless that is empty.
     pub const OWN: u8 = 1;
     /// In the dict at `offset`, at `position`, if the key there is `data`.
     pub const IN_DICT: u8 = 2;
@@ -44,11 +44,16 @@ pub mod access {
     pub const DESCRIBED: u8 = 15;
     /// The attribute is nowhere, and `data` points to the cell of `__getattr__`.
     pub const MISSING: u8 = 16;
-    /// As `SEVERAL`, when the entries are all `OWN` at one offset, or all the same `METHOD`.
+    /// As `SEVERAL`, when the entries are all `PRESENT` at one offset, or all the same `METHOD`.
     pub const ALIKE: u8 = 17;
+    /// A handler for an `OWN` entry whose word is never empty.
+    pub const PRESENT: u8 = 18;
+
+    /// For the words of `__slots__`.
+    pub const MAY_BE_EMPTY: u16 = 1;
 
     /// What a profile calls the handler of each.
-    pub const NAMES: [&str; 18] = [
+    pub const NAMES: [&str; 19] = [
         "none",
         "own",
         "in_dict",
@@ -67,6 +72,7 @@ pub mod access {
         "described",
         "missing",
         "alike",
+        "own",
     ];
 }
 
@@ -127,7 +133,10 @@ impl Entry {
         let member = attribute
             .payload::<SlotMember>()
             .filter(|member| class.is_subclass_of(&member.owner))?;
-        Entry::at_word(object, access::OWN, member.index)
+        Some(Entry {
+            position: access::MAY_BE_EMPTY,
+            ..Entry::at_word(object, access::OWN, member.index)?
+        })
     }
 }
 

@@ -1,7 +1,5 @@
 //! The entries of an op that has seen several shapes, under a hash that gives each its own place.
 
-use std::cell::Cell;
-
 use super::resolve::{Entry, access};
 
 /// Past this, an op leaves further shapes to the VM's shared cache.
@@ -11,20 +9,25 @@ const MOST_PLACES: usize = 256;
 const ATTEMPTS: u32 = 48;
 
 /// So many shapes can be compared at once.
-const MOST_ALIKE: usize = 8;
-/// The header, and the room that the list of shapes takes.
-const PREFIX: usize = 1 + size_of::<[u32; MOST_ALIKE]>() / size_of::<Entry>();
+const MOST_ALIKE: usize = 4;
+/// The header, and the list of those shapes.
+const PREFIX: usize = 2;
 
 /// Invariant: the first entry is a header, whose `shape` is the hash's multiplier and whose
 /// `position` is one less than the number of places, a power of two. If the entries are few and
 /// differ only in their shapes, the header has their other fields, and those shapes follow it.
 /// The places come last.
 #[derive(Default)]
-pub struct ShapeTable(Box<[Cell<Entry>]>);
+pub struct ShapeTable(Box<[Place]>);
+
+/// Aligned, so that the shapes can be compared where they are.
+#[derive(Clone, Copy, Default)]
+#[repr(align(16))]
+struct Place(Entry);
 
 /// Stays valid until the table changes.
 #[derive(Clone, Copy)]
-pub struct TableRef(*const Cell<Entry>);
+pub struct TableRef(*const Place);
 
 #[inline(always)]
 fn place_of(key: u32, header: Entry) -> usize {
@@ -47,14 +50,15 @@ impl TableRef {
     #[inline(always)]
     pub fn common<'a>(self) -> &'a Entry {
         // SAFETY: as for `candidate`.
-        unsafe { &*(*self.0).as_ptr() }
+        unsafe { &(*self.0).0 }
     }
 
     /// Whether [`TableRef::common`] holds for the shape. Takes no branch that depends on which it is.
     #[inline(always)]
     pub fn is_alike(self, shape: u32) -> bool {
         // SAFETY: by the invariant.
-        let shapes = unsafe { self.0.add(1).cast::<[u32; MOST_ALIKE]>().read() };
+        let shapes =
+            unsafe { std::mem::transmute::<Place, [u32; MOST_ALIKE]>(self.0.add(1).read()) };
         shapes.iter().fold(false, |is_found, it| is_found | (*it == shape))
     }
 
@@ -62,7 +66,7 @@ impl TableRef {
     #[inline(always)]
     pub fn candidate<'a>(self, key: u32) -> &'a Entry {
         // SAFETY: by the invariant. A handler is done with its entry before the table can change.
-        unsafe { &*(*self.0.add(place_of(key, (*self.0).get()))).as_ptr() }
+        unsafe { &(*self.0.add(place_of(key, (*self.0).0))).0 }
     }
 }
 
@@ -72,7 +76,7 @@ impl ShapeTable {
         let is_kept =
             |old: &Entry| old.access != access::NONE && new.iter().all(|it| it.shape != old.shape);
         let mut entries: Vec<Entry> =
-            self.0.iter().skip(PREFIX).map(Cell::get).filter(is_kept).collect();
+            self.0.iter().skip(PREFIX).map(|place| place.0).filter(is_kept).collect();
         if entries.len() < MOST_SHAPES {
             entries.extend(new);
             let sizes =
@@ -89,13 +93,13 @@ impl ShapeTable {
             }
         }
         if self.0.is_empty() {
-            self.0 = [Entry::default(); PREFIX + 1].map(Cell::new).into();
+            self.0 = [Place::default(); PREFIX + 1].into();
         }
         TableRef(self.0.as_ptr())
     }
 }
 
-fn arrange(header: Entry, entries: &[Entry]) -> Option<Box<[Cell<Entry>]>> {
+fn arrange(header: Entry, entries: &[Entry]) -> Option<Box<[Place]>> {
     let mut is_taken = [false; PREFIX + MOST_PLACES];
     let collides = |it: &Entry| std::mem::replace(&mut is_taken[place_of(it.shape, header)], true);
     if entries.iter().any(collides) {
@@ -110,10 +114,8 @@ fn arrange(header: Entry, entries: &[Entry]) -> Option<Box<[Cell<Entry>]>> {
         let shapes: [u32; MOST_ALIKE] =
             std::array::from_fn(|it| entries.get(it).unwrap_or(first).shape);
         // SAFETY: the sizes are the same, and any bits are a valid entry.
-        table[1..PREFIX].copy_from_slice(&unsafe {
-            std::mem::transmute::<[u32; MOST_ALIKE], [Entry; PREFIX - 1]>(shapes)
-        });
+        table[1] = unsafe { std::mem::transmute::<[u32; MOST_ALIKE], Entry>(shapes) };
     }
     entries.iter().for_each(|entry| table[place_of(entry.shape, header)] = *entry);
-    Some(table.into_iter().map(Cell::new).collect())
+    Some(table.into_iter().map(Place).collect())
 }

@@ -6,7 +6,7 @@ use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
 use super::fall_back;
-use crate::dispatch::{Carry, Choice, Next, count, go, release_and_go, settle, variant};
+use crate::dispatch::{Carry, Choice, Next, count, go, release_and_step, settle, variant};
 use crate::frame::Fp;
 use crate::op::{BORROWED, Ip, Listed, Mode, OWNED};
 
@@ -51,7 +51,7 @@ fn unpack<const A: Mode, const LOCALS: u8, const N: usize>(
                 return free_and_unpack(ip, fp, vm, sequence, old, index + 1);
             }
         }
-        release_and_go(ip, fp, vm, ip.next(), sequence, Word::UNBOUND)
+        release_and_step(ip, fp, vm, sequence, Word::UNBOUND)
     }
 }
 

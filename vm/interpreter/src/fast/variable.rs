@@ -7,7 +7,7 @@ use taipan_specializer::OpKind;
 
 use super::carry::{finish_load, result_mode};
 use super::{adapt, fall_back};
-use crate::dispatch::{Carry, Choice, Next, finish, go, keep_apart, release_and_go, variant};
+use crate::dispatch::{Carry, Choice, Next, finish, go, keep_apart, release_and_step, variant};
 use crate::frame::{CLEARED_LOCALS, Fp, flag, slot_offset};
 use crate::generic::Context;
 use crate::op::{Ip, Mode};
@@ -66,7 +66,7 @@ fn load<const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, field: &Field) -> Next {
 #[inline(always)]
 fn store<const A: Mode>(ip: Ip, fp: Fp, vm: &Vm, field: &Field) -> Next {
     let old = field.exchange(ip.input::<A>(fp, 0).take());
-    release_and_go(ip, fp, vm, ip.next(), old, Word::UNBOUND)
+    release_and_step(ip, fp, vm, old, Word::UNBOUND)
 }
 
 fn load_cell<const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {

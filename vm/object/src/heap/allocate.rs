@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 
-use super::page::{CELL_ALIGNMENT, FIRST_CELL, PAGE_SIZE};
+use super::page::{CELL_ALIGNMENT, FIRST_CELL, PAGE_ROOM, PAGE_SIZE};
 use super::{Finalizer, Generations, Header, Native, Object, Page, Payload};
 use crate::class::{Builtin, ShapeId};
 use crate::native::ClassId;
@@ -21,7 +21,7 @@ const CELL_SIZES: [usize; SIZES] = {
         sizes[index] = match index {
             ..EVEN_CLASSES => (index + 1) * CELL_ALIGNMENT,
             EVEN_CLASSES..48 => (5 + index % 4) * (128 << ((index - EVEN_CLASSES) / 4)),
-            _ => (PAGE_SIZE - FIRST_CELL) / (SIZES + 1 - index) / CELL_ALIGNMENT * CELL_ALIGNMENT,
+            _ => (PAGE_ROOM - FIRST_CELL) / (SIZES + 1 - index) / CELL_ALIGNMENT * CELL_ALIGNMENT,
         };
         index += 1;
     }

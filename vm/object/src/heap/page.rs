@@ -9,6 +9,8 @@ use super::{Header, Kind};
 use crate::{Vm, Word};
 
 pub(super) const PAGE_SIZE: usize = 64 << 10;
+/// A little short, so that an allocator's header fits between two neighbours.
+pub(super) const PAGE_ROOM: usize = PAGE_SIZE - 64;
 pub(super) const FIRST_CELL: usize = size_of::<Page>().next_multiple_of(64);
 pub(super) const CELL_ALIGNMENT: usize = 16;
 
@@ -85,12 +87,12 @@ impl Page {
 
     fn block(size_class: Option<SizeClass>, cell_size: usize) -> Option<Layout> {
         let size =
-            if size_class.is_some() { PAGE_SIZE } else { cell_size.checked_add(FIRST_CELL)? };
+            if size_class.is_some() { PAGE_ROOM } else { cell_size.checked_add(FIRST_CELL)? };
         Layout::from_size_align(size, PAGE_SIZE).ok()
     }
 
     pub(super) fn size(&self) -> usize {
-        if self.size_class.is_some() { PAGE_SIZE } else { FIRST_CELL + self.cell_size }
+        if self.size_class.is_some() { PAGE_ROOM } else { FIRST_CELL + self.cell_size }
     }
 
     /// # Safety

@@ -39,12 +39,13 @@ fn quick_order(left: &Value, right: &Value) -> Option<Option<Ordering>> {
     if left.word().both_ints(right.word()) {
         return Some(Some(left.word().int_value().cmp(&right.word().int_value())));
     }
+    const BOOL: ShapeId = crate::class::Builtin::Bool.shape();
     Some(match (left.shape(), right.shape()) {
         (ShapeId::STR, ShapeId::STR) => {
             Some(left.as_str()?.as_bytes().cmp(right.as_str()?.as_bytes()))
         }
         (ShapeId::FLOAT, ShapeId::FLOAT) => left.as_float()?.partial_cmp(&right.as_float()?),
-        (ShapeId::INT, ShapeId::INT) => Some(left.as_int()?.cmp(&right.as_int()?)),
+        (ShapeId::INT | BOOL, ShapeId::INT | BOOL) => Some(left.as_int()?.cmp(&right.as_int()?)),
         (ShapeId::INT, ShapeId::FLOAT) => compare_int_with_float(left.as_int()?, right.as_float()?),
         (ShapeId::FLOAT, ShapeId::INT) => {
             compare_int_with_float(right.as_int()?, left.as_float()?).map(Ordering::reverse)

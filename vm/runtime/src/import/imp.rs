@@ -134,7 +134,7 @@ mod functions {
 
     #[function]
     fn _library_code(vm: &Vm, path: &Text) -> PyResult<Option<Ref<Code>>> {
-        embedded(path).map(|file| crate::marshal::load_code(vm, file.code())).transpose()
+        embedded(path).map(|file| crate::marshal::load_embedded(vm, file)).transpose()
     }
 
     #[function]

@@ -47,7 +47,7 @@ fn run_embedded(vm: &Vm, name: &str, path: &str) -> PyResult {
     let file = taipan_library::find(path).expect("the library has the import system");
     let module = vm.new_module(&vm.intern(name))?;
     modules(vm).set_name(name, module.to_value());
-    program::run_in(vm, marshal::load_code(vm, file.code())?, module.namespace.clone())?;
+    program::run_in(vm, marshal::load_embedded(vm, file)?, module.namespace.clone())?;
     Ok(module.into())
 }
 

@@ -45,7 +45,7 @@ pub(super) fn from_file(vm: &Vm, name: &Str, found: &Found) -> PyResult {
     let origin = fs_decode(vm, &found.path);
     let cache_path = cache::path_for(vm, &found.path)?;
     let code = match embedded(origin.text()) {
-        Some(file) => marshal::load_code(vm, file.code())?,
+        Some(file) => marshal::load_embedded(vm, file)?,
         None => cache::code_of(vm, &found.path, &origin, &cache_path)?,
     };
     let module = vm.new_module(name)?;

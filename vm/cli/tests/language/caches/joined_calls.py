@@ -1,6 +1,3 @@
-import builtins
-
-
 def double(x, factor=2):
     return x * factor
 
@@ -45,5 +42,24 @@ show(1)
 del len
 Wanted = kinds[1], kinds[2]
 show(3)
-builtins.isinstance = lambda *_: False
+isinstance = lambda *_: False
 show(2)
+
+
+def pair(first, second=0, third=0):
+    return first, second, third
+
+
+def swapped(first, third=0, second=0):
+    return first, second, third
+
+
+def only(first, second=0, /, third=0):
+    return first, second, third
+
+
+for function in pair, pair, pair, pair, swapped, pair, only:
+    try:
+        print(function(1, second=2))
+    except TypeError as error:
+        print(error)
