@@ -340,7 +340,7 @@ pub fn specialize_load(cx: Context<'_>) -> Option<Choice> {
         OWN if entry.position != MAY_BE_EMPTY => PRESENT,
         access => access,
     };
-    if let Some(chosen) = (entry.access == METHOD)
+    if let Some(chosen) = (entry.access == METHOD && ip.kind == OpKind::LoadMethod)
         .then(|| super::method::specialize(cx, access, Word(entry.data)))
         .flatten()
     {
