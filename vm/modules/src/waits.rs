@@ -18,6 +18,8 @@ pub fn timed<T: Send>(
     mut call: impl FnMut(Option<Duration>) -> Result<T> + Send,
     has_ended: impl Fn(&Result<T>) -> bool,
 ) -> PyResult<Result<T>> {
+    // A signal that came just before would not cut the wait short.
+    vm.check_pending()?;
     loop {
         let nap = longest_nap(vm).filter(|nap| deadline.remaining().is_none_or(|left| *nap < left));
         let outcome = blocking(vm, || call(nap.or_else(|| deadline.remaining())))?;
