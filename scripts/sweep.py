@@ -5,6 +5,7 @@ panic, a signal, or a call that Ctrl-C could not stop. Each module or class is s
 process, inside a temporary folder, with no descriptors but its own and a cap on its memory.
 """
 
+# ruff: noqa: SIM905
 import argparse
 import contextlib
 import importlib
@@ -41,8 +42,8 @@ POSIX_FUNCTIONS = """
     confstr copy_file_range cpu_count device_encoding dup fpathconf fspath fstat fstatvfs ftruncate
     get_blocking get_inheritable get_terminal_size getcwd getrandom isatty link listdir lseek lstat
     major makedev minor mkdir open pathconf pipe pread preadv putenv pwrite pwritev read readinto
-    readlink readv remove rename replace rmdir scandir sendfile stat statvfs strerror symlink sysconf
-    truncate unsetenv urandom utime waitstatus_to_exitcode write writev
+    readlink readv remove rename replace rmdir scandir sendfile stat statvfs strerror symlink
+    sysconf truncate unsetenv urandom utime waitstatus_to_exitcode write writev
 """.split()
 # These would turn on the sweep itself, or on the machine's clock.
 SKIPPED_FUNCTIONS = """
@@ -142,7 +143,8 @@ def native_classes(root: type, seen: set[type]) -> Iterator[type]:
     is_native = any(getattr(it, "__objclass__", None) is root for it in vars(root).values())
     if is_native and any(isinstance(it, NATIVE) for it in vars(root).values()):
         yield root
-    for below in type.__subclasses__(root):
+    subclasses: list[type] = type.__subclasses__(root)
+    for below in subclasses:
         if below not in seen and below.__module__ not in SKIPPED_MODULES:
             seen.add(below)
             yield from native_classes(below, seen)

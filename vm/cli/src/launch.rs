@@ -54,8 +54,9 @@ pub fn run(
     if !config.safe_path || matches!(program, Program::Archive) {
         config.home = Some(home.into_os_string().into_vec());
     }
-    config.limits.time.map(crate::backstop::start).transpose()?;
-    Ok(runtime(config)?.run(&program, observer))
+    let (limit, runtime) = (config.limits.time, runtime(config)?);
+    limit.map(|limit| crate::backstop::start(runtime.vm(), limit)).transpose()?;
+    Ok(runtime.run(&program, observer))
 }
 
 pub fn disassemble(path: &Path, config: Config) -> Result<Exit, String> {

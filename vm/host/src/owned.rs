@@ -50,7 +50,7 @@ impl Host {
             return Err(Error::Os(libc::EMFILE));
         }
         // A VM with every descriptor can close one behind the table's back.
-        table.insert(fd, Arc::new(Owned { fd: owned, path })).map(std::mem::forget);
+        std::mem::forget(table.insert(fd, Arc::new(Owned { fd: owned, path })));
         Ok(fd)
     }
 

@@ -44,6 +44,7 @@ impl<const MAX: bool> Heap<'_, MAX> {
 
     /// Sinks an item all the way and then raises it, which takes fewer comparisons than stopping.
     fn settle(&self, top: usize) -> PyResult<()> {
+        self.vm.spend(1)?;
         let (mut index, length) = (top, self.items.len());
         while 2 * index + 1 < length {
             let left = 2 * index + 1;

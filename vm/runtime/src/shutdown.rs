@@ -21,9 +21,7 @@ pub fn finalize(vm: &Vm) -> bool {
     if !vm.is_halted() {
         or_report(vm, "while finalizing modules", release_modules(vm));
     }
-    if vm.is_halted() {
-        taipan_modules::io::flush_open_files(vm);
-    }
+    taipan_modules::io::flush_open_files(vm);
     was_flushed && flush_streams(vm)
 }
 

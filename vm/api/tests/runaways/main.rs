@@ -97,7 +97,7 @@ fn time_runs_out_in_all_work_and_all_waits() {
 
 #[test]
 fn fuel_runs_out_in_all_work() {
-    let limits = Limits { fuel: Some(100_000), ..Limits::default() };
+    let limits = Limits { fuel: Some(50_000), ..Limits::default() };
     let programs = lines(include_str!("work.txt"));
     let escapes = escapes(&prepared(), programs, (limits, ErrorKind::FuelLimit), usize::MAX);
     assert!(escapes.is_empty(), "{escapes:#?}");
@@ -141,4 +141,24 @@ fn dropping_a_vm_ends_its_threads() {
     vm.exec("threading.Thread(target=lambda k=keep: held_lock().acquire()).start()").unwrap();
     drop(vm);
     assert_eq!(std::sync::Arc::strong_count(&token), 1);
+}
+
+/// Classes, modules and streams are made at first use, which a halt can cut short anywhere.
+#[test]
+fn a_new_vm_works_after_a_halt_at_any_point() {
+    let program = "
+import _io, _collections, _struct
+class Pair(_collections.deque, object): pass
+try:
+    _io.StringIO().fileno()
+except OSError as error:
+    answer = f'{error!r} {isinstance(1, (str, int))} {sorted({(1, 2.5): 0})} {list[int] | None}'";
+    for fuel in 0..40 {
+        let vm = Vm::builder().max_fuel(fuel).build().unwrap();
+        assert!(vm.exec(program).err().is_none_or(|error| error.kind() == ErrorKind::FuelLimit));
+        vm.set_limits(Limits::default());
+        vm.exec(program).unwrap();
+        let answer = "UnsupportedOperation('fileno') True [(1, 2.5)] list[int] | None";
+        assert_eq!(vm.get::<String>("answer").unwrap(), answer);
+    }
 }

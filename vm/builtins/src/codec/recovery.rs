@@ -146,7 +146,7 @@ pub fn decode_with(
             return Err(vm.type_error("decoding error handler must return (str, int) tuple"));
         };
         out.push_text(&replacement);
-        vm.check_str_size(out.byte_len())?;
+        vm.check_text_output(out.byte_len())?;
         let bytes = super::handlers::object_of::<Bytes>(vm, &recovery.exception)?;
         start = resume_position(vm, position, bytes.len())?;
         current = Some(bytes);

@@ -159,7 +159,11 @@ fn copy(vm: &Vm, target: &View, source: View) -> PyResult<()> {
 pub(super) fn to_list(vm: &Vm, view: &View, offset: usize, dimensions: &[Dimension]) -> PyResult {
     let Some((outer, inner)) = dimensions.split_first() else { return read(vm, view, offset) };
     let offsets = (0..outer.len).map(|at| offset.wrapping_add_signed(at as isize * outer.stride));
-    vm.value(
-        offsets.map(|offset| to_list(vm, view, offset, inner)).collect::<PyResult<Vec<Value>>>(),
-    )
+    let mut items = Vec::new();
+    vm.reserve(&mut items, outer.len)?;
+    for offset in offsets {
+        vm.check_limits()?;
+        items.push(to_list(vm, view, offset, inner)?);
+    }
+    vm.value(items)
 }

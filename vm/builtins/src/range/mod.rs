@@ -95,21 +95,22 @@ pub fn new_range(vm: &Vm, start: Value, stop: Value, step: Value) -> PyResult {
         (Some(start), Some(stop), Some(step @ (1 | -1))) => {
             vm.new_int(((stop - start) * step).max(0))
         }
-        _ => length_of(vm, &start, &stop, &step),
+        _ => length_of(vm, &start, &stop, &step)?,
     };
     Ok(vm.new_native(Range { start, stop, step, length }).into())
 }
 
 #[inline(never)]
-fn length_of(vm: &Vm, start: &Value, stop: &Value, step: &Value) -> Value {
+fn length_of(vm: &Vm, start: &Value, stop: &Value, step: &Value) -> PyResult {
     if let (Some(start), Some(stop), Some(step)) =
         (start.as_small_int(), stop.as_small_int(), step.as_small_int())
         && let Some(numbers) = RangeIterator::new(start, stop, step)
     {
-        return vm.new_int(numbers.state().2 as i64);
+        return Ok(vm.new_int(numbers.state().2 as i64));
     }
     let (distance, step) = (big(stop) - big(start), big(step));
-    vm.new_big_int(((distance + &step - step.signum()) / step).max(IBig::ZERO))
+    let (length, _) = vm.big_divide(&(distance + &step - step.signum()), &step)?;
+    Ok(vm.new_big_int(length.max(IBig::ZERO)))
 }
 
 fn new_big_range(vm: &Vm, bounds: [IBig; 3]) -> PyResult {
@@ -217,7 +218,8 @@ mod methods {
         let numbers = Progression::of(range);
         if let Some(slice) = key.downcast() {
             let (start, stop, step) = slice::indices(vm, slice, &numbers.len)?;
-            return new_big_range(vm, [numbers.at(&start), numbers.at(&stop), step * numbers.step]);
+            let step = vm.big_multiply(&step, &numbers.step)?;
+            return new_big_range(vm, [numbers.at(&start), numbers.at(&stop), step]);
         }
         if !vm.has_index(key) {
             vm.sequence_index(key, "range")?;

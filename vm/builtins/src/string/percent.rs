@@ -143,7 +143,7 @@ impl<'a> Formatter<'a> {
         let (vm, spec) = (self.vm, self.spec()?);
         let argument = &self.next_argument()?;
         let is_bare = spec.width == 0 && spec.precision.is_none();
-        vm.check_str_size(self.out.byte_len())?;
+        vm.check_text_output(self.out.byte_len())?;
         if !is_bare {
             let precision = spec.precision.filter(|_| !b"srab".contains(&(spec.code as u8)));
             vm.check_spec(&Spec { precision, ..spec }, &Value::NONE)?;

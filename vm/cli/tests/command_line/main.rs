@@ -148,6 +148,17 @@ fn exit_waits_for_threads_then_runs_callbacks_and_finalizers() {
 }
 
 #[test]
+fn a_file_that_a_daemon_holds_is_flushed_at_exit() {
+    let program = "
+import threading, time
+log = open('log', 'w')
+log.write('kept')
+threading.Thread(target=lambda: time.sleep(1000), daemon=True).start()";
+    let folder = Folder::with(&[]);
+    assert_eq!(folder.output(&["-c", program]) + &folder.read("log"), "kept");
+}
+
+#[test]
 fn output_that_cannot_be_written_is_an_error() {
     let folder = Folder::with(&[]);
     let full = fs::File::create("/dev/full").unwrap();

@@ -87,7 +87,7 @@ pub fn build_string(cx: Context<'_>, []: [Value; 0]) -> PyResult<Ref<Str>> {
     let mut room = Ok(());
     for (index, piece) in cx.list().enumerate() {
         // The rest of the pieces must still be taken.
-        room = room.and_then(|()| cx.vm.check_room(text.byte_len()));
+        room = room.and_then(|()| cx.vm.check_text_output(text.byte_len()));
         if room.is_err() {
             continue;
         }

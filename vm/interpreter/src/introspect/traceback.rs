@@ -23,6 +23,11 @@ pub struct Traceback {
 }
 
 pub fn add_traceback(vm: &Vm, exception: &Exception, fp: Fp) {
+    // Listing all of a runaway recursion would take more time and memory than the limits allow.
+    const MOST_AFTER_HALT: usize = 1000;
+    if vm.is_halted() && vm.recursion_depth() > MOST_AFTER_HALT && !exception.traceback.is_empty() {
+        return;
+    }
     let next = exception.traceback.take().and_then(|next| next.into_ref().ok()).into();
     let traceback = Traceback {
         next,

@@ -71,6 +71,7 @@ pub(super) mod methods {
     /// The items in a list.
     #[method]
     fn tolist(vm: &Vm, array: &This) -> PyResult<Vec<Value>> {
+        vm.check_room(array.len() * size_of::<Value>())?;
         array.items(vm).collect()
     }
 

@@ -57,15 +57,22 @@ pub fn write_text(vm: &Vm, file: &Value, text: &Text) -> PyResult<()> {
 #[derive(Default)]
 struct HasWrittenFiles(std::cell::Cell<bool>);
 
-/// For a program that a limit has stopped before it could close its files.
+/// Whether the stream has only native layers over a file, and no thread is in the middle of using it.
+fn is_idle_file(vm: &Vm, stream: &Value) -> Option<bool> {
+    if let Some(text) = unmodified::<text::TextWrapper>(vm, stream) {
+        return is_idle_file(vm, &text.buffer.get_or_none());
+    }
+    let buffered = unmodified::<buffered::Buffered>(vm, stream)?;
+    Some(buffered.is_idle() && unmodified::<file::File>(vm, &buffered.raw.get_or_none()).is_some())
+}
+
+/// For the files that nothing will close: a limit has stopped the program, or a daemon holds them.
 pub fn flush_open_files(vm: &Vm) {
     if !vm.state::<HasWrittenFiles>().0.get() {
         return;
     }
     for object in vm.tracked_objects(None) {
-        if unmodified::<text::TextWrapper>(vm, &object).is_some()
-            || unmodified::<buffered::Buffered>(vm, &object).is_some()
-        {
+        if is_idle_file(vm, &object) == Some(true) {
             // Those that are closed refuse.
             _ = vm.call_method(&object, "flush", &[]).map_err(|raised| vm.catch(raised));
         }

@@ -133,7 +133,7 @@ impl Writer<'_> {
             if !std::mem::take(&mut is_empty) {
                 self.out.push_text(&self.settings.item_separator);
             }
-            self.vm.check_limits().and_then(|()| self.vm.check_str_size(self.out.byte_len()))?;
+            self.vm.check_limits().and_then(|()| self.vm.check_text_output(self.out.byte_len()))?;
             self.break_line()?;
             write(self, position, member)?;
         }

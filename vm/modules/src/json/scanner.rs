@@ -146,9 +146,10 @@ impl<'a> Reader<'a> {
         }
         loop {
             member(self)?;
+            self.vm.poll()?;
             self.skip_space();
             if self.skip(close) {
-                return self.vm.poll();
+                return Ok(());
             }
             let comma = self.at;
             self.expect(",", "Expecting ',' delimiter")?;

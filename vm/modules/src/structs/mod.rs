@@ -130,11 +130,11 @@ impl Format {
         if buffer.len() != self.0.size {
             return Err(error(vm, format!("unpack requires a buffer of {} bytes", self.0.size)));
         }
-        Ok(self.0.unpack(vm, &buffer.bytes()))
+        self.0.unpack(vm, &buffer.bytes())
     }
 
     fn unpack_from(&self, vm: &Vm, buffer: &Buffer, offset: isize) -> PyResult<Ref<Tuple>> {
-        Ok(self.0.unpack(vm, &buffer.bytes()[self.place(vm, buffer.len(), offset, false)?..]))
+        self.0.unpack(vm, &buffer.bytes()[self.place(vm, buffer.len(), offset, false)?..])
     }
 
     fn unpack_each(self, vm: &Vm, buffer: Buffer) -> PyResult {
@@ -281,14 +281,14 @@ struct Unpacker {
 #[natives("unpack_iterator")]
 mod unpacker {
     #[method]
-    fn __next__(vm: &Vm, unpacker: &Native<Unpacker>) -> Option<Ref<Tuple>> {
+    fn __next__(vm: &Vm, unpacker: &Native<Unpacker>) -> PyResult<Option<Ref<Tuple>>> {
         if __length_hint__(unpacker) == 0 {
             unpacker.buffer.take();
         }
         let buffer = unpacker.buffer.borrow();
-        let bytes = buffer.as_ref()?.bytes();
+        let Some(bytes) = buffer.as_ref().map(Buffer::bytes) else { return Ok(None) };
         let offset = unpacker.offset.replace(unpacker.offset.get() + unpacker.layout.size);
-        Some(unpacker.layout.unpack(vm, &bytes[offset..]))
+        unpacker.layout.unpack(vm, &bytes[offset..]).map(Some)
     }
 
     #[method]

@@ -22,7 +22,8 @@ impl Layout {
     }
 
     /// `bytes` are at least as long as the layout.
-    pub fn unpack(&self, vm: &Vm, bytes: &[u8]) -> Ref<Tuple> {
+    pub fn unpack(&self, vm: &Vm, bytes: &[u8]) -> PyResult<Ref<Tuple>> {
+        vm.check_room(self.value_count.saturating_mul(size_of::<Value>()))?;
         let load =
             |scalar: Scalar, offset: usize| self.ordered(scalar, scalar.load(&bytes[offset..]));
         let mut values = self.places().map(|(run, offset)| match run.content {
@@ -38,7 +39,7 @@ impl Layout {
                 vm.new_bytes(&rest[..rest.len().min((*count).into())]).into()
             }
         });
-        vm.new_tuple_from((0..self.value_count).map(|_| values.next().unwrap_or_default()))
+        Ok(vm.new_tuple_from((0..self.value_count).map(|_| values.next().unwrap_or_default())))
     }
 
     /// `function` is for the message about a wrong number of values.

@@ -192,9 +192,12 @@ impl Vm {
 
     /// The C3 linearization, which `type.mro` returns.
     pub fn linearize(&self, class: &Class) -> PyResult<Vec<Value>> {
+        // Native classes have few bases, and must be made even in a halted VM.
+        let spend = |steps: usize| if steps < 16 { Ok(()) } else { self.spend(steps / 16) };
         let bases = class.bases();
         let mut orders = Vec::new();
         for (index, base) in classes(&bases).enumerate() {
+            spend(index)?;
             if bases[..index].iter().any(|earlier| earlier.is_object(base)) {
                 return Err(self.type_error(format!("duplicate base class {}", base.name())));
             }
@@ -211,10 +214,15 @@ impl Vm {
         let mut queues: Vec<&[Value]> = orders.iter().map(|order| &order[..]).collect();
         loop {
             queues.retain(|queue| !queue.is_empty());
-            let must_wait =
-                |head: &Value| queues.iter().any(|queue| queue[1..].iter().any(|it| it.is(head)));
-            let Some(next) = queues.iter().map(|queue| &queue[0]).find(|head| !must_wait(head))
-            else {
+            let mut next = None;
+            for head in queues.iter().map(|queue| &queue[0]) {
+                spend(queues.len())?;
+                if !queues.iter().any(|queue| queue[1..].iter().any(|it| it.is(head))) {
+                    next = Some(head);
+                    break;
+                }
+            }
+            let Some(next) = next else {
                 return if queues.is_empty() {
                     Ok(order)
                 } else {

@@ -202,9 +202,6 @@ impl Vm {
     fn examine_room(&self, bytes: usize) -> PyResult<()> {
         let (limit, allowance) = (self.limits.memory.get(), self.limits.allowance.get());
         self.check_time();
-        if self.limits.fuel.get() < 0 {
-            self.interrupts().request(Halt::Fuel.attention());
-        }
         if let Some(reason) = self.halt_reason() {
             // Reporting the halt and flushing files need a little.
             return if bytes < BYTES_PER_CHECK { Ok(()) } else { Err(self.halt(reason)) };

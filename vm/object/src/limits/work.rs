@@ -50,9 +50,22 @@ impl Vm {
         self.check_limits()
     }
 
-    /// For a large buffer, which is about to be filled. The next check sees if the fuel ran out.
+    /// For a large buffer, which is about to be filled.
     pub(crate) fn burn_for_bytes(&self, bytes: usize) {
-        self.try_burn((bytes / BYTES_PER_UNIT).try_into().unwrap_or(u32::MAX));
+        self.burn_unchecked((bytes / BYTES_PER_UNIT).try_into().unwrap_or(u32::MAX));
+    }
+
+    /// For code that cannot raise. If the fuel runs out, the next check does.
+    fn burn_unchecked(&self, units: u32) {
+        if !self.try_burn(units) {
+            self.interrupts().request(Halt::Fuel.attention());
+        }
+    }
+
+    /// For unequal keys with one hash, of which a program can make enough for each probe to be long.
+    #[cold]
+    pub(crate) fn note_collision(&self) {
+        self.burn_unchecked(1);
     }
 
     /// For each step down into nested data, which can share its parts and so be vast.
@@ -62,9 +75,19 @@ impl Vm {
     }
 
     /// For each item that is appended to a result of `len` bytes, which no object holds yet.
+    /// There must also be room for the object's copy.
     #[inline]
     pub fn check_output(&self, len: usize) -> PyResult<()> {
-        self.spend(1).and_then(|()| self.check_room(len))
+        self.spend(1).and_then(|()| self.check_room(len.saturating_mul(2)))
+    }
+
+    /// As [`Vm::check_output`] for a string, at no cost in fuel.
+    #[inline]
+    pub fn check_text_output(&self, len: usize) -> PyResult<()> {
+        if len < BYTES_PER_CHECK {
+            return Ok(());
+        }
+        self.check_str_size(len).and_then(|()| self.check_room(len * 2))
     }
 
     /// [`Vm::check_room`] for a library that cannot report a lack of memory. The system is asked

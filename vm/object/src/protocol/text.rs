@@ -58,9 +58,13 @@ impl Vm {
         match value.exact::<Str>() {
             Some(string) => format::text_repr(out, string),
             None if self.write_plain(out, value) => {}
-            None => out.push_text(&self.repr(value)?),
+            None => {
+                let repr = self.repr(value)?;
+                self.check_text_output(out.byte_len() + repr.byte_len())?;
+                out.push_text(&repr);
+            }
         }
-        self.check_str_size(out.byte_len())
+        self.check_text_output(out.byte_len())
     }
 
     /// Appends `str(value)` for a small int, a float or a string of the exact type.
@@ -94,7 +98,7 @@ impl Vm {
 
     /// Appends `format(value, spec)`, with no string in between for small ints, floats and strings.
     pub fn write_formatted(&self, out: &mut TextBuf, value: &Value, spec: &Text) -> PyResult<()> {
-        self.check_str_size(out.byte_len())?;
+        self.check_text_output(out.byte_len())?;
         if spec.is_empty() && self.write_plain(out, value) {
             return Ok(());
         }

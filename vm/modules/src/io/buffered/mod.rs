@@ -68,6 +68,12 @@ pub(super) struct Buffered {
     buffers: RefCell<Counted<Buffers>>,
 }
 
+impl Buffered {
+    pub fn is_idle(&self) -> bool {
+        self.user.get().is_none()
+    }
+}
+
 forwarded!(Buffered, raw: seekable fileno isatty; closed name mode);
 
 fn initialize(vm: &Vm, stream: &Native<Buffered>, raw: &Value, buffer_size: isize) -> PyResult<()> {

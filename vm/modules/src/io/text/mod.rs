@@ -34,7 +34,7 @@ const LOCALE_ENCODING: &str = "UTF-8";
 #[derive(Payload, Default)]
 #[payload(TEXT_WRAPPER)]
 pub(super) struct TextWrapper {
-    buffer: Wrapped,
+    pub buffer: Wrapped,
     encoding: Field<Ref<Str>>,
     errors: Field<Ref<Str>>,
     newline: Cell<Newline>,

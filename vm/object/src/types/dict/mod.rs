@@ -112,6 +112,9 @@ impl Dict {
             entry.key.word() == key.word() || {
                 // SAFETY: the entry is live, and nothing changes it during the comparison.
                 let equal = quick_equal(unsafe { entry.key.peek() }, &key);
+                if equal == Some(false) {
+                    self.header.vm().note_collision();
+                }
                 is_certain = equal.is_some();
                 equal.unwrap_or(true)
             }

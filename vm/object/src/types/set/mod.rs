@@ -83,7 +83,11 @@ impl Set {
             // SAFETY: a slot with a key's hash holds a key.
             let stored = unsafe { slot.key.peek() };
             match if stored.is(key) { Some(true) } else { quick_equal(stored, key) } {
-                Some(equal) => equal.then_some(Search::Found(position)),
+                Some(true) => Some(Search::Found(position)),
+                Some(false) => {
+                    self.header.vm().note_collision();
+                    None
+                }
                 None => (!unequal.iter().any(|it| it.is(stored)))
                     .then_some(Search::MustCompare(position)),
             }
