@@ -46,9 +46,14 @@ fn resume(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
 
 fn jump_on_truth<const WHEN: bool, const A: Mode>(ip: Ip, fp: Fp, vm: &Vm, carry: Carry) -> Next {
     let condition = ip.input_or::<A>(fp, 0, carry).word;
-    if condition.is_bool() {
-        return fork(condition == Word::bool(WHEN), ip.jump(), ip.next(), fp, vm);
+    if condition == Word::bool(!WHEN) {
+        return go(ip.next(), fp, vm);
     }
+    keep_apart();
+    if condition == Word::bool(WHEN) {
+        return go(ip.jump(), fp, vm);
+    }
+    keep_apart();
     if condition.is_int() || condition == Word::NONE {
         let truth = condition != Word::NONE && condition != Word::small_int(0);
         return fork(truth == WHEN, ip.jump(), ip.next(), fp, vm);

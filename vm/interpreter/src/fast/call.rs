@@ -362,7 +362,7 @@ fn specialize_function(
     match () {
         _ if ip.kind == OpKind::CallKw => variant!(exact:
             of(slot => NO_SLOT | EMPTY_SLOT | RECEIVER | BOUND), fixed(WITH_NAMES), fixed(DYNAMIC), fixed(ANY)).named("keywords_in_order"),
-        _ if (seen & !SAW_DEFAULTS).count_ones() > 1 => variant!(flexible),
+        _ if (seen & !SAW_DEFAULTS).count_ones() > 1 && ip.warmth.get().is_restless() => variant!(flexible),
         _ if seen & SAW_DEFAULTS != 0 => variant!(exact:
             of(slot => NO_SLOT | EMPTY_SLOT | RECEIVER | BOUND), fixed(WITH_DEFAULTS), fixed(DYNAMIC), arguments(ip)).named("with_defaults"),
         _ if !is_bound && !launch.generator_entry.get().is_null() && !ip.warmth.get().is_restless() => {

@@ -1,5 +1,6 @@
 //! Subscripts, tuples, unpacking and comprehensions.
 
+use taipan_bytecode::UnaryIntrinsic;
 use taipan_object::Word;
 use taipan_object::class::ShapeId;
 use taipan_object::prelude::*;
@@ -15,7 +16,7 @@ use crate::dispatch::{
 };
 use crate::frame::Fp;
 use crate::generic::Context;
-use crate::op::{BORROWED, DYNAMIC, Input, Ip, LITERAL, Mode};
+use crate::op::{BORROWED, DYNAMIC, Input, Ip, LITERAL, Mode, OWNED};
 
 /// The operand as an `O`, if it has the shape of the builtin class.
 #[inline(always)]
@@ -318,6 +319,24 @@ fn build_list(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     finish::<DYNAMIC>(ip, fp, vm, work(ip, fp, vm), Word::UNBOUND)
 }
 
+/// Turns a list that only the op holds into a tuple, as `tuple(generator)` and `(*a, b)` end.
+fn freeze_list(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    let operand = ip.input::<OWNED>(fp, 0);
+    let list = with_shape::<List>(operand, ShapeId::LIST)
+        .filter(|it| operand.is_last_reference() && !it.is_empty());
+    // SAFETY: the items move to the tuple, and nothing else can see the list.
+    let tuple = list.and_then(|list| unsafe {
+        let items = list.items_mut();
+        let tuple = Tuple::quick(vm, items.len(), |index| items.get_unchecked(index).word())?;
+        items.set_len(0);
+        Some(tuple)
+    });
+    match tuple {
+        Some(tuple) => finish::<DYNAMIC>(ip, fp, vm, tuple, operand.word),
+        None => fall_back(ip, fp, vm),
+    }
+}
+
 /// The vector must have room.
 #[inline(always)]
 pub fn push_within_capacity(items: &mut Vec<Value>, item: Value) {
@@ -363,6 +382,7 @@ pub fn choose(ip: Ip) -> Option<Choice> {
     Some(match ip.kind {
         OpKind::BuildTuple if ip.arg > 0 => variant!(build_tuple: upto4(ip.arg)),
         OpKind::BuildList => variant!(build_list),
+ OpKind::CallIntrinsic1 if ip.arg == UnaryIntrinsic::ListToTuple as u32 && ip.mode(0) == OWNED => variant!(freeze_list),
         OpKind::BuildMap => variant!(build_dict),
         OpKind::MapAdd => variant!(store_keyed: fixed(true), of(ip.mode(0) => BORROWED | DYNAMIC), fixed(DYNAMIC), fixed(DYNAMIC)).named("dict"),
         OpKind::SetAdd => variant!(add_to_set),

@@ -39,7 +39,7 @@ class LibraryFinder:
     def find_spec(self, fullname, target=None):
         stem = f"{self.path}/{fullname.rpartition('.')[2]}"
         for origin, locations in (f"{stem}/__init__.py", [stem]), (f"{stem}.py", None):
-            if _imp._library_source(origin) is not None:
+            if _imp._in_library(origin):
                 return make_spec(fullname, origin, locations)
         return None
 

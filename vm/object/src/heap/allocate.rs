@@ -30,7 +30,7 @@ const CELL_SIZES: [usize; SIZES] = {
 
 /// A free list is refilled a few cells at a time, so that a new VM touches little memory.
 const REFILL_BYTES: usize = 2048;
-/// A full collection waits for the heap to double, and to grow by at least this much.
+/// A full collection waits for the heap to grow by at least this much.
 const LEAST_GROWTH: usize = 1 << 20;
 
 /// A cell size, and whether objects of it can be part of a cycle. Names one free list.
@@ -153,11 +153,12 @@ impl Heap {
         }
     }
 
-    /// Sweeps, and sets the time of the next full collection.
-    pub(super) fn end_full_collection(&self) {
+    /// Sweeps, and sets the time of the next full collection: sooner, if this one was worthwhile.
+    pub(super) fn end_full_collection(&self, was_worthwhile: bool) {
         let live_bytes = self.sweep();
+        let growth = if was_worthwhile { live_bytes / 3 } else { live_bytes };
         self.pressure.set(live_bytes);
-        self.collect_at.set(live_bytes + live_bytes.max(LEAST_GROWTH));
+        self.collect_at.set(live_bytes + growth.max(LEAST_GROWTH));
     }
 
     /// Frees empty pages, and queues the rest to have their free cells reused in address order, as
@@ -187,7 +188,7 @@ impl Heap {
     }
 
     /// Whether a full collection is due.
-    pub(super) fn has_doubled(&self) -> bool {
+    pub(super) fn has_outgrown(&self) -> bool {
         self.pressure.get() > self.collect_at.get()
     }
 
@@ -368,7 +369,7 @@ impl Vm {
     fn add_pressure(&self, bytes: usize) {
         let heap = &self.heap;
         heap.pressure.set(heap.pressure.get().saturating_add(bytes));
-        if heap.has_doubled() && heap.generations.is_automatic() {
+        if heap.has_outgrown() && heap.generations.is_automatic() {
             self.interrupts().request(Attention::COLLECT);
         }
     }

@@ -3,7 +3,7 @@
 //! Subtracting every reference between suspects leaves a positive count only on those that are
 //! held from outside. Whatever they reach gets its count back and is cleared of suspicion.
 
-use super::generations::{OLDEST, occupant};
+use super::generations::{OLDEST, is_worthwhile, occupant};
 use super::{Finalizer, Flag, Header, Visitor};
 use crate::{Attention, Value, Vm, Word};
 
@@ -19,7 +19,7 @@ impl Vm {
             return self.collect_and_check();
         }
         let generations = &self.heap.generations;
-        let due = self.heap.has_doubled().then_some(OLDEST).or_else(|| generations.due());
+        let due = self.heap.has_outgrown().then_some(OLDEST).or_else(|| generations.due());
         if let Some(generation) = due.filter(|_| generations.is_automatic()) {
             self.collect_generation(generation);
         }
@@ -44,7 +44,7 @@ impl Vm {
         let found = self.dispose_of(garbage);
         match young_cells {
             Some(cells) => generations.promote(generation, cells),
-            None => self.heap.end_full_collection(),
+            None => self.heap.end_full_collection(is_worthwhile(examined, found)),
         }
         generations.record(generation, examined, found);
         self.interrupts().take(Attention::COLLECT);

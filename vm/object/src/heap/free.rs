@@ -7,7 +7,7 @@
 use std::ptr;
 
 use super::{Finalizer, Flag, Header, Kind, Native, Object, Page};
-use crate::class::{Builtin, ShapeId};
+use crate::class::{Builtin, Shape, ShapeId};
 use crate::types::*;
 use crate::{Field, Handle, Value, Vm, Word};
 
@@ -85,22 +85,30 @@ unsafe fn nested(vm: &Vm, object: Word, destroy: impl FnOnce(&Vm, Word)) {
     heap.free_depth.set(depth);
 }
 
+/// Releases items from the last down, as far as one that is then dead. The three functions after
+/// this call nothing until there is one, and so save no registers.
+#[inline(always)]
+unsafe fn release_until_dead(items: &[Value]) -> Option<usize> {
+    items.iter().rposition(|item| unsafe { item.word().release_is_last() })
+}
+
 #[inline(never)]
 unsafe extern "C" fn free_tuple(vm: &Vm, object: Word) {
     unsafe {
-        release_children(vm, object.object::<Tuple>().iter().rev().map(Value::word));
-        vm.heap.recycle(Page::containing(object), object);
+        match release_until_dead(object.object::<Tuple>()) {
+            Some(dead) => free_items_and_sequence(vm, object, dead),
+            None => vm.heap.recycle(Page::containing(object), object),
+        }
     }
 }
 
 #[inline(never)]
 unsafe extern "C" fn free_list(vm: &Vm, object: Word) {
     unsafe {
-        let items = object.object::<List>().items_mut();
-        release_children(vm, items.iter().rev().map(Value::word));
-        items.set_len(0);
-        ptr::drop_in_place(items);
-        vm.heap.recycle(Page::containing(object), object);
+        match release_until_dead(object.object::<List>().items()) {
+            Some(dead) => free_items_and_sequence(vm, object, dead),
+            None => recycle_list(vm, object),
+        }
     }
 }
 
@@ -114,8 +122,54 @@ unsafe extern "C" fn free_plain(vm: &Vm, object: Word) {
         }) else {
             return free_any(vm, object);
         };
-        let class = shape.counted_class();
-        release_children(vm, shape.plain_words(header).iter().map(Field::word));
+        let class = shape.counted_class().unwrap_or(Word::UNBOUND);
+        if let Some(dead) =
+            shape.plain_words(header).iter().position(|it| it.word().release_is_last())
+        {
+            return free_attributes_and_plain(vm, object, shape, dead);
+        }
+        if class.header().is_some_and(|class| class.count() == 1) {
+            return free_attributes_and_plain(vm, object, shape, usize::MAX);
+        }
+        let _ = class.release_is_last();
+        vm.heap.recycle(header.page(), object);
+    }
+}
+
+/// Its items have been released.
+#[inline(always)]
+unsafe fn recycle_list(vm: &Vm, object: Word) {
+    unsafe {
+        let mut buffer = ptr::read(object.object::<List>().items_mut());
+        buffer.set_len(0);
+        vm.heap.recycle(Page::containing(object), object);
+        drop(buffer);
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn free_items_and_sequence(vm: &Vm, object: Word, dead: usize) {
+    unsafe {
+        let list = object.downcast::<List>();
+        let items = list.map_or_else(|| &object.object::<Tuple>()[..], |list| list.items());
+        nested(vm, items[dead].word(), |_, item| free(item));
+        release_children(vm, items[..dead].iter().rev().map(Value::word));
+        match list {
+            Some(_) => recycle_list(vm, object),
+            None => vm.heap.recycle(Page::containing(object), object),
+        }
+    }
+}
+
+/// `dead` is past the end if only the class is about to die.
+#[inline(never)]
+unsafe extern "C" fn free_attributes_and_plain(vm: &Vm, object: Word, shape: &Shape, dead: usize) {
+    unsafe {
+        let (header, class) = (object.object::<Header>(), shape.counted_class());
+        if let Some([dead, rest @ ..]) = shape.plain_words(header).get(dead..) {
+            nested(vm, dead.word(), |_, attribute| free(attribute));
+            release_children(vm, rest.iter().map(Field::word));
+        }
         vm.heap.recycle(header.page(), object);
         release_children(vm, class.into_iter());
     }

@@ -137,12 +137,16 @@ impl Generations {
         if generation == OLDEST {
             self.reused.set(0);
         }
-        if collected * WORTHWHILE_RATIO > examined {
+        if is_worthwhile(examined, collected) {
             self.expect_cycles();
         } else if generation < OLDEST {
             self.fruitless.update(|count| MOST_FRUITLESS.min(count + 1));
         }
     }
+}
+
+pub(super) fn is_worthwhile(examined: usize, collected: usize) -> bool {
+    collected * WORTHWHILE_RATIO > examined
 }
 
 /// The object in a listed cell.

@@ -203,14 +203,8 @@ impl List {
             return vm.new_list(Vec::new());
         }
         let mut selected = Vec::<Value>::with_capacity(span.count);
-        let last = (span.count as isize - 1)
-            .checked_mul(span.step)
-            .and_then(|it| it.checked_add(span.start));
-        assert!(
-            [Some(span.start), last]
-                .iter()
-                .all(|end| end.is_some_and(|it| (it as usize) < self.len()))
-        );
+        let last = span.start as i128 + (span.count - 1) as i128 * span.step as i128;
+        assert!((span.start as usize) < self.len() && (last as u128) < self.len() as u128);
         // SAFETY: every position lies between those two, and the loop fills in the new items.
         unsafe {
             let mut source = self.items().as_ptr().offset(span.start);

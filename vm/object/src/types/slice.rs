@@ -51,7 +51,7 @@ impl Span {
         Ok(Span::new(start, stop, step, len()))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn new(start: Option<isize>, stop: Option<isize>, step: isize, len: usize) -> Span {
         let len = len as isize;
         let (lowest, highest) = if step < 0 { (-1, len - 1) } else { (0, len) };

@@ -25,8 +25,9 @@ impl Word {
     pub const NOT_IMPLEMENTED: Word = Word(0x24);
     pub const ELLIPSIS: Word = Word(0x2c);
 
-    /// Moves the exponents of zero and of 1e-38..1e38 to where they rotate into the float tag.
-    const FLOAT_BIAS: u64 = (1 << 59) + (2 << 60);
+    /// Moves the exponents of zero and of 1e-38..1e38 to where two of their bits are clear.
+    const FLOAT_BIAS: u64 = 1 << 59;
+    const FLOAT_TAG: u64 = 2;
 
     #[inline(always)]
     pub const fn bool(truth: bool) -> Word {
@@ -71,12 +72,12 @@ impl Word {
     /// `None` for a float that needs a box. NaN always does, so that it keeps its identity.
     #[inline(always)]
     pub const fn float(number: f64) -> Option<Word> {
-        let word = Word(number.to_bits().wrapping_add(Word::FLOAT_BIAS).rotate_left(4));
-        if !word.is_float() || number.is_nan() {
+        let rotated = number.to_bits().wrapping_add(Word::FLOAT_BIAS).rotate_left(4);
+        if rotated & 3 != 0 || number.is_nan() {
             std::hint::cold_path();
             return None;
         }
-        Some(word)
+        Some(Word(rotated | Word::FLOAT_TAG))
     }
 
     #[inline(always)]
@@ -97,7 +98,9 @@ impl Word {
 
     #[inline(always)]
     pub const fn float_value(self) -> f64 {
-        f64::from_bits(self.0.rotate_right(4).wrapping_sub(Word::FLOAT_BIAS))
+        f64::from_bits(
+            self.0.wrapping_sub(Word::FLOAT_TAG).rotate_right(4).wrapping_sub(Word::FLOAT_BIAS),
+        )
     }
 
     #[inline(always)]

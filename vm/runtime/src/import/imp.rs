@@ -138,6 +138,11 @@ mod functions {
     }
 
     #[function]
+    fn _in_library(path: &Text) -> bool {
+        embedded(path).is_some()
+    }
+
+    #[function]
     fn _library_source(path: &Text) -> Option<&'static [u8]> {
         embedded(path).map(|file| file.source())
     }

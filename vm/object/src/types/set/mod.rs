@@ -7,7 +7,7 @@ use std::cell::{Cell, UnsafeCell};
 use std::mem;
 
 pub use table::SetCursor;
-use table::{REMOVED, SMALLEST_TABLE, Slot, Table};
+use table::{REMOVED, SMALLEST_TABLE, Table, empty_slots};
 
 use crate::class::ShapeId;
 use crate::heap::{Header, Trace, Visitor, core_object};
@@ -257,7 +257,7 @@ impl Set {
                 (table.slots, table.summary, table.map) =
                     (source.slots.clone(), source.summary, source.map);
             } else {
-                table.slots = vec![Slot::default(); table.mask() + 1].into();
+                table.slots = empty_slots(table.mask() + 1);
                 source.occupied().for_each(|it| table.place_absent(it.clone()));
             }
             (table.len, table.filled) = (source.len, source.len);

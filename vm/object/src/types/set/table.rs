@@ -56,6 +56,17 @@ impl SetCursor {
     }
 }
 
+/// `count` is a power of two, and at least that of the smallest table.
+#[inline(always)]
+pub(super) fn empty_slots(count: usize) -> Box<[Slot]> {
+    let mut slots = Box::new_uninit_slice(count);
+    for group in slots.as_chunks_mut::<SMALLEST_TABLE>().0 {
+        *group = [const { mem::MaybeUninit::new(Slot { hash: 0, key: Field::empty() }) }; _];
+    }
+    // SAFETY: the groups cover them all.
+    unsafe { slots.assume_init() }
+}
+
 /// Invariant: `slots` is empty, which stands for the smallest table, or its length is a power of
 /// two and some slot was never used.
 #[derive(Default)]
@@ -163,7 +174,7 @@ impl Table {
     #[inline(never)]
     pub(super) fn resize(&mut self, least: usize) {
         let size = (least + 1).next_power_of_two().max(SMALLEST_TABLE);
-        let slots = (0..size).map(|_| Slot::default()).collect();
+        let slots = empty_slots(size);
         let mut old =
             mem::replace(self, Table { slots, len: self.len, filled: 0, summary: 0, map: [0; 2] });
         let mut cursor = SetCursor::default();
