@@ -17,4 +17,6 @@ def record(result: First | Second, item: int) -> int:
     return result.add(item)
 
 
-print([record(kind(), item) for kind in (First, Second, First) for item in range(5)])
+plain, with_dict = First(), Second()
+vars(with_dict)
+print([record(it, item) for it in (with_dict, plain) * 3 for item in range(5)])
