@@ -162,3 +162,13 @@ except OSError as error:
         assert_eq!(vm.get::<String>("answer").unwrap(), answer);
     }
 }
+
+#[test]
+fn code_without_a_loop_is_stopped_too() {
+    let vm = Vm::new();
+    let remote = vm.remote();
+    vm.define("stop", move || remote.interrupt()).unwrap();
+    let program = format!("stop()\n{}reached = True", "'abc'.count('b')\n".repeat(300));
+    assert_eq!(vm.exec(&program).unwrap_err().kind(), ErrorKind::Interrupted);
+    assert!(!vm.contains("reached").unwrap());
+}
