@@ -79,6 +79,8 @@ impl FrameObject {
         copy.flags.set(fp.flags.get() & (flag::HAS_NAMESPACE | flag::PLAIN));
         object.frame.set(copy);
         object.has_ended.set(true);
+        // After a halt, linking would keep every frame of a runaway recursion.
+        let caller = caller.filter(|_| !vm.is_halted());
         object.back.replace(caller.map(|caller| FrameObject::of(vm, caller)));
         object.replaced.take();
         true
