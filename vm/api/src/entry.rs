@@ -49,7 +49,8 @@ impl Vm {
             return Err(Error::panic("an earlier panic has made this VM unusable".into()));
         }
         core.state.set(State::Running);
-        core.copy_allowance.set(limits.memory.unwrap_or(usize::MAX));
+        core.copy_limit.set(limits.memory.unwrap_or(usize::MAX));
+        core.copy_allowance.set(core.copy_limit.get());
         self.raw().adopt_thread();
         let call = || {
             core.roots.sweep();
@@ -118,7 +119,7 @@ impl Vm {
         let core = &*self.core;
         // A loop that calls the host may run for ever, so it must not pile up what it has let go of.
         core.roots.sweep();
-        let allowance = core.copy_allowance.replace(self.limits().memory.unwrap_or(usize::MAX));
+        let allowance = core.copy_allowance.replace(core.copy_limit.get());
         let outcome = self.shield(|| {
             core.discarded.empty();
             work()

@@ -60,6 +60,10 @@ pub use vm::Vm;
 
 pub use self::serde::Serde;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/embedding.md")]
+struct Guide;
+
 /// The VM's own types, which never appear in this crate's interface.
 mod raw {
     pub use taipan_object::prelude::*;

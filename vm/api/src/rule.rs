@@ -9,15 +9,27 @@ use std::fmt;
 use std::sync::{Mutex, PoisonError};
 
 use serde::Serialize;
-use smallvec::SmallVec;
 
 use crate::{Arguments, Error, FromPython, IntoPython, Object, Result, Value, Vm, raw};
 
 const FILENAME: &str = "<rule>";
 const MOST_VARIANTS: usize = 256;
 
-/// For each name that a rule reads, the value that a record gives it, if it does.
-pub(crate) type Slots = SmallVec<[Option<raw::Value>; 8]>;
+/// A rule that reads no more names than this is evaluated without allocating.
+const FEW_NAMES: usize = 8;
+
+/// For each name that a rule reads, whether a record gives it, and the value if so.
+pub(crate) struct Slots<'a> {
+    values: &'a mut [raw::Value],
+    given: &'a mut [bool],
+}
+
+impl Slots<'_> {
+    #[inline(always)]
+    pub fn give(&mut self, index: usize, value: raw::Value) {
+        (self.values[index], self.given[index]) = (value, true);
+    }
+}
 
 /// An expression from [`Vm::compile`]. Like an [`Object`], it borrows nothing.
 pub struct Rule {
@@ -91,7 +103,7 @@ impl Rule {
     /// Only the fields that the rule reads are converted.
     #[inline]
     pub fn eval<'vm, T: FromPython<'vm>>(&self, vm: &'vm Vm, record: &impl Serialize) -> Result<T> {
-        vm.enter(|| self.run(vm, crate::serde::pick_fields(vm, &self.reads, record)?)?.to())
+        self.run(vm, |slots| crate::serde::pick_fields(vm, &self.reads, record, slots))
     }
 
     /// Evaluates the rule with what `field` gives for each of [`Rule::reads`], by its index there.
@@ -102,39 +114,61 @@ impl Rule {
         vm: &'vm Vm,
         mut field: impl FnMut(usize) -> Option<F>,
     ) -> Result<T> {
-        vm.enter(|| {
-            let mut slots = Slots::new();
+        self.run(vm, |mut slots| {
             for index in 0..self.reads.len() {
-                slots.push(field(index).map(|value| vm.import_value(value)).transpose()?);
+                if let Some(value) = field(index) {
+                    slots.give(index, vm.import_value(value)?);
+                }
             }
-            self.run(vm, slots)?.to()
+            Ok(())
         })
     }
 
-    #[inline]
-    fn run<'vm>(&self, vm: &'vm Vm, mut slots: Slots) -> Result<Value<'vm>> {
-        let function = match &self.usual {
-            Some(usual) if fits(usual, &slots) => self.function.bind(vm)?,
-            _ => self.variant(vm, &slots)?,
-        };
-        let mut arguments = SmallVec::<[raw::Value; 8]>::new();
-        slots.iter_mut().filter_map(Option::take).for_each(|value| arguments.push(value));
-        vm.lift_value(vm.raw().call(&function.raw, &arguments))
+    #[inline(always)]
+    fn run<'vm, T: FromPython<'vm>>(
+        &self,
+        vm: &'vm Vm,
+        fill: impl FnOnce(Slots<'_>) -> Result<()>,
+    ) -> Result<T> {
+        vm.enter(|| {
+            let (mut few, mut many);
+            let (values, given): (&mut [_], &mut [_]) = match self.reads.len() {
+                count @ ..=FEW_NAMES => {
+                    few = ([raw::Value::NONE; FEW_NAMES], [false; FEW_NAMES]);
+                    (&mut few.0[..count], &mut few.1[..count])
+                }
+                count => {
+                    many = (vec![raw::Value::NONE; count], vec![false; count]);
+                    (&mut many.0, &mut many.1)
+                }
+            };
+            fill(Slots { values: &mut *values, given: &mut *given })?;
+            let mut count = 0;
+            for (index, _) in given.iter().enumerate().filter(|(_, is_given)| **is_given) {
+                values.swap(count, index);
+                count += 1;
+            }
+            let function = match &self.usual {
+                Some(usual) if fits(usual, given) => self.function.bind(vm)?,
+                _ => self.variant(vm, given)?,
+            };
+            vm.lift_value(vm.raw().call(&function.raw, &values[..count]))?.to()
+        })
     }
 
-    fn variant<'vm>(&self, vm: &'vm Vm, slots: &[Option<raw::Value>]) -> Result<Value<'vm>> {
+    fn variant<'vm>(&self, vm: &'vm Vm, given: &[bool]) -> Result<Value<'vm>> {
         // Another VM must not leave its functions here.
         self.function.bind(vm)?;
         let variants = || self.variants.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, function)) = variants().iter().find(|(given, _)| fits(given, slots)) {
+        if let Some((_, function)) = variants().iter().find(|(taken, _)| fits(taken, given)) {
             return function.bind(vm);
         }
-        let given = self.reads.iter().zip(slots).filter(|(_, slot)| slot.is_some());
-        let names: Vec<&str> = given.map(|(name, _)| name.as_str()).collect();
+        let names = self.reads.iter().zip(given).filter(|(_, is_given)| **is_given);
+        let names: Vec<&str> = names.map(|(name, _)| name.as_str()).collect();
         let function = function_of(vm, &self.source, &names)?;
         let mut variants = variants();
         variants.truncate(MOST_VARIANTS - 1);
-        variants.push_front((slots.iter().map(Option::is_some).collect(), function.clone()));
+        variants.push_front((given.into(), function.clone()));
         function.bind(vm)
     }
 }
@@ -149,9 +183,10 @@ fn undefined<'a>(vm: &Vm, names: &'a [String]) -> Result<Vec<&'a str>> {
     Ok(undefined)
 }
 
-#[inline]
-fn fits(given: &[bool], slots: &[Option<raw::Value>]) -> bool {
-    given.iter().zip(slots).all(|(is_given, slot)| *is_given == slot.is_some())
+/// For so few, this is quicker than the call that `==` makes.
+#[inline(always)]
+fn fits(taken: &[bool], given: &[bool]) -> bool {
+    taken.iter().zip(given).all(|(is_taken, is_given)| is_taken == is_given)
 }
 
 fn function_of(vm: &Vm, source: &str, parameters: &[&str]) -> Result<Object> {

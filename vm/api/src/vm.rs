@@ -42,7 +42,8 @@ pub(crate) struct Core {
     pub limits: Cell<Limits>,
     /// How many calls are in progress, one inside another.
     pub depth: Cell<usize>,
-    /// The bytes that may still be copied out to the host.
+    /// The bytes that the call in progress may copy out to the host, and what is left of them.
+    pub copy_limit: Cell<usize>,
     pub copy_allowance: Cell<usize>,
     /// What a host function panicked with, while the script unwinds.
     pub panic: Cell<Option<String>>,
@@ -95,6 +96,7 @@ impl Vm {
             state: Cell::new(State::Idle),
             limits: Cell::new(limits),
             depth: Cell::new(0),
+            copy_limit: Cell::new(usize::MAX),
             copy_allowance: Cell::new(usize::MAX),
             panic: Cell::new(None),
             waker: Cell::new(None),
@@ -301,6 +303,9 @@ impl Vm {
         // An interrupt that came too late for its call must not cut this one short.
         self.raw().interrupts().take(raw::Halt::Cancelled.attention());
         _ = self.enter(|| {
+            if !raw::needs_finalizing(self.raw()) {
+                return Ok(true);
+            }
             raw::run_exit_callbacks(self.raw());
             self.core.roots.clear_all();
             self.core.globals.take();

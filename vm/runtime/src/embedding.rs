@@ -33,6 +33,21 @@ pub(crate) fn embedder(vm: &Vm) -> Option<&dyn Embedder> {
     vm.state::<Attached>().0.as_deref()
 }
 
+/// False if [`finalize`] would run nothing, and so only add a third to the cost of a small VM.
+pub fn needs_finalizing(vm: &Vm) -> bool {
+    // Files, threads, weak references and exit callbacks all come from some other module.
+    let has_imported = modules(vm).iter().any(|(name, _)| {
+        !name.as_str().is_some_and(|name| name.text() == "builtins" || name.text() == "__main__")
+    });
+    let may_finalize = |object: &Value| match object.downcast::<Class>() {
+        Some(class) => class.definition().is_none() && class.lookup(Name::__del__).is_some(),
+        None => [Builtin::Generator, Builtin::Coroutine, Builtin::AsyncGenerator]
+            .into_iter()
+            .any(|class| object.is_exactly(class)),
+    };
+    has_imported || vm.tracked_objects(None).iter().any(may_finalize)
+}
+
 pub fn compile(vm: &Vm, source: &str, filename: &str, mode: Mode) -> PyResult<Ref<Code>> {
     syntax::compile_text(vm, source, &syntax::options(vm, Text::new(filename), mode))
 }

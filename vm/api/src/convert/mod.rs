@@ -106,7 +106,7 @@ impl<T: IntoPython, E: Into<Error>> IntoPython for Result<T, E> {
 
 impl Vm {
     /// Converts, and makes sure that the implementation gave a value of this VM.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn import_value(&self, source: impl IntoPython) -> Result<raw::Value> {
         source.into_python(self)?.into_python(self).map(|value| value.raw)
     }

@@ -23,8 +23,15 @@ macro_rules! into_python {
     )*)*};
 }
 
+impl IntoPython for () {
+    #[inline]
+    fn into_python(self, vm: &Vm) -> Result<Value<'_>> {
+        Ok(vm.wrap(raw::Value::NONE))
+    }
+}
+
 into_python! {
-    (), bool, f64, &str, String: |it| it;
+    bool, f64, &str, String: |it| it;
     i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize: |number| number;
     f32: |number| f64::from(number);
     char: |letter| letter.to_string();

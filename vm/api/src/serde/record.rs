@@ -4,20 +4,22 @@ use serde::ser::{Impossible, Serialize, SerializeMap, SerializeStruct, Serialize
 
 use super::ser::Writer;
 use crate::rule::Slots;
-use crate::{Error, Result, View, Vm, raw};
+use crate::{Error, Result, View, Vm};
 
 #[inline]
-pub fn pick_fields(vm: &Vm, names: &[String], record: &impl Serialize) -> Result<Slots> {
-    let mut slots = Slots::new();
-    names.iter().for_each(|_| slots.push(None));
-    record.serialize(Picker { vm, names, slots: &mut slots, wanted: None })?;
-    Ok(slots)
+pub fn pick_fields(
+    vm: &Vm,
+    names: &[String],
+    record: &impl Serialize,
+    slots: Slots<'_>,
+) -> Result<()> {
+    record.serialize(Picker { vm, names, slots, wanted: None })
 }
 
 struct Picker<'a> {
     vm: &'a Vm,
     names: &'a [String],
-    slots: &'a mut [Option<raw::Value>],
+    slots: Slots<'a>,
     /// The slot for the value that comes next.
     wanted: Option<usize>,
 }
@@ -31,7 +33,7 @@ impl Picker<'_> {
     #[inline(always)]
     fn fill(&mut self, value: &(impl Serialize + ?Sized)) -> Result<()> {
         if let Some(index) = self.wanted {
-            self.slots[index] = Some(value.serialize(Writer(self.vm))?.raw);
+            self.slots.give(index, value.serialize(Writer(self.vm))?.raw);
         }
         Ok(())
     }

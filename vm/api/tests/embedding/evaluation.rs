@@ -113,6 +113,21 @@ fn dropping_a_vm_finalizes_its_objects() -> Result<(), Error> {
 }
 
 #[test]
+fn finalizers_run_even_if_nothing_was_imported() -> Result<(), Error> {
+    for source in [
+        "class Last:\n    __slots__ = ()\n    def __del__(self): done()\nlast = Last()",
+        "def items():\n    try: yield\n    finally: done()\nlast = items(); next(last)",
+    ] {
+        let (vm, (sender, receiver)) = (Vm::new(), std::sync::mpsc::channel());
+        vm.define("done", move || sender.send(()).is_ok())?;
+        vm.exec(source)?;
+        drop(vm);
+        assert_eq!(receiver.try_iter().count(), 1, "{source}");
+    }
+    Ok(())
+}
+
+#[test]
 fn the_pure_library_imports_without_grants() {
     let vm = Vm::new();
     vm.exec("import json, re, datetime, decimal, dataclasses, collections, itertools, math")

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use serde_json::json;
 use taipan::{Error, Value, Vm};
@@ -84,6 +86,16 @@ fn a_rule_takes_a_struct_or_arguments() -> Result<(), Error> {
         vm.compile_with(source, &["price"]).unwrap_err().message(),
         "name 'qty' is not defined"
     );
+    Ok(())
+}
+
+#[test]
+fn a_rule_may_read_many_names() -> Result<(), Error> {
+    let (vm, names) = (Vm::new(), Vec::from_iter((0..70).map(|n| format!("x{n}"))));
+    let record: BTreeMap<&String, i32> = names.iter().zip(0..).skip(1).collect();
+    let rule = vm.compile(&format!("[{}]", names.join(", ")))?;
+    vm.set("x0", 0)?;
+    assert_eq!(rule.eval::<Vec<i32>>(&vm, &record)?, Vec::from_iter(0..70));
     Ok(())
 }
 

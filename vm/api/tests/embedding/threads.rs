@@ -18,7 +18,7 @@ fn run_beside(vm: &Vm, source: &str, action: impl FnOnce() + Send) -> Result<(),
 #[test]
 fn another_thread_interrupts_a_call() {
     let vm = Vm::new();
-    for work in ["while True: pass", "sum(range(10**15))"] {
+    for work in ["while True: pass", "sum(range(10**15))", "import time; time.sleep(10**6)"] {
         let (remote, source) =
             (vm.remote(), format!("try:\n started()\n {work}\nexcept BaseException: pass"));
         let error = run_beside(&vm, &source, || remote.interrupt()).unwrap_err();

@@ -1,0 +1,33 @@
+"""Pickles a rule as its source, its VM's limits and folders, and the globals that it can reach."""
+
+import pickle
+from collections.abc import Callable
+from typing import Any
+
+from ._errors import Error
+from ._native import Rule, Vm
+
+# Goes up with any change to what `reduce_rule` or `snapshot.py` writes, bytecode included.
+FORMAT = 1
+
+
+def reduce_rule(rule: Rule) -> tuple[Callable[..., Rule], tuple[Any, ...]]:
+    vm, saved = rule.vm, None
+    if not vm._is_blank:
+        try:
+            saved = vm._save(rule.reads)
+        except Error as error:
+            raise pickle.PicklingError(f"cannot pickle {rule!r}: {error.message}") from error
+    return load_rule, (FORMAT, rule.source, vm.limits, vm.folders, saved)
+
+
+def load_rule(version: int, *contents: Any) -> Rule:
+    if version != FORMAT:
+        raise pickle.UnpicklingError(
+            f"the rule was pickled in format {version}, and this version of taipan reads {FORMAT}"
+        )
+    source, limits, folders, saved = contents
+    vm = Vm(**limits, folders=folders)
+    if saved is not None:
+        vm._restore(saved)
+    return vm.compile(source)

@@ -1,0 +1,75 @@
+//! Giving up the GIL only once a call has turned out to be long.
+//!
+//! To give it up for every call would cost a short one 5 ms whenever another thread is busy.
+//!
+//! Invariant: inside [`lend`], nothing touches or drops an object of the host's, except inside
+//! [`hold`]. PyO3 cannot check that, since it believes that this thread has the GIL throughout.
+
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+use pyo3::ffi::{PyEval_RestoreThread, PyEval_SaveThread, PyThreadState};
+use pyo3::prelude::*;
+
+/// A call is long if this much time has passed between two offers.
+const LONG: Duration = Duration::from_millis(2);
+
+#[derive(Clone, Copy)]
+enum Gil {
+    /// The host's code is running.
+    Needed,
+    /// The guest's is.
+    Spare,
+    Released(*mut PyThreadState),
+}
+
+thread_local! {
+    static GIL: Cell<Gil> = const { Cell::new(Gil::Needed) };
+    static FIRST_OFFER: Cell<Option<Instant>> = const { Cell::new(None) };
+}
+
+/// Takes the GIL back if it was released, also when a panic unwinds.
+struct Restore(Gil);
+
+impl Drop for Restore {
+    #[inline]
+    fn drop(&mut self) {
+        if let Gil::Released(state) = GIL.replace(self.0) {
+            // SAFETY: this thread saved the state, and has not restored it since.
+            unsafe { PyEval_RestoreThread(state) }
+        }
+    }
+}
+
+/// Starts the time that makes a call long.
+#[inline]
+pub fn begin_call() {
+    FIRST_OFFER.set(None);
+}
+
+/// Runs the guest, during which [`offer`] may release the GIL. Being `Send`, `work` has no `py`.
+#[inline]
+pub fn lend<T, A>(_: Python<'_>, argument: A, work: impl FnOnce(A) -> T + Send) -> T {
+    let _restore = Restore(GIL.replace(Gil::Spare));
+    work(argument)
+}
+
+/// Runs the host's code from inside the guest.
+pub fn hold<T>(work: impl FnOnce(Python<'_>) -> T) -> T {
+    let after = if matches!(GIL.get(), Gil::Needed) { Gil::Needed } else { Gil::Spare };
+    drop(Restore(Gil::Needed));
+    let _restore = Restore(after);
+    Python::attach(work)
+}
+
+/// Releases the GIL if the guest is running, and has been for long.
+pub fn offer() {
+    let first = FIRST_OFFER.get().unwrap_or_else(Instant::now);
+    FIRST_OFFER.set(Some(first));
+    if matches!(GIL.get(), Gil::Spare) && first.elapsed() >= LONG {
+        // SAFETY: `Spare` means that this thread has the GIL, and `lend` will take it back.
+        GIL.set(Gil::Released(unsafe { PyEval_SaveThread() }));
+    }
+}
