@@ -61,6 +61,13 @@ const PATCHES: &[(&str, &str, &str)] = &[
         "dicts = [d for d in gc.get_referrers(funcs[0])\n                             if isinstance(d, dict)]\n                if len(dicts) == 1:\n                    classes = [c for c in gc.get_referrers(dicts[0])",
         "owners = gc.get_referrers(funcs[0])\n\n                if owners:\n                    classes = [c for c in owners",
     ),
+    // A contained VM has no user and no working folder, and `zoneinfo` needs `sysconfig`.
+    (
+        "posixpath.py",
+        "os.getuid()).pw_dir\n            except KeyError:",
+        "os.getuid()).pw_dir\n            except (KeyError, PermissionError):",
+    ),
+    ("sysconfig/__init__.py", "_safe_realpath(os.getcwd())", "sys.prefix"),
     ("site.py", "'RustPython'", "'Python'"),
     ("site.py", "lib/rustpython", "lib/python"),
     ("sysconfig/__init__.py", "'RustPython'", "'Python'"),
