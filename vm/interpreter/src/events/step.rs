@@ -120,7 +120,12 @@ impl Reporter<'_> {
     fn pass_branch_end(&self, last: &Mark, here: &Mark) -> PyResult<()> {
         match here.opcode {
             Opcode::NotTaken => self.tell_of_jump(Event::BranchLeft, last, here.end),
-            Opcode::PopIter => self.tell_of_jump(Event::BranchRight, last, here.end),
+            Opcode::PopIter => {
+                // A branch that leaves the loop early has an event of its own to disable.
+                let switch = if last.opcode == Opcode::ForIter { last } else { here };
+                let target = self.vm.new_int(i64::from(here.end) * 2);
+                self.tell_tools(Event::BranchRight, switch, last.offset * 2, &[target])
+            }
             Opcode::EndAsyncFor => {
                 let source = self.marks.at(here.end.saturating_sub(here.arg));
                 self.tell_of_jump(Event::BranchRight, source, here.end)

@@ -159,16 +159,18 @@ impl Vm {
             return dict.remove(self, key)?.map(drop).ok_or_else(|| self.key_error(key));
         }
         let result = self.call_special(container, Name::__delitem__, std::slice::from_ref(key))?;
-        result.map(drop).ok_or_else(|| {
-            let class = self.class_of(container);
-            let is_sequence = self.has_index(key)
-                && (class.definition().is_none() || class.lookup(Name::__len__).is_some());
-            let verb = if is_sequence { "doesn't" } else { "does not" };
-            self.type_error(format!(
-                "'{}' object {verb} support item deletion",
-                self.type_name(container)
-            ))
-        })
+        if result.is_some() {
+            return Ok(());
+        }
+        let class = self.class_of(container);
+        let is_sequence = self.has_index(key)
+            && (class.definition().is_none() || class.lookup(Name::__len__).is_some());
+        if is_sequence {
+            self.sequence_index(key, "sequence")?;
+        }
+        let verb = if is_sequence { "doesn't" } else { "does not" };
+        let name = self.type_name(container);
+        Err(self.type_error(format!("'{name}' object {verb} support item deletion")))
     }
 
     /// `list.__setitem__`, or with `None` `list.__delitem__`.

@@ -42,3 +42,13 @@ next(generator := delegate())
 sys.settrace(show_line)
 generator.close()
 sys.settrace(None)
+
+
+def search() -> bool:
+    return any(number for number in (1,))
+
+
+# The branch that ends the search and the end of its loop are disabled apart.
+monitoring.register_callback(2, events.BRANCH_RIGHT, lambda *it: print(it[1:]) or monitoring.DISABLE)
+monitoring.set_local_events(2, search.__code__, events.BRANCH_RIGHT)
+search()

@@ -16,6 +16,7 @@ for source in (
     "del Plain()[0]",
     "del Plain()['key']",
     "del object()[0]",
+    "del 'text'[2**70]",
     "1 in Opaque()",
     "types.ModuleType('m').__dict__ = {}",
     "complex('1__0j')",
