@@ -11,6 +11,9 @@ use std::{env, fs};
 
 const ORDER: &str = "function_order.txt";
 
+/// Each starts a cache line, so that the processor fetches it in as few pieces as can be.
+const HANDLERS: &str = ".text._ZN18taipan_interpreter4fast*";
+
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={ORDER}");
     let variable = |name| env::var(name).unwrap_or_default();
@@ -23,7 +26,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     {
         return Ok(());
     }
-    let mut script = String::from("SECTIONS { .text.common : {\n");
+    let mut script = format!("SECTIONS {{ .text.handlers : SUBALIGN(64) {{ *({HANDLERS}) }}\n");
+    script += ".text.common : {\n";
     let order = fs::read_to_string(ORDER)?;
     // A symbol's hash changes with the compiler and the dependencies. Without it, a name still
     // matches, along with every other instance of the same generic function.
