@@ -115,8 +115,8 @@ fn handlers_are_counted_as_they_change() {
     let site = profile.sites.iter().find(|site| site.opcode == "COMPARE_OP").unwrap();
     assert_eq!((site.count, site.deoptimizations), (200, 1));
     assert_eq!(count("CompareOp.generic"), site.misses);
-    let fused = [count("CompareOp.ints+JumpIfTrue"), count("CompareOp.equality+JumpIfTrue")];
-    let other = [count("CompareOp.ints+JumpIfFalse"), count("CompareOp.equality+JumpIfFalse")];
+    let fused = [count("CompareOp.ints+JumpIfTrue"), count("CompareOp.strings+JumpIfTrue")];
+    let other = [count("CompareOp.ints+JumpIfFalse"), count("CompareOp.strings+JumpIfFalse")];
     assert_eq!(fused.iter().chain(&other).sum::<u64>(), site.hits);
     assert!(site.misses < 10);
 }

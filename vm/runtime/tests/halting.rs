@@ -124,14 +124,16 @@ assert depth() == 49";
 #[test]
 fn fuel_does_not_depend_on_warmth() {
     let runtime = runtime();
+    let source = "[abs(-n) for n in range(100) if n % 2]";
     let burned = |_| {
         let work = || {
-            assert!(runtime.evaluate("[abs(-n) for n in range(100) if n % 2]", Mode::Eval).is_ok());
+            assert!(runtime.evaluate(source, Mode::Eval).is_ok());
             1_000_000 - runtime.vm().fuel()
         };
         runtime.within(&fuel(1_000_000), work).0
     };
-    assert_eq!([0, 1, 2].map(burned), [101; 3]);
+    let (compiling, call, turns) = (source.len() as u64 / 4, 1, 100);
+    assert_eq!([0, 1, 2].map(burned), [compiling + call + turns; 3]);
 }
 
 #[test]

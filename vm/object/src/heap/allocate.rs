@@ -143,6 +143,7 @@ impl Heap {
     unsafe extern "C" fn remove_page(&self, position: usize) {
         let mut pages = self.pages.borrow_mut();
         let page = pages.swap_remove(position);
+        self.checks.forget(page);
         unsafe {
             if let Some(moved) = pages.get(position) {
                 moved.as_ref().position.set(position);

@@ -4,7 +4,8 @@
 //! one. Nearly every allocation is followed by a collection, and a VM that is dropped checks that
 //! every count comes out even. A fault is a panic.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
 use std::ptr::NonNull;
 
 use hashbrown::HashMap;
@@ -21,6 +22,14 @@ pub(super) struct Checks {
     pub(super) are_on: Cell<bool>,
     /// The chances that remain before the whole heap is checked, which takes as long as they do.
     countdown: Cell<usize>,
+    /// The newest pages that are still alive.
+    recent: RefCell<VecDeque<NonNull<Page>>>,
+}
+
+impl Checks {
+    pub(super) fn forget(&self, page: NonNull<Page>) {
+        self.recent.borrow_mut().retain(|it| *it != page);
+    }
 }
 
 impl Vm {
@@ -45,7 +54,13 @@ impl Vm {
         // SAFETY: the cell is fresh, and has the size of the class.
         unsafe { self.heap.push_cell(class, crate::Word::from_address(spare.as_ptr())) };
         self.interrupts().request(Attention::COLLECT);
-        self.allocate_large(size, cyclic)
+        let cell = self.allocate_large(size, cyclic)?;
+        if cyclic {
+            let mut recent = self.heap.checks.recent.borrow_mut();
+            self.heap.pages.borrow().iter().rev().take(2).for_each(|page| recent.push_front(*page));
+            recent.truncate(RECENT);
+        }
+        Some(cell)
     }
 
     /// In place of a collection that is due.
@@ -56,9 +71,8 @@ impl Vm {
         if let Some(left) = countdown.get().checked_sub(1) {
             countdown.set(left);
             if is_automatic && !heap.collecting.replace(true) {
-                let pages = self.newest_pages(RECENT);
-                let suspects =
-                    || pages.iter().filter(|it| it.may_hold_cycles && !it.is_frozen.get());
+                let pages = alive(heap.checks.recent.borrow().iter());
+                let suspects = || pages.iter().filter(|it| !it.is_frozen.get());
                 let garbage = self.find_garbage(|| suspects().flat_map(|page| page.objects()), 0).1;
                 self.dispose_of(garbage);
                 self.run_finalizers();
@@ -73,21 +87,8 @@ impl Vm {
         }
     }
 
-    /// They last until something is freed.
-    fn newest_pages(&self, most: usize) -> Vec<&Page> {
-        // SAFETY: listed pages are alive.
-        self.heap
-            .pages
-            .borrow()
-            .iter()
-            .rev()
-            .take(most)
-            .map(|page| unsafe { page.as_ref() })
-            .collect()
-    }
-
     fn all_objects(&self) -> Vec<&Header> {
-        self.newest_pages(usize::MAX).into_iter().flat_map(Page::objects).collect()
+        alive(self.heap.pages.borrow().iter()).into_iter().flat_map(Page::objects).collect()
     }
 
     fn describe_object(&self, header: &Header) -> String {
@@ -144,6 +145,12 @@ impl Vm {
             attributes.chain(shape.counted_class()).for_each(|word| unsafe { word.release() });
         }
     }
+}
+
+/// They last until something is freed.
+fn alive<'a, 'b>(listed: impl Iterator<Item = &'b NonNull<Page>>) -> Vec<&'a Page> {
+    // SAFETY: a page leaves both lists before it is freed.
+    listed.map(|page| unsafe { page.as_ref() }).collect()
 }
 
 /// Every object of a closing VM, with what to call it.
