@@ -59,10 +59,9 @@ sys.monitoring.set_events(2, 0)"
     rows.map(|(name, count)| (name.to_owned(), count.parse().unwrap())).collect()
 }
 
-#[test]
-fn opcode_counts_are_those_of_stepping() {
+fn check_opcode_counts(program: &str) {
     let mut counts = BTreeMap::new();
-    for function in profile(MIXED).functions.iter().filter(|it| it.name != "<module>") {
+    for function in profile(program).functions.iter().filter(|it| it.name != "<module>") {
         // Monitoring is silent up to the first `RESUME`, and on every `RESUME`.
         let begun = function.instructions.iter().skip_while(|it| it.opcode != "RESUME");
         for instruction in begun.filter(|it| it.opcode != "RESUME") {
@@ -70,7 +69,17 @@ fn opcode_counts_are_those_of_stepping() {
         }
     }
     assert!(counts["SEND"] > 1000);
-    assert_eq!(counts, monitored(MIXED, "name"));
+    assert_eq!(counts, monitored(program, "name"));
+}
+
+#[test]
+fn opcode_counts_are_those_of_stepping() {
+    check_opcode_counts(MIXED);
+}
+
+#[test]
+fn the_ops_that_a_chain_of_generators_skips_are_counted() {
+    check_opcode_counts(include_str!("programs/chains.py"));
 }
 
 #[test]

@@ -472,11 +472,13 @@ pub fn enter<const P: Pattern, const DEFAULTS: bool>(
     let entry = frame.quick_push(
         vm,
         Some(fp),
-        function.to_ref().into_word(),
+        Word::from_address(function),
         code,
         given + defaults.len(),
         0,
     );
+    // Only now, since a change to any count would make the frame's size be read again.
+    function.header().retain();
     receiver.inspect(|receiver| frame.slot(0).set(receiver.take_word()));
     pass_with_defaults::<P>(call, fp, frame, skipped, defaults);
     Some((frame, entry))

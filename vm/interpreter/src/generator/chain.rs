@@ -13,12 +13,16 @@ use taipan_specializer::OpKind;
 
 use super::{Generator, State};
 use crate::frame::{Fp, flag};
-use crate::record::{self, Relayed};
+
+/// A number of items, and of resumptions. A `Send` counts them in the words of its cache.
+type Relayed<T> = [T; 2];
 
 #[derive(Default)]
 pub(super) struct Link {
     /// While running: how many generators of its chain are outside this one.
     depth: Cell<u32>,
+    /// For a profile: what has passed through this one, and is not yet counted outside it.
+    uncounted: Cell<Relayed<u16>>,
     /// While running inside a chain, the root's frame. While parked, the innermost frame.
     other_end: Cell<Option<Fp>>,
 }
@@ -62,6 +66,7 @@ impl Generator {
         }
         let mut frame = root.other_end().frame();
         loop {
+            Generator::of(frame).settle_counts();
             Generator::of(frame).state.set(State::Suspended);
             let Some(outer) = frame.caller.get().filter(|_| frame != root.frame()) else { return };
             let ops = std::iter::successors(Some(outer.ip.get()), |ip| Some(ip.next()));
@@ -88,7 +93,7 @@ impl Generator {
         }
         let root = self.other_end();
         if vm.is_recording.get() {
-            record::count_relays(self.frame(), depth, Relayed::Item);
+            self.count_relays([1, 0]);
         }
         root.chain.other_end.set(Some(self.frame()));
         root.deactivate(vm, State::Parked);
@@ -152,7 +157,7 @@ impl Generator {
         let depth = Some(innermost.chain.depth.get() as isize)
             .filter(|depth| *depth < thread.depth_left.get())?;
         if vm.is_recording.get() {
-            record::count_relays(innermost.frame(), depth as u32, Relayed::Resumption);
+            innermost.count_relays([0, 1]);
         }
         self.attach(vm, caller, returns_to_rust);
         thread.handling.set(&innermost.handling);
@@ -161,10 +166,40 @@ impl Generator {
         Some(innermost.frame())
     }
 
+    /// Counts for the skipped ops of the frames outside this one. Only the nearest hears at once, so
+    /// that this too does not cost the chain's depth.
+    #[inline(never)]
+    fn count_relays(&self, mut counts: Relayed<u64>) {
+        let mut inner = self;
+        while let Some(frame) = inner.frame().caller.get().filter(|_| inner.chain.depth.get() > 0) {
+            let (send, outer) = (frame.ip.get(), &**Generator::of(frame));
+            let earlier = outer.chain.uncounted.take();
+            for index in 0..2 {
+                send.cache[index].update(|count| count + counts[index]);
+                counts[index] += u64::from(earlier[index]);
+            }
+            if let [Ok(items), Ok(resumptions)] = counts.map(u16::try_from)
+                && outer.chain.depth.get() > 0
+            {
+                return outer.chain.uncounted.set([items, resumptions]);
+            }
+            inner = outer;
+        }
+    }
+
+    /// Must come before it leaves its chain.
+    #[inline(always)]
+    pub fn settle_counts(&self) {
+        if self.chain.uncounted.get() != [0; 2] {
+            self.count_relays(self.chain.uncounted.take().map(u64::from));
+        }
+    }
+
     /// Makes the thread's running generators pass on their items one by one, as tracing needs.
     pub fn break_chains(vm: &Vm) {
-        Fp::all(vm)
-            .filter(|frame| frame.has(flag::GENERATOR))
-            .for_each(|frame| Generator::of(frame).chain.leave());
+        for generator in Fp::all(vm).filter(|frame| frame.has(flag::GENERATOR)).map(Generator::of) {
+            generator.settle_counts();
+            generator.chain.leave();
+        }
     }
 }

@@ -276,6 +276,7 @@ impl Generator {
 
     /// Ends the running frame, whose stack is empty.
     pub fn finish(&self, vm: &Vm) {
+        self.settle_counts();
         self.deactivate(vm, State::Finished);
         self.frame().release(vm, self.frame().caller.get());
         self.handling.exception.take();

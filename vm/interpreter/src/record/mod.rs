@@ -19,10 +19,9 @@ use taipan_object::prelude::*;
 pub use operands::Operands;
 pub use sample::{Place, Stack};
 pub use summary::{CodeRecord, Flow, HandlerRecord, InstructionRecord, OpRecord};
-pub(crate) use tally::{
-    Relayed, Tally, change_handler, count_miss, count_relays, count_step, cut_short,
-};
+pub(crate) use tally::{Tally, change_handler, count_miss, count_step, cut_short};
 
+use crate::generator::Generator;
 use crate::op::Ip;
 use crate::prepare::Prepared;
 
@@ -69,6 +68,9 @@ pub fn restart(vm: &Vm) {
 
 /// What has been recorded so far.
 pub fn summarize(vm: &Vm) -> Record {
+    // Asking for its state takes a parked chain apart, which completes its counts.
+    let objects = vm.tracked_objects(None);
+    objects.iter().filter_map(Value::payload::<Generator>).for_each(|it| _ = it.state());
     let recorder = vm.state::<Recorder>();
     let stacks = recorder.stacks.borrow();
     Record {

@@ -13,6 +13,7 @@ use super::{Recorder, operands, sample};
 use crate::dispatch::{Carry, Handler, Next, go};
 use crate::fast::landing;
 use crate::frame::{Fp, flag};
+use crate::generator::Generator;
 use crate::generic::Context;
 use crate::op::Ip;
 use crate::prepare::Stream;
@@ -53,6 +54,9 @@ fn probe<const LEAVES: bool>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let recorder: &Recorder = unsafe { ip.cached(1) };
     if recorder.unsampled.load(Ordering::Relaxed) != 0 {
         return sample_and_probe(ip, fp, vm);
+    }
+    if LEAVES && fp.has(flag::GENERATOR) {
+        Generator::of(fp).settle_counts();
     }
     // After a return to Rust, the time is that of the op which called Rust.
     let returns_to_rust = LEAVES && fp.has(flag::ENTRY);

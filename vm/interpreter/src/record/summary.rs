@@ -4,7 +4,7 @@ use taipan_bytecode::{Instruction, Opcode};
 use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
-use super::tally::{Relayed, Tally};
+use super::tally::Tally;
 use super::{Operands, tallied};
 use crate::fast::{GENERIC, specializer};
 use crate::op::Ip;
@@ -166,9 +166,9 @@ fn count_instructions(instructions: &mut [InstructionRecord], stream: &Stream, o
             OpKind::ForIter if ip.body() != ip.next() => add(0, op.flow.runs),
             // A relay is `SEND`, `YIELD_VALUE`, `RESUME` and a jump back.
             OpKind::Send if ip.cache.iter().any(|count| count.get() > 0) => {
-                let relayed = |what: Relayed| ip.cache[what as usize].get();
-                add(1, relayed(Relayed::Item));
-                [0, 2, 3].into_iter().for_each(|it| add(it, relayed(Relayed::Resumption)));
+                let [items, resumptions] = ip.cache.each_ref().map(|count| count.get());
+                add(1, items);
+                [0, 2, 3].into_iter().for_each(|it| add(it, resumptions));
             }
             _ => {}
         }

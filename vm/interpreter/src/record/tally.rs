@@ -162,19 +162,3 @@ pub fn count_step(fp: Fp) {
         sample::take_in_plain_frame(fp);
     }
 }
-
-/// What passes a chain of generators. Their `Send`s count it in this word of their caches.
-#[derive(Clone, Copy)]
-pub enum Relayed {
-    Item,
-    Resumption,
-}
-
-/// Counts for the `depth` frames outside `innermost`, whose ops are skipped.
-#[inline(never)]
-pub fn count_relays(innermost: Fp, depth: u32, what: Relayed) {
-    let relays = std::iter::successors(innermost.caller.get(), |fp| fp.caller.get());
-    for fp in relays.take(depth as usize) {
-        fp.ip.get().cache[what as usize].update(|count| count + 1);
-    }
-}
