@@ -11,12 +11,6 @@ pub struct Count(pub usize);
 impl FromArg<'_> for Count {
     #[inline]
     fn from_arg(vm: &Vm, value: &Value, _: Parameter) -> PyResult<Count> {
-        if !vm.has_index(value) {
-            let found = vm.type_name(value);
-            return Err(
-                vm.type_error(format!("can't multiply sequence by non-int of type '{found}'"))
-            );
-        }
         Ok(Count(vm.to_index(value, Builtin::OverflowError)?.max(0) as usize))
     }
 }

@@ -161,7 +161,8 @@ pub fn specialize_operator(
     let method = is_fit.then(|| names.into_iter().find_map(|name| class.lookup(name)))??;
     // A sequence would give the other operand its chance first, but an int has no use for it.
     let goes_first = |it: &&NativeFunction| {
-        it.role() != Role::Sequence || is_alike || right.shape() == ShapeId::INT
+        let joins_alike = is_alike && it.definition.name.ends_with("add__");
+        it.role() != Role::Sequence || joins_alike || right.shape() == ShapeId::INT
     };
     let method = method.downcast().filter(goes_first).filter(|_| left.word.is_object())?.definition;
     if let Some(shortcut) = method.shortcut.filter(|_| ip.kind == OpKind::CompareOp && is_alike) {

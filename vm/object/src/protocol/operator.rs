@@ -76,6 +76,34 @@ fn is_sequence_method(method: &Value) -> bool {
     method.downcast().is_some_and(|native: &NativeFunction| native.role() == Role::Sequence)
 }
 
+/// A method that may answer an operator.
+struct Attempt<'a> {
+    method: Option<Value>,
+    side: Side,
+    receiver: &'a Value,
+    other: &'a Value,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Augmented,
+    Forward,
+    Reflected,
+}
+
+impl Side {
+    /// Whether a sequence's method gives the other operand its chance first. As in CPython, it does
+    /// not for `+=` on a subclass, nor if the class overrides the method for the opposite side.
+    fn waits(self, class: &Class, operator: Operator) -> bool {
+        let opposite = match self {
+            Side::Augmented => return operator != Operator::Add || class.definition().is_some(),
+            Side::Forward => operator.reflected_method(),
+            Side::Reflected => operator.method(),
+        };
+        class.lookup(opposite).is_none_or(|method| is_sequence_method(&method))
+    }
+}
+
 impl Vm {
     /// `left + right` and so on.
     #[inline]
@@ -140,25 +168,45 @@ impl Vm {
             .flatten();
         let right_goes_first =
             reflected.as_ref().is_some_and(|it| overrides(&right_class, &left_class, operator, it));
-        let mut attempts =
-            [(&augmented, left, right), (&forward, left, right), (&reflected, right, left)];
+        let mut attempts = [
+            Attempt { method: augmented, side: Side::Augmented, receiver: left, other: right },
+            Attempt { method: forward, side: Side::Forward, receiver: left, other: right },
+            Attempt { method: reflected, side: Side::Reflected, receiver: right, other: left },
+        ];
         if right_goes_first {
             attempts.swap(1, 2);
         }
-        // A sequence gives the other operand its chance before it raises.
-        for sequences in [false, true] {
-            for (method, receiver, other) in attempts {
-                if let Some(method) =
-                    method.as_ref().filter(|method| is_sequence_method(method) == sequences)
-                {
-                    let result = self.call_operator(method, receiver, other)?;
-                    if !result.is_not_implemented() {
-                        return Ok(result);
-                    }
-                }
+        self.first_answer(&attempts, operator, in_place)
+    }
+
+    #[inline]
+    fn first_answer(&self, attempts: &[Attempt], operator: Operator, in_place: bool) -> PyResult {
+        let mut waiting = None;
+        for attempt @ Attempt { method, side, receiver, other } in attempts {
+            let Some(method) = method else { continue };
+            if is_sequence_method(method) && side.waits(&self.class_of(receiver), operator) {
+                waiting.get_or_insert((method, attempt));
+                continue;
+            }
+            let result = self.call_operator(method, receiver, other)?;
+            if !result.is_not_implemented() {
+                return Ok(result);
             }
         }
-        Ok(Value::NOT_IMPLEMENTED)
+        let Some((method, Attempt { side, receiver, other, .. })) = waiting else {
+            return Ok(Value::NOT_IMPLEMENTED);
+        };
+        // In CPython, `count *= sequence` needs a count of a builtin class.
+        if in_place && *side == Side::Reflected && self.class_of(other).definition().is_none() {
+            return Ok(Value::NOT_IMPLEMENTED);
+        }
+        if operator == Operator::Multiply && !self.has_index(other) {
+            let found = self.type_name(other);
+            return Err(
+                self.type_error(format!("can't multiply sequence by non-int of type '{found}'"))
+            );
+        }
+        self.call_operator(method, receiver, other)
     }
 
     /// The rest of `left + right`, after the left operand's method has returned `NotImplemented`.
@@ -169,15 +217,14 @@ impl Vm {
         right: &Value,
         in_place: bool,
     ) -> PyResult {
-        let differs = !self.class_of(left).is(&self.class_of(right));
-        let attempt =
-            || self.call_special(right, operator.reflected_method(), std::slice::from_ref(left));
-        let result = differs
-            .then(attempt)
-            .transpose()?
-            .flatten()
-            .filter(|result| !result.is_not_implemented());
-        result.ok_or_else(|| self.unsupported_operands(left, operator, right, in_place))
+        let class = Some(self.class_of(right)).filter(|class| !class.is(&self.class_of(left)));
+        let method = class.and_then(|class| class.lookup(operator.reflected_method()));
+        let attempt = Attempt { method, side: Side::Reflected, receiver: right, other: left };
+        let result = self.first_answer(&[attempt], operator, in_place)?;
+        if result.is_not_implemented() {
+            return Err(self.unsupported_operands(left, operator, right, in_place));
+        }
+        Ok(result)
     }
 
     #[cold]
