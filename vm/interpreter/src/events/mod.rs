@@ -106,9 +106,12 @@ impl<'vm> Reporter<'vm> {
     }
 
     fn call_listener(&self, event: Event, listener: &Value, arguments: &[Value]) -> PyResult {
+        // Listeners are told of the finalizers that the program sets off, and not of their own.
+        self.vm.run_finalizers();
         self.reporting.is_busy.set(true);
         let outer = self.reporting.subject.replace(Some((event, self.fp)));
         let result = self.vm.call(listener, arguments);
+        self.vm.run_finalizers();
         self.reporting.subject.set(outer);
         self.reporting.is_busy.set(false);
         result
