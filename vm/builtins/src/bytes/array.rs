@@ -46,6 +46,10 @@ fn position(vm: &Vm, array: &Array, index: isize) -> PyResult<usize> {
 }
 
 fn assign_slice(vm: &Vm, array: &Array, slice: &Slice, source: Option<&Value>) -> PyResult<()> {
+    // CPython reads the bounds both before and after it converts the source.
+    if source.is_some_and(|it| it.payload::<ByteArray>().is_none() || it.is_object(array)) {
+        slice.resolve(vm, || 0)?;
+    }
     let is_number = |value| vm.has_index(value) || Value::as_float(value).is_some();
     if source.is_some_and(|source| source.as_str().is_some() || is_number(source)) {
         return Err(
