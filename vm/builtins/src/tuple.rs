@@ -81,6 +81,7 @@ mod methods {
             let found = vm.type_name(value);
             vm.type_error(format!("can only concatenate tuple (not \"{found}\") to tuple"))
         })?;
+        vm.check_room((tuple.len() + other.len()) * size_of::<Value>())?;
         Ok(match (tuple.len(), other.len()) {
             (_, 0) => plain(vm, tuple),
             (0, _) => plain(vm, other),

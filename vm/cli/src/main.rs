@@ -41,7 +41,11 @@ fn perform(task: Task, config: Config) -> Result<Exit, String> {
         Task::Profile(source, options) => profile::run(&source, &options, config),
         Task::CompareProfiles(paths) => profile::diff(&paths),
         Task::Bench(options) => bench::run(&options),
-        Task::Print(text) => output::print(&(text + "\n")).map(|()| Exit::Status(0)),
+        Task::Print(text) => {
+            // As in CPython, a failure to print the version or the help leaves the status 0.
+            output::print(&(text + "\n")).unwrap_or_else(|message| output::complain(&message));
+            Ok(Exit::Status(0))
+        }
     }
 }
 

@@ -108,10 +108,11 @@ mod methods {
     }
 
     #[method]
-    fn __repr__(text: &Str) -> TextBuf {
+    fn __repr__(vm: &Vm, text: &Str) -> PyResult<TextBuf> {
+        vm.check_text_output(text.byte_len())?;
         let mut out = TextBuf::with_capacity(text.byte_len() + 2);
         taipan_text::format::text_repr(&mut out, text);
-        out
+        Ok(out)
     }
 
     #[method]

@@ -168,6 +168,32 @@ fn output_that_cannot_be_written_is_an_error() {
 }
 
 #[test]
+fn a_version_that_cannot_be_written_is_reported_with_status_0() {
+    let folder = Folder::with(&[]);
+    let full = fs::File::create("/dev/full").unwrap();
+    let outcome = folder.finish(folder.command(&["-V"]).stdout(full), "");
+    assert_eq!(outcome.status, Some(0));
+    assert!(outcome.errors.contains("No space left on device"), "{outcome:?}");
+}
+
+#[test]
+fn a_copy_that_the_system_refuses_raises_memory_error() {
+    let program = "
+import resource
+text, items = 'a' * (40 << 20), [None] * (5 << 20)
+fixed = tuple(items)
+resource.setrlimit(resource.RLIMIT_AS, (1 << 20, resource.RLIM_INFINITY))
+for source in 'text + text', 'repr(text)', 'items + items', 'fixed + fixed', 'tuple(items)':
+    kept = []
+    try:
+        while True:
+            kept.append(eval(source))
+    except MemoryError:
+        print('refused')";
+    assert_eq!(Folder::with(&[]).output(&["-c", program]), "refused\n".repeat(5));
+}
+
+#[test]
 fn ctrl_c_stops_a_loop_and_the_process_dies_of_it() {
     let done = Folder::with(&[]).interrupt(&["-uc", "print('ready')\nwhile True: pass"]);
     assert_eq!(done.status.signal(), Some(SIGINT));

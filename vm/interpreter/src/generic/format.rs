@@ -47,6 +47,8 @@ impl ParsedSpec {
 }
 
 pub fn convert(cx: Context<'_>, [value]: [Value; 1]) -> PyResult<Ref<Str>> {
+    // Each `repr` of a string may double it, so a run of them needs no loop to be endless.
+    cx.vm.check_pending()?;
     match Conversion::from_number(cx.ip.arg).expect("the argument was verified") {
         Conversion::Str => cx.vm.str(&value),
         Conversion::Repr => cx.vm.repr(&value),

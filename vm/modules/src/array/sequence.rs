@@ -154,6 +154,7 @@ pub(super) mod methods {
     #[method(role = Sequence)]
     fn __add__(vm: &Vm, array: &This, value: &Value) -> PyResult<Ref<This>> {
         let more = bytes_of_kin(vm, array, value, ["append", " to array"])?;
+        vm.check_room(array.memory.len() + more.len())?;
         Ok(array.like(vm, [&*array.memory.bytes(), &more].concat()))
     }
 

@@ -60,6 +60,8 @@ pub(crate) struct Budget {
     allowance: Cell<isize>,
     /// Memory that belongs to no object, and that is counted exactly.
     reserved: Cell<usize>,
+    /// A size up to which the system need not be asked again. Large objects use it up.
+    pub(crate) granted: Cell<usize>,
 }
 
 impl Default for Budget {
@@ -75,6 +77,7 @@ impl Default for Budget {
             memory: Cell::new(UNLIMITED),
             allowance: Cell::new(UNLIMITED as isize),
             reserved: Cell::new(0),
+            granted: Cell::new(0),
         }
     }
 }
@@ -189,7 +192,7 @@ impl Vm {
         self.note_growth(bytes.max(0) as usize);
     }
 
-    /// Halts unless an allocation of a size that the program chose may go ahead.
+    /// Raises unless an allocation of a size that the program chose may go ahead.
     #[inline]
     pub fn check_room(&self, bytes: usize) -> PyResult<()> {
         if bytes < BYTES_PER_CHECK && bytes as isize <= self.limits.allowance.get() {
@@ -210,7 +213,7 @@ impl Vm {
         if limit != UNLIMITED && bytes.saturating_add(allowance.min(0).unsigned_abs()) > limit {
             return Err(self.halt(Halt::Memory));
         }
-        Ok(())
+        self.ask_system(bytes)
     }
 
     /// Answers [`Attention::MEASURE`] where nothing may be collected, so it allows for garbage.

@@ -93,11 +93,17 @@ impl Vm {
     /// [`Vm::check_room`] for a library that cannot report a lack of memory. The system is asked
     /// beforehand, for enough to leave room for copies.
     pub fn check_room_for_library(&self, bytes: usize) -> PyResult<()> {
-        self.check_room(bytes)?;
-        if bytes >= 16 * BYTES_PER_CHECK {
-            let mut trial = Vec::<u8>::new();
-            trial.try_reserve_exact(bytes.saturating_mul(3)).map_err(|_| self.memory_error())?;
+        self.check_room(bytes).and_then(|()| self.ask_system(bytes.saturating_mul(3)))
+    }
+
+    /// Tries a large allocation, since the real one may have no way to report a refusal.
+    pub(super) fn ask_system(&self, bytes: usize) -> PyResult<()> {
+        if bytes > self.limits.granted.get().max(32 * BYTES_PER_CHECK) {
+            // The margin spares a growing buffer a trial at each step.
+            let (mut trial, bytes) = (Vec::<u8>::new(), bytes.saturating_add(bytes / 64));
+            trial.try_reserve_exact(bytes).map_err(|_| self.memory_error())?;
             std::hint::black_box(trial);
+            self.limits.granted.set(bytes);
         }
         Ok(())
     }

@@ -114,6 +114,7 @@ impl List {
     /// `list.extend`.
     pub fn extend(&self, vm: &Vm, iterable: &Value) -> PyResult<()> {
         if iterable.is_object(self) {
+            vm.check_room(self.len() * size_of::<Value>())?;
             return self.extend_from_slice(vm, &self.to_vec());
         }
         // SAFETY: extending this list changes no other.
