@@ -19,23 +19,18 @@ pub type Weak = Ref<Native<WeakReference>>;
 
 /// References of an exact native class that have no callback are shared.
 fn refer(vm: &Vm, class: &Class, target: &Value, callback: Option<Value>) -> PyResult<Weak> {
-    if callback.is_none() && class.definition().is_some() {
-        let is_shareable = |it: &Native<WeakReference>| {
-            it.callback.is_empty() && vm.class_of(&it.to_value()).is(class)
-        };
-        if let Some(existing) = vm.find_weak_reference(target, is_shareable) {
-            return Ok(existing);
-        }
+    if callback.is_none()
+        && class.definition().is_some()
+        && let Some(existing) = vm.shared_weak_reference(class, target)
+    {
+        return Ok(existing);
     }
     vm.new_weak_reference(class, target, callback)
 }
 
 /// The shared reference to the target, if it has one.
 fn existing(vm: &Vm, target: &Value) -> Option<Value> {
-    let is_plain = |it: &Native<WeakReference>| {
-        it.callback.is_empty() && it.header().shape() == Builtin::WeakReference.shape()
-    };
-    vm.find_weak_reference(target, is_plain).map(Value::from)
+    vm.shared_weak_reference(vm.class(Builtin::WeakReference), target).map(Value::from)
 }
 
 pub fn new(vm: &Vm, target: &Value) -> PyResult<Weak> {

@@ -206,6 +206,7 @@ impl Vm {
             shapes: RefCell::default(),
             dict_shape: Cell::new(None),
             subclasses: RefCell::default(),
+            seniority: Cell::new(0),
             watchers: RefCell::default(),
         }
     }

@@ -3,6 +3,8 @@
 //! Invariant: `bases` and `mro` hold only classes, and every class of the MRO has a layout that
 //! this class's instances extend.
 
+use std::collections::btree_map::Entry;
+
 use std::ptr;
 
 use super::{Class, flags};
@@ -60,19 +62,24 @@ impl Class {
     pub fn subclasses(&self) -> Vec<Ref<Class>> {
         // SAFETY: the list holds only classes that have not been destroyed.
         let subclasses = self.subclasses.borrow();
-        subclasses.iter().map(|word| unsafe { word.object::<Class>() }.to_ref()).collect()
+        subclasses.values().map(|word| unsafe { word.object::<Class>() }.to_ref()).collect()
     }
 
     pub(super) fn join_bases(&self) {
-        classes(&self.bases())
-            .for_each(|base| base.subclasses.borrow_mut().push(self.header.word()));
+        let bases = self.bases();
+        let after_last = |base: &Class| Some(base.subclasses.borrow().last_key_value()?.0 + 1);
+        self.seniority.set(classes(&bases).filter_map(after_last).max().unwrap_or(0));
+        for base in classes(&bases) {
+            base.subclasses.borrow_mut().insert(self.seniority.get(), self.header.word());
+        }
     }
 
     pub(super) fn leave_bases(&self) {
         for base in classes(&self.bases()) {
-            let mut siblings = base.subclasses.borrow_mut();
-            if let Some(index) = siblings.iter().rposition(|word| *word == self.header.word()) {
-                siblings.remove(index);
+            if let Entry::Occupied(place) = base.subclasses.borrow_mut().entry(self.seniority.get())
+                && *place.get() == self.header.word()
+            {
+                place.remove();
             }
         }
     }

@@ -8,6 +8,7 @@ mod lookup;
 mod shape;
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::fmt;
 
 pub use builtin::Builtin;
@@ -74,7 +75,9 @@ pub struct Class {
     shapes: RefCell<Vec<ShapeId>>,
     dict_shape: Cell<Option<ShapeId>>,
     /// Weak: a class leaves its bases' lists when it dies.
-    subclasses: RefCell<Vec<Word>>,
+    subclasses: RefCell<BTreeMap<u64, Word>>,
+    /// Its key in its bases' lists, which puts it after the subclasses that they had before.
+    seniority: Cell<u64>,
     watchers: RefCell<Watchers>,
 }
 

@@ -191,11 +191,16 @@ impl Str {
 
     fn with_index<T>(&self, read: impl FnOnce(&[u32]) -> T) -> T {
         let mut indexes = self.header.vm().str_indexes.borrow_mut();
-        read(indexes.entry(self.header.word().0).or_insert_with(|| {
-            let starts =
-                self.as_bytes().iter().enumerate().filter(|(_, byte)| **byte & 0xc0 != 0x80);
-            starts.step_by(INDEX_STRIDE).map(|(offset, _)| offset as u32).collect()
-        }))
+        let offsets = indexes.entry(self.header.word().0).or_default();
+        // It is new, or the string has been appended to.
+        if let missing @ 1.. = self.len().div_ceil(INDEX_STRIDE) - offsets.len() {
+            let start = offsets.pop().unwrap_or(0);
+            let bytes = (start..self.byte_len).zip(&self.as_bytes()[start as usize..]);
+            let starts = bytes.filter(|(_, byte)| **byte & 0xc0 != 0x80);
+            offsets.reserve(missing + 1);
+            offsets.extend(starts.step_by(INDEX_STRIDE).map(|(offset, _)| offset));
+        }
+        read(offsets)
     }
 
     fn forget_index(&self) {
@@ -268,7 +273,6 @@ impl Str {
         {
             *string = string.concat_with_room(vm, other, total / 4)?;
         } else {
-            string.forget_index();
             let (end, len) =
                 (string.data().wrapping_add(string.byte_len()), string.len + other.len);
             // SAFETY: the handle is unique, and the cell has room.
