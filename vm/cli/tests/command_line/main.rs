@@ -179,10 +179,8 @@ fn a_version_that_cannot_be_written_is_reported_with_status_0() {
 #[test]
 fn a_copy_that_the_system_refuses_raises_memory_error() {
     let program = "
-import resource
 text, items = 'a' * (40 << 20), [None] * (5 << 20)
 fixed = tuple(items)
-resource.setrlimit(resource.RLIMIT_AS, (1 << 20, resource.RLIM_INFINITY))
 for source in 'text + text', 'repr(text)', 'items + items', 'fixed + fixed', 'tuple(items)':
     kept = []
     try:
@@ -190,7 +188,11 @@ for source in 'text + text', 'repr(text)', 'items + items', 'fixed + fixed', 'tu
             kept.append(eval(source))
     except MemoryError:
         print('refused')";
-    assert_eq!(Folder::with(&[]).output(&["-c", program]), "refused\n".repeat(5));
+    let confine = "
+import os, resource, sys
+resource.setrlimit(resource.RLIMIT_AS, (500 << 20, 500 << 20))
+os.execv(sys.executable, [sys.executable, '-c', sys.argv[1]])";
+    assert_eq!(Folder::with(&[]).output(&["-c", confine, program]), "refused\n".repeat(5));
 }
 
 #[test]

@@ -346,7 +346,6 @@ impl Vm {
         // SAFETY: the page was just made.
         let page = unsafe { self.add_page(None, bytes, cyclic)?.as_ref() };
         page.carved.set(1);
-        self.limits.granted.update(|granted| granted.saturating_sub(bytes));
         self.burn_for_bytes(bytes);
         NonNull::new(ptr::with_exposed_provenance_mut(page.cell(0).0 as usize))
     }

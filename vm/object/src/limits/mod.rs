@@ -60,8 +60,8 @@ pub(crate) struct Budget {
     allowance: Cell<isize>,
     /// Memory that belongs to no object, and that is counted exactly.
     reserved: Cell<usize>,
-    /// A size up to which the system need not be asked again. Large objects use it up.
-    pub(crate) granted: Cell<usize>,
+    /// How low the allowance may fall on memory that the system was found to have.
+    assured_down_to: Cell<isize>,
 }
 
 impl Default for Budget {
@@ -77,7 +77,7 @@ impl Default for Budget {
             memory: Cell::new(UNLIMITED),
             allowance: Cell::new(UNLIMITED as isize),
             reserved: Cell::new(0),
-            granted: Cell::new(0),
+            assured_down_to: Cell::new(isize::MAX),
         }
     }
 }

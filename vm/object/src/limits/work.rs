@@ -98,12 +98,13 @@ impl Vm {
 
     /// Tries a large allocation, since the real one may have no way to report a refusal.
     pub(super) fn ask_system(&self, bytes: usize) -> PyResult<()> {
-        if bytes > self.limits.granted.get().max(32 * BYTES_PER_CHECK) {
+        let left_after = |bytes| self.limits.allowance.get().saturating_sub_unsigned(bytes);
+        if bytes >= 32 * BYTES_PER_CHECK && left_after(bytes) < self.limits.assured_down_to.get() {
             // The margin spares a growing buffer a trial at each step.
             let (mut trial, bytes) = (Vec::<u8>::new(), bytes.saturating_add(bytes / 64));
             trial.try_reserve_exact(bytes).map_err(|_| self.memory_error())?;
             std::hint::black_box(trial);
-            self.limits.granted.set(bytes);
+            self.limits.assured_down_to.set(left_after(bytes));
         }
         Ok(())
     }
