@@ -2,6 +2,7 @@
 
 pub mod c_math;
 mod complex;
+mod division;
 pub mod elementary;
 pub mod gamma;
 pub mod half;
@@ -11,6 +12,7 @@ pub mod summation;
 mod twister;
 
 pub use complex::Complex;
+pub use division::{float_divmod, float_floor_divide, float_remainder};
 pub use twister::Twister;
 
 /// Why a function has no result.

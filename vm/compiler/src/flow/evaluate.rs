@@ -5,6 +5,7 @@ use dashu_int::IBig;
 use dashu_int::ops::{BitTest, DivRem, UnsignedAbs};
 use taipan_bytecode::BinaryOperator::{self, *};
 use taipan_bytecode::Constant::{self, Bool, Bytes, Complex, Float, Int, Slice, Str, Tuple};
+use taipan_numeric::{float_floor_divide, float_remainder};
 use taipan_text::Text;
 
 const MAX_INT_BITS: usize = 128;
@@ -128,10 +129,8 @@ fn floats(operator: BinaryOperator, left: f64, right: f64) -> Option<f64> {
         Subtract => Some(left - right),
         Multiply => Some(left * right),
         TrueDivide if right != 0.0 => Some(left / right),
-        Remainder if left > 0.0 && right > 0.0 => Some(left % right),
-        FloorDivide if left > 0.0 && right > 0.0 && left / right < 1e15 => {
-            Some(((left - left % right) / right).round())
-        }
+        Remainder if right != 0.0 => Some(float_remainder(left, right)),
+        FloorDivide if right != 0.0 => Some(float_floor_divide(left, right)),
         Power => Some(left.powf(right)).filter(|power| power.is_finite()),
         _ => None,
     }

@@ -18,7 +18,6 @@ mod operator;
 mod text;
 
 pub use compare::{compare_int_with_float, holds, method_names, quick_equal};
-pub use float::{float_divmod, float_floor_divide, float_remainder};
 pub(crate) use hash::keyed_hasher;
 pub use hash::{float_hash, identity_hash, int_hash, quick_hash};
 pub use int::{floor_divide, floor_remainder, wide_binary};
@@ -26,3 +25,4 @@ pub use item::wrap_index;
 pub use iterate::{Items, Sink};
 pub use operator::{Operator, UnaryOperator};
 pub use taipan_bytecode::Comparison;
+pub use taipan_numeric::{float_floor_divide, float_remainder};
