@@ -15,7 +15,18 @@ const SLOTS: &str = "abs aiter anext await bool buffer call contains del delattr
 const OPERATORS: &str =
     "add and divmod floordiv lshift matmul mod mul or pow rshift sub truediv xor";
 
-fn is_slot(name: &str) -> bool {
+/// CPython makes these ordinary methods, which a profiler is told of.
+const NOT_SLOTS: &[(&str, &str)] = &[
+    ("dict", "__contains__"),
+    ("dict", "__getitem__"),
+    ("list", "__getitem__"),
+    ("set", "__contains__"),
+];
+
+fn is_slot(owner: &str, name: &str) -> bool {
+    if NOT_SLOTS.contains(&(owner, name)) {
+        return false;
+    }
     let Some(stem) = name.strip_prefix("__").and_then(|name| name.strip_suffix("__")) else {
         return false;
     };
@@ -90,7 +101,7 @@ impl Native<'_> {
         let is_constructor = matches!(name, "__new__" | "__init__") && !self.owner.is_empty();
         let signature = match is_constructor {
             true => self.parameters.signature(self.owner, "", false),
-            false => self.parameters.signature(name, self.owner, is_slot(name)),
+            false => self.parameters.signature(name, self.owner, is_slot(self.owner, name)),
         };
         quote!({
             #[allow(unused_variables, dead_code, clippy::all)]
@@ -125,7 +136,7 @@ impl Native<'_> {
 
     fn function(&self, name: &str) -> TokenStream {
         let (binding, receiver) = match self.mark.kind.as_str() {
-            "method" if is_slot(name) => ("Slot", Some("$self")),
+            "method" if is_slot(self.owner, name) => ("Slot", Some("$self")),
             "method" => ("Method", Some("$self")),
             "classmethod" => ("ClassMethod", Some("$type")),
             "new" => ("New", Some("$type")),

@@ -76,7 +76,10 @@ mod methods {
         let class = vm.class_of(object);
         let culprit = if class.role_of(Name::__init__) != Some(Role::ObjectInit) {
             vm.class(Builtin::Object)
-        } else if class.role_of(Name::__new__) == Some(Role::ObjectNew) {
+        } else if class.role_of(Name::__new__) == Some(Role::ObjectNew)
+            // Another native class that inherits `__new__` cannot be called, and so has none.
+            && (class.definition().is_none() || class.is_builtin(Builtin::Object))
+        {
             &class
         } else {
             return Ok(());

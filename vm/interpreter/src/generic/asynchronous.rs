@@ -18,17 +18,25 @@ pub fn send(cx: Context<'_>, [receiver]: [Value; 1]) -> PyResult<Flow> {
         return Generator::enter(generator, cx.vm, Ok(value), false).map(Flow::Moved);
     }
     let resumed = send_to(cx.vm, &receiver, value)?;
+    let tells_of_end = events::are_wanted(cx.vm) && ends_by_raising(cx.vm, &receiver);
     drop(receiver);
     Ok(Flow::Moved(match resumed {
         Resumed::Yielded(item) => deliver(cx.vm, item, Ip::body),
         Resumed::Returned(result) => {
-            if events::are_wanted(cx.vm) {
+            if tells_of_end {
                 let stop = cx.vm.catch(cx.vm.stop_iteration(result.clone()));
                 events::report(cx.vm, cx.fp, Event::Raise, Some(stop.as_value()))?;
             }
             deliver(cx.vm, result, Ip::jump)
         }
     }))
+}
+
+/// A plain native iterator ends with no exception.
+#[cold]
+fn ends_by_raising(vm: &Vm, receiver: &Value) -> bool {
+    let class = vm.class_of(receiver);
+    class.native_next().is_none() || class.lookup(Name::send).is_some()
 }
 
 pub fn end_send(_: Context<'_>, [_, result]: [Value; 2]) -> PyResult {

@@ -147,6 +147,9 @@ impl Vm {
         let result =
             self.call_special(container, Name::__setitem__, &[key.clone(), value.clone()])?;
         result.map(drop).ok_or_else(|| {
+            if self.class_of(container).lookup(Name::__delitem__).is_some() {
+                return self.attribute_error("__setitem__");
+            }
             self.type_error(format!(
                 "'{}' object does not support item assignment",
                 self.type_name(container)
@@ -163,6 +166,9 @@ impl Vm {
             return Ok(());
         }
         let class = self.class_of(container);
+        if class.definition().is_none() && class.lookup(Name::__setitem__).is_some() {
+            return Err(self.attribute_error("__delitem__"));
+        }
         let is_sequence = self.has_index(key)
             && (class.definition().is_none() || class.lookup(Name::__len__).is_some());
         if is_sequence {
