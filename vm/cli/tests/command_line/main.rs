@@ -195,6 +195,20 @@ os.execv(sys.executable, [sys.executable, '-c', sys.argv[1]])";
     assert_eq!(Folder::with(&[]).output(&["-c", confine, program]), "refused\n".repeat(5));
 }
 
+/// CPython crashes, so this is no language test.
+#[test]
+fn a_wrapper_of_itself_raises_recursion_error() {
+    let program = "
+for kind in property, staticmethod, classmethod:
+    wrapper = kind(int)
+    wrapper.__init__(wrapper)
+    try:
+        wrapper.__isabstractmethod__
+    except RecursionError:
+        print('too deep')";
+    assert_eq!(Folder::with(&[]).output(&["-c", program]), "too deep\n".repeat(3));
+}
+
 #[test]
 fn ctrl_c_stops_a_loop_and_the_process_dies_of_it() {
     let done = Folder::with(&[]).interrupt(&["-uc", "print('ready')\nwhile True: pass"]);

@@ -37,6 +37,8 @@ pub struct GetSet {
 impl GetSet {
     pub fn get(&self, vm: &Vm, instance: &Value) -> PyResult {
         check_instance(vm, &self.owner, &self.name, instance)?;
+        // A wrapper's getter may ask what it wraps.
+        vm.check_stack()?;
         (self.accessors.0.0)(vm, instance)
     }
 
