@@ -15,6 +15,8 @@ pub fn release_constant(bytes: &'static [u8]) {
     unsafe { libc::dl_iterate_phdr(Some(release_within), (&raw mut wanted).cast()) };
 }
 
+/// # Safety
+/// For `dl_iterate_phdr`, with a pointer to a `Range<usize>` as its argument.
 unsafe extern "C" fn release_within(
     object: *mut libc::dl_phdr_info,
     _: usize,

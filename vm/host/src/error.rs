@@ -107,10 +107,10 @@ pub(crate) fn until_nul(field: &[c_char]) -> Vec<u8> {
 /// # Safety
 /// `pointer` is null or points to a C string.
 pub(crate) unsafe fn copied(pointer: *const c_char) -> Vec<u8> {
-    // SAFETY: the caller vouches for the pointer.
     if pointer.is_null() {
         Vec::new()
     } else {
+        // SAFETY: the caller vouches for the pointer.
         unsafe { CStr::from_ptr(pointer) }.to_bytes().to_vec()
     }
 }

@@ -175,7 +175,6 @@ fn resolved(code: i32) -> Result<()> {
     }
 }
 
-// SAFETY, for the calls below: each pointer and length describe one live slice or `RawAddress`.
 impl Network<'_> {
     plain_calls! {
         holds fd;
@@ -191,12 +190,14 @@ impl Network<'_> {
         {
             self.0.require(Capability::Processes)?;
         }
+        // SAFETY: any numbers are accepted.
         let fd = checked(unsafe { libc::socket(family, kind | libc::SOCK_CLOEXEC, protocol) })?;
         self.0.adopt(fd, None)
     }
 
     pub fn socket_pair(self, family: i32, kind: i32, protocol: i32) -> Result<[Fd; 2]> {
         let kind = kind | libc::SOCK_CLOEXEC;
+        // SAFETY: the array has the two entries that the call writes.
         let ends = unsafe {
             filled(|ends: &mut [Fd; 2]| libc::socketpair(family, kind, protocol, ends.as_mut_ptr()))
         }?;
@@ -222,12 +223,14 @@ impl Network<'_> {
     pub fn bind(self, fd: Fd, address: &Address) -> Result<()> {
         let _held = self.0.hold(fd)?;
         self.admit(Some(address))?;
+        // SAFETY: the pointer and length describe one address.
         with_address(address, |raw, length| done(unsafe { libc::bind(fd, raw, length) }))?
     }
 
     pub fn connect(self, fd: Fd, address: &Address) -> Result<()> {
         let _held = self.0.hold(fd)?;
         self.admit(Some(address))?;
+        // SAFETY: the pointer and length describe one address.
         with_address(address, |raw, length| done(unsafe { libc::connect(fd, raw, length) }))?
     }
 
@@ -235,6 +238,7 @@ impl Network<'_> {
         let _held = self.0.hold(fd)?;
         for_address(|raw, length| {
             self.0.adopt(
+                // SAFETY: the pointer and length describe the room for an address.
                 checked(unsafe { libc::accept4(fd, raw, length, libc::SOCK_CLOEXEC) })?,
                 None,
             )
@@ -243,11 +247,13 @@ impl Network<'_> {
 
     pub fn local_address(self, fd: Fd) -> Result<Address> {
         let _held = self.0.hold(fd)?;
+        // SAFETY: the pointer and length describe the room for an address.
         Ok(for_address(|raw, length| done(unsafe { libc::getsockname(fd, raw, length) }))?.1)
     }
 
     pub fn peer_address(self, fd: Fd) -> Result<Address> {
         let _held = self.0.hold(fd)?;
+        // SAFETY: the pointer and length describe the room for an address.
         Ok(for_address(|raw, length| done(unsafe { libc::getpeername(fd, raw, length) }))?.1)
     }
 
@@ -255,6 +261,7 @@ impl Network<'_> {
         let _held = self.0.hold(fd)?;
         self.admit(to)?;
         let send = |raw, length| {
+            // SAFETY: the pointers and lengths describe `bytes`, and an address or none.
             counted(unsafe {
                 libc::sendto(fd, bytes.as_ptr().cast(), bytes.len(), flags, raw, length)
             })
@@ -304,6 +311,7 @@ impl Network<'_> {
         let (mut to, mut control) = (to.map_or(nowhere, RawAddress::encode)?, encode_items(items));
         let mut data =
             libc::iovec { iov_base: bytes.as_ptr().cast_mut().cast(), iov_len: bytes.len() };
+        // SAFETY: the header points at three buffers that outlive the call, which only reads them.
         counted(unsafe { libc::sendmsg(fd, &header(&mut data, &mut control, &mut to), flags) })
     }
 
@@ -315,6 +323,7 @@ impl Network<'_> {
             (limits.map(|it| vec![0_u8; it]), RawAddress::room());
         let mut room = libc::iovec { iov_base: data.as_mut_ptr().cast(), iov_len: data.len() };
         let mut header = header(&mut room, &mut control, &mut sender);
+        // SAFETY: the header points at three buffers that outlive the call.
         data.truncate(counted(unsafe { libc::recvmsg(fd, &mut header, flags) })?);
         control.truncate(header.msg_controllen as _);
         sender.length = header.msg_namelen;
@@ -356,6 +365,7 @@ impl Network<'_> {
         let _held = self.0.hold(fd)?;
         self.admit_option(value)?;
         let mut length = value.len() as libc::socklen_t;
+        // SAFETY: the pointer and length describe `value`.
         done(unsafe { libc::getsockopt(fd, level, name, value.as_mut_ptr().cast(), &mut length) })?;
         Ok(length as usize)
     }
@@ -363,6 +373,7 @@ impl Network<'_> {
     pub fn set_option(self, fd: Fd, level: i32, name: i32, value: &[u8]) -> Result<()> {
         let _held = self.0.hold(fd)?;
         self.admit_option(value)?;
+        // SAFETY: the pointer and length describe `value`.
         done(unsafe { libc::setsockopt(fd, level, name, value.as_ptr().cast(), value.len() as _) })
     }
 
@@ -370,6 +381,7 @@ impl Network<'_> {
     pub fn name_of(self, address: &Address, flags: i32) -> Result<(Vec<u8>, Vec<u8>)> {
         let (mut host, mut service) = ([0; 1025], [0; 32]);
         with_address(address, |raw, length| {
+            // SAFETY: each pointer comes with the length of its buffer.
             resolved(unsafe {
                 libc::getnameinfo(
                     raw,

@@ -54,12 +54,15 @@ fn bin_layout(index: usize) -> Layout {
 unsafe impl<A: GlobalAlloc> GlobalAlloc for Recycling<A> {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's layout is not empty.
         let Some(index) = bin_of(layout) else { return unsafe { System.alloc(layout) } };
         BINS.with(|bins| {
             let (bin, block) = (&bins[index], bins[index].first.get());
             if block.is_null() {
+                // SAFETY: a bin's layout is not empty.
                 return unsafe { self.0.alloc(bin_layout(index)) };
             }
+            // SAFETY: by the invariant.
             bin.first.set(unsafe { block.cast::<*mut u8>().read() });
             bin.room.update(|room| room + 1);
             block
@@ -68,12 +71,15 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Recycling<A> {
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: the system made the blocks that fit no bin.
         let Some(index) = bin_of(layout) else { return unsafe { System.dealloc(block, layout) } };
         BINS.with(|bins| {
             let bin = &bins[index];
             let Some(room) = bin.room.get().checked_sub(1) else {
+                // SAFETY: the inner allocator made the block, with this layout.
                 return unsafe { self.0.dealloc(block, bin_layout(index)) };
             };
+            // SAFETY: the block is the bin's now, and has room for an address.
             unsafe { block.cast::<*mut u8>().write(bin.first.replace(block)) };
             bin.room.set(room);
         })
@@ -82,12 +88,15 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Recycling<A> {
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         match bin_of(layout) {
+            // SAFETY: a bin's layout is not empty.
             Some(index) => unsafe { self.0.alloc_zeroed(bin_layout(index)) },
+            // SAFETY: the caller's layout is not empty.
             None => unsafe { System.alloc_zeroed(layout) },
         }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: the caller vouches for the block and the size. Each block has its bin's whole size.
         unsafe {
             let wanted = Layout::from_size_align_unchecked(size, layout.align());
             match (bin_of(layout), bin_of(wanted)) {

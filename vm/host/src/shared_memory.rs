@@ -122,15 +122,17 @@ impl Processes {
     }
 }
 
-// SAFETY, for the calls below: see the invariant.
 impl Semaphore {
     /// Takes one, and returns false if the time ran out first.
     pub fn acquire(&self, timeout: Option<Duration>) -> Result<bool> {
         let outcome = done(match timeout {
+            // SAFETY: see the invariant.
             None => unsafe { libc::sem_wait(self.0.as_ptr()) },
+            // SAFETY: see the invariant.
             Some(Duration::ZERO) => unsafe { libc::sem_trywait(self.0.as_ptr()) },
             Some(timeout) => {
                 let now = Duration::from_nanos(Clocks(()).now(Clock::WALL)?.unsigned_abs());
+                // SAFETY: see the invariant.
                 unsafe { libc::sem_timedwait(self.0.as_ptr(), &timespec(now + timeout)) }
             }
         });
@@ -141,10 +143,12 @@ impl Semaphore {
     }
 
     pub fn release(&self) -> Result<()> {
+        // SAFETY: see the invariant.
         done(unsafe { libc::sem_post(self.0.as_ptr()) })
     }
 
     pub fn value(&self) -> Result<i32> {
+        // SAFETY: see the invariant.
         unsafe { filled(|value| libc::sem_getvalue(self.0.as_ptr(), value)) }
     }
 
@@ -156,6 +160,7 @@ impl Semaphore {
 
 impl Drop for Semaphore {
     fn drop(&mut self) {
+        // SAFETY: see the invariant.
         unsafe { libc::sem_close(self.0.as_ptr()) };
     }
 }

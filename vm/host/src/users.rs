@@ -94,9 +94,9 @@ unsafe extern "C" {
     fn getlogin_r(name: *mut c_char, room: usize) -> c_int;
 }
 
-// SAFETY, for the look-ups below: `look_up` passes valid places.
 impl Environment {
     pub fn user_with_id(self, id: u32) -> Option<User> {
+        // SAFETY: `look_up` passes valid places.
         look_up(|entry, text, room, found| unsafe {
             libc::getpwuid_r(id, entry, text, room, found)
         })
@@ -104,10 +104,12 @@ impl Environment {
 
     pub fn user_named(self, name: &CStr) -> Option<User> {
         let name = name.as_ptr();
+        // SAFETY: `look_up` passes valid places.
         look_up(|entry, text, room, to| unsafe { libc::getpwnam_r(name, entry, text, room, to) })
     }
 
     pub fn group_with_id(self, id: u32) -> Option<Group> {
+        // SAFETY: `look_up` passes valid places.
         look_up(|entry, text, room, found| unsafe {
             libc::getgrgid_r(id, entry, text, room, found)
         })
@@ -115,6 +117,7 @@ impl Environment {
 
     pub fn group_named(self, name: &CStr) -> Option<Group> {
         let name = name.as_ptr();
+        // SAFETY: `look_up` passes valid places.
         look_up(|entry, text, room, to| unsafe { libc::getgrnam_r(name, entry, text, room, to) })
     }
 

@@ -76,6 +76,7 @@ impl Op {
     /// The word is the address of a `T` that is still alive.
     #[inline(always)]
     pub unsafe fn cached<'a, T>(&self, index: usize) -> &'a T {
+        // SAFETY: by the contract.
         unsafe { Word(self.cache[index].get()).object() }
     }
 }
@@ -119,6 +120,7 @@ impl Ip {
     /// `op` meets the invariant.
     #[inline(always)]
     pub unsafe fn new(op: *const Op) -> Ip {
+        // SAFETY: by the invariant, it is not null.
         Ip(unsafe { NonNull::new_unchecked(op.cast_mut()) })
     }
 

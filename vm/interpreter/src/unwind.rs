@@ -16,9 +16,9 @@ use crate::record;
 /// Ends the innermost frame, whose stack is empty. Returns its flags and what it held for its call.
 fn leave(fp: Fp, vm: &Vm) -> (u32, [Value; 2]) {
     let flags = fp.flags.get();
-    // SAFETY: the flags say how many of these words the frame owns.
     let held = |index: usize, owners: u32| {
         if flags & owners != 0 {
+            // SAFETY: the flags say how many of these words the frame owns.
             unsafe { Value::from_word(fp.held[index].get()) }
         } else {
             Value::NONE

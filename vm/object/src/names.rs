@@ -64,8 +64,8 @@ impl Names {
     }
 }
 
-/// SAFETY: the table holds only live strings.
 fn entry<'a>(word: &Word) -> &'a Str {
+    // SAFETY: the table holds only live strings.
     unsafe { word.object() }
 }
 

@@ -55,9 +55,11 @@ fn ask(id: Raw, arguments: Vec<Datum>, on_failure: c_int) -> c_int {
 
 const METHODS: [&str; 5] = ["call", "step", "inverse", "value", "finalize"];
 
-// SAFETY, for each `extern` function: SQLite passes what `sqlite3.h` says that it does.
+/// # Safety
+/// Only SQLite calls this and the functions after it, with what `sqlite3.h` says that it passes.
 unsafe extern "C" fn call<const METHOD: usize>(context: Raw, count: c_int, values: *const Raw) {
     let (api, method) = (api(), METHODS[METHOD]);
+    // SAFETY: the context and the values last for the call, and SQLite copies the result.
     unsafe {
         let group = match method {
             "call" => ptr::null_mut(),
@@ -80,10 +82,15 @@ unsafe extern "C" fn call<const METHOD: usize>(context: Raw, count: c_int, value
     }
 }
 
+/// # Safety
+/// As for [`call`].
 unsafe extern "C" fn answer<const METHOD: usize>(context: Raw) {
+    // SAFETY: with a count of none, no value is read.
     unsafe { call::<METHOD>(context, 0, ptr::null()) }
 }
 
+/// # Safety
+/// As for [`call`].
 unsafe extern "C" fn compare(
     id: Raw,
     len: c_int,
@@ -91,23 +98,30 @@ unsafe extern "C" fn compare(
     other_len: c_int,
     other: *const u8,
 ) -> c_int {
+    // SAFETY: each text has its length.
     let texts = unsafe { [copy_bytes(text, len), copy_bytes(other, other_len)] };
     ask(id, texts.map(Datum::Text).into(), 0)
 }
 
-unsafe extern "C" fn busy(id: Raw, attempts: c_int) -> c_int {
+extern "C" fn busy(id: Raw, attempts: c_int) -> c_int {
     ask(id, vec![Datum::Integer(attempts.into())], 0)
 }
 
-unsafe extern "C" fn progress(id: Raw) -> c_int {
+extern "C" fn progress(id: Raw) -> c_int {
     ask(id, Vec::new(), 1)
 }
 
+/// # Safety
+/// `text` is null or a C string.
 unsafe fn text_datum(text: *const c_char) -> Datum {
+    // SAFETY: by the contract.
     unsafe { copy_text(text) }.map_or(Datum::Null, |text| Datum::Text(text.into()))
 }
 
+/// # Safety
+/// As for [`call`].
 unsafe extern "C" fn trace(_event: c_uint, id: Raw, statement: Raw, plain_sql: Raw) -> c_int {
+    // SAFETY: the statement is live, and the expanded text is copied before it is freed.
     let sql = unsafe {
         let expanded = (api().expanded_sql)(statement);
         let sql = text_datum(if expanded.is_null() { plain_sql.cast() } else { expanded });
@@ -117,6 +131,8 @@ unsafe extern "C" fn trace(_event: c_uint, id: Raw, statement: Raw, plain_sql: R
     ask(id, vec![sql], 0)
 }
 
+/// # Safety
+/// As for [`call`].
 unsafe extern "C" fn authorize(
     id: Raw,
     action: c_int,
@@ -126,6 +142,7 @@ unsafe extern "C" fn authorize(
     trigger: *const c_char,
 ) -> c_int {
     const DENY: c_int = 1;
+    // SAFETY: each is null or a C string.
     let texts = [subject, detail, database, trigger].map(|text| unsafe { text_datum(text) });
     ask(id, [Datum::Integer(action.into())].into_iter().chain(texts).collect(), DENY)
 }

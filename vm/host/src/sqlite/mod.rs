@@ -41,6 +41,7 @@ pub type Outcome<T> = Result<T, Failure>;
 /// # Safety
 /// `text` is null or a C string.
 unsafe fn copy_text(text: *const c_char) -> Option<String> {
+    // SAFETY: by the contract.
     (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into())
 }
 
@@ -50,6 +51,7 @@ unsafe fn copy_bytes(bytes: *const u8, len: c_int) -> Vec<u8> {
     if bytes.is_null() {
         Vec::new()
     } else {
+        // SAFETY: by the contract.
         unsafe { std::slice::from_raw_parts(bytes, len as usize) }.into()
     }
 }
@@ -59,6 +61,7 @@ impl Datum {
     /// `value` is a live `sqlite3_value`.
     unsafe fn copy_of(value: Raw) -> Datum {
         let api = api();
+        // SAFETY: each reader suits the type, and the length is asked for after the bytes.
         unsafe {
             match (api.value_type)(value) {
                 1 => Datum::Integer((api.value_int64)(value)),

@@ -69,6 +69,7 @@ pub fn line_up<const P: Pattern>(ip: Ip, fp: Fp, count: usize) -> *const Word {
 #[inline(always)]
 pub unsafe fn release<const P: Pattern>(ip: Ip, fp: Fp) {
     for index in (0..count::<P>(ip)).rev() {
+        // SAFETY: the op owns what is left over.
         unsafe { leftover::<P>(ip, fp, index).release() };
     }
 }

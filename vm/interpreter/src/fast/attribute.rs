@@ -147,8 +147,8 @@ fn load_by<const A: Mode, const D: Mode>(
     let object = ip.input_or::<A>(fp, 0, carry);
     let access = match access {
         COMPUTED | DESCRIBED | MISSING => return give_up::<A, A>(ip, fp, vm, carry, compute),
-        // SAFETY: a shape with a dict has one in that word.
         UNSHADOWED | UNSHADOWED_METHOD
+            // SAFETY: a shape with a dict has one in that word.
             if may_shadow(ip, fp, unsafe { word_of(object, offset).word().object() }) =>
         {
             NONE
@@ -224,8 +224,8 @@ fn compute(ip: Ip, fp: Fp, vm: &Vm) -> Next {
         // SAFETY: by the entry's invariant.
         let target = || unsafe { Word(data).object::<Field>() }.get_or_none();
         let value = match access {
-            // SAFETY: as above.
             COMPUTED => {
+                // SAFETY: as above.
                 (unsafe { Word(data).object::<Native<GetSet>>() }.accessors.0.0)(vm, &object)
             }
             // SAFETY: as above.

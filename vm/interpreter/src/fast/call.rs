@@ -153,8 +153,8 @@ fn start_generator<const SLOT: u8, const P: Pattern>(ip: Ip, fp: Fp, vm: &Vm, _:
 #[inline(always)]
 fn missing_defaults(function: &Function, given: usize) -> Option<&[Value]> {
     let missing = (code_of(function).launch.arity.get() as usize).checked_sub(given)?;
-    // SAFETY: they are copied before any Python code runs.
     let defaults: &[Value] =
+        // SAFETY: they are copied before any Python code runs.
         if function.defaults.is_empty() { &[] } else { unsafe { function.defaults.peek() } };
     defaults.get(defaults.len().checked_sub(missing)?..)
 }
@@ -225,8 +225,8 @@ fn variadic<const IS_OBJECT: bool>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
         let (callable, receiver, count) =
             (ip.input::<DYNAMIC>(fp, 0), receiver(ip, fp), ip.arg as usize);
         let (function, bound) = match IS_OBJECT {
-            // SAFETY: the class resets the cache before it gives up the function.
             true => {
+                // SAFETY: the class resets the cache before it gives up the function.
                 is_cached_object(ip, fp).then(|| (unsafe { ip.cached(1) }, Some(&*callable)))?
             }
             false => unwrap_method(&callable, receiver != Word::UNBOUND)?,

@@ -203,8 +203,8 @@ fn store_indexed<const A: Mode, const B: Mode, const C: Mode>(
     // SAFETY: nothing else uses the list meanwhile.
     let items =
         with_shape::<List>(container, ShapeId::LIST).map(|list| unsafe { list.items_mut() });
-    // SAFETY: a position is less than the length.
     match items.and_then(|items| {
+        // SAFETY: a position is less than the length.
         position(index, items.len()).map(|position| unsafe { items.get_unchecked_mut(position) })
     }) {
         Some(item) => {

@@ -34,14 +34,15 @@ fn return_flagged<const A: Mode, const LOCALS: usize>(ip: Ip, fp: Fp, vm: &Vm) -
         flag::ENTRY => operand.take_word(),
         flag::INITIALIZER if operand.word == Word::NONE => fp.held[0].get(),
         flag::OPERATOR if operand.word != Word::NOT_IMPLEMENTED => {
-            // SAFETY: the flag says that the frame owns both, and they are not the last references.
             if fp
                 .held
                 .iter()
+                // SAFETY: the flag says that the frame owns both.
                 .any(|it| unsafe { it.get().header() }.is_some_and(|it| it.count() <= 2))
             {
                 return return_from_operator::<A>(ip, fp, vm);
             }
+            // SAFETY: neither is the last reference.
             fp.held.iter().for_each(|it| _ = unsafe { it.get().release_is_last() });
             operand.take_word()
         }

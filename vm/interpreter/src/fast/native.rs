@@ -106,6 +106,7 @@ pub fn call<const CALLEE: u8, const P: Pattern>(ip: Ip, fp: Fp, vm: &Vm, _: Carr
 /// The op has taken none of them, and is done with them.
 #[inline(always)]
 unsafe fn release_operands<const CALLEE: u8, const P: Pattern>(ip: Ip, fp: Fp) {
+    // SAFETY: the op still owns each of these.
     unsafe {
         arguments::release::<P>(ip, fp);
         if CALLEE == METHOD {
@@ -169,6 +170,7 @@ impl Ip {
     #[inline(always)]
     pub(super) unsafe fn cached_shortcut(self) -> Shortcut {
         let address = std::ptr::with_exposed_provenance::<()>(self.cache[1].get() as usize);
+        // SAFETY: the word is the address of a shortcut.
         unsafe { std::mem::transmute::<*const (), Shortcut>(address) }
     }
 }

@@ -86,6 +86,7 @@ impl Fp {
     /// The invariant holds by the time that anything reads the frame.
     #[inline(always)]
     pub unsafe fn new(address: *const u8) -> Fp {
+        // SAFETY: a frame's address is not null.
         Fp(unsafe { NonNull::new_unchecked(address.cast_mut().cast()) })
     }
 
@@ -275,6 +276,7 @@ impl Fp {
     /// # Safety
     /// The frame is not used again.
     pub unsafe fn release_words(self) {
+        // SAFETY: the frame owns these, and its flags say whether it has a namespace.
         unsafe {
             self.locals().iter().rev().for_each(|local| local.word().release());
             if self.has(flag::HAS_NAMESPACE) {

@@ -74,6 +74,7 @@ impl Generator {
     ) -> Ref<Native<Generator>> {
         let (name, qualified_name) = function.changed_names();
         let generator = Generator::new(code, [name, qualified_name], origin.into());
+        // SAFETY: a generator's class has no attributes or subclasses, and the caller fills in the frame.
         unsafe {
             vm.new_with_tail(
                 Generator::class_for(code),
@@ -124,13 +125,16 @@ impl Generator {
         function: &Function,
         parameters: usize,
     ) -> Option<Ref<Native<Generator>>> {
+        // SAFETY: no Python code runs here.
         let (code, cells) = unsafe { (function.peek_code(), function.peek_closure()) };
+        // SAFETY: `can_start` says that the code has an entry.
         let entry = unsafe { Ip::new(code.launch.generator_entry.get().cast()) };
         let is_plain = !vm.interrupts().any() && vm.thread.coroutine_origin_depth.get() == 0;
         if !is_plain || cells.len() != entry.arg as usize || function.has_changed_names() {
             return None;
         }
         let new = || Generator::new(code, [Field::empty(), Field::empty()], Field::empty());
+        // SAFETY: the plan is for this code's generators, and the frame is filled in below.
         let object = unsafe { vm.quick_with_tail(code.launch.generator_cell.get()?, new) }?;
         // The code has an entry only if its locals have room for the parameters and the cells.
         let first_cell = code.local_names.len() - cells.len();

@@ -60,8 +60,8 @@ impl Class {
     }
 
     pub fn subclasses(&self) -> Vec<Ref<Class>> {
-        // SAFETY: the list holds only classes that have not been destroyed.
         let subclasses = self.subclasses.borrow();
+        // SAFETY: the list holds only classes that have not been destroyed.
         subclasses.values().map(|word| unsafe { word.object::<Class>() }.to_ref()).collect()
     }
 

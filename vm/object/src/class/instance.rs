@@ -85,6 +85,7 @@ impl Class {
     #[inline(always)]
     unsafe fn prepare_instance(&self, cell: NonNull<Header>, offset: usize) {
         for index in 0..self.field_count {
+            // SAFETY: the fields are the first of those words.
             unsafe { cell.byte_add(offset).cast::<Word>().add(index).write(Word::UNBOUND) };
             // Unrolling, or a call to fill memory, would make every caller save registers.
             std::hint::black_box(());

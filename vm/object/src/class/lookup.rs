@@ -35,6 +35,7 @@ impl LookupCache {
     /// The cache is not used again.
     pub(crate) unsafe fn release_names(&self) {
         let used = self.entries.iter().filter(|entry| entry.version.get() != 0);
+        // SAFETY: a used entry owns its name.
         used.for_each(|entry| unsafe { entry.name.get().release() });
     }
 

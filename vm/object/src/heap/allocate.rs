@@ -124,6 +124,7 @@ impl Heap {
     pub(super) unsafe fn push_cell(&self, class: SizeClass, cell: Word) {
         let list = &self.free_lists[class.0 as usize];
         let cell = ptr::with_exposed_provenance_mut::<FreeCell>(cell.0 as usize);
+        // SAFETY: the smallest cell has room for this.
         unsafe { cell.write(FreeCell { header: Header::new(ShapeId::FREE), next: list.get() }) };
         list.set(cell);
     }
@@ -133,17 +134,22 @@ impl Heap {
     #[inline(always)]
     pub(super) unsafe fn recycle(&self, page: &Page, object: Word) {
         match page.size_class {
+            // SAFETY: the page is of that class.
             Some(class) => unsafe { self.push_cell(class, object) },
+            // SAFETY: the object was the page's only one.
             None => unsafe { self.remove_page(page.position.get()) },
         }
     }
 
+    /// # Safety
+    /// Nothing uses that page or its cells again.
     #[cold]
     #[inline(never)]
     unsafe extern "C" fn remove_page(&self, position: usize) {
         let mut pages = self.pages.borrow_mut();
         let page = pages.swap_remove(position);
         self.checks.forget(page);
+        // SAFETY: listed pages are alive, and this one is freed last.
         unsafe {
             if let Some(moved) = pages.get(position) {
                 moved.as_ref().position.set(position);
@@ -200,8 +206,9 @@ impl Heap {
     /// The bytes of the buffers that objects own.
     pub(crate) fn outside_size(&self) -> usize {
         let pages = self.pages.borrow();
-        // SAFETY: listed pages are alive, and the layout is the object's own.
+        // SAFETY: listed pages are alive.
         let objects = pages.iter().flat_map(|page| unsafe { page.as_ref() }.objects());
+        // SAFETY: the layout is the object's own.
         objects.map(|header| unsafe { (header.layout().outside_size)(header.word()) }).sum()
     }
 
@@ -260,6 +267,7 @@ impl Vm {
         let ClassId::Builtin(class) = T::CLASS else { return None };
         let cell = self.heap.pop_cell(SizeClass::new(size_of::<Native<T>>(), T::CAN_REFER)?)?;
         Some(
+            // SAFETY: the cell was just taken, from the list for this size.
             unsafe { write_object(cell, Native::new(Header::new(class.shape()), make())) }
                 .into_word(),
         )
@@ -280,6 +288,7 @@ impl Vm {
         let payload = ManuallyDrop::new(payload);
         let header = Header::new(self.root_shape(class));
         let cell = self.allocate(size_of::<Native<T>>() + tail_bytes, true);
+        // SAFETY: the cell was just made, with room for the object.
         unsafe { write_object(cell, Native::new(header, ManuallyDrop::into_inner(payload))) }
     }
 
@@ -305,6 +314,7 @@ impl Vm {
         make: impl FnOnce() -> T,
     ) -> Option<Ref<Native<T>>> {
         let cell = self.heap.pop_cell(class)?;
+        // SAFETY: the cell was just taken, from the list that the plan names.
         Some(unsafe { write_object(cell, Native::new(Header::new(shape), make())) })
     }
 
@@ -399,6 +409,7 @@ impl Vm {
 /// `cell` is fresh and has room for an `O`.
 #[inline(always)]
 pub(crate) unsafe fn write_object<O: Object>(cell: NonNull<Header>, object: O) -> Ref<O> {
+    // SAFETY: the object is then whole, and its header counts this one reference.
     unsafe {
         cell.cast().write(object);
         Ref::from_word(Word::from_address(cell.as_ptr()))

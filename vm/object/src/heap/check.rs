@@ -142,6 +142,7 @@ impl Vm {
         for header in self.all_objects() {
             let Some(shape) = self.shapes.find(header.shape()) else { continue };
             let attributes = shape.words(header).iter().map(|it| it.word());
+            // SAFETY: the object owns each, and is not used again.
             attributes.chain(shape.counted_class()).for_each(|word| unsafe { word.release() });
         }
     }
@@ -161,6 +162,7 @@ impl Census {
     /// The VM's pages are still there, and it has given up all of its references.
     pub(crate) unsafe fn check_for_leaks(self) {
         // The census holds each object once, and so does the closing VM.
+        // SAFETY: its page is still there.
         let is_even = |object: &NonNull<Header>| unsafe { object.as_ref() }.count() == 2;
         let uneven: Vec<_> =
             self.0.iter().filter(|(object, _)| !is_even(object)).map(|(_, it)| it).collect();

@@ -20,6 +20,7 @@ const DEEPEST_NESTING: u32 = 48;
 pub unsafe extern "C" fn free(object: Word) {
     const RANGE_ITERATOR: ShapeId = Builtin::RangeIterator.shape();
     const LIST_ITERATOR: ShapeId = Builtin::ListIterator.shape();
+    // SAFETY: the object is whole until an arm destroys it, and its shape says what it is.
     unsafe {
         let (header, page) = (object.object::<Header>(), Page::containing(object));
         let (vm, shape) = (page.vm(), header.shape());
@@ -58,19 +59,27 @@ pub unsafe extern "C" fn free(object: Word) {
 #[inline(always)]
 pub unsafe fn free_emptied<O: Object>(object: &O) {
     let header = object.header();
+    // SAFETY: with no contents and no flags, nothing is left to destroy.
     unsafe { header.vm().heap.recycle(header.page(), header.word()) }
 }
 
+/// # Safety
+/// The caller owns a reference to each, and gives them up.
 #[inline(always)]
 unsafe fn release_children(vm: &Vm, children: impl Iterator<Item = Word>) {
     for child in children {
+        // SAFETY: the caller owns it.
         if unsafe { child.release_is_last() } {
+            // SAFETY: that was the last reference.
             unsafe { nested(vm, child, |_, child| free(child)) };
         }
     }
 }
 
 /// Runs `destroy` one level deeper, unless that is too deep.
+///
+/// # Safety
+/// As for [`free`].
 #[inline(always)]
 unsafe fn nested(vm: &Vm, object: Word, destroy: impl FnOnce(&Vm, Word)) {
     let (heap, depth) = (&vm.heap, vm.heap.free_depth.get());
@@ -80,6 +89,7 @@ unsafe fn nested(vm: &Vm, object: Word, destroy: impl FnOnce(&Vm, Word)) {
     heap.free_depth.set(depth + 1);
     destroy(vm, object);
     if depth == 0 && heap.has_postponed.get() {
+        // SAFETY: this is the outermost level.
         unsafe { free_postponed(vm) };
     }
     heap.free_depth.set(depth);
@@ -87,13 +97,20 @@ unsafe fn nested(vm: &Vm, object: Word, destroy: impl FnOnce(&Vm, Word)) {
 
 /// Releases items from the last down, as far as one that is then dead. The three functions after
 /// this call nothing until there is one, and so save no registers.
+///
+/// # Safety
+/// The caller owns the items, and uses none again but those before the dead one.
 #[inline(always)]
 unsafe fn release_until_dead(items: &[Value]) -> Option<usize> {
+    // SAFETY: the caller owns it.
     items.iter().rposition(|item| unsafe { item.word().release_is_last() })
 }
 
+/// # Safety
+/// As for [`free`], and the object is an exact `tuple`.
 #[inline(never)]
 unsafe extern "C" fn free_tuple(vm: &Vm, object: Word) {
+    // SAFETY: a dead tuple owns its items, and nothing else can read them.
     unsafe {
         match release_until_dead(object.object::<Tuple>()) {
             Some(dead) => free_items_and_sequence(vm, object, dead),
@@ -102,8 +119,11 @@ unsafe extern "C" fn free_tuple(vm: &Vm, object: Word) {
     }
 }
 
+/// # Safety
+/// As for [`free`], and the object is an exact `list`.
 #[inline(never)]
 unsafe extern "C" fn free_list(vm: &Vm, object: Word) {
+    // SAFETY: a dead list owns its items, and nothing else can change them.
     unsafe {
         match release_until_dead(object.object::<List>().items()) {
             Some(dead) => free_items_and_sequence(vm, object, dead),
@@ -112,8 +132,11 @@ unsafe extern "C" fn free_list(vm: &Vm, object: Word) {
     }
 }
 
+/// # Safety
+/// As for [`free`], and the object has no payload.
 #[inline(never)]
 unsafe extern "C" fn free_plain(vm: &Vm, object: Word) {
+    // SAFETY: the object owns its attributes and any counted class, which keeps the shape alive.
     unsafe {
         let header = object.object::<Header>();
         let shape = vm.shapes.find(header.shape());
@@ -136,9 +159,12 @@ unsafe extern "C" fn free_plain(vm: &Vm, object: Word) {
     }
 }
 
-/// Its items have been released.
+///
+/// # Safety
+/// The object is a dead exact `list`, whose items have been released.
 #[inline(always)]
 unsafe fn recycle_list(vm: &Vm, object: Word) {
+    // SAFETY: the vector moves out of a cell that is not read again, and is emptied before it drops.
     unsafe {
         let mut buffer = ptr::read(object.object::<List>().items_mut());
         buffer.set_len(0);
@@ -147,8 +173,11 @@ unsafe fn recycle_list(vm: &Vm, object: Word) {
     }
 }
 
+/// # Safety
+/// The object is a dead exact `list` or `tuple`, for which [`release_until_dead`] gave `dead`.
 #[inline(never)]
 unsafe extern "C" fn free_items_and_sequence(vm: &Vm, object: Word, dead: usize) {
+    // SAFETY: it still owns the items before that one.
     unsafe {
         let list = object.downcast::<List>();
         let items = list.map_or_else(|| &object.object::<Tuple>()[..], |list| list.items());
@@ -162,8 +191,13 @@ unsafe extern "C" fn free_items_and_sequence(vm: &Vm, object: Word, dead: usize)
 }
 
 /// `dead` is past the end if only the class is about to die.
+///
+/// # Safety
+/// The object is dead, and has this shape and no payload. Its attributes have been released as far
+/// as `dead`, which died of that.
 #[inline(never)]
 unsafe extern "C" fn free_attributes_and_plain(vm: &Vm, object: Word, shape: &Shape, dead: usize) {
+    // SAFETY: it still owns the later attributes. The class, and so the shape, goes last.
     unsafe {
         let (header, class) = (object.object::<Header>(), shape.counted_class());
         if let Some([dead, rest @ ..]) = shape.plain_words(header).get(dead..) {
@@ -175,8 +209,11 @@ unsafe extern "C" fn free_attributes_and_plain(vm: &Vm, object: Word, shape: &Sh
     }
 }
 
+/// # Safety
+/// As for [`free`].
 #[inline(never)]
 unsafe extern "C" fn free_any(vm: &Vm, object: Word) {
+    // SAFETY: the kind says what the payload is, and a bare object has nothing else.
     unsafe {
         nested(vm, object, |vm, object| {
             let header = object.object::<Header>();
@@ -197,13 +234,19 @@ unsafe extern "C" fn free_any(vm: &Vm, object: Word) {
     }
 }
 
+/// # Safety
+/// The object is a dead `O`, whose payload is not used again.
 #[inline(always)]
 unsafe fn drop_payload<O>(object: Word) -> bool {
+    // SAFETY: by the contract.
     unsafe { ptr::with_exposed_provenance_mut::<O>(object.0 as usize).drop_in_place() };
     true
 }
 
 /// False if the object was revived for its finalizer.
+///
+/// # Safety
+/// As for [`free`].
 #[inline(always)]
 unsafe fn destroy(vm: &Vm, header: &Header) -> bool {
     let shape = vm.shapes.find(header.shape());
@@ -215,6 +258,7 @@ unsafe fn destroy(vm: &Vm, header: &Header) -> bool {
         unregister(vm, header);
     }
     let attributes = shape.map_or(&[][..], |shape| shape.words(header));
+    // SAFETY: the layout is the object's own. The class, and so the shape, goes last.
     unsafe {
         if header.kind() != Kind::Plain {
             (header.layout().drop)(header.word());
@@ -259,10 +303,13 @@ fn postpone(vm: &Vm, object: Word) {
     vm.heap.has_postponed.set(true);
 }
 
+/// # Safety
+/// Only for the outermost level of freeing, which is about to end.
 #[cold]
 unsafe fn free_postponed(vm: &Vm) {
     let next = || vm.heap.postponed.borrow_mut().pop();
     while let Some(object) = next() {
+        // SAFETY: only dead objects are postponed, each once.
         unsafe { free(object) };
     }
     vm.heap.has_postponed.set(false);
@@ -279,6 +326,7 @@ impl Vm {
         let objects = || pages.iter().flat_map(|page| unsafe { page.as_ref() }.objects());
         objects().for_each(Header::retain);
         for header in objects() {
+            // SAFETY: the layout is the object's own, and each object comes once.
             unsafe { (header.layout().drop)(header.word()) };
         }
     }

@@ -174,18 +174,22 @@ impl Layout {
         Layout::of::<Native<T>>(Kind::Native)
     }
 
-    // SAFETY: these functions are called only with objects of this layout.
     const fn of<O: Trace>(kind: Kind) -> Layout {
         Layout {
             kind,
             size: size_of::<O>(),
             can_refer: O::CAN_REFER,
+            // SAFETY: each of these is called only with a live object of this layout.
             drop: |word| unsafe {
                 ptr::with_exposed_provenance_mut::<O>(word.0 as usize).drop_in_place()
             },
+            // SAFETY: as above.
             trace: |word, visitor| unsafe { word.object::<O>().trace(visitor) },
+            // SAFETY: as above.
             clear: |word| unsafe { word.object::<O>().clear_references() },
+            // SAFETY: as above.
             outside_size: |word| unsafe { word.object::<O>().outside_size() },
+            // SAFETY: as above.
             wants_finalizer: |word| unsafe { word.object::<O>().wants_finalizer() },
         }
     }

@@ -79,6 +79,7 @@ impl Page {
     /// # Safety
     /// Nothing uses the page or its cells again.
     pub(super) unsafe fn deallocate(page: NonNull<Page>) {
+        // SAFETY: the page was allocated with this same layout.
         unsafe {
             let block = Page::block(page.as_ref().size_class, page.as_ref().cell_size);
             alloc::dealloc(page.as_ptr().cast(), block.unwrap_unchecked());
@@ -99,6 +100,7 @@ impl Page {
     /// `object` points to a cell.
     #[inline(always)]
     pub(super) unsafe fn containing<'a>(object: Word) -> &'a Page {
+        // SAFETY: a page is aligned to its size, and every cell starts within that.
         unsafe { Word(object.0 & !(PAGE_SIZE as u64 - 1)).object() }
     }
 

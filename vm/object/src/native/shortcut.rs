@@ -23,6 +23,7 @@ impl Lent {
     /// The word is a value, and stays alive for as long as the result.
     #[inline(always)]
     pub unsafe fn new(word: Word) -> Lent {
+        // SAFETY: the handle is never dropped, so it needs no reference of its own.
         Lent(ManuallyDrop::new(unsafe { Value::from_word(word) }))
     }
 }

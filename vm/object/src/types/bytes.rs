@@ -40,6 +40,7 @@ impl Bytes {
     /// # Safety
     /// `cell` is fresh and has room for the contents.
     unsafe fn write(cell: NonNull<Header>, header: Header, contents: &[u8]) -> Ref<Bytes> {
+        // SAFETY: by the contract.
         unsafe {
             let bytes =
                 write_object(cell, Bytes { header, len: contents.len(), hash: Cell::new(-1) });

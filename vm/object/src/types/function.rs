@@ -48,6 +48,7 @@ impl Function {
     /// The borrow ends before any Python code runs.
     #[inline(always)]
     pub unsafe fn peek_code(&self) -> &Code {
+        // SAFETY: a function always has code, which only Python code replaces.
         unsafe { self.code.word().object() }
     }
 
@@ -80,6 +81,7 @@ impl Function {
     /// The borrow ends before any Python code runs.
     #[inline(always)]
     pub unsafe fn peek_closure(&self) -> &[Value] {
+        // SAFETY: the function owns the tuple.
         if self.closure.is_empty() { &[] } else { unsafe { self.closure.word().object::<Tuple>() } }
     }
 

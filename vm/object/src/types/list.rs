@@ -29,6 +29,7 @@ impl List {
     #[inline(always)]
     #[allow(clippy::mut_from_ref)]
     pub unsafe fn items_mut(&self) -> &mut Vec<Value> {
+        // SAFETY: by the contract.
         unsafe { &mut *self.items.get() }
     }
 
@@ -36,6 +37,7 @@ impl List {
     /// The borrow ends before anything changes this list.
     #[inline(always)]
     pub unsafe fn items(&self) -> &[Value] {
+        // SAFETY: by the contract.
         unsafe { &*self.items.get() }
     }
 
@@ -246,6 +248,7 @@ impl Value {
     pub unsafe fn plain_items(&self) -> Option<&[Value]> {
         match self.header()?.shape() {
             ShapeId::TUPLE => self.downcast::<super::Tuple>().map(|tuple| &tuple[..]),
+            // SAFETY: by the contract.
             ShapeId::LIST => self.downcast::<List>().map(|list| unsafe { list.items() }),
             _ => None,
         }

@@ -298,6 +298,7 @@ impl Str {
         len: usize,
     ) -> Ref<Str> {
         let byte_len = u32::try_from(byte_len).expect("the size of a string is checked first");
+        // SAFETY: by the contract.
         unsafe {
             let string = write_object(
                 cell,

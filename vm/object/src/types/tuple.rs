@@ -66,6 +66,7 @@ impl Tuple {
     #[inline(always)]
     pub unsafe fn quick(vm: &Vm, len: usize, mut item: impl FnMut(usize) -> Word) -> Option<Word> {
         let cell = vm.heap.pop_cell(SizeClass::new(Tuple::size_for(len), true)?)?;
+        // SAFETY: the cell has room, and nothing sees the tuple until it is filled.
         unsafe {
             let tuple = write_object(cell, Tuple::new(Header::new(ShapeId::TUPLE), len));
             (0..len).for_each(|index| tuple.data().cast::<Word>().add(index).write(item(index)));
@@ -82,6 +83,7 @@ impl Tuple {
         len: usize,
         mut items: impl Iterator<Item = Value>,
     ) -> Ref<Tuple> {
+        // SAFETY: by the contract.
         unsafe {
             // The iterator may look at the heap, so the tuple is whole at every step.
             let tuple = write_object(cell, Tuple::new(header, 0));

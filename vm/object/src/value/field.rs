@@ -41,6 +41,7 @@ impl<H: Handle> Field<H> {
     /// The field is not empty, and does not change during the borrow.
     #[inline(always)]
     pub unsafe fn peek(&self) -> &H {
+        // SAFETY: the word is then an `H`, which has the layout of a word.
         unsafe { &*self.0.as_ptr().cast() }
     }
 

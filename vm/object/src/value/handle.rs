@@ -31,6 +31,7 @@ pub unsafe trait Handle: Clone {
     /// `word` is a value of this type, and the caller hands over a reference to it.
     #[inline(always)]
     unsafe fn from_word(word: Word) -> Self {
+        // SAFETY: by the trait's contract.
         unsafe { std::mem::transmute_copy(&word) }
     }
 
@@ -46,8 +47,9 @@ pub unsafe trait Handle: Clone {
     }
 }
 
-// SAFETY: both are one non-zero word that owns a reference.
+// SAFETY: it is one non-zero word that owns a reference.
 unsafe impl Handle for Value {}
+// SAFETY: as for `Value`.
 unsafe impl<O: Object> Handle for Ref<O> {}
 
 impl Value {
@@ -87,6 +89,7 @@ impl Value {
     /// Each word is a value that lives for `'a`, and the words do not change meanwhile.
     #[inline(always)]
     pub unsafe fn borrow_words<'a>(first: *const Word, count: usize) -> &'a [Value] {
+        // SAFETY: a `Value` has the layout of a word.
         unsafe { slice::from_raw_parts(first.cast(), count) }
     }
 

@@ -117,6 +117,7 @@ impl Word {
     /// The word points to an `O` that lives for `'a`.
     #[inline(always)]
     pub unsafe fn object<'a, O>(self) -> &'a O {
+        // SAFETY: by the contract.
         unsafe { &*ptr::with_exposed_provenance(self.0 as usize) }
     }
 
@@ -124,8 +125,9 @@ impl Word {
     /// If the word is a pointer, its object lives for `'a`.
     #[inline(always)]
     pub unsafe fn header<'a>(self) -> Option<&'a Header> {
-        // Otherwise the `Option` is tested for null as well.
+        // SAFETY: no value is zero. Without the hint, the `Option` is tested for null as well.
         unsafe { std::hint::assert_unchecked(self.0 != 0) };
+        // SAFETY: every object starts with a header.
         self.is_object().then(|| unsafe { self.object() })
     }
 
@@ -133,6 +135,7 @@ impl Word {
     /// As for [`Word::header`].
     #[inline(always)]
     pub unsafe fn downcast<'a, O: Object>(self) -> Option<&'a O> {
+        // SAFETY: the object is alive, and its header says that it is an `O`.
         unsafe { O::describes(self.header()?).then(|| self.object()) }
     }
 
@@ -142,6 +145,7 @@ impl Word {
     /// If the word is a pointer, its object is alive.
     #[inline(always)]
     pub unsafe fn retain(self) -> Word {
+        // SAFETY: by the contract.
         if let Some(header) = unsafe { self.header() } {
             header.retain();
         }
@@ -155,6 +159,7 @@ impl Word {
     #[inline(always)]
     #[must_use]
     pub unsafe fn release_is_last(self) -> bool {
+        // SAFETY: the caller's reference keeps the object alive.
         unsafe { self.header() }.is_some_and(Header::release)
     }
 
@@ -162,6 +167,7 @@ impl Word {
     /// The caller owns a reference, and gives it up.
     #[inline(always)]
     pub unsafe fn release(self) {
+        // SAFETY: the object is freed only if that reference was the last.
         unsafe {
             if self.release_is_last() {
                 heap::free(self);
