@@ -1,12 +1,13 @@
 //! Environment variables, and facts about the machine.
 
-use std::ffi::CStr;
-use std::os::unix::ffi::OsStringExt;
+use std::ffi::{CStr, OsStr};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
-use crate::Result;
-use crate::error::{by_errno, filled, plain_calls, until_nul};
+use crate::error::{by_errno, filled, until_nul};
+use crate::{Error, Result};
 
-/// Granting this lets the VM change variables, which races with `getenv` on the embedder's threads.
+/// Variables change under the lock of [`std::env`], so Rust code on any thread may read them. Whoever
+/// grants this answers for C code that calls `getenv` on another thread meanwhile.
 #[derive(Clone, Copy)]
 pub struct Environment(pub(crate) ());
 
@@ -19,11 +20,24 @@ pub struct SystemName {
     pub machine: Vec<u8>,
 }
 
+fn variable_name(name: &CStr) -> Result<&OsStr> {
+    match name.to_bytes() {
+        name if name.is_empty() || name.contains(&b'=') => Err(Error::Os(libc::EINVAL)),
+        name => Ok(OsStr::from_bytes(name)),
+    }
+}
+
 impl Environment {
-    plain_calls! {
-        fn set(name: &CStr, value: &CStr) -> ()
-            = done(libc::setenv(name.as_ptr(), value.as_ptr(), 1));
-        fn remove(name: &CStr) -> () = done(libc::unsetenv(name.as_ptr()));
+    pub fn set(self, name: &CStr, value: &CStr) -> Result<()> {
+        let name = variable_name(name)?;
+        // SAFETY: see the type's description.
+        unsafe { std::env::set_var(name, OsStr::from_bytes(value.to_bytes())) };
+        Ok(())
+    }
+
+    pub fn remove(self, name: &CStr) -> Result<()> {
+        // SAFETY: see the type's description.
+        variable_name(name).map(|name| unsafe { std::env::remove_var(name) })
     }
 
     /// A limit or option of the system, by its `_SC_*` number. It is -1 if there is none.
@@ -37,7 +51,7 @@ impl Environment {
         let mut text = [0; 1024];
         // SAFETY: the pointer and length describe `text`.
         match unsafe { libc::confstr(name, text.as_mut_ptr(), text.len()) } {
-            0 => Err(crate::Error::last()),
+            0 => Err(Error::last()),
             _ => Ok(until_nul(&text)),
         }
     }

@@ -2,8 +2,8 @@
 
 use std::ffi::{CStr, c_char};
 
-use crate::Environment;
 use crate::error::copied;
+use crate::{Environment, lock_statics};
 
 /// How the locale writes numbers and money, under the names of C's `lconv`.
 pub struct Conventions {
@@ -25,6 +25,7 @@ unsafe extern "C" {
 impl Environment {
     /// Sets an `LC_*` category if a name is given. Returns its locale, or `None` if it is refused.
     pub fn locale(self, category: i32, name: Option<&CStr>) -> Option<Vec<u8>> {
+        let _statics = lock_statics();
         // SAFETY: the name is optional, and the result is copied at once.
         unsafe {
             let current = libc::setlocale(category, name.map_or(std::ptr::null(), CStr::as_ptr));
@@ -38,12 +39,14 @@ impl Environment {
     /// Unless the item is in [`LOCALE_ITEMS`], since others are not strings.
     pub fn locale_text(self, item: i32) -> Vec<u8> {
         assert!(LOCALE_ITEMS.iter().any(|(_, known)| *known == item.into()));
+        let _statics = lock_statics();
         // SAFETY: the item is a string, and is copied at once.
         unsafe { copied(libc::nl_langinfo(item)) }
     }
 
     pub fn conventions(self) -> Conventions {
-        // SAFETY: the structure and its strings last until the next call, and are copied at once.
+        let _statics = lock_statics();
+        // SAFETY: the structure and its strings last while the lock is held.
         unsafe {
             let raw = &*libc::localeconv();
             macro_rules! fields {
@@ -61,6 +64,7 @@ impl Environment {
 
     /// Negative, zero or positive, as `left` sorts before, with or after `right`.
     pub fn collate(self, left: &[u32], right: &[u32]) -> i32 {
+        let _statics = lock_statics();
         // SAFETY: both strings are terminated.
         unsafe { wcscoll(wide(left).as_ptr(), wide(right).as_ptr()) }
     }
@@ -68,6 +72,7 @@ impl Environment {
     /// Numbers whose plain order is that of [`Environment::collate`].
     pub fn collation_key(self, text: &[u32]) -> Vec<u32> {
         let text = wide(text);
+        let _statics = lock_statics();
         // SAFETY: the first call only measures, and the second has room for the terminator too.
         unsafe {
             let length = wcsxfrm(std::ptr::null_mut(), text.as_ptr(), 0);

@@ -1,6 +1,7 @@
 //! The identity of this process, and control over others.
 
 use std::ffi::{CStr, CString, c_char};
+use std::marker::PhantomData;
 
 use crate::error::{by_errno, checked, done, filled, plain_calls};
 use crate::{Error, Fd, Result, SignalDetails};
@@ -8,9 +9,27 @@ use crate::{Error, Fd, Result, SignalDetails};
 #[derive(Clone, Copy)]
 pub struct Processes(pub(crate) ());
 
-/// A null-terminated array that borrows `strings`.
-pub(crate) fn pointers(strings: &[CString]) -> Vec<*const c_char> {
-    strings.iter().map(|string| string.as_ptr()).chain([std::ptr::null()]).collect()
+/// Strings as C takes a list of them. Invariant: the last pointer is null, and no other.
+pub(crate) struct CStrings<'a>(Vec<*const c_char>, PhantomData<&'a [CString]>);
+
+impl CStrings<'_> {
+    pub(crate) fn new(strings: &[CString]) -> CStrings<'_> {
+        let pointers = strings.iter().map(|string| string.as_ptr());
+        CStrings(pointers.chain([std::ptr::null()]).collect(), PhantomData)
+    }
+}
+
+/// As [`Processes::execute`], and allocates nothing.
+pub(crate) fn execute(program: &CStr, arguments: &CStrings, variables: Option<&CStrings>) -> Error {
+    let (program, arguments) = (program.as_ptr(), arguments.0.as_ptr());
+    // SAFETY: by the lists' invariant.
+    unsafe {
+        match variables {
+            Some(variables) => libc::execve(program, arguments, variables.0.as_ptr()),
+            None => libc::execv(program, arguments),
+        }
+    };
+    Error::last()
 }
 
 /// The fields of `rusage`: two times in seconds, then the counts.
@@ -185,17 +204,7 @@ impl Processes {
         arguments: &[CString],
         variables: Option<&[CString]>,
     ) -> Error {
-        let arguments = pointers(arguments);
-        // SAFETY: both arrays end with a null pointer.
-        unsafe {
-            match variables.map(pointers) {
-                Some(variables) => {
-                    libc::execve(program.as_ptr(), arguments.as_ptr(), variables.as_ptr())
-                }
-                None => libc::execv(program.as_ptr(), arguments.as_ptr()),
-            }
-        };
-        Error::last()
+        execute(program, &CStrings::new(arguments), variables.map(CStrings::new).as_ref())
     }
 
     /// Ends the process without flushing anything.

@@ -1,7 +1,7 @@
 //! Signal handling.
 //!
-//! Signals belong to the process, so this file holds Taipan's only process-wide state. One VM at a
-//! time listens. The handler only marks the signal, alerts that VM and writes to a pipe.
+//! Signals belong to the process, so one VM at a time listens. The handler only marks the signal,
+//! alerts that VM and writes to a pipe.
 
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::SeqCst;
@@ -94,6 +94,21 @@ fn catcher() -> libc::sighandler_t {
     catch as extern "C" fn(i32) as libc::sighandler_t
 }
 
+fn action_of(signal: i32) -> Result<libc::sigaction> {
+    // SAFETY: `sigaction` is plain data, and a null action changes nothing.
+    unsafe { filled(|old| libc::sigaction(signal, std::ptr::null(), old)) }
+}
+
+/// `handler` is `SIG_DFL`, `SIG_IGN` or one of this file's.
+fn install(signal: i32, handler: libc::sighandler_t) -> Result<()> {
+    // SAFETY: `sigaction` is plain data, and those handlers do only what a handler may.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        (action.sa_flags, action.sa_sigaction) = (libc::SA_ONSTACK, handler);
+        done(libc::sigaction(signal, &action, null_mut()))
+    }
+}
+
 fn to_set(signals: &[i32]) -> libc::sigset_t {
     // SAFETY: zero bytes are the empty set, and `sigaddset` checks the number.
     unsafe {
@@ -151,9 +166,7 @@ impl Signals {
 
     /// `None` if other code in the process handles the signal.
     pub fn disposition(self, signal: i32) -> Result<Option<Disposition>> {
-        // SAFETY: `sigaction` is plain data, and a null action changes nothing.
-        let action = unsafe { filled(|old| libc::sigaction(signal, std::ptr::null(), old)) }?;
-        Ok(match action.sa_sigaction {
+        Ok(match action_of(signal)?.sa_sigaction {
             libc::SIG_DFL => Some(Disposition::Default),
             libc::SIG_IGN => Some(Disposition::Ignore),
             handler => (handler == catcher()).then_some(Disposition::Catch),
@@ -162,41 +175,29 @@ impl Signals {
 
     /// A caught signal interrupts blocking calls.
     pub fn set_disposition(self, signal: i32, disposition: Disposition) -> Result<()> {
-        // SAFETY: `sigaction` is plain data, and `catch` does only what a handler may.
-        unsafe {
-            let mut action: libc::sigaction = std::mem::zeroed();
-            action.sa_flags = libc::SA_ONSTACK;
-            action.sa_sigaction = match disposition {
-                Disposition::Default => libc::SIG_DFL,
-                Disposition::Ignore => libc::SIG_IGN,
-                Disposition::Catch => catcher(),
-            };
-            done(libc::sigaction(signal, &action, null_mut()))
-        }
+        let handler = match disposition {
+            Disposition::Default => libc::SIG_DFL,
+            Disposition::Ignore => libc::SIG_IGN,
+            Disposition::Catch => catcher(),
+        };
+        install(signal, handler)
     }
 
     /// Has a crash name its signal on `fd` before the process ends. `None` turns that off.
     pub fn report_crashes(self, fd: Option<Fd>) -> Result<()> {
         CRASH_FD.store(fd.unwrap_or(-1), SeqCst);
         let reporter = report_crash as extern "C" fn(i32) as libc::sighandler_t;
-        // SAFETY: all zero bytes are a valid `sigaction`, and the handler only writes and raises.
-        FATAL.iter().try_for_each(|(signal, _)| unsafe {
-            let mut action: libc::sigaction = std::mem::zeroed();
-            action.sa_flags = libc::SA_ONSTACK;
-            action.sa_sigaction = fd.map_or(libc::SIG_DFL, |_| reporter);
-            done(libc::sigaction(*signal, &action, null_mut()))
-        })
+        let handler = fd.map_or(libc::SIG_DFL, |_| reporter);
+        FATAL.iter().try_for_each(|(signal, _)| install(*signal, handler))
     }
 
     /// Chooses whether blocking calls go on after `signal`, instead of failing with `EINTR`.
     pub fn set_restarts(self, signal: i32, restarts: bool) -> Result<()> {
+        let mut action = action_of(signal)?;
+        action.sa_flags &= !libc::SA_RESTART;
+        action.sa_flags |= if restarts { libc::SA_RESTART } else { 0 };
         // SAFETY: the action is the current one with one flag changed.
-        unsafe {
-            let mut action = filled(|old| libc::sigaction(signal, std::ptr::null(), old))?;
-            action.sa_flags &= !libc::SA_RESTART;
-            action.sa_flags |= if restarts { libc::SA_RESTART } else { 0 };
-            done(libc::sigaction(signal, &action, null_mut()))
-        }
+        done(unsafe { libc::sigaction(signal, &action, null_mut()) })
     }
 
     /// Has each caught signal's number written to `fd`, or to nothing for -1.

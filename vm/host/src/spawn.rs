@@ -3,10 +3,10 @@
 //! Between `fork` and `exec` another thread may hold the allocator's lock, so the child allocates
 //! nothing: all that it needs is prepared by the parent.
 
-use std::ffi::{CString, c_char};
+use std::ffi::CString;
 use std::io::Write;
 
-use crate::processes::pointers;
+use crate::processes::{CStrings, execute};
 use crate::{Descriptors, Error, Fd, Processes, Result};
 
 /// How to set up a child process.
@@ -39,8 +39,8 @@ pub struct Child {
 impl Processes {
     /// Starts `child` and gives its id. `before_exec` runs in the child and tells whether to go on.
     pub fn spawn(self, child: &Child, before_exec: impl FnOnce() -> bool) -> Result<i32> {
-        let arguments = pointers(&child.arguments);
-        let variables = child.variables.as_deref().map(pointers);
+        let arguments = CStrings::new(&child.arguments);
+        let variables = child.variables.as_deref().map(CStrings::new);
         let id = self.fork()?;
         if id != 0 {
             return Ok(id);
@@ -56,7 +56,7 @@ impl Processes {
                 write!(report, "SubprocessError:0:Exception occurred in preexec_fn.")
             }
             Ok(()) => {
-                let error = child.execute(&arguments, variables.as_deref());
+                let error = child.execute(&arguments, variables.as_ref());
                 write!(report, "OSError:{:x}:", error.errno())
             }
         };
@@ -127,23 +127,15 @@ impl Child {
     }
 
     /// Gives the first error that says more than "not found".
-    fn execute(&self, arguments: &[*const c_char], variables: Option<&[*const c_char]>) -> Error {
+    fn execute(&self, arguments: &CStrings, variables: Option<&CStrings>) -> Error {
         if self.closes_others {
             self.close_others();
         }
         let mut telling = Error::Os(libc::ENOENT);
         for program in &self.programs {
-            // SAFETY: both arrays end with a null pointer.
-            unsafe {
-                match variables {
-                    Some(variables) => {
-                        libc::execve(program.as_ptr(), arguments.as_ptr(), variables.as_ptr())
-                    }
-                    None => libc::execv(program.as_ptr(), arguments.as_ptr()),
-                }
-            };
+            let error = execute(program, arguments, variables);
             if matches!(telling, Error::Os(libc::ENOENT | libc::ENOTDIR)) {
-                telling = Error::last();
+                telling = error;
             }
         }
         telling

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char, c_int};
 
 use crate::error::{copied, returned, until_nul};
-use crate::{Environment, Result};
+use crate::{Environment, Result, lock_statics};
 
 #[derive(Clone, Debug)]
 pub struct User {
@@ -81,6 +81,7 @@ unsafe fn read_all<E: Entry>(
     next: unsafe extern "C" fn() -> *mut E,
     close: unsafe extern "C" fn(),
 ) -> Vec<E::Owned> {
+    let _statics = lock_statics();
     // SAFETY: each entry is copied before the next is read.
     unsafe {
         rewind();

@@ -39,3 +39,15 @@ fn a_folder_lists_its_own_entries() {
     let entries = Host::open().files().unwrap().list(c"tests".into()).unwrap();
     assert_eq!(entries.iter().map(|entry| &entry.name[..]).collect::<Vec<_>>(), [b"grants.rs"]);
 }
+
+#[test]
+fn threads_take_turns_with_the_c_library_s_own_storage() {
+    let environment = Host::open().environment().unwrap();
+    let names = || environment.users().into_iter().map(|user| user.name).collect::<Vec<_>>();
+    let expected = names();
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| (0..500).for_each(|_| assert_eq!(names(), expected)));
+        }
+    });
+}
