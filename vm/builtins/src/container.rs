@@ -34,6 +34,14 @@ pub fn repeat<T: Clone>(vm: &Vm, items: &mut Vec<T>, count: usize) -> PyResult<(
     Ok(())
 }
 
+/// As [`repeat`], for items that are counted.
+pub fn repeat_values(vm: &Vm, items: &mut Vec<Value>, count: usize) -> PyResult<()> {
+    let total = items.len().saturating_mul(count);
+    vm.reserve(items, total.saturating_sub(items.len()))?;
+    vm.check_repetition(items, total)?;
+    repeat(vm, items, count)
+}
+
 /// The `start` or `stop` of `index`.
 #[derive(Clone, Copy)]
 pub struct Bound(pub isize);

@@ -98,7 +98,7 @@ mod methods {
             return Ok(plain(vm, tuple));
         }
         let mut items = tuple.to_vec();
-        container::repeat(vm, &mut items, value.0).map(|()| vm.new_tuple_from(items))
+        container::repeat_values(vm, &mut items, value.0).map(|()| vm.new_tuple_from(items))
     }
 
     #[method]

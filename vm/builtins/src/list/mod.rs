@@ -131,7 +131,7 @@ mod methods {
     #[method(role = Sequence, alias = "__rmul__")]
     fn __mul__(vm: &Vm, list: &List, value: Count) -> PyResult<Vec<Value>> {
         let mut items = list.to_vec();
-        container::repeat(vm, &mut items, value.0).map(|()| items)
+        container::repeat_values(vm, &mut items, value.0).map(|()| items)
     }
 
     #[method(role = Sequence)]
@@ -139,7 +139,7 @@ mod methods {
         if value.0 == 0 {
             list.clear();
         }
-        list.edit(|items| container::repeat(vm, items, value.0)).map(|()| list)
+        list.edit(|items| container::repeat_values(vm, items, value.0)).map(|()| list)
     }
 
     /// The bytes that the list takes, without its items.

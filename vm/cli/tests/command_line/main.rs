@@ -100,6 +100,17 @@ fn exit_statuses_tell_what_happened() {
 }
 
 #[test]
+fn what_only_cpython_can_do_is_refused_by_name() {
+    let folder = Folder::with(&[]);
+    for (source, report) in [
+        ("1 << 2**34", "MemoryError: an int cannot have more than 2**33 bits\n"),
+        ("'a'.encode('big5hkscs')", "Taipan does not support the encoding big5hkscs\n"),
+    ] {
+        folder::assert_has(&folder.run(&["-c", source]).errors, report);
+    }
+}
+
+#[test]
 fn a_traceback_marks_the_expression_that_failed() {
     let folder = Folder::with(&[
         ("main.py", "import half\n"),

@@ -312,6 +312,7 @@ mod sequence {
         let (kept, mut repeated) =
             (this.limit.get().map_or(total, |limit| limit.min(total)), Vec::new());
         vm.reserve(&mut repeated, kept)?;
+        vm.check_repetition(&original, kept)?;
         repeated
             .extend((total - kept..total).map(|index| original[index % original.len()].clone()));
         this.change(|items| *items = repeated.into());

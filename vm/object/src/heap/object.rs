@@ -5,11 +5,13 @@ use std::ops::Deref;
 use std::ptr;
 
 use super::{Page, Trace, Visitor};
-use crate::class::{Class, ShapeId};
+use crate::class::{Builtin, Class, ShapeId};
 use crate::native::ClassId;
 use crate::types::*;
-use crate::{Handle, Ref, Value, Vm, Word};
+use crate::{Handle, PyResult, Raised, Ref, Value, Vm, Word};
 
+/// Invariant: the count does not wrap. That would take 32 GiB of references to one object, so it is
+/// checked only where one step can make so many: see [`Vm::check_repetition`].
 #[repr(C)]
 pub struct Header {
     count: Cell<u32>,
@@ -107,6 +109,23 @@ impl Header {
             }
         };
         size.next_multiple_of(size_of::<Word>())
+    }
+}
+
+impl Vm {
+    /// Raises MemoryError if a sequence of `len` references to these items could wrap a count.
+    #[inline]
+    pub fn check_repetition(&self, items: &[Value], len: usize) -> PyResult<()> {
+        let mut counts = items.iter().filter_map(Value::reference_count);
+        if counts.any(|count| len > (u32::MAX - count) as usize) {
+            return Err(self.too_many_references());
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn too_many_references(&self) -> Raised {
+        self.raise(Builtin::MemoryError, "an object must have fewer than 2**32 references")
     }
 }
 

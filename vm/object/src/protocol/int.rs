@@ -4,6 +4,7 @@ use dashu_int::IBig;
 use dashu_int::ops::{BitTest, DivRem, UnsignedAbs};
 
 use super::Operator;
+use crate::class::Builtin;
 use crate::types::Int;
 use crate::{PyResult, Value, Vm};
 
@@ -134,7 +135,9 @@ impl Vm {
         self.check_room((bits / 8) as usize)?;
         match bits {
             ..=MOST_BITS => self.check_room_for_library((bits / 8) as usize),
-            _ if bits < i64::MAX as u64 => Err(self.memory_error()),
+            _ if bits < i64::MAX as u64 => {
+                Err(self.raise(Builtin::MemoryError, "an int cannot have more than 2**33 bits"))
+            }
             _ => Err(self.overflow_error("too many digits in integer")),
         }
     }
