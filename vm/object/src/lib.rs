@@ -15,11 +15,13 @@ pub mod class;
 mod error;
 pub mod heap;
 mod hooks;
+mod interrupts;
 mod limits;
 mod names;
 pub mod native;
 pub mod protocol;
 pub mod roster;
+mod thread_state;
 mod threads;
 pub mod types;
 mod value;
@@ -28,11 +30,13 @@ pub mod watch;
 
 pub use error::{PyResult, Raised};
 pub use hooks::{Hooks, InterpreterHooks, IntrinsicHooks, RuntimeHooks};
+pub use interrupts::{Attention, Interrupts};
 pub use limits::{BYTES_PER_CHECK, BYTES_PER_UNIT, Halt, Limits};
 pub use names::{AsName, Name};
+pub use thread_state::{Handling, ThreadState};
 pub use threads::MAIN_THREAD;
 pub use value::{Field, Handle, Ref, Value, Word};
-pub use vm::{Attention, Handling, Interrupts, ThreadState, Vm};
+pub use vm::Vm;
 
 /// What a file of builtins needs.
 pub mod prelude {

@@ -13,8 +13,8 @@ use std::{io, mem, thread};
 
 use hashbrown::HashMap;
 
+use crate::thread_state::SuspendedThread;
 use crate::types::Exception;
-use crate::vm::SuspendedThread;
 use crate::{Attention, Interrupts, Ref, Vm};
 
 pub const MAIN_THREAD: u64 = 1;

@@ -1,4 +1,4 @@
-//! The virtual machine: one heap, its classes, and the state of the thread that has its turn.
+//! The virtual machine, which owns one heap and all the tables that go with it.
 
 use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell};
@@ -7,189 +7,18 @@ use std::mem::ManuallyDrop;
 use std::pin::Pin;
 use std::ptr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
 
 use hashbrown::HashMap;
 
-use crate::class::{Builtin, ClassTable, LookupCache, ShapeTable};
+use crate::class::{ClassTable, LookupCache, ShapeTable};
 use crate::heap::Heap;
 use crate::limits::Budget;
 use crate::names::Names;
+use crate::thread_state::{DEFAULT_RECURSION_LIMIT, ThreadState};
 use crate::threads::Threads;
 use crate::types::{Dict, Exception, Tuple, WeakTable};
 use crate::watch::Watchers;
-use crate::{Field, Hooks, PyResult, Ref};
-
-/// A set of reasons to leave the fast path at the next pending-call check.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Attention(u32);
-
-impl Attention {
-    pub const FINALIZE: Attention = Attention(1);
-    pub const COLLECT: Attention = Attention(2);
-    /// A signal or another thread has work for [`RuntimeHooks::handle_interrupts`].
-    ///
-    /// [`RuntimeHooks::handle_interrupts`]: crate::RuntimeHooks::handle_interrupts
-    pub const INTERRUPT: Attention = Attention(4);
-    /// Stays set while the running thread has a trace or profile function.
-    pub const TRACE: Attention = Attention(8);
-    /// Stays set while a tool of `sys.monitoring` wants any event.
-    pub const MONITOR: Attention = Attention(16);
-    /// Either of those.
-    pub const EVENTS: Attention = Attention(Attention::TRACE.0 | Attention::MONITOR.0);
-    /// So much has been allocated that the memory limit may have been passed.
-    pub const MEASURE: Attention = Attention(32);
-    /// The deadline may have passed.
-    pub(crate) const CLOCK: Attention = Attention(64);
-    /// Stays set while fuel is limited and some code was lowered without the ops that burn it.
-    pub(crate) const METER: Attention = Attention(128);
-    /// What cannot wait for the next pending-call check, and so is done before the next op.
-    pub const URGENT: Attention = Attention(Attention::FINALIZE.0 | Attention::MEASURE.0);
-    /// Any of the reasons to halt.
-    pub(crate) const HALT: Attention = Attention(0xf << 8);
-    /// What can show that a limit has been passed.
-    pub(crate) const LIMITS: Attention =
-        Attention(Attention::HALT.0 | Attention::CLOCK.0 | Attention::MEASURE.0);
-
-    pub(crate) const fn for_halt(reason: u32) -> Attention {
-        Attention(1 << (8 + reason))
-    }
-}
-
-/// The only state that signal handlers and other threads touch.
-#[derive(Default)]
-pub struct Interrupts(AtomicU32);
-
-impl Interrupts {
-    /// Safe to call from a signal handler.
-    pub fn request(&self, reason: Attention) {
-        self.0.fetch_or(reason.0, Ordering::Release);
-    }
-
-    #[inline(always)]
-    pub fn any(&self) -> bool {
-        self.0.load(Ordering::Relaxed) != 0
-    }
-
-    #[inline(always)]
-    pub fn has(&self, reason: Attention) -> bool {
-        self.0.load(Ordering::Relaxed) & reason.0 != 0
-    }
-
-    pub fn set(&self, reason: Attention, is_wanted: bool) {
-        if is_wanted { self.request(reason) } else { _ = self.take(reason) }
-    }
-
-    /// Withdraws the request, and says whether there was one.
-    pub fn take(&self, reason: Attention) -> bool {
-        self.has(reason) && self.0.fetch_and(!reason.0, Ordering::Acquire) & reason.0 != 0
-    }
-}
-
-/// The running thread's state. It lives in the VM, at a fixed offset, so that handlers reach it
-/// without a load. The pointers belong to the interpreter.
-pub struct ThreadState {
-    pub frame: Cell<*mut ()>,
-    /// Never null.
-    pub stack_top: Cell<*mut u8>,
-    pub stack_end: Cell<*mut u8>,
-    /// How many more frames the recursion limit allows.
-    pub depth_left: Cell<isize>,
-    /// The innermost running generator's record, or null for `outermost_handling`.
-    pub handling: Cell<*const Handling>,
-    /// How many frames a new coroutine records as its `cr_origin`.
-    pub coroutine_origin_depth: Cell<usize>,
-    outermost_handling: Handling,
-    native_stack_limit: Cell<usize>,
-}
-
-/// The exception that a thread, or one generator, is handling.
-pub struct Handling {
-    pub exception: Field<Ref<Exception>>,
-    /// While a generator runs, the record of what resumed it.
-    pub outer: Cell<*const Handling>,
-}
-
-impl Handling {
-    #[inline]
-    pub const fn new() -> Handling {
-        Handling { exception: Field::empty(), outer: Cell::new(ptr::null()) }
-    }
-}
-
-impl Default for Handling {
-    fn default() -> Handling {
-        Handling::new()
-    }
-}
-
-impl ThreadState {
-    /// Where `except` blocks of the running frame record their exception.
-    pub fn handled(&self) -> &Field<Ref<Exception>> {
-        // SAFETY: a generator stays alive while it is linked.
-        &unsafe { self.handling.get().as_ref() }.unwrap_or(&self.outermost_handling).exception
-    }
-}
-
-/// The [`ThreadState`] of a thread that is waiting for its turn.
-pub(crate) struct SuspendedThread {
-    frame: *mut (),
-    stack: [*mut u8; 2],
-    /// Counted from the bottom, since the recursion limit may change meanwhile.
-    depth: usize,
-    handling: *const Handling,
-    handled: Option<Ref<Exception>>,
-    coroutine_origin_depth: usize,
-    native_stack_limit: usize,
-}
-
-impl SuspendedThread {
-    /// For the calling thread, which has run nothing yet.
-    pub(crate) fn fresh() -> SuspendedThread {
-        SuspendedThread {
-            frame: ptr::null_mut(),
-            stack: [ptr::dangling_mut(); 2],
-            depth: 0,
-            handling: ptr::null(),
-            handled: None,
-            coroutine_origin_depth: 0,
-            native_stack_limit: stack_address().saturating_sub(ASSUMED_STACK),
-        }
-    }
-}
-
-impl Vm {
-    pub(crate) fn suspend_thread(&self) -> SuspendedThread {
-        let thread = &self.thread;
-        SuspendedThread {
-            frame: thread.frame.get(),
-            stack: [thread.stack_top.get(), thread.stack_end.get()],
-            depth: self.recursion_depth(),
-            handling: thread.handling.get(),
-            handled: thread.outermost_handling.exception.take(),
-            coroutine_origin_depth: thread.coroutine_origin_depth.get(),
-            native_stack_limit: thread.native_stack_limit.get(),
-        }
-    }
-
-    pub(crate) fn resume_thread(&self, saved: SuspendedThread) {
-        let thread = &self.thread;
-        thread.frame.set(saved.frame);
-        thread.stack_top.set(saved.stack[0]);
-        thread.stack_end.set(saved.stack[1]);
-        thread.depth_left.set(self.recursion_limit() as isize - saved.depth as isize);
-        thread.handling.set(saved.handling);
-        thread.outermost_handling.exception.replace(saved.handled);
-        thread.coroutine_origin_depth.set(saved.coroutine_origin_depth);
-        thread.native_stack_limit.set(saved.native_stack_limit);
-    }
-}
-
-const DEFAULT_RECURSION_LIMIT: usize = 1000;
-/// Native stack that is assumed to exist, since asking the system is slow.
-const ASSUMED_STACK: usize = 48 << 10;
-/// Native stack that code between two checks may use.
-const STACK_MARGIN: usize = if cfg!(debug_assertions) { 96 << 10 } else { 48 << 10 };
+use crate::{Attention, Field, Hooks, Interrupts, PyResult, Ref};
 
 /// Fields that hold handles are never dropped in the ordinary way: see `Drop`.
 pub struct Vm {
@@ -204,7 +33,7 @@ pub struct Vm {
     pub(crate) pending: Field<Ref<Exception>>,
     pub(crate) hooks: &'static Hooks,
     pub(crate) hasher: siphasher::sip::SipHasher13,
-    recursion_limit: Cell<usize>,
+    pub(crate) recursion_limit: Cell<usize>,
     pub(crate) shapes: ManuallyDrop<ShapeTable>,
     pub(crate) classes: ManuallyDrop<ClassTable>,
     pub(crate) lookups: ManuallyDrop<LookupCache>,
@@ -227,16 +56,7 @@ pub struct Vm {
 impl Vm {
     pub fn new(hooks: &'static Hooks, hash_seed: u64) -> Pin<Box<Vm>> {
         Box::pin(Vm {
-            thread: ThreadState {
-                frame: Cell::new(ptr::null_mut()),
-                stack_top: Cell::new(ptr::dangling_mut()),
-                stack_end: Cell::new(ptr::dangling_mut()),
-                depth_left: Cell::new(DEFAULT_RECURSION_LIMIT as isize),
-                handling: Cell::new(ptr::null()),
-                coroutine_origin_depth: Cell::new(0),
-                outermost_handling: Handling::new(),
-                native_stack_limit: Cell::new(stack_address().saturating_sub(ASSUMED_STACK)),
-            },
+            thread: ThreadState::new(),
             interrupts: Arc::default(),
             heap: Heap::new(),
             limits: Budget::default(),
@@ -339,64 +159,6 @@ impl Vm {
         }
         Ok(())
     }
-
-    pub fn recursion_limit(&self) -> usize {
-        self.recursion_limit.get()
-    }
-
-    /// The number of Python frames in progress.
-    pub fn recursion_depth(&self) -> usize {
-        (self.recursion_limit.get() as isize - self.thread.depth_left.get()) as usize
-    }
-
-    pub fn set_recursion_limit(&self, limit: usize) {
-        self.thread.depth_left.set(limit as isize - self.recursion_depth() as isize);
-        self.recursion_limit.set(limit);
-    }
-
-    /// For a host that may have moved the VM to another OS thread since it last ran.
-    #[inline(always)]
-    pub fn adopt_thread(&self) {
-        self.thread.native_stack_limit.set(stack_address().saturating_sub(ASSUMED_STACK));
-    }
-
-    /// Raises RecursionError if the native stack is nearly used up. Native recursion calls this.
-    #[inline(always)]
-    pub fn check_stack(&self) -> PyResult<()> {
-        if stack_address() < self.thread.native_stack_limit.get() {
-            return self.measure_stack();
-        }
-        Ok(())
-    }
-
-    #[cold]
-    fn measure_stack(&self) -> PyResult<()> {
-        let remaining = stacker::remaining_stack().unwrap_or(0);
-        self.thread.native_stack_limit.set(stack_address() - remaining + STACK_MARGIN);
-        if remaining <= STACK_MARGIN {
-            return Err(self.raise(Builtin::RecursionError, "maximum recursion depth exceeded"));
-        }
-        Ok(())
-    }
-
-    /// The exception that `sys.exception()` returns.
-    pub fn handled_exception(&self) -> Option<Ref<Exception>> {
-        let mut record = self.thread.handling.get();
-        // SAFETY: a generator stays alive while it is linked.
-        while let Some(handling) = unsafe { record.as_ref() } {
-            if !handling.exception.is_empty() {
-                return handling.exception.get();
-            }
-            record = handling.outer.get();
-        }
-        self.thread.outermost_handling.exception.get()
-    }
-}
-
-#[inline(always)]
-fn stack_address() -> usize {
-    let marker = 0u8;
-    ptr::from_ref(&marker).addr()
 }
 
 impl Drop for Vm {

@@ -179,10 +179,6 @@ impl View {
         Ok(Buffer { source: self.source, start, len, lease: self.lease })
     }
 
-    pub fn dimensions(&self) -> &[Dimension] {
-        &self.dimensions
-    }
-
     pub fn byte_len(&self) -> usize {
         self.dimensions.iter().map(|dimension| dimension.len).product::<usize>() * self.item_size
     }

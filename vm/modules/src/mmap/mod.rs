@@ -134,7 +134,6 @@ fn length_in_file(vm: &Vm, fd: Fd, offset: i64, length: i64) -> PyResult<i64> {
 #[natives("mmap")]
 mod methods {
     #[new]
-    #[allow(clippy::too_many_arguments)]
     fn new(
         vm: &Vm,
         class: &Class,

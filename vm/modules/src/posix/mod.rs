@@ -11,6 +11,7 @@ pub mod processes;
 mod scheduling;
 mod settings;
 mod status;
+mod waiting;
 
 use taipan_host::constants;
 use taipan_object::prelude::*;
@@ -29,19 +30,20 @@ pub static MODULE: ModuleDef = ModuleDef::new("posix", "The operating system's c
         lexical::functions::MEMBERS,
         paths::functions::MEMBERS,
         processes::functions::MEMBERS,
-        processes::statuses::MEMBERS,
         scheduling::functions::MEMBERS,
         settings::functions::MEMBERS,
         status::functions::MEMBERS,
+        waiting::functions::MEMBERS,
+        waiting::statuses::MEMBERS,
     ])
     .classes(&[
         &descriptors::TERMINAL_SIZE,
         &directory::ENTRY,
         &environment::SYSTEM_NAME,
         &processes::TIMES,
-        &processes::WAIT_RESULT,
         &status::STATUS,
         &status::VOLUME_STATUS,
+        &waiting::WAIT_RESULT,
     ])
     .init(add_names);
 

@@ -43,6 +43,17 @@ struct Lookup<'a> {
     follows_links: bool,
 }
 
+impl Target {
+    fn lookup(
+        &self,
+        function: &'static str,
+        folder: Option<Fd>,
+        follows_links: bool,
+    ) -> Lookup<'_> {
+        Lookup { function, target: self, folder, follows_links }
+    }
+}
+
 impl Lookup<'_> {
     /// Makes the host call that suits the target.
     fn apply<T: Send>(
@@ -144,12 +155,7 @@ pub(super) mod functions {
         dir_fd: Option<Fd>,
         #[default(true)] follow_symlinks: bool,
     ) -> PyResult {
-        let lookup = Lookup {
-            function: "stat",
-            target: &path,
-            folder: dir_fd,
-            follows_links: follow_symlinks,
-        };
+        let lookup = path.lookup("stat", dir_fd, follow_symlinks);
         to_struct(
             vm,
             &lookup.apply(
@@ -220,12 +226,7 @@ pub(super) mod functions {
         dir_fd: Option<Fd>,
         #[default(true)] follow_symlinks: bool,
     ) -> PyResult<()> {
-        let lookup = Lookup {
-            function: "chmod",
-            target: &path,
-            folder: dir_fd,
-            follows_links: follow_symlinks,
-        };
+        let lookup = path.lookup("chmod", dir_fd, follow_symlinks);
         lookup.apply(
             vm,
             |files, at, follow| files.change_mode(at, mode, follow),
@@ -251,12 +252,7 @@ pub(super) mod functions {
         dir_fd: Option<Fd>,
         #[default(true)] follow_symlinks: bool,
     ) -> PyResult<()> {
-        let lookup = Lookup {
-            function: "chown",
-            target: &path,
-            folder: dir_fd,
-            follows_links: follow_symlinks,
-        };
+        let lookup = path.lookup("chown", dir_fd, follow_symlinks);
         lookup.apply(
             vm,
             |files, at, follow| files.change_owner(at, uid.0, gid.0, follow),
@@ -287,12 +283,7 @@ pub(super) mod functions {
         #[default(true)] follow_symlinks: bool,
     ) -> PyResult<()> {
         let times = new_times(vm, times, ns)?;
-        let lookup = Lookup {
-            function: "utime",
-            target: &path,
-            folder: dir_fd,
-            follows_links: follow_symlinks,
-        };
+        let lookup = path.lookup("utime", dir_fd, follow_symlinks);
         lookup.apply(
             vm,
             |files, at, follow| files.set_times(at, times, follow),

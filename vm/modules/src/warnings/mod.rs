@@ -201,7 +201,6 @@ mod functions {
 
     /// As `warn`, for a place that is given and not taken from the stack.
     #[function]
-    #[allow(clippy::too_many_arguments)]
     fn warn_explicit(
         vm: &Vm,
         #[named] message: &Value,

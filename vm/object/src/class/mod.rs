@@ -1,11 +1,13 @@
 //! Classes, and the shapes that say which class an object has and where its attributes are.
 
+mod attributes;
 mod builtin;
 mod create;
 mod hierarchy;
 mod instance;
 mod lookup;
 mod shape;
+mod traits;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -16,9 +18,9 @@ pub use create::ClassPlan;
 pub(crate) use create::ClassTable;
 pub use instance::InstancePlan;
 pub(crate) use lookup::LookupCache;
-pub use lookup::Traits;
 pub(crate) use shape::ShapeTable;
 pub use shape::{Shape, ShapeId};
+pub use traits::Traits;
 
 use crate::heap::{Header, Layout, Trace, Visitor, core_object};
 use crate::native::{ClassDef, NativeFn, NextFn, Shortcut};

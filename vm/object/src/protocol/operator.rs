@@ -125,7 +125,7 @@ impl Vm {
         in_place: bool,
     ) -> PyResult {
         let result = match (left.shape(), right.shape()) {
-            (ShapeId::INT, ShapeId::INT) => left
+            (ShapeId::INT, shape) if shape == ShapeId::INT || right.as_bool().is_some() => left
                 .as_int()
                 .zip(right.as_int())
                 .map(|(left, right)| self.int_binary(left, operator, right)),
@@ -136,10 +136,6 @@ impl Vm {
                 .as_str()
                 .zip(right.as_str())
                 .map(|(left, right)| left.concat(self, right).map(Value::from)),
-            (ShapeId::INT, _) if right.as_bool().is_some() => left
-                .as_int()
-                .zip(right.as_int())
-                .map(|(left, right)| self.int_binary(left, operator, right)),
             _ => None,
         };
         let result =
