@@ -25,8 +25,8 @@ RETURNS = re.compile(
 )
 # Handlers that call one native function through a pointer.
 CALLS_OUT = re.compile(
-    r"::(native::(call|shortcut)|special::(load|store|compare)|iterate::(native|pairs|start_native))$"
-    r"|::leave::pour$"
+    r"::(native::call|\w+::shortcut|special::(load|store|compare|operate_quickly))$"
+    r"|::(iterate::(native|pairs|start_native)|leave::pour)$"
 )
 # Far fewer than a build has. Guards against a change of names that leaves nothing to check.
 FEWEST_HANDLERS = 300

@@ -19,7 +19,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let variable = |name| env::var(name).unwrap_or_default();
     // Some other linkers refuse scripts.
     let has_usual_linker = variable("RUSTC_LINKER").is_empty()
-        && !variable("CARGO_ENCODED_RUSTFLAGS").contains("link");
+        && !["linker", "fuse-ld"].iter().any(|it| variable("CARGO_ENCODED_RUSTFLAGS").contains(it));
     if !variable("TARGET").ends_with("linux-gnu")
         || variable("OPT_LEVEL") != "3"
         || !has_usual_linker

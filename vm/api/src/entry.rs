@@ -52,11 +52,20 @@ impl Vm {
         core.copy_limit.set(limits.memory.unwrap_or(usize::MAX));
         core.copy_allowance.set(core.copy_limit.get());
         self.raw().adopt_thread();
-        let call = || {
-            core.roots.sweep();
-            work().map_err(|error| self.let_go_of_exception(error))
-        };
-        match panic::catch_unwind(AssertUnwindSafe(|| self.limited(limits, call))) {
+        let call = AssertUnwindSafe(
+            #[inline(always)]
+            || {
+                self.limited(
+                    limits,
+                    #[inline(always)]
+                    || {
+                        core.roots.sweep();
+                        work().map_err(|error| self.let_go_of_exception(error))
+                    },
+                )
+            },
+        );
+        match panic::catch_unwind(call) {
             Ok(outcome) => {
                 core.state.set(State::Idle);
                 core.discarded.empty();
@@ -69,7 +78,7 @@ impl Vm {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn limited<T>(&self, limits: &Limits, work: impl FnOnce() -> Result<T>) -> Result<T> {
         match self.core.runtime.within(limits, work) {
             (outcome, None) => outcome,

@@ -156,10 +156,13 @@ impl<'vm> Value<'vm> {
     #[inline]
     pub fn call<T: FromPython<'vm>>(&self, arguments: impl Arguments) -> Result<T> {
         let vm = self.vm;
-        vm.enter(|| {
-            let called = arguments.lend(vm, |values| vm.raw().call(&self.raw, values.0))?;
-            vm.lift_value(called)?.to()
-        })
+        vm.enter(
+            #[inline(always)]
+            || {
+                let called = arguments.lend(vm, |values| vm.raw().call(&self.raw, values.0))?;
+                vm.lift_value(called)?.to()
+            },
+        )
     }
 
     pub fn call_with_keywords<T: FromPython<'vm>>(

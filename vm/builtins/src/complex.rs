@@ -47,9 +47,32 @@ impl Operand {
 }
 
 crate::operators!(operate;
-    Add __add__ __radd__, Subtract __sub__ __rsub__, Multiply __mul__ __rmul__,
+    Add __add__ __radd__ = quick_add,
+    Subtract __sub__ __rsub__ = quick_subtract,
+    Multiply __mul__ __rmul__ = quick_multiply,
     TrueDivide __truediv__ __rtruediv__,
 );
+
+fn plain(value: &Value) -> Option<Number> {
+    value.exact::<Native<Complex>>().map(|complex| number_of(complex))
+}
+
+fn quick_add(vm: &Vm, left: &Value, right: &Value) -> Option<Value> {
+    Some(new_complex(vm, plain(left)? + plain(right)?))
+}
+
+fn quick_subtract(vm: &Vm, left: &Value, right: &Value) -> Option<Value> {
+    Some(new_complex(vm, plain(left)? - plain(right)?))
+}
+
+fn quick_multiply(vm: &Vm, left: &Value, right: &Value) -> Option<Value> {
+    Some(new_complex(vm, plain(left)? * plain(right)?))
+}
+
+#[inline(never)]
+pub(crate) fn quick_abs(vm: &Vm, value: &Value) -> Option<Value> {
+    Some(vm.new_float(plain(value)?.abs().ok()?))
+}
 
 fn operate(vm: &Vm, left: &Value, operator: Operator, right: &Value) -> PyResult {
     use Operand::{Complex, Real};
@@ -112,8 +135,8 @@ fn compare(vm: &Vm, complex: &Complex, comparison: Comparison, other: &Value) ->
 
 /// Through `__complex__`. `None` if the value has no such method.
 fn call_complex(vm: &Vm, value: &Value) -> PyResult<Option<Number>> {
-    if let Some(complex) = value.exact::<Native<Complex>>() {
-        return Ok(Some(number_of(complex)));
+    if let Some(number) = plain(value) {
+        return Ok(Some(number));
     }
     let Some(result) = vm.call_special(value, "__complex__", &[])? else { return Ok(None) };
     let complaint = || format!("__complex__ returned non-complex (type {})", vm.type_name(&result));

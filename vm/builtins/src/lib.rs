@@ -113,5 +113,6 @@ const OTHERS: &[&ClassDef] = &[
     &range::iterator::RANGE_ITERATOR,
     &iterator::sequence::LIST_ITERATOR,
     &iterator::sequence::TUPLE_ITERATOR,
+    &str::iterator::ASCII_ITERATOR,
     &iterator::sequence::SEQUENCE_ITERATOR,
 ];

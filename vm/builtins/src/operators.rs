@@ -24,11 +24,11 @@ macro_rules! comparisons {
 /// Defines `operators::MEMBERS` from a `fn(&Vm, &Value, Operator, &Value) -> PyResult`.
 #[macro_export]
 macro_rules! operators {
-    ($operate:path; $($operator:ident $forward:ident $reflected:ident),* $(,)?) => {
+    ($operate:path; $($operator:ident $forward:ident $reflected:ident $(= $shortcut:path)?),* $(,)?) => {
         #[natives]
         pub(crate) mod operators {
             $(
-                #[method]
+                #[method($(shortcut = $shortcut)?)]
                 fn $forward(vm: &Vm, receiver: &Value, value: &Value) -> PyResult {
                     $operate(vm, receiver, Operator::$operator, value)
                 }

@@ -15,26 +15,61 @@ fn plain_float(value: &Value) -> Option<f64> {
     value.word().is_float().then(|| value.word().float_value())
 }
 
-/// Of two ints or two floats.
+/// An int is one only if it is a float exactly.
+#[inline(always)]
+fn plain_real(value: &Value) -> Option<f64> {
+    let of_int =
+        || value.as_small_int().filter(|it| it.unsigned_abs() < 1 << 53).map(|it| it as f64);
+    plain_float(value).or_else(of_int)
+}
+
+/// Of two numbers that need no box.
 #[inline(always)]
 pub fn order(left: &Value, right: &Value) -> Option<Ordering> {
     match left.as_small_int().zip(right.as_small_int()) {
         Some((left, right)) => Some(left.cmp(&right)),
-        None => plain_float(left)?.partial_cmp(&plain_float(right)?),
+        None => plain_real(left)?.partial_cmp(&plain_real(right)?),
     }
 }
 
 pub fn abs(vm: &Vm, number: &Value) -> Option<Value> {
     let of_int = number.as_small_int().map(|int| vm.new_int(int.abs()));
-    of_int.or_else(|| Some(vm.new_float(plain_float(number)?.abs())))
+    let of_float = || plain_float(number).map(|float| vm.new_float(float.abs()));
+    of_int.or_else(of_float).or_else(|| crate::complex::quick_abs(vm, number))
 }
 
-pub fn min(_: &Vm, first: &Value, second: &Value) -> Option<Value> {
-    Some(if order(second, first)?.is_lt() { second } else { first }.clone())
+/// The first of two or three numbers that no later one is in this order to.
+#[inline(always)]
+fn extreme(beats: Ordering, [first, second]: [&Value; 2], third: Option<&Value>) -> Option<Value> {
+    let leader = if order(second, first)? == beats { second } else { first };
+    let Some(third) = third else { return Some(leader.clone()) };
+    Some(if order(third, leader)? == beats { third } else { leader }.clone())
 }
 
-pub fn max(_: &Vm, first: &Value, second: &Value) -> Option<Value> {
-    Some(if order(second, first)?.is_gt() { second } else { first }.clone())
+pub fn min(_: &Vm, first: &Value, second: &Value, third: Option<&Value>) -> Option<Value> {
+    extreme(Ordering::Less, [first, second], third)
+}
+
+pub fn max(_: &Vm, first: &Value, second: &Value, third: Option<&Value>) -> Option<Value> {
+    extreme(Ordering::Greater, [first, second], third)
+}
+
+pub fn round(vm: &Vm, number: &Value) -> Option<Value> {
+    int(vm, &vm.new_float(plain_float(number)?.round_ties_even()))
+}
+
+/// Joining more than this is left to code that can raise MemoryError.
+const MOST_JOINED: usize = 1 << 10;
+
+pub fn join_strs(vm: &Vm, left: &Value, right: &Value) -> Option<Value> {
+    let (left, right) = (left.exact::<Str>()?, right.exact::<Str>()?);
+    let is_short = left.as_bytes().len() + right.as_bytes().len() <= MOST_JOINED;
+    is_short.then(|| left.concat(vm, right).ok())?.map(Value::from)
+}
+
+pub fn join_lists(vm: &Vm, left: &Value, right: &Value) -> Option<Value> {
+    let (left, right) = (left.exact::<List>()?, right.exact::<List>()?);
+    (left.len() + right.len() <= MOST_JOINED).then(|| left.concat(vm, right).into())
 }
 
 pub fn ord(_: &Vm, character: &Value) -> Option<Value> {
@@ -79,6 +114,11 @@ pub fn hasattr(vm: &Vm, object: &Value, name: &Value) -> Option<Value> {
 pub fn dict_get(_: &Vm, dict: &Value, key: &Value, default: Option<&Value>) -> Option<Value> {
     let found = dict.downcast::<Dict>()?.quick_get(key)?;
     Some(found.or_else(|| default.cloned()).unwrap_or_default())
+}
+
+pub fn dict_setdefault(_: &Vm, dict: &Value, key: &Value, default: &Value) -> Option<Value> {
+    let dict = dict.downcast::<Dict>()?;
+    dict.quick_get(key)?.or_else(|| dict.quick_set(key, default).then(|| default.clone()))
 }
 
 pub fn dict_item(_: &Vm, dict: &Value, key: &Value) -> Option<Value> {

@@ -107,17 +107,11 @@ pub fn unwind(vm: &Vm, mut exception: Ref<Exception>, mut origin: Origin) -> Nex
         if origin == Origin::Here {
             introspect::add_traceback(vm, &exception, fp);
         }
-        let event = if origin == Origin::Here { Event::Raise } else { Event::Reraise };
-        exception = report(vm, exception, |it| events::report(vm, fp, event, Some(it)));
-        let offset = if let Origin::At(offset) = origin { offset } else { fp.site().offset };
-        let catcher = || fp.stream().catcher(fp.site().offset).filter(|_| !vm.is_halted());
-        if let Some(catcher) = catcher().filter(|_| events::are_wanted(vm)) {
-            // What is thrown into a generator comes from the `RESUME` after its yield.
-            let from = if let Origin::At(offset) = origin { offset } else { fp.shown_offset() };
-            let ends = [from, fp.stream().site(fp.stream().op(catcher.op)).offset];
-            exception = report(vm, exception, |it| events::report_catch(vm, fp, ends, it));
+        if events::are_wanted(vm) {
+            exception = report_raise(vm, fp, exception, origin);
         }
-        if let Some(catcher) = catcher() {
+        let offset = if let Origin::At(offset) = origin { offset } else { fp.site().offset };
+        if let Some(catcher) = catcher_of(vm, fp) {
             return Some(catch(fp, vm, catcher, offset, exception));
         }
         let last_offset = fp.site().offset;
@@ -139,6 +133,24 @@ pub fn unwind(vm: &Vm, mut exception: Ref<Exception>, mut origin: Origin) -> Nex
         }
         origin = Origin::Here;
     }
+}
+
+fn catcher_of<'a>(vm: &Vm, fp: Fp) -> Option<&'a Catcher> {
+    fp.stream().catcher(fp.site().offset).filter(|_| !vm.is_halted())
+}
+
+/// Tells listeners that the exception has reached the frame, and then of any handler for it.
+#[cold]
+fn report_raise(vm: &Vm, fp: Fp, exception: Ref<Exception>, origin: Origin) -> Ref<Exception> {
+    let event = if origin == Origin::Here { Event::Raise } else { Event::Reraise };
+    let exception = report(vm, exception, |it| events::report(vm, fp, event, Some(it)));
+    let Some(catcher) = catcher_of(vm, fp).filter(|_| events::are_wanted(vm)) else {
+        return exception;
+    };
+    // What is thrown into a generator comes from the `RESUME` after its yield.
+    let from = if let Origin::At(offset) = origin { offset } else { fp.shown_offset() };
+    let ends = [from, fp.stream().site(fp.stream().op(catcher.op)).offset];
+    report(vm, exception, |it| events::report_catch(vm, fp, ends, it))
 }
 
 /// What a listener raises takes the place of the exception.

@@ -100,7 +100,7 @@ impl Runtime {
 
     /// Runs `work` within `limits`, and says which of them, if any, stopped it. As [`Vm::within`],
     /// and a module whose import was cut short is imported afresh by a later call.
-    #[inline]
+    #[inline(always)]
     pub fn within<T>(&self, limits: &Limits, work: impl FnOnce() -> T) -> (T, Option<Halt>) {
         let (outcome, halt) = self.vm.within(limits, work);
         if halt.is_some() {

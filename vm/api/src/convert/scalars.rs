@@ -64,12 +64,14 @@ pub(crate) fn big_int<T: for<'a> TryFrom<&'a raw::IBig>>(value: &Value<'_>) -> R
 impl FromPython<'_> for f64 {
     #[inline]
     fn from_python(value: Value<'_>) -> Result<f64> {
-        if let Some(number) = value.raw.as_float() {
-            return Ok(number);
-        }
-        let number = value.raw.as_int().ok_or_else(|| value.mismatch("float"))?;
-        value.vm.lift(value.vm.raw().int_to_float(number))
+        value.raw.as_float().map_or_else(|| int_as_float(value), Ok)
     }
+}
+
+#[inline(never)]
+fn int_as_float(value: Value<'_>) -> Result<f64> {
+    let number = value.raw.as_int().ok_or_else(|| value.mismatch("float"))?;
+    value.vm.lift(value.vm.raw().int_to_float(number))
 }
 
 impl FromPython<'_> for f32 {

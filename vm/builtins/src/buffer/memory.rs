@@ -73,7 +73,7 @@ impl Memory {
         // Unlike a shared borrow, this one compiles to a single test.
         let contents = self.0.try_borrow_mut().ok()?;
         let (items, _) = contents.bytes.get(contents.skipped..)?.as_chunks();
-        wrap_index(index as isize, items.len()).map(|position| items[position])
+        items.get(wrap_index(index as isize, items.len())?).copied()
     }
 
     /// `None` if the index is out of range, or the bytes are in use.
@@ -81,7 +81,7 @@ impl Memory {
     pub fn set_item<const N: usize>(&self, index: i64, item: [u8; N]) -> Option<()> {
         let Contents { bytes, skipped } = &mut *self.0.try_borrow_mut().ok()?;
         let (items, _) = bytes.get_mut(*skipped..)?.as_chunks_mut();
-        wrap_index(index as isize, items.len()).map(|position| items[position] = item)
+        items.get_mut(wrap_index(index as isize, items.len())?).map(|old| *old = item)
     }
 
     #[inline]

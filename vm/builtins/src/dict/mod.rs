@@ -212,7 +212,7 @@ mod methods {
     }
 
     /// The value for `key`, which is added with the value `default` if it is absent.
-    #[method]
+    #[method(shortcut = crate::shortcuts::dict_setdefault)]
     fn setdefault(
         vm: &Vm,
         dict: &Dict,

@@ -77,7 +77,7 @@ pub(super) mod functions {
     }
 
     /// Round to so many decimal places, or to an int.
-    #[function]
+    #[function(shortcut = crate::shortcuts::round)]
     fn round(vm: &Vm, #[named] number: &Value, #[or_none] ndigits: Option<&Value>) -> PyResult {
         let digits = ndigits.map_or(&[][..], std::slice::from_ref);
         vm.call_special(number, Name::__round__, digits)?.ok_or_else(|| {

@@ -42,11 +42,11 @@ struct Enumerate {
 impl Enumerate {
     fn next_pair(vm: &Vm, this: &Value) -> Option<(Value, Value)> {
         let this = this.payload::<Enumerate>()?;
-        let count = this.count.get()?;
-        let following = count.as_small_int().filter(|count| *count < 1 << 61)? + 1;
+        let count = this.count.word();
+        let count = count.is_int().then(|| count.int_value()).filter(|count| *count < 1 << 61)?;
         let item = this.source.quick_next()?;
-        this.count.set(vm.new_int(following));
-        Some((count, item))
+        this.count.set(vm.new_int(count + 1));
+        Some((vm.new_int(count), item))
     }
 }
 

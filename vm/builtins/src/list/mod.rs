@@ -113,7 +113,7 @@ mod methods {
         })
     }
 
-    #[method(role = Sequence)]
+    #[method(role = Sequence, shortcut = crate::shortcuts::join_lists)]
     fn __add__(vm: &Vm, list: &List, value: &Value) -> PyResult<Ref<List>> {
         let other = value.downcast::<List>().ok_or_else(|| {
             let found = vm.type_name(value);

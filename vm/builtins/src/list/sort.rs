@@ -3,6 +3,7 @@
 use std::{mem, slice};
 
 use taipan_object::prelude::*;
+use taipan_object::protocol::tuple_order;
 
 use super::merge::merge_sort;
 
@@ -141,6 +142,9 @@ fn text_rank(key: &Value) -> Option<(u64, &[u8])> {
 
 #[inline(never)]
 fn tuple_precedes(vm: &Vm, left: &[Value], right: &[Value]) -> PyResult<bool> {
+    if let Some(order) = tuple_order(left, right) {
+        return Ok(order.is_lt());
+    }
     for (ours, theirs) in left.iter().zip(right) {
         if !vm.same_or_equal(ours, theirs)? {
             return vm.compare_bool(ours, Comparison::Less, theirs);

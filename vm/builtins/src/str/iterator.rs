@@ -2,59 +2,43 @@
 
 use std::cell::Cell;
 
+use taipan_object::native::Member;
 use taipan_object::prelude::*;
 use taipan_text::Units;
 
 use crate::iterator::{Position, iterator_class, itself, reduce_position};
 
-const fn class(name: &'static str) -> ClassDef {
-    iterator_class::<StrIterator>(name).members(&[itself::MEMBERS, methods::MEMBERS])
-}
+static MEMBERS: &[&[Member]] = &[itself::MEMBERS, methods::MEMBERS];
 
-static STR_ITERATOR: ClassDef = class("str_iterator");
-static ASCII_ITERATOR: ClassDef = class("str_ascii_iterator");
+static STR_ITERATOR: ClassDef = iterator_class::<StrIterator>("str_iterator").members(MEMBERS);
+pub static ASCII_ITERATOR: ClassDef =
+    ClassDef::builtin(Builtin::AsciiIterator).payload::<StrIterator>().members(MEMBERS);
 
-#[derive(Payload)]
-#[payload(STR_ITERATOR)]
-struct StrIterator {
-    /// Empty once the iterator is exhausted.
-    text: Field<Ref<Str>>,
-    offset: Cell<usize>,
-}
-
-impl StrIterator {
-    #[inline(never)]
-    fn next_wide(&self, vm: &Vm) -> Option<Ref<Str>> {
-        let offset = self.offset.get();
-        let Some(point) = self.text.get()?.text()[offset..].code_points().next() else {
-            self.text.take();
-            return None;
-        };
-        self.offset.set(offset + Text::width(point));
-        Some(vm.new_char(point))
-    }
+#[inline(never)]
+fn next_of_any(vm: &Vm, iterator: &StrIterator) -> Option<Value> {
+    let offset = iterator.offset.get();
+    let Some(point) = iterator.text.get()?.text()[offset..].code_points().next() else {
+        iterator.text.take();
+        return None;
+    };
+    iterator.offset.set(offset + Text::width(point));
+    Some(vm.new_char(point).into())
 }
 
 pub(super) fn over(vm: &Vm, text: &Str) -> PyResult {
-    let class = vm.class(if text.is_ascii() { &ASCII_ITERATOR } else { &STR_ITERATOR });
-    vm.value(
-        vm.new_instance(
-            class,
-            StrIterator { text: Field::new(text.to_ref()), offset: Cell::new(0) },
-        ),
-    )
+    let iterator = StrIterator { text: Field::new(text.to_ref()), offset: Cell::new(0) };
+    match text.is_ascii() {
+        true => vm.value(vm.new_native(iterator)),
+        false => vm.value(vm.new_instance(vm.class(&STR_ITERATOR), iterator)),
+    }
 }
 
 #[natives("str_iterator")]
 mod methods {
     #[method]
     #[inline(always)]
-    fn __next__(vm: &Vm, iterator: &Native<StrIterator>) -> Option<Ref<Str>> {
-        let Some(byte) = Str::ascii_at(&iterator.text, iterator.offset.get()) else {
-            return iterator.next_wide(vm);
-        };
-        iterator.offset.update(|offset| offset + 1);
-        Some(vm.latin1_char(byte).to_ref())
+    fn __next__(vm: &Vm, iterator: &Native<StrIterator>) -> Option<Value> {
+        iterator.advance().or_else(|| next_of_any(vm, iterator))
     }
 
     #[method]

@@ -1,7 +1,7 @@
 //! `str`.
 
 mod format;
-mod iterator;
+pub(crate) mod iterator;
 mod operand;
 mod translate;
 
@@ -139,7 +139,7 @@ mod methods {
         iterator::over(vm, text)
     }
 
-    #[method(role = Sequence)]
+    #[method(role = Sequence, shortcut = crate::shortcuts::join_strs)]
     fn __add__(vm: &Vm, text: &Str, value: &Value) -> PyResult<Ref<Str>> {
         let other = value.as_str().ok_or_else(|| {
             let found = vm.type_name(value);

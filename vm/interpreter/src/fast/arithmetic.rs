@@ -159,6 +159,20 @@ fn wide_ints<O: Arithmetic>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     }
 }
 
+/// For a site that counts with bools, which the bitwise operators would keep as bools.
+fn counting<O: Arithmetic>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    let [left, right] = [0, 1].map(|index| as_count(ip.input::<DYNAMIC>(fp, index).word));
+    match left.both_ints(right).then(|| O::ints(left, right)).flatten() {
+        Some(result) => finish::<DYNAMIC>(ip, fp, vm, result, Word::UNBOUND),
+        None => adapt(ip, fp, vm),
+    }
+}
+
+#[inline(always)]
+fn as_count(word: Word) -> Word {
+    if word.is_bool() { Word::small_int((word == Word::TRUE).into()) } else { word }
+}
+
 #[inline(always)]
 fn real(number: Word) -> f64 {
     if number.is_int() {
@@ -366,6 +380,14 @@ pub fn specialize(cx: Context<'_>) -> Option<Choice> {
         ip.cache[0].set(seen);
         ip.cache[1].set(0);
         return Some(handler);
+    }
+    if as_count(left.word).both_ints(as_count(right.word)) {
+        return match operator {
+            Operator::Add => Some(variant!(counting<Add>:)),
+            Operator::Subtract => Some(variant!(counting<Subtract>:)),
+            Operator::Multiply => Some(variant!(counting<Multiply>:)),
+            _ => None,
+        };
     }
     if (left.shape(), operator, right.shape()) == (ShapeId::STR, Operator::Add, ShapeId::STR) {
         let is_same_local = ip.mode(0) == BORROWED

@@ -112,5 +112,6 @@ pub fn give_up<const A: Mode, const B: Mode>(
     carry: Carry,
     otherwise: fn(Ip, Fp, &Vm) -> Next,
 ) -> Next {
+    std::hint::cold_path();
     if A == CARRIED || B == CARRIED { land(ip, fp, vm, carry) } else { otherwise(ip, fp, vm) }
 }

@@ -1,9 +1,11 @@
 //! Comparisons, alone or fused with the branch after them.
 
+use std::cmp::Ordering;
+
 use taipan_object::Word;
 use taipan_object::class::{ShapeId, Traits};
 use taipan_object::prelude::*;
-use taipan_object::protocol::{holds, method_names, quick_equal};
+use taipan_object::protocol::{holds, method_names, quick_equal, quick_order};
 use taipan_specializer::OpKind;
 
 use super::adapt;
@@ -49,15 +51,16 @@ fn reals<const C: u32, const FUSED: bool, const A: Mode, const B: Mode>(
     vm: &Vm,
     carry: Carry,
 ) -> Next {
-    match real(ip.input_or::<A>(fp, 0, carry).word).zip(real(ip.input_or::<B>(fp, 1, carry).word)) {
-        Some((left, right)) => answer::<FUSED>(
-            ip,
-            fp,
-            vm,
-            holds(Comparison::ALL[C as usize], left.partial_cmp(&right)),
-        ),
-        None => give_up::<A, B>(ip, fp, vm, carry, adapt),
-    }
+    let (left, right) = (ip.input_or::<A>(fp, 0, carry).word, ip.input_or::<B>(fp, 1, carry).word);
+    let (left, right) = if left.both_floats(right) {
+        (left.float_value(), right.float_value())
+    } else if let (Some(left), Some(right)) = (real(left), real(right)) {
+        keep_apart();
+        (left, right)
+    } else {
+        return give_up::<A, B>(ip, fp, vm, carry, adapt);
+    };
+    answer::<FUSED>(ip, fp, vm, holds(Comparison::ALL[C as usize], left.partial_cmp(&right)))
 }
 
 #[inline(always)]
@@ -154,6 +157,26 @@ fn strings<const WANTED: bool, const FUSED: bool, const A: Mode, const B: Mode>(
     }
 }
 
+/// Strings, tuples and boxed numbers. The second word of the cache has the [`order_bit`] of each
+/// order that makes the answer true.
+fn ordered<const FUSED: bool, const A: Mode, const B: Mode>(
+    ip: Ip,
+    fp: Fp,
+    vm: &Vm,
+    _: Carry,
+) -> Next {
+    let operands = || [ip.input::<A>(fp, 0), ip.input::<B>(fp, 1)];
+    let [left, right] = operands();
+    let Some(Some(order)) = quick_order(&left, &right) else { return adapt(ip, fp, vm) };
+    let truth = ip.cache[1].get() & order_bit(order) != 0;
+    answer_and_release::<FUSED>(ip, fp, vm, truth, operands().map(Input::leftover))
+}
+
+#[inline(always)]
+fn order_bit(order: Ordering) -> u64 {
+    1 << (order as i8 + 1)
+}
+
 pub fn is_fused(ip: Ip) -> bool {
     ip.operands[2] != 0
 }
@@ -203,6 +226,15 @@ pub fn specialize(cx: Context<'_>) -> Option<Choice> {
             }
             _ => variant!(equality: flag(wanted), flag(is_fused), slot(a), source(b)),
         };
+        return Some(chosen.absorbing_next(is_fused));
+    }
+    // One huge number says little about the next, and `ints` is quicker for the rest.
+    let is_usual =
+        !matches!(left.shape(), ShapeId::INT | ShapeId::FLOAT) || ip.warmth.get().is_restless();
+    if is_usual && quick_order(&left, &right).flatten().is_some() {
+        let orders = [Ordering::Less, Ordering::Equal, Ordering::Greater].into_iter();
+        ip.cache[1].set(orders.filter(|it| holds(comparison, Some(*it))).map(order_bit).sum());
+        let chosen = variant!(ordered: flag(is_fused), source(ip.mode(0)), source(ip.mode(1)));
         return Some(chosen.absorbing_next(is_fused));
     }
     let is_quick_already = matches!(left.shape(), ShapeId::STR | ShapeId::TUPLE | ShapeId::LIST);

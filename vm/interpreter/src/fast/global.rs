@@ -3,17 +3,19 @@
 //! The first word of the cache is as for any global. For a builtin, the second has its definition.
 
 use taipan_object::Word;
+use taipan_object::native::{Binding, FunctionDef};
 use taipan_object::prelude::*;
 use taipan_specializer::{OpKind, Technique};
 
 use super::arguments::Pattern;
 use super::builtin::{branch_on, quick_is_instance, quick_len, tests_next};
 use super::call::{enter, following_call, needs_defaults, start};
+use super::native::take_shortcut;
 use super::variable::load_global;
-use crate::dispatch::{Carry, Choice, Next, finish, variant};
+use crate::dispatch::{Carry, Choice, Next, finish, finish_and_settle, variant};
 use crate::frame::Fp;
 use crate::generic::Context;
-use crate::op::{BORROWED, Ip, Mode, OWNED};
+use crate::op::{BORROWED, DYNAMIC, Ip, Mode, OWNED};
 
 #[inline(always)]
 fn global<'a>(ip: Ip) -> &'a Value {
@@ -41,6 +43,18 @@ fn len<const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, carry: Carry) -> Next {
     match quick_len(vm, &container).filter(|_| is_expected_native(ip)) {
         Some(len) => finish::<D>(ip.next(), fp, vm, Word::small_int(len as i64), Word::UNBOUND),
         None => load_global::<false, OWNED>(ip, fp, vm, carry),
+    }
+}
+
+fn shortcut<const P: Pattern>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    // SAFETY: definitions are static, and `specialize` has seen that this one has a shortcut.
+    let found = unsafe { ip.cached::<FunctionDef>(1).shortcut.unwrap_unchecked() };
+    match is_expected_native(ip)
+        .then(|| take_shortcut::<P>(ip.next(), fp, vm, found, None))
+        .flatten()
+    {
+        Some(result) => finish_and_settle::<DYNAMIC>(ip.next(), fp, vm, result, ip.next().next()),
+        None => load_global::<false, OWNED>(ip, fp, vm, Carry::NOTHING),
     }
 }
 
@@ -87,6 +101,11 @@ pub fn specialize(cx: Context<'_>) -> Option<Choice> {
         Role::IsInstance if starts_class_test(ip) && cx.allows(Technique::Pairs) => {
             Some(variant!(is_instance))
         }
-        _ => None,
+        _ => {
+            let has_shortcut = function.definition.shortcut.is_some()
+                && function.definition.binding == Binding::Function;
+            let next = following_call(cx).filter(|next| has_shortcut && next.arg <= 3)?;
+            Some(variant!(shortcut: lent_arguments(next)))
+        }
     }
 }

@@ -25,6 +25,11 @@ use crate::unwind::{deliver, raise};
 trait Stepper: Payload {
     const CLASS: Builtin;
     fn step(&self) -> Option<Value>;
+    /// Asked after a step that has given nothing.
+    #[inline(always)]
+    fn has_ended(&self) -> bool {
+        true
+    }
     /// Gives up the sequence.
     #[inline(always)]
     fn end(&self) -> Word {
@@ -61,6 +66,25 @@ macro_rules! indexed_steppers {
 
 indexed_steppers!(ListIterator TupleIterator);
 
+impl Stepper for StrIterator {
+    const CLASS: Builtin = Builtin::AsciiIterator;
+
+    #[inline(always)]
+    fn step(&self) -> Option<Value> {
+        self.advance()
+    }
+
+    #[inline(always)]
+    fn has_ended(&self) -> bool {
+        self.text.get().is_none_or(|text| self.offset.get() >= text.as_bytes().len())
+    }
+
+    #[inline(always)]
+    fn end(&self) -> Word {
+        self.text.take().map_or(Word::UNBOUND, Handle::into_word)
+    }
+}
+
 fn step<I: Stepper, const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let iterator = ip.input::<BORROWED>(fp, 0);
     if iterator.header().is_none_or(|header| header.shape() != <I as Stepper>::CLASS.shape()) {
@@ -82,6 +106,9 @@ fn step<I: Stepper, const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
 /// Usually also does the op at the loop's exit, which drops the iterator.
 #[inline(never)]
 fn end<I: Stepper>(ip: Ip, fp: Fp, vm: &Vm, iterator: &Native<I>) -> Next {
+    if !iterator.has_ended() {
+        return fall_back(ip, fp, vm);
+    }
     let (exit, sequence) = (ip.jump(), iterator.end());
     if ip.cache[0].get() != DROPS_AT_EXIT || iterator.header().count() > 1 {
         return release_and_go(ip, fp, vm, exit, sequence, Word::UNBOUND);
@@ -340,13 +367,20 @@ pub fn choose(ip: Ip) -> Option<Choice> {
 pub fn specialize(cx: Context<'_>) -> Option<Choice> {
     let mode = cx.ip.destination_mode();
     let class = Builtin::ALL.get(cx.peek(0).shape().index()).unwrap_or(&Builtin::Object);
-    if matches!(class, Builtin::RangeIterator | Builtin::ListIterator | Builtin::TupleIterator) {
+    if matches!(
+        class,
+        Builtin::RangeIterator
+            | Builtin::ListIterator
+            | Builtin::TupleIterator
+            | Builtin::AsciiIterator
+    ) {
         cx.ip.cache[0].set(if drops_at_exit(cx.ip) { DROPS_AT_EXIT } else { 0 });
     }
     Some(match class {
         Builtin::RangeIterator => variant!(step<RangeIterator>: target(mode)).named("range"),
         Builtin::ListIterator => variant!(step<ListIterator>: target(mode)).named("list"),
         Builtin::TupleIterator => variant!(step<TupleIterator>: target(mode)).named("tuple"),
+        Builtin::AsciiIterator => variant!(step<StrIterator>: target(mode)).named("str"),
         Builtin::Generator => variant!(generator),
         _ => {
             let class =

@@ -116,6 +116,7 @@ fn unspecialized(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
 }
 
 /// Runs an op that has no handler yet, or whose guard has failed, and now and then picks one.
+#[cold]
 #[inline(never)]
 fn adapt(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     let mut warmth = ip.warmth.get();
@@ -128,6 +129,7 @@ fn adapt(ip: Ip, fp: Fp, vm: &Vm) -> Next {
 }
 
 /// For a case that says nothing about the next time, such as the end of a free list.
+#[cold]
 #[inline(never)]
 fn fall_back(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     if vm.is_recording.get() {

@@ -141,15 +141,9 @@ fn shortcut<const CALLEE: u8, const P: Pattern>(ip: Ip, fp: Fp, vm: &Vm, _: Carr
     {
         return adapt(ip, fp, vm);
     }
-    let lend = |index| (index < count::<P>(ip)).then(|| argument::<P>(ip, fp, index).lend())?;
     // SAFETY: `specialize` put it there, and the op holds the receiver.
-    let result = unsafe {
-        match is_method {
-            true => ip.cached_shortcut()(vm, Some(Lent::new(first)), lend(0), lend(1)),
-            false => ip.cached_shortcut()(vm, lend(0), lend(1), lend(2)),
-        }
-    };
-    let Some(result) = result.map(Value::into_word) else {
+    let (found, first) = unsafe { (ip.cached_shortcut(), is_method.then(|| Lent::new(first))) };
+    let Some(result) = take_shortcut::<P>(ip, fp, vm, found, first) else {
         return match CALLEE {
             BOUND_METHOD => call::<FUNCTION, ANY>(ip, fp, vm, Carry::NOTHING),
             _ => call::<CALLEE, ANY>(ip, fp, vm, Carry::NOTHING),
@@ -158,6 +152,28 @@ fn shortcut<const CALLEE: u8, const P: Pattern>(ip: Ip, fp: Fp, vm: &Vm, _: Carr
     // SAFETY: the shortcut has only borrowed them.
     unsafe { release_operands::<CALLEE, P>(ip, fp) };
     finish_and_settle::<DYNAMIC>(ip, fp, vm, result, ip.next())
+}
+
+/// The call has at most three arguments, counting the receiver.
+#[inline(always)]
+pub fn take_shortcut<const P: Pattern>(
+    call: Ip,
+    fp: Fp,
+    vm: &Vm,
+    shortcut: Shortcut,
+    receiver: Option<Lent>,
+) -> Option<Word> {
+    let lend = |index| (index < count::<P>(call)).then(|| argument::<P>(call, fp, index).lend())?;
+    let result = match receiver {
+        Some(_) => shortcut(vm, receiver, lend(0), lend(1)),
+        None => shortcut(vm, lend(0), lend(1), lend(2)),
+    };
+    result.map(Value::into_word)
+}
+
+/// Whether a shortcut takes the receiver before the arguments.
+pub fn is_bound(definition: &FunctionDef) -> bool {
+    matches!(definition.binding, Binding::Method | Binding::Slot)
 }
 
 impl Ip {
@@ -225,7 +241,7 @@ pub fn specialize(cx: Context<'_>) -> Option<Choice> {
     if let Some(chosen) = is_steady.then(|| super::builtin::specialize(cx)).flatten() {
         return Some(chosen);
     }
-    let is_bound = |it: &FunctionDef| matches!(it.binding, Binding::Method | Binding::Slot);
+
     let found = definition_of(&callable)
         .filter(|(it, _)| is_steady && ip.arg + u32::from(is_bound(it)) <= 3);
     if let Some((found, (definition, identity))) = found.and_then(|it| Some((it.0.shortcut?, it))) {

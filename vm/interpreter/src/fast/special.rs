@@ -124,6 +124,21 @@ fn operate(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     calling(ip, fp, vm, Carry::NOTHING)
 }
 
+/// An operator with a shortcut, on two objects of one shape.
+fn operate_quickly<const A: Mode, const B: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+    let operands = || [ip.input::<A>(fp, 0), ip.input::<B>(fp, 1)];
+    let [left, right] = operands();
+    if !has_cached_shape(ip, left) || !has_cached_shape(ip, right) {
+        return adapt(ip, fp, vm);
+    }
+    // SAFETY: `specialize_operator` put it there.
+    let result = unsafe { ip.cached_shortcut() }(vm, left.lend(), right.lend(), None);
+    let Some(result) = result.map(Value::into_word) else { return fall_back(ip, fp, vm) };
+    // SAFETY: the op owns them.
+    unsafe { operands().iter().rev().for_each(|it| it.leftover().release()) };
+    finish_and_settle::<DYNAMIC>(ip, fp, vm, result, ip.next())
+}
+
 /// A comparison with a shortcut. `WANTED` is the answer that makes the op true.
 fn compare<const WANTED: bool, const FUSED: bool, const A: Mode, const B: Mode>(
     ip: Ip,
@@ -165,9 +180,14 @@ pub fn specialize_operator(
         it.role() != Role::Sequence || joins_alike || right.shape() == ShapeId::INT
     };
     let method = method.downcast().filter(goes_first).filter(|_| left.word.is_object())?.definition;
-    if let Some(shortcut) = method.shortcut.filter(|_| ip.kind == OpKind::CompareOp && is_alike) {
+    if let Some(shortcut) = method.shortcut.filter(|_| is_alike) {
         remember(cx, &left);
         ip.cache_shortcut(shortcut);
+        if ip.kind == OpKind::BinaryOp {
+            return Some(
+                variant!(operate_quickly: source(ip.mode(0)), source(ip.mode(1))).named("shortcut"),
+            );
+        }
         let chosen = variant!(compare: flag(!is_inverted(ip)), flag(is_fused(ip)), slot(ip.mode(0)), slot(ip.mode(1)));
         return Some(chosen.named("shortcut").absorbing_next(is_fused(ip)));
     }

@@ -48,6 +48,10 @@ fn scatter(cx: Context<'_>, items: impl IntoIterator<Item = Value>) {
 
 /// The first items, up to `most`.
 fn collect(vm: &Vm, iterable: &Value, most: usize) -> PyResult<Vec<Value>> {
+    // SAFETY: copying the items runs no Python code.
+    if let Some(items) = unsafe { iterable.plain_items() } {
+        return Ok(items[..items.len().min(most)].to_vec());
+    }
     if !vm.is_iterable(iterable) {
         return Err(
             vm.type_error(format!("cannot unpack non-iterable {} object", vm.type_name(iterable)))

@@ -92,6 +92,7 @@ builtins! {
     RangeIterator "range_iterator" Native,
     ListIterator "list_iterator" Native,
     TupleIterator "tuple_iterator" Native,
+    AsciiIterator "str_ascii_iterator" Native,
     SequenceIterator "iterator" Native,
     Generator "generator" Native,
     Coroutine "coroutine" Native,

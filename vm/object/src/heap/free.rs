@@ -18,6 +18,7 @@ const DEEPEST_NESTING: u32 = 48;
 // The C ABI says that this cannot unwind, which spares every drop of a handle a landing pad.
 #[inline(never)]
 pub unsafe extern "C" fn free(object: Word) {
+    const COMPLEX: ShapeId = Builtin::Complex.shape();
     const RANGE_ITERATOR: ShapeId = Builtin::RangeIterator.shape();
     const LIST_ITERATOR: ShapeId = Builtin::ListIterator.shape();
     // SAFETY: the object is whole until an arm destroys it, and its shape says what it is.
@@ -39,7 +40,9 @@ pub unsafe extern "C" fn free(object: Word) {
                 vm.heap.recycle(page, object)
             }
             Kind::Float | Kind::Bytes if shape.is_builtin() => vm.heap.recycle(page, object),
-            Kind::Native if shape == RANGE_ITERATOR => vm.heap.recycle(page, object),
+            Kind::Native if shape == RANGE_ITERATOR || shape == COMPLEX => {
+                vm.heap.recycle(page, object)
+            }
             Kind::Native
                 if shape == LIST_ITERATOR
                     && object.object::<Native<ListIterator>>().sequence.is_empty() =>

@@ -25,6 +25,8 @@ pub struct Limits {
 /// Holds what it has replaced: each limit of the outer scope that its own is tighter than.
 struct Scope<'vm> {
     vm: &'vm Vm,
+    /// Threads take turns in any order, so only the main one can nest limits.
+    is_counted: bool,
     deadline: Option<Option<Instant>>,
     /// The fuel that is held back, and whether checks were burning it.
     fuel: Option<(i64, bool)>,
@@ -40,46 +42,54 @@ impl Vm {
     ///
     /// The VM can run again afterwards, unless the halt is that of an outer call, which then goes
     /// on unwinding. `work` should catch its exception and let go of it: the finalizers of what its
-    /// frames held would otherwise run in some later call.
-    #[inline]
+    /// frames held would otherwise run in some later call. If it panics, the limits stay in force.
+    #[inline(always)]
     pub fn within<T>(&self, limits: &Limits, work: impl FnOnce() -> T) -> (T, Option<Halt>) {
-        // Threads take turns in any order, so only one of them can nest limits.
-        if self.thread_id() != MAIN_THREAD {
-            return (work(), self.halt_reason());
+        let mut scope = Scope::new(self);
+        if scope.is_counted {
+            scope.enter(limits);
         }
-        let scope = Scope::enter(self, limits);
         let outcome = work();
-        (outcome, if self.interrupts().any() { scope.settle() } else { None })
+        let halt = if self.interrupts().any() { scope.settle() } else { None };
+        scope.leave();
+        (outcome, halt)
     }
 }
 
 impl<'vm> Scope<'vm> {
-    #[inline]
-    fn enter(vm: &'vm Vm, limits: &Limits) -> Scope<'vm> {
-        let (budget, handled) = (&vm.limits, vm.thread.handled().get());
+    #[inline(always)]
+    fn new(vm: &'vm Vm) -> Scope<'vm> {
+        let (is_counted, handled) = (vm.thread_id() == MAIN_THREAD, vm.thread.handled().get());
+        Scope { vm, is_counted, deadline: None, fuel: None, memory: None, depth: None, handled }
+    }
+
+    /// In place, since copying what has only just been written stalls the processor.
+    #[inline(always)]
+    fn enter(&mut self, limits: &Limits) {
+        let (vm, budget) = (self.vm, &self.vm.limits);
         budget.scopes.update(|count| count + 1);
-        let deadline = limits.time.and_then(|time| vm.limit_time(time));
-        let mut scope = Scope { vm, deadline, fuel: None, memory: None, depth: None, handled };
+        if let Some(time) = limits.time {
+            self.deadline = vm.limit_time(time);
+        }
         if let Some(fuel) = limits.fuel.and_then(|fuel| i64::try_from(fuel).ok())
             && fuel < budget.fuel.get()
         {
             let was_burning = vm.interrupts().has(Attention::METER);
-            scope.fuel = Some((budget.fuel.replace(fuel) - fuel, was_burning));
+            self.fuel = Some((budget.fuel.replace(fuel) - fuel, was_burning));
             vm.start_metering();
             vm.interrupts().set(Attention::METER, budget.has_unmetered_code.get());
         }
         if let Some(memory) = limits.memory.filter(|&memory| memory < budget.memory.get()) {
-            scope.memory = Some(budget.memory.get());
+            self.memory = Some(budget.memory.get());
             vm.set_memory_limit(memory.min(UNLIMITED));
         }
         if let Some(depth) = limits.depth {
             let deepest = vm.recursion_depth() + depth.min(i32::MAX as usize);
             if deepest < budget.deepest.get() {
-                scope.depth = Some((vm.recursion_limit(), budget.deepest.replace(deepest)));
+                self.depth = Some((vm.recursion_limit(), budget.deepest.replace(deepest)));
                 vm.set_recursion_limit(deepest);
             }
         }
-        scope
     }
 
     fn owns(&self, reason: Halt) -> bool {
@@ -96,6 +106,9 @@ impl<'vm> Scope<'vm> {
     #[cold]
     fn settle(&self) -> Option<Halt> {
         let vm = self.vm;
+        if !self.is_counted {
+            return vm.halt_reason();
+        }
         vm.run_finalizers();
         vm.measure_if_due();
         // A request that has outlived its deadline must not send the next call down the slow path.
@@ -111,13 +124,11 @@ impl<'vm> Scope<'vm> {
         }
         Some(reason)
     }
-}
 
-impl Drop for Scope<'_> {
-    #[inline]
-    fn drop(&mut self) {
+    #[inline(always)]
+    fn leave(&self) {
         let (vm, budget) = (self.vm, &self.vm.limits);
-        budget.scopes.update(|count| count - 1);
+        budget.scopes.update(|count| count - usize::from(self.is_counted));
         if let Some(deadline) = self.deadline {
             vm.restore_deadline(deadline);
         }

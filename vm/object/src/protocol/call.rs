@@ -24,16 +24,15 @@ impl Vm {
         values: &[Value],
         names: Option<&Tuple>,
     ) -> PyResult {
-        let args = Args::from_parts(values, names);
-        if let Some(function) = callable.downcast::<Function>() {
-            return (self.hooks.interpreter.call)(
-                self,
-                function,
-                None,
-                args.values(),
-                args.names(),
-            );
+        match callable.downcast::<Function>() {
+            Some(function) => (self.hooks.interpreter.call)(self, function, None, values, names),
+            None => self.call_other(callable, values, names),
         }
+    }
+
+    #[inline(never)]
+    fn call_other(&self, callable: &Value, values: &[Value], names: Option<&Tuple>) -> PyResult {
+        let args = Args::from_parts(values, names);
         self.check_stack()?;
         if let Some(function) = callable.downcast::<NativeFunction>() {
             return function.call(self, args);

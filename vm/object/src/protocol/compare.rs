@@ -5,9 +5,9 @@ use std::cmp::Ordering;
 use dashu_int::IBig;
 
 use super::Comparison;
-use crate::class::{ShapeId, Traits};
+use crate::class::{Class, ShapeId, Traits};
 use crate::heap::{Header, Kind, Object};
-use crate::types::{Bytes, Dict, Int, List, Tuple};
+use crate::types::{Bytes, Dict, Int, List, Str, Tuple};
 use crate::{Handle, Name, PyResult, Value, Vm, Word};
 
 /// Whether the comparison is true of two values in this order. `None` is unordered, as NaN is.
@@ -33,17 +33,54 @@ pub fn compare_int_with_float(int: Int<'_>, float: f64) -> Option<Ordering> {
     }
 }
 
-/// The order of two numbers or two strings of exact builtin types.
-#[inline]
-fn quick_order(left: &Value, right: &Value) -> Option<Option<Ordering>> {
+/// The order of two numbers, strings or flat tuples of exact builtin types, if telling it runs no
+/// Python code. Within that, `None` is unordered.
+#[inline(always)]
+pub fn quick_order(left: &Value, right: &Value) -> Option<Option<Ordering>> {
     if left.word().both_ints(right.word()) {
         return Some(Some(left.word().int_value().cmp(&right.word().int_value())));
     }
+    match left.exact::<Tuple>() {
+        Some(left) => tuple_order(left, right.exact::<Tuple>()?).map(Some),
+        None => scalar_order(left, right),
+    }
+}
+
+/// `None` unless the first items that differ are in some order.
+#[inline(never)]
+pub fn tuple_order(left: &[Value], right: &[Value]) -> Option<Ordering> {
+    if left.len() > MOST_QUICK_ITEMS {
+        return None;
+    }
+    for (ours, theirs) in left.iter().zip(right).filter(|(ours, theirs)| !ours.is(theirs)) {
+        let order = match (ours.word(), theirs.word()) {
+            (a, b) if a.both_ints(b) => a.int_value().cmp(&b.int_value()),
+            (a, b) if a.both_floats(b) => a.float_value().partial_cmp(&b.float_value())?,
+            _ => scalar_order(ours, theirs)??,
+        };
+        if order.is_ne() {
+            return Some(order);
+        }
+    }
+    Some(left.len().cmp(&right.len()))
+}
+
+/// The first bytes usually settle it, with no call.
+#[inline(always)]
+fn bytes_order(left: &[u8], right: &[u8]) -> Ordering {
+    match (left, right) {
+        ([ours, ..], [theirs, ..]) if ours != theirs => ours.cmp(theirs),
+        _ => left.cmp(right),
+    }
+}
+
+#[inline(never)]
+fn scalar_order(left: &Value, right: &Value) -> Option<Option<Ordering>> {
+    if let (Some(left), Some(right)) = (left.exact::<Str>(), right.exact::<Str>()) {
+        return Some(Some(bytes_order(left.as_bytes(), right.as_bytes())));
+    }
     const BOOL: ShapeId = crate::class::Builtin::Bool.shape();
     Some(match (left.shape(), right.shape()) {
-        (ShapeId::STR, ShapeId::STR) => {
-            Some(left.as_str()?.as_bytes().cmp(right.as_str()?.as_bytes()))
-        }
         (ShapeId::FLOAT, ShapeId::FLOAT) => left.as_float()?.partial_cmp(&right.as_float()?),
         (ShapeId::INT | BOOL, ShapeId::INT | BOOL) => Some(left.as_int()?.cmp(&right.as_int()?)),
         (ShapeId::INT, ShapeId::FLOAT) => compare_int_with_float(left.as_int()?, right.as_float()?),
@@ -78,7 +115,7 @@ fn quick_scalar_equal(left: &Value, right: &Value) -> Option<bool> {
         (ShapeId::STR, ShapeId::INT) | (ShapeId::INT, ShapeId::STR) => Some(false),
         (shape, _) if right.is_none() && is_scalar(shape) => Some(false),
         (_, shape) if left.is_none() && is_scalar(shape) => Some(false),
-        _ => quick_order(left, right).map(|order| order == Some(Ordering::Equal)),
+        _ => scalar_order(left, right).map(|order| order == Some(Ordering::Equal)),
     }
 }
 
@@ -97,6 +134,14 @@ const MOST_QUICK_ITEMS: usize = 1 << 10;
 /// `left == right` for numbers, strings and shallow tuples of them, without running Python code.
 #[inline(never)]
 pub fn quick_equal(left: &Value, right: &Value) -> Option<bool> {
+    // Keys that are equal are mostly made of the very same items.
+    if let (Some(left), Some(right)) = (left.exact::<Tuple>(), right.exact::<Tuple>())
+        && left.len() == right.len()
+        && left.len() <= MOST_QUICK_ITEMS
+        && left.iter().zip(right.iter()).all(|(ours, theirs)| ours.is(theirs))
+    {
+        return Some(true);
+    }
     quick_equal_within(4, &mut { MOST_QUICK_ITEMS }, left, right)
 }
 
@@ -133,9 +178,14 @@ pub fn method_names(comparison: Comparison) -> (Name, Name) {
 impl Vm {
     /// `left < right` and so on.
     pub fn compare(&self, left: &Value, comparison: Comparison, right: &Value) -> PyResult {
-        if let Some(order) = quick_order(left, right) {
-            return Ok(holds(comparison, order).into());
+        match quick_order(left, right) {
+            Some(order) => Ok(holds(comparison, order).into()),
+            None => self.compare_objects(left, comparison, right),
         }
+    }
+
+    #[inline(never)]
+    fn compare_objects(&self, left: &Value, comparison: Comparison, right: &Value) -> PyResult {
         if let (Some(left), Some(right)) = (left.exact::<Tuple>(), right.exact::<Tuple>()) {
             return self.compare_items(left.iter().cloned(), comparison, right.iter().cloned());
         }
@@ -147,22 +197,25 @@ impl Vm {
 
     fn compare_by_class(&self, left: &Value, comparison: Comparison, right: &Value) -> PyResult {
         let (left_class, right_class) = (self.class_of(left), self.class_of(right));
-        let is_default = |class: &crate::class::Class| class.traits().has(Traits::OBJECT_EQ);
+        let is_default = |class: &Class| class.traits().has(Traits::OBJECT_EQ);
         let is_equality = matches!(comparison, Comparison::Equal | Comparison::NotEqual);
         if is_equality && is_default(&left_class) && is_default(&right_class) {
             return Ok((left.is(right) == (comparison == Comparison::Equal)).into());
         }
         let (name, reflected) = method_names(comparison);
-        let mut attempts = [(left, name, right), (right, reflected, left)];
-        if !left_class.is(&right_class) && right_class.is_subclass_of(&left_class) {
-            attempts.reverse();
-        }
-        for (receiver, name, other) in attempts {
-            let method = self.class_of(receiver).lookup(name);
-            let result = method.map(|it| self.call_operator(&it, receiver, other)).transpose()?;
-            if let Some(result) = result.filter(|result| !result.is_not_implemented()) {
-                return Ok(result);
-            }
+        let attempt = |receiver: &Value, class: &Class, name: Name, other: &Value| {
+            let result = class.lookup(name).map(|it| self.call_operator(&it, receiver, other));
+            result.filter(|it| !it.as_ref().is_ok_and(Value::is_not_implemented))
+        };
+        // The first attempt may change the class of either operand.
+        let answer = match !left_class.is(&right_class) && right_class.is_subclass_of(&left_class) {
+            false => attempt(left, &left_class, name, right)
+                .or_else(|| attempt(right, &self.class_of(right), reflected, left)),
+            true => attempt(right, &right_class, reflected, left)
+                .or_else(|| attempt(left, &self.class_of(left), name, right)),
+        };
+        if let Some(answer) = answer {
+            return answer;
         }
         match comparison {
             Comparison::Equal => Ok(left.is(right).into()),
@@ -184,7 +237,7 @@ impl Vm {
     ) -> PyResult<bool> {
         match quick_order(left, right) {
             Some(order) => Ok(holds(comparison, order)),
-            None => self.is_true(&self.compare(left, comparison, right)?),
+            None => self.is_true(&self.compare_objects(left, comparison, right)?),
         }
     }
 
@@ -296,7 +349,7 @@ impl Value {
     pub fn quick_len(&self) -> Option<usize> {
         match self.header()?.shape() {
             ShapeId::LIST => self.downcast().map(List::len),
-            ShapeId::STR => self.as_str().map(crate::types::Str::len),
+            ShapeId::STR => self.as_str().map(Str::len),
             ShapeId::TUPLE => self.downcast::<Tuple>().map(|tuple| tuple.len()),
             ShapeId::DICT => self.downcast().map(Dict::len),
             ShapeId::SET | ShapeId::FROZEN_SET => self.downcast().map(crate::types::Set::len),

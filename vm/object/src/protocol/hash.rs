@@ -82,7 +82,7 @@ fn other_quick_hash(value: &Value) -> Option<i64> {
         return of_number.or(value.is_none().then_some(NONE_HASH));
     };
     if let Some(tuple) = value.exact::<Tuple>() {
-        return tuple.known_hash();
+        return tuple.quick_hash();
     }
     if header.shape() == Builtin::WeakReference.shape() {
         return value.payload::<WeakReference>()?.hash.get();
@@ -95,7 +95,7 @@ fn other_quick_hash(value: &Value) -> Option<i64> {
         return None;
     }
     match header.kind() {
-        Kind::Tuple => value.downcast::<Tuple>()?.known_hash(),
+        Kind::Tuple => value.downcast::<Tuple>()?.quick_hash(),
         Kind::Str => value.as_str().map(Str::hash),
         _ => value.as_int().filter(|number| number.bit_length() <= 128).map(int_hash),
     }
@@ -192,20 +192,34 @@ impl Vm {
         }
     }
 
-    /// The hash of a tuple: xxHash's round over the items' hashes.
+    /// The hash of a tuple of these items.
     pub fn hash_items(&self, items: &[Value]) -> PyResult<i64> {
-        const PRIMES: [u64; 3] =
-            [11_400_714_785_074_694_791, 14_029_467_366_897_019_727, 2_870_177_450_012_600_261];
         self.check_stack()?;
-        let mut state = PRIMES[2];
-        for item in items {
-            let lane = self.hash(item)? as u64;
-            state = state
-                .wrapping_add(lane.wrapping_mul(PRIMES[1]))
-                .rotate_left(31)
-                .wrapping_mul(PRIMES[0]);
-        }
-        let hash = state.wrapping_add(items.len() as u64 ^ PRIMES[2] ^ 3_527_539) as i64;
-        Ok(if hash == -1 { 1_546_275_796 } else { hash })
+        combine(items, |item| self.hash(item))
     }
+}
+
+/// As [`Vm::hash_items`], for a few items that each have a [`quick_hash`] and hold no others.
+#[inline(never)]
+pub(crate) fn quick_hash_of_items(items: &[Value]) -> Option<i64> {
+    const MOST_ITEMS: usize = 16;
+    let hash = |item: &Value| match item.downcast::<Tuple>() {
+        Some(_) => item.exact().and_then(Tuple::known_hash),
+        None => quick_hash(item),
+    };
+    (items.len() <= MOST_ITEMS).then(|| combine(items, |item| hash(item).ok_or(())).ok())?
+}
+
+/// xxHash's round over the items' hashes.
+#[inline(always)]
+fn combine<E>(items: &[Value], hash: impl Fn(&Value) -> Result<i64, E>) -> Result<i64, E> {
+    const PRIMES: [u64; 3] =
+        [11_400_714_785_074_694_791, 14_029_467_366_897_019_727, 2_870_177_450_012_600_261];
+    let mut state = PRIMES[2];
+    for item in items {
+        let lane = (hash(item)? as u64).wrapping_mul(PRIMES[1]);
+        state = state.wrapping_add(lane).rotate_left(31).wrapping_mul(PRIMES[0]);
+    }
+    let hash = state.wrapping_add(items.len() as u64 ^ PRIMES[2] ^ 3_527_539) as i64;
+    Ok(if hash == -1 { 1_546_275_796 } else { hash })
 }

@@ -2,10 +2,10 @@
 
 use std::cell::Cell;
 
-use super::{List, Tuple};
+use super::{List, Str, Tuple};
 use crate::class::Builtin;
-use crate::prelude::{Native, Payload};
-use crate::{Field, PyResult, Ref, Value, Vm, Word};
+use crate::prelude::{Native, Object, Payload};
+use crate::{Field, Handle, PyResult, Ref, Value, Vm, Word};
 
 /// All four are exact ints, and the step is not zero.
 #[derive(Payload)]
@@ -131,6 +131,35 @@ indexed_iterators! {
     TupleIterator over Tuple: |tuple, index| tuple.get(index).cloned();
 }
 
+/// Also the payload of the iterator over a string that is not ASCII.
+#[derive(Payload)]
+#[payload(Builtin::AsciiIterator)]
+pub struct StrIterator {
+    /// Empty once the iterator is exhausted.
+    pub text: Field<Ref<Str>>,
+    /// In bytes.
+    pub offset: Cell<usize>,
+}
+
+impl StrIterator {
+    /// The next character, if it is in ASCII and the VM has its string already.
+    #[inline(always)]
+    fn peek(&self) -> Option<Word> {
+        let byte = Str::ascii_at(&self.text, self.offset.get())?;
+        // SAFETY: there is a byte, so the field holds a string.
+        unsafe { self.text.peek() }.vm().known_latin1_char(byte)
+    }
+
+    /// `None` changes nothing, and need not be the end.
+    #[inline(always)]
+    pub fn advance(&self) -> Option<Value> {
+        let character = self.peek()?;
+        self.offset.update(|offset| offset + 1);
+        // SAFETY: the VM keeps it alive.
+        Some(unsafe { Value::from_word(character.retain()) })
+    }
+}
+
 /// Iterates over an object that has only `__getitem__`.
 #[derive(Payload)]
 #[payload(Builtin::SequenceIterator)]
@@ -162,15 +191,18 @@ impl Value {
         Some(unsafe { header.word().object::<Native<T>>() })
     }
 
-    /// The next item of an iterator over a list, a tuple or a range. `None` changes nothing.
+    /// The next item of an iterator over a list, a tuple, a range or ASCII. `None` changes nothing.
     #[inline(always)]
     pub fn quick_next(&self) -> Option<Value> {
         if let Some(iterator) = self.builtin_payload::<ListIterator>(Builtin::ListIterator) {
             return iterator.advance();
         }
-        match self.builtin_payload::<TupleIterator>(Builtin::TupleIterator) {
-            Some(iterator) => iterator.advance(),
-            None => self.builtin_payload::<RangeIterator>(Builtin::RangeIterator)?.next(),
+        if let Some(iterator) = self.builtin_payload::<TupleIterator>(Builtin::TupleIterator) {
+            return iterator.advance();
+        }
+        match self.builtin_payload::<RangeIterator>(Builtin::RangeIterator) {
+            Some(iterator) => iterator.next(),
+            None => self.builtin_payload::<StrIterator>(Builtin::AsciiIterator)?.advance(),
         }
     }
 
@@ -180,6 +212,8 @@ impl Value {
         let list = self.builtin_payload(Builtin::ListIterator).map(ListIterator::has_next);
         let tuple = || self.builtin_payload(Builtin::TupleIterator).map(TupleIterator::has_next);
         let range = || self.builtin_payload::<RangeIterator>(Builtin::RangeIterator);
-        list.or_else(tuple).unwrap_or_else(|| range().is_some_and(|it| it.remaining.get() > 0))
+        let range = || range().map(|it| it.remaining.get() > 0);
+        let text = || self.builtin_payload(Builtin::AsciiIterator).and_then(StrIterator::peek);
+        list.or_else(tuple).or_else(range).unwrap_or_else(|| text().is_some())
     }
 }

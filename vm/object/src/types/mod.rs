@@ -24,7 +24,9 @@ pub use descriptor::{ClassMethod, GetSet, Property, SlotMember, StaticMethod, Su
 pub use dict::Dict;
 pub use exception::Exception;
 pub use function::{ClosureCell, Function, FunctionExtras, Method};
-pub use iterator::{ListIterator, Range, RangeIterator, SequenceIterator, TupleIterator};
+pub use iterator::{
+    ListIterator, Range, RangeIterator, SequenceIterator, StrIterator, TupleIterator,
+};
 pub use list::List;
 pub use module::Module;
 pub use native_function::NativeFunction;

@@ -9,6 +9,7 @@ use std::slice;
 use super::Span;
 use crate::class::{Builtin, Class, ShapeId};
 use crate::heap::{Header, Object, SizeClass, Trace, Visitor, core_object, write_object};
+use crate::protocol::quick_hash_of_items;
 use crate::{Handle, PyResult, Ref, Value, Vm, Word};
 
 /// Invariant: `len` values follow, and never change.
@@ -40,6 +41,12 @@ impl Tuple {
     #[inline]
     pub fn known_hash(&self) -> Option<i64> {
         Some(self.hash.get()).filter(|hash| *hash != -1)
+    }
+
+    /// The hash, if it can be had without running Python code.
+    #[inline]
+    pub(crate) fn quick_hash(&self) -> Option<i64> {
+        self.known_hash().or_else(|| quick_hash_of_items(self).inspect(|hash| self.hash.set(*hash)))
     }
 
     #[inline]
