@@ -114,5 +114,6 @@ const OTHERS: &[&ClassDef] = &[
     &iterator::sequence::LIST_ITERATOR,
     &iterator::sequence::TUPLE_ITERATOR,
     &str::iterator::ASCII_ITERATOR,
+    &set::iterator::SET_ITERATOR,
     &iterator::sequence::SEQUENCE_ITERATOR,
 ];

@@ -1,11 +1,10 @@
 //! `set` and `frozenset`.
 
 pub mod algebra;
-mod iterator;
+pub(crate) mod iterator;
 
 use taipan_object::prelude::*;
 
-use self::iterator::SetIterator;
 use crate::container;
 
 pub static SET: ClassDef = ClassDef::builtin(Builtin::Set)

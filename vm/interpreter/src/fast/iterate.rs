@@ -85,6 +85,25 @@ impl Stepper for StrIterator {
     }
 }
 
+impl Stepper for SetIterator {
+    const CLASS: Builtin = Builtin::SetIterator;
+
+    #[inline(always)]
+    fn step(&self) -> Option<Value> {
+        self.advance()
+    }
+
+    #[inline(always)]
+    fn has_ended(&self) -> bool {
+        !self.has_changed()
+    }
+
+    #[inline(always)]
+    fn end(&self) -> Word {
+        self.set.take().map_or(Word::UNBOUND, Handle::into_word)
+    }
+}
+
 fn step<I: Stepper, const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let iterator = ip.input::<BORROWED>(fp, 0);
     if iterator.header().is_none_or(|header| header.shape() != <I as Stepper>::CLASS.shape()) {
@@ -367,20 +386,18 @@ pub fn choose(ip: Ip) -> Option<Choice> {
 pub fn specialize(cx: Context<'_>) -> Option<Choice> {
     let mode = cx.ip.destination_mode();
     let class = Builtin::ALL.get(cx.peek(0).shape().index()).unwrap_or(&Builtin::Object);
-    if matches!(
-        class,
-        Builtin::RangeIterator
-            | Builtin::ListIterator
-            | Builtin::TupleIterator
-            | Builtin::AsciiIterator
-    ) {
-        cx.ip.cache[0].set(if drops_at_exit(cx.ip) { DROPS_AT_EXIT } else { 0 });
+    macro_rules! stepping {
+        ($iterator:ident, $name:literal) => {{
+            cx.ip.cache[0].set(if drops_at_exit(cx.ip) { DROPS_AT_EXIT } else { 0 });
+            variant!(step<$iterator>: target(mode)).named($name)
+        }};
     }
     Some(match class {
-        Builtin::RangeIterator => variant!(step<RangeIterator>: target(mode)).named("range"),
-        Builtin::ListIterator => variant!(step<ListIterator>: target(mode)).named("list"),
-        Builtin::TupleIterator => variant!(step<TupleIterator>: target(mode)).named("tuple"),
-        Builtin::AsciiIterator => variant!(step<StrIterator>: target(mode)).named("str"),
+        Builtin::RangeIterator => stepping!(RangeIterator, "range"),
+        Builtin::ListIterator => stepping!(ListIterator, "list"),
+        Builtin::TupleIterator => stepping!(TupleIterator, "tuple"),
+        Builtin::AsciiIterator => stepping!(StrIterator, "str"),
+        Builtin::SetIterator => stepping!(SetIterator, "set"),
         Builtin::Generator => variant!(generator),
         _ => {
             let class =

@@ -93,6 +93,7 @@ builtins! {
     ListIterator "list_iterator" Native,
     TupleIterator "tuple_iterator" Native,
     AsciiIterator "str_ascii_iterator" Native,
+    SetIterator "set_iterator" Native,
     SequenceIterator "iterator" Native,
     Generator "generator" Native,
     Coroutine "coroutine" Native,

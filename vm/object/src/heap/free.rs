@@ -128,7 +128,7 @@ unsafe extern "C" fn free_tuple(vm: &Vm, object: Word) {
 unsafe extern "C" fn free_list(vm: &Vm, object: Word) {
     // SAFETY: a dead list owns its items, and nothing else can change them.
     unsafe {
-        match release_until_dead(object.object::<List>().items()) {
+        match release_until_dead(before_last_ints(object.object::<List>().items())) {
             Some(dead) => free_items_and_sequence(vm, object, dead),
             None => recycle_list(vm, object),
         }

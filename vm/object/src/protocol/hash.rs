@@ -43,6 +43,12 @@ pub fn int_hash(number: Int<'_>) -> i64 {
     }
 }
 
+/// A small int that is its own hash.
+#[inline(always)]
+pub(crate) fn own_hash(value: &Value) -> Option<i64> {
+    value.as_small_int().filter(|small| (*small as u64) < MODULUS)
+}
+
 /// `None` for NaN, which hashes by identity.
 pub fn float_hash(number: f64) -> Option<i64> {
     if !number.is_finite() {

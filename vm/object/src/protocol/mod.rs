@@ -21,7 +21,7 @@ pub use compare::{
     compare_int_with_float, holds, method_names, quick_equal, quick_order, tuple_order,
 };
 pub use hash::{float_hash, identity_hash, int_hash, quick_hash};
-pub(crate) use hash::{keyed_hasher, quick_hash_of_items};
+pub(crate) use hash::{keyed_hasher, own_hash, quick_hash_of_items};
 pub use int::{floor_divide, floor_remainder, wide_binary};
 pub use item::wrap_index;
 pub use iterate::{Items, Sink};

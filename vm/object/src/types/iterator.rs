@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::{List, Str, Tuple};
+use super::{List, Set, Str, Tuple};
 use crate::class::Builtin;
 use crate::prelude::{Native, Object, Payload};
 use crate::{Field, Handle, PyResult, Ref, Value, Vm, Word};
@@ -157,6 +157,68 @@ impl StrIterator {
         self.offset.update(|offset| offset + 1);
         // SAFETY: the VM keeps it alive.
         Some(unsafe { Value::from_word(character.retain()) })
+    }
+}
+
+#[derive(Payload, Clone)]
+#[payload(Builtin::SetIterator)]
+pub struct SetIterator {
+    /// Empty once the iterator is exhausted.
+    pub set: Field<Ref<Set>>,
+    position: Cell<usize>,
+    /// No set has the size that this gets after a change is noticed.
+    expected_len: Cell<usize>,
+    yielded: Cell<usize>,
+}
+
+impl SetIterator {
+    #[inline]
+    pub fn new(set: &Set) -> SetIterator {
+        SetIterator {
+            set: Field::new(set.to_ref()),
+            position: Cell::new(0),
+            expected_len: Cell::new(set.len()),
+            yielded: Cell::new(0),
+        }
+    }
+
+    /// `None` once the iterator is exhausted, or the set has another size.
+    #[inline(always)]
+    fn unchanged_set(&self) -> Option<&Set> {
+        // SAFETY: nothing changes the field during the borrow.
+        let set = (!self.set.is_empty()).then(|| unsafe { self.set.word().object::<Set>() })?;
+        (set.len() == self.expected_len.get()).then_some(set)
+    }
+
+    #[inline(always)]
+    pub fn has_changed(&self) -> bool {
+        !self.set.is_empty() && self.unchanged_set().is_none()
+    }
+
+    pub fn remaining(&self) -> usize {
+        self.unchanged_set().map_or(0, |set| set.len().saturating_sub(self.yielded.get()))
+    }
+
+    /// As `next`, but `None` changes nothing and need not be the end.
+    #[inline(always)]
+    pub fn advance(&self) -> Option<Value> {
+        let set = self.unchanged_set()?;
+        let position = set.next_position(self.position.get())?;
+        self.position.set(position + 1);
+        self.yielded.update(|count| count + 1);
+        set.entry_at(position).map(|(key, _)| key)
+    }
+
+    #[inline]
+    pub fn next(&self, vm: &Vm) -> PyResult<Option<Value>> {
+        if self.has_changed() {
+            self.expected_len.set(usize::MAX);
+            return Err(vm.runtime_error("Set changed size during iteration"));
+        }
+        Ok(self.advance().or_else(|| {
+            self.set.take();
+            None
+        }))
     }
 }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::Span;
 use crate::class::ShapeId;
 use crate::heap::{Header, Trace, Visitor, core_object};
-use crate::{PyResult, Ref, Value, Vm};
+use crate::{Handle, PyResult, Ref, Value, Vm, Word};
 
 /// Invariant: no borrow of the vector lasts while Python code or a caller's closure runs.
 /// Dropping an item touches no list that is still alive.
@@ -205,6 +205,9 @@ impl List {
         if span.count == 0 {
             return vm.new_list(Vec::new());
         }
+        if span.count >= LONG_RUN && span.step == 1 {
+            return self.long_slice(vm, span.start as usize, span.count);
+        }
         let mut selected = Vec::<Value>::with_capacity(span.count);
         let last = span.start as i128 + (span.count - 1) as i128 * span.step as i128;
         assert!((span.start as usize) < self.len() && (last as u128) < self.len() as u128);
@@ -216,6 +219,19 @@ impl List {
                 source = source.wrapping_offset(span.step);
             }
             selected.set_len(span.count);
+        }
+        vm.new_list(selected)
+    }
+
+    #[inline(never)]
+    fn long_slice(&self, vm: &Vm, start: usize, count: usize) -> Ref<List> {
+        let mut selected = Vec::<Value>::with_capacity(count);
+        // SAFETY: there is room for the copies, and each then gets a reference of its own.
+        unsafe {
+            let items = &self.items()[start..start + count];
+            selected.as_mut_ptr().copy_from_nonoverlapping(items.as_ptr(), count);
+            before_last_ints(items).iter().for_each(|item| _ = item.word().retain());
+            selected.set_len(count);
         }
         vm.new_list(selected)
     }
@@ -237,6 +253,22 @@ impl List {
         self.with(|items| items.splice(range, new.iter().cloned()).rev().for_each(drop));
         Ok(())
     }
+}
+
+/// From this length on, it pays to pass over small ints in groups.
+const LONG_RUN: usize = 16;
+
+/// The items, less any long run of small ints at their end. Those have no counts to keep.
+#[inline(always)]
+pub(crate) fn before_last_ints(mut items: &[Value]) -> &[Value] {
+    if items.len() >= LONG_RUN {
+        while let Some((rest, group)) = items.split_last_chunk::<4>()
+            && Word(group.iter().fold(!0, |all, item| all & item.word().0)).is_int()
+        {
+            items = rest;
+        }
+    }
+    items
 }
 
 impl Value {

@@ -25,9 +25,10 @@ pub use dict::Dict;
 pub use exception::Exception;
 pub use function::{ClosureCell, Function, FunctionExtras, Method};
 pub use iterator::{
-    ListIterator, Range, RangeIterator, SequenceIterator, StrIterator, TupleIterator,
+    ListIterator, Range, RangeIterator, SequenceIterator, SetIterator, StrIterator, TupleIterator,
 };
 pub use list::List;
+pub(crate) use list::before_last_ints;
 pub use module::Module;
 pub use native_function::NativeFunction;
 pub use number::{BigInt, Complex, Float, Int};

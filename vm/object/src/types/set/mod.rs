@@ -11,7 +11,7 @@ use table::{REMOVED, SMALLEST_TABLE, Table, empty_slots};
 
 use crate::class::ShapeId;
 use crate::heap::{Header, Trace, Visitor, core_object};
-use crate::protocol::quick_equal;
+use crate::protocol::{own_hash, quick_equal, quick_hash};
 use crate::{Handle, PyResult, Ref, Value, Vm};
 
 enum Search {
@@ -146,7 +146,25 @@ impl Set {
     /// As [`Set::contains`], if that can neither fail nor run Python code.
     #[inline]
     pub fn quick_contains(&self, key: &Value) -> Option<bool> {
-        match self.search(key, crate::protocol::quick_hash(key)?, &[]) {
+        match self.glance(key) {
+            Some((_, is_present)) => Some(is_present),
+            None => self.contains_by_probing(key),
+        }
+    }
+
+    /// For a small int that its first slot settles: that position, and whether the int is in it.
+    #[inline(always)]
+    fn glance(&self, key: &Value) -> Option<(usize, bool)> {
+        let slots = &self.table().slots;
+        let position = own_hash(key)? as usize & slots.len().wrapping_sub(1);
+        let slot = slots.get(position)?;
+        let is_present = slot.key.word() == key.word();
+        (is_present || slot.was_never_used()).then_some((position, is_present))
+    }
+
+    #[inline(never)]
+    fn contains_by_probing(&self, key: &Value) -> Option<bool> {
+        match self.search(key, quick_hash(key)?, &[]) {
             Search::Found(_) => Some(true),
             Search::Absent(_) => Some(false),
             Search::MustCompare(_) => None,
@@ -156,7 +174,20 @@ impl Set {
     /// As [`Set::add`], if that can neither fail nor run Python code.
     #[inline]
     pub fn quick_add(&self, key: &Value) -> Option<bool> {
-        let hash = crate::protocol::quick_hash(key)?;
+        match self.glance(key) {
+            Some((_, true)) => Some(false),
+            Some((position, false)) if self.table().has_room_for_one() => {
+                // SAFETY: by the invariant.
+                unsafe { &mut *self.table.get() }.put(position, own_hash(key)?, key.clone());
+                Some(true)
+            }
+            _ => self.add_by_probing(key),
+        }
+    }
+
+    #[inline(never)]
+    fn add_by_probing(&self, key: &Value) -> Option<bool> {
+        let hash = quick_hash(key)?;
         match self.search(key, hash, &[]) {
             Search::Found(_) => return Some(false),
             Search::Absent(position) => self.insert_at(position, hash, key),
