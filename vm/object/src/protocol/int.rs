@@ -132,14 +132,14 @@ impl Vm {
 
     /// Raises unless an int of so many bits may be made.
     pub fn check_int_size(&self, bits: u64) -> PyResult<()> {
-        self.check_room((bits / 8) as usize)?;
-        match bits {
-            ..=MOST_BITS => self.check_room_for_library((bits / 8) as usize),
-            _ if bits < i64::MAX as u64 => {
-                Err(self.raise(Builtin::MemoryError, "an int cannot have more than 2**33 bits"))
-            }
-            _ => Err(self.overflow_error("too many digits in integer")),
+        if bits >= i64::MAX as u64 {
+            return Err(self.overflow_error("too many digits in integer"));
         }
+        self.check_room((bits / 8) as usize)?;
+        if bits > MOST_BITS {
+            return Err(self.raise(Builtin::MemoryError, "an int cannot have more than 2**33 bits"));
+        }
+        self.check_room_for_library((bits / 8) as usize)
     }
 
     /// The nearest float to the exact quotient. The divisor must not be zero.

@@ -14,7 +14,8 @@ for function, argument in [(math.sqrt, -1), (math.log, 0), (math.exp, 1000), (ma
 generator = random.Random(2**40)
 print(generator.random(), generator.getrandbits(70), generator.sample(range(100), 4))
 
-try:
-    random.getrandbits(-1 << 100)
-except ValueError as error:
-    print(error)
+for count in -1 << 100, 1 << 60, 1 << 100:
+    try:
+        random.getrandbits(count)
+    except (ValueError, MemoryError, OverflowError) as error:
+        print(type(error).__name__)
