@@ -7,7 +7,8 @@ mod root;
 
 pub use root::ROOT;
 
-static DATA: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/library.bin"));
+/// Every file's code and source.
+pub static DATA: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/library.bin"));
 static PATHS: &str = include_str!(concat!(env!("OUT_DIR"), "/paths.txt"));
 /// In the order of their paths.
 static FILES: &[File] = &include!(concat!(env!("OUT_DIR"), "/index.rs"));

@@ -244,7 +244,8 @@ fn dump(vm: &Vm, value: &Value, version: u32, allow_code: bool) -> PyResult<Vec<
 }
 
 pub fn load_embedded(vm: &Vm, file: &taipan_library::File) -> PyResult<Ref<Code>> {
-    load_code(vm, file.code()).inspect(|_| taipan_host::release_constant(file.code()))
+    // The system may have mapped megabytes of the neighbouring modules along with this one.
+    load_code(vm, file.code()).inspect(|_| taipan_host::release_constant(taipan_library::DATA))
 }
 
 #[natives]
