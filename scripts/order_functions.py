@@ -17,7 +17,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 # The least share of the programs that use each function of a group.
-SHARES = [0.95, 0.6, 0.3, 0.12, 0.03]
+SHARES = [0.95, 0.6, 0.3, 0.12, 0.03, 0]
 
 
 def bare(symbol: str) -> str:

@@ -51,10 +51,10 @@ pub fn threads() {
     let work = || {
         let vm = limited().build().unwrap();
         let rule = vm.compile("len(f'{n}:{[n] * 3}') + sum(k for k in range(n % 8))").unwrap();
-        (0..100_000).map(|n| rule.call::<f64>(&vm, (n,)).unwrap()).sum::<f64>()
+        (0..20_000).map(|n| rule.call::<f64>(&vm, (n,)).unwrap()).sum::<f64>()
     };
     for (name, count) in [("one thread", 1), ("two threads", 2)] {
-        let (seconds, total) = fastest(10, || {
+        let (seconds, total) = fastest(150, || {
             let threads: Vec<_> = (0..count).map(|_| thread::spawn(work)).collect();
             threads.into_iter().map(|thread| thread.join().unwrap()).sum()
         });

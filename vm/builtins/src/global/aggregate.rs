@@ -35,13 +35,16 @@ fn best(
 #[inline]
 fn best_without_key(vm: &Vm, mut items: Items<'_>, beats: Comparison) -> PyResult<Option<Value>> {
     let Some(mut leader) = items.next().transpose()? else { return Ok(None) };
-    while let Some(item) = items.next_declined(|item| {
-        let order = crate::shortcuts::order(item, &leader);
-        if holds(beats, order) {
-            leader = item.clone();
-        }
-        order.is_some()
-    })? {
+    while let Some(item) = items.next_declined(
+        #[inline(always)]
+        |item| {
+            let order = crate::shortcuts::order(item, &leader);
+            if holds(beats, order) {
+                leader = item.clone();
+            }
+            order.is_some()
+        },
+    )? {
         if vm.compare_bool(&item, beats, &leader)? {
             leader = item;
         }

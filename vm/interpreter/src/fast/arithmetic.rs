@@ -17,7 +17,7 @@ use super::{adapt, fall_back};
 use crate::dispatch::{Carry, Choice, Next, finish, keep_apart, variant};
 use crate::frame::{Fp, flag};
 use crate::generic::{Context, handler_for};
-use crate::op::{BORROWED, DYNAMIC, Ip, Mode, OWNED, UNBOXED, are_ints};
+use crate::op::{BORROWED, DYNAMIC, Ip, LITERAL, Mode, OWNED, UNBOXED, are_ints};
 
 /// An operator on unboxed numbers. `None` leaves the case to the generic handler.
 trait Arithmetic {
@@ -134,6 +134,30 @@ fn ints<O: Arithmetic, const A: Mode, const B: Mode, const D: Mode>(
         Some(result) => finish::<D>(ip, fp, vm, result, Word::UNBOUND),
         None => give_up::<A, B>(ip, fp, vm, carry, adapt),
     }
+}
+
+/// `//` or `%` by a constant power of two, which needs no division.
+fn by_power_of_two<const DIVIDES: bool, const A: Mode, const D: Mode>(
+    ip: Ip,
+    fp: Fp,
+    vm: &Vm,
+    carry: Carry,
+) -> Next {
+    let left = ip.input_or::<A>(fp, 0, carry).word;
+    if !left.is_int() {
+        return give_up::<A, A>(ip, fp, vm, carry, adapt);
+    }
+    let (left, right) = (left.int_value(), ip.input::<LITERAL>(fp, 1).word.int_value());
+    let result = if DIVIDES { left >> right.trailing_zeros() } else { left & (right - 1) };
+    finish::<D>(ip, fp, vm, Word::small_int(result), Word::UNBOUND)
+}
+
+fn for_power_of_two(ip: Ip, operator: Operator, a: Mode) -> Option<Choice> {
+    let divisor = ip.literal(1).filter(|it| it.is_int() && a != LITERAL)?.int_value();
+    let divides = operator == Operator::FloorDivide;
+    (divisor > 0 && divisor.count_ones() == 1 && (divides || operator == Operator::Remainder)).then(|| {
+        variant!(by_power_of_two: flag(divides), of(a => CARRIED | BORROWED), target(ip.destination_mode())).named("ints")
+    })
 }
 
 /// For a site whose operands or results are sometimes boxed.
@@ -375,7 +399,10 @@ pub fn specialize(cx: Context<'_>) -> Option<Choice> {
         let handler = with_relay(ip, |modes| {
             let for_floats =
                 (seen != 1).then(|| for_floats(operator, modes, float_result_mode(ip), seen == 3));
-            for_floats.flatten().unwrap_or_else(|| for_ints(operator, modes, ip.destination_mode()))
+            for_floats
+                .flatten()
+                .or_else(|| for_power_of_two(ip, operator, modes[0]))
+                .unwrap_or_else(|| for_ints(operator, modes, ip.destination_mode()))
         });
         ip.cache[0].set(seen);
         ip.cache[1].set(0);

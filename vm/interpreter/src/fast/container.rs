@@ -311,10 +311,15 @@ fn build_tuple<const N: usize>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
 fn build_list(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     #[inline(never)]
     fn work(ip: Ip, fp: Fp, vm: &Vm) -> Word {
-        let mut items = Vec::with_capacity(ip.arg as usize);
-        (0..ip.arg as usize)
-            .for_each(|index| push_within_capacity(&mut items, ip.listed_input(fp, index).take()));
-        vm.new_list(items).into_word()
+        // SAFETY: there is an operand for each slot.
+        let list = unsafe {
+            vm.new_list_with(ip.arg as usize, |slots| {
+                (0..)
+                    .zip(slots)
+                    .for_each(|(index, slot)| _ = slot.write(ip.listed_input(fp, index).take()))
+            })
+        };
+        list.into_word()
     }
     finish::<DYNAMIC>(ip, fp, vm, work(ip, fp, vm), Word::UNBOUND)
 }
@@ -366,10 +371,14 @@ pub fn grow_and_retry(ip: Ip, fp: Fp, vm: &Vm, items: &mut Vec<Value>) -> Next {
     #[inline(never)]
     fn work(vm: &Vm, items: &mut Vec<Value>) {
         // Moving a few words is quicker than asking the allocator to resize them.
-        let mut larger = Vec::with_capacity((items.len() * 2).max(4));
-        vm.note_growth(items.len().max(4) * size_of::<Value>());
-        larger.append(items);
-        *items = larger;
+        let len = items.len();
+        let (larger, _, capacity) = Vec::with_capacity((len * 2).max(4)).into_raw_parts();
+        vm.note_growth(len.max(4) * size_of::<Value>());
+        // SAFETY: these are the parts of a vector with room for the items, which move there.
+        unsafe {
+            items.as_ptr().copy_to_nonoverlapping(larger, len);
+            std::mem::replace(items, Vec::from_raw_parts(larger, len, capacity)).set_len(0);
+        }
     }
     if items.len() > 256 {
         return fall_back(ip, fp, vm);

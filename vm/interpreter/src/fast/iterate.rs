@@ -129,11 +129,14 @@ fn end<I: Stepper>(ip: Ip, fp: Fp, vm: &Vm, iterator: &Native<I>) -> Next {
         return fall_back(ip, fp, vm);
     }
     let (exit, sequence) = (ip.jump(), iterator.end());
-    if ip.cache[0].get() != DROPS_AT_EXIT || iterator.header().count() > 1 {
+    if ip.cache[0].get() != DROPS_AT_EXIT
+        || iterator.header().count() > 1
+        || !iterator.header().is_pooled()
+    {
         return release_and_go(ip, fp, vm, exit, sequence, Word::UNBOUND);
     }
     // SAFETY: the slot has the only reference, and the iterator holds nothing now.
-    unsafe { free_emptied(iterator) };
+    unsafe { free_emptied(vm, iterator) };
     release_and_go(exit, fp, vm, exit.next(), sequence, Word::UNBOUND)
 }
 

@@ -9,7 +9,7 @@ use super::{adapt, fall_back};
 use crate::dispatch::{
     Carry, Choice, Next, count, finish, go, release_and_go, settle, store, variant,
 };
-use crate::frame::{Fp, OWNED_HEADER_WORDS, flag};
+use crate::frame::{Fp, OWNED_HEADER_WORDS, flag, slot_offset};
 use crate::generator::{Generator, State};
 use crate::op::{BORROWED, DYNAMIC, Ip, Mode, OWNED};
 
@@ -24,7 +24,12 @@ fn return_value<const A: Mode, const LOCALS: usize>(ip: Ip, fp: Fp, vm: &Vm, _: 
     if fp.flags.get() != 0 {
         return return_flagged::<A, LOCALS>(ip, fp, vm);
     }
-    release_and_return::<LOCALS, false>(ip, fp, vm, ip.input::<A>(fp, 0).take_word())
+    // A local is about to be released, so it can give its reference to the result.
+    let result = match A {
+        BORROWED => fp.at(ip.operands[0]).replace(Word::UNBOUND),
+        _ => ip.input::<A>(fp, 0).take_word(),
+    };
+    release_and_return::<LOCALS, false>(ip, fp, vm, result)
 }
 
 #[inline(never)]
@@ -317,20 +322,23 @@ fn end_send<const D: Mode>(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
     let (receiver, result) = (ip.input::<OWNED>(fp, 0), ip.input::<OWNED>(fp, 1).word);
     let generator = Generator::in_object(&receiver, &[Builtin::Generator, Builtin::Coroutine]);
     let is_bare = |it: &&Native<Generator>| {
-        it.header().count() == 1 && it.is_spent() && it.header().has_no_flags()
+        it.header().count() == 1
+            && it.is_spent()
+            && it.header().has_no_flags()
+            && it.header().is_pooled()
     };
     let Some(spent) = generator.filter(is_bare) else {
         return finish::<D>(ip, fp, vm, result, receiver.word);
     };
     let code = spent.code.word();
     // SAFETY: the op owns the only reference, and the code is all that the generator still holds.
-    unsafe { free_emptied(spent) };
+    unsafe { free_emptied(vm, spent) };
     finish::<D>(ip, fp, vm, result, code)
 }
 
 pub fn choose(ip: Ip) -> Option<Choice> {
     Some(match ip.kind {
-        OpKind::ReturnValue => {
+        OpKind::ReturnValue if ip.mode(0) != BORROWED || ip.operands[0] < slot_offset(ip.arg) => {
             variant!(return_value: source(ip.mode(0)), of(ip.arg => 0 | 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 | ANY_COUNT))
         }
         OpKind::YieldValue => variant!(yield_value: source(ip.mode(0))),

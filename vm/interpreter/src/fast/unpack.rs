@@ -85,7 +85,7 @@ fn move_items<const LOCALS: u8, const N: usize>(ip: Ip, fp: Fp, vm: &Vm, tuple: 
         for index in 0..count::<N>(ip) {
             scatter::<LOCALS>(ip, fp, index, (*items.add(index)).word()).release();
         }
-        free_emptied(tuple.object::<Tuple>());
+        free_emptied(vm, tuple.object::<Tuple>());
     }
     settle(ip, fp, vm);
     go(ip.next(), fp, vm)

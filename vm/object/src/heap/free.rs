@@ -57,13 +57,13 @@ pub unsafe extern "C" fn free(object: Word) {
 /// Gives back the cell of an object whose contents have been taken.
 ///
 /// # Safety
-/// The caller owns the only reference. The class is a builtin one without attributes, and nothing
-/// refers to the object weakly.
+/// The caller owns the only reference, and the object is this VM's. The class is a builtin one
+/// without attributes, and nothing refers to the object weakly.
 #[inline(always)]
-pub unsafe fn free_emptied<O: Object>(object: &O) {
+pub unsafe fn free_emptied<O: Object>(vm: &Vm, object: &O) {
     let header = object.header();
     // SAFETY: with no contents and no flags, nothing is left to destroy.
-    unsafe { header.vm().heap.recycle(header.page(), header.word()) }
+    unsafe { vm.heap.recycle(header.page(), header.word()) }
 }
 
 /// # Safety

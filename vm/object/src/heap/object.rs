@@ -76,6 +76,12 @@ impl Header {
         unsafe { Page::containing(self.word()) }
     }
 
+    /// Whether the object's cell goes back to a free list, which takes no call.
+    #[inline(always)]
+    pub fn is_pooled(&self) -> bool {
+        self.page().size_class.is_some()
+    }
+
     #[inline(always)]
     pub(crate) fn vm(&self) -> &Vm {
         self.page().vm()

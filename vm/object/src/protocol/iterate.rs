@@ -76,6 +76,25 @@ impl Items<'_> {
                 Some(item) if take(&item) => {}
                 other => return Ok(other),
             }
+            if let Some(declined) = (!vm.is_metered()).then(|| self.offer_run(&mut take)).flatten()
+            {
+                return Ok(Some(declined));
+            }
+        }
+    }
+
+    /// Offers some items of a container with no checks between them, until one is declined.
+    #[inline(always)]
+    fn offer_run(&mut self, take: &mut impl FnMut(&Value) -> bool) -> Option<Value> {
+        const RUN: usize = 64;
+        match &mut self.source {
+            Source::List(list, position) => (0..RUN)
+                .map_while(|_| list.get(*position).inspect(|_| *position += 1))
+                .find(|item| !take(item)),
+            Source::Set(set, cursor, len) if set.len() == *len => (0..RUN)
+                .map_while(|_| set.next_entry(cursor).map(|(key, _)| key))
+                .find(|item| !take(item)),
+            _ => None,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! `list`. Items are copied out, since any Python code may change the list.
 
 use std::cell::UnsafeCell;
-use std::mem;
+use std::mem::{self, MaybeUninit};
 use std::ops::Range;
 
 use super::Span;
@@ -146,10 +146,14 @@ impl List {
     /// `self + other`.
     #[inline]
     pub fn concat(&self, vm: &Vm, other: &List) -> Ref<List> {
-        let mut items = Vec::with_capacity(self.len() + other.len());
-        // SAFETY: cloning changes no list.
-        [self, other].iter().for_each(|list| items.extend_from_slice(unsafe { list.items() }));
-        vm.new_list(items)
+        // SAFETY: cloning changes no list, and the two parts fill the new one.
+        unsafe {
+            vm.new_list_with(self.len() + other.len(), |slots| {
+                let (front, back) = slots.split_at_mut(self.len());
+                front.write_clone_of_slice(self.items());
+                back.write_clone_of_slice(other.items());
+            })
+        }
     }
 
     /// Where a search for `wanted` from `start` first meets an item that may equal it, and whether
@@ -208,32 +212,35 @@ impl List {
         if span.count >= LONG_RUN && span.step == 1 {
             return self.long_slice(vm, span.start as usize, span.count);
         }
-        let mut selected = Vec::<Value>::with_capacity(span.count);
-        let last = span.start as i128 + (span.count - 1) as i128 * span.step as i128;
-        assert!((span.start as usize) < self.len() && (last as u128) < self.len() as u128);
+        let last =
+            span.step.checked_mul(span.count as isize - 1).map(|it| span.start.wrapping_add(it));
+        assert!(
+            [Some(span.start), last]
+                .iter()
+                .all(|it| it.is_some_and(|it| (it as usize) < self.len()))
+        );
         // SAFETY: every position lies between those two, and the loop fills in the new items.
         unsafe {
             let mut source = self.items().as_ptr().offset(span.start);
-            for slot in selected.spare_capacity_mut().get_unchecked_mut(..span.count) {
-                slot.write((*source).clone());
-                source = source.wrapping_offset(span.step);
-            }
-            selected.set_len(span.count);
+            vm.new_list_with(span.count, |slots| {
+                for slot in slots {
+                    slot.write((*source).clone());
+                    source = source.wrapping_offset(span.step);
+                }
+            })
         }
-        vm.new_list(selected)
     }
 
     #[inline(never)]
     fn long_slice(&self, vm: &Vm, start: usize, count: usize) -> Ref<List> {
-        let mut selected = Vec::<Value>::with_capacity(count);
-        // SAFETY: there is room for the copies, and each then gets a reference of its own.
+        // SAFETY: there is room for the copies, and each gets a reference of its own.
         unsafe {
             let items = &self.items()[start..start + count];
-            selected.as_mut_ptr().copy_from_nonoverlapping(items.as_ptr(), count);
             before_last_ints(items).iter().for_each(|item| _ = item.word().retain());
-            selected.set_len(count);
+            vm.new_list_with(count, |slots| {
+                items.as_ptr().copy_to_nonoverlapping(slots.as_mut_ptr().cast(), count)
+            })
         }
-        vm.new_list(selected)
     }
 
     /// Replaces a range that lies within the list.
@@ -292,6 +299,24 @@ impl Vm {
     pub fn new_list(&self, items: Vec<Value>) -> Ref<List> {
         self.note_growth(items.capacity() * size_of::<Value>());
         self.place(true, List { header: Header::new(ShapeId::LIST), items: UnsafeCell::new(items) })
+    }
+
+    /// A vector that is filled first goes through the stack, and reading it back stalls the processor.
+    ///
+    /// # Safety
+    /// `fill` writes every slot.
+    #[inline(always)]
+    pub unsafe fn new_list_with(
+        &self,
+        count: usize,
+        fill: impl FnOnce(&mut [MaybeUninit<Value>]),
+    ) -> Ref<List> {
+        let (first, _, capacity) = Vec::<Value>::with_capacity(count).into_raw_parts();
+        // SAFETY: these are the parts of a vector with room for so many, which are then filled.
+        unsafe {
+            fill(std::slice::from_raw_parts_mut(first.cast(), count));
+            self.new_list(Vec::from_raw_parts(first, count, capacity))
+        }
     }
 }
 

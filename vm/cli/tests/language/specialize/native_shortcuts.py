@@ -53,3 +53,9 @@ for position in (0, 13, 35, 39):
     del items
     print(position, type(copy[position]).__name__, copy[36:39])
     del copy
+
+attempt(lambda n: (n // 1, n % 1, n // 8, n % 8, n // 2**61, n % 2**61, n // 6, n // -8, n % -8), [
+    (13,), (-13,), (-(2**62),), (2**62 - 1,), (2**70,), (-1.5,), (True,),
+])
+for items in [*range(200), 0.5, *range(70)], {*range(-90, 90), 2**70}, [*range(64), "a"]:
+    attempt(lambda items: (sum(items), min(items), max(items), len(set(items))), [(items,)])
