@@ -28,6 +28,11 @@ pub trait Encoding {
     fn admits(&self, _replacement: &Value) -> bool {
         true
     }
+
+    /// Whether `surrogateescape` applies to the start of a run, though not to all of it.
+    fn unescapes_in_part(&self) -> bool {
+        false
+    }
 }
 
 impl Encoding for Codec {
@@ -42,6 +47,10 @@ impl Encoding for Codec {
             (Codec::Latin1, _) => true,
             _ => replacement.as_str().is_none_or(Str::is_ascii),
         }
+    }
+
+    fn unescapes_in_part(&self) -> bool {
+        matches!(self, Codec::Utf8 | Codec::Ascii | Codec::Latin1)
     }
 }
 
@@ -161,12 +170,15 @@ pub fn encode_with(
     errors: &str,
 ) -> PyResult<Vec<u8>> {
     let (mut out, mut recovery, mut start) = (Vec::with_capacity(text.byte_len()), None, 0);
-    while let Err(mut fault) = codec.encode(vm, &mut out, &text.text()[start..])? {
-        if errors == "surrogateescape" {
-            // The escaped bytes at the start of a run are not to be blamed for the rest.
-            let escaped =
-                text.text()[start + fault.start..].leading(|it| (0xdc80..0xdd00).contains(&it));
-            fault.end = fault.end.min(if escaped > 0 { fault.start + escaped } else { usize::MAX });
+    while let Err(fault) = codec.encode(vm, &mut out, &text.text()[start..])? {
+        if errors == "surrogateescape" && codec.unescapes_in_part() {
+            let rest = &text.text()[start + fault.start..];
+            let escaped = &rest[..rest.leading(|it| (0xdc80..0xdd00).contains(&it))];
+            if !escaped.is_empty() {
+                out.extend(escaped.code_points().map(|point| point as u8));
+                start += fault.start + escaped.as_bytes().len();
+                continue;
+            }
         }
         let fault = Fault {
             start: text.index_at(start + fault.start),

@@ -60,7 +60,7 @@ mod enumerate {
 
     #[method(pair = Enumerate::next_pair)]
     fn __next__(vm: &Vm, enumerate: &Native<Enumerate>) -> PyResult<Option<(Value, Value)>> {
-        let Some(item) = vm.next(&enumerate.source)? else { return Ok(None) };
+        let Some(item) = vm.relay_next(&enumerate.source)? else { return Ok(None) };
         let count = enumerate.count.get_or_none();
         enumerate.count.set(match count.as_small_int() {
             Some(small) => vm.new_int(small + 1),
@@ -105,7 +105,7 @@ impl Lockstep {
             &mut many
         });
         for (position, (source, slot)) in self.sources.iter().zip(&mut *items).enumerate() {
-            match vm.next(source)? {
+            match if self.is_strict.get() { vm.next(source) } else { vm.relay_next(source) }? {
                 Some(item) => *slot = item,
                 None if self.is_strict.get() => {
                     return self.check_ends(vm, name, position).map(|()| None);
@@ -213,7 +213,9 @@ mod map {
     #[method]
     fn __next__(vm: &Vm, map: &Native<Map>) -> PyResult<Option<Value>> {
         match &map.arguments.sources[..] {
-            [only] => vm.next(only)?.map(|item| vm.call(&map.function, &[item])).transpose(),
+            [only] if !map.arguments.is_strict.get() => {
+                vm.relay_next(only)?.map(|item| vm.call(&map.function, &[item])).transpose()
+            }
             _ => map.arguments.step(vm, "map", |items| vm.call(&map.function, items)),
         }
     }
@@ -252,7 +254,7 @@ mod filter {
 
     #[method]
     fn __next__(vm: &Vm, filter: &Native<Filter>) -> PyResult<Option<Value>> {
-        while let Some(item) = vm.next(&filter.source)? {
+        while let Some(item) = vm.relay_next(&filter.source)? {
             let passes = match filter.test.unless_none() {
                 Some(test) => vm.is_true(&vm.call(test, slice::from_ref(&item))?)?,
                 None => vm.is_true(&item)?,

@@ -18,19 +18,17 @@ pub fn for_iter(cx: Context<'_>, [iterator]: [Value; 1]) -> PyResult<Flow> {
     if let Some(generator) = generator.filter(|generator| generator.can_resume()) {
         return Generator::enter(generator, cx.vm, Ok(Value::NONE), false).map(Flow::Moved);
     }
-    let is_watched = events::are_wanted(cx.vm) && cx.vm.class_of(&iterator).native_next().is_none();
-    let item =
-        if is_watched { next_while_tracing(cx, &iterator)? } else { cx.vm.next(&iterator)? };
+    let item = cx.vm.relay_next(&iterator).or_else(|raised| end_loop(cx, raised))?;
     Ok(item.map_or(Flow::Jump, |item| Flow::Moved(deliver(cx.vm, item, Ip::body))))
 }
 
 /// Listeners are told of the StopIteration that ends the loop.
-#[cold]
-fn next_while_tracing(cx: Context<'_>, iterator: &Value) -> PyResult<Option<Value>> {
-    cx.vm.next_or_raise(iterator).map(Some).or_else(|raised| {
-        let stop = cx.vm.catch_only(raised, Builtin::StopIteration)?;
-        events::report(cx.vm, cx.fp, Event::Raise, Some(stop.as_value())).map(|()| None)
-    })
+fn end_loop(cx: Context<'_>, raised: Raised) -> PyResult<Option<Value>> {
+    let stop = cx.vm.catch_only(raised, Builtin::StopIteration)?;
+    if events::are_wanted(cx.vm) {
+        events::report(cx.vm, cx.fp, Event::Raise, Some(stop.as_value()))?;
+    }
+    Ok(None)
 }
 
 /// Stores items in the destinations of the op that the frame is at.

@@ -38,7 +38,7 @@ mod accumulate {
     #[method]
     fn __next__(vm: &Vm, this: &Native<Accumulate>) -> PyResult<Option<Value>> {
         let Some(item) =
-            this.initial.take().map_or_else(|| vm.next(&this.source), |it| Ok(Some(it)))?
+            this.initial.take().map_or_else(|| vm.relay_next(&this.source), |it| Ok(Some(it)))?
         else {
             return Ok(None);
         };
@@ -111,7 +111,7 @@ mod starmap {
 
     #[method]
     fn __next__(vm: &Vm, this: &Native<Starmap>) -> PyResult<Option<Value>> {
-        vm.next(&this.source)?
+        vm.relay_next(&this.source)?
             .map(|arguments| vm.call(&this.function, &vm.to_tuple(&arguments)?))
             .transpose()
     }

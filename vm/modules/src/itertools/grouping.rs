@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use taipan_object::prelude::*;
 
-use super::{call_on, make, next_or_release};
+use super::{call_on, make, next_or_release, relay_or_release};
 
 iterator! {
     BATCHED "batched" batched "Yield tuples of `n` items. The last may be shorter, unless `strict`."
@@ -72,9 +72,10 @@ mod pairwise {
     #[method]
     fn __next__(vm: &Vm, this: &Native<Pairwise>) -> PyResult<Option<(Value, Value)>> {
         if this.previous.is_empty() {
-            this.previous.replace(next_or_release(vm, &this.source)?);
+            this.previous.replace(relay_or_release(vm, &this.source)?);
         }
-        let (first, second) = (this.previous.get(), next_or_release(vm, &this.source)?);
+        let (first, second) = (this.previous.get(), relay_or_release(vm, &this.source));
+        let second = second.inspect_err(|_| drop(this.previous.take()))?;
         this.previous.replace(second.clone());
         Ok(first.zip(second))
     }

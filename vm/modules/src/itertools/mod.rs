@@ -69,3 +69,12 @@ fn next_or_release(vm: &Vm, source: &Field) -> Next {
     }
     Ok(item)
 }
+
+/// As [`Vm::relay_next`], for a source that is let go of once it is exhausted or has failed.
+fn relay_or_release(vm: &Vm, source: &Field) -> Next {
+    let item = source.get().map_or(Ok(None), |iterator| vm.relay_next(&iterator));
+    if !matches!(item, Ok(Some(_))) {
+        source.take();
+    }
+    item
+}

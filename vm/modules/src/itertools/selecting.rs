@@ -4,11 +4,11 @@ use std::cell::Cell;
 
 use taipan_object::prelude::*;
 
-use super::{Next, call_on, make, next_or_release};
+use super::{Next, call_on, make, relay_or_release};
 
 /// The next item that `is_wanted` accepts.
 fn find(vm: &Vm, source: &Value, is_wanted: impl Fn(&Value) -> PyResult<bool>) -> Next {
-    while let Some(item) = vm.next(source)? {
+    while let Some(item) = vm.relay_next(source)? {
         if is_wanted(&item)? {
             return Ok(Some(item));
         }
@@ -35,8 +35,8 @@ mod compress {
 
     #[method]
     fn __next__(vm: &Vm, this: &Native<Compress>) -> PyResult<Option<Value>> {
-        while let Some(item) = vm.next(&this.data)?
-            && let Some(selector) = vm.next(&this.selectors)?
+        while let Some(item) = vm.relay_next(&this.data)?
+            && let Some(selector) = vm.relay_next(&this.selectors)?
         {
             if vm.is_true(&selector)? {
                 return Ok(Some(item));
@@ -91,7 +91,7 @@ mod take_while {
     #[method]
     fn __next__(vm: &Vm, this: &Native<TakeWhile>) -> PyResult<Option<Value>> {
         if !this.has_ended.get()
-            && let Some(item) = vm.next(&this.source)?
+            && let Some(item) = vm.relay_next(&this.source)?
         {
             if holds(vm, &this.predicate, &item)? {
                 return Ok(Some(item));
@@ -167,7 +167,7 @@ mod slice {
     #[method]
     fn __next__(vm: &Vm, this: &Native<Slice>) -> PyResult<Option<Value>> {
         let advance = || {
-            let item = next_or_release(vm, &this.source).inspect_err(|_| drop(this.source.take()));
+            let item = relay_or_release(vm, &this.source);
             this.consumed.update(|count| count + 1);
             item
         };

@@ -77,8 +77,12 @@ impl Layout {
             (Content::Complex(part), room) => {
                 let number =
                     to_complex(vm, value).map_err(|raised| wrong_type(vm, raised, "complex"))?;
-                store(part, room, float_bits(vm, part, number.re)?);
-                store(part, &mut room[part.size()..], float_bits(vm, part, number.im)?);
+                // In the machine's own order, a part that is too large becomes infinite.
+                let is_cast = part.size == 4 && !self.is_swapped;
+                let bits =
+                    |it: f64| float_bits(vm, part, if is_cast { (it as f32).into() } else { it });
+                store(part, room, bits(number.re)?);
+                store(part, &mut room[part.size()..], bits(number.im)?);
             }
             (Content::CountedBytes, [count, rest @ ..]) => *count = copy(rest)?.min(255) as u8,
             (_, room) => drop(copy(room)?),
@@ -120,6 +124,9 @@ fn bits_of(vm: &Vm, code: char, scalar: Scalar, value: &Value) -> PyResult<u64> 
             let scalar =
                 if is_signed { Scalar { meaning: Meaning::Signed, ..scalar } } else { scalar };
             scalar.encode_int(number).map_err(|_| {
+                if code == 'P' {
+                    return error(vm, "int too large to convert");
+                }
                 let (least, greatest) = scalar.limits();
                 error(vm, format!("'{code}' format requires {least} <= number <= {greatest}"))
             })

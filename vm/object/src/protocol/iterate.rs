@@ -6,7 +6,7 @@ use crate::class::Builtin;
 use crate::heap::{Native, Object};
 use crate::native::{Lent, NextFn};
 use crate::types::*;
-use crate::{Field, Name, PyResult, Ref, Value, Vm};
+use crate::{Field, Name, PyResult, Raised, Ref, Value, Vm};
 
 /// The items of an iterable. Makes the pending-call check as it goes.
 pub struct Items<'vm> {
@@ -160,33 +160,41 @@ impl Vm {
     /// `None` in place of StopIteration.
     #[inline]
     pub fn next(&self, iterator: &Value) -> PyResult<Option<Value>> {
+        self.relay_next(iterator).or_else(|raised| self.end_quietly(raised))
+    }
+
+    /// For an iterator that ends with its source, and lets through any StopIteration that ends that.
+    #[inline]
+    pub fn relay_next(&self, iterator: &Value) -> PyResult<Option<Value>> {
         iterator.quick_next().map_or_else(|| self.next_by_class(iterator), |item| Ok(Some(item)))
     }
 
     fn next_by_class(&self, iterator: &Value) -> PyResult<Option<Value>> {
         if let Some(next) = self.shape_of(iterator).class().native_next() {
-            return self.call_next(next, iterator);
+            self.check_stack()?;
+            return next(self, iterator);
         }
-        self.suppress(Builtin::StopIteration, self.next_or_raise(iterator))
+        let item = self.call_special(iterator, Name::__next__, &[])?.ok_or_else(|| {
+            self.type_error(format!("'{}' object is not an iterator", self.type_name(iterator)))
+        });
+        item.map(Some)
+    }
+
+    /// Turns a StopIteration into the plain end of an iterator.
+    pub fn end_quietly(&self, raised: Raised) -> PyResult<Option<Value>> {
+        self.catch_only(raised, Builtin::StopIteration).map(|_| None)
     }
 
     /// Calls the `__next__` of a native class, which may let a StopIteration through.
     #[inline]
     pub fn call_next(&self, next: NextFn, iterator: &Value) -> PyResult<Option<Value>> {
         self.check_stack()?;
-        next(self, iterator)
-            .or_else(|raised| self.catch_only(raised, Builtin::StopIteration).map(|_| None))
+        next(self, iterator).or_else(|raised| self.end_quietly(raised))
     }
 
     /// `next(iterator)`, whose StopIteration keeps its value.
     pub fn next_or_raise(&self, iterator: &Value) -> PyResult {
-        if let Some(next) = self.class_of(iterator).native_next() {
-            self.check_stack()?;
-            return next(self, iterator)?.ok_or_else(|| self.stop_iteration(Value::NONE));
-        }
-        self.call_special(iterator, Name::__next__, &[])?.ok_or_else(|| {
-            self.type_error(format!("'{}' object is not an iterator", self.type_name(iterator)))
-        })
+        self.relay_next(iterator)?.ok_or_else(|| self.stop_iteration(Value::NONE))
     }
 
     #[inline]

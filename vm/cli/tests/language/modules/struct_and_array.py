@@ -15,3 +15,9 @@ del numbers[-1]
 numbers.reverse()
 print(numbers, pickle.loads(pickle.dumps(numbers)) == numbers, memoryview(numbers)[1])
 print(ascii(array.array("w", "aé") * 2))
+
+for layout, value in ("<F", 2.0**200), (">F", 2.0**200), ("P", 2**64):
+    try:
+        print(struct.pack(layout, value))
+    except (OverflowError, struct.error) as error:
+        print(error)

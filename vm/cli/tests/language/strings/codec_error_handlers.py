@@ -10,3 +10,9 @@ for errors in ("strict", "ignore", "replace", "backslashreplace", "xmlcharrefrep
 
 codecs.register_error("skip_two", lambda error: ("<>", error.start + 2))
 print("aébc".encode("ascii", "skip_two"), b"a\xffbc".decode("utf-8", "skip_two"))
+
+for encoding in ("ascii", "utf-8", "cp437"):
+    try:
+        "a\udc80\udc81\ud800\udc80".encode(encoding, "surrogateescape")
+    except UnicodeError as error:
+        print(ascii(error))
