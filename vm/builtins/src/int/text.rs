@@ -22,10 +22,10 @@ pub fn max_str_digits(vm: &Vm) -> &Cell<usize> {
 
 /// The digits of the magnitude. Raises ValueError if there are too many.
 pub fn decimal_digits(vm: &Vm, number: Int<'_>) -> PyResult<String> {
-    // A decimal digit stands for between three and four bits.
+    // A decimal digit stands for just under 3.322 bits.
     let bits = number.bit_length();
     let limit = if bits <= 3 * ALWAYS_ALLOWED_DIGITS { 0 } else { max_str_digits(vm).get() };
-    if limit == 0 || bits <= 4 * limit {
+    if limit == 0 || (bits - 1) * 1000 < limit * 3322 {
         vm.check_str_size(bits / 3)?;
         let digits = vm.piecewise(|it| it.decimal_digits(&(&*number.to_big()).unsigned_abs()))?;
         if limit == 0 || digits.len() <= limit {

@@ -3,7 +3,7 @@
 use taipan_object::native::Member;
 use taipan_object::prelude::*;
 
-use super::protocol::{Resumed, check_throw_arguments};
+use super::protocol::check_throw_arguments;
 use super::{Generator, State};
 use crate::frame::Fp;
 use crate::introspect::{FrameObject, add_traceback};
@@ -179,10 +179,7 @@ mod generator {
 
         #[method]
         fn __next__(vm: &Vm, this: &This) -> PyResult<Option<Value>> {
-            match this.resume(vm, Ok(Value::NONE))? {
-                Resumed::Returned(result) if result.is_none() => Ok(None),
-                resumed => resumed.into_result(vm).map(Some),
-            }
+            this.resume(vm, Ok(Value::NONE))?.into_step(vm)
         }
 
         #[method]
@@ -256,8 +253,8 @@ mod wrapper {
     }
 
     #[method]
-    fn __next__(vm: &Vm, this: &Native<CoroutineWrapper>) -> PyResult {
-        send(vm, this, Value::NONE)
+    fn __next__(vm: &Vm, this: &Native<CoroutineWrapper>) -> PyResult<Option<Value>> {
+        this.0.resume(vm, Ok(Value::NONE))?.into_step(vm)
     }
 
     #[method]

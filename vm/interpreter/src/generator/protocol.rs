@@ -23,7 +23,15 @@ impl Resumed {
         }
     }
 
-    fn from_result(vm: &Vm, result: PyResult) -> PyResult<Resumed> {
+    /// As a native `__next__` gives it.
+    pub fn into_step(self, vm: &Vm) -> PyResult<Option<Value>> {
+        match self {
+            Resumed::Returned(result) if result.is_none() => Ok(None),
+            resumed => resumed.into_result(vm).map(Some),
+        }
+    }
+
+    pub fn from_result(vm: &Vm, result: PyResult) -> PyResult<Resumed> {
         result.map(Resumed::Yielded).or_else(|raised| {
             let stop = vm.catch_only(raised, Builtin::StopIteration)?;
             Ok(Resumed::Returned(stop.as_value().field(0).unwrap_or_default()))

@@ -17,8 +17,16 @@ pub fn send(cx: Context<'_>, [receiver]: [Value; 1]) -> PyResult<Flow> {
     if let Some(generator) = generator.filter(|generator| generator.accepts(value.word())) {
         return Generator::enter(generator, cx.vm, Ok(value), false).map(Flow::Moved);
     }
-    let resumed = send_to(cx.vm, &receiver, value)?;
-    let tells_of_end = events::are_wanted(cx.vm) && ends_by_raising(cx.vm, &receiver);
+    let is_watched = events::are_wanted(cx.vm);
+    let step =
+        if is_watched && generator.is_none() && value.is_none() && cx.vm.is_iterator(&receiver) {
+            // A native iterator may end with no exception to tell of.
+            cx.vm.relay_next(&receiver).transpose().map(|it| Resumed::from_result(cx.vm, it))
+        } else {
+            Some(send_to(cx.vm, &receiver, value))
+        };
+    let tells_of_end = is_watched && step.is_some();
+    let resumed = step.unwrap_or(Ok(Resumed::Returned(Value::NONE)))?;
     drop(receiver);
     Ok(Flow::Moved(match resumed {
         Resumed::Yielded(item) => deliver(cx.vm, item, Ip::body),
@@ -30,13 +38,6 @@ pub fn send(cx: Context<'_>, [receiver]: [Value; 1]) -> PyResult<Flow> {
             deliver(cx.vm, result, Ip::jump)
         }
     }))
-}
-
-/// A plain native iterator ends with no exception.
-#[cold]
-fn ends_by_raising(vm: &Vm, receiver: &Value) -> bool {
-    let class = vm.class_of(receiver);
-    class.native_next().is_none() || class.lookup(Name::send).is_some()
 }
 
 pub fn end_send(_: Context<'_>, [_, result]: [Value; 2]) -> PyResult {

@@ -26,7 +26,7 @@ def loop(iterator):
 
 
 def tracer(frame, event, argument):
-    if event == "exception" and frame.f_code is loop.__code__:
+    if event == "exception" and frame.f_code in (loop.__code__, delegate.__code__):
         print("traced", argument[1].args, end=" ")
     return tracer
 
@@ -42,6 +42,17 @@ for adapter in map(str.strip, adapters.split(";")):
         make = lambda: eval(adapter, globals(), {"it": iter(source())})
         list(delegate(make()))
         sys.settrace(tracer)
+        list(delegate(make()))
         loop(make())
         sys.settrace(None)
     print()
+
+
+async def coroutine(result):
+    return result
+
+
+sys.settrace(tracer)
+for result in None, 1:
+    loop(coroutine(result).__await__())
+    list(delegate(coroutine(result).__await__()))

@@ -12,3 +12,9 @@ try:
     str(10**4300)
 except ValueError as error:
     print(error, len(str(10**4300 - 1)))
+
+for number in 10**4300 - 1, 10**4300, 1 << 14284, 1 << 14285:
+    try:
+        print(len(str(number)))
+    except ValueError as error:
+        print(error)
