@@ -93,7 +93,7 @@ impl Generator {
         }
         let root = self.other_end();
         if vm.is_recording.get() {
-            self.count_relays([1, 0]);
+            self.count_relays(1, 0);
         }
         root.chain.other_end.set(Some(self.frame()));
         root.deactivate(vm, State::Parked);
@@ -157,7 +157,7 @@ impl Generator {
         let depth = Some(innermost.chain.depth.get() as isize)
             .filter(|depth| *depth < thread.depth_left.get())?;
         if vm.is_recording.get() {
-            innermost.count_relays([0, 1]);
+            innermost.count_relays(0, 1);
         }
         self.attach(vm, caller, returns_to_rust);
         thread.handling.set(&innermost.handling);
@@ -167,10 +167,10 @@ impl Generator {
     }
 
     /// Counts for the skipped ops of the frames outside this one. Only the nearest hears at once, so
-    /// that this too does not cost the chain's depth.
+    /// that this too does not cost the chain's depth. An array would be passed on the handler's stack.
     #[inline(never)]
-    fn count_relays(&self, mut counts: Relayed<u64>) {
-        let mut inner = self;
+    fn count_relays(&self, items: u64, resumptions: u64) {
+        let (mut inner, mut counts) = (self, [items, resumptions]);
         while let Some(frame) = inner.frame().caller.get().filter(|_| inner.chain.depth.get() > 0) {
             let (send, outer) = (frame.ip.get(), &**Generator::of(frame));
             let earlier = outer.chain.uncounted.take();
@@ -191,7 +191,8 @@ impl Generator {
     #[inline(always)]
     pub fn settle_counts(&self) {
         if self.chain.uncounted.get() != [0; 2] {
-            self.count_relays(self.chain.uncounted.take().map(u64::from));
+            let [items, resumptions] = self.chain.uncounted.take();
+            self.count_relays(items.into(), resumptions.into());
         }
     }
 
