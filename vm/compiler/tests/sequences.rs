@@ -53,6 +53,13 @@ fn folding_follows_pythons_arithmetic_and_leaves_errors_to_run_time() {
 }
 
 #[test]
+fn a_vast_count_is_folded_where_the_result_is_small() {
+    let source = "x = 0 << 10**30, 0 ** 10**30, 5 >> 10**30, -5 >> 10**30";
+    let expected = [0, 0, 0, -1].map(|value| Constant::Int(value.into()));
+    assert_eq!(module(source).constants.pop().unwrap(), Constant::Tuple(expected.into()));
+}
+
+#[test]
 fn literals_keep_lone_surrogates_and_lose_carriage_returns() {
     let Constant::Str(text) = &module("x = '''\\ud800\r\né'''").constants[0] else {
         panic!("no string")

@@ -110,11 +110,12 @@ fn integers(operator: BinaryOperator, left: IBig, right: IBig) -> Option<Constan
             }
             if operator == Remainder { remainder } else { quotient }
         }
+        Power | LeftShift if left.is_zero() && right > IBig::ZERO => left,
         Power if right >= IBig::ZERO && bits(&left) * count()? <= MAX_INT_BITS => {
             left.pow(count()?)
         }
         LeftShift if right.is_zero() || bits(&left) + count()? <= MAX_INT_BITS => left << count()?,
-        RightShift => left >> count()?,
+        RightShift if right >= IBig::ZERO => &left >> count().unwrap_or(bits(&left)),
         TrueDivide | Power if operator == TrueDivide || right < IBig::ZERO => {
             let exact = |value: IBig| f64::try_from(value).ok();
             return floats(operator, exact(left)?, exact(right)?).map(Float);
