@@ -69,7 +69,7 @@ pub fn join_strs(vm: &Vm, left: &Value, right: &Value) -> Option<Value> {
 
 pub fn join_lists(vm: &Vm, left: &Value, right: &Value) -> Option<Value> {
     let (left, right) = (left.exact::<List>()?, right.exact::<List>()?);
-    (left.len() + right.len() <= MOST_JOINED).then(|| left.concat(vm, right).into())
+    (left.len() + right.len() <= MOST_JOINED).then(|| left.concat(vm, right).ok())?.map(Value::from)
 }
 
 pub fn ord(_: &Vm, character: &Value) -> Option<Value> {

@@ -175,3 +175,21 @@ fn code_without_a_loop_is_stopped_too() {
     assert_eq!(vm.exec(&program).unwrap_err().kind(), ErrorKind::Interrupted);
     assert!(!vm.contains("reached").unwrap());
 }
+
+#[test]
+fn a_long_concatenation_is_stopped_midway() {
+    let vm = Vm::new();
+    let remote = &*Box::leak(Box::new(vm.remote()));
+    for (item, program) in [
+        ("'x'", "result = long + long"),
+        ("b'x'", "result = long + long"),
+        ("[0]", "result = long + long"),
+        ("[0]", "result += long"),
+    ] {
+        vm.exec(&format!("long = {item} * 2**21; result = long[:0]")).unwrap();
+        // The interrupt comes with the allocation, which is after the check of its size.
+        BRAKE.set(Some((HELD.get() + (1 << 20), remote)));
+        assert_eq!(vm.exec(program).unwrap_err().kind(), ErrorKind::Interrupted);
+        assert!(vm.eval::<bool>("len(result) < len(long)").unwrap(), "{item}: {program}");
+    }
+}

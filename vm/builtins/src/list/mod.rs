@@ -119,8 +119,7 @@ mod methods {
             let found = vm.type_name(value);
             vm.type_error(format!("can only concatenate list (not \"{found}\") to list"))
         })?;
-        vm.check_room((list.len() + other.len()) * size_of::<Value>())?;
-        Ok(list.concat(vm, other))
+        list.concat(vm, other)
     }
 
     #[method(role = Sequence)]

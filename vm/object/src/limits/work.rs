@@ -3,6 +3,8 @@
 //! Unlike [`Vm::poll`], nothing here runs Python code, a collection or another thread. So it may be
 //! called with a buffer borrowed.
 
+use std::mem::MaybeUninit;
+
 use super::Halt;
 use crate::{Attention, PyResult, Vm};
 
@@ -114,6 +116,29 @@ impl Vm {
     pub fn in_parts(&self, bytes: &[u8], mut take: impl FnMut(&[u8])) -> PyResult<()> {
         let mut parts = bytes.chunks(BYTES_PER_CHECK);
         parts.try_for_each(|part| self.spend(part.len() / BYTES_PER_UNIT).map(|()| take(part)))
+    }
+
+    /// Fills `target` with `first` and then `second`, unless it raises.
+    #[inline]
+    pub(crate) fn write_joined(
+        &self,
+        target: &mut [MaybeUninit<u8>],
+        first: &[u8],
+        second: &[u8],
+    ) -> PyResult<()> {
+        let (front, back) = target.split_at_mut(first.len());
+        self.write_long(front, first).and_then(|()| self.write_long(back, second))
+    }
+
+    #[inline]
+    fn write_long(&self, mut target: &mut [MaybeUninit<u8>], mut bytes: &[u8]) -> PyResult<()> {
+        while bytes.len() > BYTES_PER_CHECK {
+            target[..BYTES_PER_CHECK].write_copy_of_slice(&bytes[..BYTES_PER_CHECK]);
+            (target, bytes) = (&mut target[BYTES_PER_CHECK..], &bytes[BYTES_PER_CHECK..]);
+            self.check_limits()?;
+        }
+        target.write_copy_of_slice(bytes);
+        Ok(())
     }
 
     /// Appends `count` copies of `item`, or raises and appends none.

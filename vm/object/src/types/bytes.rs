@@ -67,15 +67,14 @@ impl Vm {
     pub fn concat_bytes(&self, first: &[u8], second: &[u8]) -> PyResult<Ref<Bytes>> {
         let len = first.len() + second.len();
         let cell = self.try_allocate(Bytes::size_for(len), false)?;
-        // SAFETY: the cell has room for both parts.
+        // SAFETY: the cell has room for both. If they are not written, the object is freed unread.
         unsafe {
             let bytes = write_object(
                 cell,
                 Bytes { header: Header::new(ShapeId::BYTES), len, hash: Cell::new(-1) },
             );
-            bytes.data().copy_from_nonoverlapping(first.as_ptr(), first.len());
-            bytes.data().add(first.len()).copy_from_nonoverlapping(second.as_ptr(), second.len());
-            Ok(bytes)
+            let target = slice::from_raw_parts_mut(bytes.data().cast(), len);
+            self.write_joined(target, first, second).map(|()| bytes)
         }
     }
 

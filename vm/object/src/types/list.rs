@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::Span;
 use crate::class::ShapeId;
 use crate::heap::{Header, Trace, Visitor, core_object};
-use crate::{Handle, PyResult, Ref, Value, Vm, Word};
+use crate::{BYTES_PER_CHECK, Handle, PyResult, Ref, Value, Vm, Word};
 
 /// Invariant: no borrow of the vector lasts while Python code or a caller's closure runs.
 /// Dropping an item touches no list that is still alive.
@@ -20,6 +20,8 @@ pub struct List {
 core_object!(List, List);
 
 impl List {
+    const ITEMS_PER_CHECK: usize = BYTES_PER_CHECK / size_of::<Value>();
+
     pub(crate) fn empty(header: Header) -> List {
         List { header, items: UnsafeCell::default() }
     }
@@ -108,16 +110,32 @@ impl List {
     }
 
     pub fn extend_from_slice(&self, vm: &Vm, more: &[Value]) -> PyResult<()> {
-        self.reserve(vm, more.len())?;
-        self.with(|items| items.extend_from_slice(more));
+        self.grow(vm, more.len(), |items, part| items.extend_from_slice(&more[part]))
+    }
+
+    /// Has `append` add `count` items, in parts between which the limits are checked.
+    #[inline]
+    fn grow(
+        &self,
+        vm: &Vm,
+        count: usize,
+        append: impl Fn(&mut Vec<Value>, Range<usize>),
+    ) -> PyResult<()> {
+        self.reserve(vm, count)?;
+        let mut done = 0;
+        while count - done > List::ITEMS_PER_CHECK {
+            self.with(|items| append(items, done..done + List::ITEMS_PER_CHECK));
+            done += List::ITEMS_PER_CHECK;
+            vm.check_limits()?;
+        }
+        self.with(|items| append(items, done..count));
         Ok(())
     }
 
     /// `list.extend`.
     pub fn extend(&self, vm: &Vm, iterable: &Value) -> PyResult<()> {
         if iterable.is_object(self) {
-            vm.check_room(self.len() * size_of::<Value>())?;
-            return self.extend_from_slice(vm, &self.to_vec());
+            return self.grow(vm, self.len(), Vec::extend_from_within);
         }
         // SAFETY: extending this list changes no other.
         match unsafe { iterable.plain_items() } {
@@ -145,15 +163,31 @@ impl List {
 
     /// `self + other`.
     #[inline]
-    pub fn concat(&self, vm: &Vm, other: &List) -> Ref<List> {
+    pub fn concat(&self, vm: &Vm, other: &List) -> PyResult<Ref<List>> {
+        let len = self.len() + other.len();
+        if len > List::ITEMS_PER_CHECK {
+            return self.concat_long(vm, other);
+        }
+        vm.check_room(len * size_of::<Value>())?;
         // SAFETY: cloning changes no list, and the two parts fill the new one.
-        unsafe {
-            vm.new_list_with(self.len() + other.len(), |slots| {
+        Ok(unsafe {
+            vm.new_list_with(len, |slots| {
                 let (front, back) = slots.split_at_mut(self.len());
                 front.write_clone_of_slice(self.items());
                 back.write_clone_of_slice(other.items());
             })
+        })
+    }
+
+    #[cold]
+    fn concat_long(&self, vm: &Vm, other: &List) -> PyResult<Ref<List>> {
+        let joined = vm.new_list(Vec::new());
+        joined.reserve(vm, self.len() + other.len())?;
+        for part in [self, other] {
+            // SAFETY: extending the new list changes no other.
+            joined.extend_from_slice(vm, unsafe { part.items() })?;
         }
+        Ok(joined)
     }
 
     /// Where a search for `wanted` from `start` first meets an item that may equal it, and whether

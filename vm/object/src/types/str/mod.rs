@@ -136,7 +136,7 @@ impl Str {
         }
         let part =
             &self.text()[self.offset_of(range.start)..self.offset_of(range.end.max(range.start))];
-        if range.len() <= 1 { vm.new_str(part) } else { vm.join_texts(&[part], range.len(), 0) }
+        if range.len() <= 1 { vm.new_str(part) } else { vm.copy_counted(part, range.len()) }
     }
 
     pub fn slice(&self, vm: &Vm, span: Span) -> Ref<Str> {
@@ -162,8 +162,15 @@ impl Str {
 
     #[inline]
     fn concat_with_room(&self, vm: &Vm, other: &Str, room: usize) -> PyResult<Ref<Str>> {
-        vm.check_str_size(self.byte_len() + other.byte_len())?;
-        Ok(vm.join_texts(&[self.text(), other.text()], self.len() + other.len(), room))
+        let (byte_len, len) = (self.byte_len() + other.byte_len(), self.len() + other.len());
+        vm.check_str_size(byte_len)?;
+        let cell = vm.allocate(Str::size_for(byte_len) + room, false);
+        // SAFETY: the cell has room for both. If they are not written, the string is freed unread.
+        unsafe {
+            let joined = Str::blank(cell, Header::new(ShapeId::STR), byte_len, len);
+            let target = slice::from_raw_parts_mut(joined.data().cast(), byte_len);
+            vm.write_joined(target, self.as_bytes(), other.as_bytes()).map(|()| joined)
+        }
     }
 
     /// `string += other`, in place if nothing else can see the string. Amortized linear time.
@@ -193,27 +200,29 @@ impl Str {
     }
 
     /// # Safety
-    /// `cell` is fresh and has room for the parts, which have `len` code points between them.
+    /// `cell` is fresh and has room for `byte_len` bytes. The caller writes `len` code points there
+    /// before anything reads the string.
     #[inline(always)]
-    unsafe fn write(
+    unsafe fn blank(
         cell: NonNull<Header>,
         header: Header,
-        parts: &[&Text],
         byte_len: usize,
         len: usize,
     ) -> Ref<Str> {
         let byte_len = u32::try_from(byte_len).expect("the size of a string is checked first");
+        let hash = Cell::new(NOT_HASHED);
+        // SAFETY: by the contract.
+        unsafe { write_object(cell, Str { header, byte_len, len: len as u32, hash }) }
+    }
+
+    /// # Safety
+    /// `cell` is fresh and has room for `text`, which has `len` code points.
+    #[inline(always)]
+    unsafe fn write(cell: NonNull<Header>, header: Header, text: &Text, len: usize) -> Ref<Str> {
         // SAFETY: by the contract.
         unsafe {
-            let string = write_object(
-                cell,
-                Str { header, byte_len, len: len as u32, hash: Cell::new(NOT_HASHED) },
-            );
-            let mut end = string.data();
-            for part in parts {
-                end.copy_from_nonoverlapping(part.as_bytes().as_ptr(), part.byte_len());
-                end = end.add(part.byte_len());
-            }
+            let string = Str::blank(cell, header, text.byte_len(), len);
+            string.data().copy_from_nonoverlapping(text.as_bytes().as_ptr(), text.byte_len());
             string
         }
     }
@@ -268,7 +277,7 @@ impl Vm {
         // SAFETY: the cell has room for what was just measured, and all of that is written.
         unsafe {
             let joined =
-                Str::write(cell, Header::new(ShapeId::STR), &[], byte_len, len - separator.len());
+                Str::blank(cell, Header::new(ShapeId::STR), byte_len, len - separator.len());
             let mut end = joined.data();
             let mut append = |part: &Str| {
                 match *part.as_bytes() {
@@ -300,22 +309,21 @@ impl Vm {
     #[inline(never)]
     fn new_wide_char(&self, point: u32) -> Ref<Str> {
         match char::from_u32(point) {
-            Some(scalar) => self.join_texts(&[Text::new(scalar.encode_utf8(&mut [0; 4]))], 1, 0),
+            Some(scalar) => self.copy_counted(Text::new(scalar.encode_utf8(&mut [0; 4])), 1),
             None => self.copy_str(&TextBuf::from_iter([point])),
         }
     }
 
     #[inline]
     pub(crate) fn copy_str(&self, text: &Text) -> Ref<Str> {
-        self.join_texts(&[text], text.count_code_points(), 0)
+        self.copy_counted(text, text.count_code_points())
     }
 
     #[inline(always)]
-    fn join_texts(&self, parts: &[&Text], len: usize, spare_bytes: usize) -> Ref<Str> {
-        let byte_len = parts.iter().map(|part| part.byte_len()).sum();
-        let cell = self.allocate(Str::size_for(byte_len) + spare_bytes, false);
+    fn copy_counted(&self, text: &Text, len: usize) -> Ref<Str> {
+        let cell = self.allocate(Str::size_for(text.byte_len()), false);
         // SAFETY: the cell has room.
-        unsafe { Str::write(cell, Header::new(ShapeId::STR), parts, byte_len, len) }
+        unsafe { Str::write(cell, Header::new(ShapeId::STR), text, len) }
     }
 
     pub(crate) fn new_str_instance(&self, class: &Class, text: &Text) -> Ref<Str> {
@@ -324,7 +332,7 @@ impl Vm {
         }
         let (cell, header) = self.allocate_instance(class, Str::size_for(text.byte_len()));
         // SAFETY: the cell has room.
-        unsafe { Str::write(cell, header, &[text], text.byte_len(), text.count_code_points()) }
+        unsafe { Str::write(cell, header, text, text.count_code_points()) }
     }
 }
 
