@@ -2,6 +2,7 @@
 
 mod bytes;
 mod code;
+mod collisions;
 mod descriptor;
 mod dict;
 mod exception;

@@ -8,6 +8,7 @@ use std::{mem, ptr};
 use table::Table;
 
 use super::Str;
+use super::collisions::Keyed;
 use crate::class::{ShapeId, Traits};
 use crate::heap::{Header, Object, Trace, Visitor, core_object};
 use crate::native::Lent;
@@ -126,29 +127,6 @@ impl Dict {
     #[inline]
     pub fn find(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<Option<usize>> {
         self.quick_find(key, hash).map_or_else(|| self.find_by_comparing(vm, key, hash), Ok)
-    }
-
-    #[inline(never)]
-    fn find_by_comparing(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<Option<usize>> {
-        // `__eq__` may change the table, so each round probes afresh for a key not yet tried.
-        let mut unequal: Vec<Value> = Vec::new();
-        loop {
-            let tried = |word: Word| unequal.iter().any(|key| key.word() == word);
-            let Some(position) = self.table().find(hash, |entry| !tried(entry.key.word())) else {
-                return Ok(None);
-            };
-            let candidate = self.table().entries[position].key.get_or_none();
-            if !vm.same_or_equal(&candidate, key)? {
-                unequal.push(candidate);
-            } else if self
-                .table()
-                .entries
-                .get(position)
-                .is_some_and(|it| it.key.word() == candidate.word())
-            {
-                return Ok(Some(position));
-            }
-        }
     }
 
     /// The cell of the key's value, if looking it up can neither fail nor run Python code.
@@ -430,6 +408,21 @@ impl Vm {
     pub fn plain_dict<'a>(&self, value: &'a Value) -> Option<&'a Dict> {
         let iterates_natively = || self.class_of(value).traits().has(Traits::NATIVE_ITER);
         value.downcast::<Dict>().filter(|_| value.shape() == ShapeId::DICT || iterates_natively())
+    }
+}
+
+impl Keyed for Dict {
+    #[inline]
+    fn probe_hash(&self, hash: i64, mut stops: impl FnMut(usize, Word) -> bool) -> Option<usize> {
+        let entries = &self.table().entries;
+        self.table().find(hash, |entry| {
+            entries.element_offset(entry).is_some_and(|position| stops(position, entry.key.word()))
+        })
+    }
+
+    #[inline]
+    fn key_with_hash(&self, position: usize, hash: i64) -> Option<Value> {
+        self.table().entries.get(position).filter(|entry| entry.hash == hash)?.key.get()
     }
 }
 

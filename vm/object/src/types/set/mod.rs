@@ -9,16 +9,17 @@ use std::mem;
 pub use table::SetCursor;
 use table::{REMOVED, SMALLEST_TABLE, Table, empty_slots};
 
+use super::collisions::Keyed;
 use crate::class::ShapeId;
 use crate::heap::{Header, Trace, Visitor, core_object};
 use crate::protocol::{own_hash, quick_equal, quick_hash};
-use crate::{Handle, PyResult, Ref, Value, Vm};
+use crate::{Handle, PyResult, Ref, Value, Vm, Word};
 
 enum Search {
     Found(usize),
     /// With the position where the key belongs.
     Absent(usize),
-    MustCompare(usize),
+    MustCompare,
 }
 
 /// Invariant: no borrow of the table lasts while Python code runs.
@@ -63,9 +64,17 @@ impl Set {
         self.len() == 0
     }
 
-    /// `unequal` are keys already known to differ from `key`.
     #[inline(always)]
-    fn search(&self, key: &Value, hash: i64, unequal: &[Value]) -> Search {
+    fn search(&self, key: &Value, hash: i64) -> Search {
+        self.search_with(
+            hash,
+            |stored| if stored.is(key) { Some(true) } else { quick_equal(stored, key) },
+        )
+    }
+
+    /// `matches` says whether a key with this hash is the one, if it can tell.
+    #[inline(always)]
+    fn search_with(&self, hash: i64, matches: impl Fn(&Value) -> Option<bool>) -> Search {
         if self.table().slots.is_empty() {
             return Search::Absent(hash as usize % SMALLEST_TABLE);
         }
@@ -81,15 +90,13 @@ impl Set {
                 return None;
             }
             // SAFETY: a slot with a key's hash holds a key.
-            let stored = unsafe { slot.key.peek() };
-            match if stored.is(key) { Some(true) } else { quick_equal(stored, key) } {
+            match matches(unsafe { slot.key.peek() }) {
                 Some(true) => Some(Search::Found(position)),
                 Some(false) => {
                     self.header.vm().note_collision();
                     None
                 }
-                None => (!unequal.iter().any(|it| it.is(stored)))
-                    .then_some(Search::MustCompare(position)),
+                None => Some(Search::MustCompare),
             }
         })
     }
@@ -97,10 +104,10 @@ impl Set {
     /// The key's position, or else where it belongs.
     #[inline]
     fn locate(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<Result<usize, usize>> {
-        match self.search(key, hash, &[]) {
+        match self.search(key, hash) {
             Search::Found(position) => Ok(Ok(position)),
             Search::Absent(position) => Ok(Err(position)),
-            Search::MustCompare(_) => self.locate_by_comparing(vm, key, hash),
+            Search::MustCompare => self.locate_by_comparing(vm, key, hash),
         }
     }
 
@@ -111,26 +118,12 @@ impl Set {
         key: &Value,
         hash: i64,
     ) -> PyResult<Result<usize, usize>> {
-        // `__eq__` may change the table, so each round probes afresh.
-        let mut unequal = Vec::new();
-        loop {
-            let position = match self.search(key, hash, &unequal) {
-                Search::Found(position) => return Ok(Ok(position)),
-                Search::Absent(position) => return Ok(Err(position)),
-                Search::MustCompare(position) => position,
+        Ok(self.find_by_comparing(vm, key, hash)?.ok_or_else(|| {
+            let Search::Absent(position) = self.search_with(hash, |_| Some(false)) else {
+                unreachable!("nothing matches")
             };
-            let candidate = self.table().slots[position].key.get_or_none();
-            if !vm.same_or_equal(&candidate, key)? {
-                unequal.push(candidate);
-            } else if self
-                .table()
-                .slots
-                .get(position)
-                .is_some_and(|it| it.key.word() == candidate.word())
-            {
-                return Ok(Ok(position));
-            }
-        }
+            position
+        }))
     }
 
     #[inline]
@@ -164,10 +157,10 @@ impl Set {
 
     #[inline(never)]
     fn contains_by_probing(&self, key: &Value) -> Option<bool> {
-        match self.search(key, quick_hash(key)?, &[]) {
+        match self.search(key, quick_hash(key)?) {
             Search::Found(_) => Some(true),
             Search::Absent(_) => Some(false),
-            Search::MustCompare(_) => None,
+            Search::MustCompare => None,
         }
     }
 
@@ -188,10 +181,10 @@ impl Set {
     #[inline(never)]
     fn add_by_probing(&self, key: &Value) -> Option<bool> {
         let hash = quick_hash(key)?;
-        match self.search(key, hash, &[]) {
+        match self.search(key, hash) {
             Search::Found(_) => return Some(false),
             Search::Absent(position) => self.insert_at(position, hash, key),
-            Search::MustCompare(_) => return None,
+            Search::MustCompare => return None,
         }
         Some(true)
     }
@@ -406,6 +399,26 @@ impl Vm {
     #[inline]
     pub fn new_frozen_set(&self) -> Ref<Set> {
         self.place(true, Set::empty(Header::new(ShapeId::FROZEN_SET)))
+    }
+}
+
+impl Keyed for Set {
+    #[inline]
+    fn probe_hash(&self, hash: i64, mut stops: impl FnMut(usize, Word) -> bool) -> Option<usize> {
+        if self.table().slots.is_empty() {
+            return None;
+        }
+        self.table().probe(hash, |position, slot| match slot.was_never_used() {
+            true => Some(None),
+            false => {
+                (slot.hash == hash && stops(position, slot.key.word())).then_some(Some(position))
+            }
+        })
+    }
+
+    #[inline]
+    fn key_with_hash(&self, position: usize, hash: i64) -> Option<Value> {
+        self.table().slots.get(position).filter(|slot| slot.hash == hash)?.key.get()
     }
 }
 
