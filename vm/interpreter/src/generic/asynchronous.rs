@@ -18,13 +18,13 @@ pub fn send(cx: Context<'_>, [receiver]: [Value; 1]) -> PyResult<Flow> {
         return Generator::enter(generator, cx.vm, Ok(value), false).map(Flow::Moved);
     }
     let is_watched = events::are_wanted(cx.vm);
-    let step =
-        if is_watched && generator.is_none() && value.is_none() && cx.vm.is_iterator(&receiver) {
-            // A native iterator may end with no exception to tell of.
-            cx.vm.relay_next(&receiver).transpose().map(|it| Resumed::from_result(cx.vm, it))
-        } else {
-            Some(send_to(cx.vm, &receiver, value))
-        };
+    let is_generator = generator.is_some();
+    let step = if is_watched && value.is_none() && cx.vm.is_iterator(&receiver) {
+        // A native iterator, or a generator that is over, may end with no exception to tell of.
+        cx.vm.relay_next(&receiver).transpose().map(|it| Resumed::from_result(cx.vm, it))
+    } else {
+        Some(send_to(cx.vm, &receiver, value))
+    };
     let tells_of_end = is_watched && step.is_some();
     let resumed = step.unwrap_or(Ok(Resumed::Returned(Value::NONE)))?;
     drop(receiver);
@@ -34,6 +34,9 @@ pub fn send(cx: Context<'_>, [receiver]: [Value; 1]) -> PyResult<Flow> {
             if tells_of_end {
                 let stop = cx.vm.catch(cx.vm.stop_iteration(result.clone()));
                 events::report(cx.vm, cx.fp, Event::Raise, Some(stop.as_value()))?;
+            }
+            if is_watched && is_generator {
+                events::report_exhaustion(cx.vm, cx.fp, &result)?;
             }
             deliver(cx.vm, result, Ip::jump)
         }

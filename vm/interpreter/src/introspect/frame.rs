@@ -269,7 +269,8 @@ mod methods {
     fn clear(vm: &Vm, frame: &This) -> PyResult<()> {
         match frame.generator().map(|generator| (generator.to_value(), generator.state())) {
             Some((generator, State::Created)) => {
-                drop(vm.call_special(&generator, Name::__del__, &[])?)
+                // As in CPython, this only closes the generator. The frame keeps its arguments.
+                return vm.call_special(&generator, Name::__del__, &[]).map(drop);
             }
             Some((_, State::Suspended)) => {
                 return Err(vm.runtime_error("cannot clear a suspended frame"));

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use taipan_builtins::shared::GENERIC;
 use taipan_object::prelude::*;
@@ -83,24 +84,40 @@ impl Deque {
             .ok_or_else(|| vm.index_error("deque index out of range"))
     }
 
-    /// The first index in the range whose item equals `wanted`. Raises `class` if comparing changes the deque.
+    /// The first index in the range whose item equals `wanted`, and whether that comparison left
+    /// the deque as it was. Raises `class` if an earlier one did not.
     fn find(
         &self,
         vm: &Vm,
         wanted: &Value,
-        range: std::ops::Range<usize>,
+        range: Range<usize>,
         class: Builtin,
-    ) -> PyResult<Option<usize>> {
+    ) -> PyResult<Option<(usize, bool)>> {
         let version = self.version.get();
         for (index, item) in range.map_while(|index| Some((index, self.get(index)?))) {
             let is_equal = vm.same_or_equal(&item, wanted)?;
-            if self.version.get() != version {
+            let is_unchanged = self.version.get() == version;
+            if is_equal {
+                return Ok(Some((index, is_unchanged)));
+            } else if !is_unchanged {
                 return Err(vm.raise(class, MUTATED));
-            } else if is_equal {
-                return Ok(Some(index));
             }
         }
         Ok(None)
+    }
+
+    /// As [`Deque::find`] from `start` on, for a caller that goes on to use the index.
+    fn find_unchanged(
+        &self,
+        vm: &Vm,
+        wanted: &Value,
+        start: usize,
+        class: Builtin,
+    ) -> PyResult<Option<usize>> {
+        match self.find(vm, wanted, start..self.len(), class)? {
+            Some((_, false)) => Err(vm.raise(class, MUTATED)),
+            found => Ok(found.map(|(index, _)| index)),
+        }
     }
 }
 
@@ -233,7 +250,7 @@ mod sequence {
     #[method]
     fn count(vm: &Vm, this: &Native<Deque>, value: &Value) -> PyResult<usize> {
         let (mut count, mut start) = (0, 0);
-        while let Some(index) = this.find(vm, value, start..this.len(), Builtin::RuntimeError)? {
+        while let Some(index) = this.find_unchanged(vm, value, start, Builtin::RuntimeError)? {
             (count, start) = (count + 1, index + 1);
         }
         Ok(count)
@@ -251,6 +268,7 @@ mod sequence {
             [start, stop].map(|bound| bound.map(|bound| vm.to_clamped_index(bound)).transpose());
         let range = Span::new(start?, stop?, 1, this.len()).contiguous().unwrap_or_default();
         this.find(vm, value, range, Builtin::RuntimeError)?
+            .map(|(index, _)| index)
             .ok_or_else(|| vm.value_error("deque.index(x): x not in deque"))
     }
 
@@ -266,7 +284,7 @@ mod sequence {
 
     #[method]
     fn remove(vm: &Vm, this: &Native<Deque>, value: &Value) -> PyResult<()> {
-        let found = this.find(vm, value, 0..this.len(), Builtin::IndexError)?;
+        let found = this.find_unchanged(vm, value, 0, Builtin::IndexError)?;
         let index = found.ok_or_else(|| vm.value_error("deque.remove(x): x not in deque"))?;
         this.change(|items| items.remove(index));
         Ok(())

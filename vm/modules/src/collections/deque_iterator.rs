@@ -50,7 +50,8 @@ mod methods {
     #[method]
     fn __next__(vm: &Vm, this: &Native<DequeIterator>) -> PyResult<Option<Value>> {
         let remaining = this.remaining.take();
-        if this.deque.version.get() != this.version {
+        // As in CPython, only a forward iterator looks for a change after its last item.
+        if this.deque.version.get() != this.version && (remaining > 0 || !this.is_backward) {
             return Err(vm.runtime_error(MUTATED));
         } else if remaining == 0 {
             return Ok(None);

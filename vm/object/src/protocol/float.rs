@@ -6,6 +6,15 @@ use super::Operator;
 use crate::class::Builtin;
 use crate::{PyResult, Value, Vm};
 
+impl Operator {
+    /// If not, an int is refused as it is, even one that no float can hold.
+    #[inline]
+    pub(super) fn takes_floats(self) -> bool {
+        use Operator::*;
+        !matches!(self, And | Or | Xor | LeftShift | RightShift | MatrixMultiply)
+    }
+}
+
 impl Vm {
     /// `NotImplemented` for the operators that floats lack.
     #[inline]

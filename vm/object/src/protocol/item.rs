@@ -146,15 +146,15 @@ impl Vm {
         }
         let result =
             self.call_special(container, Name::__setitem__, &[key.clone(), value.clone()])?;
-        result.map(drop).ok_or_else(|| {
-            if self.class_of(container).lookup(Name::__delitem__).is_some() {
-                return self.attribute_error("__setitem__");
-            }
-            self.type_error(format!(
-                "'{}' object does not support item assignment",
-                self.type_name(container)
-            ))
-        })
+        if result.is_some() {
+            return Ok(());
+        }
+        if self.class_of(container).lookup(Name::__delitem__).is_some() {
+            return Err(self.attribute_error("__setitem__"));
+        }
+        self.try_as_sequence(container, key)?;
+        let name = self.type_name(container);
+        Err(self.type_error(format!("'{name}' object does not support item assignment")))
     }
 
     pub fn delete_item(&self, container: &Value, key: &Value) -> PyResult<()> {
@@ -169,14 +169,22 @@ impl Vm {
         if class.definition().is_none() && class.lookup(Name::__setitem__).is_some() {
             return Err(self.attribute_error("__delitem__"));
         }
+        let verb = if self.try_as_sequence(container, key)? { "doesn't" } else { "does not" };
+        let name = self.type_name(container);
+        Err(self.type_error(format!("'{name}' object {verb} support item deletion")))
+    }
+
+    /// Before CPython refuses to change an item, it works out the index if the container could be a
+    /// sequence, and a program can see that. Says whether it would.
+    #[cold]
+    fn try_as_sequence(&self, container: &Value, key: &Value) -> PyResult<bool> {
+        let class = self.class_of(container);
         let is_sequence = self.has_index(key)
             && (class.definition().is_none() || class.lookup(Name::__len__).is_some());
         if is_sequence {
             self.sequence_index(key, "sequence")?;
         }
-        let verb = if is_sequence { "doesn't" } else { "does not" };
-        let name = self.type_name(container);
-        Err(self.type_error(format!("'{name}' object {verb} support item deletion")))
+        Ok(is_sequence)
     }
 
     /// `list.__setitem__`, or with `None` `list.__delitem__`.

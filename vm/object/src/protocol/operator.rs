@@ -129,7 +129,9 @@ impl Vm {
                 .as_int()
                 .zip(right.as_int())
                 .map(|(left, right)| self.int_binary(left, operator, right)),
-            (ShapeId::FLOAT | ShapeId::INT, ShapeId::FLOAT | ShapeId::INT) => {
+            (ShapeId::FLOAT | ShapeId::INT, ShapeId::FLOAT | ShapeId::INT)
+                if operator.takes_floats() =>
+            {
                 Some(self.float_binary(self.to_float(left)?, operator, self.to_float(right)?))
             }
             (ShapeId::STR, ShapeId::STR) if operator == Operator::Add => left
