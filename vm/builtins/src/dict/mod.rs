@@ -219,11 +219,7 @@ mod methods {
         key: &Value,
         #[default(Value::NONE)] default: Value,
     ) -> PyResult {
-        let hash = vm.hash_key(key, "dict key")?;
-        match dict.get_hashed(vm, key, hash)? {
-            Some(value) => Ok(value),
-            None => dict.insert_absent(vm, key.clone(), hash, default.clone()).map(|()| default),
-        }
+        dict.set_default(vm, key, default)
     }
 
     /// Remove `key` and return its value. If it is absent, return `default` or raise KeyError.

@@ -53,10 +53,7 @@ mod methods {
     fn __missing__(vm: &Vm, this: &Dict, key: &Value) -> PyResult {
         let value = vm.call(factory(this).unless_none().ok_or_else(|| vm.key_error(key))?, &[])?;
         // The factory, or another thread, may have added the key meanwhile.
-        match this.get(vm, key)? {
-            Some(earlier) => Ok(earlier),
-            None => this.set(vm, key, value.clone()).map(|()| value),
-        }
+        this.set_default(vm, key, value)
     }
 
     #[method(alias = "__copy__")]

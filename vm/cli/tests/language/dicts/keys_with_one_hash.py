@@ -21,7 +21,7 @@ class Key:
 
 table = {Key(value): value for value in range(600)}
 comparisons = 0
-print(Key(-1) in table, comparisons >= 600, table[Key(599)], len(table))
+print(Key(-1) in table, 600 <= comparisons < 1200, table[Key(599)], len(table))
 bag = set(table)
 print(Key(-1) in bag, Key(599) in bag, len(bag | {Key(0), Key(600)}))
 

@@ -197,6 +197,15 @@ impl Dict {
         Ok(())
     }
 
+    /// `dict.setdefault`.
+    pub fn set_default(&self, vm: &Vm, key: &Value, default: Value) -> PyResult {
+        let hash = vm.hash_key(key, "dict key")?;
+        match self.get_hashed(vm, key, hash)? {
+            Some(value) => Ok(value),
+            None => self.insert_absent(vm, key.clone(), hash, default.clone()).map(|()| default),
+        }
+    }
+
     /// Adds a key that [`Dict::find`] has just failed to find.
     #[inline]
     pub fn insert_absent(&self, vm: &Vm, key: Value, hash: i64, value: Value) -> PyResult<()> {
