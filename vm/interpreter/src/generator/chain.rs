@@ -14,15 +14,13 @@ use taipan_specializer::OpKind;
 use super::{Generator, State};
 use crate::frame::{Fp, flag};
 
-/// A number of items, and of resumptions. A `Send` counts them in the words of its cache.
-type Relayed<T> = [T; 2];
-
 #[derive(Default)]
 pub(super) struct Link {
     /// While running: how many generators of its chain are outside this one.
     depth: Cell<u32>,
-    /// For a profile: what has passed through this one, and is not yet counted outside it.
-    uncounted: Cell<Relayed<u16>>,
+    /// For a profile: the items and resumptions that have passed through this one, and that the
+    /// `Send`s outside it have yet to count in the two words of their caches.
+    uncounted: Cell<[u16; 2]>,
     /// While running inside a chain, the root's frame. While parked, the innermost frame.
     other_end: Cell<Option<Fp>>,
 }

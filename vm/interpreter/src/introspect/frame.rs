@@ -82,8 +82,13 @@ impl FrameObject {
         // After a halt, linking would keep every frame of a runaway recursion.
         let caller = caller.filter(|_| !vm.is_halted());
         object.back.replace(caller.map(|caller| FrameObject::of(vm, caller)));
-        object.replaced.take();
+        object.release_replaced();
         true
+    }
+
+    /// The last first, as in CPython.
+    fn release_replaced(&self) {
+        self.replaced.take().into_iter().rev().for_each(drop);
     }
 
     pub(crate) fn fp(&self) -> Fp {
@@ -158,7 +163,7 @@ impl Trace for FrameObject {
         self.trace.take();
         self.extra_locals.take();
         if self.has_ended.get() {
-            self.replaced.take();
+            self.release_replaced();
             self.fp().locals().iter().for_each(|local| drop(local.take()));
         }
     }
@@ -170,6 +175,7 @@ impl Drop for FrameObject {
             // SAFETY: by the invariant.
             unsafe { self.fp().release_words() };
         }
+        self.release_replaced();
     }
 }
 
