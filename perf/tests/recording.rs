@@ -83,6 +83,26 @@ fn the_ops_that_a_chain_of_generators_skips_are_counted() {
 }
 
 #[test]
+fn generators_that_are_made_without_a_call_are_counted() {
+    let profile = profile(
+        "def main(unused=None):
+    class Node:
+        def __iter__(self):
+            yield unused
+    def numbers(node):
+        yield from node
+    for _ in range(500):
+        for _ in numbers(Node()):
+            pass",
+    );
+    assert_eq!(profile.opcodes["RETURN_GENERATOR"], 1000);
+    // The class's body has a closure too.
+    assert_eq!(profile.opcodes["COPY_FREE_VARS"], 501);
+    let site = profile.sites.iter().find(|site| site.opcode == "GET_YIELD_FROM_ITER").unwrap();
+    assert!(site.misses < 10 && site.reason.is_none(), "{site:?}");
+}
+
+#[test]
 fn pair_counts_are_those_of_stepping() {
     let stepped = monitored(MIXED, "f'{before} {name}'");
     let pairs = profile(MIXED).opcode_pairs;

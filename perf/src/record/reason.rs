@@ -95,6 +95,7 @@ fn missing_handler(op: &OpRecord) -> String {
             "the function takes *args or **kwargs".into()
         }
         _ if op.deoptimizations > 8 => "what it caches keeps changing".into(),
+        (_, []) => "no specialized handler takes its operands".into(),
         (_, classes) => format!("no specialized handler for {}", classes.join(" and ")),
     }
 }

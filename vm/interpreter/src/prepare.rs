@@ -228,7 +228,8 @@ impl CacheOwner for Prepared {
 
 /// The op that makes the code's generator, if only the copying of its closure comes before that.
 fn generator_entry(code: &Code, stream: &Stream) -> Option<Ip> {
-    let mut ops = stream.ops().skip_while(|ip| ip.kind == OpKind::ClearLocals).peekable();
+    let ops = stream.ops().filter(|ip| ip.kind != OpKind::Probe);
+    let mut ops = ops.skip_while(|ip| ip.kind == OpKind::ClearLocals).peekable();
     let copied = ops.next_if(|ip| ip.kind == OpKind::CopyFreeVars).map_or(0, |ip| ip.arg as usize);
     let has_room = code.bytecode.parameter_count() + copied <= code.local_names.len();
     ops.next().filter(|ip| {

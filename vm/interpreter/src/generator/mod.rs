@@ -136,6 +136,8 @@ impl Generator {
         let new = || Generator::new(code, [Field::empty(), Field::empty()], Field::empty());
         // SAFETY: the plan is for this code's generators, and the frame is filled in below.
         let object = unsafe { vm.quick_with_tail(code.launch.generator_cell.get()?, new) }?;
+        // A profile needs this count of the skipped ops, and asking whether there is one costs as much.
+        entry.cache[0].update(|count| count + 1);
         // The code has an entry only if its locals have room for the parameters and the cells.
         let first_cell = code.local_names.len() - cells.len();
         let frame = object.frame();

@@ -47,6 +47,8 @@ pub struct Tally {
     /// Of the code, among all that is recorded.
     pub(super) index: usize,
     pub(super) ops: Box<[OpTally]>,
+    /// The op that makes the code's generator.
+    generator_entry: Option<usize>,
     /// The runs of each instruction in the plain stream, by offset.
     pub(super) stepped: RefCell<HashMap<u32, u64>>,
 }
@@ -54,7 +56,8 @@ pub struct Tally {
 impl Tally {
     pub(super) fn new(index: usize, stream: &Stream) -> Tally {
         let ops: Box<[OpTally]> = stream.ops().map(|_| OpTally::default()).collect();
-        let tally = Tally { index, ops, stepped: RefCell::default() };
+        let generator_entry = stream.ops().position(|ip| ip.kind == OpKind::ReturnGenerator);
+        let tally = Tally { index, ops, generator_entry, stepped: RefCell::default() };
         tally.clear(stream);
         tally
     }
@@ -63,7 +66,9 @@ impl Tally {
         for (ip, op) in stream.ops().zip(&self.ops) {
             match ip.kind {
                 OpKind::Probe => probe::rewind(ip, op),
-                OpKind::Send => ip.cache.iter().for_each(|count| count.set(0)),
+                OpKind::Send | OpKind::ReturnGenerator => {
+                    ip.cache.iter().for_each(|count| count.set(0))
+                }
                 _ => {}
             }
             [&op.cut, &op.declined, &op.deoptimizations].iter().for_each(|count| count.set(0));
@@ -79,7 +84,14 @@ impl Tally {
         let is_probe = |index: &usize| stream.op(*index as u32).kind == OpKind::Probe;
         let Some(first) = (0..=index).rfind(is_probe) else { return self.runs(stream, index + 1) };
         let cut: u64 = self.ops[first..index].iter().map(|op| op.cut.get()).sum();
-        probe::runs(stream.op(first as u32), &self.ops[first]).saturating_sub(cut)
+        let probed = probe::runs(stream.op(first as u32), &self.ops[first]);
+        probed.saturating_sub(cut) + self.skipped(stream, index)
+    }
+
+    /// The runs that were skipped, for generators that were made without a call.
+    fn skipped(&self, stream: &Stream, index: usize) -> u64 {
+        let entry = self.generator_entry.filter(|entry| index <= *entry);
+        entry.map_or(0, |entry| stream.op(entry as u32).cache[0].get())
     }
 
     /// The fast handlers that the op has had, with the runs that each finished. `unfinished` runs
@@ -103,12 +115,12 @@ impl Tally {
         hits
     }
 
-    /// The runs that the handler of the op before did for it.
+    /// The runs that another op's handler did for it.
     pub(super) fn absorbed(&self, stream: &Stream, index: usize) -> u64 {
         let is_absorbable =
             |kind| matches!(kind, OpKind::JumpIfTrue | OpKind::JumpIfFalse | OpKind::GetIter);
         if !is_absorbable(stream.op(index as u32).kind) {
-            return 0;
+            return self.skipped(stream, index);
         }
         let hits = self.hits(stream, index - 1, 0);
         hits.iter().filter(|(chosen, _)| chosen.absorbs_next).map(|(_, runs)| runs).sum()
