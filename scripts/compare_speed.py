@@ -57,9 +57,11 @@ class Failure(Exception):
 
 
 class Run(NamedTuple):
-    seconds: float
+    """A program may time several parts, which are the keys here."""
+
+    seconds: dict[str, float]
     peak_bytes: int
-    results: list[object]
+    results: dict[str, object]
 
 
 def install() -> Path:
@@ -88,7 +90,10 @@ def identify(taipan: str, peers: list[str]) -> list[Json]:
     answer = subprocess.run(command + [f"--against={peer}" for peer in peers], capture_output=True)
     if answer.returncode != 0:
         sys.exit(answer.stderr.decode(errors="replace"))
-    return list(json.loads(found.read_text())["interpreters"])
+    return [
+        it | {"name": re.sub(r"PYTHON_JIT=1 \S+", "with JIT", it["name"])}
+        for it in json.loads(found.read_text())["interpreters"]
+    ]
 
 
 def run_once(interpreter: Json, program: str, site: Path) -> Run:
@@ -110,8 +115,11 @@ def run_once(interpreter: Json, program: str, site: Path) -> Run:
     if child.returncode != 0 or not parts:
         complaint = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise Failure(f"{interpreter['name']} exits with {child.returncode}: {complaint}")
-    _, seconds, peaks, results = zip(*parts, strict=True)
-    return Run(geometric_mean(seconds), max(peaks), list(results))
+    return Run(
+        seconds={part: seconds for part, seconds, _, _ in parts},
+        peak_bytes=max(peak for _, _, peak, _ in parts),
+        results={part: result for part, _, _, result in parts},
+    )
 
 
 def measure(interpreters: list[Json], program: str, site: Path, rounds: int) -> list[Json]:
@@ -121,12 +129,17 @@ def measure(interpreters: list[Json], program: str, site: Path, rounds: int) -> 
             index = (turn + round_number) % len(interpreters)
             run = run_once(interpreters[index], program, site)
             runs[index].append(run)
-            if run.results != runs[0][0].results:
+            if not run.results.items() <= runs[0][0].results.items():
                 name = interpreters[index]["name"]
                 raise Failure(f"{name} gives {run.results}, and Taipan {runs[0][0].results}")
-    # The least peak leaves out the first round, which may have had to compile the packages.
+    # An older Python may skip a part.
+    shared = set.intersection(*(set(own[0].seconds) for own in runs))
     return [
-        {"seconds": [run.seconds for run in own], "peak_bytes": min(run.peak_bytes for run in own)}
+        {
+            "seconds": [geometric_mean(run.seconds[part] for part in shared) for run in own],
+            # The least leaves out the first round, which may have had to compile the packages.
+            "peak_bytes": min(run.peak_bytes for run in own),
+        }
         for own in runs
     ]
 
