@@ -1,20 +1,22 @@
-//! Compiles the library of `rustpython-pylib`, and the modules in `python/`, into one block.
+//! Patches the library of `rustpython-pylib`, and compiles it and `python/` into one block.
 
 #[path = "src/root.rs"]
 mod root;
 
 use std::collections::BTreeMap;
 use std::error::Error;
-use std::fmt::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use diffy::patch_set::{FileOperation, ParseOptions, PatchSet};
 use taipan_bytecode::marshal;
 use taipan_compiler::{Mode, Options};
 use taipan_text::Text;
 use walkdir::WalkDir;
 
 const OWN_MODULES: &str = "python";
+/// Unified diffs, which are applied in the order of their names.
+const PATCHES: &str = "patches";
 
 const LEFT_OUT: [&str; 9] = [
     "_dummy_os.py",
@@ -28,71 +30,63 @@ const LEFT_OUT: [&str; 9] = [
     "turtledemo",
 ];
 
-/// A file, some text in it, and the text that takes its place.
-const PATCHES: &[(&str, &str, &str)] = &[
-    // The executable need not be inside the active virtual environment.
-    (
-        "site.py",
-        "        executable = sys.executable\n",
-        "        executable = sys.executable if sys.prefix == sys.base_prefix else f'{sys.prefix}/bin/python'\n",
-    ),
-    // The error says so if the module is there as a C extension.
-    (
-        "importlib/_bootstrap.py",
-        "raise ModuleNotFoundError(f'{_ERR_MSG_PREFIX}{name!r}', name=name)",
-        "_imp._raise_missing(name, path)",
-    ),
-    // Only the commands that look into another process need the module that Taipan lacks.
-    ("asyncio/__main__.py", "import asyncio.tools\n", "\n"),
-    ("asyncio/__main__.py", "asyncio.tools.", "__import__('asyncio.tools').tools."),
-    // A damaged cache is compiled again.
-    (
-        "importlib/_bootstrap_external.py",
-        "return _compile_bytecode(bytes_data, name=fullname,
-                                                 bytecode_path=bytecode_path,
-                                                 source_path=source_path)",
-        "try:
-                            return _compile_bytecode(bytes_data, fullname, bytecode_path, source_path)
-                        except (EOFError, TypeError, ValueError): pass",
-    ),
-    // The collector leads from a method to its class, since no program may hold a class's dict.
-    (
-        "trace.py",
-        "dicts = [d for d in gc.get_referrers(funcs[0])\n                             if isinstance(d, dict)]\n                if len(dicts) == 1:\n                    classes = [c for c in gc.get_referrers(dicts[0])",
-        "owners = gc.get_referrers(funcs[0])\n\n                if owners:\n                    classes = [c for c in owners",
-    ),
-    // A contained VM has no user and no working folder, and `zoneinfo` needs `sysconfig`.
-    (
-        "posixpath.py",
-        "os.getuid()).pw_dir\n            except KeyError:",
-        "os.getuid()).pw_dir\n            except (KeyError, PermissionError):",
-    ),
-    ("sysconfig/__init__.py", "_safe_realpath(os.getcwd())", "sys.prefix"),
-    ("site.py", "'RustPython'", "'Python'"),
-    ("site.py", "lib/rustpython", "lib/python"),
-    ("sysconfig/__init__.py", "'RustPython'", "'Python'"),
-    ("platform.py", "\"RustPython\"", "\"Taipan\""),
+/// Notes for those who work on the library, and files for other systems.
+const CLUTTER: [&str; 7] = [
+    "README.md",
+    "_pyrepl/mypy.ini",
+    "ctypes/macholib/README.ctypes",
+    "ctypes/macholib/fetch_macholib",
+    "ctypes/macholib/fetch_macholib.bat",
+    "tomllib/mypy.ini",
+    "venv/scripts/nt",
 ];
 
-fn sources() -> Result<BTreeMap<String, String>, Box<dyn Error>> {
-    let mut sources = BTreeMap::new();
+/// Each file's contents, by its path in the library.
+type Files = BTreeMap<String, Vec<u8>>;
+
+fn read_files() -> Result<Files, Box<dyn Error>> {
+    let mut files = Files::new();
     for folder in [rustpython_pylib::LIB_PATH, OWN_MODULES] {
-        for entry in WalkDir::new(folder) {
+        for entry in
+            WalkDir::new(folder).into_iter().filter_entry(|it| it.file_name() != "__pycache__")
+        {
             let entry = entry?;
             let path = entry.path().strip_prefix(folder)?;
-            if path.extension() == Some("py".as_ref())
-                && !LEFT_OUT.iter().any(|it| path.starts_with(it))
-            {
-                sources.insert(path.display().to_string(), fs::read_to_string(entry.path())?);
+            let is_left_out = LEFT_OUT.iter().chain(&CLUTTER).any(|it| path.starts_with(it));
+            if entry.file_type().is_file() && !is_left_out {
+                files.insert(path.display().to_string(), fs::read(entry.path())?);
             }
         }
     }
-    for &(path, old, new) in PATCHES {
-        let source = sources.get_mut(path).filter(|source| source.contains(old));
-        let source = source.ok_or(format!("{path} no longer contains {old}"))?;
-        *source = source.replace(old, new);
+    // `license()` looks for this name.
+    let licence = files.remove("PSF-LICENSE").ok_or("the library has no licence")?;
+    files.insert("LICENSE.txt".into(), licence);
+    Ok(files)
+}
+
+fn apply_patch(files: &mut Files, patch: &Path) -> Result<(), Box<dyn Error>> {
+    let text = fs::read_to_string(patch)?;
+    for part in PatchSet::parse(&text, ParseOptions::unidiff()) {
+        let part = part?;
+        let (FileOperation::Modify { modified: path, .. }, Some(changes)) =
+            (part.operation().strip_prefix(1), part.patch().as_text())
+        else {
+            return Err("a patch can only change the text of a file".into());
+        };
+        let file = files.get_mut(&*path).ok_or(format!("the library has no {path}"))?;
+        let patched = diffy::apply(str::from_utf8(file)?, changes);
+        *file = patched.map_err(|error| format!("it no longer fits {path}: {error}"))?.into();
     }
-    Ok(sources)
+    Ok(())
+}
+
+fn patched_files() -> Result<Files, Box<dyn Error>> {
+    let mut files = read_files()?;
+    for entry in WalkDir::new(PATCHES).min_depth(1).sort_by_file_name() {
+        let patch = entry?.into_path();
+        apply_patch(&mut files, &patch).map_err(|error| format!("{}: {error}", patch.display()))?;
+    }
+    Ok(files)
 }
 
 /// Tracebacks and warnings know the frames of the import system by these names.
@@ -108,27 +102,35 @@ fn append(block: &mut Vec<u8>, bytes: &[u8]) -> (usize, usize) {
     (block.len() - bytes.len(), block.len())
 }
 
+fn compile(path: &str, source: &[u8]) -> Result<Vec<u8>, Box<dyn Error>> {
+    let filename = filename(path);
+    let options = Options::new(Text::new(&filename), Mode::Exec);
+    let unit = taipan_compiler::compile(str::from_utf8(source)?, &options, &mut Vec::new());
+    Ok(marshal::write_code(&unit.map_err(|error| format!("{path}: {error}"))?))
+}
+
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={OWN_MODULES}");
-    let (mut data, mut paths, mut index) = (Vec::new(), Vec::new(), String::new());
-    let sources = sources()?;
+    println!("cargo::rerun-if-changed={PATCHES}");
+    let (mut data, mut paths) = (Vec::new(), Vec::new());
+    let files = patched_files()?;
 
     let mut codes = BTreeMap::new();
     // The code comes first and together, since most runs read no source.
-    for (path, source) in &sources {
-        let filename = filename(path);
-        let options = Options::new(Text::new(&filename), Mode::Exec);
-        let unit = taipan_compiler::compile(source, &options, &mut Vec::new());
-        let code = marshal::write_code(&unit.map_err(|error| format!("{path}: {error}"))?);
-        codes.insert(path, append(&mut data, &code));
+    for (path, source) in files.iter().filter(|(path, _)| path.ends_with(".py")) {
+        codes.insert(path, append(&mut data, &compile(path, source)?));
     }
-    for (path, source) in &sources {
-        let (code, source) = (codes[path], append(&mut data, source.as_bytes()));
-        let path = append(&mut paths, path.as_bytes());
-        writeln!(index, "File {{ path: {path:?}, source: {source:?}, code: {code:?} }},")?;
+    let (mut modules, mut folder) = (String::new(), String::new());
+    for (path, source) in &files {
+        let (module, source) = (codes.get(path), append(&mut data, source));
+        let (path, code) = (append(&mut paths, path.as_bytes()), module.unwrap_or(&(0, 0)));
+        let entry = format!("File {{ path: {path:?}, source: {source:?}, code: {code:?} }},\n");
+        folder += &entry;
+        modules.extend(module.map(|_| entry));
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("library.bin"), data)?;
     fs::write(out.join("paths.txt"), paths)?;
-    Ok(fs::write(out.join("index.rs"), format!("[{index}]"))?)
+    fs::write(out.join("modules.rs"), format!("[{modules}]"))?;
+    Ok(fs::write(out.join("folder.rs"), format!("[{folder}]"))?)
 }

@@ -57,7 +57,8 @@ pub(crate) fn find(path: &CStr) -> Option<Result<Node>> {
 
 impl Node {
     pub fn status(self) -> Status {
-        let mode = self.contents.map_or(libc::S_IFDIR | 0o555, |_| libc::S_IFREG | 0o444);
+        // As on a read-only mount, so that a copy that keeps the mode can be written.
+        let mode = self.contents.map_or(libc::S_IFDIR | 0o755, |_| libc::S_IFREG | 0o644);
         let size = self.contents.map_or(0, |contents| contents.len() as i64);
         Status { mode, size, inode: self.inode, links: 1, ..Status::default() }
     }

@@ -10,8 +10,8 @@ pub use root::ROOT;
 /// Every file's code and source.
 pub static DATA: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/library.bin"));
 static PATHS: &str = include_str!(concat!(env!("OUT_DIR"), "/paths.txt"));
-/// In the order of their paths.
-static FILES: &[File] = &include!(concat!(env!("OUT_DIR"), "/index.rs"));
+static MODULES: &[File] = &include!(concat!(env!("OUT_DIR"), "/modules.rs"));
+static FOLDER: &[File] = &include!(concat!(env!("OUT_DIR"), "/folder.rs"));
 
 type Extent = (usize, usize);
 
@@ -31,7 +31,7 @@ impl File {
         &DATA[self.source.0..self.source.1]
     }
 
-    /// The module's code, in the `marshal` format.
+    /// The module's code, in the `marshal` format. A data file has none.
     pub fn code(&self) -> &'static [u8] {
         &DATA[self.code.0..self.code.1]
     }
@@ -39,11 +39,17 @@ impl File {
 
 /// `path` is relative to [`ROOT`], as in `json/decoder.py`.
 pub fn find(path: &str) -> Option<&'static File> {
-    FILES.binary_search_by(|file| file.path().cmp(path)).ok().map(|index| &FILES[index])
+    FOLDER.binary_search_by(|file| file.path().cmp(path)).ok().map(|index| &FOLDER[index])
 }
 
+/// The `.py` files, in the order of their paths.
 pub fn files() -> &'static [File] {
-    FILES
+    MODULES
+}
+
+/// The `.py` files and the data files, in the order of their paths.
+pub fn folder() -> &'static [File] {
+    FOLDER
 }
 
 #[cfg(test)]
@@ -53,7 +59,7 @@ mod tests {
     #[test]
     fn every_file_is_found_by_its_path() {
         assert!(
-            files().iter().all(|file| find(file.path()).is_some_and(|it| std::ptr::eq(it, file)))
+            folder().iter().all(|file| find(file.path()).is_some_and(|it| std::ptr::eq(it, file)))
         );
         assert!(find("json/decoder.py").is_some());
         assert!(find("json").is_none());

@@ -76,7 +76,7 @@ impl Runtime {
             host.fill_random(&mut seed)?;
         }
         taipan_host::embed_folder(taipan_library::ROOT, |index| {
-            taipan_library::files().get(index).map(|file| (file.path(), file.source()))
+            taipan_library::folder().get(index).map(|file| (file.path(), file.source()))
         });
         let vm = Vm::new(&HOOKS, u64::from_le_bytes(seed));
         vm.state_or_else(|| host);
