@@ -56,7 +56,6 @@ mod unicodedata;
 mod waits;
 pub mod warnings;
 mod weakref;
-mod xml_lexer;
 
 use taipan_object::prelude::*;
 
@@ -124,7 +123,6 @@ pub static MODULES: &[&ModuleDef] = &[
     &unicodedata::MODULE,
     &warnings::MODULE,
     &weakref::MODULE,
-    &xml_lexer::MODULE,
 ];
 
 /// The definitions of the [`Builtin`] classes that belong to modules.

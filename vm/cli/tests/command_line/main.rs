@@ -10,6 +10,7 @@ mod packages;
 mod profile;
 mod sweep;
 mod terminal;
+mod xml;
 
 use std::fs;
 use std::os::unix::process::ExitStatusExt;

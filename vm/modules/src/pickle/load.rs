@@ -206,7 +206,8 @@ impl Machine<'_> {
             REDUCE => {
                 let [function, arguments] = self.pop_array()?;
                 let arguments = arguments.downcast::<Tuple>();
-                vm.call(
+                rebuild::reduce(
+                    vm,
                     &function,
                     arguments.ok_or_else(|| vm.type_error("argument list must be a tuple"))?,
                 )

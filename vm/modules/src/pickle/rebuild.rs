@@ -110,3 +110,23 @@ pub(super) fn set_state(vm: &Vm, object: &Value, state: &Value) -> PyResult<()> 
     }
     Ok(())
 }
+
+/// Calls what `__reduce__` named.
+///
+/// Protocols 0 and 1 remake an instance of a Python class with `object.__new__`, which a native class
+/// refuses. `Element` comes in both forms, so a native class that can set its state stands in.
+pub fn reduce(vm: &Vm, function: &Value, arguments: &[Value]) -> PyResult {
+    let is_native = |class: &Ref<Class>| class.definition().is_some();
+    if let [class, base, state] = arguments
+        && state.is_none()
+        && base.is_object(vm.class(Builtin::Object))
+        && let Some(native) =
+            std::iter::successors(class.clone().into_ref().ok(), |it: &Ref<Class>| it.base())
+                .find(is_native)
+        && native.lookup("__setstate__").is_some()
+        && function.is(&vm.import_from("copyreg", "_reconstructor")?)
+    {
+        return vm.call_method(native.as_value(), Name::__new__, std::slice::from_ref(class));
+    }
+    vm.call(function, arguments)
+}

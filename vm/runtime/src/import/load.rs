@@ -9,7 +9,7 @@ use super::{Deferred, cache, modules};
 use crate::{marshal, program};
 
 fn definitions() -> impl Iterator<Item = &'static ModuleDef> {
-    taipan_modules::MODULES.iter().chain(crate::MODULES).copied()
+    taipan_modules::MODULES.iter().chain(taipan_xml::MODULES).chain(crate::MODULES).copied()
 }
 
 /// `sys.builtin_module_names`, in no order.
