@@ -32,7 +32,6 @@ mod semaphore;
 mod shared_memory;
 mod signals;
 mod spawn;
-pub mod sqlite;
 mod statics;
 mod status;
 mod terminal;

@@ -42,7 +42,6 @@ mod resource;
 mod select;
 pub mod signal;
 mod socket;
-mod sqlite;
 mod sre;
 mod stat;
 mod string;
@@ -109,7 +108,6 @@ pub static MODULES: &[&ModuleDef] = &[
     &select::MODULE,
     &signal::MODULE,
     &socket::MODULE,
-    &sqlite::MODULE,
     &sre::MODULE,
     &stat::MODULE,
     &string::MODULE,

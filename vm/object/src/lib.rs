@@ -34,7 +34,7 @@ pub use interrupts::{Attention, Interrupts};
 pub use limits::{BYTES_PER_CHECK, BYTES_PER_UNIT, Halt, Limits};
 pub use names::{AsName, Name};
 pub use thread_state::{Handling, ThreadState};
-pub use threads::MAIN_THREAD;
+pub use threads::{Absence, MAIN_THREAD};
 pub use value::{Field, Handle, Ref, Value, Word};
 pub use vm::Vm;
 

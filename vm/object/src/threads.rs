@@ -110,6 +110,13 @@ struct Context {
     states: States,
 }
 
+/// What a thread that has given up the turn needs to get it back.
+pub struct Absence {
+    turns: Arc<Turns>,
+    id: u64,
+    patience: Duration,
+}
+
 /// Carries a new thread's share of the VM to it.
 struct Handover<T>(T);
 
@@ -203,19 +210,40 @@ impl Vm {
     /// Lets other threads run during `wait`, which, being `Send`, can hold no object.
     #[inline]
     pub fn without_turn<T>(&self, wait: impl FnOnce() -> T + Send) -> T {
-        let Some(turns) = self.threads.turns.borrow().clone() else { return wait() };
+        // SAFETY: `wait` can reach no object, and the thread comes back even if it panics.
+        let Some(absence) = (unsafe { self.step_aside() }) else { return wait() };
+        let mut absence = Some(absence);
+        let _return = Finally(|| absence.take().into_iter().for_each(|it| self.come_back(it)));
+        wait()
+    }
+
+    /// Gives up the turn, unless no other thread could take it. This is [`Vm::without_turn`] for a C
+    /// library that calls back.
+    ///
+    /// # Safety
+    /// The thread touches neither the VM nor an object until it calls [`Vm::come_back`].
+    #[inline]
+    pub unsafe fn step_aside(&self) -> Option<Absence> {
+        let turns = self.threads.turns.borrow().clone()?;
         let (id, patience) = (self.thread_id(), self.switch_interval().get());
         self.threads.waiting.borrow_mut().insert(id, self.leave());
         turns.give_up();
-        let _return = Finally(|| {
-            turns.take(patience);
-            let context = self.threads.waiting.borrow_mut().remove(&id);
-            self.enter(context.expect("a thread that gets the turn was not abandoned"));
-            if id == MAIN_THREAD && self.threads.main_missed_interrupt.take() {
-                self.interrupts().request(Attention::INTERRUPT);
-            }
-        });
-        wait()
+        Some(Absence { turns, id, patience })
+    }
+
+    /// Waits for the turn.
+    pub fn come_back(&self, Absence { turns, id, patience }: Absence) {
+        turns.take(patience);
+        let context = self.threads.waiting.borrow_mut().remove(&id);
+        self.enter(context.expect("a thread that gets the turn was not abandoned"));
+        if id == MAIN_THREAD && self.threads.main_missed_interrupt.take() {
+            self.interrupts().request(Attention::INTERRUPT);
+        }
+    }
+
+    /// Whether a thread has given up the turn, and can get it again.
+    pub fn is_thread_waiting(&self, id: u64) -> bool {
+        self.threads.waiting.borrow().contains_key(&id)
     }
 
     /// Answers an interrupt by letting the threads that have waited long enough run.

@@ -54,13 +54,14 @@ static HOOKS: Hooks = Hooks {
     },
 };
 
-/// The native modules that need the compiler or the import system.
+/// The native modules that need the compiler or the import system, or have a crate of their own.
 static MODULES: &[&ModuleDef] = &[
     &import::IMP,
     &syntax::symtable::SYMTABLE,
     &syntax::ast::GRAMMAR,
     &syntax::suggestions::SUGGESTIONS,
     &marshal::MODULE,
+    &taipan_sqlite::MODULE,
 ];
 
 /// A VM with everything that Python code expects around it.

@@ -8,6 +8,7 @@ mod host;
 mod limits;
 mod nesting;
 mod rules;
+mod sqlite;
 mod tasks;
 mod threads;
 
