@@ -251,6 +251,8 @@ pub enum Role {
     TypeInstanceCheck,
     /// Concatenation or repetition, which is tried only after the other operand's method.
     Sequence,
+    /// A `__getitem__` whose shortcut declines an index from 0 up only if there is no such item.
+    Indexing,
     Len,
     IsInstance,
     ListAppend,

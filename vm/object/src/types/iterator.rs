@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use super::{List, Set, Str, Tuple};
 use crate::class::Builtin;
+use crate::native::{Lent, Role};
 use crate::prelude::{Native, Object, Payload};
 use crate::{Field, Handle, PyResult, Ref, Value, Vm, Word};
 
@@ -234,9 +235,19 @@ pub struct SequenceIterator {
 impl SequenceIterator {
     pub fn next(&self, vm: &Vm) -> PyResult<Option<Value>> {
         let Some(sequence) = self.sequence.get() else { return Ok(None) };
-        let item = vm.get_item(&sequence, &vm.new_int(self.position.get() as i64));
-        let item =
-            vm.suppress(Builtin::StopIteration, vm.suppress(Builtin::IndexError, item))?.flatten();
+        let index = vm.new_int(self.position.get() as i64);
+        let method = vm.shape_of(&sequence).class().lookup(crate::Name::__getitem__);
+        let native = method.as_ref().and_then(Value::downcast::<super::NativeFunction>);
+        let indexing =
+            native.filter(|it| it.role() == Role::Indexing && it.usually_takes(&sequence));
+        let item = if let Some(shortcut) = indexing.and_then(|it| it.definition.shortcut) {
+            // SAFETY: both values are held until the shortcut has returned.
+            let [sequence, index] = [&sequence, &index].map(|it| unsafe { Lent::new(it.word()) });
+            shortcut(vm, Some(sequence), Some(index), None)
+        } else {
+            let item = vm.get_item(&sequence, &index);
+            vm.suppress(Builtin::StopIteration, vm.suppress(Builtin::IndexError, item))?.flatten()
+        };
         match item {
             Some(_) => self.position.set(self.position.get() + 1),
             None => drop(self.sequence.take()),

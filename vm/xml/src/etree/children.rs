@@ -85,7 +85,7 @@ pub mod methods {
         vm.warn(Builtin::DeprecationWarning, message).map(|()| this.len() > 0)
     }
 
-    #[method(shortcut = super::quick_child)]
+    #[method(role = Indexing, shortcut = super::quick_child)]
     fn __getitem__(vm: &Vm, this: &Native<Element>, key: &Value) -> PyResult {
         match this.select(vm, key)? {
             Selection::One(None) => Err(vm.index_error("child index out of range")),
