@@ -70,7 +70,6 @@ pub static MODULES: &[&ModuleDef] = &[
     &bisect::MODULE,
     &cmath::MODULE,
     &codecs::MODULE,
-    &codecs::web::MODULE,
     &collections::MODULE,
     &compression::bz2::MODULE,
     &compression::lzma::MODULE,

@@ -3,7 +3,6 @@
 mod charmap;
 mod escape;
 mod unicode;
-pub mod web;
 
 use taipan_builtins::buffer::Buffer;
 use taipan_builtins::codec::{self, Direction, Registry};

@@ -9,7 +9,8 @@ use super::{Deferred, cache, modules};
 use crate::{marshal, program};
 
 fn definitions() -> impl Iterator<Item = &'static ModuleDef> {
-    taipan_modules::MODULES.iter().chain(taipan_xml::MODULES).chain(crate::MODULES).copied()
+    let lists = [taipan_modules::MODULES, taipan_cjk::MODULES, taipan_xml::MODULES, crate::MODULES];
+    lists.into_iter().flatten().copied()
 }
 
 /// `sys.builtin_module_names`, in no order.

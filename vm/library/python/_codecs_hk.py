@@ -1,5 +1,0 @@
-"""Where `encodings` looks for the codec of Hong Kong."""
-
-from _cjk import getcodec
-
-__all__ = ["getcodec"]

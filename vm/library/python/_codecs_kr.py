@@ -1,5 +1,0 @@
-"""Where `encodings` looks for the Korean codecs."""
-
-from _cjk import getcodec
-
-__all__ = ["getcodec"]

@@ -1,5 +1,0 @@
-"""Where `encodings` looks for the Taiwanese codecs."""
-
-from _cjk import getcodec
-
-__all__ = ["getcodec"]
