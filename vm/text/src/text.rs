@@ -18,6 +18,7 @@ pub struct Text([u8]);
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TextBuf(Vec<u8>);
 
+#[inline(always)]
 const fn is_continuation(byte: u8) -> bool {
     byte & 0xc0 == 0x80
 }
@@ -99,7 +100,16 @@ impl Text {
         if self.is_ascii() {
             return self.0.len();
         }
-        self.0.iter().filter(|&&byte| !is_continuation(byte)).count()
+        // A sum that fits in a byte lets the compiler take a whole vector of bytes at a time.
+        let mut count = 0;
+        for part in self.0.chunks(224) {
+            let mut starts = 0u8;
+            for byte in part {
+                starts += u8::from(!is_continuation(*byte));
+            }
+            count += usize::from(starts);
+        }
+        count
     }
 
     #[inline]

@@ -13,6 +13,8 @@ pub struct Registry {
     has_imported_encodings: Cell<bool>,
     searchers: RefCell<Vec<Value>>,
     found: RefCell<HashMap<String, Ref<Tuple>>>,
+    /// The last name that was found there, as it was spelled. Most programs use only one.
+    recent: RefCell<(String, Option<Ref<Tuple>>)>,
     handlers: RefCell<HashMap<String, Value>>,
 }
 
@@ -40,6 +42,7 @@ impl Registry {
         if let Some(position) = searchers.iter().position(|known| known.is(searcher)) {
             searchers.remove(position);
             self.found.take();
+            self.recent.take();
         }
     }
 
@@ -86,9 +89,16 @@ fn normalized(name: &str) -> String {
 
 /// `codecs.lookup(name)`: a tuple of four items.
 pub fn lookup(vm: &Vm, name: &str) -> PyResult<Ref<Tuple>> {
+    let registry = vm.state::<Registry>();
+    if let (spelling, Some(codec)) = &*registry.recent.borrow()
+        && spelling == name
+    {
+        return Ok(codec.clone());
+    }
     check_name(vm, name)?;
-    let (registry, key) = (vm.state::<Registry>(), normalized(name));
+    let key = normalized(name);
     if let Some(known) = registry.found.borrow().get(&key) {
+        registry.recent.replace((name.to_owned(), Some(known.clone())));
         return Ok(known.clone());
     }
     registry.import_encodings(vm)?;
