@@ -66,6 +66,7 @@ mod methods {
             target,
             methods,
             entities: vm.new_dict(),
+            recent_names: Default::default(),
         }));
         Ok(())
     }

@@ -41,6 +41,8 @@ impl Methods {
     }
 }
 
+const RECENT_NAME_COUNT: usize = 32;
+
 /// All that `XMLParser.__init__` makes.
 #[derive(Payload)]
 #[payload(READING)]
@@ -50,6 +52,8 @@ pub struct Reading {
     pub methods: Methods,
     /// Replacements for the entities that the document does not declare.
     pub entities: Ref<Dict>,
+    /// A document has few names, and finding one here needs no hash of all its bytes.
+    pub recent_names: [Field<Ref<Str>>; RECENT_NAME_COUNT],
 }
 
 static READING: ClassDef = ClassDef::new("_elementtree._reading").payload::<Reading>();
@@ -71,34 +75,39 @@ pub struct Relay<'a> {
     reading: &'a Reading,
     /// The target, if it is a plain `TreeBuilder`.
     builder: Option<&'a Native<TreeBuilder>>,
-    name_buffer: Vec<u8>,
 }
 
 impl<'a> Relay<'a> {
     pub fn new(vm: &'a Vm, owner: &'a Value, reading: &'a Reading) -> Relay<'a> {
-        Relay {
-            vm,
-            owner,
-            reading,
-            builder: reading.target.exact_payload(vm),
-            name_buffer: Vec::new(),
-        }
+        Relay { vm, owner, reading, builder: reading.target.exact_payload(vm) }
+    }
+
+    #[inline]
+    fn name(&self, name: &[u8]) -> Value {
+        let last = |back| name.len().checked_sub(back).map_or(0, |at| usize::from(name[at]));
+        let slot = &self.reading.recent_names
+            [(name.len() + 3 * last(1) + 5 * last(2)) % RECENT_NAME_COUNT];
+        let is_same = |known: &Ref<Str>| {
+            known.as_bytes().strip_prefix(b"{").unwrap_or(known.as_bytes()) == name
+        };
+        let known = slot.get().filter(is_same).unwrap_or_else(|| {
+            let fresh = self.new_name(name);
+            slot.set(fresh.clone());
+            fresh
+        });
+        known.into()
     }
 
     /// Turns `uri}local` into `{uri}local`.
-    #[inline]
-    fn name<'n>(&'n mut self, mut name: &'n [u8]) -> Value {
-        if name.iter().rev().any(|it| *it == b'}') {
-            self.name_buffer.clear();
-            self.name_buffer.push(b'{');
-            self.name_buffer.extend_from_slice(name);
-            name = &self.name_buffer;
+    fn new_name(&self, name: &[u8]) -> Ref<Str> {
+        match name.contains(&b'}') {
+            true => self.vm.intern(Text::from_trusted_bytes(&[b"{", name].concat())),
+            false => self.vm.intern(Text::from_trusted_bytes(name)),
         }
-        self.vm.intern(Text::from_trusted_bytes(name)).into()
     }
 
     #[inline]
-    fn attributes(&mut self, attributes: &Attributes) -> PyResult<Option<Ref<Dict>>> {
+    fn attributes(&self, attributes: &Attributes) -> PyResult<Option<Ref<Dict>>> {
         let (vm, pairs) = (self.vm, attributes.iter());
         if pairs.len() == 0 {
             return Ok(None);
@@ -131,7 +140,7 @@ impl<'a> Relay<'a> {
         }
     }
 
-    fn doctype(&mut self, name: &[u8], location: &Location) -> PyResult<()> {
+    fn doctype(&self, name: &[u8], location: &Location) -> PyResult<()> {
         let (vm, method) = (self.vm, &self.reading.methods.doctype);
         if method.is_empty() && vm.find_attr(self.owner, "doctype")?.is_some() {
             let message = "The doctype() method of XMLParser is ignored.  \
@@ -152,7 +161,7 @@ impl<'a> Relay<'a> {
     }
 
     #[inline]
-    fn relay(&mut self, event: Event<'_>) -> PyResult<()> {
+    fn relay(&self, event: Event<'_>) -> PyResult<()> {
         let (vm, methods) = (self.vm, &self.reading.methods);
         let or_empty = |text: Option<&[u8]>| string(vm, text.unwrap_or_default());
         match (event, self.builder) {
@@ -161,14 +170,10 @@ impl<'a> Relay<'a> {
             }
             (Event::Start { name, attributes }, None) => {
                 let attributes = self.attributes(attributes)?.unwrap_or_else(|| vm.new_dict());
-                let name = self.name(name);
-                self.call(&methods.start, &[name, attributes.into()])
+                self.call(&methods.start, &[self.name(name), attributes.into()])
             }
             (Event::End { .. }, Some(builder)) => builder.end(vm).map(drop),
-            (Event::End { name }, None) => {
-                let name = self.name(name);
-                self.call(&methods.end, &[name])
-            }
+            (Event::End { name }, None) => self.call(&methods.end, &[self.name(name)]),
             (Event::Text(text), Some(builder)) => builder.add_text(vm, text),
             (Event::Text(text), None) => self.call(&methods.data, &[string(vm, text)?]),
             (Event::Comment(text), _) => {

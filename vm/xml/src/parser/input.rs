@@ -2,6 +2,8 @@
 
 use std::cell::Cell;
 
+use taipan_text::Text;
+
 use super::event::ByteTable;
 use super::{Code, Outcome, Sink};
 
@@ -86,7 +88,7 @@ impl Encoding {
 }
 
 fn count_characters(text: &[u8]) -> usize {
-    text.iter().filter(|byte| **byte & 0xc0 != 0x80).count()
+    Text::from_trusted_bytes(text).count_code_points()
 }
 
 fn push_character(text: &mut Vec<u8>, character: Option<char>) {
