@@ -139,6 +139,7 @@ impl<F: FnMut()> Drop for Finally<F> {
 }
 
 impl Vm {
+    #[inline]
     pub fn thread_id(&self) -> u64 {
         self.threads.current.get()
     }

@@ -2,6 +2,7 @@
 
 use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell};
+use std::hash::{Hash, Hasher};
 use std::marker::PhantomPinned;
 use std::mem::ManuallyDrop;
 use std::pin::Pin;
@@ -50,6 +51,8 @@ pub struct Vm {
     closing: bool,
     builtins: Field<Ref<Dict>>,
     states: RefCell<HashMap<TypeId, Box<dyn Any>>>,
+    /// Invariant: each entry points to the value in `states` that has its type.
+    recent_states: [Cell<Option<(TypeId, *const ())>>; RECENT_STATES],
     _pages_point_here: PhantomPinned,
 }
 
@@ -80,6 +83,7 @@ impl Vm {
             closing: false,
             builtins: Field::empty(),
             states: RefCell::default(),
+            recent_states: Default::default(),
             _pages_point_here: PhantomPinned,
         })
     }
@@ -100,11 +104,29 @@ impl Vm {
     }
 
     /// This VM's one `T`, made at first use. Native modules keep their state here.
+    #[inline]
     pub fn state<T: Default + 'static>(&self) -> &T {
         self.state_or_else(T::default)
     }
 
+    #[inline(always)]
     pub fn state_or_else<T: 'static>(&self, make: impl FnOnce() -> T) -> &T {
+        match self.recent_state::<T>().get() {
+            // SAFETY: by the invariant of `recent_states`.
+            Some((id, state)) if id == TypeId::of::<T>() => unsafe { &*state.cast() },
+            _ => self.find_state(make),
+        }
+    }
+
+    #[inline(always)]
+    fn recent_state<T: 'static>(&self) -> &Cell<Option<(TypeId, *const ())>> {
+        let mut bits = TypeBits(0);
+        TypeId::of::<T>().hash(&mut bits);
+        &self.recent_states[bits.finish() as usize % RECENT_STATES]
+    }
+
+    #[inline(never)]
+    fn find_state<T: 'static>(&self, make: impl FnOnce() -> T) -> &T {
         let find = || {
             Some(ptr::from_ref(self.states.borrow().get(&TypeId::of::<T>())?.downcast_ref::<T>()?))
         };
@@ -113,8 +135,10 @@ impl Vm {
             self.states.borrow_mut().entry(TypeId::of::<T>()).or_insert(state);
             find()
         });
+        let state = state.expect("the state was just inserted");
+        self.recent_state::<T>().set(Some((TypeId::of::<T>(), state.cast())));
         // SAFETY: the box is neither moved nor dropped before the VM is.
-        unsafe { &*state.expect("the state was just inserted") }
+        unsafe { &*state }
     }
 
     /// The namespace of the `builtins` module.
@@ -161,12 +185,30 @@ impl Vm {
     }
 }
 
+const RECENT_STATES: usize = 32;
+
+/// Reads a [`TypeId`], which is a hash already, in a way that compiles to a constant.
+struct TypeBits(u64);
+
+impl Hasher for TypeBits {
+    #[inline(always)]
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 ^= u64::from(bytes.first().copied().unwrap_or(0));
+    }
+
+    #[inline(always)]
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
+
 impl Drop for Vm {
     fn drop(&mut self) {
         // Handles go first, while the tables that freeing consults are whole.
         let can_check = self.checks_heap() && !self.threads.has_waiting();
         self.abandon_other_threads();
         drop(self.threads.states.take());
+        self.recent_states = Default::default();
         drop(self.states.take());
         let census = can_check.then(|| self.take_census());
         self.pending.take();

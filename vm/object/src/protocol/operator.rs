@@ -4,7 +4,7 @@ use taipan_bytecode::BinaryOperator;
 
 use crate::class::{Class, ShapeId};
 use crate::heap::Object;
-use crate::native::Role;
+use crate::native::{Args, Role};
 use crate::types::NativeFunction;
 use crate::{Name, PyResult, Value, Vm};
 
@@ -161,6 +161,16 @@ impl Vm {
             .filter(|_| in_place)
             .and_then(|name| left_class.lookup(name));
         let forward = left_class.lookup(operator.method());
+        // Two values of one native class, as in a sum of Decimals, have only one method to try.
+        if let Some(native) = forward.as_ref().and_then(|it| it.downcast::<NativeFunction>())
+            && augmented.is_none()
+            && left_class.is(&right_class)
+            && native.is_unbound_method()
+            && native.role() != Role::Sequence
+        {
+            self.check_stack()?;
+            return native.call_on(self, left, Args::new(std::slice::from_ref(right)));
+        }
         let reflected = (!left_class.is(&right_class))
             .then(|| right_class.lookup(operator.reflected_method()))
             .flatten();
