@@ -1,6 +1,7 @@
 //! `_contextvars`.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
 use taipan_builtins::shared::GENERIC;
 use taipan_object::prelude::*;
@@ -58,10 +59,76 @@ struct Token {
 struct Missing;
 
 #[derive(Default)]
-struct Current(Field<Ref<Native<Context>>>);
+struct Current {
+    context: Field<Ref<Native<Context>>>,
+    /// Counts the times that the thread has switched contexts, or changed its own.
+    changes: Rc<Cell<u64>>,
+}
+
+impl Current {
+    fn note_change(&self) {
+        self.changes.update(|count| count + 1);
+    }
+
+    fn switch(&self, context: Option<Ref<Native<Context>>>) -> Option<Ref<Native<Context>>> {
+        self.note_change();
+        self.context.replace(context)
+    }
+}
+
+/// A context variable that native code reads often, and that remembers its latest value.
+pub struct NativeVariable<O: Object> {
+    variable: Value,
+    latest: RefCell<Option<Reading<O>>>,
+}
+
+/// Holds for as long as the same thread runs, and its count of changes stays the same.
+struct Reading<O: Object> {
+    value: Ref<O>,
+    thread: u64,
+    changes: Rc<Cell<u64>>,
+    changes_then: u64,
+}
+
+impl<O: Object> NativeVariable<O> {
+    pub fn new(vm: &Vm, name: &str) -> Self {
+        let variable = vm.new_native(Variable { name: vm.new_str(name), default: Field::empty() });
+        NativeVariable { variable: variable.into(), latest: RefCell::new(None) }
+    }
+
+    /// `None` unless the current context has an `O` for it.
+    #[inline(always)]
+    pub fn get(&self, vm: &Vm) -> PyResult<Option<Ref<O>>> {
+        if let Some(latest) = &*self.latest.borrow()
+            && latest.thread == vm.thread_id()
+            && latest.changes.get() == latest.changes_then
+        {
+            return Ok(Some(latest.value.clone()));
+        }
+        self.look_up(vm)
+    }
+
+    #[inline(never)]
+    fn look_up(&self, vm: &Vm) -> PyResult<Option<Ref<O>>> {
+        let value = current(vm).get(vm, &self.variable)?.and_then(|it| it.into_ref().ok());
+        let (thread, changes) = (vm.thread_id(), vm.thread_state::<Current>().changes.clone());
+        let changes_then = changes.get();
+        self.latest.replace(value.clone().map(|value| Reading {
+            value,
+            thread,
+            changes,
+            changes_then,
+        }));
+        Ok(value)
+    }
+
+    pub fn set(&self, vm: &Vm, value: Ref<O>) -> PyResult<()> {
+        current(vm).assign(vm, &self.variable, Some(value.into()))
+    }
+}
 
 fn current(vm: &Vm) -> Ref<Native<Context>> {
-    let Current(current) = &*vm.thread_state();
+    let current = &vm.thread_state::<Current>().context;
     current.get().unwrap_or_else(|| {
         let context = vm.new_native(Context::default());
         current.set(context.clone());
@@ -89,6 +156,7 @@ impl Context {
             shared => shared.map_or_else(|| vm.new_dict(), |values| vm.copy_dict(&values)),
         };
         self.values.set(values.clone());
+        vm.thread_state::<Current>().note_change();
         match value {
             Some(value) => values.set(vm, variable, value),
             None => values.remove(vm, variable).map(drop),
@@ -140,10 +208,10 @@ mod context {
                 vm.describe(&this.to_value())
             )));
         }
-        let Current(current) = &*vm.thread_state();
-        let outer = current.replace(Some(this.to_ref()));
+        let current = vm.thread_state::<Current>();
+        let outer = current.switch(Some(this.to_ref()));
         let result = vm.call_with(function, rest);
-        current.replace(outer);
+        current.switch(outer);
         this.is_entered.set(false);
         result
     }

@@ -15,7 +15,7 @@ mod cmath;
 mod codecs;
 mod collections;
 mod compression;
-mod contextvars;
+pub mod contextvars;
 mod csv;
 mod datetime;
 mod errno;

@@ -62,6 +62,7 @@ static MODULES: &[&ModuleDef] = &[
     &syntax::suggestions::SUGGESTIONS,
     &marshal::MODULE,
     &taipan_sqlite::MODULE,
+    &taipan_decimal::MODULE,
 ];
 
 /// A VM with everything that Python code expects around it.

@@ -6,6 +6,7 @@ import bz2
 import codecs
 import collections
 import csv
+import decimal
 import functools
 import hashlib
 import heapq
@@ -105,3 +106,9 @@ def held_lock() -> Any:
     lock = threading.Lock()
     lock.acquire()
     return lock
+
+
+def filled_dictionary(packed: bytes) -> Any:
+    decompressor = lzma.LZMADecompressor()
+    decompressor.decompress(packed[:-20])
+    return decompressor

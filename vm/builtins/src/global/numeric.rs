@@ -20,6 +20,13 @@ fn modular_power(vm: &Vm, base: &Value, exponent: &Value, modulus: &Value) -> Py
             return Ok(result);
         }
     }
+    // In CPython a native class can answer as the modulus, which `Decimal` does. No special method says so.
+    if let Some(result) =
+        vm.call_special(modulus, "_pow_as_modulus", &[base.clone(), exponent.clone()])?
+        && !result.is_not_implemented()
+    {
+        return Ok(result);
+    }
     if modulus.as_float().is_some() && base.as_int().and(exponent.as_int()).is_some() {
         return Err(
             vm.type_error("pow() 3rd argument not allowed unless all arguments are integers")
