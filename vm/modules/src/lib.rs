@@ -32,6 +32,7 @@ mod lsprof;
 mod math;
 mod mmap;
 mod multiprocessing;
+mod offload;
 mod opcode;
 mod operator;
 mod pickle;
@@ -44,6 +45,7 @@ pub mod signal;
 mod socket;
 mod sre;
 mod stat;
+mod statistics;
 mod string;
 mod structs;
 mod subprocess;
@@ -52,6 +54,7 @@ mod termios;
 pub mod thread;
 mod time;
 mod unicodedata;
+mod uuid;
 mod waits;
 pub mod warnings;
 mod weakref;
@@ -77,11 +80,13 @@ pub static MODULES: &[&ModuleDef] = &[
     &contextvars::MODULE,
     &csv::MODULE,
     &datetime::MODULE,
+    &datetime::zone_info::MODULE,
     &errno::MODULE,
     &fcntl::MODULE,
     &functools::MODULE,
     &gc::MODULE,
     &hashes::blake2::MODULE,
+    &hashes::hmac::MODULE,
     &hashes::keyed::MODULE,
     &hashes::standard::MD5_MODULE,
     &hashes::standard::SHA1_MODULE,
@@ -109,6 +114,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &socket::MODULE,
     &sre::MODULE,
     &stat::MODULE,
+    &statistics::MODULE,
     &string::MODULE,
     &structs::MODULE,
     &subprocess::MODULE,
@@ -118,6 +124,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &thread::MODULE,
     &time::MODULE,
     &unicodedata::MODULE,
+    &uuid::MODULE,
     &warnings::MODULE,
     &weakref::MODULE,
 ];

@@ -136,8 +136,8 @@ mod functions {
 
     /// The CRC-32 of the data, going on from `crc`.
     #[function(parameters = "data, crc=0, /")]
-    fn crc32(data: Buffer, #[default(Checksum(0))] crc: Checksum) -> u32 {
-        zlib_rs::crc32::crc32(crc.0, &data.bytes())
+    fn crc32(vm: &Vm, data: Buffer, #[default(Checksum(0))] crc: Checksum) -> PyResult<u32> {
+        crate::offload::checksum(vm, &data, crc.0, zlib_rs::crc32::crc32)
     }
 
     /// The CRC-CCITT of the data, going on from `crc`.

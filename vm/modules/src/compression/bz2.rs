@@ -3,8 +3,8 @@
 use bzip2::{Action, Compress, Compression, Decompress, Status};
 use taipan_object::prelude::*;
 
-use super::Engine;
 use super::stream::{self, Compressor, Decompressor};
+use super::{Engine, Fault};
 
 pub static MODULE: ModuleDef =
     ModuleDef::new("_bz2", "The bzip2 format.").classes(&[&COMPRESSOR, &DECOMPRESSOR]);
@@ -19,22 +19,19 @@ pub(super) static DECOMPRESSOR: ClassDef = ClassDef::new("_bz2.BZ2Decompressor")
     .payload::<Decompressor>()
     .members(&[decompressor::MEMBERS, stream::decompressor::MEMBERS]);
 
-fn has_ended(vm: &Vm, result: Result<Status, bzip2::Error>) -> PyResult<bool> {
+fn has_ended(result: Result<Status, bzip2::Error>) -> Result<bool, Fault> {
     match result {
-        Ok(Status::MemNeeded) => Err(vm.memory_error()),
+        Ok(Status::MemNeeded) => Err(Box::new(Vm::memory_error)),
         Ok(status) => Ok(status == Status::StreamEnd),
-        Err(_) => {
-            Err(vm.raise_call(vm.class(Builtin::OSError), &[vm.value("Invalid data stream")?]))
-        }
+        Err(_) => Err(Box::new(|vm| {
+            vm.raise_call(vm.class(Builtin::OSError), &[vm.new_str("Invalid data stream").into()])
+        })),
     }
 }
 
 impl Engine for Compress {
-    fn step(&mut self, vm: &Vm, input: &[u8], output: &mut [u8], is_last: bool) -> PyResult<bool> {
-        has_ended(
-            vm,
-            self.compress(input, output, if is_last { Action::Finish } else { Action::Run }),
-        )
+    fn step(&mut self, input: &[u8], output: &mut [u8], is_last: bool) -> Result<bool, Fault> {
+        has_ended(self.compress(input, output, if is_last { Action::Finish } else { Action::Run }))
     }
 
     fn totals(&self) -> (u64, u64) {
@@ -43,8 +40,8 @@ impl Engine for Compress {
 }
 
 impl Engine for Decompress {
-    fn step(&mut self, vm: &Vm, input: &[u8], output: &mut [u8], _: bool) -> PyResult<bool> {
-        has_ended(vm, self.decompress(input, output))
+    fn step(&mut self, input: &[u8], output: &mut [u8], _: bool) -> Result<bool, Fault> {
+        has_ended(self.decompress(input, output))
     }
 
     fn totals(&self) -> (u64, u64) {
@@ -58,12 +55,9 @@ mod compressor {
     fn new(vm: &Vm, class: &Class, #[default(9)] compresslevel: i32) -> PyResult {
         let level = u32::try_from(compresslevel).ok().and_then(Compression::try_new);
         let level = level.ok_or_else(|| vm.value_error("compresslevel must be between 1 and 9"))?;
-        Compressor::create(
-            vm,
-            class,
-            Compress::new(level, 0),
-            400_000 + level.level() as usize * 800_000,
-        )
+        let footprint = 400_000 + level.level() as usize * 800_000;
+        vm.check_room(footprint)?;
+        Compressor::create(vm, class, Compress::new(level, 0), footprint)
     }
 }
 

@@ -2,10 +2,11 @@
 
 use std::cell::Cell;
 
-use taipan_builtins::buffer::Buffer;
+use taipan_builtins::buffer::{Buffer, Reading};
 use taipan_object::prelude::*;
 
-use super::{Engine, Exclusive, bz2, run};
+use super::{Engine, bz2, finish, run};
+use crate::offload::Exclusive;
 
 #[derive(Payload)]
 #[payload(bz2::COMPRESSOR)]
@@ -32,7 +33,7 @@ pub(super) mod compressor {
         let mut engine = compressor.0.claim(vm)?;
         let engine =
             engine.as_deref_mut().ok_or_else(|| vm.value_error("Compressor has been flushed"))?;
-        Ok(run(vm, engine, &data.bytes(), usize::MAX, false)?.output)
+        Ok(run(vm, engine, || data.bytes(), usize::MAX, false)?.output)
     }
 
     /// End the stream, and return the rest of the output.
@@ -40,7 +41,9 @@ pub(super) mod compressor {
     fn flush(vm: &Vm, compressor: &Native<Compressor>) -> PyResult<Vec<u8>> {
         let engine = compressor.0.claim(vm)?.take();
         let mut engine = engine.ok_or_else(|| vm.value_error("Repeated call to flush()"))?;
-        Ok(run(vm, &mut *engine, &[], usize::MAX, true)?.output)
+        let output = finish(vm, &mut *engine);
+        compressor.0.footprint.set(0);
+        output
     }
 }
 
@@ -55,12 +58,18 @@ struct Pipe {
 #[payload(bz2::DECOMPRESSOR)]
 pub(super) struct Decompressor {
     pipe: Counted<Exclusive<Pipe>>,
+    /// The memory that the engine began with.
+    first_footprint: usize,
     needs_input: Cell<bool>,
     /// Empty until the stream ends.
     unused: Field<Ref<Bytes>>,
 }
 
 impl Decompressor {
+    fn recount(&self, engine: &dyn Engine, input: &Vec<u8>) {
+        self.pipe.footprint.set(self.first_footprint + engine.growth() + input.capacity());
+    }
+
     pub fn check(&self, vm: &Vm) -> PyResult<Option<i32>> {
         Ok(self.pipe.claim(vm)?.engine.check())
     }
@@ -77,7 +86,12 @@ impl Decompressor {
         );
         vm.value(vm.new_instance(
             class,
-            Decompressor { pipe, needs_input: Cell::new(true), unused: Field::empty() },
+            Decompressor {
+                pipe,
+                first_footprint: footprint,
+                needs_input: Cell::new(true),
+                unused: Field::empty(),
+            },
         ))
     }
 }
@@ -92,25 +106,27 @@ pub(super) mod decompressor {
         #[named] data: Buffer,
         #[default(-1)] max_length: isize,
     ) -> PyResult<Vec<u8>> {
+        let Pipe { engine, input, read } = &mut *decompressor.pipe.claim(vm)?;
         if eof(decompressor) {
             return Err(vm.raise(Builtin::EOFError, "End of stream already reached"));
         }
-        let Pipe { engine, input, read } = &mut *decompressor.pipe.claim(vm)?;
         if !data.is_empty() {
             input.drain(..std::mem::take(read));
-            let before = input.capacity();
             vm.reserve(input, data.len())?;
-            decompressor.pipe.footprint.update(|bytes| bytes + input.capacity() - before);
             input.extend_from_slice(&data.bytes());
         }
         let limit = max_length.try_into().unwrap_or(usize::MAX);
-        let progress = run(vm, &mut **engine, &input[*read..], limit, false)?;
+        decompressor.recount(&**engine, input);
+        let progress = run(vm, &mut **engine, || Reading::Fixed(&input[*read..]), limit, false);
+        decompressor.recount(&**engine, input);
+        let progress = progress?;
         *read += progress.read;
         decompressor
             .needs_input
             .set(*read == input.len() && progress.output.len() < limit && !progress.has_ended);
         if progress.has_ended {
             decompressor.unused.set(vm.try_new_bytes(&std::mem::take(input)[*read..])?);
+            decompressor.recount(&**engine, input);
         }
         Ok(progress.output)
     }

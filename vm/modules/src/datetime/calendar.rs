@@ -8,6 +8,8 @@ use super::{HOUR, MINUTE, SECOND};
 pub(super) const YEARS: RangeInclusive<i32> = 1..=9999;
 /// The ordinal of 1970-01-01.
 pub(super) const EPOCH: i64 = 719_163;
+/// Leaves room to count a few years on.
+const FURTHEST_YEAR: i64 = i32::MAX as i64 - 3;
 
 fn within(name: &str, value: i32, range: RangeInclusive<i32>) -> Result<i32, String> {
     if range.contains(&value) {
@@ -65,7 +67,8 @@ impl Date {
 
     pub fn from_ordinal(ordinal: i64) -> Result<Date, String> {
         // Off by at most one, since 400 years have 146097 days.
-        let estimate = (ordinal * 400).div_euclid(146_097).clamp(-1 << 30, 1 << 30) as i32;
+        let estimate =
+            (ordinal * 400).div_euclid(146_097).clamp(-FURTHEST_YEAR, FURTHEST_YEAR) as i32;
         let year = (estimate..estimate + 2)
             .find(|year| ordinal <= days_before_year(year + 1))
             .unwrap_or(estimate + 2);

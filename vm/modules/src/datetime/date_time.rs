@@ -79,8 +79,7 @@ fn at_timestamp(vm: &Vm, class: &Class, timestamp: i128, zone: Option<Zone>) -> 
     let Some(zone) = zone else {
         return local::local_moment(vm, timestamp)?.instance_of(vm, class);
     };
-    let universal = local::universal_moment(vm, timestamp, zone.clone())?.instance_of(vm, class)?;
-    vm.call_method(&zone.0, "fromutc", &[universal])
+    zone.localize(vm, local::universal_moment(vm, timestamp, Zone::default())?, class)
 }
 
 fn naive_utc(
@@ -270,20 +269,20 @@ mod methods {
             return Ok(moment.to_value());
         }
         let instant = instant(vm, moment)?;
-        let mut universal = moment.shifted(vm, instant - i128::from(moment.reading()))?;
+        let universal = moment.shifted(vm, instant - i128::from(moment.reading()))?;
         let zone = tz.map_or_else(|| local::zone_at(vm, instant), Ok)?;
-        universal.time.zone = zone.clone();
-        vm.call_method(&zone.0, "fromutc", &[universal.instance_like(vm, moment)?])
+        zone.localize(vm, universal, &vm.class_of(&moment.to_value()))
     }
 
     /// The seconds since the start of 1970 in UTC.
     #[method]
     fn timestamp(vm: &Vm, moment: &This) -> PyResult {
-        let instant = instant(vm, moment)?;
         if !moment.time.zone.0.is_none() {
-            offset(vm, moment)?.ok_or_else(|| mixed_subtraction(vm))?;
-            return vm.binary(&vm.value(instant)?, Operator::TrueDivide, &vm.new_int(SECOND));
+            let offset = offset(vm, moment)?.ok_or_else(|| mixed_subtraction(vm))?;
+            let instant = vm.new_int(moment.reading() - offset);
+            return vm.binary(&instant, Operator::TrueDivide, &vm.new_int(SECOND));
         }
+        let instant = local::timestamp_of(vm, moment)?;
         let (seconds, fraction) =
             (instant.div_euclid(SECOND.into()), instant.rem_euclid(SECOND.into()));
         vm.value(seconds as f64 + fraction as f64 / SECOND as f64)

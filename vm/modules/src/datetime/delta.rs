@@ -28,6 +28,10 @@ type This = Native<Delta>;
 
 impl Delta {
     pub fn new(vm: &Vm, microseconds: i128) -> PyResult<Delta> {
+        // Dividing 128 bits is slow, and all that needs fewer is in range.
+        if let Ok(small) = i64::try_from(microseconds) {
+            return Ok(Delta { days: small.div_euclid(DAY) as i32, rest: small.rem_euclid(DAY) });
+        }
         let days =
             vm.to_integer::<i32>(&vm.value(microseconds.div_euclid(DAY.into()))?, "C int")?;
         if days.unsigned_abs() > MOST_DAYS as u32 {
@@ -129,6 +133,12 @@ fn compare(_: &Vm, delta: &This, comparison: Comparison, other: &Value) -> PyRes
 
 /// The microseconds in amounts of several units. Fractions of one are added up before rounding.
 fn add_up(vm: &Vm, parts: [(&str, Option<&Value>, i64); 7]) -> PyResult<i128> {
+    let add_small = |sum: i128, (_, amount, unit): &(_, Option<&Value>, i64)| {
+        Some(sum + i128::from(amount.map_or(Some(0), Value::as_small_int)?) * i128::from(*unit))
+    };
+    if let Some(sum) = parts.iter().try_fold(0, add_small) {
+        return Ok(sum);
+    }
     let (mut whole, mut fraction) = (IBig::ZERO, 0.0);
     for (name, amount, unit) in parts {
         let Some(amount) = amount else { continue };

@@ -5,6 +5,7 @@ use taipan_builtins::os::{self, OrRaise};
 use taipan_host::{CalendarTime, Clock};
 use taipan_object::prelude::*;
 
+use super::calendar::{Date, EPOCH};
 use super::moment::Moment;
 use super::zone::{Zone, new_zone};
 use super::{DAY, SECOND};
@@ -65,7 +66,13 @@ pub(super) fn timestamp_of(vm: &Vm, moment: &Moment) -> PyResult<i128> {
 }
 
 pub(super) fn universal_moment(vm: &Vm, timestamp: i128, zone: Zone) -> PyResult<Moment> {
-    Moment::from_reading(timestamp, zone).map_err(|message| vm.value_error(message))
+    Moment::from_reading(timestamp, zone).or_else(|message| {
+        // As in CPython, a year that the C library cannot hold is its error.
+        let seconds = timestamp.div_euclid(SECOND.into()) as i64;
+        os::host(vm).clocks().universal_time(seconds).or_raise(vm)?;
+        let date = Date::from_ordinal(seconds.div_euclid(DAY / SECOND) + EPOCH);
+        Err(vm.value_error(date.err().unwrap_or(message)))
+    })
 }
 
 pub(super) fn local_moment(vm: &Vm, timestamp: i128) -> PyResult<Moment> {

@@ -1,4 +1,4 @@
-//! `_datetime`.
+//! `_datetime`, and `_zoneinfo`, which works on its objects directly.
 
 mod calendar;
 mod date;
@@ -10,6 +10,7 @@ mod moment;
 mod strftime;
 mod time;
 mod zone;
+pub mod zone_info;
 
 use taipan_object::prelude::*;
 

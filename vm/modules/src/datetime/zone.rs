@@ -10,6 +10,7 @@ use super::calendar::Clock;
 use super::date_time::DATE_TIME;
 use super::delta::{Delta, new_delta};
 use super::moment::Moment;
+use super::zone_info::ZoneInfo;
 use super::{DAY, MINUTE};
 
 pub(super) static TZINFO: ClassDef = ClassDef::new("datetime.tzinfo")
@@ -39,10 +40,17 @@ impl Zone {
     }
 
     /// The result of `utcoffset` or of `dst`, in microseconds.
+    #[inline]
     fn ask(&self, vm: &Vm, method: &str, moment: &Value) -> PyResult<Option<i64>> {
         let Some(zone) = self.0.unless_none() else { return Ok(None) };
         if let Some(fixed) = zone.payload::<FixedZone>() {
             return Ok((method == "utcoffset").then_some(fixed.offset));
+        }
+        if let Some(named) = zone.exact_payload::<ZoneInfo>(vm)
+            && let Some([offset, saving]) =
+                moment.payload::<Moment>().and_then(|it| named.offsets_at(it))
+        {
+            return Ok(Some(if method == "utcoffset" { offset } else { saving }));
         }
         let answer = vm.call_method(zone, method, slice::from_ref(moment))?;
         let Some(answer) = answer.unless_none() else { return Ok(None) };
@@ -61,6 +69,21 @@ impl Zone {
 
     pub fn daylight_saving(&self, vm: &Vm, moment: &Value) -> PyResult<Option<i64>> {
         self.ask(vm, "dst", moment)
+    }
+
+    /// What `fromutc` gives for a moment of UTC that is an instance of `class`.
+    pub fn localize(&self, vm: &Vm, mut universal: Moment, class: &Class) -> PyResult {
+        universal.time.zone = self.clone();
+        let known = match self.0.payload::<FixedZone>() {
+            Some(fixed) => Some((fixed.offset, false)),
+            None => self.0.exact_payload::<ZoneInfo>(vm).map(|it| it.offset_from_utc(&universal)),
+        };
+        let Some((offset, fold)) = known.filter(|_| class.definition().is_some()) else {
+            return vm.call_method(&self.0, "fromutc", &[universal.instance_of(vm, class)?]);
+        };
+        let mut local = universal.shifted(vm, offset.into())?;
+        local.time.fold = fold;
+        local.into_value(vm)
     }
 
     pub fn name(&self, vm: &Vm, moment: &Value) -> PyResult<Option<Ref<Str>>> {
@@ -109,7 +132,11 @@ fn checked_offset(vm: &Vm, delta: &Native<Delta>) -> PyResult<i64> {
 }
 
 /// The argument of `fromutc`, which must be in the zone.
-fn own_moment<'a>(vm: &Vm, zone: &Value, value: &'a Value) -> PyResult<&'a Native<Moment>> {
+pub(super) fn own_moment<'a>(
+    vm: &Vm,
+    zone: &Value,
+    value: &'a Value,
+) -> PyResult<&'a Native<Moment>> {
     let moment = value.payload::<Moment>().filter(|moment| moment.has_time);
     let moment = moment.ok_or_else(|| vm.type_error("fromutc: argument must be a datetime"))?;
     if moment.time.zone.0.is(zone) {

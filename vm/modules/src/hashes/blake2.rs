@@ -5,9 +5,10 @@ use std::ops::RangeInclusive;
 use taipan_builtins::buffer::Buffer;
 use taipan_object::prelude::*;
 
-use super::{Hash, State, This, fixed_length, shared};
+use super::{Hash, State, This, fixed_length, shared, threshold};
 
 pub static MODULE: ModuleDef = ModuleDef::new("_blake2", "The BLAKE2 hashes.")
+    .members(&[threshold::MEMBERS])
     .classes(&[&BLAKE2B, &BLAKE2S])
     .init(copy_constants);
 
@@ -19,6 +20,20 @@ fn copy_constants(vm: &Vm, namespace: &Dict) -> PyResult<()> {
         }
     }
     Ok(())
+}
+
+/// A fresh hash with the default parameters.
+pub(super) fn named(name: &str) -> Option<Hash> {
+    use {blake2b_simd as wide, blake2s_simd as narrow};
+    match name {
+        "blake2b" => {
+            Some(Hash::new("blake2b", wide::OUTBYTES, wide::BLOCKBYTES, wide::State::new()))
+        }
+        "blake2s" => {
+            Some(Hash::new("blake2s", narrow::OUTBYTES, narrow::BLOCKBYTES, narrow::State::new()))
+        }
+        _ => None,
+    }
 }
 
 fn small(

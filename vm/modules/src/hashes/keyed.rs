@@ -1,15 +1,14 @@
 //! `_hashlib`: hashes by name, HMAC and PBKDF2. CPython gets these from OpenSSL, hence the names.
 
-use std::cell::RefCell;
-
 use taipan_builtins::buffer::Buffer;
 use taipan_object::prelude::*;
 
-use super::{Hash, State, This, any_length, fixed_length, shared, standard};
+use super::{Hash, State, This, any_length, fixed_length, hmac, shared, standard, threshold};
+use crate::offload;
 
 pub static MODULE: ModuleDef =
     ModuleDef::new("_hashlib", "Hashes by name, HMAC and key derivation.")
-        .members(&[functions::MEMBERS, constructors::MEMBERS])
+        .members(&[functions::MEMBERS, constructors::MEMBERS, threshold::MEMBERS])
         .classes(&[&HASH, &EXTENDABLE_HASH, &HMAC, &UNSUPPORTED]);
 
 static HASH: ClassDef = ClassDef::new("_hashlib.HASH").payload::<Hash>().members(&[
@@ -24,8 +23,7 @@ static EXTENDABLE_HASH: ClassDef =
 static HMAC: ClassDef = ClassDef::new("_hashlib.HMAC").payload::<Hash>().members(&[
     shared::MEMBERS,
     fixed_length::MEMBERS,
-    described::MEMBERS,
-    hmac::MEMBERS,
+    hmac::described::MEMBERS,
 ]);
 
 static UNSUPPORTED: ClassDef = ClassDef::new("_hashlib.UnsupportedDigestmodError")
@@ -45,31 +43,8 @@ fn start(vm: &Vm, name: &str, data: Option<&Value>, string: Option<&Value>) -> P
     hash.start(vm, vm.class(class), data, string)
 }
 
-/// RFC 2104: two hashes that have each taken in the key under a different mask.
-struct Hmac {
-    inner: Box<dyn State>,
-    outer: Box<dyn State>,
-}
-
-impl State for Hmac {
-    fn update(&mut self, data: &[u8]) {
-        self.inner.update(data);
-    }
-
-    fn finish(&self, digest: &mut [u8]) {
-        self.inner.finish(digest);
-        let mut outer = self.outer.duplicate();
-        outer.update(digest);
-        outer.finish(digest);
-    }
-
-    fn duplicate(&self) -> Box<dyn State> {
-        Box::new(Hmac { inner: self.inner.duplicate(), outer: self.outer.duplicate() })
-    }
-}
-
 /// `algorithm` is the name of a hash, or one of this module's constructors.
-fn keyed(vm: &Vm, algorithm: &Value, key: &[u8]) -> PyResult<Hash> {
+fn keyed(vm: &Vm, algorithm: &Value, key: &Buffer) -> PyResult<Hash> {
     let constructor = algorithm
         .downcast::<NativeFunction>()
         .and_then(|it| it.definition.name.strip_prefix(PREFIX));
@@ -79,23 +54,35 @@ fn keyed(vm: &Vm, algorithm: &Value, key: &[u8]) -> PyResult<Hash> {
     let hash = hash.ok_or_else(|| {
         vm.raise(&UNSUPPORTED, format!("unsupported hash type {}", vm.describe(algorithm)))
     })?;
-    let after = |data: &[u8]| {
-        let mut state = hash.state.borrow().duplicate();
-        state.update(data);
-        state
-    };
-    let mut block = vec![0; hash.block_size];
-    match block.get_mut(..key.len()) {
-        Some(start) => start.copy_from_slice(key),
-        None => {
-            let mut state = after(&[]);
-            vm.in_parts(key, |part| state.update(part))?;
-            state.finish(&mut block[..hash.digest_size]);
+    hmac::with_key(vm, hash, key)
+}
+
+/// Folds `count` more links of PBKDF2's chain into `block`.
+fn extend_chain(
+    vm: &Vm,
+    keyed: &dyn State,
+    link: &mut [u8],
+    block: &mut [u8],
+    mut count: u32,
+) -> PyResult<()> {
+    while count > 0 {
+        let rounds = count.min(if offload::prefers_long_stints(vm) { 1 << 17 } else { 1 << 10 });
+        let mut stint = || {
+            for _ in 0..rounds {
+                keyed.rehash(link);
+                block.iter_mut().zip(&*link).for_each(|(byte, next)| *byte ^= next);
+            }
+        };
+        // Each round hashes two blocks, of at least 64 bytes.
+        if rounds as usize * 128 < offload::LEAST_OFFLOADED {
+            stint()
+        } else {
+            vm.without_turn(stint)
         }
+        count -= rounds;
+        vm.burn(rounds)?;
     }
-    let [inner, outer] =
-        [0x36, 0x5c].map(|mask| after(&Vec::from_iter(block.iter().map(|byte| byte ^ mask))));
-    Ok(Hash { state: Counted(RefCell::new(Box::new(Hmac { inner, outer }))), ..hash })
+    Ok(())
 }
 
 #[natives]
@@ -108,15 +95,6 @@ mod described {
             vm.type_name(hash.as_value()),
             hash.as_value().id()
         )
-    }
-}
-
-#[natives("HMAC")]
-mod hmac {
-    /// "hmac-" and the name of the hash.
-    #[getter]
-    fn name(hash: &This) -> String {
-        format!("hmac-{}", hash.name)
     }
 }
 
@@ -193,7 +171,7 @@ mod functions {
     ) -> PyResult<Ref<This>> {
         let algorithm =
             digestmod.ok_or_else(|| vm.type_error("Missing required parameter 'digestmod'."))?;
-        keyed(vm, algorithm, &key.bytes())?.start(vm, vm.class(&HMAC), msg, None)
+        keyed(vm, algorithm, &key)?.start(vm, vm.class(&HMAC), msg, None)
     }
 
     /// The HMAC of `msg`.
@@ -204,8 +182,7 @@ mod functions {
         msg: &Value,
         digest: &Value,
     ) -> PyResult<Vec<u8>> {
-        let hash = keyed(vm, digest, &key.bytes())?;
-        hash.update(vm, msg).and_then(|()| hash.digest(vm, hash.digest_size))
+        keyed(vm, digest, &key)?.digest_of(vm, msg)
     }
 
     /// A key of `dklen` bytes that is derived from a password, as in RFC 8018.
@@ -218,8 +195,8 @@ mod functions {
         iterations: i32,
         #[or_none] dklen: Option<i32>,
     ) -> PyResult<Vec<u8>> {
-        let hash = keyed(vm, hash_name.as_value(), &password.bytes())?;
-        let (size, keyed) = (hash.digest_size, hash.state.0.into_inner());
+        let hash = keyed(vm, hash_name.as_value(), &password)?;
+        let (size, keyed) = (hash.digest_size, &**hash.state.claim(vm)?);
         if iterations < 1 {
             return Err(vm.value_error("iteration value must be greater than 0."));
         }
@@ -228,16 +205,15 @@ mod functions {
         };
         let mut key = Vec::new();
         vm.fill(&mut key, len, 0)?;
+        let (mut salted, mut link) = (keyed.duplicate(), vec![0; size]);
+        offload::feed(vm, &salt, |part| salted.update(part))?;
         for (block, number) in key.chunks_mut(size).zip(1_u32..) {
-            let mut link = [&*salt.bytes(), &number.to_be_bytes()].concat();
-            for _ in 0..iterations {
-                let mut state = keyed.duplicate();
-                state.update(&link);
-                link.resize(size, 0);
-                state.finish(&mut link);
-                block.iter_mut().zip(&link).for_each(|(byte, next)| *byte ^= next);
-                vm.poll()?;
-            }
+            let mut first = salted.duplicate();
+            first.update(&number.to_be_bytes());
+            first.finish(&mut link);
+            block.copy_from_slice(&link[..block.len()]);
+            extend_chain(vm, keyed, &mut link, block, iterations as u32 - 1)?;
+            vm.poll()?;
         }
         Ok(key)
     }

@@ -1,21 +1,29 @@
-//! The modules under `hashlib`: `_md5`, `_sha1`, `_sha2`, `_sha3`, `_blake2` and `_hashlib`.
+//! The modules under `hashlib`: `_md5`, `_sha1`, `_sha2`, `_sha3`, `_blake2`, `_hashlib` and `_hmac`.
 
 pub mod blake2;
+pub mod hmac;
 pub mod keyed;
 pub mod standard;
-
-use std::cell::RefCell;
 
 use taipan_builtins::buffer::{self, Buffer};
 use taipan_builtins::bytes::hex;
 use taipan_object::prelude::*;
 
+use crate::offload::{self, Exclusive};
+
 /// A hash function that has taken in some data.
-trait State {
+trait State: Send + Sync {
     fn update(&mut self, data: &[u8]);
     /// Fills `digest`, and leaves the state as it is.
     fn finish(&self, digest: &mut [u8]);
     fn duplicate(&self) -> Box<dyn State>;
+
+    /// Replaces `digest` with what the state would give after taking it in.
+    fn rehash(&self, digest: &mut [u8]) {
+        let mut state = self.duplicate();
+        state.update(digest);
+        state.finish(digest);
+    }
 }
 
 #[derive(Payload)]
@@ -25,7 +33,7 @@ struct Hash {
     /// 0 for a function whose digest may have any length.
     digest_size: usize,
     block_size: usize,
-    state: Counted<RefCell<Box<dyn State>>>,
+    state: Counted<Exclusive<Box<dyn State>>>,
 }
 
 type This = Native<Hash>;
@@ -37,7 +45,8 @@ impl Hash {
         block_size: usize,
         state: impl State + 'static,
     ) -> Hash {
-        Hash { name, digest_size, block_size, state: Counted(RefCell::new(Box::new(state))) }
+        let footprint = size_of_val(&state);
+        Hash { name, digest_size, block_size, state: Exclusive::new(Box::new(state), footprint) }
     }
 
     /// The first data can be given under two names.
@@ -66,15 +75,27 @@ impl Hash {
             return Err(vm.type_error("object supporting the buffer API required"));
         }
         let data = Buffer::new(vm, data)?;
-        vm.in_parts(&data.bytes(), |part| self.state.borrow_mut().update(part))
+        let state = &mut **self.state.claim(vm)?;
+        offload::feed(vm, &data, |part| state.update(part))
+    }
+
+    fn digest_of(self, vm: &Vm, data: &Value) -> PyResult<Vec<u8>> {
+        self.update(vm, data).and_then(|()| self.digest(vm, self.digest_size))
     }
 
     fn digest(&self, vm: &Vm, size: usize) -> PyResult<Vec<u8>> {
         let mut digest = Vec::new();
         vm.fill(&mut digest, size, 0)?;
-        self.state.borrow().finish(&mut digest);
+        self.state.claim(vm)?.finish(&mut digest);
         Ok(digest)
     }
+}
+
+#[natives]
+mod threshold {
+    /// Other threads run while so many bytes are hashed.
+    #[constant]
+    const _GIL_MINSIZE: usize = offload::LEAST_OFFLOADED;
 }
 
 #[natives]
@@ -106,7 +127,7 @@ mod shared {
     /// A hash that has taken in the same data, and goes on alone.
     #[method]
     fn copy(vm: &Vm, hash: Ref<This>) -> PyResult<Ref<This>> {
-        let state = Counted(RefCell::new(hash.state.borrow().duplicate()));
+        let state = Exclusive::new(hash.state.claim(vm)?.duplicate(), hash.state.footprint());
         vm.new_instance(&vm.class_of(hash.as_value()), Hash { state, ..**hash })
     }
 }

@@ -4,25 +4,27 @@ use sha2::digest::common::BlockSizeUser;
 use sha2::digest::{Digest, ExtendableOutput};
 use taipan_object::prelude::*;
 
-use super::{Hash, State, This, any_length, fixed_length, shared};
+use super::{Hash, State, This, any_length, fixed_length, shared, threshold};
 
 pub static MD5_MODULE: ModuleDef =
-    ModuleDef::new("_md5", "The MD5 hash.").members(&[md5_function::MEMBERS]);
-pub static SHA1_MODULE: ModuleDef =
-    ModuleDef::new("_sha1", "The SHA-1 hash.").members(&[sha1_function::MEMBERS]);
+    ModuleDef::new("_md5", "The MD5 hash.").members(&[md5_function::MEMBERS, threshold::MEMBERS]);
+pub static SHA1_MODULE: ModuleDef = ModuleDef::new("_sha1", "The SHA-1 hash.")
+    .members(&[sha1_function::MEMBERS, threshold::MEMBERS]);
 pub static SHA2_MODULE: ModuleDef = ModuleDef::new("_sha2", "The SHA-2 hashes.").members(&[
     sha224::MEMBERS,
     sha256::MEMBERS,
     sha384::MEMBERS,
     sha512::MEMBERS,
+    threshold::MEMBERS,
 ]);
 pub static SHA3_MODULE: ModuleDef = ModuleDef::new("_sha3", "The SHA-3 hashes.")
+    .members(&[threshold::MEMBERS])
     .classes(&[&SHA3_224, &SHA3_256, &SHA3_384, &SHA3_512, &SHAKE_128, &SHAKE_256]);
 
 #[derive(Clone)]
 struct Fixed<D>(D);
 
-impl<D: Digest + Clone + 'static> State for Fixed<D> {
+impl<D: Digest + Clone + Send + Sync + 'static> State for Fixed<D> {
     fn update(&mut self, data: &[u8]) {
         self.0.update(data);
     }
@@ -31,19 +33,23 @@ impl<D: Digest + Clone + 'static> State for Fixed<D> {
         digest.copy_from_slice(&self.0.clone().finalize());
     }
 
+    fn rehash(&self, digest: &mut [u8]) {
+        digest.copy_from_slice(&self.0.clone().chain_update(&*digest).finalize());
+    }
+
     fn duplicate(&self) -> Box<dyn State> {
         Box::new(self.clone())
     }
 }
 
-fn fixed<D: Digest + BlockSizeUser + Clone + 'static>(name: &'static str) -> Hash {
+fn fixed<D: Digest + BlockSizeUser + Clone + Send + Sync + 'static>(name: &'static str) -> Hash {
     Hash::new(name, <D as Digest>::output_size(), D::block_size(), Fixed(D::new()))
 }
 
 #[derive(Clone)]
 struct Extendable<D>(D);
 
-impl<D: ExtendableOutput + Clone + 'static> State for Extendable<D> {
+impl<D: ExtendableOutput + Clone + Send + Sync + 'static> State for Extendable<D> {
     fn update(&mut self, data: &[u8]) {
         self.0.update(data);
     }

@@ -7,8 +7,8 @@ use liblzma::stream::{
 };
 use taipan_object::prelude::*;
 
-use super::Engine;
 use super::stream::{self, Compressor, Decompressor};
+use super::{Engine, Fault};
 
 pub static MODULE: ModuleDef = ModuleDef::new("_lzma", "The xz and lzma formats.")
     .members(&[functions::MEMBERS, filters::functions::MEMBERS])
@@ -52,7 +52,7 @@ const ENCODER_FACTOR: usize = 11;
 /// Without its dictionary, which is touched only as far as output has been made.
 const DECODER_SIZE: usize = 64 << 10;
 
-/// The size of the dictionary that an encoder is asked to have. Faults are left for it to find.
+/// The size of the dictionary that a stream is asked to have. Faults are left for it to find.
 fn dictionary_size(vm: &Vm, preset: u32, filters: Option<&Value>) -> PyResult<usize> {
     const POWERS: [u32; 10] = [18, 20, 21, 22, 22, 23, 23, 24, 25, 26];
     let of_preset = |preset: i64| POWERS.get(preset as usize & 0x1f).map_or(0, |power| 1 << power);
@@ -66,10 +66,11 @@ fn dictionary_size(vm: &Vm, preset: u32, filters: Option<&Value>) -> PyResult<us
 }
 
 impl Engine for Stream {
-    fn step(&mut self, vm: &Vm, input: &[u8], output: &mut [u8], is_last: bool) -> PyResult<bool> {
+    fn step(&mut self, input: &[u8], output: &mut [u8], is_last: bool) -> Result<bool, Fault> {
         let status =
             self.process(input, output, if is_last { Action::Finish } else { Action::Run });
-        Ok(status.map_err(|error| failure(vm, error))? == Status::StreamEnd)
+        Ok(status.map_err(|error| -> Fault { Box::new(move |vm| failure(vm, error)) })?
+            == Status::StreamEnd)
     }
 
     fn totals(&self) -> (u64, u64) {
@@ -82,19 +83,55 @@ struct Decoder {
     stream: Stream,
     /// `None` for the formats that have no check.
     header: Option<Vec<u8>>,
+    dictionary: Dictionary,
+    /// How much of the dictionary has been written to.
+    filled: u64,
+}
+
+enum Dictionary {
+    Sized(u64),
+    /// The stream names the size, and the program may have set a limit on that.
+    Declared {
+        memory_limit: u64,
+    },
+}
+
+impl Decoder {
+    fn measure_dictionary(&mut self) {
+        const GRAIN: u64 = DECODER_SIZE as u64;
+        let written = self.stream.total_out();
+        self.filled = match self.dictionary {
+            Dictionary::Sized(size) => size.min(written),
+            Dictionary::Declared { memory_limit } => {
+                // The binding does not tell what the decoder uses, but refuses a limit below that.
+                let (mut filled, reach) = (self.filled, written.min(memory_limit));
+                while filled + GRAIN <= reach && self.stream.set_memlimit(filled + GRAIN).is_err() {
+                    filled += GRAIN;
+                }
+                // This fails only if every trial has, and so has changed nothing.
+                _ = self.stream.set_memlimit(memory_limit);
+                filled
+            }
+        };
+    }
 }
 
 const XZ_HEADER_SIZE: usize = 12;
 
 impl Engine for Decoder {
-    fn step(&mut self, vm: &Vm, input: &[u8], output: &mut [u8], is_last: bool) -> PyResult<bool> {
+    fn step(&mut self, input: &[u8], output: &mut [u8], is_last: bool) -> Result<bool, Fault> {
         let before = self.stream.total_in();
-        let has_ended = self.stream.step(vm, input, output, is_last)?;
+        let has_ended = self.stream.step(input, output, is_last)?;
         if let Some(header) = &mut self.header {
             let read = &input[..(self.stream.total_in() - before) as usize];
             header.extend(read.iter().take(XZ_HEADER_SIZE - header.len()));
         }
+        self.measure_dictionary();
         Ok(has_ended)
+    }
+
+    fn growth(&self) -> usize {
+        self.filled as usize
     }
 
     fn totals(&self) -> (u64, u64) {
@@ -235,7 +272,16 @@ mod decompressor {
         };
         let stream = stream.map_err(|error| failure(vm, error))?;
         let header = matches!(format, FORMAT_AUTO | FORMAT_XZ).then(Vec::new);
-        Decompressor::create(vm, class, Decoder { stream, header }, DECODER_SIZE)
+        let dictionary = match filters {
+            Some(_) => Dictionary::Sized(dictionary_size(vm, PRESET_DEFAULT, filters)? as u64),
+            None => Dictionary::Declared { memory_limit: limit },
+        };
+        Decompressor::create(
+            vm,
+            class,
+            Decoder { stream, header, dictionary, filled: 0 },
+            DECODER_SIZE,
+        )
     }
 
     /// The id of the stream's integrity check, once its header has been read.

@@ -6,7 +6,7 @@ use zlib_rs::{
 };
 
 use super::ERROR;
-use crate::compression::Engine;
+use crate::compression::{Engine, Fault};
 
 pub(super) const STREAM_ERROR: i32 = -2;
 
@@ -20,6 +20,11 @@ pub(super) fn failure(vm: &Vm, code: i32, activity: &str, reason: Option<&str>) 
     });
     let reason = reason.map(|reason| format!(": {reason}")).unwrap_or_default();
     vm.raise(&ERROR, format!("Error {code} while {activity}{reason}"))
+}
+
+fn fault(code: i32, activity: &'static str, reason: Option<&str>) -> Fault {
+    let reason = reason.map(str::to_owned);
+    Box::new(move |vm| failure(vm, code, activity, reason.as_deref()))
 }
 
 pub(super) struct Deflater {
@@ -44,14 +49,14 @@ impl Deflater {
 }
 
 impl Engine for Deflater {
-    fn step(&mut self, vm: &Vm, input: &[u8], output: &mut [u8], is_last: bool) -> PyResult<bool> {
+    fn step(&mut self, input: &[u8], output: &mut [u8], is_last: bool) -> Result<bool, Fault> {
         let before = self.stream.total_out();
         let status = self.stream.compress(
             input,
             output,
             if is_last { self.flush } else { DeflateFlush::NoFlush },
         );
-        let status = status.map_err(|error| failure(vm, error as i32, "compressing data", None))?;
+        let status = status.map_err(|error| fault(error as i32, "compressing data", None))?;
         // A flush is complete once it leaves room to spare.
         Ok(status == Status::StreamEnd
             || is_last && self.stream.total_out() - before < output.len() as u64)
@@ -80,10 +85,15 @@ impl Inflater {
         }
         Some(Inflater { stream, dictionary })
     }
+
+    /// In bytes, with the largest window.
+    pub fn footprint(&self) -> usize {
+        (48 << 10) + self.dictionary.capacity()
+    }
 }
 
 impl Engine for Inflater {
-    fn step(&mut self, vm: &Vm, input: &[u8], output: &mut [u8], _: bool) -> PyResult<bool> {
+    fn step(&mut self, input: &[u8], output: &mut [u8], _: bool) -> Result<bool, Fault> {
         let before = self.stream.total_in();
         let code = match self.stream.decompress(input, output, InflateFlush::SyncFlush) {
             Ok(status) => return Ok(status == Status::StreamEnd),
@@ -91,9 +101,8 @@ impl Engine for Inflater {
                 let dictionary = std::mem::take(&mut self.dictionary);
                 self.stream
                     .set_dictionary(&dictionary)
-                    .map_err(|_| failure(vm, -3, "setting zdict", None))?;
+                    .map_err(|_| fault(-3, "setting zdict", None))?;
                 return self.step(
-                    vm,
                     &input[(self.stream.total_in() - before) as usize..],
                     output,
                     false,
@@ -102,9 +111,9 @@ impl Engine for Inflater {
             Err(InflateError::NeedDict { .. }) => 2,
             Err(InflateError::StreamError) => STREAM_ERROR,
             Err(InflateError::DataError) => -3,
-            Err(InflateError::MemError) => return Err(vm.memory_error()),
+            Err(InflateError::MemError) => return Err(Box::new(Vm::memory_error)),
         };
-        Err(failure(vm, code, "decompressing data", self.stream.error_message()))
+        Err(fault(code, "decompressing data", self.stream.error_message()))
     }
 
     fn totals(&self) -> (u64, u64) {

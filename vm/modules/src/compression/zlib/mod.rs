@@ -10,11 +10,11 @@ use zlib_rs::DeflateFlush;
 
 use self::engine::{Deflater, Inflater, STREAM_ERROR, failure};
 use super::stream::{self, Decompressor};
-use super::{Exclusive, run};
+use super::{finish, run};
+use crate::offload::{self, Exclusive};
 
 /// In bytes, with the default window.
 const DEFLATER_SIZE: usize = 400 << 10;
-const INFLATER_SIZE: usize = 48 << 10;
 
 pub static MODULE: ModuleDef =
     ModuleDef::new("zlib", "The deflate format, bare or wrapped as zlib or gzip.")
@@ -93,14 +93,14 @@ mod functions {
 
     /// The Adler-32 checksum of the data, going on from `value`.
     #[function(parameters = "data, value=1, /")]
-    fn adler32(data: Buffer, #[default(Checksum(1))] value: Checksum) -> u32 {
-        zlib_rs::adler32::adler32(value.0, &data.bytes())
+    fn adler32(vm: &Vm, data: Buffer, #[default(Checksum(1))] value: Checksum) -> PyResult<u32> {
+        offload::checksum(vm, &data, value.0, zlib_rs::adler32::adler32)
     }
 
     /// The CRC-32 of the data, going on from `value`.
     #[function(parameters = "data, value=0, /")]
-    fn crc32(data: Buffer, #[default(Checksum(0))] value: Checksum) -> u32 {
-        zlib_rs::crc32::crc32(value.0, &data.bytes())
+    fn crc32(vm: &Vm, data: Buffer, #[default(Checksum(0))] value: Checksum) -> PyResult<u32> {
+        offload::checksum(vm, &data, value.0, zlib_rs::crc32::crc32)
     }
 
     /// Compress all of the data at once.
@@ -115,7 +115,7 @@ mod functions {
     ) -> PyResult<Vec<u8>> {
         let mut engine = Deflater::new(level, wbits, 8, 0)
             .ok_or_else(|| vm.raise(&ERROR, "Bad compression level"))?;
-        Ok(run(vm, &mut engine, &data.bytes(), usize::MAX, true)?.output)
+        Ok(run(vm, &mut engine, || data.bytes(), usize::MAX, true)?.output)
     }
 
     /// Decompress a whole stream at once.
@@ -134,7 +134,7 @@ mod functions {
         let engine = Inflater::new(wbits, Vec::new());
         let mut engine = engine
             .ok_or_else(|| failure(vm, STREAM_ERROR, "preparing to decompress data", None))?;
-        let progress = run(vm, &mut engine, &data.bytes(), usize::MAX, false)?;
+        let progress = run(vm, &mut engine, || data.bytes(), usize::MAX, false)?;
         if progress.has_ended {
             Ok(progress.output)
         } else {
@@ -174,12 +174,10 @@ mod functions {
         wbits: i32,
         zdict: Option<Buffer>,
     ) -> PyResult {
-        let (engine, empty) = (
-            Exclusive::new(inflater(vm, wbits, zdict)?, INFLATER_SIZE),
-            Field::new(vm.new_bytes(&[])),
-        );
+        let engine = inflater(vm, wbits, zdict)?;
+        let (footprint, empty) = (engine.footprint(), Field::new(vm.new_bytes(&[])));
         vm.value(vm.new_native(Decompress {
-            engine,
+            engine: Exclusive::new(engine, footprint),
             has_ended: Cell::new(false),
             unused: empty.clone(),
             unread: empty,
@@ -200,7 +198,7 @@ mod compress {
         let mut engine = this.0.claim(vm)?;
         let engine =
             engine.as_mut().ok_or_else(|| failure(vm, STREAM_ERROR, "compressing data", None))?;
-        Ok(run(vm, engine, &data.bytes(), usize::MAX, false)?.output)
+        Ok(run(vm, engine, || data.bytes(), usize::MAX, false)?.output)
     }
 
     /// Return the output that is held back. The default mode also ends the stream.
@@ -211,8 +209,11 @@ mod compress {
             return Err(failure(vm, STREAM_ERROR, "flushing", None));
         };
         engine.flush = flush;
-        let output = run(vm, engine, &[], usize::MAX, true)?.output;
-        slot.take_if(|_| flush == DeflateFlush::Finish);
+        let output = finish(vm, engine)?;
+        if flush == DeflateFlush::Finish {
+            *slot = None;
+            this.0.footprint.set(0);
+        }
         Ok(output)
     }
 }
@@ -227,9 +228,14 @@ struct Decompress {
 }
 
 impl Decompress {
-    fn feed(&self, vm: &Vm, input: &[u8], limit: usize) -> PyResult<Vec<u8>> {
-        let progress = run(vm, &mut *self.engine.claim(vm)?, input, limit, false)?;
-        let mut rest = &input[progress.read..];
+    /// With no data, it goes on with the input that is left.
+    fn feed(&self, vm: &Vm, data: Option<Buffer>, limit: usize) -> PyResult<Vec<u8>> {
+        let engine = &mut *self.engine.claim(vm)?;
+        let Some(data) = data.or_else(|| self.unread.get().map(Buffer::from)) else {
+            return Ok(Vec::new());
+        };
+        let progress = run(vm, engine, || data.bytes(), limit, false)?;
+        let mut rest = &data.bytes()[progress.read..];
         if let Some(unused) = self.unused.get().filter(|_| progress.has_ended) {
             self.unused.set(vm.try_new_bytes(&[&unused[..], std::mem::take(&mut rest)].concat())?);
             self.has_ended.set(true);
@@ -253,8 +259,8 @@ mod decompress {
     ) -> PyResult<Vec<u8>> {
         match max_length {
             ..0 => Err(vm.value_error("max_length must be non-negative")),
-            0 => this.feed(vm, &data.bytes(), usize::MAX),
-            _ => this.feed(vm, &data.bytes(), max_length as usize),
+            0 => this.feed(vm, Some(data), usize::MAX),
+            _ => this.feed(vm, Some(data), max_length as usize),
         }
     }
 
@@ -268,7 +274,7 @@ mod decompress {
         if length <= 0 {
             return Err(vm.value_error("length must be greater than zero"));
         }
-        this.unread.get().map_or(Ok(Vec::new()), |unread| this.feed(vm, &unread, usize::MAX))
+        this.feed(vm, None, usize::MAX)
     }
 
     /// Whether the end of the stream has been reached.
@@ -301,6 +307,8 @@ mod buffering {
         wbits: i32,
         zdict: Option<Buffer>,
     ) -> PyResult {
-        Decompressor::create(vm, class, inflater(vm, wbits, zdict)?, INFLATER_SIZE)
+        let engine = inflater(vm, wbits, zdict)?;
+        let footprint = engine.footprint();
+        Decompressor::create(vm, class, engine, footprint)
     }
 }
