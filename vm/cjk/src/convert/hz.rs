@@ -30,6 +30,13 @@ pub fn encode(state: &mut State, text: &Text, out: &mut Vec<u8>) -> Progress {
                 }
                 return Ok(out.copy_ascii(rest, b"~").max(1));
             }
+            let code_of =
+                |point| Some(table.get_unpaired(point) & 0x7f7f).filter(|code| *code != 0);
+            if state[IS_CHINESE] != 0
+                && let len @ 1.. = out.encode_usual(rest, code_of)
+            {
+                return Ok(len);
+            }
             let (point, len) = first_point(rest);
             let code = table.get(point).ok_or(Fault::Illegal(1))?;
             if state[IS_CHINESE] == 0 {

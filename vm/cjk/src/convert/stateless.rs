@@ -103,9 +103,13 @@ impl Stateless {
             out,
             #[inline(always)]
             |rest, out| {
-                if rest[0].is_ascii()
-                    && let len @ 1.. = out.copy_ascii(rest, VARIANT_ASCII)
-                {
+                let len = match rest[0].is_ascii() {
+                    true => out.copy_ascii(rest, VARIANT_ASCII),
+                    false => out.encode_usual(rest, |point| {
+                        Some(table.get_unpaired(point)).filter(|code| code & bits == bits)
+                    }),
+                };
+                if len > 0 {
                     return Ok(len);
                 }
                 let (point, len) = first_point(rest);

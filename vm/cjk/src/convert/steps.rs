@@ -8,9 +8,9 @@ use taipan_text::{Text, TextBuf};
 use super::table::{Encoding, Entry};
 use super::{Fault, Progress};
 
-/// The most that one step may write.
+/// The most that one step may write, unless it minds the room itself.
 const LONGEST_STEP: usize = 16;
-const BATCH_SIZE: usize = 256;
+const BATCH_SIZE: usize = 512;
 
 pub struct Output<'a> {
     batch: &'a mut [u8; BATCH_SIZE + LONGEST_STEP],
@@ -47,6 +47,20 @@ impl Output<'_> {
             return false;
         }
         true
+    }
+
+    /// Encodes some of the characters of three bytes that `text` starts with, for as long as
+    /// `code_of` has two bytes for them. Returns how much of the text that was.
+    #[inline(always)]
+    pub fn encode_usual(&mut self, text: &[u8], code_of: impl Fn(u16) -> Option<u16>) -> usize {
+        let mut count = 0;
+        let room = self.batch[self.len % BATCH_SIZE..BATCH_SIZE].as_chunks_mut().0;
+        for (slot, character) in room.iter_mut().zip(text.as_chunks().0) {
+            let Some(code) = usual_point(*character).and_then(&code_of) else { break };
+            (*slot, count) = (code.to_be_bytes(), count + 1);
+        }
+        self.len += 2 * count;
+        3 * count
     }
 
     /// Copies some of the ASCII that `input` starts with, and returns how much. It stops at `except`.
@@ -114,19 +128,20 @@ pub fn decode_in_steps(
     in_steps(bytes, |text| out.push_text(Text::from_trusted_bytes(text)), step)
 }
 
+#[inline(always)]
+fn usual_point(bytes: [u8; 3]) -> Option<u16> {
+    let [first, second, third] = [u16::from(bytes[0]), bytes[1].into(), bytes[2].into()];
+    (first >> 4 == 0xe).then_some(first << 12 | (second & 0x3f) << 6 | third & 0x3f)
+}
+
 /// The first code point of text that is not empty, and its length.
 #[inline(always)]
 pub fn first_point(text: &[u8]) -> (u32, usize) {
-    let bits = |byte: u8| u32::from(byte & 0x3f);
-    match *text {
-        [first @ 0xe0..0xf0, second, third, ..] => {
-            (bits(first & 0xf) << 12 | bits(second) << 6 | bits(third), 3)
-        }
-        _ => {
-            let mut points = Text::from_trusted_bytes(text).code_points();
-            (points.next().unwrap_or(0), text.len() - points.rest().byte_len())
-        }
+    if let Some(point) = text.first_chunk().copied().and_then(usual_point) {
+        return (point.into(), 3);
     }
+    let mut points = Text::from_trusted_bytes(text).code_points();
+    (points.next().unwrap_or(0), text.len() - points.rest().byte_len())
 }
 
 /// The code for `first` together with the start of `rest`, and how much of `rest` that takes.

@@ -17,7 +17,7 @@
 //! | `spare FIRST LAST` | a character is encoded as one of these only if it has no other code |
 //! | `encode POINT CODE` | a character is encoded as a code that decodes to another, or for 0 not at all |
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use super::web;
@@ -86,9 +86,12 @@ impl Decoding {
 
 pub struct Encoding {
     /// By code point, with 0 for none.
-    basic: Box<[u16; CODE_COUNT]>,
-    astral: BTreeMap<u32, u16>,
-    pairs: Vec<((u32, u32), u16)>,
+    unpaired: Box<[u16; CODE_COUNT]>,
+    /// The characters that are beyond U+FFFF, or that begin a pair.
+    others: BTreeMap<u32, u16>,
+    pairs: BTreeMap<(u32, u32), u16>,
+    /// The few marks that end a pair.
+    pair_ends: Vec<u32>,
     /// One bit for each code point that begins a pair. It is empty if there are none.
     pair_starts: Vec<u64>,
 }
@@ -96,8 +99,14 @@ pub struct Encoding {
 impl Encoding {
     #[inline(always)]
     pub fn get(&self, point: u32) -> Option<u16> {
-        let code = self.basic.get(point as usize).or_else(|| self.astral.get(&point));
-        code.copied().filter(|code| *code != 0)
+        let code = self.unpaired.get(point as usize).filter(|code| **code != 0);
+        code.or_else(|| self.others.get(&point)).copied().filter(|code| *code != 0)
+    }
+
+    /// The code of a character that begins no pair, or else 0.
+    #[inline(always)]
+    pub fn get_unpaired(&self, point: u16) -> u16 {
+        self.unpaired[usize::from(point)]
     }
 
     #[inline]
@@ -106,7 +115,8 @@ impl Encoding {
     }
 
     pub fn pair(&self, first: u32, second: u32) -> Option<u16> {
-        self.pairs.iter().find(|(pair, _)| *pair == (first, second)).map(|(_, code)| *code)
+        let ends_pair = self.pair_ends.contains(&second);
+        ends_pair.then(|| self.pairs.get(&(first, second)).copied())?
     }
 }
 
@@ -175,8 +185,8 @@ impl Table {
     }
 
     fn build_encoding(&self) -> Encoding {
-        let (decoding, mut basic) = (self.decoding(), zeroed::<u16>());
-        let (mut astral, mut pairs) = (BTreeMap::new(), Vec::new());
+        let (decoding, mut unpaired) = (self.decoding(), zeroed::<u16>());
+        let (mut others, mut pairs) = (BTreeMap::new(), BTreeMap::new());
         let (mut spare, mut preferred, mut exceptions) = (Vec::new(), Vec::new(), Vec::new());
         let mut start = 0;
         for words in self.recipe() {
@@ -191,24 +201,26 @@ impl Table {
             }
         }
         preferred.push(start..CODE_COUNT);
-        let mut assign = |point: u32, code: u16| match basic.get_mut(point as usize) {
+        let mut assign = |point: u32, code: u16| match unpaired.get_mut(point as usize) {
             Some(slot) => *slot = code,
-            None => _ = astral.insert(point, code),
+            None => _ = others.insert(point, code),
         };
         for code in spare.into_iter().chain(preferred).flatten().map(|code| code as u16) {
             let entry = decoding.get(code);
             if let Some(point) = entry.point() {
                 assign(point, code);
             } else if let Some(pair) = entry.pair() {
-                pairs.push((pair, code));
+                pairs.insert(pair, code);
             }
         }
         exceptions.into_iter().for_each(|(point, code)| assign(point, code));
         let mut pair_starts = vec![0; if pairs.is_empty() { 0 } else { CODE_COUNT / 64 }];
-        pairs
-            .iter()
-            .for_each(|((first, _), _)| pair_starts[*first as usize / 64] |= 1 << (first % 64));
-        Encoding { basic, astral, pairs, pair_starts }
+        for &(first, _) in pairs.keys() {
+            pair_starts[first as usize / 64] |= 1 << (first % 64);
+            others.entry(first).or_insert_with(|| std::mem::take(&mut unpaired[first as usize]));
+        }
+        let pair_ends = BTreeSet::from_iter(pairs.keys().map(|it| it.1)).into_iter().collect();
+        Encoding { unpaired, others, pairs, pair_ends, pair_starts }
     }
 }
 

@@ -43,7 +43,9 @@ impl Conversion<'_> {
 
     /// Returns the bytes, and the offset of the text that is left.
     pub fn encode(&self, text: &Str, ending: Ending) -> PyResult<(Vec<u8>, usize)> {
-        let mut out = Vec::with_capacity(text.byte_len().min(PIECE_SIZE));
+        let mut out = Vec::new();
+        // Few texts take more room in these codecs than in UTF-8.
+        self.vm.reserve(&mut out, text.byte_len())?;
         self.encode_into(text, ending, &mut out).map(|offset| (out, offset))
     }
 
