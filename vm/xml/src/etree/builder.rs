@@ -40,6 +40,7 @@ pub struct TreeBuilder {
     /// The pending text: what `data` was given, and then what has come straight from a parser.
     pieces: RefCell<Vec<Value>>,
     text: Counted<RefCell<Vec<u8>>>,
+    has_used_factory: Cell<bool>,
     element_factory: Field,
     comment_factory: Field,
     instruction_factory: Field,
@@ -58,6 +59,12 @@ impl TreeBuilder {
             instruction_factory: instruction.clone(),
             ..TreeBuilder::default()
         }
+    }
+
+    /// The node, if it is an `Element` whose methods and attributes need not be looked up.
+    #[inline(always)]
+    fn as_plain<'a>(&self, vm: &Vm, node: &'a Value) -> Option<&'a Native<Element>> {
+        if self.has_used_factory.get() { node.exact_payload(vm) } else { node.payload() }
     }
 
     pub fn reports(&self, event: Reported) -> bool {
@@ -106,7 +113,7 @@ impl TreeBuilder {
         }
         let Some(text) = text else { return Ok(()) };
         let Some(last) = self.last.get() else { return Ok(()) };
-        if let Some(element) = last.exact_payload::<Element>(vm) {
+        if let Some(element) = self.as_plain(vm, &last) {
             let field = if self.is_tail.get() { &element.tail } else { &element.text };
             if field.is_empty() {
                 field.set(text);
@@ -124,7 +131,7 @@ impl TreeBuilder {
     #[inline]
     fn attach(&self, vm: &Vm, node: &Value) -> PyResult<bool> {
         let Some(parent) = self.open.borrow().last().cloned() else { return Ok(false) };
-        match parent.exact_payload::<Element>(vm) {
+        match self.as_plain(vm, &parent) {
             Some(parent) => parent.push(vm, to_node(vm, node.clone())?)?,
             None => _ = vm.call_method(&parent, "append", std::slice::from_ref(node))?,
         }
@@ -135,6 +142,7 @@ impl TreeBuilder {
         self.flush(vm)?;
         let node = match self.element_factory.get() {
             Some(factory) => {
+                self.has_used_factory.set(true);
                 vm.call(&factory, &[tag, attrib.unwrap_or_else(|| vm.new_dict()).into()])?
             }
             None => vm.new_native(Element::new(tag, attrib)).into(),
@@ -185,6 +193,7 @@ impl TreeBuilder {
         self.flush(vm)?;
         let node = match (self.maker_of(event), parts) {
             ((Some(factory), is_inserted), _) => {
+                self.has_used_factory.set(true);
                 let node = vm.call(&factory, parts)?;
                 if is_inserted && self.attach(vm, &node)? {
                     self.last.set(node.clone());

@@ -101,7 +101,7 @@ mod methods {
             }
             match vm.len(&data)? {
                 0 => return parse(vm, this, &data, true),
-                ..=READ_SIZE => this.feed(vm, &data, false)?,
+                1..=READ_SIZE => this.feed(vm, &data, false)?,
                 len => {
                     return Err(vm.value_error(format!(
                         "read() returned too much data: {READ_SIZE} bytes requested, {len} returned"

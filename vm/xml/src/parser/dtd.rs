@@ -95,7 +95,11 @@ pub struct Dtd {
 }
 
 impl Dtd {
+    #[inline]
     pub fn attribute_types(&self, element: &[u8]) -> Option<Rc<AttributeTypes>> {
+        if self.size.get() == 0 {
+            return None;
+        }
         self.attributes.borrow().get(element).cloned()
     }
 

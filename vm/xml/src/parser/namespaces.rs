@@ -28,6 +28,7 @@ pub struct Namespaces {
 }
 
 impl Namespaces {
+    #[inline]
     pub fn len(&self) -> usize {
         self.bindings.len()
     }
@@ -65,11 +66,9 @@ impl Namespaces {
         self.bindings.push(Binding { prefix, uri: uri.to_vec(), hidden });
     }
 
-    /// Ends the latest binding if there are more than `kept`, and returns its prefix.
-    #[inline]
-    pub fn unbind(&mut self, kept: usize) -> Option<Rc<[u8]>> {
-        let has_more = self.bindings.len() > kept;
-        let Binding { prefix, uri, hidden } = self.bindings.pop_if(|_| has_more)?;
+    /// Ends the latest binding, and returns its prefix.
+    pub fn unbind(&mut self) -> Option<Rc<[u8]>> {
+        let Binding { prefix, uri, hidden } = self.bindings.pop()?;
         match hidden {
             _ if prefix.is_empty() => self.default = hidden,
             Some(index) => _ = self.prefixed.insert(prefix.clone(), index),

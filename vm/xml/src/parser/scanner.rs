@@ -83,14 +83,17 @@ pub struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
+    #[inline(always)]
     pub fn is_at_end(&self) -> bool {
         self.at == self.text.len()
     }
 
+    #[inline(always)]
     pub fn rest(&self) -> &'a [u8] {
         &self.text[self.at..]
     }
 
+    #[inline(always)]
     pub fn since(&self, start: usize) -> &'a [u8] {
         &self.text[start..self.at]
     }
@@ -99,25 +102,25 @@ impl<'a> Scanner<'a> {
         Err(Flaw::Invalid(self.at))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn peek(&self) -> Scan<u8> {
         self.text.get(self.at).copied().ok_or(Flaw::Partial)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn accept(&mut self, wanted: u8) -> Scan<bool> {
         let is_there = self.peek()? == wanted;
         self.at += usize::from(is_there);
         Ok(is_there)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect(&mut self, wanted: u8) -> Scan {
         if self.accept(wanted)? { Ok(()) } else { self.invalid() }
     }
 
     /// Says whether there was anything to skip.
-    #[inline]
+    #[inline(always)]
     pub fn skip(&mut self, class: u8) -> bool {
         let len = self.rest().iter().take_while(|byte| is_in(**byte, class)).count();
         self.at += len;
@@ -144,7 +147,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Passes any one character that XML allows.
-    #[inline]
+    #[inline(always)]
     pub fn character(&mut self) -> Scan {
         self.at += if is_in(self.peek()?, class::VALID) { 1 } else { self.peek_wide()?.1 };
         Ok(())
@@ -158,7 +161,7 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_at_name(&self) -> Scan<bool> {
         Ok(match self.peek()? {
             b':' => !self.has_namespaces,
@@ -168,7 +171,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Passes what can continue a name. With namespaces, that stops at a colon.
-    #[inline]
+    #[inline(always)]
     pub fn name_characters(&mut self) -> Scan {
         loop {
             self.skip(class::NAME);
@@ -184,7 +187,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// A name with no prefix.
-    #[inline]
+    #[inline(always)]
     pub fn name(&mut self) -> Scan<&'a [u8]> {
         let start = self.at;
         if !self.is_at_name()? {
@@ -193,7 +196,7 @@ impl<'a> Scanner<'a> {
         self.name_characters().map(|()| self.since(start))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn qualified_name(&mut self) -> Scan<&'a [u8]> {
         let start = self.at;
         self.name()?;

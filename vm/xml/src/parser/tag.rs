@@ -67,7 +67,7 @@ fn element_name<'a>(
     namespaces: &Namespaces,
     buffer: &'a mut Vec<u8>,
 ) -> Result<&'a [u8], Code> {
-    if !settings.has_namespaces {
+    if !settings.has_namespaces || namespaces.len() == 0 && name.iter().all(|it| *it != b':') {
         return Ok(name);
     }
     let parts = split_name(name);
@@ -99,7 +99,7 @@ impl Run<'_> {
         if wants_start {
             self.sink.take(Event::Start { name: reported, attributes: &state.attributes })?;
         }
-        if !wants_start && !(is_empty && self.sink.wants(Kind::End)) {
+        if !(wants_start || is_empty && self.sink.wants(Kind::End)) {
             self.pass_on(scanner.since(start))?;
         }
         if is_empty {
@@ -137,7 +137,9 @@ impl Run<'_> {
             let name = element_name(name, settings, &state.namespaces, &mut state.expanded_name)?;
             self.sink.take(Event::End { name })?;
         }
-        while let Some(prefix) = self.state.namespaces.unbind(outer_bindings) {
+        while self.state.namespaces.len() > outer_bindings
+            && let Some(prefix) = self.state.namespaces.unbind()
+        {
             self.offer(Event::EndNamespace { prefix: Some(&*prefix).filter(|it| !it.is_empty()) })?;
         }
         if self.state.elements.is_empty() && self.parser.is_root() {
