@@ -1,18 +1,16 @@
 //! Reading rows. A cursor stays one step ahead, so that its locks go with its last row.
 
-use std::cell::RefMut;
-
 use taipan_object::prelude::*;
 
-use super::{Cursor, This};
+use super::{Cursor, Rows, This};
 use crate::adapters::to_value;
-use crate::cache::{Lease, Prepared};
+use crate::cache::Prepared;
 use crate::connection::Connection;
 use crate::errors::OPERATIONAL_ERROR;
 use crate::row;
 
 impl Cursor {
-    fn ready(&self, vm: &Vm) -> PyResult<(Ref<Native<Connection>>, RefMut<'_, Option<Lease>>)> {
+    fn ready(&self, vm: &Vm) -> PyResult<(Ref<Native<Connection>>, Rows<'_>)> {
         let (connection, rows) = (self.connection_if_open(vm)?, self.lock(vm)?);
         connection.session(vm)?;
         Ok((connection, rows))

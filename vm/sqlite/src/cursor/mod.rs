@@ -40,6 +40,7 @@ pub struct Cursor {
 }
 
 type This = Native<Cursor>;
+type Rows<'a> = RefMut<'a, Option<Lease>>;
 
 impl Trace for Cursor {
     fn trace(&self, visitor: &mut Visitor<'_>) {
@@ -76,7 +77,7 @@ pub fn new(vm: &Vm, connection: &Native<Connection>) -> PyResult<Ref<This>> {
 
 impl Cursor {
     #[inline]
-    fn lock(&self, vm: &Vm) -> PyResult<RefMut<'_, Option<Lease>>> {
+    fn lock(&self, vm: &Vm) -> PyResult<Rows<'_>> {
         self.rows.try_borrow_mut().map_err(|_| misuse(vm, "Recursive use of cursors not allowed."))
     }
 

@@ -199,11 +199,11 @@ impl Database {
 
     /// Returns the old limit, or `None` for an unknown category. A negative `value` changes nothing.
     pub fn limit(&self, vm: &Vm, category: i32, value: i32) -> PyResult<Option<i32>> {
-        // SAFETY: the handle is open, and SQLite checks the category.
-        let old = self.call(vm, Work::Brief, |raw, _| {
-            Ok(unsafe { ffi::sqlite3_limit(raw, category, value) })
-        })?;
-        Ok((old >= 0).then_some(old))
+        self.call(vm, Work::Brief, |raw, _| {
+            // SAFETY: the handle is open, and SQLite checks the category.
+            let old = unsafe { ffi::sqlite3_limit(raw, category, value) };
+            Ok((old >= 0).then_some(old))
+        })
     }
 
     /// Returns the switch's new state, or `None` if there is no such switch.

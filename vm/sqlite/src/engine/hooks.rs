@@ -211,6 +211,8 @@ extern "C" fn progress(_: *mut c_void) -> c_int {
     (goes_on == Some(false)).into()
 }
 
+/// # Safety
+/// Only SQLite calls it.
 unsafe extern "C" fn authorize(
     _: *mut c_void,
     action: c_int,
@@ -227,6 +229,8 @@ unsafe extern "C" fn authorize(
     verdict.flatten().unwrap_or(ffi::SQLITE_DENY)
 }
 
+/// # Safety
+/// Only SQLite calls it.
 unsafe extern "C" fn trace(
     _: c_uint,
     _: *mut c_void,
@@ -246,6 +250,8 @@ unsafe extern "C" fn trace(
     0
 }
 
+/// # Safety
+/// Only SQLite calls it.
 unsafe extern "C" fn compare(
     slot: *mut c_void,
     left_len: c_int,
@@ -278,6 +284,9 @@ unsafe fn answer(context: Context, work: impl FnOnce(&Vm, &Callbacks, &Value, &R
 }
 
 /// As [`answer`], but gives `work` the class and its instance for this group, made at first use.
+///
+/// # Safety
+/// As for [`answer`].
 unsafe fn answer_for_group(context: Context, work: impl FnOnce(&Vm, [&Value; 2], &Reply)) {
     // SAFETY: by the contract. The group's memory starts as zeros, and lasts until `finish`.
     unsafe {
@@ -294,6 +303,8 @@ unsafe fn answer_for_group(context: Context, work: impl FnOnce(&Vm, [&Value; 2],
     }
 }
 
+/// # Safety
+/// Only SQLite calls it.
 unsafe extern "C" fn scalar(context: Context, count: c_int, values: Values) {
     // SAFETY: SQLite passes these for this call.
     unsafe {
@@ -302,6 +313,8 @@ unsafe extern "C" fn scalar(context: Context, count: c_int, values: Values) {
     }
 }
 
+/// # Safety
+/// Only SQLite calls it.
 unsafe extern "C" fn step(context: Context, count: c_int, values: Values) {
     // SAFETY: SQLite passes these for this call.
     unsafe {
@@ -312,6 +325,8 @@ unsafe extern "C" fn step(context: Context, count: c_int, values: Values) {
     }
 }
 
+/// # Safety
+/// Only SQLite calls it.
 unsafe extern "C" fn inverse(context: Context, count: c_int, values: Values) {
     // SAFETY: SQLite passes these for this call.
     unsafe {
@@ -322,6 +337,8 @@ unsafe extern "C" fn inverse(context: Context, count: c_int, values: Values) {
     }
 }
 
+/// # Safety
+/// Only SQLite calls it.
 unsafe extern "C" fn value(context: Context) {
     // SAFETY: SQLite passes it for this call.
     unsafe {
@@ -329,6 +346,8 @@ unsafe extern "C" fn value(context: Context) {
     }
 }
 
+/// # Safety
+/// Only SQLite calls it.
 unsafe extern "C" fn finish(context: Context) {
     // SAFETY: SQLite passes it for this call. A group that had no row has no memory.
     unsafe {

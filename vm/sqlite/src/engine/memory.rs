@@ -92,6 +92,8 @@ extern "C" fn allocate(wanted: c_int) -> *mut c_void {
     admit(wanted, 0, |size| unsafe { alloc::alloc(Header::layout(size)) })
 }
 
+/// # Safety
+/// Only SQLite calls it.
 unsafe extern "C" fn resize(bytes: *mut c_void, wanted: c_int) -> *mut c_void {
     // SAFETY: SQLite passes a live block of ours, whose share passes to the new one.
     unsafe {
@@ -105,6 +107,8 @@ unsafe extern "C" fn resize(bytes: *mut c_void, wanted: c_int) -> *mut c_void {
     }
 }
 
+/// # Safety
+/// Only SQLite calls it.
 unsafe extern "C" fn free(bytes: *mut c_void) {
     // SAFETY: SQLite passes a live block of ours.
     unsafe {
@@ -114,6 +118,8 @@ unsafe extern "C" fn free(bytes: *mut c_void) {
     }
 }
 
+/// # Safety
+/// Only SQLite calls it.
 unsafe extern "C" fn size(bytes: *mut c_void) -> c_int {
     // SAFETY: SQLite passes a live block of ours.
     (unsafe { (*Header::of(bytes)).size } - size_of::<Header>()) as c_int

@@ -100,10 +100,8 @@ type Outcome<T> = Result<T, Failure>;
 impl Failure {
     fn new(code: c_int) -> Failure {
         // SAFETY: every code has a static text.
-        Failure {
-            code,
-            message: unsafe { copy_text(ffi::sqlite3_errstr(code)) }.unwrap_or_default(),
-        }
+        let message = unsafe { copy_text(ffi::sqlite3_errstr(code)) };
+        Failure { code, message: message.unwrap_or_default() }
     }
 }
 

@@ -46,6 +46,9 @@ pub fn configure() {
 }
 
 /// The mutex's holder may be waiting for the turn.
+///
+/// # Safety
+/// Only SQLite calls it.
 unsafe extern "C" fn enter_mutex(mutex: *mut ffi::sqlite3_mutex) {
     let own = OWN_MUTEXES.get().and_then(|own| own.xMutexTry.zip(own.xMutexEnter));
     let (attempt, enter) = own.expect("SQLite is built with mutexes");

@@ -36,6 +36,8 @@ impl Database {
     }
 }
 
+/// # Safety
+/// Only SQLite calls it.
 unsafe extern "C" fn run(
     context: *mut ffi::sqlite3_context,
     count: c_int,
