@@ -40,9 +40,10 @@ impl Element {
         Element { tag: Field::new(tag), attrib: attrib.into(), ..Element::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn child(&self, index: usize) -> Option<Node> {
-        self.children.borrow().get(index).cloned()
+        let children = self.children.borrow();
+        if index < children.len() { Some(children[index].clone()) } else { None }
     }
 
     /// Sees the changes that are made along the way.

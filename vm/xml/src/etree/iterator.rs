@@ -16,6 +16,8 @@ static WALK: ClassDef = ClassDef::new("_elementtree._element_iterator")
 pub struct Walk {
     /// Until it has been visited.
     root: Field<Node>,
+    /// The element that was given last. The caller may give it children, so it is entered only later.
+    latest: Field<Node>,
     /// Each element that the walk is inside, and the index of its next child.
     path: RefCell<Vec<(Node, usize)>>,
     tag: Option<Value>,
@@ -24,7 +26,13 @@ pub struct Walk {
 
 impl Walk {
     pub fn over_elements(root: Node, tag: Option<Value>) -> Walk {
-        Walk { root: Field::new(root), path: RefCell::default(), tag, gives_text: false }
+        Walk {
+            root: Field::new(root),
+            latest: Field::empty(),
+            path: RefCell::default(),
+            tag,
+            gives_text: false,
+        }
     }
 
     pub fn over_text(root: Node) -> Walk {
@@ -32,6 +40,7 @@ impl Walk {
     }
 
     /// Passes the elements that can be ruled out with no Python code, and so under one borrow.
+    #[inline(always)]
     fn next_candidate(&self, vm: &Vm) -> PyResult<Option<Node>> {
         let tag = self.tag.as_ref().and_then(Value::exact::<Str>);
         let may_match = |node: &Node| {
@@ -39,26 +48,29 @@ impl Walk {
                 node.tag.get_or_none().exact::<Str>().is_none_or(|it| it.equals(tag))
             })
         };
-        let mut path = self.path.borrow_mut();
-        while let Some((parent, index)) = path.last_mut() {
-            let Some(node) = parent.child(*index) else {
-                path.pop();
-                continue;
+        let (mut path, mut passed) = (self.path.borrow_mut(), self.latest.take());
+        loop {
+            // A leaf, which most elements are, is never put on the path.
+            let next = match passed {
+                Some(node) if let Some(first) = node.child(0) => {
+                    enter(vm, &mut path, node, 1)?;
+                    Some(first)
+                }
+                _ => next_on_path(&mut path).or_else(|| self.root.take()),
             };
-            *index += 1;
-            // The caller may give children to an element that it sees, so even a leaf is entered.
+            let Some(node) = next else { return Ok(None) };
             if may_match(&node) {
-                return enter(vm, &mut path, node.clone()).map(|()| Some(node));
-            } else if !node.children.borrow().is_empty() {
-                enter(vm, &mut path, node)?;
+                self.latest.set(node.clone());
+                return Ok(Some(node));
             }
+            passed = Some(node);
             // Elements can share children, and so make a vast tree.
             vm.spend(1)?;
         }
-        self.root.take().map(|root| enter(vm, &mut path, root.clone()).map(|()| root)).transpose()
     }
 
     /// Goes into an element or out of one, and gives its text or its tail. `None` at the end.
+    #[inline(always)]
     fn next_text(&self, vm: &Vm) -> PyResult<Option<Value>> {
         let mut path = self.path.borrow_mut();
         let next = match path.last_mut() {
@@ -74,16 +86,28 @@ impl Walk {
         // Comments and processing instructions have functions for tags, and are no content.
         let tag = node.tag.get_or_none();
         let text = node.text.get().filter(|_| tag.as_str().is_some() || tag.is_none());
-        enter(vm, &mut path, node).map(|()| Some(text.unwrap_or_default()))
+        enter(vm, &mut path, node, 0).map(|()| Some(text.unwrap_or_default()))
     }
 }
 
 #[inline(always)]
-fn enter(vm: &Vm, path: &mut Vec<(Node, usize)>, node: Node) -> PyResult<()> {
+fn next_on_path(path: &mut Vec<(Node, usize)>) -> Option<Node> {
+    loop {
+        let (parent, index) = path.last_mut()?;
+        if let Some(node) = parent.child(*index) {
+            *index += 1;
+            return Some(node);
+        }
+        path.pop();
+    }
+}
+
+#[inline(always)]
+fn enter(vm: &Vm, path: &mut Vec<(Node, usize)>, node: Node, index: usize) -> PyResult<()> {
     if path.len() == path.capacity() {
         vm.reserve(path, 1)?;
     }
-    path.push((node, 0));
+    path.push((node, index));
     Ok(())
 }
 
