@@ -10,7 +10,7 @@ use taipan_object::prelude::*;
 use taipan_object::{BYTES_PER_CHECK, BYTES_PER_UNIT};
 
 /// Work on fewer bytes is over before another thread could make use of the turn.
-pub const LEAST_OFFLOADED: usize = 4096;
+pub const LEAST_OFFLOADED: usize = 2048;
 /// The most that is copied at once from a buffer that other threads can write to.
 const LARGEST_COPY: usize = 4 << 20;
 

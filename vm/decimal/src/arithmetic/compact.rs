@@ -23,7 +23,7 @@ pub struct Compact {
     is_negative: bool,
 }
 
-pub type Shortcut = Option<(Compact, Conditions)>;
+type Shortcut = Option<(Compact, Conditions)>;
 
 impl From<Compact> for Number {
     #[inline(always)]
@@ -65,7 +65,10 @@ impl Compact {
     #[inline(always)]
     pub fn of(number: &Number) -> Option<Compact> {
         let (digits, &Number { exponent, is_negative, .. }) = (number.digits(), number);
-        let coefficient = number.inline().filter(|_| digits <= INLINE_DIGITS)?;
+        if digits > INLINE_DIGITS {
+            return None;
+        }
+        let coefficient = number.inline()?;
         Some(Compact { coefficient, exponent, digits, is_negative })
     }
 
@@ -157,7 +160,7 @@ impl Compact {
         let is_ordinary = fitted.digits <= settings.precision
             && self.exponent >= settings.emin
             && fitted.exponent <= settings.etop();
-        is_ordinary.then_some((fitted, status))
+        if is_ordinary { Some((fitted, status)) } else { None }
     }
 
     #[inline(always)]
@@ -170,7 +173,7 @@ impl Compact {
     /// Takes the sign that is given, unless it is a zero.
     #[inline(always)]
     pub fn signed(self, is_negative: bool, settings: &Settings) -> Shortcut {
-        (self.coefficient != 0).then(|| Compact { is_negative, ..self }.fit(settings))?
+        if self.coefficient == 0 { None } else { Compact { is_negative, ..self }.fit(settings) }
     }
 
     #[inline(always)]

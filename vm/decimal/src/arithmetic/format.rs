@@ -197,9 +197,9 @@ impl Calculator<'_> {
         Ok(pad(out, sign, spec))
     }
 
-    /// The text passes through a few buffers, and a fill may take four bytes.
+    /// A fill may take four bytes.
     fn make_room_for_text(&self, length: usize) -> Outcome<()> {
-        self.integers.make_room(i64::try_from(length).unwrap_or(i64::MAX).saturating_mul(8))
+        if length < 1000 { Ok(()) } else { self.integers.0.check_room(length.saturating_mul(4)) }
     }
 
     /// The number as it is to be shown, and how many of its digits come before the point.

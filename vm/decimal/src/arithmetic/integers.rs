@@ -149,12 +149,13 @@ impl Integers<'_> {
     }
 
     /// Before a coefficient of so many digits is made.
-    #[inline]
+    #[inline(always)]
     pub(super) fn make_room(self, digits: i64) -> Outcome<()> {
         match digits {
             ..1000 => Ok(()),
             1000..=MOST_DIGITS => self.0.check_room(digits as usize / 2),
-            _ => Err(self.0.refuse()),
+            // A limit on memory has the first say.
+            _ => self.0.check_room(digits as usize / 2).and_then(|()| Err(self.0.refuse())),
         }
     }
 

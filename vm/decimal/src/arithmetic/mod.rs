@@ -21,7 +21,7 @@ mod settings;
 mod text;
 mod transcendental;
 
-pub use compact::{Compact, Shortcut};
+pub use compact::Compact;
 pub use integers::{Cache, Host, Integers, Outcome, Stopped};
 pub use number::{Kind, Number};
 pub use settings::{Conditions, MAX_EMAX, MAX_PRECISION, MIN_ETINY, Rounding, Settings};

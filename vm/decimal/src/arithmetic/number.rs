@@ -145,6 +145,6 @@ impl Number {
     /// The coefficient of a finite number, if that is held inline.
     #[inline(always)]
     pub(super) fn inline(&self) -> Option<u128> {
-        inline(&self.coefficient).filter(|_| self.is_finite())
+        if self.is_finite() { inline(&self.coefficient) } else { None }
     }
 }

@@ -51,7 +51,7 @@ impl Calculator<'_> {
         self.fit(rounded)
     }
 
-    pub fn to_integral_exact(&mut self, number: &Number) -> Outcome<Number> {
+    pub fn round_to_whole(&mut self, number: &Number) -> Outcome<Number> {
         if let Some(nan) = self.propagate_nan([number]) {
             return nan;
         }
@@ -65,9 +65,9 @@ impl Calculator<'_> {
         Ok(rounded)
     }
 
-    pub fn to_integral_value(&mut self, number: &Number) -> Outcome<Number> {
+    pub fn round_quietly(&mut self, number: &Number) -> Outcome<Number> {
         let mut quiet = self.aside(self.settings);
-        let rounded = quiet.to_integral_exact(number);
+        let rounded = quiet.round_to_whole(number);
         self.status |= quiet.status & Conditions::ANY_INVALID;
         rounded
     }

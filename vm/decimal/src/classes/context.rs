@@ -10,7 +10,7 @@ use super::decimal::{DECIMAL, from_compact};
 use super::signals::{self, Selector, Signals};
 use super::{current, finished, operations};
 use crate::arithmetic::{
-    Calculator, Conditions, MAX_EMAX, MAX_PRECISION, Outcome, Rounding, Settings, Shortcut,
+    Calculator, Compact, Conditions, MAX_EMAX, MAX_PRECISION, Outcome, Rounding, Settings,
 };
 
 pub(super) static CONTEXT: ClassDef = ClassDef::new("decimal.Context")
@@ -96,15 +96,11 @@ impl Context {
         Ok(result)
     }
 
-    /// Tries an operation on ordinary amounts. `None` if it must be done in full.
+    /// Signals the conditions of an operation on ordinary amounts, and makes its result.
     #[inline(always)]
-    pub fn try_shortcut(
-        &self,
-        vm: &Vm,
-        work: impl FnOnce(&Settings) -> Shortcut,
-    ) -> Option<PyResult> {
-        let (result, status) = work(&self.settings.get())?;
-        Some(self.signal(vm, status).and_then(|()| from_compact(vm, vm.class(&DECIMAL), result)))
+    pub fn deliver(&self, vm: &Vm, (result, status): (Compact, Conditions)) -> PyResult {
+        self.signal(vm, status)?;
+        from_compact(vm, vm.class(&DECIMAL), result)
     }
 
     /// Takes the optional arguments of the constructor, in their order.

@@ -49,7 +49,7 @@ impl IntoValue for Number {
 /// Inlined, so that the parts go from registers straight into the object.
 #[inline(always)]
 pub(super) fn from_compact(vm: &Vm, class: &Class, number: Compact) -> PyResult {
-    vm.new_instance(class, Decimal(number.into())).map(Value::from)
+    Ok(vm.new_instance(class, Decimal(number.into()))?.into())
 }
 
 /// The number in an instance of `decimal.Decimal`, or of a subclass.
@@ -96,19 +96,20 @@ pub(super) fn operate_under(
     operator: Operator,
     right: &Value,
 ) -> PyResult {
+    let settings = &context.settings.get();
     if let Some(left) = compact(left)
         && let Some(right) = compact(right)
         && let Some(result) = match operator {
-            Operator::Add => context.try_shortcut(vm, |it| left.add(right, it)),
-            Operator::Subtract => context.try_shortcut(vm, |it| left.add(right.negated(), it)),
-            Operator::Multiply => context.try_shortcut(vm, |it| left.multiply(right, it)),
-            Operator::TrueDivide => context.try_shortcut(vm, |it| left.divide(right, it)),
-            Operator::FloorDivide => context.try_shortcut(vm, |it| left.divide_int(right, it)),
-            Operator::Remainder => context.try_shortcut(vm, |it| left.remainder(right, it)),
+            Operator::Add => left.add(right, settings),
+            Operator::Subtract => left.add(right.negated(), settings),
+            Operator::Multiply => left.multiply(right, settings),
+            Operator::TrueDivide => left.divide(right, settings),
+            Operator::FloorDivide => left.divide_int(right, settings),
+            Operator::Remainder => left.remainder(right, settings),
             _ => None,
         }
     {
-        return result;
+        return context.deliver(vm, result);
     }
     operate_in_full(vm, context, left, operator, right)
 }
@@ -150,9 +151,12 @@ fn power(vm: &Vm, base: &Value, exponent: &Value, modulus: Option<&Value>) -> Py
 #[inline(always)]
 fn with_sign(vm: &Vm, number: &Number, is_negative: bool) -> PyResult {
     let context = current(vm)?;
-    context
-        .try_shortcut(vm, |it| Compact::of(number)?.signed(is_negative, it))
-        .unwrap_or_else(|| vm.value(context.calculate(vm, |it| it.signed(number, is_negative))))
+    if let Some(compact) = Compact::of(number)
+        && let Some(result) = compact.signed(is_negative, &context.settings.get())
+    {
+        return context.deliver(vm, result);
+    }
+    vm.value(context.calculate(vm, |it| it.signed(number, is_negative)))
 }
 
 fn require_finite(vm: &Vm, number: &Number, target: &str) -> PyResult<()> {

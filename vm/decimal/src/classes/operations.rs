@@ -164,11 +164,11 @@ operations! {
         /// Return `+x`, which is `x` rounded.
         plus = plus;
         /// Round to a whole number, without signalling Inexact or Rounded.
-        to_integral = to_integral_value;
+        to_integral = round_quietly;
         /// Round to a whole number, without signalling Inexact or Rounded.
-        to_integral_value = to_integral_value;
+        to_integral_value = round_quietly;
         /// Round to a whole number.
-        to_integral_exact = to_integral_exact;
+        to_integral_exact = round_to_whole;
     }
     operators {
         /// Return `x + y`.
@@ -248,15 +248,17 @@ pub(super) fn quantize(
     rounding: Option<Rounding>,
 ) -> PyResult {
     let rounding = rounding.unwrap_or(context.settings.get().rounding);
-    let compact = Compact::of(number).filter(|_| pattern.is_finite());
-    context
-        .try_shortcut(vm, |it| compact?.quantize(pattern.exponent(), &it.with_rounding(rounding)))
-        .unwrap_or_else(|| {
-            vm.value(context.calculate(vm, |calculator| {
-                calculator.settings.rounding = rounding;
-                calculator.quantize(number, pattern)
-            }))
-        })
+    let settings = context.settings.get().with_rounding(rounding);
+    if pattern.is_finite()
+        && let Some(compact) = Compact::of(number)
+        && let Some(result) = compact.quantize(pattern.exponent(), &settings)
+    {
+        return context.deliver(vm, result);
+    }
+    vm.value(context.calculate(vm, |calculator| {
+        calculator.settings = settings;
+        calculator.quantize(number, pattern)
+    }))
 }
 
 /// An operator as a method of a context, which raises where the operator would decline.
@@ -319,7 +321,7 @@ pub(super) mod irregular_on_decimal {
         rounding: Option<&Value>,
         #[or_none] context: Option<&Value>,
     ) -> PyResult<Number> {
-        with_rounding(vm, rounding, context, |it| it.to_integral_value(&this.0))
+        with_rounding(vm, rounding, context, |it| it.round_quietly(&this.0))
     }
 
     /// Round to a whole number.
@@ -332,7 +334,7 @@ pub(super) mod irregular_on_decimal {
         rounding: Option<&Value>,
         #[or_none] context: Option<&Value>,
     ) -> PyResult<Number> {
-        with_rounding(vm, rounding, context, |it| it.to_integral_exact(&this.0))
+        with_rounding(vm, rounding, context, |it| it.round_to_whole(&this.0))
     }
 
     /// Return `self * other + third`, rounded once.

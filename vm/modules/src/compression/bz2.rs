@@ -39,13 +39,24 @@ impl Engine for Compress {
     }
 }
 
-impl Engine for Decompress {
+struct Decoder {
+    stream: Decompress,
+    /// The library's state is not to be trusted after an error.
+    has_failed: bool,
+}
+
+impl Engine for Decoder {
     fn step(&mut self, input: &[u8], output: &mut [u8], _: bool) -> Result<bool, Fault> {
-        has_ended(self.decompress(input, output))
+        if self.has_failed {
+            return Err(Box::new(|vm| {
+                vm.value_error("Decompressor is unusable after a previous error")
+            }));
+        }
+        has_ended(self.stream.decompress(input, output)).inspect_err(|_| self.has_failed = true)
     }
 
     fn totals(&self) -> (u64, u64) {
-        (self.total_in(), self.total_out())
+        (self.stream.total_in(), self.stream.total_out())
     }
 }
 
@@ -65,6 +76,7 @@ mod compressor {
 mod decompressor {
     #[new]
     fn new(vm: &Vm, class: &Class) -> PyResult {
-        Decompressor::create(vm, class, Decompress::new(false), 3_700_000)
+        let decoder = Decoder { stream: Decompress::new(false), has_failed: false };
+        Decompressor::create(vm, class, decoder, 3_700_000)
     }
 }

@@ -117,6 +117,7 @@ pub(super) mod decompressor {
         }
         let limit = max_length.try_into().unwrap_or(usize::MAX);
         decompressor.recount(&**engine, input);
+        decompressor.needs_input.set(false);
         let progress = run(vm, &mut **engine, || Reading::Fixed(&input[*read..]), limit, false);
         decompressor.recount(&**engine, input);
         let progress = progress?;

@@ -8,9 +8,8 @@ use super::{HOUR, MINUTE, SECOND};
 pub(super) const YEARS: RangeInclusive<i32> = 1..=9999;
 /// The ordinal of 1970-01-01.
 pub(super) const EPOCH: i64 = 719_163;
-/// Leaves room to count a few years on.
-const FURTHEST_YEAR: i64 = i32::MAX as i64 - 3;
 
+#[inline]
 fn within(name: &str, value: i32, range: RangeInclusive<i32>) -> Result<i32, String> {
     if range.contains(&value) {
         Ok(value)
@@ -61,21 +60,35 @@ impl Date {
     }
 
     /// 0001-01-01 is 1.
+    #[inline]
     pub fn ordinal(self) -> i64 {
         days_before_year(self.year) + i64::from(self.day_of_year())
     }
 
+    #[inline]
     pub fn from_ordinal(ordinal: i64) -> Result<Date, String> {
-        // Off by at most one, since 400 years have 146097 days.
-        let estimate =
-            (ordinal * 400).div_euclid(146_097).clamp(-FURTHEST_YEAR, FURTHEST_YEAR) as i32;
-        let year = (estimate..estimate + 2)
-            .find(|year| ordinal <= days_before_year(year + 1))
-            .unwrap_or(estimate + 2);
-        let day_of_year = (ordinal - days_before_year(within("year", year, YEARS)?)) as i32;
-        let month = day_of_year / 32 + 1;
-        let month = month + i32::from(days_before_month(year, month + 1) < day_of_year);
-        Ok(Date { year, month, day: day_of_year - days_before_month(year, month) })
+        // Years are counted from March, so that a leap day comes last. 400 have 146097 days.
+        let days = ordinal + 305;
+        let (era, day_of_era) = (days.div_euclid(146_097), days.rem_euclid(146_097) as u32);
+        let (century, quarters) =
+            ((4 * day_of_era + 3) / 146_097, ((4 * day_of_era + 3) % 146_097) | 3);
+        let (year_of_era, day_of_year) = (100 * century + quarters / 1461, quarters % 1461 / 4);
+        // Five months have 153 days.
+        let (months, day) = ((5 * day_of_year + 2) / 153, (5 * day_of_year + 2) % 153 / 5 + 1);
+        let year = era * 400 + i64::from(year_of_era) + i64::from(months >= 10);
+        let year = within("year", year.clamp(i32::MIN.into(), i32::MAX.into()) as i32, YEARS)?;
+        Ok(Date { year, month: ((months + 2) % 12 + 1) as i32, day: day as i32 })
+    }
+
+    /// `None` if that is out of range.
+    #[inline(always)]
+    pub fn plus_days(self, days: i64) -> Option<Date> {
+        match i64::from(self.day) + days {
+            day @ 1..=28 if self.day <= 28 && YEARS.contains(&self.year) => {
+                Some(Date { day: day as i32, ..self })
+            }
+            _ => Date::from_ordinal(self.ordinal() + days).ok(),
+        }
     }
 
     pub fn day_of_year(self) -> i32 {

@@ -35,6 +35,7 @@ impl Moment {
     }
 
     /// The inverse of [`Moment::reading`]. An error is that of a ValueError.
+    #[inline]
     pub fn from_reading(reading: i128, zone: Zone) -> Result<Moment, String> {
         // Dividing 128 bits is slow, and no reading that needs them is in range.
         let reading = reading.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
@@ -42,20 +43,29 @@ impl Moment {
         Ok(Moment::new(date, Time::at(Clock(reading.rem_euclid(DAY)), zone)))
     }
 
+    #[inline(always)]
     pub fn shifted(&self, vm: &Vm, microseconds: i128) -> PyResult<Moment> {
-        let shifted =
-            Moment::from_reading(i128::from(self.reading()) + microseconds, self.time.zone.clone());
-        shifted
-            .map(|it| Moment { has_time: self.has_time, ..it })
-            .map_err(|_| vm.overflow_error("date value out of range"))
+        // Dividing 128 bits is slow, and no step that needs them is in range.
+        let step = microseconds.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
+        let clock = self.time.clock.0.0.saturating_add(step);
+        let Some(date) = self.date.plus_days(clock.div_euclid(DAY)) else {
+            return Err(vm.overflow_error("date value out of range"));
+        };
+        let time = Time::at(Clock(clock.rem_euclid(DAY)), self.time.zone.clone());
+        Ok(Moment { date: Untraced(date), time, has_time: self.has_time })
     }
 
     /// The result has the class of `moment`.
     pub fn add(vm: &Vm, moment: &This, microseconds: i128) -> PyResult {
-        moment.shifted(vm, microseconds)?.instance_like(vm, moment)
+        let (sum, class) = (moment.shifted(vm, microseconds)?, vm.class_of(&moment.to_value()));
+        match class.definition() {
+            Some(_) => vm.new_instance(&class, sum).map(Value::from),
+            None => sum.instance_of(vm, &class),
+        }
     }
 
     /// An exact `date` or `datetime`.
+    #[inline(always)]
     pub fn into_value(self, vm: &Vm) -> PyResult {
         vm.value(vm.new_instance(vm.class(if self.has_time { &DATE_TIME } else { &DATE }), self))
     }

@@ -30,3 +30,10 @@ try:
     reader.flush()
 except zlib.error as error:
     print(error)
+
+broken = bz2.BZ2Decompressor()
+for _ in range(2):
+    try:
+        broken.decompress(b"BZh9 not a block")
+    except (OSError, ValueError) as error:
+        print(type(error).__name__, error, broken.needs_input)
