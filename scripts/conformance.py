@@ -2,6 +2,7 @@
 
 `score` gives the share of the tests that CPython passes which Taipan passes too. `ratchet` runs
 only Taipan, and fails if a module passes fewer tests than `conformance_counts.toml` records.
+The tests run in namespaces of their own, where loopback is the only network.
 """
 
 import argparse
@@ -20,7 +21,8 @@ from typing import TypeVar
 
 SCRIPTS = Path(__file__).resolve().parent
 COUNTS = SCRIPTS / "conformance_counts.toml"
-SECONDS_PER_MODULE = 150
+SECONDS_PER_MODULE = 300
+ISOLATE = ["unshare", "-Urnu", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 # Some tests depend on timing, so a module has dropped only if no attempt reaches its count.
 ATTEMPTS = 3
 
@@ -46,8 +48,9 @@ class Suite:
             work.mkdir()
             results.touch()
             (packages / "test").symlink_to(self.folder)
+            driver = SCRIPTS / "conformance_driver.py"
             process = subprocess.Popen(
-                [interpreter, SCRIPTS / "conformance_driver.py", packages, module, results],
+                [*ISOLATE, interpreter, driver, packages, module, results],
                 cwd=work,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -69,7 +72,8 @@ class Suite:
 
 
 def in_parallel(measure: Callable[[str], T], modules: Iterable[str]) -> list[T]:
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+    # Many of the tests only wait.
+    with ThreadPoolExecutor(2 * len(os.sched_getaffinity(0))) as pool:
         return list(pool.map(measure, modules))
 
 
@@ -115,6 +119,8 @@ def record(suite: Suite, taipan: Path, table: dict[str, dict[str, int]], chosen:
         return min(len(suite.passes(taipan, module)) for _ in range(2))
 
     measured = dict(zip(chosen, in_parallel(count, chosen), strict=True))
+    if empty := [module for module, count in measured.items() if count == 0]:
+        sys.exit(f"no test passes in {', '.join(empty)}, so a count would check nothing")
     lines = ["# The modules of each set, and how many of their tests pass. See conformance.py."]
     for name, counts in table.items():
         lines += ["", f"[{name}]"]
@@ -153,6 +159,10 @@ def main() -> None:
     options = parse_options(table)
     if not (options.tests / "support").is_dir():
         sys.exit(f"{options.tests} is not a test folder of CPython: it has no support package")
+    if subprocess.run([*ISOLATE, "true"], check=False).returncode:
+        sys.exit("the tests need `unshare`, `ip` and user namespaces, to be kept off the network")
+    # A background job inherits an ignored SIGINT, under which some tests never end.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     options.logs.mkdir(parents=True, exist_ok=True)
     suite = Suite(options.tests, options.logs)
     counts = {

@@ -4,7 +4,6 @@ Tests of CPython's internals are left out, for CPython too: those that it marks 
 that call its C test helpers.
 """
 
-import builtins
 import importlib
 import sys
 import unittest
@@ -12,7 +11,9 @@ from types import ModuleType
 from typing import Any, NoReturn, cast
 
 C_API_HELPERS = ["_testcapi", "_testinternalcapi", "_testlimitedcapi"]
-HELPERS = [*C_API_HELPERS, "_testbuffer", "_testclinic"]
+HELPERS = [*C_API_HELPERS, "_testbuffer", "_testclinic", "_ctypes_test"]
+# Whole packages of tests import these, though few of their tests use them.
+EXTENSIONS = ["_testmultiphase", "_testsinglephase"]
 
 
 def forbid_helpers() -> None:
@@ -28,7 +29,7 @@ def stand_in(helper: str) -> ModuleType:
         raise unittest.SkipTest(f"needs {helper}")
 
     def look_up(name: str) -> object:
-        if name.startswith("__"):
+        if name.startswith("__") or name == "get_c_recursion_remaining":
             raise AttributeError(name)
         return 0 if name.isupper() else skip
 
@@ -57,8 +58,10 @@ def main() -> None:
     sys.path[0], module, results_path = sys.argv[1:]
     sys.argv[1:] = []
     forbid_helpers()
-    # The tests of 3.13 expect every module to have this global.
-    builtins.__annotations__ = {}
+    sys.modules.update({name: stand_in(name) for name in EXTENSIONS})
+    # Subinterpreters are not scored.
+    if module.startswith("concurrent_futures"):
+        vars(importlib.import_module("concurrent.futures"))["InterpreterPoolExecutor"] = None
     vars(importlib.import_module("test.support")).update(
         check_impl_detail=is_for_other_implementations,
         has_no_debug_ranges=lambda: False,
@@ -71,7 +74,8 @@ def main() -> None:
         class Result(unittest.TextTestResult):
             def addSuccess(self, test: unittest.TestCase) -> None:
                 super().addSuccess(test)
-                results.write(f"{test.id()}\n")
+                if "InterpreterPool" not in test.id():
+                    results.write(f"{test.id()}\n")
 
         tests = unittest.defaultTestLoader.loadTestsFromModule(load(f"test.test_{module}"))
         unittest.TextTestRunner(resultclass=cast(Any, Result)).run(tests)

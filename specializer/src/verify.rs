@@ -4,6 +4,9 @@
 //! A load of a local that may be unbound is not refused, but becomes a checked load. Handlers check
 //! the types of their operands themselves.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use taipan_bytecode::{
     BinaryIntrinsic, BinaryOperator, Bytecode, CommonConstant, Comparison, Conversion,
     ExceptionEntry, FunctionAttribute, Malformed, Opcode, Operand, SpecialMethod, UnaryIntrinsic,
@@ -42,18 +45,20 @@ struct State {
     depth: u32,
     /// Stack positions that may hold NULL.
     nulls: Vec<u32>,
-    /// One bit for each local.
-    unbound: Vec<u64>,
+    /// One bit for each of the first locals. Any later one may be unbound, which keeps the work
+    /// linear in the size of the code.
+    unbound: u128,
+    is_pending: bool,
 }
 
 impl State {
     fn may_be_unbound(&self, local: u32) -> bool {
-        self.unbound[local as usize / 64] >> (local % 64) & 1 != 0
+        self.unbound.checked_shr(local).is_none_or(|bits| bits & 1 != 0)
     }
 
     fn set_unbound(&mut self, local: u32, unbound: bool) {
-        let word = &mut self.unbound[local as usize / 64];
-        *word = *word & !(1 << (local % 64)) | u64::from(unbound) << (local % 64);
+        let bit = 1_u128.checked_shl(local).unwrap_or(0);
+        self.unbound = if unbound { self.unbound | bit } else { self.unbound & !bit };
     }
 
     /// `depth` counts from 1 at the top.
@@ -66,7 +71,11 @@ struct Verifier {
     program: Program,
     /// For each label that has been reached.
     states: Vec<Option<Box<State>>>,
-    pending: Vec<u32>,
+    /// The labels to follow, with the number of their pass. Each pass goes from the start of the
+    /// code to its end, so that one visit takes in the changes on every edge from above.
+    pending: BinaryHeap<Reverse<(u32, u32)>>,
+    /// The pass and the label being followed.
+    current: (u32, u32),
 }
 
 pub fn verify(
@@ -107,17 +116,18 @@ pub fn verify(
             return Err(Malformed { offset: step.offset, fault: "the argument is out of range" });
         }
     }
-    let mut start = State {
-        depth: 0,
-        nulls: Vec::new(),
-        unbound: vec![!0; (local_count as usize).div_ceil(64)],
-    };
+    let mut start = State { depth: 0, nulls: Vec::new(), unbound: !0, is_pending: false };
     (0..parameter_count).for_each(|parameter| start.set_unbound(parameter, false));
-    let mut verifier =
-        Verifier { states: vec![None; program.steps.len()], program, pending: Vec::new() };
+    let mut verifier = Verifier {
+        states: vec![None; program.steps.len()],
+        program,
+        pending: BinaryHeap::new(),
+        current: (0, 0),
+    };
     verifier.reach(0, &start, 0, 0).map_err(|fault| Malformed { offset: 0, fault })?;
-    while let Some(label) = verifier.pending.pop() {
-        verifier.follow(label)?;
+    while let Some(Reverse(next)) = verifier.pending.pop() {
+        verifier.current = next;
+        verifier.follow(next.1)?;
     }
     crate::loops::check(&verifier.program)?;
     Ok(verifier.program)
@@ -241,13 +251,15 @@ impl Verifier {
     ) -> Result<(), &'static str> {
         let depth = self.make_room(u64::from(kept) + u64::from(added))?;
         let nulls = state.nulls.iter().copied().filter(|position| *position < kept);
+        let visit = Reverse((self.current.0 + u32::from(label <= self.current.1), label));
         let Some(known) = &mut self.states[label as usize] else {
             self.states[label as usize] = Some(Box::new(State {
                 depth,
                 nulls: nulls.collect(),
-                unbound: state.unbound.clone(),
+                unbound: state.unbound,
+                is_pending: true,
             }));
-            self.pending.push(label);
+            self.pending.push(visit);
             return Ok(());
         };
         if known.depth != depth {
@@ -260,19 +272,18 @@ impl Verifier {
                 has_changed = true;
             }
         }
-        for (known, new) in known.unbound.iter_mut().zip(&state.unbound) {
-            has_changed |= new & !*known != 0;
-            *known |= new;
-        }
-        if has_changed {
-            self.pending.push(label);
+        has_changed |= state.unbound & !known.unbound != 0;
+        known.unbound |= state.unbound;
+        if has_changed && !std::mem::replace(&mut known.is_pending, true) {
+            self.pending.push(visit);
         }
         Ok(())
     }
 
     fn follow(&mut self, label: u32) -> Result<(), Malformed> {
-        let mut state =
-            *self.states[label as usize].clone().expect("only reached labels are pending");
+        let known = self.states[label as usize].as_mut().expect("only reached labels are pending");
+        known.is_pending = false;
+        let mut state = State::clone(known);
         let mut index = label as usize;
         loop {
             let offset = self.program.steps[index].offset;

@@ -28,7 +28,7 @@ impl Vm {
     #[inline]
     pub(crate) fn enter<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         match self.core.state.get() {
-            State::Running => self.counted(work),
+            State::Running => self.counted(|| self.metered(work)),
             _ => self.enter_first(&self.core.limits.get(), work),
         }
     }
@@ -60,7 +60,7 @@ impl Vm {
                     #[inline(always)]
                     || {
                         core.roots.sweep();
-                        work().map_err(|error| self.let_go_of_exception(error))
+                        self.metered(work).map_err(|error| self.let_go_of_exception(error))
                     },
                 )
             },
@@ -107,6 +107,13 @@ impl Vm {
         error
     }
 
+    /// A conversion stops, like any native work, when a limit refuses it more memory.
+    #[inline(always)]
+    fn metered<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        taipan_object::meter::catch(work)
+            .unwrap_or_else(|refusal| self.lift(Err(self.raw().refused(refusal))))
+    }
+
     /// Runs the host's code for the VM. A panic in it halts the script, and leaves the VM whole.
     #[inline]
     pub(crate) fn shield<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -131,7 +138,7 @@ impl Vm {
         let allowance = core.copy_allowance.replace(core.copy_limit.get());
         let outcome = self.shield(|| {
             core.discarded.empty();
-            work()
+            self.metered(work)
         });
         core.copy_allowance.set(allowance);
         outcome.map_err(|error| self.raise(error))

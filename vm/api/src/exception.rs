@@ -85,10 +85,11 @@ fn describe(vm: &raw::Vm, exception: &raw::Ref<raw::Exception>, causes_left: usi
     // The `str` of a syntax error would repeat its place.
     let subject = place.as_ref().and_then(|_| value.field(0)).unwrap_or_else(|| value.clone());
     frames.extend(place);
-    let message = vm.str(&subject).map(|text| text.to_string()).unwrap_or_else(|raised| {
-        vm.catch(raised);
-        "<exception str() failed>".into()
-    });
+    let message =
+        vm.str(&subject).map(|text| text.to_string_lossy().into_owned()).unwrap_or_else(|raised| {
+            vm.catch(raised);
+            "<exception str() failed>".into()
+        });
     let cause = exception.cause.get().map(|cause| (cause, true));
     let context = exception.context.get().filter(|_| !exception.suppress_context.get());
     let earlier = cause.or(context.map(|context| (context, false))).filter(|_| causes_left > 0);

@@ -185,7 +185,9 @@ impl Vm {
 
     /// Imports a module, without making it a global.
     pub fn import(&self, name: &str) -> Result<Value<'_>> {
-        self.enter(|| self.lift_value(self.raw().import(name)))
+        self.enter(|| {
+            self.lift_value(self.raw().complete_startup().and_then(|()| self.raw().import(name)))
+        })
     }
 
     /// Converts something to a Python value.

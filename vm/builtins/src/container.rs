@@ -34,6 +34,13 @@ pub fn repeat<T: Clone>(vm: &Vm, items: &mut Vec<T>, count: usize) -> PyResult<(
     Ok(())
 }
 
+/// `bytes.to_vec()`, which the limits can refuse.
+#[inline]
+pub fn copy_of(bytes: &[u8]) -> Vec<u8> {
+    taipan_object::meter::assure(bytes.len());
+    bytes.to_vec()
+}
+
 /// As [`repeat`], for items that are counted.
 pub fn repeat_values(vm: &Vm, items: &mut Vec<Value>, count: usize) -> PyResult<()> {
     let total = items.len().saturating_mul(count);

@@ -56,15 +56,16 @@ mod methods {
         let is_exact = class.is(vm.class(&SIMPLE_NAMESPACE));
         let title = if is_exact { "namespace".to_owned() } else { class.to_string() };
         let contents = vm.unless_recursive(namespace, || {
-            let (mut parts, mut size) = (Vec::new(), 0);
+            let mut out = TextBuf::new();
             for (key, value) in vm.copy_dict(&attributes(vm, namespace)).iter() {
                 if let Some(name) = key.as_str().filter(|name| !name.is_empty()) {
-                    parts.push(format!("{name}={}", vm.repr(&value)?));
-                    size += parts.last().map_or(0, String::len);
-                    vm.check_output(size)?;
+                    out.push_str(if out.is_empty() { "" } else { ", " });
+                    out.push_text(name);
+                    out.push_str("=");
+                    vm.write_repr(&mut out, &value).and_then(|()| vm.spend(1))?;
                 }
             }
-            Ok(parts.join(", "))
+            Ok(out.to_string())
         })?;
         Ok(format!("{title}({})", contents.as_deref().unwrap_or("...")))
     }

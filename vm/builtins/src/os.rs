@@ -46,8 +46,14 @@ pub fn blocking<T: Send>(
     vm: &Vm,
     mut call: impl FnMut() -> taipan_host::Result<T> + Send,
 ) -> PyResult<taipan_host::Result<T>> {
+    // A signal that has come already would not cut the call short.
+    let mut signals = host(vm).signals().ok().filter(|_| vm.is_main_thread() && !vm.is_halted());
     loop {
-        match vm.without_turn(&mut call) {
+        let attempt = || match signals.take().is_some_and(|signals| signals.has_caught()) {
+            true => Err(Error::Os(taipan_host::sys::EINTR)),
+            false => call(),
+        };
+        match vm.without_turn(attempt) {
             Err(error) if error.is_interruption() => vm.check_pending()?,
             outcome => return Ok(outcome),
         }
@@ -59,7 +65,8 @@ pub fn blocking<T: Send>(
 pub fn longest_nap(vm: &Vm) -> Option<Duration> {
     const NAP: Duration = Duration::from_millis(10);
     const SHORTEST: Duration = Duration::from_micros(200);
-    vm.may_halt().then(|| vm.time_left().unwrap_or(NAP).clamp(SHORTEST, NAP))
+    let time_left = || vm.time_left().filter(|_| vm.is_main_thread());
+    vm.may_halt().then(|| time_left().unwrap_or(NAP).clamp(SHORTEST, NAP))
 }
 
 /// Runs the handler of a signal that may have cut a write short. A halted VM still flushes.
@@ -86,6 +93,8 @@ pub fn fs_decode(vm: &Vm, bytes: &[u8]) -> Ref<Str> {
 
 /// The inverse of [`fs_decode`].
 pub fn fs_encode(vm: &Vm, string: &Str) -> PyResult<Vec<u8>> {
+    // Whoever takes the name copies it again, to end it with a NUL.
+    vm.check_room_for_library(2 * string.byte_len())?;
     if let Some(text) = string.text().as_str() {
         return Ok(text.into());
     }

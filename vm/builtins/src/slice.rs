@@ -84,7 +84,7 @@ mod methods {
 
     #[method]
     fn __hash__(vm: &Vm, slice: &Slice) -> PyResult<i64> {
-        vm.hash_items(&parts(slice))
+        vm.hash_bounds(&parts(slice))
     }
 
     #[method]

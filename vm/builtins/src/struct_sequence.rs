@@ -156,7 +156,13 @@ mod methods {
                 vm.type_error(format!("{class}() got duplicate or unexpected field name(s)"))
             );
         }
-        Ok(assemble(vm, class, &values[..least], &values[least..]))
+        // Items without a name are older forms of the first hidden values, such as whole seconds.
+        let (items, hidden) = values.split_at_mut(least);
+        let unnamed = &items[least - number(class, "n_unnamed_fields")..];
+        for (value, older) in hidden.iter_mut().zip(unnamed).filter(|(value, _)| value.is_none()) {
+            *value = older.clone();
+        }
+        Ok(assemble(vm, class, items, hidden))
     }
 
     #[method]

@@ -13,7 +13,7 @@ mod selector;
 pub use code::{Bytecode, CodeUnit, Constant, flags, local_kind};
 pub use decode::{Instruction, Instructions, Malformed, encode_instruction, encoded_length};
 pub use exception_table::{ExceptionEntries, ExceptionEntry};
-pub use line_table::{LineTableWriter, Location, Locations};
+pub use line_table::{Bookmark, LineTableWriter, Location, Locations};
 pub use opcode::{Opcode, Operand};
 pub use selector::{
     BinaryIntrinsic, BinaryOperator, CommonConstant, Comparison, Conversion, FunctionAttribute,

@@ -103,9 +103,26 @@ pub struct Locations<'a> {
     offset: u32,
 }
 
+#[derive(Clone, Copy)]
+pub struct Bookmark {
+    unread: usize,
+    line: i32,
+    offset: u32,
+}
+
 impl<'a> Locations<'a> {
     pub fn new(table: &'a [u8], first_line: u32) -> Self {
         Locations { table, line: first_line as i32, offset: 0 }
+    }
+
+    /// Where it has got to, for [`Locations::resume`].
+    pub fn bookmark(&self) -> Bookmark {
+        Bookmark { unread: self.table.len(), line: self.line, offset: self.offset }
+    }
+
+    /// Goes on from a place in the same table.
+    pub fn resume(self, Bookmark { unread, line, offset }: Bookmark) -> Self {
+        Locations { table: &self.table[self.table.len() - unread..], line, offset }
     }
 
     fn byte(&mut self) -> Option<i32> {

@@ -54,8 +54,8 @@ pub fn run(
     if !config.safe_path || matches!(program, Program::Archive) {
         config.home = Some(home.into_os_string().into_vec());
     }
-    let (limit, runtime) = (config.limits.time, runtime(config)?);
-    limit.map(|limit| crate::backstop::start(runtime.vm(), limit)).transpose()?;
+    let (limits, runtime) = (config.limits, runtime(config)?);
+    crate::backstop::start(runtime.vm(), limits)?;
     Ok(runtime.run(&program, observer))
 }
 

@@ -1,5 +1,8 @@
 //! The `taipan` command.
 
+#![cfg_attr(not(test), no_main)]
+
+mod allocator;
 mod backstop;
 mod bench;
 mod editor;
@@ -8,19 +11,28 @@ mod options;
 mod output;
 mod profile;
 
-use std::process;
+use std::{panic, process};
 
 use options::Task;
-use taipan_host::{Disposition, Host, Recycling};
+use taipan_host::sys::SIGPIPE;
+use taipan_host::{Disposition, Host};
 use taipan_runtime::{Config, Exit};
 
-#[cfg_attr(not(feature = "system-allocator"), global_allocator)]
-static ALLOCATOR: Recycling<mimalloc::MiMalloc> = Recycling(mimalloc::MiMalloc);
-
 const USAGE_ERROR: i32 = 2;
+const PANICKED: i32 = 101;
 
-fn main() {
-    ALLOCATOR.start();
+/// Rust's own start-up would show to programs: it catches SIGSEGV, and opens `/dev/null` in place of
+/// a standard stream that is closed.
+#[allow(unsafe_code)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
+extern "C" fn main() -> i32 {
+    allocator::start();
+    // A closed pipe is an error to report.
+    _ = Host::open().signals().and_then(|it| it.set_disposition(SIGPIPE, Disposition::Ignore));
+    panic::catch_unwind(run).unwrap_or(PANICKED)
+}
+
+fn run() -> i32 {
     let exit = options::parse()
         .map_err(|error| format!("{error}\nTry `taipan -h` for more information."))
         .and_then(|(task, config)| perform(task, config));

@@ -100,6 +100,7 @@ pub fn compile_tree<'a>(
     options: &Options<'_>,
     warnings: &mut Vec<Warning>,
 ) -> Result<CodeUnit, Box<CompileError>> {
+    let _tree = taipan_meter::Charge::of(arena.allocated_bytes());
     let future = future::Future::of(module, options.future_flags)?;
     let table = symbols::SymbolTable::build(arena, module, options, warnings)?;
     codegen::generate(arena, module, table, future, options, Diagnostics::new(warnings))
@@ -123,6 +124,7 @@ pub fn reflect_tree<'a>(
 
 /// Runs one level of a recursive walk, on a new segment of stack if this one is nearly used up.
 fn with_stack<R>(level: impl FnOnce() -> R) -> R {
+    taipan_meter::checkpoint();
     stacker::maybe_grow(96 << 10, 1 << 20, level)
 }
 

@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_int};
 use std::os::fd::{FromRawFd, OwnedFd};
 
 use crate::error::{counted, done, filled, plain_calls};
-use crate::{Error, Result, Status, Timestamp};
+use crate::{Error, Outgoing, Result, Status, Timestamp};
 
 pub type Fd = c_int;
 
@@ -38,6 +38,23 @@ fn optional(offset: &mut Option<i64>) -> *mut i64 {
     offset.as_mut().map_or(std::ptr::null_mut(), std::ptr::from_mut)
 }
 
+/// Has `read` fill up to `limit` bytes of the spare capacity of `buffer`, and gives its result.
+///
+/// # Safety
+/// `read` initializes as many bytes as it reports, or all the room if it reports more.
+pub(crate) unsafe fn append(
+    buffer: &mut Vec<u8>,
+    limit: usize,
+    read: impl FnOnce(libc::iovec) -> isize,
+) -> Result<usize> {
+    let spare = buffer.spare_capacity_mut();
+    let room = libc::iovec { iov_base: spare.as_mut_ptr().cast(), iov_len: spare.len().min(limit) };
+    let count = counted(read(room))?;
+    // SAFETY: the caller vouches that those bytes are initialized.
+    unsafe { buffer.set_len(buffer.len() + count.min(room.iov_len)) };
+    Ok(count)
+}
+
 impl Descriptors<'_> {
     plain_calls! {
         holds fd;
@@ -69,6 +86,17 @@ impl Descriptors<'_> {
 
     pub fn close(self, fd: Fd) -> Result<()> {
         self.0.close(fd)
+    }
+
+    /// Gives the calling thread descriptors of its own, of which only standard error is open. What
+    /// it opens then takes no number from the other threads.
+    pub fn detach_thread(self) -> Result<()> {
+        self.0.require(crate::Capability::Descriptors)?;
+        let close = |first: u32, last: u32, flags: u32| {
+            // SAFETY: the table is this thread's own from the first call on.
+            done(unsafe { libc::syscall(libc::SYS_close_range, first, last, flags) as c_int })
+        };
+        close(3, u32::MAX, libc::CLOSE_RANGE_UNSHARE).and_then(|()| close(0, 1, 0))
     }
 
     pub fn duplicate(self, fd: Fd) -> Result<Fd> {
@@ -119,37 +147,58 @@ impl Descriptors<'_> {
     /// Reads once into the spare capacity of `buffer`, at most `limit` bytes.
     pub fn read_appending(self, fd: Fd, buffer: &mut Vec<u8>, limit: usize) -> Result<usize> {
         let _held = self.0.hold(fd)?;
-        let spare = buffer.spare_capacity_mut();
-        // SAFETY: the system initializes as many of the spare bytes as it reports.
-        unsafe {
-            let count = counted(libc::read(fd, spare.as_mut_ptr().cast(), spare.len().min(limit)))?;
-            buffer.set_len(buffer.len() + count);
-            Ok(count)
-        }
+        // SAFETY: `read` fills as many bytes of the room as it reports.
+        unsafe { append(buffer, limit, |room| libc::read(fd, room.iov_base, room.iov_len)) }
     }
 
-    pub fn read_at(self, fd: Fd, buffer: &mut [u8], offset: i64) -> Result<usize> {
+    /// As [`Descriptors::read_appending`], at an offset and with `RWF_*` flags.
+    pub fn read_at(
+        self,
+        fd: Fd,
+        buffer: &mut Vec<u8>,
+        limit: usize,
+        (offset, flags): (i64, i32),
+    ) -> Result<usize> {
         let _held = self.0.hold(fd)?;
-        // SAFETY: the pointer and length describe `buffer`.
-        counted(unsafe { libc::pread(fd, buffer.as_mut_ptr().cast(), buffer.len(), offset) })
+        let read = |room: libc::iovec| match flags {
+            // SAFETY: the pointer and length describe the room.
+            0 => unsafe { libc::pread(fd, room.iov_base, room.iov_len, offset) },
+            // SAFETY: the one entry describes the room.
+            _ => unsafe { libc::preadv2(fd, &room, 1, offset, flags) },
+        };
+        // SAFETY: both calls fill as many bytes of the room as they report.
+        unsafe { append(buffer, limit, read) }
     }
 
-    pub fn write(self, fd: Fd, bytes: &[u8]) -> Result<usize> {
+    pub fn write(self, fd: Fd, bytes: Outgoing<'_>) -> Result<usize> {
         let _held = self.0.hold(fd)?;
-        // SAFETY: the pointer and length describe `bytes`.
-        counted(unsafe { libc::write(fd, bytes.as_ptr().cast(), bytes.len()) })
+        // SAFETY: the system checks the address, and only reads there.
+        counted(unsafe { libc::write(fd, bytes.start(), bytes.len()) })
     }
 
-    pub fn write_at(self, fd: Fd, bytes: &[u8], offset: i64) -> Result<usize> {
+    /// Writes the parts at once: at the position, or at an offset and with `RWF_*` flags.
+    pub fn write_parts(
+        self,
+        fd: Fd,
+        parts: &[Outgoing<'_>],
+        place: Option<(i64, i32)>,
+    ) -> Result<usize> {
         let _held = self.0.hold(fd)?;
-        // SAFETY: the pointer and length describe `bytes`.
-        counted(unsafe { libc::pwrite(fd, bytes.as_ptr().cast(), bytes.len(), offset) })
+        let (list, count) = (parts.as_ptr().cast(), parts.len().try_into().unwrap_or(i32::MAX));
+        // SAFETY: `Outgoing` is a transparent `iovec`, and the system only reads what those name.
+        counted(unsafe {
+            match place {
+                None => libc::writev(fd, list, count),
+                Some((offset, 0)) => libc::pwritev(fd, list, count, offset),
+                Some((offset, flags)) => libc::pwritev2(fd, list, count, offset, flags),
+            }
+        })
     }
 
     /// Writes all of `bytes` without stopping for signals, as last-resort error reports need.
     pub fn write_all(self, fd: Fd, mut bytes: &[u8]) -> Result<()> {
         while !bytes.is_empty() {
-            match self.write(fd, bytes) {
+            match self.write(fd, bytes.into()) {
                 Ok(count) => bytes = &bytes[count..],
                 Err(error) if error.is_interruption() => {}
                 Err(error) => return Err(error),

@@ -6,12 +6,19 @@
 //! Large blocks go to the system's allocator, which joins free neighbours. mimalloc keeps the memory
 //! of each size apart, which added half to the peak of a large import.
 //!
+//! Both keep what is freed for reuse. Once most of what was in use has been freed, they are told to
+//! give it back to the system.
+//!
 //! Invariant: a bin lists blocks that the inner allocator made with the bin's layout, and that
 //! nobody else uses. Each starts with the address of the next.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::ptr;
+use std::sync::atomic::AtomicIsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::reserve;
 
 const GRAIN: usize = 16;
 const BIN_COUNT: usize = 128;
@@ -28,14 +35,78 @@ thread_local! {
         const { [const { Bin { first: Cell::new(ptr::null_mut()), room: Cell::new(0) } }; BIN_COUNT] };
 }
 
-pub struct Recycling<A>(pub A);
+/// Less than this is not worth giving back.
+const LEAST_SURPLUS: isize = 16 << 20;
+
+pub struct Recycling<A> {
+    inner: A,
+    /// Has `inner` give its free memory to the system.
+    purge: fn(),
+    /// The bytes that the two allocators have given out, and the most since the last purge. Threads
+    /// may lose one another's updates, which costs less than a locked instruction for each.
+    in_use: AtomicIsize,
+    peak: AtomicIsize,
+}
 
 impl<A> Recycling<A> {
+    pub const fn new(inner: A, purge: fn()) -> Recycling<A> {
+        Recycling { inner, purge, in_use: AtomicIsize::new(0), peak: AtomicIsize::new(0) }
+    }
+
+    /// Asks one of the two allocators for `growth` more bytes.
+    #[inline]
+    fn obtain(&self, growth: usize, mut allocate: impl FnMut() -> *mut u8) -> *mut u8 {
+        let mut block = allocate();
+        if block.is_null() {
+            block = obtain_from_reserve(growth, &mut allocate);
+        }
+        if !block.is_null() {
+            self.in_use.store(self.in_use.load(Relaxed) + growth as isize, Relaxed);
+        }
+        block
+    }
+
+    #[inline]
+    fn note_freed(&self, bytes: usize) {
+        let before = self.in_use.load(Relaxed);
+        let (in_use, peak) = (before - bytes as isize, self.peak.load(Relaxed).max(before));
+        self.in_use.store(in_use, Relaxed);
+        self.peak.store(peak, Relaxed);
+        if peak - in_use > LEAST_SURPLUS.max(peak / 3) {
+            self.give_back();
+        }
+    }
+
+    #[cold]
+    fn give_back(&self) {
+        self.peak.store(self.in_use.load(Relaxed), Relaxed);
+        (self.purge)();
+        // SAFETY: it takes no pointer, and only releases free memory.
+        #[cfg(target_env = "gnu")]
+        unsafe {
+            libc::malloc_trim(0)
+        };
+        reserve::refill();
+    }
+
     /// Lets the calling thread keep blocks. It never gives them back, so it should be the main one.
     pub fn start(&self) {
         let room = |index| (BIN_BYTES / bin_layout(index).size()).max(3);
         BINS.with(|bins| (0..BIN_COUNT).for_each(|index| bins[index].room.set(room(index))));
     }
+}
+
+/// Whoever asks for a large block can report a failure, and the reserve would not cover it.
+#[cold]
+fn obtain_from_reserve(size: usize, allocate: &mut dyn FnMut() -> *mut u8) -> *mut u8 {
+    while size < reserve::PIECE / 2 && reserve::draw() {
+        taipan_meter::note_shortage();
+        let block = allocate();
+        if !block.is_null() {
+            return block;
+        }
+    }
+    ptr::null_mut()
 }
 
 #[inline(always)]
@@ -50,17 +121,54 @@ fn bin_layout(index: usize) -> Layout {
     unsafe { Layout::from_size_align_unchecked((index + 1) * GRAIN, GRAIN) }
 }
 
+/// The slow paths, kept out of the code of every allocation.
+impl<A: GlobalAlloc> Recycling<A> {
+    #[inline(never)]
+    fn alloc_small(&self, index: usize) -> *mut u8 {
+        // SAFETY: a bin's layout is not empty.
+        self.obtain(bin_layout(index).size(), || unsafe { self.inner.alloc(bin_layout(index)) })
+    }
+
+    #[inline(never)]
+    fn alloc_large(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: `GlobalAlloc::alloc`, the only caller, is given no empty layout.
+        self.obtain(layout.size(), || unsafe { System.alloc(layout) })
+    }
+
+    /// # Safety
+    /// The inner allocator made the block for this bin, and nothing uses it again.
+    #[inline(never)]
+    unsafe fn dealloc_small(&self, block: *mut u8, index: usize) {
+        // SAFETY: such a block has the bin's layout.
+        unsafe { self.inner.dealloc(block, bin_layout(index)) };
+        self.note_freed(bin_layout(index).size());
+    }
+
+    /// # Safety
+    /// The system made the block with this layout, and nothing uses it again.
+    #[inline(never)]
+    unsafe fn dealloc_large(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: that is what `System::dealloc` asks for.
+        unsafe { System.dealloc(block, layout) };
+        if layout.size() < LEAST_SURPLUS as usize {
+            return self.note_freed(layout.size());
+        }
+        // The system has given so large a block back by itself, or soon reuses it.
+        for count in [&self.in_use, &self.peak] {
+            count.store(count.load(Relaxed) - layout.size() as isize, Relaxed);
+        }
+    }
+}
+
 // SAFETY: by the invariant. A block always goes back with the layout that it was made with.
 unsafe impl<A: GlobalAlloc> GlobalAlloc for Recycling<A> {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's layout is not empty.
-        let Some(index) = bin_of(layout) else { return unsafe { System.alloc(layout) } };
+        let Some(index) = bin_of(layout) else { return self.alloc_large(layout) };
         BINS.with(|bins| {
             let (bin, block) = (&bins[index], bins[index].first.get());
             if block.is_null() {
-                // SAFETY: a bin's layout is not empty.
-                return unsafe { self.0.alloc(bin_layout(index)) };
+                return self.alloc_small(index);
             }
             // SAFETY: by the invariant.
             bin.first.set(unsafe { block.cast::<*mut u8>().read() });
@@ -71,13 +179,15 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Recycling<A> {
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        // SAFETY: the system made the blocks that fit no bin.
-        let Some(index) = bin_of(layout) else { return unsafe { System.dealloc(block, layout) } };
+        let Some(index) = bin_of(layout) else {
+            // SAFETY: the system made the blocks that fit no bin.
+            return unsafe { self.dealloc_large(block, layout) };
+        };
         BINS.with(|bins| {
             let bin = &bins[index];
             let Some(room) = bin.room.get().checked_sub(1) else {
                 // SAFETY: the inner allocator made the block, with this layout.
-                return unsafe { self.0.dealloc(block, bin_layout(index)) };
+                return unsafe { self.dealloc_small(block, index) };
             };
             // SAFETY: the block is the bin's now, and has room for an address.
             unsafe { block.cast::<*mut u8>().write(bin.first.replace(block)) };
@@ -89,9 +199,11 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Recycling<A> {
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         match bin_of(layout) {
             // SAFETY: a bin's layout is not empty.
-            Some(index) => unsafe { self.0.alloc_zeroed(bin_layout(index)) },
+            Some(index) => self.obtain(bin_layout(index).size(), || unsafe {
+                self.inner.alloc_zeroed(bin_layout(index))
+            }),
             // SAFETY: the caller's layout is not empty.
-            None => unsafe { System.alloc_zeroed(layout) },
+            None => self.obtain(layout.size(), || unsafe { System.alloc_zeroed(layout) }),
         }
     }
 
@@ -100,7 +212,12 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Recycling<A> {
         unsafe {
             let wanted = Layout::from_size_align_unchecked(size, layout.align());
             match (bin_of(layout), bin_of(wanted)) {
-                (None, None) => return System.realloc(block, layout, size),
+                (None, None) => {
+                    let growth = size.saturating_sub(layout.size());
+                    let moved = self.obtain(growth, || System.realloc(block, layout, size));
+                    self.note_freed(layout.size().saturating_sub(size));
+                    return moved;
+                }
                 (old, new) if old == new => return block,
                 _ => {}
             }
@@ -121,7 +238,7 @@ mod tests {
     #[test]
     fn the_last_block_comes_back_and_contents_survive_resizing() {
         let (allocator, layout) =
-            (Recycling(System), |size| Layout::from_size_align(size, 8).unwrap());
+            (Recycling::new(System, || ()), |size| Layout::from_size_align(size, 8).unwrap());
         allocator.start();
         // SAFETY: each block is used within its size, and freed once.
         unsafe {

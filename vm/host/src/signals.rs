@@ -183,6 +183,17 @@ impl Signals {
         install(signal, handler)
     }
 
+    /// For a child before `exec`: takes out every handler, and then blocks only `blocked`.
+    pub(crate) fn forget_handlers(self, blocked: &[i32]) {
+        let is_handled =
+            |it: libc::sigaction| ![libc::SIG_DFL, libc::SIG_IGN].contains(&it.sa_sigaction);
+        for signal in (1..SIGNAL_LIMIT).filter(|signal| action_of(*signal).is_ok_and(is_handled)) {
+            _ = install(signal, libc::SIG_DFL);
+        }
+        // SAFETY: the set is valid, and the earlier one is optional.
+        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &to_set(blocked), null_mut()) };
+    }
+
     /// Has a crash name its signal on `fd` before the process ends. `None` turns that off.
     pub fn report_crashes(self, fd: Option<Fd>) -> Result<()> {
         CRASH_FD.store(fd.unwrap_or(-1), SeqCst);
@@ -236,12 +247,6 @@ impl Signals {
         // SAFETY: `siginfo_t` is plain data, and the timeout is optional.
         unsafe { filled(|details| libc::sigtimedwait(&to_set(signals), details, timeout)) }
             .map(SignalDetails::from)
-    }
-
-    /// Sleeps until a signal is caught.
-    pub fn pause(self) {
-        // SAFETY: the call takes nothing.
-        unsafe { libc::pause() };
     }
 
     /// Asks for `SIGALRM`, and gives the seconds that an earlier request had left.

@@ -1,13 +1,13 @@
 //! Starting a program in a child process.
 //!
-//! Between `fork` and `exec` another thread may hold the allocator's lock, so the child allocates
-//! nothing: all that it needs is prepared by the parent.
+//! The child borrows the parent's memory until `exec`, since copying the map of a large heap is slow.
+//! So it changes nothing there and allocates nothing: all that it needs is prepared by the parent.
 
 use std::ffi::CString;
 use std::io::Write;
 
 use crate::processes::{CStrings, execute};
-use crate::{Descriptors, Error, Fd, Processes, Result};
+use crate::{Descriptors, Error, Fd, Processes, Result, Signals};
 
 /// How to set up a child process.
 #[derive(Default)]
@@ -36,15 +36,61 @@ pub struct Child {
     pub creation_mask: Option<u32>,
 }
 
-impl Processes {
-    /// Starts `child` and gives its id. `before_exec` runs in the child and tells whether to go on.
-    pub fn spawn(self, child: &Child, before_exec: impl FnOnce() -> bool) -> Result<i32> {
-        let arguments = CStrings::new(&child.arguments);
+struct Lists<'a> {
+    arguments: CStrings<'a>,
+    variables: Option<CStrings<'a>>,
+}
+
+impl Lists<'_> {
+    fn of(child: &Child) -> Lists<'_> {
         let variables = child.variables.as_deref().map(CStrings::new);
-        let id = self.fork()?;
-        if id != 0 {
-            return Ok(id);
+        Lists { arguments: CStrings::new(&child.arguments), variables }
+    }
+}
+
+/// Runs `run` in a new process, on a stack of its own, and waits until that has called `exec` or ended.
+fn run_in_shared_memory(mut run: &mut dyn FnMut()) -> Result<i32> {
+    const STACK_SIZE: usize = 128 << 10;
+    extern "C" fn start(run: *mut libc::c_void) -> i32 {
+        // SAFETY: the parent has passed its `run`, and does nothing until the child is done with it.
+        unsafe { (*run.cast::<&mut dyn FnMut()>())() };
+        0
+    }
+    let mut stack = Vec::<u128>::with_capacity(STACK_SIZE / size_of::<u128>());
+    let top = stack.spare_capacity_mut().as_mut_ptr_range().end;
+    let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
+    // SAFETY: with `CLONE_VFORK` this thread is suspended for as long as the child uses the stack.
+    crate::error::checked(unsafe { libc::clone(start, top.cast(), flags, (&raw mut run).cast()) })
+}
+
+impl Processes {
+    /// Starts `child` and gives its id, once it has become its program or has failed to.
+    pub fn spawn(self, child: &Child) -> Result<i32> {
+        // The C library changes the identity of every thread that it knows of.
+        if child.user.is_some() || child.group.is_some() || child.supplementary_groups.is_some() {
+            return self.fork_and_spawn(child, || true);
         }
+        let (lists, signals) = (Lists::of(child), Signals(()));
+        // No handler may run in the child, where it would write to the parent's memory.
+        let blocked = signals.change_mask(libc::SIG_BLOCK, &signals.valid()?)?;
+        let mut run = || {
+            signals.forget_handlers(&blocked);
+            self.become_child(child, &lists, || true)
+        };
+        let outcome = run_in_shared_memory(&mut run);
+        signals.change_mask(libc::SIG_SETMASK, &blocked).and(outcome)
+    }
+
+    /// As [`Processes::spawn`] in a copy of this process, where `before_exec` tells whether to go on.
+    pub fn fork_and_spawn(self, child: &Child, before_exec: impl FnOnce() -> bool) -> Result<i32> {
+        let lists = Lists::of(child);
+        match self.fork()? {
+            0 => self.become_child(child, &lists, before_exec),
+            id => Ok(id),
+        }
+    }
+
+    fn become_child(self, child: &Child, lists: &Lists, before_exec: impl FnOnce() -> bool) -> ! {
         let prepared = (child.arrange_descriptors().map_err(|error| (error, "noexec")))
             .and_then(|()| child.enter_directory().map_err(|error| (error, "noexec:chdir")))
             .and_then(|()| child.take_identity().map_err(|error| (error, "noexec")));
@@ -56,7 +102,7 @@ impl Processes {
                 write!(report, "SubprocessError:0:Exception occurred in preexec_fn.")
             }
             Ok(()) => {
-                let error = child.execute(&arguments, variables.as_ref());
+                let error = child.execute(&lists.arguments, lists.variables.as_ref());
                 write!(report, "OSError:{:x}:", error.errno())
             }
         };
@@ -97,7 +143,7 @@ impl Child {
             .transpose()?;
         if self.restores_signals {
             for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
-                crate::Signals(()).set_disposition(signal, crate::Disposition::Default)?;
+                Signals(()).set_disposition(signal, crate::Disposition::Default)?;
             }
         }
         if self.starts_session {

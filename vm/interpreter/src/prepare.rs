@@ -75,6 +75,9 @@ impl Stream {
     }
 }
 
+/// About the most that verifying, lowering and linking need at once.
+const SPACE_PER_BYTECODE_BYTE: usize = 48;
+
 /// What the interpreter keeps for a code object that has run.
 pub struct Prepared {
     pub fast: Stream,
@@ -114,6 +117,7 @@ impl Prepared {
             _ if vm.is_recording.get() => Form::Probed,
             _ => Form::Fast,
         };
+        vm.check_room_for_library(code.bytecode.instructions.len() * SPACE_PER_BYTECODE_BYTE)?;
         let lowered = lower(vm, code, form)?;
         let (local_count, slot_count) = (lowered.local_count as usize, lowered.slot_count as usize);
         let disabled: Disabled = *vm.state();

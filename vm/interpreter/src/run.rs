@@ -9,9 +9,13 @@ use crate::frame::{Fp, flag};
 /// Runs handlers until `frame`, which has [`flag::ENTRY`], returns, yields or raises.
 #[inline]
 pub fn execute(vm: &Vm, frame: Fp, mut next: Next) -> PyResult {
-    while let Some(ip) = next {
-        next = ip.handler.get()(ip, Fp::running(vm), vm, Carry::NOTHING);
-    }
+    let run = || {
+        while let Some(ip) = next {
+            next = ip.handler.get()(ip, Fp::running(vm), vm, Carry::NOTHING);
+        }
+    };
+    // Further out it would become an exception, with these frames still on the stack.
+    assert!(taipan_object::meter::catch(run).is_ok(), "a fast handler was refused memory");
     match frame.held[0].get() {
         Word::UNBOUND => Err(Raised::already_pending(vm)),
         // SAFETY: the frame left its result there.

@@ -107,7 +107,7 @@ impl Native<'_> {
             #[allow(unused_variables, dead_code, clippy::all)]
             fn wrapper(vm: &::taipan_object::Vm, receiver: &::taipan_object::Value, #extra) -> ::taipan_object::PyResult<#result> {
                 #signature
-                #body
+                vm.metered(#[inline(always)] || { #body })
             }
             wrapper
         })
@@ -161,7 +161,9 @@ impl Native<'_> {
         let shortcut = self.mark.shortcut.as_ref().map_or(quote!(None), |function| {
             quote!(Some(|vm, a, b, c| {
                 let arguments = [a.as_deref(), b.as_deref(), c.as_deref()];
-                ::taipan_object::native::AsShortcut::take(#function, vm, arguments)
+                let take = || ::taipan_object::native::AsShortcut::take(#function, vm, arguments);
+                // The whole function runs next, and raises.
+                ::taipan_object::meter::catch(take).ok().flatten()
             }))
         });
         let pair = self.mark.pair.as_ref().map_or(quote!(None), |function| quote!(Some(#function)));

@@ -82,7 +82,7 @@ fn ignore<T>(vm: &Vm, outcome: PyResult<T>, activity: impl FnOnce() -> String) {
 /// Writes a line to `sys.stderr`, if the debug flag is set.
 fn explain(vm: &Vm, flag: i32, message: impl FnOnce() -> String) {
     if settings(vm).debug.get() & flag != 0 {
-        let line = vm.new_str(&format!("gc: {}\n", message())).into();
+        let line = vm.new_formatted(&format!("gc: {}\n", message())).into();
         let stream = vm.import("sys").and_then(|sys| vm.get_attr(&sys, "stderr"));
         let written = stream.and_then(|stream| vm.call_method(&stream, "write", &[line]));
         ignore(vm, written, || "describing a collection".into());

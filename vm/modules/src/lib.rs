@@ -27,7 +27,7 @@ mod heapq;
 pub mod io;
 mod itertools;
 mod json;
-mod locale;
+pub mod locale;
 mod lsprof;
 mod math;
 mod mmap;

@@ -1,8 +1,11 @@
-//! `_locale`. The locale's own strings are taken to be UTF-8.
+//! `_locale`, and what the rest of the VM takes from the C library's locale.
 
-use taipan_builtins::os::fs_decode;
-use taipan_host::{LOCALE_ITEMS, constants};
+use std::sync::{Mutex, PoisonError};
+
+use taipan_builtins::os::{fs_decode, host};
+use taipan_host::{LOCALE_ITEMS, constants, sys};
 use taipan_object::prelude::*;
+use taipan_text::format::NumberLocale;
 
 use crate::system::{add_constants, c_string, environment};
 
@@ -14,8 +17,52 @@ pub static MODULE: ModuleDef = ModuleDef::new("_locale", "The native half of loc
 static ERROR: ClassDef =
     ClassDef::new("locale.Error").bases(&[Builtin::Exception.id()]).subclassable();
 
-/// Ends a grouping without repeating its last size.
-const NO_MORE_GROUPS: u8 = std::ffi::c_char::MAX as u8;
+const NO_MORE_GROUPS: u8 = NumberLocale::NO_MORE_GROUPS;
+
+/// Takes the locale for text from the environment. As in CPython, C's gives way to one with UTF-8,
+/// for child processes too.
+pub fn adopt_environment(vm: &Vm) {
+    let Ok(environment) = host(vm).environment() else { return };
+    let set = |name| environment.locale(sys::LC_CTYPE, Some(name));
+    let is_c = set(c"").is_none_or(|name| name == b"C");
+    let is_forbidden = environment.get("LC_ALL").is_some_and(|it| !it.is_empty())
+        || environment.get("PYTHONCOERCECLOCALE").is_some_and(|it| it == b"0");
+    if is_c && !is_forbidden && set(c"C.UTF-8").is_some() {
+        _ = environment.set(c"LC_CTYPE", c"C.UTF-8");
+    }
+}
+
+/// That of text files by default. C's locale counts as UTF-8.
+pub fn encoding(vm: &Vm) -> Ref<Str> {
+    let name = host(vm).environment().map(|it| it.locale_text(sys::CODESET)).unwrap_or_default();
+    fs_decode(vm, if matches!(&*name, b"" | b"ANSI_X3.4-1968") { b"UTF-8" } else { &name })
+}
+
+/// One of the locale's own strings.
+fn decode(vm: &Vm, bytes: &[u8]) -> PyResult<Ref<Str>> {
+    taipan_builtins::codec::decode(vm, bytes, encoding(vm).to_utf8(vm)?, "surrogateescape")
+}
+
+pub fn number_locale(vm: &Vm) -> Option<&'static NumberLocale> {
+    // A process meets only a few, and a spec can then be copied freely.
+    static KNOWN: Mutex<Vec<&NumberLocale>> = Mutex::new(Vec::new());
+    let conventions = host(vm).environment().ok()?.conventions();
+    let ([(_, point), (_, separator), ..], [(_, grouping), _]) =
+        (conventions.texts, conventions.groupings);
+    if point == b"." && grouping.is_empty() {
+        return None;
+    }
+    let text =
+        |bytes| Some(decode(vm, bytes).map_err(|raised| vm.catch(raised)).ok()?.text().to_owned());
+    let current =
+        NumberLocale { decimal_point: text(&point)?, separator: text(&separator)?, grouping };
+    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    if !known.contains(&&current) {
+        known.push(Box::leak(Box::new(current)));
+        return known.last().copied();
+    }
+    known.iter().copied().find(|it| **it == current)
+}
 
 fn add_names(vm: &Vm, namespace: &Dict) -> PyResult<()> {
     let categories =
@@ -27,6 +74,8 @@ fn add_names(vm: &Vm, namespace: &Dict) -> PyResult<()> {
 }
 
 fn code_points(vm: &Vm, text: &Text) -> PyResult<Vec<u32>> {
+    // The C library gets a second copy, and makes a key that is several times as long.
+    vm.check_room_for_library(text.byte_len() * 8 * size_of::<u32>())?;
     let points: Vec<_> = text.code_points().collect();
     if points.contains(&0) { Err(vm.value_error("embedded null character")) } else { Ok(points) }
 }
@@ -47,7 +96,7 @@ mod functions {
     fn localeconv(vm: &Vm) -> PyResult<Ref<Dict>> {
         let (conventions, all) = (environment(vm)?.conventions(), vm.new_dict());
         for (name, text) in conventions.texts {
-            all.set_name(name, fs_decode(vm, &text).into());
+            all.set_name(name, decode(vm, &text)?.into());
         }
         for (name, mut sizes) in conventions.groupings {
             if sizes.last().is_some_and(|last| *last != NO_MORE_GROUPS) {
@@ -68,7 +117,7 @@ mod functions {
         if !LOCALE_ITEMS.iter().any(|(_, known)| *known == key.into()) {
             return Err(vm.value_error("unsupported langinfo constant"));
         }
-        Ok(fs_decode(vm, &environment(vm)?.locale_text(key)))
+        decode(vm, &environment(vm)?.locale_text(key))
     }
 
     /// Compare two strings in the locale's order.
@@ -90,9 +139,9 @@ mod functions {
         Ok(key)
     }
 
-    /// Return the encoding of text files, which is the same in every locale.
+    /// Return the locale's encoding.
     #[function]
-    fn getencoding() -> &'static str {
-        "UTF-8"
+    fn getencoding(vm: &Vm) -> Ref<Str> {
+        encoding(vm)
     }
 }

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use taipan_builtins::os::{OrRaise, fs_decode, host};
+use taipan_builtins::os::{OrRaise, fs_decode, host, longest_nap};
 use taipan_builtins::struct_sequence;
 use taipan_host::{Disposition, SIGNAL_LIMIT, constants, sys};
+use taipan_object::Attention;
 use taipan_object::prelude::*;
-use taipan_object::{Attention, MAIN_THREAD};
 
 use crate::system::{add_constants, descriptors, processes, signals, to_duration, to_seconds};
 use crate::time::Deadline;
@@ -82,7 +82,7 @@ pub fn install(vm: &Vm) -> PyResult<()> {
 
 /// Calls the handler of each signal that has arrived. Only the main thread does.
 pub fn run_handlers(vm: &Vm) -> PyResult<()> {
-    let signals = host(vm).signals().ok().filter(|_| vm.thread_id() == MAIN_THREAD);
+    let signals = host(vm).signals().ok().filter(|_| vm.is_main_thread());
     while let Some(signal) = signals.and_then(|signals| signals.take_caught()) {
         let Some(handler) = handler_of(vm, signal)?.get().filter(|it| it.as_int().is_none()) else {
             continue;
@@ -118,7 +118,7 @@ fn add_names(vm: &Vm, namespace: &Dict) -> PyResult<()> {
 }
 
 fn require_main_thread(vm: &Vm, function: &str) -> PyResult<()> {
-    if vm.thread_id() == MAIN_THREAD {
+    if vm.is_main_thread() {
         return Ok(());
     }
     Err(vm.value_error(format!("{function} only works in main thread of the main interpreter")))
@@ -282,17 +282,15 @@ mod functions {
     /// Wait until a signal arrives.
     #[function]
     fn pause(vm: &Vm) -> PyResult<()> {
-        let signals = signals(vm)?;
-        let clocks = host(vm).clocks();
-        while let Some(nap) = taipan_builtins::os::longest_nap(vm) {
-            let is_interrupted = vm.without_turn(|| clocks.sleep(nap)).is_err();
-            vm.check_limits()?;
-            if is_interrupted || signals.has_caught() {
+        let (signals, clocks) = (signals(vm)?, host(vm).clocks());
+        let (is_main, nap) = (vm.is_main_thread(), || longest_nap(vm).unwrap_or(Duration::MAX));
+        loop {
+            let nap = nap();
+            if vm.without_turn(|| is_main && signals.has_caught() || clocks.sleep(nap).is_err()) {
                 return vm.poll();
             }
+            vm.check_limits()?;
         }
-        vm.without_turn(|| signals.pause());
-        vm.poll()
     }
 
     /// Change which signals this thread blocks, and return those that it did.

@@ -81,9 +81,11 @@ mod functions {
             creation_mask: child_umask.try_into().ok(),
         };
         let processes = processes(vm)?;
-        let Some(hook) = preexec_fn else { return processes.spawn(&child, || true).or_raise(vm) };
+        let Some(hook) = preexec_fn else {
+            return vm.without_turn(|| processes.spawn(&child)).or_raise(vm);
+        };
         pass_fork_stage(vm, ForkStage::Before);
-        let outcome = processes.spawn(&child, || {
+        let outcome = processes.fork_and_spawn(&child, || {
             pass_fork_stage(vm, ForkStage::InChild);
             vm.call(hook, &[]).is_ok()
         });

@@ -32,7 +32,10 @@ pub fn add_constants(vm: &Vm, namespace: &Dict, constants: &[(&str, i64)]) {
 pub fn encoded(vm: &Vm, text: &Value) -> PyResult<Vec<u8>> {
     match text.as_str() {
         Some(string) => fs_encode(vm, string),
-        None => Ok(text.downcast::<Bytes>().map(|bytes| bytes.to_vec()).unwrap_or_default()),
+        None => Ok(text
+            .downcast::<Bytes>()
+            .map(|bytes| taipan_builtins::container::copy_of(bytes))
+            .unwrap_or_default()),
     }
 }
 
@@ -151,16 +154,8 @@ impl FromArg<'_> for Fileno {
     }
 }
 
-/// The bytes of each of `buffers` in turn, up to `limit`.
-pub fn gather(vm: &Vm, buffers: &Value, limit: usize) -> PyResult<Vec<u8>> {
-    let mut joined = Vec::new();
-    for buffer in vm.to_vec(buffers)? {
-        let buffer = Buffer::new(vm, &buffer)?;
-        let count = buffer.len().min(limit - joined.len());
-        vm.reserve(&mut joined, count)?;
-        joined.extend_from_slice(&buffer.bytes()[..count]);
-    }
-    Ok(joined)
+pub fn readable_buffers(vm: &Vm, buffers: &Value) -> PyResult<Vec<Buffer>> {
+    vm.to_vec(buffers)?.iter().map(|buffer| Buffer::new(vm, buffer)).collect()
 }
 
 pub fn writable_buffers(vm: &Vm, buffers: &Value) -> PyResult<Vec<WritableBuffer>> {

@@ -5,7 +5,8 @@
 use std::time::Duration;
 
 use taipan_builtins::os::{blocking, host, longest_nap};
-use taipan_host::{Fd, PollEntry, Result, sys};
+use taipan_host::{Fd, Outgoing, PollEntry, Result, sys};
+use taipan_object::Attention;
 use taipan_object::prelude::*;
 
 use crate::system::descriptors;
@@ -16,14 +17,25 @@ pub fn timed<T: Send>(
     vm: &Vm,
     deadline: Deadline,
     mut call: impl FnMut(Option<Duration>) -> Result<T> + Send,
-    has_ended: impl Fn(&Result<T>) -> bool,
+    has_ended: impl Fn(&Result<T>) -> bool + Sync,
 ) -> PyResult<Result<T>> {
-    // A signal that came just before would not cut the wait short.
     vm.check_pending()?;
+    // The main thread keeps the limits for all, so the others need no turn between their naps.
+    let (interrupts, is_main) = (&**vm.interrupts(), vm.is_main_thread());
     loop {
-        let nap = longest_nap(vm).filter(|nap| deadline.remaining().is_none_or(|left| *nap < left));
-        let outcome = blocking(vm, || call(nap.or_else(|| deadline.remaining())))?;
-        if nap.is_none() || has_ended(&outcome) {
+        let longest = longest_nap(vm);
+        let mut is_over = false;
+        let outcome = blocking(vm, || {
+            loop {
+                let nap = longest.filter(|nap| deadline.remaining().is_none_or(|left| *nap < left));
+                let outcome = call(nap.or_else(|| deadline.remaining()));
+                is_over = nap.is_none() || has_ended(&outcome);
+                if is_over || is_main || interrupts.has(Attention::HALT) {
+                    return outcome;
+                }
+            }
+        })?;
+        if is_over {
             return Ok(outcome);
         }
         vm.check_pending()?;
@@ -71,7 +83,7 @@ pub fn read(vm: &Vm, fd: Fd, out: &mut Vec<u8>, limit: usize) -> PyResult<Result
 }
 
 /// Writes as one call of `write` would.
-pub fn write(vm: &Vm, fd: Fd, bytes: &[u8]) -> PyResult<Result<usize>> {
+pub fn write(vm: &Vm, fd: Fd, bytes: Outgoing<'_>) -> PyResult<Result<usize>> {
     let all = descriptors(vm)?;
     let is_pipe = || all.status(fd).is_ok_and(|status| status.kind() == sys::S_IFIFO);
     if !vm.may_halt() || bytes.len() <= sys::PIPE_BUF || !is_pipe() || !all.would_wait(fd, true) {
@@ -80,8 +92,8 @@ pub fn write(vm: &Vm, fd: Fd, bytes: &[u8]) -> PyResult<Result<usize>> {
     }
     // A pipe that is ready has room for only so much.
     let mut written = 0;
-    for part in bytes.chunks(sys::PIPE_BUF) {
-        match write(vm, fd, part) {
+    while written < bytes.len() {
+        match write(vm, fd, bytes.part(written..written + sys::PIPE_BUF)) {
             Ok(Ok(count)) => written += count,
             Ok(Err(_)) if written > 0 => break,
             // The caller must hear what was written, or it would flush that again.

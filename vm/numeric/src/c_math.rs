@@ -6,6 +6,9 @@ unsafe extern "C" {
     pub safe fn acosh(x: f64) -> f64;
     pub safe fn asinh(x: f64) -> f64;
     pub safe fn atanh(x: f64) -> f64;
+    /// Under its usual name the linker finds Rust's own, whose last bit can differ from CPython's.
+    #[cfg_attr(target_env = "gnu", link_name = "cbrtf64")]
+    pub safe fn cbrt(x: f64) -> f64;
     pub safe fn erf(x: f64) -> f64;
     pub safe fn erfc(x: f64) -> f64;
     pub safe fn remainder(x: f64, y: f64) -> f64;

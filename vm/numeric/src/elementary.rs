@@ -32,7 +32,9 @@ fn log_of_double(z: Complex) -> f64 {
 
 /// `-i * function(i * z)`, which turns a hyperbolic function into its circular twin.
 fn rotated(function: fn(Complex) -> Outcome, z: Complex) -> Outcome {
-    function(Complex::new(-z.im, z.re)).map(|w| Complex::new(w.im, -w.re))
+    // The sign of a NaN means nothing, and must not choose that of the result.
+    let turned = if z.im.is_nan() { NAN } else { -z.im };
+    function(Complex::new(turned, z.re)).map(|w| Complex::new(w.im, -w.re))
 }
 
 fn root(x: f64, y: f64) -> Complex {

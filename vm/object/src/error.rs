@@ -43,7 +43,7 @@ impl Vm {
     /// Raises an instance of a native exception class with one string argument.
     #[cold]
     pub fn raise(&self, class: impl Into<ClassId>, message: impl AsRef<Text>) -> Raised {
-        self.raise_with(class, &[self.new_str(message.as_ref()).into()])
+        self.raise_with(class, &[self.new_formatted(message.as_ref()).into()])
     }
 
     /// Raises an instance of a native exception class, without running its `__init__`.
@@ -137,7 +137,8 @@ impl Vm {
     #[cold]
     pub fn with_note(&self, raised: Raised, note: &str) -> Raised {
         let exception = self.catch(raised);
-        match self.call_method(exception.as_value(), "add_note", &[self.new_str(note).into()]) {
+        match self.call_method(exception.as_value(), "add_note", &[self.new_formatted(note).into()])
+        {
             Ok(_) => self.rethrow(exception),
             Err(raised) => raised,
         }

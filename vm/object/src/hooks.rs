@@ -63,12 +63,24 @@ pub struct RuntimeHooks {
     pub builtins: fn(&Vm) -> PyResult<Ref<Dict>>,
     /// Imports a module by its absolute name, and returns that module rather than its package.
     pub import: fn(&Vm, &str) -> PyResult,
+    /// Makes what start-up has left for later. Called until it succeeds.
+    pub complete_startup: fn(&Vm) -> PyResult<()>,
+    /// Whether a global or builtin name stands for one of those things, or leads to one.
+    pub awaits_startup: fn(&taipan_text::Text) -> bool,
     /// The entry of `sys.modules`, without importing.
     pub loaded_module: fn(&Vm, &Str) -> PyResult<Option<Value>>,
     /// `warnings.warn(message, category, stack_level)`.
     pub warn: fn(&Vm, &Class, &str, usize) -> PyResult<()>,
     /// Calls `sys.unraisablehook` with the exception, the message and the object.
     pub report_unraisable: fn(&Vm, Ref<Exception>, &str, Option<&Value>),
+    /// How the current locale writes numbers, unless it is as C's does.
+    pub number_locale: fn(&Vm) -> Option<&'static taipan_text::format::NumberLocale>,
+    /// Gives the system some address space that was set aside, and says whether there was any.
+    pub draw_on_reserve: fn() -> bool,
+    /// Sets that space aside again, if the system has enough.
+    pub refill_reserve: fn(),
+    /// `sys.audit`.
+    pub audit: fn(&Vm, &str, &[Value]) -> PyResult<()>,
     /// Runs signal handlers and pending calls.
     pub handle_interrupts: fn(&Vm) -> PyResult<()>,
 }

@@ -19,19 +19,22 @@ impl Attention {
     pub const MONITOR: Attention = Attention(16);
     /// Either of those.
     pub const EVENTS: Attention = Attention(Attention::TRACE.0 | Attention::MONITOR.0);
-    /// So much has been allocated that the memory limit may have been passed.
+    /// So much has been allocated that it is time to measure the heap.
     pub const MEASURE: Attention = Attention(32);
     /// The deadline may have passed.
     pub(crate) const CLOCK: Attention = Attention(64);
     /// Stays set while fuel is limited and some code was lowered without the ops that burn it.
     pub(crate) const METER: Attention = Attention(128);
+    /// The system has run out of memory, and a reserve is being used up.
+    pub(crate) const SHORTAGE: Attention = Attention(1 << 12);
     /// What cannot wait for the next pending-call check, and so is done before the next op.
     pub const URGENT: Attention = Attention(Attention::FINALIZE.0 | Attention::MEASURE.0);
     /// Any of the reasons to halt.
-    pub(crate) const HALT: Attention = Attention(0xf << 8);
+    pub const HALT: Attention = Attention(0xf << 8);
     /// What can show that a limit has been passed.
-    pub(crate) const LIMITS: Attention =
-        Attention(Attention::HALT.0 | Attention::CLOCK.0 | Attention::MEASURE.0);
+    pub(crate) const LIMITS: Attention = Attention(
+        Attention::HALT.0 | Attention::CLOCK.0 | Attention::MEASURE.0 | Attention::SHORTAGE.0,
+    );
 
     pub(crate) const fn for_halt(reason: u32) -> Attention {
         Attention(1 << (8 + reason))

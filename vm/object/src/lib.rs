@@ -33,8 +33,9 @@ pub use hooks::{Hooks, InterpreterHooks, IntrinsicHooks, RuntimeHooks};
 pub use interrupts::{Attention, Interrupts};
 pub use limits::{BYTES_PER_CHECK, BYTES_PER_UNIT, Halt, Limits};
 pub use names::{AsName, Name};
+pub use taipan_meter as meter;
 pub use thread_state::{Handling, ThreadState};
-pub use threads::{Absence, MAIN_THREAD};
+pub use threads::Absence;
 pub use value::{Field, Handle, Ref, Value, Word};
 pub use vm::Vm;
 
@@ -42,7 +43,8 @@ pub use vm::Vm;
 pub mod prelude {
     pub use dashu_int::IBig;
     pub use taipan_macros::{Payload, Trace, natives};
-    pub use taipan_text::{Text, TextBuf};
+    pub use taipan_meter::PushMetered;
+    pub use taipan_text::{ByteBuf, Text, TextBuf};
 
     pub use crate::class::{Builtin, Class, flags};
     pub use crate::heap::{Counted, Footprint, Native, Object, Payload, Trace, Untraced, Visitor};

@@ -15,9 +15,10 @@ use crate::class::{ClassTable, LookupCache, ShapeTable};
 use crate::heap::Heap;
 use crate::limits::Budget;
 use crate::names::Names;
+use crate::native::IntoValue;
 use crate::thread_state::{DEFAULT_RECURSION_LIMIT, ThreadState};
 use crate::threads::Threads;
-use crate::types::{Dict, Exception, Tuple, WeakTable};
+use crate::types::{Dict, Exception, Str, Tuple, WeakTable};
 use crate::watch::Watchers;
 use crate::{Attention, Field, Hooks, Interrupts, PyResult, Ref};
 
@@ -49,6 +50,9 @@ pub struct Vm {
     /// The place in one of those strings that was looked for last.
     pub(crate) last_str_place: Cell<crate::types::StrPlace>,
     closing: bool,
+    has_started: Cell<bool>,
+    /// Set once there is an audit hook.
+    pub is_audited: Cell<bool>,
     builtins: Field<Ref<Dict>>,
     states: RefCell<HashMap<TypeId, Box<dyn Any>>>,
     /// Invariant: each entry points to the value in `states` that has its type.
@@ -81,6 +85,8 @@ impl Vm {
             threads: Threads::default(),
             last_str_place: Cell::new(crate::types::StrPlace::NOWHERE),
             closing: false,
+            has_started: Cell::new(false),
+            is_audited: Cell::new(false),
             builtins: Field::empty(),
             states: RefCell::default(),
             recent_states: Default::default(),
@@ -151,6 +157,34 @@ impl Vm {
         Ok(namespace)
     }
 
+    /// Call it before a program gets hold of a module or of a module's namespace, some of whose
+    /// entries are made only now.
+    #[inline]
+    pub fn complete_startup(&self) -> PyResult<()> {
+        if self.has_started.replace(true) {
+            return Ok(());
+        }
+        (self.hooks.runtime.complete_startup)(self).inspect_err(|_| self.has_started.set(false))
+    }
+
+    /// [`Vm::complete_startup`], if the global or builtin that is about to be used needs that.
+    #[inline]
+    pub fn complete_startup_for(&self, name: &Str) -> PyResult<()> {
+        let is_due = !self.has_started.get() && (self.hooks.runtime.awaits_startup)(name);
+        if is_due { self.complete_startup() } else { Ok(()) }
+    }
+
+    /// Tells the audit hooks of what is about to happen, which they can refuse by raising.
+    /// `arguments` gives a Rust tuple, and is called only if there is a hook.
+    #[inline]
+    pub fn audit<T: IntoValue>(&self, event: &str, arguments: impl FnOnce() -> T) -> PyResult<()> {
+        if !self.is_audited.get() {
+            return Ok(());
+        }
+        let arguments = self.value(arguments())?;
+        (self.hooks.runtime.audit)(self, event, arguments.downcast::<Tuple>().map_or(&[], |it| it))
+    }
+
     /// The pending-call check, for each turn of a native loop that may run for long.
     #[inline]
     pub fn poll(&self) -> PyResult<()> {
@@ -178,6 +212,7 @@ impl Vm {
             self.offer_turn();
             return Err(self.halt(reason));
         }
+        self.check_shortage()?;
         if self.interrupts.take(Attention::INTERRUPT) {
             (self.hooks.runtime.handle_interrupts)(self)?;
         }

@@ -67,7 +67,7 @@ impl Lowering {
             Encoding::Bytes => points.map(|point| point.try_into().ok()).collect(),
             Encoding::Utf8 => (points.map(|point| (point <= char::MAX.into()).then_some(point)))
                 .collect::<Option<TextBuf>>()
-                .map(TextBuf::into_bytes),
+                .map(|text| text.into_bytes().into_vec()),
         };
         self.steps.push(match encoded {
             None => Step::Fail,

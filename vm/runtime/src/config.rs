@@ -80,6 +80,8 @@ pub struct Config {
     pub no_user_site: bool,
     /// Only `sys.flags` and the name of the default encoding show it: text is UTF-8 either way.
     pub no_utf8_mode: bool,
+    /// Whether to set the locale for text, which the whole process shares, from the environment.
+    pub adopts_locale: bool,
     pub quiet: bool,
     /// Keeps the program's own folder off `sys.path`.
     pub safe_path: bool,

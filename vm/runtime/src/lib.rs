@@ -1,7 +1,7 @@
 //! Puts a VM together from the crates below it, and runs programs in it.
 //!
 //! A new VM holds nothing. `builtins` is made when code first runs, `sys` and the standard streams
-//! when something prints or imports, and `importlib` only when a program looks at it.
+//! when something prints or imports, and the rest as [`startup`] describes.
 
 mod builtins;
 mod config;
@@ -13,6 +13,7 @@ mod program;
 mod prompt;
 mod report;
 mod shutdown;
+mod startup;
 mod syntax;
 mod sys;
 
@@ -30,7 +31,7 @@ pub use program::{Exit, Observer, Program};
 pub use prompt::{Complete, Completions, LineEditor, Typed};
 pub use taipan_compiler::Mode;
 pub use taipan_interpreter::Disabled;
-pub use taipan_object::{Halt, Limits, Vm};
+pub use taipan_object::{Halt, Interrupts, Limits, Vm};
 
 static HOOKS: Hooks = Hooks {
     builtin_classes: &[
@@ -43,9 +44,15 @@ static HOOKS: Hooks = Hooks {
     runtime: RuntimeHooks {
         builtins: builtins::namespace,
         import: |vm, name| import::import(vm, &vm.intern(name)),
+        complete_startup: startup::complete,
+        awaits_startup: startup::is_awaited_by,
         loaded_module: |vm, name| import::modules(vm).get(vm, &name.to_value()),
         warn: taipan_modules::warnings::warn,
         report_unraisable: report::unraisable,
+        number_locale: taipan_modules::locale::number_locale,
+        draw_on_reserve: taipan_host::reserve::draw,
+        refill_reserve: taipan_host::reserve::refill,
+        audit: sys::raise_audit_event,
         handle_interrupts: |vm| {
             vm.offer_turn();
             embedding::embedder(vm).map_or(Ok(()), |embedder| embedder.attend())?;
@@ -80,6 +87,7 @@ impl Runtime {
         taipan_host::embed_folder(taipan_library::ROOT, |index| {
             taipan_library::folder().get(index).map(|file| (file.path(), file.source()))
         });
+        taipan_host::reserve::refill();
         let vm = Vm::new(&HOOKS, u64::from_le_bytes(seed));
         vm.state_or_else(|| host);
         vm.state_or_else(|| config.disabled);

@@ -121,8 +121,7 @@ struct Dumper<'vm> {
 
 impl Dumper<'_> {
     fn value(&mut self, value: &Value) -> PyResult<()> {
-        self.vm.check_stack()?;
-        self.vm.check_output(self.writer.size())?;
+        self.vm.descend()?;
         if self.open.len() == format::MAX_DEPTH as usize {
             return Err(self.vm.value_error("object too deeply nested to marshal"));
         }
@@ -138,6 +137,7 @@ impl Dumper<'_> {
                 self.writer.reference(index);
                 return Ok(());
             }
+            taipan_object::meter::before_insert(self.shared.len(), self.shared.capacity());
             self.shared.insert(value.id(), (self.writer.share_next(), value.clone()));
         }
         self.open.push(value.id());
@@ -235,7 +235,7 @@ impl Dumper<'_> {
     }
 }
 
-fn dump(vm: &Vm, value: &Value, version: u32, allow_code: bool) -> PyResult<Vec<u8>> {
+fn dump(vm: &Vm, value: &Value, version: u32, allow_code: bool) -> PyResult<ByteBuf> {
     let writer = Writer::new(version);
     let mut dumper =
         Dumper { vm, writer, version, allow_code, shared: HashMap::new(), open: Vec::new() };
@@ -262,7 +262,7 @@ mod functions {
         #[keyword]
         #[default(true)]
         allow_code: bool,
-    ) -> PyResult<Vec<u8>> {
+    ) -> PyResult<ByteBuf> {
         super::dump(vm, value, version, allow_code)
     }
 
@@ -289,7 +289,7 @@ mod functions {
         #[default(true)]
         allow_code: bool,
     ) -> PyResult {
-        Ok(format::read(&bytes.snapshot(vm)?.bytes(), &mut Loader { vm, allow_code })?.0)
+        Ok(format::read(&bytes.bytes(), &mut Loader { vm, allow_code })?.0)
     }
 
     /// Read one value from a binary file.

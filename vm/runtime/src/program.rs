@@ -6,7 +6,7 @@ use taipan_compiler::Mode;
 use taipan_compiler::source::normalize_newlines;
 use taipan_object::prelude::*;
 
-use crate::import::{self, Deferred, modules};
+use crate::import::{self, modules};
 use crate::{
     Runtime, builtins, config, host, installation, marshal, prompt, report, shutdown, syntax, sys,
 };
@@ -71,7 +71,8 @@ impl Runtime {
         if let Err(raised) = start(vm) {
             return self.finish(Err(raised));
         }
-        let mut outcome = run(vm, program, observer).map_err(|raised| vm.catch(raised));
+        let mut outcome =
+            vm.metered(|| run(vm, program, observer)).map_err(|raised| vm.catch(raised));
         if !matches!(program, Program::Interactive) && !vm.is_halted() && wants_prompt(vm) {
             outcome.err().map(|exception| report::show_uncaught(vm, &exception));
             outcome = prompt::run(vm).map_err(|raised| vm.catch(raised));
@@ -135,9 +136,15 @@ fn start(vm: &Vm) -> PyResult<()> {
     if is_strict || !config.stream_encoding.is_empty() {
         sys::module(vm)?;
     }
+    // A profile is of the program alone.
+    if vm.is_recording.get() {
+        vm.complete_startup()?;
+    }
     // It is `importlib` that says what it is doing.
+    if config.verbose > 0 {
+        vm.import("_frozen_importlib")?;
+    }
     let early_modules = [
-        ("_frozen_importlib", config.verbose > 0),
         ("faulthandler", config.fault_handler),
         ("site", !config.no_site && installation::needs_site(vm)),
         ("warnings", !config.warning_options.is_empty()),
@@ -195,9 +202,7 @@ fn run(vm: &Vm, program: &Program<'_>, observer: &mut dyn Observer) -> PyResult<
         Program::StandardInput(contents) => run_file(vm, &vm.new_str("<stdin>"), contents, begin),
         Program::Script { path, contents } => {
             let filename = fs_decode(vm, path);
-            let parts = [vm.value("__main__")?, filename.to_value(), Value::NONE];
-            Deferred::describe(vm, &namespace, parts);
-            namespace.set_name("__spec__", Value::NONE);
+            import::describe_script(vm, &filename)?;
             run_file(vm, &filename, contents, begin)
         }
     }

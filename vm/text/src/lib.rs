@@ -2,6 +2,7 @@
 
 pub mod case;
 pub mod codec;
+mod display;
 pub mod format;
 pub mod number;
 pub mod search;
@@ -12,5 +13,6 @@ mod text;
 pub mod unicode;
 mod units;
 
+pub use taipan_meter::ByteBuf;
 pub use text::{CodePoints, Text, TextBuf};
 pub use units::Units;

@@ -5,18 +5,19 @@
 //! code point order and concatenation is a plain copy.
 
 use std::borrow::{Borrow, Cow};
-use std::fmt;
 use std::ops::{Deref, Index};
 use std::slice::SliceIndex;
+
+use taipan_meter::ByteBuf;
 
 /// A borrowed Python string.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(transparent)]
 pub struct Text([u8]);
 
-/// An owned, growable [`Text`].
+/// An owned [`Text`], whose growth the limits can refuse.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct TextBuf(Vec<u8>);
+pub struct TextBuf(ByteBuf);
 
 #[inline(always)]
 const fn is_continuation(byte: u8) -> bool {
@@ -186,11 +187,16 @@ impl DoubleEndedIterator for CodePoints<'_> {
 
 impl TextBuf {
     pub const fn new() -> TextBuf {
-        TextBuf(Vec::new())
+        TextBuf(ByteBuf::new())
     }
 
     pub fn with_capacity(bytes: usize) -> TextBuf {
-        TextBuf(Vec::with_capacity(bytes))
+        TextBuf(ByteBuf::with_capacity(bytes))
+    }
+
+    /// As [`Text::from_trusted_bytes`].
+    pub fn from_trusted_bytes(bytes: ByteBuf) -> TextBuf {
+        TextBuf(bytes)
     }
 
     /// Appends a code point, which is at most U+10FFFF.
@@ -226,11 +232,11 @@ impl TextBuf {
 
     /// The caller keeps the invariant.
     #[inline]
-    pub(crate) fn bytes_mut(&mut self) -> &mut Vec<u8> {
+    pub(crate) fn bytes_mut(&mut self) -> &mut ByteBuf {
         &mut self.0
     }
 
-    pub fn into_bytes(self) -> Vec<u8> {
+    pub fn into_bytes(self) -> ByteBuf {
         self.0
     }
 }
@@ -254,7 +260,7 @@ impl ToOwned for Text {
     type Owned = TextBuf;
 
     fn to_owned(&self) -> TextBuf {
-        TextBuf(self.0.to_vec())
+        TextBuf(ByteBuf::from(&self.0))
     }
 }
 
@@ -283,12 +289,6 @@ impl From<&str> for TextBuf {
     }
 }
 
-impl From<String> for TextBuf {
-    fn from(text: String) -> TextBuf {
-        TextBuf(text.into_bytes())
-    }
-}
-
 impl FromIterator<u32> for TextBuf {
     fn from_iter<I: IntoIterator<Item = u32>>(points: I) -> TextBuf {
         let mut text = TextBuf::new();
@@ -303,25 +303,6 @@ impl PartialEq<str> for Text {
         &self.0 == other.as_bytes()
     }
 }
-
-impl fmt::Write for TextBuf {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.push_str(text);
-        Ok(())
-    }
-}
-
-macro_rules! lossy_formats {
-    ($($format:ident for $text:ty),*) => {$(
-        impl fmt::$format for $text {
-            fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-                fmt::$format::fmt(&self.to_string_lossy(), out)
-            }
-        }
-    )*};
-}
-
-lossy_formats!(Display for Text, Debug for Text, Display for TextBuf, Debug for TextBuf);
 
 #[cfg(test)]
 mod tests {

@@ -112,7 +112,7 @@ fn memory_runs_out_before_much_more_is_taken_and_all_is_freed() {
     drop(prepared());
     let (before, vm) = (HELD.get(), prepared());
     let limits = Limits { memory: Some(vm.memory_in_use() + MEMORY_LIMIT), ..Limits::default() };
-    let (programs, most) = (lines(include_str!("memory.txt")), limits.memory.unwrap() * 5 / 2);
+    let (programs, most) = (lines(include_str!("memory.txt")), limits.memory.unwrap() * 2);
     let escapes = escapes(&vm, programs, (limits, ErrorKind::MemoryLimit), most);
     assert!(escapes.is_empty(), "{escapes:#?}");
     drop(vm);

@@ -26,18 +26,22 @@ impl Footprint for Contents {
 #[derive(Default, Trace)]
 pub struct Memory(Counted<Rc<RefCell<Contents>>>);
 
-impl From<Vec<u8>> for Memory {
-    fn from(bytes: Vec<u8>) -> Memory {
-        Memory(Counted(Rc::new(RefCell::new(Contents { bytes, skipped: 0 }))))
-    }
-}
-
 #[cold]
 fn in_use(vm: &Vm) -> Raised {
     vm.raise(Builtin::BufferError, "the buffer cannot be changed while it is being read")
 }
 
 impl Memory {
+    pub fn new(vm: &Vm, bytes: Vec<u8>) -> Memory {
+        vm.note_growth(bytes.capacity());
+        Memory(Counted(Rc::new(RefCell::new(Contents { bytes, skipped: 0 }))))
+    }
+
+    /// Zeros that take no memory until they are written.
+    pub fn zeroed(vm: &Vm, len: usize) -> PyResult<Memory> {
+        vm.check_room_for_library(len).map(|()| Memory::new(vm, vec![0; len]))
+    }
+
     #[inline]
     pub fn len(&self) -> usize {
         self.bytes().len()
@@ -150,17 +154,17 @@ impl Memory {
         if span.step == 1 || span.count == 0 {
             return self.replace_span(vm, span, size, &[]);
         }
-        let mut is_kept = vec![true; self.len() / size];
-        span.indices().for_each(|at| is_kept[at] = false);
-        let kept = self
-            .bytes()
-            .chunks(size)
-            .zip(is_kept)
-            .filter(|it| it.1)
-            .flat_map(|it| it.0)
-            .copied()
-            .collect();
-        self.replace(vm, kept)
+        let (count, step) = (span.count, span.step.unsigned_abs());
+        let first = span.start as usize - if span.step < 0 { (count - 1) * step } else { 0 };
+        let Contents { bytes, skipped } = &mut *self.resizable(vm)?;
+        let items = &mut bytes[*skipped..];
+        for removed in 0..count {
+            let start = (first + removed * step + 1) * size;
+            let end = if removed + 1 == count { items.len() } else { start + (step - 1) * size };
+            items.copy_within(start..end, start - (removed + 1) * size);
+        }
+        bytes.truncate(bytes.len() - count * size);
+        Ok(())
     }
 
     /// Replaces a range that lies within the bytes.
@@ -174,7 +178,12 @@ impl Memory {
             *skipped += range.len();
         } else {
             vm.reserve(bytes, new.len().saturating_sub(range.len()))?;
-            bytes.splice(*skipped + range.start..*skipped + range.end, new.iter().copied());
+            let (start, tail) = (*skipped + range.start, *skipped + range.end..bytes.len());
+            let len = start + new.len() + tail.len();
+            bytes.resize(len.max(tail.end), 0);
+            bytes.copy_within(tail, start + new.len());
+            bytes[start..][..new.len()].copy_from_slice(new);
+            bytes.truncate(len);
         }
         if *skipped > bytes.len() / 2 {
             bytes.drain(..std::mem::take(skipped));

@@ -16,6 +16,7 @@ use std::ops::{Deref, Range};
 pub use memory::Memory;
 use memory::Source;
 pub use scalar::{Meaning, Misfit, Scalar};
+use taipan_host::Outgoing;
 use taipan_object::prelude::*;
 pub use view::{Dimension, MemoryView, View, request};
 
@@ -109,6 +110,23 @@ impl Buffer {
     #[inline]
     pub fn bytes(&self) -> Reading<'_> {
         self.source.bytes().narrow(self.start..self.start + self.len)
+    }
+
+    /// For a call to the system, during which other threads may run and change the bytes.
+    #[inline]
+    pub fn outgoing(&self) -> Outgoing<'_> {
+        Outgoing::kept_by(&self.bytes(), self)
+    }
+
+    /// The range lies within the bytes.
+    pub fn part(&self, range: Range<usize>) -> Buffer {
+        assert!(range.start <= range.end && range.end <= self.len);
+        Buffer { start: self.start + range.start, len: range.len(), ..self.clone() }
+    }
+
+    /// Whether nothing can change the bytes.
+    pub fn is_fixed(&self) -> bool {
+        matches!(self.source, Source::Fixed(_))
     }
 
     /// A buffer of the same bytes that nothing can change, and that blocks no resizing.

@@ -114,6 +114,12 @@ impl View {
         View { is_read_only, ..View::whole(owner, Source::Foreign(Untraced(bytes)), "B", 1) }
     }
 
+    pub fn of_buffer(owner: &Value, buffer: Buffer, is_read_only: bool) -> View {
+        let Buffer { source, start, len, lease } = buffer;
+        let dimensions = vec![Dimension { len, stride: 1 }];
+        View { is_read_only, start, dimensions, lease, ..View::whole(owner, source, "B", 1) }
+    }
+
     pub fn of_bytes(bytes: &Bytes) -> View {
         View::whole(&bytes.to_value(), Source::Fixed(bytes.to_ref()), "B", 1)
     }
@@ -229,8 +235,7 @@ impl View {
         if self.is_contiguous() {
             return self.into_buffer(vm);
         }
-        let (source, mut gathered) = (self.source(), Vec::new());
-        vm.reserve(&mut gathered, self.byte_len())?;
+        let (source, mut gathered) = (self.source(), ByteBuf::for_size(self.byte_len()));
         self.offsets().for_each(|at| gathered.extend_from_slice(&source[at..at + self.item_size]));
         vm.try_new_bytes(&gathered).map(Buffer::from)
     }

@@ -5,6 +5,7 @@ use taipan_object::protocol::{holds, wrap_index};
 use taipan_text::search;
 
 use super::{Byte, ByteString, common, create, warning};
+use crate::buffer::Memory;
 use crate::buffer::{self, Buffer, ByteArray, View};
 use crate::container::{self, Bound, Count};
 
@@ -24,7 +25,7 @@ pub static BYTE_ARRAY: ClassDef = ClassDef::new("bytearray")
 type Array = Native<ByteArray>;
 
 pub fn new_byte_array(vm: &Vm, bytes: Vec<u8>) -> Value {
-    vm.new_native(ByteArray { memory: bytes.into() }).into()
+    vm.new_native(ByteArray { memory: Memory::new(vm, bytes) }).into()
 }
 
 crate::comparisons!(&Array, compare);
@@ -261,7 +262,7 @@ mod methods {
     /// A new bytearray of the same bytes.
     #[method]
     fn copy(vm: &Vm, array: &Array) -> Value {
-        new_byte_array(vm, array.memory.bytes().to_vec())
+        new_byte_array(vm, crate::container::copy_of(&array.memory.bytes()))
     }
 
     /// Reverse the bytes in place.

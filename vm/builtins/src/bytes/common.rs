@@ -117,7 +117,7 @@ pub(super) mod methods {
         bytes: ByteString<'_>,
         #[named] sep: Option<&Value>,
         #[default(1)] bytes_per_sep: i32,
-    ) -> PyResult<String> {
+    ) -> PyResult<TextBuf> {
         let _held = bytes.hold();
         let separator = sep.map(|sep| Separator::of(vm, sep)).transpose()?;
         Ok(crate::bytes::hex::encode(&bytes.bytes(), separator, bytes_per_sep))
@@ -150,7 +150,7 @@ pub(super) mod methods {
             let delete = Buffer::new(vm, delete)?;
             delete.bytes().iter().for_each(|byte| mapping[usize::from(*byte)] = None);
         }
-        let mut translated = Vec::with_capacity(bytes.len());
+        let mut translated = ByteBuf::with_capacity(bytes.len());
         translated.extend(bytes.bytes().iter().filter_map(|byte| mapping[usize::from(*byte)]));
         bytes.like(vm, &translated)
     }

@@ -4,6 +4,7 @@ use taipan_object::prelude::*;
 
 use crate::buffer::{View, request};
 use crate::codec;
+use crate::container::copy_of;
 
 /// An int from 0 to 255.
 pub struct Byte(pub u8);
@@ -63,15 +64,25 @@ pub fn call_bytes(vm: &Vm, value: &Value) -> PyResult<Option<Ref<Bytes>>> {
 pub fn convert(vm: &Vm, source: &Value) -> PyResult<Ref<Bytes>> {
     match call_bytes(vm, source)? {
         Some(bytes) => Ok(bytes),
-        None => vm.try_new_bytes(&contents(vm, source, Builtin::Bytes.name())?),
+        None => bytes_with_contents(vm, source),
     }
+}
+
+fn bytes_with_contents(vm: &Vm, source: &Value) -> PyResult<Ref<Bytes>> {
+    if let Some(view) = View::find(vm, source, request::ANY)? {
+        return vm.try_new_bytes(&view.gather(vm)?.bytes());
+    }
+    vm.bytes_from_vec(contents(vm, source, Builtin::Bytes.name())?)
 }
 
 /// `bytes(source)`.
 pub(super) fn from_source(vm: &Vm, source: &Value) -> PyResult<Ref<Bytes>> {
     match call_bytes(vm, source)? {
         Some(bytes) => Ok(bytes),
-        None => vm.try_new_bytes(&zeros_or_contents(vm, source, Builtin::Bytes.name())?),
+        None => match count_of_zeros(vm, source)? {
+            Some(count) => vm.repeat_bytes(&[0], count),
+            None => bytes_with_contents(vm, source),
+        },
     }
 }
 
@@ -80,16 +91,19 @@ pub(super) fn is_plain_iterator(vm: &Vm, source: &Value) -> bool {
     vm.is_iterator(source) && !vm.has_index(source) && !crate::buffer::is_bytes_like(vm, source)
 }
 
-/// What `source` fills an instance of the class so named with.
-pub(super) fn zeros_or_contents(vm: &Vm, source: &Value, class: &str) -> PyResult<Vec<u8>> {
+/// `None` unless the source is a count.
+fn count_of_zeros(vm: &Vm, source: &Value) -> PyResult<Option<usize>> {
     if source.as_str().is_some() {
         return Err(vm.type_error(NO_ENCODING));
     }
     let count = vm.has_index(source).then(|| vm.to_index(source, Builtin::OverflowError));
-    let Some(count) = vm.suppress(Builtin::TypeError, count.transpose())?.flatten() else {
-        return contents(vm, source, class);
-    };
-    let count = usize::try_from(count).map_err(|_| vm.value_error("negative count"))?;
+    let count = vm.suppress(Builtin::TypeError, count.transpose())?.flatten();
+    count.map(usize::try_from).transpose().map_err(|_| vm.value_error("negative count"))
+}
+
+/// What `source` fills an instance of the class so named with.
+pub(super) fn zeros_or_contents(vm: &Vm, source: &Value, class: &str) -> PyResult<Vec<u8>> {
+    let Some(count) = count_of_zeros(vm, source)? else { return contents(vm, source, class) };
     let mut zeros = Vec::new();
     vm.fill(&mut zeros, count, 0).map(|()| zeros)
 }
@@ -97,7 +111,7 @@ pub(super) fn zeros_or_contents(vm: &Vm, source: &Value, class: &str) -> PyResul
 /// The bytes of a buffer, or of an iterable of ints.
 pub(super) fn contents(vm: &Vm, source: &Value, class: &str) -> PyResult<Vec<u8>> {
     if let Some(view) = View::find(vm, source, request::ANY)? {
-        return Ok(view.gather(vm)?.bytes().to_vec());
+        return Ok(copy_of(&view.gather(vm)?.bytes()));
     }
     if source.as_str().is_some() || !vm.is_iterable(source) {
         return Err(

@@ -31,21 +31,30 @@ impl Separator {
 }
 
 /// Groups are counted from the end, or from the start if `group` is negative.
-pub fn encode(bytes: &[u8], separator: Option<Separator>, group: i32) -> String {
+pub fn encode(bytes: &[u8], separator: Option<Separator>, group: i32) -> TextBuf {
     let size = group.unsigned_abs() as usize;
-    let separator = separator.filter(|_| size > 0);
-    let mut digits = String::with_capacity(bytes.len() * 2);
-    for (position, byte) in bytes.iter().enumerate() {
-        if let Some(Separator(separator)) = separator.as_ref().filter(|_| position > 0)
-            && (if group < 0 { position } else { bytes.len() - position }) % size == 0
-        {
-            digits.push(char::from(*separator));
+    let mut digits = ByteBuf::for_size(bytes.len() * 2);
+    match separator.filter(|_| (1..bytes.len()).contains(&size)) {
+        None => bytes.chunks(1 << 12).for_each(|part| push_digits(&mut digits, part)),
+        Some(Separator(separator)) => {
+            let first = if group < 0 { size } else { (bytes.len() - 1) % size + 1 };
+            push_digits(&mut digits, &bytes[..first]);
+            for part in bytes[first..].chunks(size) {
+                digits.push(separator);
+                push_digits(&mut digits, part);
+            }
         }
-        digits.extend(
-            [byte >> 4, byte & 15].map(|it| char::from(b"0123456789abcdef"[usize::from(it)])),
-        );
     }
-    digits
+    TextBuf::from_trusted_bytes(digits)
+}
+
+fn push_digits(out: &mut ByteBuf, bytes: &[u8]) {
+    let digit = |value: u8| value + if value < 10 { b'0' } else { b'a' - 10 };
+    let start = out.len();
+    out.resize(start + bytes.len() * 2, 0);
+    for (pair, byte) in out[start..].as_chunks_mut().0.iter_mut().zip(bytes) {
+        *pair = [digit(byte >> 4), digit(byte & 15)];
+    }
 }
 
 /// `bytes.fromhex`.

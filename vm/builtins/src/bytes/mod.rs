@@ -37,7 +37,7 @@ fn compare(vm: &Vm, bytes: &Bytes, comparison: Comparison, other: &Value) -> PyR
 }
 
 fn convert_case(vm: &Vm, bytes: ByteString<'_>, conversion: Conversion) -> PyResult {
-    let mut converted = bytes.bytes().to_vec();
+    let mut converted = ByteBuf::from(&*bytes.bytes());
     conversion.apply_to_ascii(&mut converted);
     bytes.like(vm, &converted)
 }
@@ -50,7 +50,7 @@ fn item(vm: &Vm, bytes: ByteString<'_>, key: &Value, noun: &str, out_of_range: &
         let contents = bytes.bytes();
         return match span.contiguous() {
             Some(range) => bytes.part(vm, &contents[range]),
-            None => bytes.like(vm, &Vec::from_iter(span.indices().map(|at| contents[at]))),
+            None => bytes.like(vm, &ByteBuf::from_iter(span.indices().map(|at| contents[at]))),
         };
     }
     let index = vm.sequence_index(key, noun)?;

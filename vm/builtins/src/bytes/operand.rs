@@ -7,6 +7,7 @@ use taipan_object::prelude::*;
 
 use super::{Byte, new_byte_array};
 use crate::buffer::{Buffer, ByteArray, Reading};
+use crate::container::copy_of;
 use crate::string::{Lend, Stringlike};
 
 pub(super) type This<'a> = ByteString<'a>;
@@ -87,13 +88,17 @@ impl Stringlike for ByteString<'_> {
     fn like(self, vm: &Vm, contents: &[u8]) -> PyResult {
         match self {
             ByteString::Fixed(_) => vm.value(contents),
-            ByteString::Mutable(_) => Ok(new_byte_array(vm, contents.to_vec())),
+            ByteString::Mutable(_) => Ok(new_byte_array(vm, copy_of(contents))),
         }
     }
 
-    fn buffer(vm: &Vm, size: usize) -> PyResult<Vec<u8>> {
-        let mut buffer = Vec::new();
-        vm.reserve(&mut buffer, size).map(|()| buffer)
+    fn repeated(self, vm: &Vm, count: usize) -> PyResult {
+        let contents = self.bytes();
+        if let ByteString::Fixed(_) = self {
+            return vm.repeat_bytes(&contents, count).map(Value::from);
+        }
+        let mut bytes = copy_of(&contents);
+        crate::container::repeat(vm, &mut bytes, count).map(|()| new_byte_array(vm, bytes))
     }
 
     fn with_operand<T>(

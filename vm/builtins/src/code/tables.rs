@@ -1,9 +1,12 @@
 //! The views of a code object's line table and branches. Python counts offsets in bytes.
 
+use std::cell::Cell;
 use std::ops::Range;
 
-use taipan_bytecode::{Instruction, Opcode};
+use taipan_bytecode::{Bookmark, Instruction, Opcode};
 use taipan_object::prelude::*;
+
+use crate::iterator::{iterator_class, itself};
 
 const UNIT: u32 = 2;
 
@@ -76,13 +79,8 @@ pub(super) mod methods {
     /// Iterate over the lines and columns of each code unit.
     #[method]
     fn co_positions(vm: &Vm, code: &Code) -> PyResult {
-        let known = |number: i32| (number != -1).then_some(number);
-        let positions = code.bytecode.locations().flat_map(|(units, it)| {
-            let position =
-                (known(it.line), known(it.end_line), known(it.column), known(it.end_column));
-            units.map(move |_| position)
-        });
-        iterator_of(vm, positions)
+        let place = Cell::new((code.bytecode.locations().bookmark(), 0));
+        vm.value(vm.new_native(Positions { code: code.to_ref(), place }))
     }
 
     /// Iterate over the offset and the two destinations of each branch.
@@ -97,5 +95,30 @@ pub(super) mod methods {
     fn co_lnotab(vm: &Vm, code: &Code) -> PyResult<Vec<u8>> {
         vm.warn(Builtin::DeprecationWarning, "co_lnotab is deprecated, use co_lines instead.")?;
         Ok(old_line_table(code))
+    }
+}
+
+static POSITIONS: ClassDef = iterator_class::<Positions>("positions_iterator")
+    .members(&[itself::MEMBERS, positions::MEMBERS]);
+
+#[derive(Payload)]
+#[payload(POSITIONS)]
+struct Positions {
+    code: Ref<Code>,
+    /// The entry of the line table that has the next unit, and that unit.
+    place: Cell<(Bookmark, u32)>,
+}
+
+#[natives]
+mod positions {
+    #[method]
+    fn __next__(positions: &Native<Positions>) -> Option<impl IntoValue> {
+        let (entry, unit) = positions.place.get();
+        let mut locations = positions.code.bytecode.locations().resume(entry);
+        let (units, it) = locations.next()?;
+        let entry = if unit + 1 == units.end { locations.bookmark() } else { entry };
+        positions.place.set((entry, unit + 1));
+        let known = |number: i32| (number != -1).then_some(number);
+        Some((known(it.line), known(it.end_line), known(it.column), known(it.end_column)))
     }
 }

@@ -204,7 +204,7 @@ pub(super) mod standard {
         match (&problem.input, problem.codec()) {
             (Input::Translating(_), _) => Err(unhandled(vm, exception)),
             (Input::Encoding(text), Some(codec)) if problem.points(text).all(is_surrogate) => {
-                let mut bytes = Vec::new();
+                let mut bytes = ByteBuf::new();
                 problem
                     .points(text)
                     .for_each(|point| _ = codec.encode_unchecked(&mut bytes, point));

@@ -4,7 +4,7 @@ mod handlers;
 mod recovery;
 mod registry;
 
-pub use recovery::{Decoding, Encoding, decode_with, encode_with};
+pub use recovery::{Decoding, Encoding, decode_with, encode_onto, encode_with};
 pub use registry::{Registry, handler, lookup, lookup_text};
 use taipan_object::prelude::*;
 use taipan_text::codec::Codec;

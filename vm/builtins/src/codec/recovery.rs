@@ -22,7 +22,7 @@ impl Decoding for (Codec, bool) {
 
 /// Encodes up to the first fault.
 pub trait Encoding {
-    fn encode(&self, vm: &Vm, out: &mut Vec<u8>, text: &Text) -> PyResult<Result<(), Fault>>;
+    fn encode(&self, vm: &Vm, out: &mut ByteBuf, text: &Text) -> PyResult<Result<(), Fault>>;
 
     /// Whether an error handler's replacement can stand in the output.
     fn admits(&self, _replacement: &Value) -> bool {
@@ -36,7 +36,7 @@ pub trait Encoding {
 }
 
 impl Encoding for Codec {
-    fn encode(&self, _: &Vm, out: &mut Vec<u8>, text: &Text) -> PyResult<Result<(), Fault>> {
+    fn encode(&self, _: &Vm, out: &mut ByteBuf, text: &Text) -> PyResult<Result<(), Fault>> {
         Ok(Codec::encode(*self, out, text))
     }
 
@@ -155,7 +155,6 @@ pub fn decode_with(
             return Err(vm.type_error("decoding error handler must return (str, int) tuple"));
         };
         out.push_text(&replacement);
-        vm.check_text_output(out.byte_len())?;
         let bytes = super::handlers::object_of::<Bytes>(vm, &recovery.exception)?;
         start = resume_position(vm, position, bytes.len())?;
         current = Some(bytes);
@@ -168,9 +167,22 @@ pub fn encode_with(
     name: &str,
     text: &Str,
     errors: &str,
-) -> PyResult<Vec<u8>> {
-    let (mut out, mut recovery, mut start) = (Vec::with_capacity(text.byte_len()), None, 0);
-    while let Err(fault) = codec.encode(vm, &mut out, &text.text()[start..])? {
+) -> PyResult<ByteBuf> {
+    let mut out = ByteBuf::with_capacity(text.byte_len());
+    encode_onto(vm, &mut out, codec, name, text, errors).map(|()| out)
+}
+
+/// As [`encode_with`], after what is in `out` already.
+pub fn encode_onto(
+    vm: &Vm,
+    out: &mut ByteBuf,
+    codec: &dyn Encoding,
+    name: &str,
+    text: &Str,
+    errors: &str,
+) -> PyResult<()> {
+    let (mut recovery, mut start) = (None, 0);
+    while let Err(fault) = codec.encode(vm, out, &text.text()[start..])? {
         if errors == "surrogateescape" && codec.unescapes_in_part() {
             let rest = &text.text()[start + fault.start..];
             let escaped = &rest[..rest.leading(|it| (0xdc80..0xdd00).contains(&it))];
@@ -204,12 +216,11 @@ pub fn encode_with(
             )?;
         start = text.offset_of(resume_position(vm, position, text.len())?);
         out.extend_from_slice(replacement.downcast::<Bytes>().map_or(&[], |bytes| bytes));
-        vm.check_room(out.len())?;
         let encoded =
-            replacement.as_str().map_or(Ok(Ok(())), |text| codec.encode(vm, &mut out, text))?;
+            replacement.as_str().map_or(Ok(Ok(())), |text| codec.encode(vm, out, text))?;
         if encoded.is_err() || !codec.admits(&replacement) {
             return Err(recovery.raise());
         }
     }
-    Ok(out)
+    Ok(())
 }

@@ -63,6 +63,12 @@ macro_rules! accessor_members {
                 format!("{}.{}", descriptor.owner.qualified_name(), descriptor.name)
             }
 
+            #[method]
+            fn __reduce__(vm: &Vm, descriptor: &Native<$payload>) -> PyResult {
+                let name = vm.value(descriptor.name.to_string())?;
+                reduce_to_attribute(vm, descriptor.owner.to_value(), name)
+            }
+
             $($more)*
         }
     };
@@ -75,9 +81,4 @@ accessor_members!(get_set "getset_descriptor" GetSet "attribute" {
     }
 });
 
-accessor_members!(member "member_descriptor" SlotMember "member" {
-    #[method]
-    fn __reduce__(vm: &Vm, descriptor: &Native<SlotMember>) -> PyResult {
-        reduce_to_attribute(vm, descriptor.owner.to_value(), descriptor.name.to_value())
-    }
-});
+accessor_members!(member "member_descriptor" SlotMember "member" {});

@@ -46,7 +46,7 @@ pub(super) mod methods {
         let line = line.map(|line| line.as_int().and_then(Int::small).unwrap_or(-1));
         let mut out =
             vm.str(&known_field(exception, MESSAGE).unwrap_or_default())?.text().to_owned();
-        out.push_str(&match (file, line) {
+        out.push_formatted(&match (file, line) {
             (Some(file), Some(line)) => format!(" ({file}, line {line})"),
             (Some(file), None) => format!(" ({file})"),
             (None, Some(line)) => format!(" (line {line})"),

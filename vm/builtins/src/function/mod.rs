@@ -111,13 +111,13 @@ mod attributes {
     }
 
     #[getter]
-    fn __globals__(function: &Function) -> Ref<Dict> {
-        function.globals.clone()
+    fn __globals__(vm: &Vm, function: &Function) -> PyResult<Ref<Dict>> {
+        vm.complete_startup().map(|()| function.globals.clone())
     }
 
     #[getter]
-    fn __builtins__(function: &Function) -> Value {
-        function.builtins.clone()
+    fn __builtins__(vm: &Vm, function: &Function) -> PyResult {
+        vm.complete_startup().map(|()| function.builtins.clone())
     }
 
     #[getter]

@@ -119,8 +119,8 @@ mod bound {
     }
 
     #[getter]
-    fn __self__(function: &NativeFunction) -> Option<Value> {
-        function.receiver.clone()
+    fn __self__(vm: &Vm, function: &NativeFunction) -> PyResult<Option<Value>> {
+        vm.complete_startup().map(|()| function.receiver.clone())
     }
 }
 

@@ -118,6 +118,7 @@ pub(super) mod functions {
     /// Return the global variables.
     #[function]
     fn globals(vm: &Vm) -> PyResult<Ref<Dict>> {
+        vm.complete_startup()?;
         let running = (vm.hooks().interpreter.function)(vm, 0);
         let globals = running.map(|function| function.globals.clone());
         globals.ok_or_else(|| vm.system_error("globals(): no current frame"))

@@ -88,6 +88,7 @@ pub(super) mod methods {
         signed: bool,
     ) -> PyResult {
         let bytes = crate::bytes::convert(vm, bytes)?;
+        vm.check_room_for_library(2 * bytes.len())?;
         let number = vm.new_big_int(match (byteorder, signed) {
             (ByteOrder::Little, _) => from_le_bytes(&bytes, signed),
             (ByteOrder::Big, true) => IBig::from_be_bytes(&bytes),

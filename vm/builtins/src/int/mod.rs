@@ -5,7 +5,7 @@ pub mod boolean;
 mod power;
 mod text;
 
-use dashu_int::ops::{Abs, BitTest, UnsignedAbs};
+use dashu_int::ops::{BitTest, UnsignedAbs};
 use taipan_object::prelude::*;
 use taipan_object::protocol::{holds, int_hash};
 use taipan_text::format::{self, Spec};
@@ -154,13 +154,13 @@ mod methods {
         alias = "__ceil__"
     )]
     fn conjugate(vm: &Vm, number: &Value) -> PyResult {
-        if number.is_exactly(Builtin::Int) { Ok(number.clone()) } else { vm.index(number) }
+        vm.index(number)
     }
 
     /// The number itself.
     #[getter(alias = "numerator")]
-    fn real(number: Int<'_>) -> Int<'_> {
-        number
+    fn real(vm: &Vm, number: &Value) -> PyResult {
+        vm.index(number)
     }
 
     /// Always 0.
@@ -191,8 +191,11 @@ mod methods {
     }
 
     #[method]
-    fn __abs__(number: Int<'_>) -> IBig {
-        (&*number.to_big()).abs()
+    fn __abs__(vm: &Vm, number: &Value) -> PyResult {
+        vm.with_index(number, |it| match it.is_negative() {
+            true => vm.value(-&*it.to_big()),
+            false => real(vm, number),
+        })
     }
 
     #[method]

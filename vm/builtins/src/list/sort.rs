@@ -7,15 +7,15 @@ use taipan_object::protocol::tuple_order;
 
 use super::merge::merge_sort;
 
-/// The least that sorting by keys takes, in bytes.
-const SCRATCH_PER_ITEM: usize = 24;
+/// About what sorting by keys takes, in bytes.
+const SCRATCH_PER_ITEM: usize = 32;
 
 /// Whether numbers can be sorted in one piece, with no check of the limits on the way.
 fn is_brief(vm: &Vm, numbers: &[Value]) -> bool {
     numbers.len() <= 1 << 17 || !vm.may_halt()
 }
 
-/// Meanwhile the list looks empty. After an error it has its items in their old order.
+/// Meanwhile the list looks empty. After an error in a comparison, it is sorted in part.
 pub fn sort(vm: &Vm, list: &List, key: Option<&Value>, reverse: bool) -> PyResult<()> {
     let mut items = list.take();
     let outcome = sort_items(vm, &mut items, key, reverse);
@@ -37,16 +37,16 @@ fn sort_items(vm: &Vm, items: &mut Vec<Value>, key: Option<&Value>, reverse: boo
         }
         return Ok(());
     }
-    vm.check_room(items.len() * SCRATCH_PER_ITEM)?;
+    vm.check_room_for_library(items.len() * SCRATCH_PER_ITEM)?;
     let keys = key.map(|key| call_on_each(vm, key, items)).transpose()?;
-    let mut order = order_of(vm, keys.as_deref().unwrap_or(items), reverse)?;
+    let (mut order, outcome) = order_of(vm, keys.as_deref().unwrap_or(items), reverse);
     if reverse {
         order.reverse();
     }
     *items = order.into_iter().map(|position| mem::take(&mut items[position])).collect();
     // The keys' finalizers run while the list still looks empty.
     drop(keys);
-    vm.poll()
+    outcome.and_then(|()| vm.poll())
 }
 
 fn call_on_each(vm: &Vm, function: &Value, items: &[Value]) -> PyResult<Vec<Value>> {
@@ -75,30 +75,34 @@ fn numbered<'a, T>(
     Some(entries)
 }
 
-fn positions<T>(entries: Vec<(T, usize)>) -> Vec<usize> {
-    entries.into_iter().map(|(_, position)| position).collect()
+type Order = (Vec<usize>, PyResult<()>);
+
+fn sorted<T>(
+    mut entries: Vec<(T, usize)>,
+    sort: impl FnOnce(&mut [(T, usize)]) -> PyResult<()>,
+) -> Order {
+    let outcome = sort(&mut entries);
+    (entries.into_iter().map(|(_, position)| position).collect(), outcome)
 }
 
 /// The positions of the keys in ascending order. Ties are in their own order, or `backwards`.
-fn order_of(vm: &Vm, keys: &[Value], backwards: bool) -> PyResult<Vec<usize>> {
+fn order_of(vm: &Vm, keys: &[Value], backwards: bool) -> Order {
     let numbers = numbered(keys, backwards, Value::as_small_int)
         .or_else(|| numbered(keys, backwards, float_rank));
-    if let Some(mut entries) = numbers {
-        if is_brief(vm, keys) {
-            vm.spend(keys.len())?;
-            entries.sort_by_key(|(number, _)| *number);
-        } else {
-            merge_sort(&mut entries, |left, right| vm.spend(1).map(|()| left.0 < right.0))?;
-        }
-        return Ok(positions(entries));
+    if let Some(entries) = numbers {
+        return sorted(entries, |entries| match is_brief(vm, keys) {
+            true => vm.spend(keys.len()).map(|()| entries.sort_by_key(|(number, _)| *number)),
+            false => merge_sort(entries, |left, right| vm.spend(1).map(|()| left.0 < right.0)),
+        });
     }
-    if let Some(mut entries) = numbered(keys, backwards, text_rank) {
-        if vm.may_halt() {
-            merge_sort(&mut entries, |left, right| vm.spend(1).map(|()| left.0 < right.0))?;
-        } else {
+    if let Some(entries) = numbered(keys, backwards, text_rank) {
+        return sorted(entries, |entries| {
+            if vm.may_halt() {
+                return merge_sort(entries, |left, right| vm.spend(1).map(|()| left.0 < right.0));
+            }
             entries.sort_by(|left, right| left.0.cmp(&right.0));
-        }
-        return Ok(positions(entries));
+            Ok(())
+        });
     }
     // Tuples are ranked by their first items, if those are all of one simple type.
     let ranked = |rank: fn(&Value) -> Option<i64>| {
@@ -110,19 +114,20 @@ fn order_of(vm: &Vm, keys: &[Value], backwards: bool) -> PyResult<Vec<usize>> {
         .or_else(|| ranked(float_rank))
         .or_else(|| ranked(|first| Some(text_rank(first)?.0.cast_signed() ^ i64::MIN)))
         .or_else(|| ranked(|_| Some(0)));
-    if let Some(mut entries) = tuples {
-        merge_sort(&mut entries, |(left, _), (right, _)| match left.0 == right.0 {
-            true => vm.poll().and_then(|()| tuple_precedes(vm, left.1, right.1)),
-            false => vm.spend(1).map(|()| left.0 < right.0),
-        })?;
-        return Ok(positions(entries));
+    if let Some(entries) = tuples {
+        return sorted(entries, |entries| {
+            merge_sort(entries, |(left, _), (right, _)| match left.0 == right.0 {
+                true => vm.poll().and_then(|()| tuple_precedes(vm, left.1, right.1)),
+                false => vm.spend(1).map(|()| left.0 < right.0),
+            })
+        });
     }
-    let mut entries = numbered(keys, backwards, Some).unwrap_or_default();
-    merge_sort(&mut entries, |left, right| {
-        vm.poll()?;
-        vm.compare_bool(left.0, Comparison::Less, right.0)
-    })?;
-    Ok(positions(entries))
+    sorted(numbered(keys, backwards, Some).unwrap_or_default(), |entries| {
+        merge_sort(entries, |left, right| {
+            vm.poll()?;
+            vm.compare_bool(left.0, Comparison::Less, right.0)
+        })
+    })
 }
 
 /// An integer that orders as the float does. NaN has none.

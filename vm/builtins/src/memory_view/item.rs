@@ -140,6 +140,10 @@ fn copy(vm: &Vm, target: &View, source: View) -> PyResult<()> {
         );
     }
     let overlaps = source.shares_source_with(target);
+    if overlaps && source.is_contiguous() && target.is_contiguous() && source.byte_len() > 0 {
+        let moved = source.start..source.start + source.byte_len();
+        return target.source_mut(vm).map(|mut bytes| bytes.copy_within(moved, target.start));
+    }
     let source = source.gather(vm)?;
     let source = if overlaps { source.snapshot(vm)? } else { source };
     let (items, mut bytes) = (source.bytes(), target.source_mut(vm)?);

@@ -49,7 +49,8 @@ fn are_equal(vm: &Vm, left: View, right: View) -> PyResult<bool> {
     if !item::have_same_shape(&left, &right) {
         return Ok(false);
     }
-    if left.format == right.format && cast::is_bytes(left.format) {
+    let are_contiguous = left.is_contiguous() && right.is_contiguous();
+    if left.format == right.format && cast::is_bytes(left.format) && are_contiguous {
         return Ok(*left.gather(vm)?.bytes() == *right.gather(vm)?.bytes());
     }
     for (ours, theirs) in left.offsets().zip(right.offsets()) {
@@ -209,7 +210,7 @@ mod methods {
         memory: &This,
         #[named] sep: Option<&Value>,
         #[default(1)] bytes_per_sep: i32,
-    ) -> PyResult<String> {
+    ) -> PyResult<TextBuf> {
         let separator = memory.holding(|| sep.map(|sep| Separator::of(vm, sep)).transpose())?;
         Ok(hex::encode(&memory.view(vm)?.gather(vm)?.bytes(), separator, bytes_per_sep))
     }

@@ -226,6 +226,10 @@ mod shared {
     #[method]
     fn isdisjoint(vm: &Vm, set: Ref<Set>, other: &Value) -> PyResult<bool> {
         let (searched, walked) = match other.downcast::<Set>() {
+            // A subclass may iterate in a way of its own.
+            Some(_) if vm.class_of(other).definition().is_none() && !other.is(set.as_value()) => {
+                (&*set, &vm.iterate(other)?)
+            }
             Some(larger) if larger.len() > set.len() => (larger, set.as_value()),
             _ => (&*set, other),
         };

@@ -1,6 +1,7 @@
 //! `str.format` and its kin.
 
 use taipan_object::prelude::*;
+use taipan_text::format::Spec;
 use taipan_text::template::braces::{self, Accessor, Key};
 
 /// Where replacement fields find their values.
@@ -27,12 +28,12 @@ struct Formatter<'a> {
 /// A field's spec may have fields, but theirs may not.
 const MOST_NESTING: u32 = 2;
 
-fn format(vm: &Vm, template: &Text, arguments: Arguments<'_>) -> PyResult<TextBuf> {
+fn format(vm: &Vm, template: &Text, arguments: Arguments<'_>) -> PyResult<Ref<Str>> {
     Formatter { vm, arguments, numbering: Numbering::Undecided }.expand(template, MOST_NESTING)
 }
 
 impl Formatter<'_> {
-    fn expand(&mut self, mut template: &Text, levels: u32) -> PyResult<TextBuf> {
+    fn expand(&mut self, mut template: &Text, levels: u32) -> PyResult<Ref<Str>> {
         let vm = self.vm;
         let levels =
             levels.checked_sub(1).ok_or_else(|| vm.value_error("Max string recursion exceeded"))?;
@@ -43,12 +44,16 @@ impl Formatter<'_> {
             out.push_text(piece.literal);
             let Some(field) = piece.field else { continue };
             let value = convert(vm, self.evaluate(field.name)?, field.conversion)?;
-            match field.spec_has_fields {
-                true => vm.write_formatted(&mut out, &value, &self.expand(field.spec, levels)?)?,
-                false => vm.write_formatted(&mut out, &value, field.spec)?,
+            let expanded =
+                field.spec_has_fields.then(|| self.expand(field.spec, levels)).transpose()?;
+            let spec = expanded.as_deref().map_or(field.spec, Str::text);
+            // A string that is the whole result need not be copied.
+            if out.is_empty() && template.is_empty() && value.is_exactly(Builtin::Str) {
+                return vm.format(&value, &vm.new_str(spec));
             }
+            vm.write_formatted(&mut out, &value, spec)?;
         }
-        Ok(out)
+        vm.try_new_str(&out)
     }
 
     fn evaluate(&mut self, mut name: &Text) -> PyResult {
@@ -122,13 +127,13 @@ fn convert(vm: &Vm, value: Value, conversion: Option<u32>) -> PyResult {
 pub(super) mod methods {
     /// A copy with each field in braces replaced by the argument that it names.
     #[method]
-    fn format(vm: &Vm, template: &Text, args: Args<'_>) -> PyResult<TextBuf> {
+    fn format(vm: &Vm, template: &Text, args: Args<'_>) -> PyResult<Ref<Str>> {
         super::format(vm, template, Arguments::Call(args))
     }
 
     /// As `format`, with the values that `mapping` has.
     #[method]
-    fn format_map(vm: &Vm, template: &Text, mapping: &Value) -> PyResult<TextBuf> {
+    fn format_map(vm: &Vm, template: &Text, mapping: &Value) -> PyResult<Ref<Str>> {
         super::format(vm, template, Arguments::Mapping(mapping))
     }
 
@@ -138,9 +143,14 @@ pub(super) mod methods {
         if format_spec.is_empty() {
             return vm.value(vm.str(text));
         }
-        let mut out = TextBuf::new();
-        text.write_with_spec(&mut out, &vm.parse_spec(format_spec, text)?)
-            .map_err(|error| vm.format_error(&error, text))?;
-        vm.value(out)
+        let (mut out, spec) = (TextBuf::new(), vm.parse_spec(format_spec, text)?);
+        let is_unchanged = text.is_unchanged_by(&spec);
+        let written = match is_unchanged {
+            // The spec must still suit a string.
+            true => taipan_text::format::text(&mut out, Text::new(""), &Spec { width: 0, ..spec }),
+            false => text.write_with_spec(&mut out, &spec),
+        };
+        written.map_err(|error| vm.format_error(&error, text))?;
+        if is_unchanged { Ok(text.clone()) } else { vm.value(out) }
     }
 }

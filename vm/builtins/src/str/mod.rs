@@ -108,11 +108,10 @@ mod methods {
     }
 
     #[method]
-    fn __repr__(vm: &Vm, text: &Str) -> PyResult<TextBuf> {
-        vm.check_text_output(text.byte_len())?;
+    fn __repr__(text: &Str) -> TextBuf {
         let mut out = TextBuf::with_capacity(text.byte_len() + 2);
         taipan_text::format::text_repr(&mut out, text);
-        Ok(out)
+        out
     }
 
     #[method]
@@ -149,7 +148,7 @@ mod methods {
     }
 
     #[method]
-    fn __mod__(vm: &Vm, template: &Str, value: &Value) -> PyResult<TextBuf> {
+    fn __mod__(vm: &Vm, template: &Str, value: &Value) -> PyResult {
         percent::format_text(vm, template, value)
     }
 

@@ -46,10 +46,8 @@ impl Stringlike for &Str {
         vm.value(Text::wrap(contents))
     }
 
-    fn buffer(vm: &Vm, size: usize) -> PyResult<Vec<u8>> {
-        let mut buffer = Vec::new();
-        vm.check_str_size(size)?;
-        vm.reserve(&mut buffer, size).map(|()| buffer)
+    fn repeated(self, vm: &Vm, count: usize) -> PyResult {
+        self.repeat(vm, count).map(Value::from)
     }
 
     #[inline]

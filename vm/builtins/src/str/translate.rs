@@ -70,7 +70,7 @@ pub(super) mod methods {
                 }
                 None => Replacement::look_up(vm, table, point)?.write(&mut out),
             }
-            vm.check_limits().and_then(|()| vm.check_text_output(out.byte_len()))?;
+            vm.check_limits()?;
         }
         Ok(out)
     }

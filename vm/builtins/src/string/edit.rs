@@ -5,7 +5,6 @@ use taipan_text::split::Ends;
 use taipan_text::{Units, search};
 
 use super::{Stringlike, limit};
-use crate::container;
 
 pub(crate) fn replace<S: Stringlike>(
     vm: &Vm,
@@ -31,14 +30,10 @@ pub(crate) fn replace<S: Stringlike>(
     if count == 0 {
         return text.unchanged(vm);
     }
-    let mut result = S::buffer(vm, count.saturating_mul(growth).saturating_add(contents.len()))?;
-    let mut outcome = Ok(());
+    let mut result = ByteBuf::for_size(count.saturating_mul(growth).saturating_add(contents.len()));
     search::replace(units, old_units, new_units, limit(most), |piece| {
-        if outcome.is_ok() {
-            outcome = vm.check_limits().map(|()| result.extend_from_slice(piece));
-        }
+        result.extend_from_slice(piece)
     });
-    outcome?;
     text.like(vm, &result)
 }
 
@@ -76,14 +71,14 @@ fn insert_fill<S: Stringlike>(
         return text.unchanged(vm);
     }
     let contents = text.lend();
-    let mut result =
-        S::buffer(vm, (before + after).saturating_mul(fill.len()).saturating_add(contents.len()))?;
+    let mut result = ByteBuf::for_size(
+        (before + after).saturating_mul(fill.len()).saturating_add(contents.len()),
+    );
     for (piece, fills) in [(&contents[..at], before), (&contents[at..], after)] {
         result.extend_from_slice(piece);
         match fill {
-            [byte] => vm.fill(&mut result, fills, *byte)?,
-            _ => (0..fills)
-                .try_for_each(|_| vm.check_limits().map(|()| result.extend_from_slice(fill)))?,
+            [byte] => result.resize(result.len() + fills, *byte),
+            _ => (0..fills).for_each(|_| result.extend_from_slice(fill)),
         }
     }
     text.like(vm, &result)
@@ -96,15 +91,11 @@ pub(crate) fn expand_tabs<S: Stringlike>(vm: &Vm, text: S, tab_size: i32) -> PyR
     }
     let (units, tab_size, mut size) = (S::Units::wrap(&contents), tab_size.max(0) as usize, 0);
     search::expand_tabs(units, tab_size, |run, spaces| size += run.len() + spaces);
-    let mut result = S::buffer(vm, size)?;
-    let mut outcome = Ok(());
+    let mut result = ByteBuf::for_size(size);
     search::expand_tabs(units, tab_size, |run, spaces| {
-        if outcome.is_ok() {
-            result.extend_from_slice(run);
-            outcome = vm.check_limits().and_then(|()| vm.fill(&mut result, spaces, b' '));
-        }
+        result.extend_from_slice(run);
+        result.resize(result.len() + spaces, b' ');
     });
-    outcome?;
     text.like(vm, &result)
 }
 
@@ -120,8 +111,5 @@ pub(crate) fn repeat<S: Stringlike>(vm: &Vm, text: S, count: usize) -> PyResult 
         let subject = if S::NOUN == "str" { "string is" } else { "bytes are" };
         return Err(vm.overflow_error(format!("repeated {subject} too long")));
     }
-    let mut result = S::buffer(vm, size)?;
-    result.extend_from_slice(&contents);
-    container::repeat(vm, &mut result, count)?;
-    text.like(vm, &result)
+    text.repeated(vm, count)
 }

@@ -37,8 +37,8 @@ pub(crate) trait Stringlike: Lend + Copy {
     /// A string of the receiver's builtin type.
     fn like(self, vm: &Vm, contents: &[u8]) -> PyResult;
 
-    /// Room for a result of `size` bytes.
-    fn buffer(vm: &Vm, size: usize) -> PyResult<Vec<u8>>;
+    /// `self * count`, of the receiver's builtin type.
+    fn repeated(self, vm: &Vm, count: usize) -> PyResult;
 
     /// `None` unless the value is of a type that goes with the receiver's.
     fn with_operand<T>(

@@ -1,10 +1,9 @@
-//! The `%` operator. A bytes template is formatted as Latin-1 text, one code point for each byte.
+//! The `%` operator, for text and for bytes.
 
 use std::slice;
 
 use taipan_object::prelude::*;
 use taipan_text::Units;
-use taipan_text::codec::Codec;
 use taipan_text::format::{self, Align, Spec};
 use taipan_text::template::percent::{Count, Reader};
 
@@ -13,33 +12,27 @@ use crate::buffer::Buffer;
 use crate::bytes::ByteString;
 use crate::int;
 
-pub(crate) fn format_text(vm: &Vm, template: &Text, operand: &Value) -> PyResult<TextBuf> {
-    Formatter::new(vm, template, operand, false).run()
+pub(crate) fn format_text(vm: &Vm, template: &Text, operand: &Value) -> PyResult {
+    let Formatter { out, whole, .. } =
+        Formatter::new(vm, template.as_bytes(), operand, false).run()?;
+    whole.map_or_else(|| vm.value(out), |whole| Ok(whole.into()))
 }
 
 pub(crate) fn format_bytes(
     vm: &Vm,
     template: ByteString<'_>,
     operand: &Value,
-) -> PyResult<Vec<u8>> {
-    let template = widen(&template.lend());
-    Formatter::new(vm, &template, operand, true).run().map(|text| narrow(&text))
-}
-
-fn widen(bytes: &[u8]) -> TextBuf {
-    let mut text = TextBuf::with_capacity(bytes.len());
-    // Every byte is valid Latin-1.
-    let _ = Codec::Latin1.decode(&mut text, bytes, true);
-    text
-}
-
-fn narrow(text: &Text) -> Vec<u8> {
-    text.units().map(|point| point as u8).collect()
+) -> PyResult<ByteBuf> {
+    // Python code that the arguments run may change a `bytearray`.
+    let template = ByteBuf::from(&*template.lend());
+    let mut formatter = Formatter::new(vm, &template, operand, true).run()?;
+    formatter.push_units(&[]);
+    Ok(formatter.earlier_bytes)
 }
 
 struct Formatter<'a> {
     vm: &'a Vm,
-    template: &'a Text,
+    template: &'a [u8],
     reader: Reader<'a>,
     operand: &'a Value,
     /// The positional arguments that are left.
@@ -48,19 +41,46 @@ struct Formatter<'a> {
     keyed: Option<Value>,
     is_bytes: bool,
     out: TextBuf,
+    /// For bytes, all of the result but the ASCII that is still in `out`.
+    earlier_bytes: ByteBuf,
+    /// An argument that is the whole result, and so is not copied.
+    whole: Option<Ref<Str>>,
 }
 
 impl<'a> Formatter<'a> {
-    fn new(vm: &'a Vm, template: &'a Text, operand: &'a Value, is_bytes: bool) -> Formatter<'a> {
+    fn new(vm: &'a Vm, template: &'a [u8], operand: &'a Value, is_bytes: bool) -> Formatter<'a> {
         let arguments = operand.downcast::<Tuple>().map_or(slice::from_ref(operand), |it| it);
-        let (reader, out) =
-            (Reader(template.as_bytes()), TextBuf::with_capacity(template.byte_len() + 112));
-        Formatter { vm, template, reader, operand, arguments, keyed: None, is_bytes, out }
+        let (reader, out) = (Reader(template), TextBuf::with_capacity(template.len() + 112));
+        let earlier_bytes = ByteBuf::new();
+        Formatter {
+            vm,
+            template,
+            reader,
+            operand,
+            arguments,
+            keyed: None,
+            is_bytes,
+            out,
+            earlier_bytes,
+            whole: None,
+        }
     }
 
-    fn run(mut self) -> PyResult<TextBuf> {
+    /// Appends a part of the template, or for bytes any data.
+    #[inline]
+    fn push_units(&mut self, units: &[u8]) {
+        if !self.is_bytes {
+            return self.out.push_text(Text::wrap(units));
+        }
+        self.earlier_bytes.extend_from_slice(self.out.as_bytes());
+        self.earlier_bytes.extend_from_slice(units);
+        self.out.clear();
+    }
+
+    fn run(mut self) -> PyResult<Self> {
         loop {
-            self.out.push_text(Text::wrap(self.reader.literal()));
+            let literal = self.reader.literal();
+            self.push_units(literal);
             if !self.reader.skip(b'%') {
                 break;
             }
@@ -75,7 +95,7 @@ impl<'a> Formatter<'a> {
                 .vm
                 .type_error(format!("not all arguments converted during {noun} formatting")));
         }
-        Ok(self.out)
+        Ok(self)
     }
 
     fn has_mapping(&self) -> bool {
@@ -96,8 +116,8 @@ impl<'a> Formatter<'a> {
         if !self.has_mapping() {
             return Err(vm.type_error("format requires a mapping"));
         }
-        let key = Text::wrap(self.reader.key().map_err(|message| vm.value_error(message))?);
-        let key = if self.is_bytes { vm.value(narrow(key)) } else { vm.value(key) }?;
+        let key = self.reader.key().map_err(|message| vm.value_error(message))?;
+        let key = if self.is_bytes { vm.value(key) } else { vm.value(Text::wrap(key)) }?;
         (self.keyed, self.arguments) = (Some(vm.get_item(self.operand, &key)?), &[]);
         Ok(())
     }
@@ -143,21 +163,26 @@ impl<'a> Formatter<'a> {
         let (vm, spec) = (self.vm, self.spec()?);
         let argument = &self.next_argument()?;
         let is_bare = spec.width == 0 && spec.precision.is_none();
-        vm.check_text_output(self.out.byte_len())?;
-        if !is_bare {
-            let precision = spec.precision.filter(|_| !b"srab".contains(&(spec.code as u8)));
-            vm.check_spec(&Spec { precision, ..spec }, &Value::NONE)?;
-        }
         match (spec.code as u8, self.is_bytes) {
+            (b's', false)
+                if self.reader.0.is_empty()
+                    && self.out.is_empty()
+                    && argument.is_unchanged_by(&spec) =>
+            {
+                self.whole = argument.as_str().map(Str::to_ref);
+                Ok(())
+            }
             (b's', false) if is_bare && vm.write_plain(&mut self.out, argument) => Ok(()),
             (b's', false) => self.text(&vm.str(argument)?, &spec),
             (b'r', false) => self.text(&vm.repr(argument)?, &spec),
             (b'r' | b'a', _) => self.text(&vm.ascii(argument)?, &spec),
-            (b's' | b'b', true) => self.text(&widen(&bytes_of(vm, argument)?.bytes()), &spec),
-            (b'c', _) => {
-                let point =
-                    if self.is_bytes { byte_of(vm, argument) } else { point_of(vm, argument) }?;
-                self.text(&TextBuf::from_iter([point]), &Spec { precision: None, ..spec })
+            (b's' | b'b', true) => self.bytes(&bytes_of(vm, argument)?.bytes(), &spec),
+            (b'c', true) => {
+                self.bytes(&[byte_of(vm, argument)?], &Spec { precision: None, ..spec })
+            }
+            (b'c', false) => {
+                let character = TextBuf::from_iter([point_of(vm, argument)?]);
+                self.text(&character, &Spec { precision: None, ..spec })
             }
             (b'd' | b'i' | b'u' | b'o' | b'x' | b'X', _) => self.integer(argument, &spec),
             (b'e' | b'E' | b'f' | b'F' | b'g' | b'G', _) => self.float(argument, &spec),
@@ -170,6 +195,16 @@ impl<'a> Formatter<'a> {
         let spec = Spec { width: spec.width, precision: spec.precision, align, ..Spec::EMPTY };
         format::text(&mut self.out, text, &spec)
             .map_err(|error| self.vm.format_error(&error, self.operand))
+    }
+
+    fn bytes(&mut self, data: &[u8], spec: &Spec) -> PyResult<()> {
+        let data = &data[..spec.precision.map_or(data.len(), |most| data.len().min(most as usize))];
+        let padding = Spec { width: spec.width.saturating_sub(data.len()), ..*spec };
+        if spec.align == Some(Align::Left) {
+            self.push_units(data);
+            return self.text(Text::new(""), &padding);
+        }
+        self.text(Text::new(""), &padding).map(|()| self.push_units(data))
     }
 
     fn integer(&mut self, argument: &Value, spec: &Spec) -> PyResult<()> {
@@ -220,10 +255,15 @@ impl<'a> Formatter<'a> {
 
     #[cold]
     fn unsupported_code(&self) -> Raised {
-        let offset = self.template.byte_len() - self.reader.0.len() - 1;
-        let point = self.template[offset..].units().next().unwrap_or_default();
+        let (before, rest) = self.template.split_at(self.template.len() - self.reader.0.len() - 1);
+        let (index, point) = match self.is_bytes {
+            true => (before.len(), rest[0].into()),
+            false => (
+                Text::wrap(before).count_units(),
+                Text::wrap(rest).units().next().unwrap_or_default(),
+            ),
+        };
         let shown = char::from_u32(point).filter(|it| ('\x1f'..='~').contains(it)).unwrap_or('?');
-        let index = self.template[..offset].count_units();
         self.vm.value_error(format!(
             "unsupported format character '{shown}' ({point:#x}) at index {index}"
         ))
@@ -237,8 +277,8 @@ fn bytes_of(vm: &Vm, argument: &Value) -> PyResult<Buffer> {
         return Ok(bytes.into());
     }
     let view = crate::buffer::View::find(vm, argument, crate::buffer::request::ANY)?;
-    let found = vm.type_name(argument);
     view.ok_or_else(|| {
+        let found = vm.type_name(argument);
         vm.type_error(format!(
             "%b requires a bytes-like object, or an object that implements __bytes__, not '{found}'"
         ))
@@ -259,15 +299,15 @@ fn point_of(vm: &Vm, argument: &Value) -> PyResult<u32> {
     Err(vm.type_error(format!("%c requires an int or a unicode character, not {found}")))
 }
 
-fn byte_of(vm: &Vm, argument: &Value) -> PyResult<u32> {
+fn byte_of(vm: &Vm, argument: &Value) -> PyResult<u8> {
     let found = match ByteString::of(argument) {
         Some(bytes) => match *bytes.lend() {
-            [byte] => return Ok(byte.into()),
+            [byte] => return Ok(byte),
             ref other => format!("a {} object of length {}", bytes.class_name(), other.len()),
         },
         None if vm.has_index(argument) => {
             let byte = u8::try_from(vm.to_clamped_index(argument)?);
-            return byte.map(u32::from).map_err(|_| vm.overflow_error("%c arg not in range(256)"));
+            return byte.map_err(|_| vm.overflow_error("%c arg not in range(256)"));
         }
         None => vm.full_class_name(&vm.class_of(argument)),
     };

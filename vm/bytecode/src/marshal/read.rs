@@ -1,6 +1,7 @@
 //! Reads marshal data straight into the caller's own values.
 
 use dashu_int::{IBig, UBig};
+use taipan_meter::PushMetered;
 use taipan_text::{Text, TextBuf};
 
 use super::{DIGIT_BITS, MAX_DEPTH, tag};
@@ -154,7 +155,7 @@ impl<'a, B: Builder> Reader<'a, B> {
             return Err(self.builder.fault(Fault::Truncated("EOF read where object expected")));
         };
         let place = (byte & tag::SHARED != 0).then(|| {
-            self.shared.push(Shared { value: None, bytes: None });
+            self.shared.push_metered(Shared { value: None, bytes: None });
             self.shared.len() - 1
         });
         Ok((byte & !tag::SHARED, place))
@@ -229,7 +230,7 @@ impl<'a, B: Builder> Reader<'a, B> {
         // The count is not trusted until the items have been read.
         let mut items = Vec::with_capacity(count.min(256));
         for _ in 0..count {
-            items.push(self.value()?);
+            items.push_metered(self.value()?);
         }
         Ok(items)
     }

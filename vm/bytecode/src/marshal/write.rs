@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use dashu_int::IBig;
 use dashu_int::ops::UnsignedAbs;
+use taipan_text::ByteBuf;
 use taipan_text::{Text, TextBuf};
 
 use super::{Collection, DIGIT_BITS, Scalar, VERSION, tag};
@@ -11,7 +12,7 @@ use crate::{Bytecode, CodeUnit, Constant};
 
 /// Writes one piece at a time; the caller walks its own values. Lengths must fit in 31 bits.
 pub struct Writer {
-    data: Vec<u8>,
+    data: ByteBuf,
     version: u32,
     shared_count: u32,
     share_next: bool,
@@ -19,15 +20,10 @@ pub struct Writer {
 
 impl Writer {
     pub fn new(version: u32) -> Writer {
-        Writer { data: Vec::new(), version, shared_count: 0, share_next: false }
+        Writer { data: ByteBuf::new(), version, shared_count: 0, share_next: false }
     }
 
-    /// How many bytes have been written.
-    pub fn size(&self) -> usize {
-        self.data.len()
-    }
-
-    pub fn finish(self) -> Vec<u8> {
+    pub fn finish(self) -> ByteBuf {
         self.data
     }
 
@@ -123,12 +119,12 @@ impl Writer {
 
     fn counted(&mut self, tag: u8, bytes: &[u8]) {
         self.sized(tag, bytes.len());
-        self.data.extend(bytes);
+        self.data.extend_from_slice(bytes);
     }
 
     fn short(&mut self, bytes: &[u8]) {
         self.data.push(bytes.len() as u8);
-        self.data.extend(bytes);
+        self.data.extend_from_slice(bytes);
     }
 
     fn text(&mut self, text: &Text, interned: bool) {
@@ -170,7 +166,7 @@ impl Writer {
 }
 
 /// Marshals compiled code, writing each distinct string once.
-pub fn write_code(code: &CodeUnit) -> Vec<u8> {
+pub fn write_code(code: &CodeUnit) -> ByteBuf {
     let mut writer = CodeWriter { writer: Writer::new(VERSION), strings: HashMap::new() };
     writer.code(code);
     writer.writer.finish()

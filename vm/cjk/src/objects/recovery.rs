@@ -59,7 +59,7 @@ impl Conversion<'_> {
             let is_final = is_last && ending != Ending::Open;
             let (len, fault) = self.with_state(|state| codec.encode(state, piece, is_final, out));
             at += len;
-            vm.spend(len / BYTES_PER_UNIT).and_then(|()| vm.check_output(out.len()))?;
+            vm.spend(len / BYTES_PER_UNIT).and_then(|()| vm.check_room(out.len()))?;
             match (fault, self.errors) {
                 (Some(Fault::Incomplete), _) if is_last => break,
                 (None | Some(Fault::Incomplete), _) => {}
@@ -121,8 +121,7 @@ impl Conversion<'_> {
             let end = bytes.len().min(at + PIECE_SIZE);
             let (len, fault) = self.with_state(|state| codec.decode(state, &bytes[at..end], out));
             at += len;
-            vm.spend(1 + len / BYTES_PER_UNIT)
-                .and_then(|()| vm.check_text_output(out.byte_len()))?;
+            vm.spend(1 + len / BYTES_PER_UNIT)?;
             let (range, reason) = match fault {
                 Some(Fault::Illegal(len)) => (at..at + len, ILLEGAL),
                 Some(Fault::Incomplete) if end == bytes.len() && is_final => (at..end, INCOMPLETE),

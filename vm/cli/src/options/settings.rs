@@ -159,6 +159,7 @@ fn read_extra_options(settings: &Settings, config: &mut Config) -> Result<(), St
             _ => level.refuse("values other than 1 and 2 are reserved for future use")?,
         };
     }
+    config.adopts_locale = true;
     let locale = locale();
     let is_utf8 = locale.to_lowercase().replace('-', "").contains("utf8");
     config.no_utf8_mode = is_utf8;

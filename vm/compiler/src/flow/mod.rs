@@ -32,11 +32,12 @@ pub(crate) const STACK_GUIDELINE: usize = 30;
 
 /// Fills in the instructions, tables and stack size, and returns the constants still in use.
 pub(crate) fn assemble(
-    code: Sequence,
+    mut code: Sequence,
     mut constants: Constants,
     slots: &Slots,
     bytecode: &mut Bytecode,
 ) -> Vec<Constant> {
+    let _graph = std::mem::take(&mut code.charge);
     let mut graph = code.into_graph();
     graph.assign_handlers();
 

@@ -1,13 +1,20 @@
 //! The flat list of instructions that code generation appends to.
 
+use taipan_meter::Charge;
+
 use super::graph::{Block, Graph};
 use super::{Instruction, Label};
+
+/// With what the passes keep for it.
+const BYTES_PER_BLOCK: usize = 2 * size_of::<Block>();
 
 #[derive(Default)]
 pub(crate) struct Sequence {
     instructions: Vec<Instruction>,
     /// The index of the instruction that each label is on.
     labels: Vec<usize>,
+    /// For these, and for the graph that they become.
+    pub charge: Charge,
 }
 
 impl Sequence {
@@ -16,10 +23,13 @@ impl Sequence {
     }
 
     pub fn push(&mut self, instruction: Instruction) {
+        let block = if instruction.ends_block() { BYTES_PER_BLOCK } else { 0 };
+        self.charge.add(3 * size_of::<Instruction>() + block);
         self.instructions.push(instruction);
     }
 
     pub fn new_label(&mut self) -> Label {
+        self.charge.add(BYTES_PER_BLOCK);
         self.labels.push(0);
         self.labels.len() as Label - 1
     }
@@ -39,7 +49,7 @@ impl Sequence {
     }
 
     pub(super) fn into_graph(self) -> Graph {
-        let Sequence { mut instructions, labels } = self;
+        let Sequence { mut instructions, labels, .. } = self;
         let mut is_target = vec![false; instructions.len()];
         for label in instructions.iter().filter_map(|instruction| instruction.target) {
             is_target[labels[label as usize]] = true;

@@ -31,6 +31,9 @@ use crate::{CompileError, Mode, Options, Warning};
 /// What dropping one level of the parser's tree may take.
 const STACK_PER_LEVEL: usize = 512;
 
+/// The text of a long literal is in the tokens, in both trees, in the constants and in an object.
+const COPIES_OF_SOURCE: usize = 5;
+
 pub fn parse<'a>(
     arena: &'a Bump,
     source: &str,
@@ -46,13 +49,14 @@ pub fn parse<'a>(
     if i32::try_from(source.len()).is_err() {
         return Err(CompileError::at(Location::NONE, "source code is longer than 2 GiB"));
     }
+    let mut trees = taipan_meter::Charge::of(source.len() * COPIES_OF_SOURCE);
     let source = normalize_newlines(source);
     let lines = LineIndex::new(&source);
     // Decoding a file removes its mark, and the parser would skip this one.
     if source.starts_with('\u{feff}') {
         return Err(lines.error(0, 0, "invalid non-printable character U+FEFF"));
     }
-    let stack = (64 << 10) + STACK_PER_LEVEL * nesting::tree_height(&lines)?;
+    let stack = (64 << 10) + STACK_PER_LEVEL * nesting::tree_height(&lines, &mut trees)?;
     stacker::maybe_grow(stack, stack + (1 << 20), || {
         let mut parsed = run_parser(&source, options);
         let mut respellings = respell::diamonds(&parsed, &lines, options.future_flags)?;

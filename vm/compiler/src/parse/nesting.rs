@@ -2,9 +2,13 @@
 
 use ruff_python_ast::token::TokenKind::*;
 use ruff_python_parser::{Mode, lexer};
+use taipan_meter::Charge;
 
 use crate::source::LineIndex;
 use crate::{CompileError, MAX_NESTING};
+
+/// In the parser's tree and in Taipan's, for source that is dense in nodes.
+const BYTES_PER_TOKEN: usize = 192;
 
 /// The item being read inside one pair of brackets, or in the statement around them all.
 #[derive(Default)]
@@ -19,14 +23,25 @@ struct Item {
     open_lambdas: usize,
 }
 
-pub(super) fn tree_height(lines: &LineIndex<'_>) -> Result<usize, Box<CompileError>> {
+/// Charges for the trees that the tokens will make, since the parser cannot be stopped either.
+pub(super) fn tree_height(
+    lines: &LineIndex<'_>,
+    trees: &mut Charge,
+) -> Result<usize, Box<CompileError>> {
     let mut lexer = lexer::lex(lines.text, Mode::Module);
     let (mut item, mut outer) = (Item::default(), Vec::new());
-    let (mut enclosing, mut tallest) = (0, 0);
+    let (mut enclosing, mut tallest, mut previous) = (0, 0, Newline);
     loop {
-        match lexer.next_token() {
+        trees.add(BYTES_PER_TOKEN);
+        let token = lexer.next_token();
+        let follows_braces = std::mem::replace(&mut previous, token) == Rbrace;
+        match token {
             EndOfFile => return Ok(tallest),
             Lpar | Lsqb | Lbrace => {
+                // Braces never follow an operand, except as the next field of a string.
+                if follows_braces && token == Lbrace {
+                    (item.operators, item.tallest_bracket) = (0, 0);
+                }
                 item.operators += 1;
                 enclosing += item.wrappers + item.operators;
                 outer.push(std::mem::take(&mut item));

@@ -16,7 +16,11 @@ pub(super) fn collect<'a>(
     let top = Scope { name: "top", ..Scope::default() };
     let mut collector = Collector {
         arena,
-        table: SymbolTable { scopes: vec![top], by_node: FxHashMap::default() },
+        table: SymbolTable {
+            scopes: vec![top],
+            by_node: FxHashMap::default(),
+            charge: Default::default(),
+        },
         place: Place::default(),
         future,
         allow_top_level_await: options.allow_top_level_await,

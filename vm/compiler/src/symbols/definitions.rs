@@ -35,6 +35,7 @@ impl<'a> Collector<'a, '_> {
         if scope.depth > MAX_SCOPE_DEPTH {
             self.diagnostics.report(CompileError::too_deep());
         }
+        self.table.charge.add(BYTES_PER_SCOPE);
         self.table.scopes.push(scope);
         self.table.by_node.insert(key, id);
         if is_annotation && kind != ScopeKind::TypeParameters {

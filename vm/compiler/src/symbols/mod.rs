@@ -71,6 +71,8 @@ pub enum ScopeKind {
 
 pub type ScopeId = usize;
 pub const MODULE: ScopeId = 0;
+/// With its symbols, and the code object that it becomes.
+const BYTES_PER_SCOPE: usize = 1 << 10;
 
 /// The cells that a class body provides to the scopes inside it.
 pub(crate) const CLASS_CELL: Name<'_> = "__class__";
@@ -158,6 +160,7 @@ pub struct SymbolTable<'a> {
     /// A scope comes after the one that encloses it.
     pub scopes: Vec<Scope<'a>>,
     by_node: FxHashMap<ScopeKey, ScopeId>,
+    charge: taipan_meter::Charge,
 }
 
 impl<'a> SymbolTable<'a> {

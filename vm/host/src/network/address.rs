@@ -104,3 +104,13 @@ pub(super) fn for_address<T>(
     let result = call(raw.pointer(), &mut raw.length)?;
     Ok((result, raw.decode()))
 }
+
+/// Reads any of the traditional forms of an IPv4 address, such as `127.1`.
+pub fn parse_ipv4(text: &std::ffi::CStr) -> Option<[u8; 4]> {
+    unsafe extern "C" {
+        fn inet_aton(text: *const std::ffi::c_char, address: *mut libc::in_addr) -> i32;
+    }
+    let mut address = libc::in_addr { s_addr: 0 };
+    // SAFETY: the call reads one C string and fills in one address.
+    (unsafe { inet_aton(text.as_ptr(), &mut address) } != 0).then(|| address.s_addr.to_ne_bytes())
+}

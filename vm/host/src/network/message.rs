@@ -2,12 +2,14 @@
 
 use super::address::RawAddress;
 use super::{Address, Network};
+use crate::descriptors::append;
 use crate::error::counted;
-use crate::{Capability, Fd, Result};
+use crate::{Capability, Fd, Outgoing, Result};
 
 /// What `recvmsg` gives.
 pub struct Message {
-    pub data: Vec<u8>,
+    /// With `MSG_TRUNC`, that of the whole message.
+    pub count: usize,
     /// The level, the type and the bytes of each item of ancillary data.
     pub items: Vec<(i32, i32, Vec<u8>)>,
     pub flags: i32,
@@ -42,10 +44,14 @@ fn decode_items(mut encoded: &[u8]) -> Vec<(i32, i32, Vec<u8>)> {
 }
 
 /// A header that points at its arguments.
-fn header(data: &mut libc::iovec, control: &mut [u8], address: &mut RawAddress) -> libc::msghdr {
+fn header(
+    data: (*mut libc::iovec, usize),
+    control: &mut [u8],
+    address: &mut RawAddress,
+) -> libc::msghdr {
     // SAFETY: `msghdr` is plain data.
     let mut header: libc::msghdr = unsafe { std::mem::zeroed() };
-    (header.msg_iov, header.msg_iovlen) = (data, 1);
+    (header.msg_iov, header.msg_iovlen) = (data.0, data.1 as _);
     (header.msg_control, header.msg_controllen) = (control.as_mut_ptr().cast(), control.len() as _);
     (header.msg_name, header.msg_namelen) = (address.pointer().cast(), address.length);
     header
@@ -56,7 +62,7 @@ impl Network<'_> {
     pub fn send_message(
         self,
         fd: Fd,
-        bytes: &[u8],
+        parts: &[Outgoing<'_>],
         items: &[(i32, i32, Vec<u8>)],
         flags: i32,
         to: Option<&Address>,
@@ -67,25 +73,33 @@ impl Network<'_> {
         self.admit(to)?;
         let nowhere = Ok(RawAddress { length: 0, ..RawAddress::room() });
         let (mut to, mut control) = (to.map_or(nowhere, RawAddress::encode)?, encode_items(items));
-        let mut data =
-            libc::iovec { iov_base: bytes.as_ptr().cast_mut().cast(), iov_len: bytes.len() };
+        let data = (parts.as_ptr().cast_mut().cast(), parts.len());
         // SAFETY: the header points at three buffers that outlive the call, which only reads them.
-        counted(unsafe { libc::sendmsg(fd, &header(&mut data, &mut control, &mut to), flags) })
+        counted(unsafe { libc::sendmsg(fd, &header(data, &mut control, &mut to), flags) })
     }
 
-    /// `limits` are on the bytes of data and of ancillary data.
-    pub fn receive_message(self, fd: Fd, limits: [usize; 2], flags: i32) -> Result<Message> {
+    /// As `receive`. `limits` are on the bytes of data and of ancillary data.
+    pub fn receive_message(
+        self,
+        fd: Fd,
+        buffer: &mut Vec<u8>,
+        limits: [usize; 2],
+        mut flags: i32,
+    ) -> Result<Message> {
         let _held = self.0.hold(fd)?;
         (limits[1] > 0).then(|| self.0.require(Capability::Descriptors)).transpose()?;
-        let ([mut data, mut control], mut sender) =
-            (limits.map(|it| vec![0_u8; it]), RawAddress::room());
-        let mut room = libc::iovec { iov_base: data.as_mut_ptr().cast(), iov_len: data.len() };
-        let mut header = header(&mut room, &mut control, &mut sender);
-        // SAFETY: the header points at three buffers that outlive the call.
-        data.truncate(counted(unsafe { libc::recvmsg(fd, &mut header, flags) })?);
-        control.truncate(header.msg_controllen as _);
-        sender.length = header.msg_namelen;
-        let (items, flags) = (decode_items(&control), header.msg_flags);
-        Ok(Message { data, items, flags, sender: sender.decode() })
+        super::clear_if_truncating(buffer, limits[0], flags);
+        let (mut control, mut sender) = (vec![0; limits[1]], RawAddress::room());
+        let receive = |mut room| {
+            let mut header = header((&raw mut room, 1), &mut control, &mut sender);
+            // SAFETY: the header points at three buffers that outlive the call.
+            let count = unsafe { libc::recvmsg(fd, &mut header, flags) };
+            control.truncate(header.msg_controllen as _);
+            (sender.length, flags) = (header.msg_namelen, header.msg_flags);
+            count
+        };
+        // SAFETY: the call fills the bytes that it reports, or they were just cleared.
+        let count = unsafe { append(buffer, limits[0], receive) }?;
+        Ok(Message { count, items: decode_items(&control), flags, sender: sender.decode() })
     }
 }

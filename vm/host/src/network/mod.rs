@@ -6,17 +6,26 @@ mod names;
 
 use std::ptr::null;
 
-pub use address::Address;
+pub use address::{Address, parse_ipv4};
 use address::{for_address, with_address};
 pub use message::Message;
 pub use names::AddressInfo;
 
+use crate::Outgoing;
+use crate::descriptors::append;
 use crate::error::{checked, counted, done, filled, plain_calls};
 use crate::{Capability, Fd, Result};
 
 /// Every socket that these calls make is closed by `exec`.
 #[derive(Clone, Copy)]
 pub struct Network<'a>(pub(crate) &'a crate::Host);
+
+/// With `MSG_TRUNC`, a stream reports bytes that it has not stored.
+fn clear_if_truncating(buffer: &mut Vec<u8>, limit: usize, flags: i32) {
+    if flags & libc::MSG_TRUNC != 0 {
+        buffer.spare_capacity_mut().iter_mut().take(limit).for_each(|byte| _ = byte.write(0));
+    }
+}
 
 impl Network<'_> {
     plain_calls! {
@@ -100,41 +109,40 @@ impl Network<'_> {
         Ok(for_address(|raw, length| done(unsafe { libc::getpeername(fd, raw, length) }))?.1)
     }
 
-    pub fn send(self, fd: Fd, bytes: &[u8], flags: i32, to: Option<&Address>) -> Result<usize> {
+    pub fn send(
+        self,
+        fd: Fd,
+        bytes: Outgoing<'_>,
+        flags: i32,
+        to: Option<&Address>,
+    ) -> Result<usize> {
         let _held = self.0.hold(fd)?;
         self.admit(to)?;
         let send = |raw, length| {
             // SAFETY: the pointers and lengths describe `bytes`, and an address or none.
-            counted(unsafe {
-                libc::sendto(fd, bytes.as_ptr().cast(), bytes.len(), flags, raw, length)
-            })
+            counted(unsafe { libc::sendto(fd, bytes.start(), bytes.len(), flags, raw, length) })
         };
         to.map_or_else(|| send(null(), 0), |address| with_address(address, send)?)
     }
 
-    /// Receives at most `limit` bytes into the spare capacity of `buffer`, and gives the sender.
+    /// Receives at most `limit` bytes into the spare capacity of `buffer`. Gives the sender, and the
+    /// count, which with `MSG_TRUNC` is that of the whole message.
     pub fn receive(
         self,
         fd: Fd,
         buffer: &mut Vec<u8>,
         limit: usize,
         flags: i32,
-    ) -> Result<Address> {
+    ) -> Result<(usize, Address)> {
         let _held = self.0.hold(fd)?;
-        let spare = buffer.spare_capacity_mut();
-        let room = spare.len().min(limit);
-        // With `MSG_TRUNC`, a stream reports bytes that it has not stored.
-        if flags & libc::MSG_TRUNC != 0 {
-            spare[..room].fill(std::mem::MaybeUninit::new(0));
-        }
-        let start = spare.as_mut_ptr();
-        let (count, sender) = for_address(|raw, length| {
-            // SAFETY: `room` bytes at `start` are spare, and the address has the length given.
-            counted(unsafe { libc::recvfrom(fd, start.cast(), room, flags, raw, length) })
-        })?;
-        // SAFETY: that many bytes have been initialized.
-        unsafe { buffer.set_len(buffer.len() + count.min(room)) };
-        Ok(sender)
+        clear_if_truncating(buffer, limit, flags);
+        // SAFETY: the call fills the bytes that it reports, or they were just cleared. The address
+        // has the length given.
+        for_address(|raw, length| unsafe {
+            append(buffer, limit, |it| {
+                libc::recvfrom(fd, it.iov_base, it.iov_len, flags, raw, length)
+            })
+        })
     }
 
     /// Reads an option into `value`, and gives its length.

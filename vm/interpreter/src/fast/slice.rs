@@ -1,5 +1,6 @@
 //! Slices of lists, tuples and strings whose bounds are small ints or `None`.
 
+use taipan_object::BYTES_PER_CHECK;
 use taipan_object::Word;
 use taipan_object::class::ShapeId;
 use taipan_object::prelude::*;
@@ -39,6 +40,8 @@ fn span_of(len: usize, word: impl Fn(usize) -> Word) -> Option<Span> {
 
 #[inline(always)]
 fn select(vm: &Vm, container: &Value, span: impl Fn(usize) -> Option<Span>) -> Option<Value> {
+    // A limit can refuse a long slice, which only the generic handler can report.
+    let span = |len| span(len).filter(|span| span.count < BYTES_PER_CHECK / 16);
     if container.header()?.shape() == ShapeId::LIST {
         return container
             .downcast::<List>()

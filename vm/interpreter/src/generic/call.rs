@@ -90,7 +90,10 @@ pub fn call_unpacked(cx: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
     }
     let keywords = unless_null(keywords);
     let keywords = keywords.as_ref().map(|keywords| cx.expect::<Dict>(keywords)).transpose()?;
-    vm.with_unpacked(&vm.to_tuple(&positional)?, keywords, |args| enter(cx, &callable, args))
+    let positional = vm.to_tuple(&positional)?;
+    // Binding may copy them twice more, where it cannot stop.
+    vm.check_room(2 * size_of_val(&positional[..]))?;
+    vm.with_unpacked(&positional, keywords, |args| enter(cx, &callable, args))
 }
 
 #[inline(always)]

@@ -23,9 +23,10 @@ impl ParsedSpec {
     pub fn new(constant: &Value) -> Option<ParsedSpec> {
         let spec = Spec::parse(constant.exact::<Str>()?).ok()?;
         let is_bounded = spec.width.max(spec.precision.unwrap_or(0) as usize) <= WIDEST_LATER;
-        // Of all the codes, only `c` suits some values of a type and not others.
+        // Of all the codes, only `c` suits some values of a type and not others, and only `n`
+        // depends on when it is applied.
         let sample = &mut TextBuf::new();
-        (is_bounded && spec.code != u32::from(b'c')).then(|| ParsedSpec {
+        (is_bounded && !b"cn".map(u32::from).contains(&spec.code)).then(|| ParsedSpec {
             spec,
             suits: [
                 taipan_text::format::int(sample, 0, &spec).is_ok(),
@@ -85,31 +86,32 @@ pub fn later(cx: Context<'_>, [value]: [Value; 1]) -> PyResult {
 
 pub fn build_string(cx: Context<'_>, []: [Value; 0]) -> PyResult<Ref<Str>> {
     let scratch = &cx.vm.scratch_text;
-    let (mut text, count, mut fault) = (scratch.take(), cx.ip.arg as usize, None);
-    let mut room = Ok(());
-    for (index, piece) in cx.list().enumerate() {
-        // The rest of the pieces must still be taken.
-        room = room.and_then(|()| cx.vm.check_text_output(text.byte_len()));
-        if room.is_err() {
-            continue;
-        }
-        let formatted = piece.exact::<Tuple>().and_then(|wrapper| wrapper.first());
-        let is_written = match spec_of(cx, cx.ip.listed(count + index).0 as u32)
-            .filter(|_| formatted.is_none())
-        {
-            Some(parsed) => piece.write_with_spec(&mut text, &parsed.spec).is_ok(),
-            None => match formatted.unwrap_or(&piece).as_str() {
-                Some(string) => {
+    let (mut text, count) = (scratch.take(), cx.ip.arg as usize);
+    let mut pieces = cx.list().enumerate();
+    let written = cx.vm.metered(|| {
+        for (index, piece) in pieces.by_ref() {
+            let formatted = piece.exact::<Tuple>().and_then(|wrapper| wrapper.first());
+            let spec = spec_of(cx, cx.ip.listed(count + index).0 as u32);
+            let is_written = match (
+                spec.filter(|_| formatted.is_none()),
+                formatted.unwrap_or(&piece).as_str(),
+            ) {
+                (Some(parsed), _) => piece.write_with_spec(&mut text, &parsed.spec).is_ok(),
+                (None, Some(string)) => {
                     text.push_text(string);
                     true
                 }
-                None => cx.vm.write_plain(&mut text, &piece),
-            },
-        };
-        fault = fault.or((!is_written).then_some(piece));
-    }
-    room?;
-    let result = fault.map_or_else(|| cx.vm.try_new_str(&text), |piece| Err(cx.malformed(&piece)));
+                (None, None) => cx.vm.write_plain(&mut text, &piece),
+            };
+            if !is_written {
+                return Err(cx.malformed(&piece));
+            }
+        }
+        Ok(())
+    });
+    // The op owns the rest of the pieces too.
+    pieces.for_each(drop);
+    let result = written.and_then(|()| cx.vm.try_new_str(&text));
     if text.byte_len() <= WIDEST_LATER {
         text.clear();
         scratch.set(text);

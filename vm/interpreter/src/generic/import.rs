@@ -17,7 +17,7 @@ pub fn name(cx: Context<'_>, [level, names]: [Value; 2]) -> PyResult {
 fn import_error(vm: &Vm, message: String, [module, path, name]: [Value; 3]) -> Raised {
     vm.with_fields(
         vm.raise(Builtin::ImportError, &message),
-        [vm.new_str(&message).into(), module, path, name],
+        [vm.new_formatted(&message).into(), module, path, name],
     )
 }
 
@@ -31,7 +31,7 @@ pub fn from(cx: Context<'_>, [module]: [Value; 1]) -> PyResult {
         vm.find_attr(&module, Name::__name__)?.filter(|package| package.as_str().is_some());
     if let Some(package) = package.as_ref().and_then(Value::as_str)
         && let Some(found) =
-            (vm.hooks().runtime.loaded_module)(vm, &vm.new_str(&format!("{package}.{name}")))?
+            (vm.hooks().runtime.loaded_module)(vm, &vm.new_formatted(&format!("{package}.{name}")))?
     {
         return Ok(found);
     }

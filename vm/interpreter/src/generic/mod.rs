@@ -154,7 +154,11 @@ pub fn perform<'vm, const N: usize, T: Outcome>(
     meaning: impl FnOnce(Context<'vm>, [Value; N]) -> PyResult<T>,
 ) -> Next {
     cx.fp.ip.set(cx.ip);
-    match meaning(cx, std::array::from_fn(|index| cx.ip.input::<DYNAMIC>(cx.fp, index).take())) {
+    let inputs = std::array::from_fn(|index| cx.ip.input::<DYNAMIC>(cx.fp, index).take());
+    match cx.vm.metered(
+        #[inline(always)]
+        || meaning(cx, inputs),
+    ) {
         Ok(outcome) => outcome.apply(cx.fp, cx.vm),
         Err(raised) => raise(cx.vm, raised),
     }

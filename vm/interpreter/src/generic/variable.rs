@@ -110,6 +110,7 @@ fn load_builtin(cx: Context<'_>) -> PyResult {
 }
 
 pub fn load_global(cx: Context<'_>, []: [Value; 0]) -> PyResult {
+    cx.vm.complete_startup_for(cx.name())?;
     let found = cx.vm.find_item(cx.fp.function().globals.as_value(), &cx.name().to_value())?;
     found.map_or_else(|| load_builtin(cx), Ok)
 }
@@ -132,6 +133,7 @@ pub fn load_from_mapping_or_globals(cx: Context<'_>, [mapping]: [Value; 1]) -> P
 }
 
 pub fn load_name(cx: Context<'_>, []: [Value; 0]) -> PyResult {
+    cx.vm.complete_startup_for(cx.name())?;
     let name = cx.name().to_value();
     if let Some(value) = cx.vm.find_item(&cx.fp.namespace(), &name)? {
         return Ok(value);

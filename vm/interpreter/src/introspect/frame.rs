@@ -203,18 +203,18 @@ mod methods {
     }
 
     #[getter]
-    fn f_globals(frame: &This) -> Ref<Dict> {
-        frame.globals()
+    fn f_globals(vm: &Vm, frame: &This) -> PyResult<Ref<Dict>> {
+        vm.complete_startup().map(|()| frame.globals())
     }
 
     #[getter]
-    fn f_builtins(frame: &This) -> Value {
-        frame.fp().function().builtins.clone()
+    fn f_builtins(vm: &Vm, frame: &This) -> PyResult {
+        vm.complete_startup().map(|()| frame.fp().function().builtins.clone())
     }
 
     #[getter]
-    fn f_locals(vm: &Vm, frame: &This) -> Value {
-        locals::view(vm, frame)
+    fn f_locals(vm: &Vm, frame: &This) -> PyResult {
+        vm.complete_startup().map(|()| locals::view(vm, frame))
     }
 
     #[getter]

@@ -46,7 +46,7 @@ fn has_variables(fp: Fp) -> bool {
 pub fn locals(vm: &Vm) -> PyResult {
     let fp = Fp::innermost(vm).ok_or_else(|| vm.system_error("frame does not exist"))?;
     if !has_variables(fp) {
-        return Ok(fp.namespace());
+        return vm.complete_startup().map(|()| fp.namespace());
     }
     let snapshot = vm.new_dict();
     copy_into(vm, fp, fp.object().and_then(|object| object.extra_locals.get()), &snapshot)?;

@@ -65,7 +65,7 @@ type This = Native<Array>;
 impl Array {
     /// An exact `array` of the same kind.
     fn like(&self, vm: &Vm, bytes: Vec<u8>) -> Ref<This> {
-        vm.new_native(Array { kind: self.kind.clone(), memory: bytes.into() })
+        vm.new_native(Array { kind: self.kind.clone(), memory: Memory::new(vm, bytes) })
     }
 
     #[inline]

@@ -95,7 +95,7 @@ pub(super) mod functions {
 pub(super) mod methods {
     #[method]
     fn __copy__(vm: &Vm, array: &This) -> Ref<This> {
-        array.like(vm, array.memory.bytes().to_vec())
+        array.like(vm, taipan_builtins::container::copy_of(&array.memory.bytes()))
     }
 
     #[method]

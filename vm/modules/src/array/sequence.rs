@@ -3,10 +3,10 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use taipan_builtins::container::{self, Bound, Count};
+use taipan_builtins::container::{self, Bound, Count, copy_of};
 use taipan_builtins::iterator::{Position, iterator_class, itself, reduce_position};
 use taipan_object::prelude::*;
-use taipan_object::protocol::wrap_index;
+use taipan_object::protocol::{holds, wrap_index};
 
 use super::{Array, This, quick};
 
@@ -14,9 +14,33 @@ taipan_builtins::comparisons!(&This, compare);
 
 fn compare(vm: &Vm, array: &This, comparison: Comparison, other: &Value) -> PyResult {
     let Some(other) = other.payload::<Array>() else { return Ok(Value::NOT_IMPLEMENTED) };
-    let items =
-        |array: &This| array.items(vm).collect::<PyResult<Vec<_>>>().map(|it| vm.new_list(it));
-    vm.compare_lists(&*items(array)?, comparison, &*items(other)?)
+    let is_equality = matches!(comparison, Comparison::Equal | Comparison::NotEqual);
+    if is_equality && array.len() != other.len() {
+        return Ok(holds(comparison, None).into());
+    }
+    // Items with the same bytes are equal, unless they are NaN.
+    let is_bytewise = *array.kind == *other.kind && !matches!(array.kind.code, "f" | "d");
+    let same = match is_bytewise {
+        true => common_prefix(&array.memory.bytes(), &other.memory.bytes()) / array.kind.size(),
+        false => 0,
+    };
+    for position in same..array.len().min(other.len()) {
+        let Some((ours, theirs)) = array.get(vm, position)?.zip(other.get(vm, position)?) else {
+            break;
+        };
+        if !vm.compare_bool(&ours, Comparison::Equal, &theirs)? {
+            return vm.compare(&ours, comparison, &theirs);
+        }
+        vm.check_limits()?;
+    }
+    Ok(holds(comparison, Some(array.len().cmp(&other.len()))).into())
+}
+
+/// A length that is within a block of that of the bytes which the two start with alike.
+fn common_prefix(left: &[u8], right: &[u8]) -> usize {
+    const BLOCK: usize = 64;
+    let blocks = left.as_chunks::<BLOCK>().0.iter().zip(right.as_chunks::<BLOCK>().0);
+    blocks.take_while(|(left, right)| left == right).count() * BLOCK
 }
 
 #[inline]
@@ -59,7 +83,7 @@ fn bytes_of_kin(
     [action, target]: [&str; 2],
 ) -> PyResult<Vec<u8>> {
     match other.payload::<Array>() {
-        Some(other) if *other.kind == *array.kind => Ok(other.memory.bytes().to_vec()),
+        Some(other) if *other.kind == *array.kind => Ok(copy_of(&other.memory.bytes())),
         Some(_) if target.is_empty() => {
             Err(vm.type_error("can only extend with array of same kind"))
         }
@@ -92,7 +116,7 @@ fn select(vm: &Vm, array: &Array, key: &Value) -> PyResult {
         let span = slice.resolve(vm, || array.len())?;
         let (bytes, size) = (array.memory.bytes(), array.kind.size());
         let selected = match span.contiguous() {
-            Some(range) => bytes[range.start * size..range.end * size].to_vec(),
+            Some(range) => copy_of(&bytes[range.start * size..range.end * size]),
             None => span.indices().flat_map(|at| &bytes[at * size..][..size]).copied().collect(),
         };
         return Ok(array.like(vm, selected).into());
@@ -168,7 +192,7 @@ pub(super) mod methods {
 
     #[method(role = Sequence, alias = "__rmul__")]
     fn __mul__(vm: &Vm, array: &This, value: Count) -> PyResult<Ref<This>> {
-        let mut bytes = array.memory.bytes().to_vec();
+        let mut bytes = copy_of(&array.memory.bytes());
         container::repeat(vm, &mut bytes, value.0).map(|()| array.like(vm, bytes))
     }
 

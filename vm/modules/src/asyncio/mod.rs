@@ -55,7 +55,7 @@ fn exception_class(vm: &Vm, name: &str) -> PyResult {
 #[cold]
 fn invalid_state(vm: &Vm, message: &str) -> Raised {
     let made = exception_class(vm, "InvalidStateError")
-        .and_then(|class| vm.to_exception(&vm.call(&class, &[vm.new_str(message).into()])?));
+        .and_then(|class| vm.to_exception(&vm.call(&class, &[vm.new_formatted(message).into()])?));
     made.map_or_else(|raised| raised, |exception| vm.throw(exception))
 }
 

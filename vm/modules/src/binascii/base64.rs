@@ -1,5 +1,7 @@
 //! Base64, read as leniently as Python reads it.
 
+use taipan_text::ByteBuf;
+
 const DIGITS: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 const VALUES: [Option<u8>; 256] = {
@@ -23,7 +25,7 @@ pub(super) fn sextets(group: &[u8]) -> [u8; 4] {
 /// Gathers numbers of six bits into bytes.
 #[derive(Default)]
 pub(super) struct Gatherer {
-    pub bytes: Vec<u8>,
+    pub bytes: ByteBuf,
     bits: u32,
     /// How many numbers of the present group of four have come.
     pub phase: usize,
@@ -40,8 +42,8 @@ impl Gatherer {
     }
 }
 
-pub(super) fn encode(data: &[u8]) -> Vec<u8> {
-    let mut text = Vec::with_capacity(data.len().div_ceil(3) * 4 + 1);
+pub(super) fn encode(data: &[u8]) -> ByteBuf {
+    let mut text = ByteBuf::with_capacity(data.len().div_ceil(3) * 4 + 1);
     for group in data.chunks(3) {
         let mut digits = sextets(group).map(|sextet| DIGITS[usize::from(sextet)]);
         digits[group.len() + 1..].fill(b'=');
@@ -50,7 +52,7 @@ pub(super) fn encode(data: &[u8]) -> Vec<u8> {
     text
 }
 
-pub(super) fn decode(text: &[u8], is_strict: bool) -> Result<Vec<u8>, String> {
+pub(super) fn decode(text: &[u8], is_strict: bool) -> Result<ByteBuf, String> {
     let (mut out, mut padding) = (Gatherer::default(), 0);
     for (position, byte) in text.iter().enumerate() {
         let is_complete = out.phase >= 2 && out.phase + padding >= 4;

@@ -19,7 +19,7 @@ static ERROR: ClassDef =
 static INCOMPLETE: ClassDef =
     ClassDef::new("binascii.Incomplete").bases(&[Builtin::Exception.id()]).subclassable();
 
-fn or_raise(vm: &Vm, result: Result<Vec<u8>, impl AsRef<Text>>) -> PyResult<Vec<u8>> {
+fn or_raise(vm: &Vm, result: Result<ByteBuf, impl AsRef<Text>>) -> PyResult<ByteBuf> {
     result.map_err(|message| vm.raise(&ERROR, message))
 }
 
@@ -56,13 +56,13 @@ mod functions {
         #[named] data: Buffer,
         sep: Option<Separator>,
         #[default(1)] bytes_per_sep: i32,
-    ) -> Vec<u8> {
+    ) -> ByteBuf {
         hex::encode(&data.bytes(), sep, bytes_per_sep).into_bytes()
     }
 
     /// The bytes that pairs of hexadecimal digits stand for.
     #[function(alias = "a2b_hex")]
-    fn unhexlify(vm: &Vm, hexstr: Ascii) -> PyResult<Vec<u8>> {
+    fn unhexlify(vm: &Vm, hexstr: Ascii) -> PyResult<ByteBuf> {
         let bytes = match hexstr.0.bytes().as_chunks() {
             (pairs, []) => {
                 let bytes = pairs.iter().map(|[high, low]| byte_of_digits(*high, *low));
@@ -80,7 +80,7 @@ mod functions {
         #[keyword]
         #[default(true)]
         newline: bool,
-    ) -> Vec<u8> {
+    ) -> ByteBuf {
         let mut line = base64::encode(&data.bytes());
         line.extend(newline.then_some(b'\n'));
         line
@@ -94,7 +94,7 @@ mod functions {
         #[keyword]
         #[default(false)]
         strict_mode: bool,
-    ) -> PyResult<Vec<u8>> {
+    ) -> PyResult<ByteBuf> {
         or_raise(vm, base64::decode(&data.0.bytes(), strict_mode))
     }
 
@@ -106,13 +106,13 @@ mod functions {
         #[keyword]
         #[default(false)]
         backtick: bool,
-    ) -> PyResult<Vec<u8>> {
+    ) -> PyResult<ByteBuf> {
         or_raise(vm, uu::encode(&data.bytes(), backtick))
     }
 
     /// The bytes that one uuencoded line stands for.
     #[function]
-    fn a2b_uu(vm: &Vm, data: Ascii) -> PyResult<Vec<u8>> {
+    fn a2b_uu(vm: &Vm, data: Ascii) -> PyResult<ByteBuf> {
         or_raise(vm, uu::decode(&data.0.bytes()))
     }
 
@@ -123,14 +123,14 @@ mod functions {
         #[default(false)] quotetabs: bool,
         #[default(true)] istext: bool,
         #[default(false)] header: bool,
-    ) -> Vec<u8> {
+    ) -> ByteBuf {
         quoted_printable::Style { quotes_blanks: quotetabs, is_text: istext, is_header: header }
             .encode(&data.bytes())
     }
 
     /// The bytes that quoted-printable text stands for.
     #[function]
-    fn a2b_qp(#[named] data: Ascii, #[default(false)] header: bool) -> Vec<u8> {
+    fn a2b_qp(#[named] data: Ascii, #[default(false)] header: bool) -> ByteBuf {
         quoted_printable::decode(&data.0.bytes(), header)
     }
 

@@ -1,6 +1,7 @@
 //! The quoted-printable encoding of RFC 1521, and its form for mail headers.
 
 use super::byte_of_digits;
+use taipan_text::ByteBuf;
 
 const LONGEST_LINE: usize = 76;
 
@@ -11,7 +12,7 @@ pub(super) struct Style {
     pub is_header: bool,
 }
 
-fn quote(out: &mut Vec<u8>, byte: u8) {
+fn quote(out: &mut ByteBuf, byte: u8) {
     out.extend_from_slice(format!("={byte:02X}").as_bytes());
 }
 
@@ -28,10 +29,10 @@ impl Style {
         }
     }
 
-    pub fn encode(&self, mut data: &[u8]) -> Vec<u8> {
+    pub fn encode(&self, mut data: &[u8]) -> ByteBuf {
         let first_line = data.split_inclusive(|byte| *byte == b'\n').next().unwrap_or_default();
         let line_break: &[u8] = if first_line.ends_with(b"\r\n") { b"\r\n" } else { b"\n" };
-        let (mut out, mut column) = (Vec::with_capacity(data.len()), 0);
+        let (mut out, mut column) = (ByteBuf::with_capacity(data.len()), 0);
         while let [byte, after @ ..] = data {
             if let ([b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..], true) = (data, self.is_text) {
                 if let Some(blank) = out.pop_if(|last| matches!(last, b' ' | b'\t')) {
@@ -59,8 +60,8 @@ impl Style {
     }
 }
 
-pub(super) fn decode(mut text: &[u8], is_header: bool) -> Vec<u8> {
-    let mut out = Vec::with_capacity(text.len());
+pub(super) fn decode(mut text: &[u8], is_header: bool) -> ByteBuf {
+    let mut out = ByteBuf::with_capacity(text.len());
     while let [first, after @ ..] = text {
         let (byte, rest) = match text {
             [b'='] => break,

@@ -3,10 +3,11 @@
 use std::iter;
 
 use super::base64::{Gatherer, sextets};
+use taipan_text::ByteBuf;
 
 const LONGEST_LINE: usize = 45;
 
-pub(super) fn encode(data: &[u8], backtick: bool) -> Result<Vec<u8>, &'static str> {
+pub(super) fn encode(data: &[u8], backtick: bool) -> Result<ByteBuf, &'static str> {
     if data.len() > LONGEST_LINE {
         return Err("At most 45 bytes at once");
     }
@@ -17,7 +18,7 @@ pub(super) fn encode(data: &[u8], backtick: bool) -> Result<Vec<u8>, &'static st
         .collect())
 }
 
-pub(super) fn decode(line: &[u8]) -> Result<Vec<u8>, &'static str> {
+pub(super) fn decode(line: &[u8]) -> Result<ByteBuf, &'static str> {
     let (length, mut rest) = line.split_first().ok_or("Missing length byte")?;
     let mut out = Gatherer::default();
     while out.bytes.len() < usize::from(length.wrapping_sub(b' ') & 63) {

@@ -26,7 +26,7 @@ impl Mapping<'_> {
     }
 
     /// Returns whether the code point has bytes.
-    fn encode_point(&self, vm: &Vm, out: &mut Vec<u8>, point: u32) -> PyResult<bool> {
+    fn encode_point(&self, vm: &Vm, out: &mut ByteBuf, point: u32) -> PyResult<bool> {
         let Some(found) = self.get(vm, point)? else { return Ok(false) };
         match (found.as_int().map(Int::clamped), found.downcast::<Bytes>()) {
             (Some(byte @ 0..256), _) => out.push(byte as u8),
@@ -84,11 +84,11 @@ impl Decoding for Mapping<'_> {
 }
 
 impl Encoding for Mapping<'_> {
-    fn encode(&self, vm: &Vm, out: &mut Vec<u8>, text: &Text) -> PyResult<Result<(), Fault>> {
+    fn encode(&self, vm: &Vm, out: &mut ByteBuf, text: &Text) -> PyResult<Result<(), Fault>> {
         let (mut start, mut end) = (0, 0);
         for point in text.code_points() {
             let is_in_fault = start < end;
-            let mut discarded = Vec::new();
+            let mut discarded = ByteBuf::new();
             match self.encode_point(vm, if is_in_fault { &mut discarded } else { out }, point)? {
                 true if is_in_fault => break,
                 true => start += Text::width(point),
@@ -122,7 +122,7 @@ pub(super) mod functions {
         str: &Str,
         #[default(Errors::NONE)] errors: Errors<'_>,
         #[or_none] mapping: Option<&Value>,
-    ) -> PyResult<(Vec<u8>, usize)> {
+    ) -> PyResult<(ByteBuf, usize)> {
         let Some(mapping) = mapping else { return unicode::encode(vm, Codec::Latin1, str, errors) };
         Ok((codec::encode_with(vm, &Mapping(mapping), "charmap", str, errors.0)?, str.len()))
     }

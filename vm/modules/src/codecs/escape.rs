@@ -20,8 +20,8 @@ fn warn_of_invalid_escape(vm: &Vm, input: &[u8], is_text: bool) -> PyResult<()> 
 }
 
 /// Undoes the escapes of a bytes literal.
-pub(crate) fn unescape_bytes(vm: &Vm, input: &[u8], errors: &str) -> PyResult<Vec<u8>> {
-    let (mut out, mut start) = (Vec::with_capacity(input.len()), 0);
+pub(crate) fn unescape_bytes(vm: &Vm, input: &[u8], errors: &str) -> PyResult<ByteBuf> {
+    let (mut out, mut start) = (ByteBuf::with_capacity(input.len()), 0);
     while let Err(fault) = decode_bytes_escapes(&mut out, &input[start..]) {
         match errors {
             _ if fault.end - fault.start == 1 => {
@@ -49,7 +49,7 @@ pub(crate) fn unescape_bytes(vm: &Vm, input: &[u8], errors: &str) -> PyResult<Ve
 #[natives("_codecs")]
 pub(super) mod functions {
     #[function]
-    fn escape_encode(data: &Bytes, _errors: Option<Errors<'_>>) -> (Vec<u8>, usize) {
+    fn escape_encode(data: &Bytes, _errors: Option<Errors<'_>>) -> (ByteBuf, usize) {
         let escape = |byte: &u8| byte.escape_ascii().skip(usize::from(*byte == b'"'));
         (data.iter().flat_map(escape).collect(), data.len())
     }
@@ -59,7 +59,7 @@ pub(super) mod functions {
         vm: &Vm,
         data: TextOrBytes,
         #[default(Errors::NONE)] errors: Errors<'_>,
-    ) -> PyResult<(Vec<u8>, usize)> {
+    ) -> PyResult<(ByteBuf, usize)> {
         Ok((unescape_bytes(vm, &data.0.bytes(), errors.0)?, data.0.len()))
     }
 
@@ -68,7 +68,7 @@ pub(super) mod functions {
         vm: &Vm,
         str: &Str,
         #[default(Errors::NONE)] errors: Errors<'_>,
-    ) -> PyResult<(Vec<u8>, usize)> {
+    ) -> PyResult<(ByteBuf, usize)> {
         unicode::encode(vm, Codec::UnicodeEscape, str, errors)
     }
 
@@ -89,7 +89,7 @@ pub(super) mod functions {
         vm: &Vm,
         str: &Str,
         #[default(Errors::NONE)] errors: Errors<'_>,
-    ) -> PyResult<(Vec<u8>, usize)> {
+    ) -> PyResult<(ByteBuf, usize)> {
         unicode::encode(vm, Codec::RawUnicodeEscape, str, errors)
     }
 

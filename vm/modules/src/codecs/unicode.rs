@@ -15,7 +15,7 @@ pub(super) fn encode(
     codec: Codec,
     text: &Str,
     errors: Errors<'_>,
-) -> PyResult<(Vec<u8>, usize)> {
+) -> PyResult<(ByteBuf, usize)> {
     Ok((codec::encode_with(vm, &codec, codec.name(), text, errors.0)?, text.len()))
 }
 
@@ -29,7 +29,7 @@ macro_rules! plain_codecs {
                     vm: &Vm,
                     str: &Str,
                     #[default(Errors::NONE)] errors: Errors<'_>,
-                ) -> PyResult<(Vec<u8>, usize)> {
+                ) -> PyResult<(ByteBuf, usize)> {
                     encode(vm, $codec, str, errors)
                 }
 
@@ -66,8 +66,8 @@ impl Marked {
         self.0([Little, Endian::NATIVE, Big][(order.signum() + 1) as usize])
     }
 
-    fn mark(&self, order: i32) -> Vec<u8> {
-        let mut mark = Vec::new();
+    fn mark(&self, order: i32) -> ByteBuf {
+        let mut mark = ByteBuf::new();
         self.in_order(order).encode_unchecked(&mut mark, BYTE_ORDER_MARK);
         mark
     }
@@ -78,16 +78,15 @@ impl Marked {
         text: &Str,
         errors: Errors<'_>,
         order: i32,
-    ) -> PyResult<(Vec<u8>, usize)> {
+    ) -> PyResult<(ByteBuf, usize)> {
         let codec = self.in_order(order);
         if order != 0 {
             return encode(vm, codec, text, errors);
         }
         let name = codec.name().rsplit_once('-').map_or("", |(family, _)| family);
-        Ok((
-            [self.mark(0), codec::encode_with(vm, &codec, name, text, errors.0)?].concat(),
-            text.len(),
-        ))
+        let mut encoded = self.mark(0);
+        codec::encode_onto(vm, &mut encoded, &codec, name, text, errors.0)?;
+        Ok((encoded, text.len()))
     }
 
     /// Also returns the byte order, if it is known by now.
@@ -121,7 +120,7 @@ macro_rules! marked_codecs {
                     str: &Str,
                     #[default(Errors::NONE)] errors: Errors<'_>,
                     #[default(0)] byteorder: i32,
-                ) -> PyResult<(Vec<u8>, usize)> {
+                ) -> PyResult<(ByteBuf, usize)> {
                     Marked($family).encode(vm, str, errors, byteorder)
                 }
 

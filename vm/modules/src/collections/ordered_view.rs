@@ -43,6 +43,7 @@ fn extent(dict: &Dict) -> [usize; 3] {
 
 impl OrderedIterator {
     pub fn new(dict: &Dict, part: Part, is_reversed: bool) -> OrderedIterator {
+        dict.trim_end();
         let (position, remaining) =
             (Cell::new(if is_reversed { dict.end() } else { 0 }), Cell::new(dict.len()));
         OrderedIterator {

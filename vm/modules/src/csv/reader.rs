@@ -91,7 +91,7 @@ impl Row<'_> {
 
     fn end_field(&mut self, next: Place) -> PyResult<Place> {
         let (vm, was_quoted) = (self.vm, std::mem::take(&mut self.was_quoted));
-        self.fields.push(match (self.dialect.quoting, was_quoted, self.field.is_empty()) {
+        self.fields.push_metered(match (self.dialect.quoting, was_quoted, self.field.is_empty()) {
             (Quoting::NotNull | Quoting::Strings, false, true) => Value::NONE,
             (Quoting::NonNumeric | Quoting::Strings, false, false) => {
                 float::convert(vm, &vm.value(&*self.field)?)?

@@ -112,7 +112,6 @@ mod methods {
                 line.push(dialect.delimiter);
             }
             dialect.write_field(vm, &mut line, last.insert(field?))?;
-            vm.check_text_output(line.byte_len())?;
         }
         if let Some(only) = last.filter(|_| line.is_empty()) {
             dialect.check_may_quote_empty(

@@ -255,8 +255,8 @@ mod methods {
     }
 
     #[method]
-    fn __hash__(vm: &Vm, moment: &This) -> i64 {
-        hash_of_reading(vm, moment.reading())
+    fn __hash__(vm: &Vm, moment: &This) -> PyResult<i64> {
+        hash_of_reading(vm, moment.reading(), None)
     }
 
     #[method]

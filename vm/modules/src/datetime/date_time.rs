@@ -337,10 +337,11 @@ mod methods {
 
     #[method]
     fn __hash__(vm: &Vm, moment: &This) -> PyResult<i64> {
-        Ok(hash_of_reading(
+        hash_of_reading(
             vm,
-            moment.reading() - offset_with_fold(vm, moment, false)?.unwrap_or(0),
-        ))
+            moment.reading() + crate::datetime::calendar::EPOCH * crate::datetime::DAY,
+            offset_with_fold(vm, moment, false)?,
+        )
     }
 
     #[method]

@@ -82,8 +82,12 @@ fn call_only(
     function.ok_or_else(|| vm.system_error("no constructor"))?.call(vm, &class.to_value(), args)
 }
 
-fn hash_of_reading(vm: &Vm, microseconds: i64) -> i64 {
-    vm.hash_bytes(&microseconds.to_le_bytes())
+/// With an offset, it is that of the `timedelta` since the origin, which is the same in every run.
+fn hash_of_reading(vm: &Vm, microseconds: i64, offset: Option<i64>) -> PyResult<i64> {
+    let Some(offset) = offset else { return Ok(vm.hash_bytes(&microseconds.to_le_bytes())) };
+    let (days, rest) =
+        ((microseconds - offset).div_euclid(DAY), (microseconds - offset).rem_euclid(DAY));
+    vm.hash_items(&[days, rest / 1_000_000, rest % 1_000_000].map(|it| vm.new_int(it)))
 }
 
 /// Has `_strptime` do the work of a `strptime` method.

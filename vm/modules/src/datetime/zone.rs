@@ -4,7 +4,6 @@ use std::slice;
 
 use taipan_builtins::container;
 use taipan_object::prelude::*;
-use taipan_object::protocol::int_hash;
 
 use super::calendar::Clock;
 use super::date_time::DATE_TIME;
@@ -311,14 +310,14 @@ mod fixed_zone {
     }
 
     #[method]
-    fn __hash__(zone: &This) -> i64 {
-        int_hash(Int::Small(zone.offset))
+    fn __hash__(vm: &Vm, zone: &This) -> PyResult<i64> {
+        crate::datetime::hash_of_reading(vm, zone.offset, Some(0))
     }
 
     #[method]
     fn __str__(vm: &Vm, zone: &This) -> Ref<Str> {
         let offset = if zone.offset == 0 { String::new() } else { offset_text(zone.offset) };
-        zone.name.clone().unwrap_or_else(|| vm.new_str(&format!("UTC{offset}")))
+        zone.name.clone().unwrap_or_else(|| vm.new_formatted(&format!("UTC{offset}")))
     }
 
     #[method]

@@ -142,7 +142,7 @@ mod fixed_length {
 
     /// The digest in hexadecimal.
     #[method]
-    fn hexdigest(vm: &Vm, hash: &This) -> PyResult<String> {
+    fn hexdigest(vm: &Vm, hash: &This) -> PyResult<TextBuf> {
         Ok(hex::encode(&digest(vm, hash)?, None, 1))
     }
 }
@@ -161,7 +161,7 @@ mod any_length {
 
     /// The first `length` bytes of the digest, in hexadecimal.
     #[method]
-    fn hexdigest(vm: &Vm, hash: &This, #[named] length: isize) -> PyResult<String> {
+    fn hexdigest(vm: &Vm, hash: &This, #[named] length: isize) -> PyResult<TextBuf> {
         Ok(hex::encode(&digest(vm, hash, length)?, None, 1))
     }
 }

@@ -80,8 +80,7 @@ fn line_bytes(vm: &Vm, stream: &Value, method: &str, count: usize) -> PyResult<R
 
 /// Room for `readinto` to fill.
 pub(super) fn new_byte_array(vm: &Vm, size: usize) -> PyResult<Ref<Native<ByteArray>>> {
-    let room = vm.new_native(ByteArray::default());
-    room.memory.resize(vm, size).map(|()| room)
+    Ok(vm.new_native(ByteArray { memory: taipan_builtins::buffer::Memory::zeroed(vm, size)? }))
 }
 
 fn fill_through(vm: &Vm, stream: &Value, method: &str, room: &WritableBuffer) -> PyResult<usize> {

@@ -3,10 +3,11 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use taipan_builtins::buffer::{Buffer, Memory, View, WritableBuffer};
+use taipan_builtins::buffer::{Buffer, View, WritableBuffer};
 use taipan_object::prelude::*;
 
 use super::base::BUFFERED_BASE;
+use super::byte_store::ByteStore;
 use super::{
     Size, closed_error, restore_attributes, restored_position, saved_attributes, state_items,
 };
@@ -21,7 +22,7 @@ pub(super) static BYTES_IO: ClassDef = ClassDef::new("_io.BytesIO")
 #[derive(Payload, Default)]
 #[payload(BYTES_IO, custom_trace)]
 struct BytesIo {
-    memory: Memory,
+    store: ByteStore,
     /// May be past the end.
     position: Cell<usize>,
     is_closed: Cell<bool>,
@@ -29,10 +30,12 @@ struct BytesIo {
 }
 
 impl Trace for BytesIo {
-    fn trace(&self, _: &mut Visitor<'_>) {}
+    fn trace(&self, visitor: &mut Visitor<'_>) {
+        self.store.trace(visitor);
+    }
 
     fn outside_size(&self) -> usize {
-        self.memory.outside_size()
+        self.store.outside_size()
     }
 
     /// Only a subclass can have anything to do when it is closed.
@@ -50,7 +53,7 @@ impl BytesIo {
     /// Views pin the contents, even against changes that keep the size.
     fn check_changeable(&self, vm: &Vm) -> PyResult<()> {
         self.check_open(vm)?;
-        if self.memory.is_exported() {
+        if self.store.is_exported() {
             let message = "Existing exports of data: object cannot be re-sized";
             return Err(vm.raise(Builtin::BufferError, message));
         }
@@ -61,17 +64,15 @@ impl BytesIo {
     #[inline]
     fn advance(&self, vm: &Vm, measure: impl FnOnce(&[u8]) -> usize) -> PyResult<Range<usize>> {
         self.check_open(vm)?;
-        let bytes = self.memory.bytes();
-        let start = self.position.get().min(bytes.len());
-        let count = measure(&bytes[start..]).min(bytes.len() - start);
+        let start = self.position.get().min(self.store.len());
+        let count = self.store.read(|bytes| measure(&bytes[start..]).min(bytes.len() - start));
         self.position.set(self.position.get() + count);
         Ok(start..start + count)
     }
 
     #[inline]
     fn take(&self, vm: &Vm, measure: impl FnOnce(&[u8]) -> usize) -> PyResult<Ref<Bytes>> {
-        let range = self.advance(vm, measure)?;
-        vm.try_new_bytes(&self.memory.bytes()[range])
+        self.store.part(vm, self.advance(vm, measure)?)
     }
 }
 
@@ -91,10 +92,9 @@ mod methods {
         stream: &Native<BytesIo>,
         #[named]
         #[or_none]
-        initial_bytes: Option<Buffer>,
+        initial_bytes: Option<&Value>,
     ) -> PyResult<()> {
-        let contents = initial_bytes.map(|buffer| buffer.bytes().to_vec());
-        stream.memory.replace(vm, contents.unwrap_or_default())?;
+        stream.store.replace(vm, initial_bytes)?;
         stream.position.set(0);
         stream.is_closed.set(false);
         Ok(())
@@ -103,14 +103,14 @@ mod methods {
     /// Return all the bytes.
     #[method]
     fn getvalue(vm: &Vm, stream: &Native<BytesIo>) -> PyResult<Ref<Bytes>> {
-        stream.check_open(vm).and_then(|()| vm.try_new_bytes(&stream.memory.bytes()))
+        stream.check_open(vm).and_then(|()| stream.store.part(vm, 0..stream.store.len()))
     }
 
     /// Return a writable view of the bytes, which are not copied.
     #[method]
     fn getbuffer(vm: &Vm, stream: &Native<BytesIo>) -> PyResult {
         stream.check_open(vm)?;
-        Ok(View::of_memory(&stream.to_value(), &stream.memory, "B", 1).into_value(vm))
+        Ok(View::of_memory(&stream.to_value(), stream.store.memory(vm)?, "B", 1).into_value(vm))
     }
 
     /// Read `size` bytes, or to the end.
@@ -142,7 +142,7 @@ mod methods {
     fn readlines(vm: &Vm, stream: &Native<BytesIo>, #[default(Size::NONE)] size: Size) -> PyResult {
         let (mut lines, start) = (Vec::new(), stream.position.get());
         while let Some(line) = __next__(vm, stream)? {
-            lines.push(line.into());
+            lines.push_metered(line.into());
             if size.0 > 0 && stream.position.get() - start >= size.limit() {
                 break;
             }
@@ -153,26 +153,28 @@ mod methods {
     /// Fill the buffer, and return the count.
     #[method]
     fn readinto(vm: &Vm, stream: &Native<BytesIo>, buffer: WritableBuffer) -> PyResult<usize> {
+        let range = stream.advance(vm, |_| buffer.len())?;
+        let put =
+            |data: &[u8]| buffer.bytes_mut(vm).map(|mut it| it[..data.len()].copy_from_slice(data));
         // The buffer may be a view of this very stream.
-        let data = stream.take(vm, |_| buffer.len())?;
-        buffer.bytes_mut(vm)?[..data.len()].copy_from_slice(&data);
-        Ok(data.len())
+        match stream.store.is_exported() {
+            true => put(&stream.store.part(vm, range.clone())?)?,
+            false => stream.store.read(|bytes| put(&bytes[range.clone()]))?,
+        }
+        Ok(range.len())
     }
 
     /// Write the bytes, and return their number.
     #[method]
     fn write(vm: &Vm, stream: &Native<BytesIo>, b: Buffer) -> PyResult<usize> {
         stream.check_changeable(vm)?;
-        let (start, length, data) = (stream.position.get(), stream.memory.len(), b.bytes());
+        let (start, data) = (stream.position.get(), b.bytes());
         let end = start + data.len();
         if isize::try_from(end).is_err() {
             return Err(vm.overflow_error("new buffer size too large"));
         }
-        if start == length {
-            stream.memory.extend(vm, &data)?;
-        } else if !data.is_empty() {
-            stream.memory.resize(vm, end.max(length))?;
-            stream.memory.bytes_mut(vm)?[start..end].copy_from_slice(&data);
+        if !data.is_empty() {
+            stream.store.write(vm, start, &data)?;
         }
         stream.position.set(end);
         Ok(data.len())
@@ -191,7 +193,7 @@ mod methods {
             0 if pos < 0 => return Err(vm.value_error(format!("negative seek value {pos}"))),
             0 => 0,
             1 => stream.position.get(),
-            2 => stream.memory.len(),
+            2 => stream.store.len(),
             _ => {
                 return Err(
                     vm.value_error(format!("invalid whence ({whence}, should be 0, 1 or 2)"))
@@ -224,7 +226,7 @@ mod methods {
             }
             size => size.map_or(stream.position.get(), Size::limit),
         };
-        stream.memory.resize(vm, size.min(stream.memory.len())).map(|()| size)
+        stream.store.truncate(vm, size).map(|()| size)
     }
 
     /// Return True.
@@ -242,7 +244,7 @@ mod methods {
     /// Free the bytes.
     #[method]
     fn close(vm: &Vm, stream: &Native<BytesIo>) -> PyResult<()> {
-        stream.memory.replace(vm, Vec::new()).map(|()| stream.is_closed.set(true))
+        stream.store.replace(vm, None).map(|()| stream.is_closed.set(true))
     }
 
     #[getter]
@@ -252,7 +254,7 @@ mod methods {
 
     #[method]
     fn __sizeof__(stream: &Native<BytesIo>) -> usize {
-        size_of_val(stream) + stream.memory.capacity()
+        size_of_val(stream) + stream.store.own_size()
     }
 
     #[method]
@@ -265,7 +267,7 @@ mod methods {
     fn __setstate__(vm: &Vm, stream: &Native<BytesIo>, state: &Value) -> PyResult<()> {
         let [contents, position, attributes] = state_items(vm, &stream.to_value(), state)?;
         stream.check_changeable(vm)?;
-        __init__(vm, stream, Some(Buffer::new(vm, contents)?))?;
+        __init__(vm, stream, Some(contents))?;
         stream.position.set(restored_position(vm, position, "second")?);
         restore_attributes(vm, &stream.to_value(), attributes, "third")
     }

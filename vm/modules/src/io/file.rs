@@ -155,7 +155,7 @@ impl File {
     }
 
     /// Writes once. `None` if there is no room.
-    pub fn write(&self, vm: &Vm, bytes: &[u8]) -> PyResult<Option<usize>> {
+    pub fn write(&self, vm: &Vm, bytes: taipan_host::Outgoing<'_>) -> PyResult<Option<usize>> {
         let fd = self.fd_for(vm, "writing", Mode::writes)?;
         unless_blocked(vm, crate::waits::write(vm, fd, bytes)?)
     }
@@ -269,7 +269,7 @@ mod methods {
     /// Write once, and return how many bytes that took, or None if there is no room.
     #[method]
     fn write(vm: &Vm, file: &Native<File>, b: Buffer) -> PyResult<Option<usize>> {
-        let count = file.write(vm, &b.snapshot(vm)?.bytes())?;
+        let count = file.write(vm, b.outgoing())?;
         // The handler of a signal that cut the write short belongs to this call.
         taipan_builtins::os::after_writing(vm).map(|()| count)
     }

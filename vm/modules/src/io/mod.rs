@@ -5,12 +5,14 @@
 
 mod base;
 mod buffered;
+mod byte_store;
 mod bytes_io;
 mod file;
 mod newline;
 mod open;
 mod string_io;
 mod text;
+mod text_store;
 mod wrapped;
 
 pub use open::open_standard_stream;

@@ -47,6 +47,22 @@ impl Newline {
         }
     }
 
+    /// As [`Newline::line_end`], among code points.
+    pub fn line_end_in(self, points: &[u32]) -> Option<usize> {
+        let endings: &[&str] = match &self {
+            Newline::Translated => &["\n"],
+            Newline::Any => &["\r\n", "\r", "\n"],
+            Newline::Only(ending) => std::slice::from_ref(ending),
+        };
+        let mut controls = (0..points.len()).filter(|at| points[*at] <= u32::from(b'\r'));
+        controls.find_map(|at| {
+            let is_here = |ending: &&&str| {
+                ending.bytes().map(u32::from).eq(points[at..].iter().copied().take(ending.len()))
+            };
+            endings.iter().find(is_here).map(|ending| at + ending.len())
+        })
+    }
+
     /// What is written for `text`.
     #[inline]
     pub fn for_output(self, text: &Text) -> Cow<'_, Text> {

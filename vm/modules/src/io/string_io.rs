@@ -6,6 +6,7 @@ use taipan_object::prelude::*;
 
 use super::base::{TEXT_BASE, stream};
 use super::newline::{Endings, Newline};
+use super::text_store::TextStore;
 use super::{
     Size, restore_attributes, restored_position, saved_attributes, state_items, unmodified,
 };
@@ -40,54 +41,21 @@ impl Trace for StringIo {
 
 #[derive(Default)]
 struct Contents {
-    /// Valid [`Text`].
-    bytes: Vec<u8>,
-    /// In code points, as is the position, which may be past it.
-    length: usize,
+    text: TextStore,
+    /// In code points. It may be past the end.
     position: usize,
-    /// Where the position is in the bytes, or else their end.
-    offset: usize,
     newline: Newline,
     endings: Option<Endings>,
     is_closed: bool,
 }
 
 impl Contents {
-    fn text(&self) -> &Text {
-        Text::from_trusted_bytes(&self.bytes)
-    }
-
-    /// The offset of the code point at `index`, found by walking from the position.
-    fn offset_of(&self, index: usize) -> usize {
-        let here = self.position.min(self.length);
-        if index >= self.length {
-            self.bytes.len()
-        } else if self.length == self.bytes.len() {
-            index
-        } else if index >= here {
-            self.offset + self.text()[self.offset..].offset_of(index - here)
-        } else if index < here / 2 {
-            self.text().offset_of(index)
-        } else {
-            let mut before = self.text()[..self.offset].code_points();
-            before.nth_back(here - index - 1);
-            before.rest().byte_len()
-        }
-    }
-
-    fn move_to(&mut self, position: usize) {
-        (self.offset, self.position) = (self.offset_of(position), position);
-    }
-
-    /// Reads up to the offset `end`.
-    fn take(&mut self, vm: &Vm, end: usize) -> PyResult<Ref<Str>> {
-        let part = vm.try_new_str(&self.text()[self.offset..end])?;
-        (self.offset, self.position) = (end, self.position + part.len());
-        Ok(part)
-    }
-
-    fn end_after(&self, size: Size) -> usize {
-        self.offset_of(self.position.saturating_add(size.limit()))
+    #[inline]
+    fn read(&mut self, vm: &Vm, size: Size, line: Option<Newline>) -> PyResult {
+        let range = self.position..self.position.saturating_add(size.limit());
+        let part = self.text.read(vm, range, line)?;
+        self.position += part.len();
+        Ok(part.into())
     }
 
     fn write(&mut self, vm: &Vm, text: &Str) -> PyResult<()> {
@@ -104,25 +72,13 @@ impl Contents {
         if isize::try_from(self.position + count).is_err() {
             return Err(vm.overflow_error("new buffer size too large"));
         }
-        let gap = self.position.saturating_sub(self.length);
-        vm.reserve(&mut self.bytes, gap.saturating_add(text.byte_len()))?;
-        if self.position >= self.length {
-            vm.fill(&mut self.bytes, gap, 0)?;
-            self.bytes.extend_from_slice(text.as_bytes());
-        } else {
-            let replaced = self.offset..self.offset_of(self.position + count);
-            self.bytes.splice(replaced, text.as_bytes().iter().copied());
-        }
-        self.offset += gap + text.byte_len();
-        self.position += count;
-        self.length = self.length.max(self.position);
-        Ok(())
+        self.text.write(vm, self.position, text, count).map(|()| self.position += count)
     }
 }
 
 impl Footprint for Contents {
     fn footprint(&self) -> usize {
-        self.bytes.capacity()
+        self.text.footprint()
     }
 }
 
@@ -179,7 +135,7 @@ mod methods {
         let mut contents = empty_contents(vm, newline)?;
         if let Some(text) = optional_text(vm, initial_value, "initial_value")? {
             contents.write(vm, text)?;
-            (contents.position, contents.offset) = (0, 0);
+            contents.position = 0;
         }
         stream.contents.replace(Some(contents));
         Ok(())
@@ -188,24 +144,21 @@ mod methods {
     /// Return all the text.
     #[method]
     fn getvalue(vm: &Vm, stream: &Native<StringIo>) -> PyResult<Ref<Str>> {
-        vm.try_new_str(stream.open(vm)?.text())
+        stream.open(vm)?.text.whole(vm)
     }
 
     /// Read `size` characters, or to the end.
     #[method]
     fn read(vm: &Vm, stream: &Native<StringIo>, #[default(Size::NONE)] size: Size) -> PyResult {
-        let mut contents = stream.open(vm)?;
-        let end = contents.end_after(size);
-        contents.take(vm, end).map(Value::from)
+        stream.open(vm)?.read(vm, size, None)
     }
 
     /// Read to the end of the line, but no more than `size` characters.
     #[method]
     fn readline(vm: &Vm, stream: &Native<StringIo>, #[default(Size::NONE)] size: Size) -> PyResult {
         let mut contents = stream.open(vm)?;
-        let (start, limit) = (contents.offset, contents.end_after(size));
-        let length = contents.newline.line_end(&contents.bytes[start..limit]);
-        contents.take(vm, length.map_or(limit, |length| start + length)).map(Value::from)
+        let line = Some(contents.newline);
+        contents.read(vm, size, line)
     }
 
     #[method]
@@ -235,7 +188,7 @@ mod methods {
         let target = match (whence, pos) {
             (0, 0..) => pos as usize,
             (1, 0) => contents.position,
-            (2, 0) => contents.length,
+            (2, 0) => contents.text.len(),
             (0, _) => return Err(vm.value_error(format!("Negative seek position {pos}"))),
             (1 | 2, _) => {
                 return Err(vm.raise(Builtin::OSError, "Can't do nonzero cur-relative seeks"));
@@ -246,7 +199,7 @@ mod methods {
                 );
             }
         };
-        contents.move_to(target);
+        contents.position = target;
         Ok(target)
     }
 
@@ -270,10 +223,7 @@ mod methods {
             }
             size => size.map_or(contents.position, Size::limit),
         };
-        let end = contents.offset_of(size);
-        contents.bytes.truncate(end);
-        (contents.length, contents.offset) = (contents.length.min(size), contents.offset.min(end));
-        Ok(size)
+        contents.text.truncate(vm, size).map(|()| size)
     }
 
     /// Return True.
@@ -307,7 +257,12 @@ mod methods {
     #[method]
     fn __getstate__(vm: &Vm, stream: &Native<StringIo>) -> PyResult {
         let (attributes, contents) = (saved_attributes(vm, &stream.to_value()), stream.open(vm)?);
-        vm.value((contents.text(), contents.newline.spelling(), contents.position, attributes))
+        vm.value((
+            contents.text.whole(vm)?,
+            contents.newline.spelling(),
+            contents.position,
+            attributes,
+        ))
     }
 
     #[method]
@@ -321,7 +276,7 @@ mod methods {
         if let Some(text) = optional_text(vm, text, "initial_value")? {
             contents.overwrite(vm, text, text.len())?;
         }
-        contents.move_to(restored_position(vm, position, "third")?);
+        contents.position = restored_position(vm, position, "third")?;
         stream.contents.replace(Some(contents));
         restore_attributes(vm, &stream.to_value(), attributes, "fourth")
     }

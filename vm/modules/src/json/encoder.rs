@@ -108,15 +108,11 @@ impl Writer<'_> {
         Ok(true)
     }
 
-    fn break_line(&mut self) -> PyResult<()> {
+    fn break_line(&mut self) {
         if let Some(indent) = &self.settings.indent {
-            self.vm.check_str_size(
-                self.level.saturating_mul(indent.byte_len()).saturating_add(self.out.byte_len()),
-            )?;
             self.out.push_str("\n");
             (0..self.level).for_each(|_| self.out.push_text(indent));
         }
-        Ok(())
     }
 
     /// Calls `write` for each member, with what goes around and between them.
@@ -133,13 +129,13 @@ impl Writer<'_> {
             if !std::mem::take(&mut is_empty) {
                 self.out.push_text(&self.settings.item_separator);
             }
-            self.vm.check_limits().and_then(|()| self.vm.check_text_output(self.out.byte_len()))?;
-            self.break_line()?;
+            self.vm.check_limits()?;
+            self.break_line();
             write(self, position, member)?;
         }
         self.level -= 1;
         if !is_empty {
-            self.break_line()?;
+            self.break_line();
         }
         self.out.push_str(close);
         Ok(())

@@ -61,7 +61,7 @@ unary_functions! {
     /// The square root.
     sqrt: f64::sqrt, Some("a nonnegative input");
     /// The cube root.
-    cbrt: f64::cbrt, None;
+    cbrt: c_math::cbrt, None;
     /// e to the power `x`.
     exp: f64::exp, None;
     /// 2 to the power `x`.

@@ -31,6 +31,11 @@ fn copy_of(vm: &Vm, data: &Value) -> PyResult<Buffer> {
     Buffer::new(vm, data)?.snapshot(vm)
 }
 
+/// A search prepares all of what it looks for, even where that cannot fit.
+fn fitting<'a>(wanted: &'a Buffer, bytes: &[u8]) -> Option<taipan_builtins::buffer::Reading<'a>> {
+    (wanted.len() <= bytes.len()).then(|| wanted.bytes())
+}
+
 /// Takes as many of the bytes from the position on as `count` says.
 fn take(vm: &Vm, map: &This, count: impl FnOnce(&[u8]) -> usize) -> PyResult<Ref<Bytes>> {
     map.read(vm, |bytes| {
@@ -87,8 +92,13 @@ pub(super) mod sequence {
     /// Yield each byte as `bytes`, unlike indexing.
     #[method]
     fn __iter__(vm: &Vm, map: &This) -> PyResult {
-        let view = vm.call(&vm.import_from("builtins", "memoryview")?, &[map.to_value()])?;
-        vm.iterate(&vm.call_method(&view, "cast", &[vm.value("c")?])?)
+        vm.iterate(vm.new_native(Items(map.to_ref())).as_value())
+    }
+
+    #[method]
+    fn __reversed__(vm: &Vm, map: &This) -> PyResult {
+        let items = vm.new_native(Items(map.to_ref())).into();
+        vm.call(&vm.class(&taipan_builtins::iterator::REVERSED).to_value(), &[items])
     }
 
     #[method]
@@ -130,7 +140,7 @@ pub(super) mod sequence {
         start: Option<isize>,
         end: Option<isize>,
     ) -> PyResult<isize> {
-        search(vm, map, [start, end], |bytes| memmem::find(bytes, &sub.bytes()))
+        search(vm, map, [start, end], |bytes| memmem::find(bytes, &fitting(&sub, bytes)?))
     }
 
     /// As `find`, for the highest index.
@@ -142,7 +152,7 @@ pub(super) mod sequence {
         start: Option<isize>,
         end: Option<isize>,
     ) -> PyResult<isize> {
-        search(vm, map, [start, end], |bytes| memmem::rfind(bytes, &sub.bytes()))
+        search(vm, map, [start, end], |bytes| memmem::rfind(bytes, &fitting(&sub, bytes)?))
     }
 
     /// Copy bytes within the mapping.
@@ -210,5 +220,26 @@ pub(super) mod stream {
     #[method]
     fn tell(vm: &Vm, map: &This) -> PyResult<usize> {
         map.open(vm).map(|_| map.position.get())
+    }
+}
+
+static ITEMS: ClassDef = ClassDef::new("mmap.items").payload::<Items>().members(&[items::MEMBERS]);
+
+/// A mapping as its iterators see it: a sequence of `bytes` of length one.
+#[derive(Payload)]
+#[payload(ITEMS)]
+struct Items(Ref<This>);
+
+#[natives]
+mod items {
+    #[method]
+    fn __len__(vm: &Vm, items: &Native<Items>) -> PyResult<usize> {
+        items.0.len(vm)
+    }
+
+    #[method]
+    fn __getitem__(vm: &Vm, items: &Native<Items>, key: &Value) -> PyResult<Ref<Bytes>> {
+        let position = position_of(vm, &items.0, key)?;
+        items.0.read(vm, |bytes| vm.new_bytes(&bytes[position..=position]))
     }
 }

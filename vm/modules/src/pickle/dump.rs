@@ -37,7 +37,7 @@ pub(super) struct Dumper<'a> {
 }
 
 /// Returns the pickle, unless it went to the pickler's file.
-pub(super) fn dump(vm: &Vm, pickler: &Pickler, hooks: Hooks, object: &Value) -> PyResult<Vec<u8>> {
+pub(super) fn dump(vm: &Vm, pickler: &Pickler, hooks: Hooks, object: &Value) -> PyResult<ByteBuf> {
     let (protocol, mut out) = (pickler.protocol.get(), Output::new(pickler.write.get()));
     if protocol >= 2 {
         out.op_with(PROTO, &[protocol]);
@@ -187,6 +187,7 @@ impl Dumper<'_> {
         }
         let mut memo = self.pickler.memo.borrow_mut();
         let number = memo.len();
+        taipan_object::meter::before_insert(memo.len(), memo.capacity());
         memo.insert(object.id(), (number, object.clone()));
         if self.protocol >= 4 {
             self.out.op(MEMOIZE)

@@ -31,6 +31,8 @@ pub(super) struct Input {
     /// Whether the bytes came from `peek`, and so are still in the file.
     is_preview: bool,
     file: Option<File>,
+    /// Without a file, the data that has not been taken yet. The pickle may be a small part of it.
+    rest: Option<Buffer>,
 }
 
 #[cold]
@@ -43,9 +45,8 @@ fn call(vm: &Vm, method: &Value, size: Option<usize>) -> PyResult<Buffer> {
 }
 
 impl Input {
-    pub fn of_bytes(vm: &Vm, data: &Buffer) -> PyResult<Input> {
-        let mut input = Input::new(None);
-        input.append(vm, data).map(|()| input)
+    pub fn of_bytes(data: Buffer) -> Input {
+        Input { rest: Some(data), ..Input::new(None) }
     }
 
     pub fn of_file(vm: &Vm, file: &Value) -> PyResult<Input> {
@@ -53,12 +54,21 @@ impl Input {
     }
 
     pub fn new(file: Option<File>) -> Input {
-        Input { bytes: Vec::new(), at: 0, is_preview: false, file }
+        Input { bytes: Vec::new(), at: 0, is_preview: false, file, rest: None }
     }
 
     fn append(&mut self, vm: &Vm, more: &Buffer) -> PyResult<()> {
         vm.reserve(&mut self.bytes, more.len())
             .map(|()| self.bytes.extend_from_slice(&more.bytes()))
+    }
+
+    /// Takes at least `count` more bytes of the data, if it has them. Says whether it had any.
+    fn take_from_rest(&mut self, vm: &Vm, count: usize) -> PyResult<bool> {
+        let Some(rest) = self.rest.take().filter(|rest| !rest.is_empty()) else { return Ok(false) };
+        let count =
+            count.max((2 * self.bytes.capacity()).clamp(CHUNK / 64, CHUNK / 2)).min(rest.len());
+        self.rest = Some(rest.part(count..rest.len()));
+        self.append(vm, &rest.part(0..count)).map(|()| true)
     }
 
     /// Leaves the file just after what has been used, and keeps only what the file no longer has.
@@ -80,7 +90,10 @@ impl Input {
 
     fn fetch(&mut self, vm: &Vm, count: usize) -> PyResult<bool> {
         self.settle(vm)?;
-        let Some(file) = self.file.clone() else { return Ok(false) };
+        let Some(file) = self.file.clone() else {
+            self.take_from_rest(vm, count - self.bytes.len())?;
+            return Ok(count <= self.bytes.len());
+        };
         if let Some(peek) = file.peek.filter(|_| self.bytes.is_empty() && count < CHUNK)
             && let Some(preview) =
                 vm.suppress(Builtin::NotImplementedError, call(vm, &peek, Some(CHUNK)))?
@@ -140,6 +153,7 @@ impl Input {
             self.settle(vm)?;
             self.append(vm, &call(vm, &file.readline, None)?)?;
         }
+        while end(self).is_none() && self.take_from_rest(vm, self.bytes.len() - self.at)? {}
         let len = end(self).ok_or_else(|| truncated(vm))?;
         Ok(&self.take(vm, len + 1)?[..len])
     }

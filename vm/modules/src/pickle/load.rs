@@ -86,7 +86,7 @@ impl Machine<'_> {
     fn step(&mut self, opcode: u8) -> PyResult<()> {
         let vm = self.vm;
         match opcode {
-            MARK => self.marks.push(self.stack.len()),
+            MARK => self.marks.push_metered(self.stack.len()),
             MEMOIZE => {
                 let number = self.settings.memo.borrow().len();
                 self.remember(number)?;
@@ -117,7 +117,7 @@ impl Machine<'_> {
             },
             _ => {
                 let value = self.value(opcode)?;
-                self.stack.push(value);
+                self.stack.push_metered(value);
             }
         }
         Ok(())

@@ -84,7 +84,7 @@ mod functions {
         #[default(true)]
         fix_imports: bool,
         #[or_none] buffer_callback: Option<Value>,
-    ) -> PyResult<Vec<u8>> {
+    ) -> PyResult<ByteBuf> {
         let pickler = Pickler::default();
         pickler.configure(vm, None, protocol, fix_imports, buffer_callback)?;
         dump::dump(vm, &pickler, dump::Hooks::default(), obj)
@@ -121,6 +121,6 @@ mod functions {
     ) -> PyResult {
         let unpickler = Unpickler::default();
         unpickler.configure(vm, fix_imports, [encoding, errors], buffers)?;
-        load::load(vm, &unpickler, None, Input::of_bytes(vm, &data)?)
+        load::load(vm, &unpickler, None, Input::of_bytes(data))
     }
 }

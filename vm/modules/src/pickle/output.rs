@@ -11,7 +11,7 @@ const SHORTEST_FRAME: usize = 4;
 const FRAME_HEADER: usize = 9;
 
 pub(super) struct Output {
-    bytes: Vec<u8>,
+    bytes: ByteBuf,
     /// The file's `write`.
     sink: Option<Value>,
     /// Where the open frame's header is. `None` without framing.
@@ -20,7 +20,7 @@ pub(super) struct Output {
 
 impl Output {
     pub fn new(sink: Option<Value>) -> Output {
-        Output { bytes: Vec::with_capacity(256), sink, frame: None }
+        Output { bytes: ByteBuf::with_capacity(256), sink, frame: None }
     }
 
     pub fn start_frame(&mut self) {
@@ -32,7 +32,7 @@ impl Output {
     fn end_frame(&mut self) -> bool {
         let Some(header) = self.frame.take() else { return false };
         match self.bytes.len() - header - FRAME_HEADER {
-            ..SHORTEST_FRAME => drop(self.bytes.drain(header..header + FRAME_HEADER)),
+            ..SHORTEST_FRAME => self.bytes.remove_range(header..header + FRAME_HEADER),
             size => self.bytes[header + 1..header + FRAME_HEADER]
                 .copy_from_slice(&(size as u64).to_le_bytes()),
         }
@@ -84,7 +84,7 @@ impl Output {
     /// Called between objects, where a frame may end.
     #[inline]
     pub fn boundary(&mut self, vm: &Vm) -> PyResult<()> {
-        vm.check_output(self.bytes.len())?;
+        vm.spend(1)?;
         if self.frame.is_some_and(|header| self.bytes.len() - header >= FRAME_HEADER + FRAME_TARGET)
         {
             self.end_frame();
@@ -95,7 +95,7 @@ impl Output {
     }
 
     /// What has not gone to a file.
-    pub fn finish(mut self, vm: &Vm) -> PyResult<Vec<u8>> {
+    pub fn finish(mut self, vm: &Vm) -> PyResult<ByteBuf> {
         self.end_frame();
         self.flush(vm).map(|()| self.bytes)
     }

@@ -39,7 +39,9 @@ impl Memo {
     pub fn set(&mut self, number: usize, object: Value) {
         match self.counted.len() {
             next if number < next => self.counted[number] = object,
-            next if number == next && self.scattered.is_empty() => self.counted.push(object),
+            next if number == next && self.scattered.is_empty() => {
+                self.counted.push_metered(object)
+            }
             _ => drop(self.scattered.insert(number, object)),
         }
     }

@@ -7,7 +7,7 @@ use taipan_host::{Descriptors, Error, Fd, sys};
 use taipan_object::prelude::*;
 
 use crate::system::{
-    Fileno, c_string, descriptors, environment, gather, scatter, writable_buffers,
+    Fileno, c_string, descriptors, environment, readable_buffers, scatter, writable_buffers,
 };
 
 struct_sequence! {
@@ -21,6 +21,11 @@ fn waiting<T: Send>(
 ) -> PyResult<T> {
     let descriptors = descriptors(vm)?;
     blocking(vm, || call(descriptors))?.or_raise(vm)
+}
+
+fn write_parts(vm: &Vm, fd: Fd, parts: &[Buffer], place: Option<(i64, i32)>) -> PyResult<usize> {
+    let parts: Vec<_> = parts.iter().map(Buffer::outgoing).collect();
+    waiting(vm, |all| all.write_parts(fd, &parts, place))
 }
 
 /// An empty vector with room for `length` bytes, and that number.
@@ -81,24 +86,19 @@ pub(super) mod functions {
     #[function]
     fn pread(vm: &Vm, fd: Fd, length: isize, offset: i64) -> PyResult<Vec<u8>> {
         let (mut data, length) = room(vm, length)?;
-        data.resize(length, 0);
-        let count = waiting(vm, |all| all.read_at(fd, &mut data, offset))?;
-        data.truncate(count);
-        Ok(data)
+        waiting(vm, |all| all.read_at(fd, &mut data, length, (offset, 0))).map(|_| data)
     }
 
     /// Write once, and return how many bytes that took.
     #[function]
     fn write(vm: &Vm, fd: Fd, data: Buffer) -> PyResult<usize> {
-        crate::waits::write(vm, fd, &data.snapshot(vm)?.bytes())?.or_raise(vm)
+        crate::waits::write(vm, fd, data.outgoing())?.or_raise(vm)
     }
 
     /// As `write`, at an offset and without moving the position.
     #[function]
     fn pwrite(vm: &Vm, fd: Fd, data: Buffer, offset: i64) -> PyResult<usize> {
-        let data = data.snapshot(vm)?;
-        let bytes = &*data.bytes();
-        waiting(vm, |all| all.write_at(fd, bytes, offset))
+        write_parts(vm, fd, &[data], Some((offset, 0)))
     }
 
     /// Read once, filling the buffers in turn, and return the count.
@@ -111,8 +111,8 @@ pub(super) mod functions {
     /// Write the buffers at once, and return how many bytes that took.
     #[function]
     fn writev(vm: &Vm, fd: Fd, buffers: &Value) -> PyResult<usize> {
-        let bytes = gather(vm, buffers, usize::MAX)?;
-        waiting(vm, |all| all.write(fd, &bytes))
+        crate::waits::until_ready(vm, fd, sys::POLLOUT)?;
+        write_parts(vm, fd, &readable_buffers(vm, buffers)?, None)
     }
 
     /// Copy bytes from a file to a descriptor, and return their number.
@@ -185,7 +185,7 @@ pub(super) mod functions {
     /// Add to the counter.
     #[function]
     fn eventfd_write(vm: &Vm, #[named] fd: Fileno, value: u64) -> PyResult<()> {
-        waiting(vm, |all| all.write(fd.0, &value.to_ne_bytes())).map(drop)
+        waiting(vm, |all| all.write(fd.0, value.to_ne_bytes()[..].into())).map(drop)
     }
 
     /// Move to a position, and return it.

@@ -26,9 +26,9 @@ fn root_length(path: &[u8]) -> usize {
     }
 }
 
-fn normalize(path: &[u8]) -> Vec<u8> {
+fn normalize(path: &[u8]) -> ByteBuf {
     let root = root_length(path);
-    let mut out = Vec::with_capacity(path.len() + 1);
+    let mut out = ByteBuf::with_capacity(path.len() + 1);
     out.extend_from_slice(&path[..root]);
     // `..` cannot take away the root, nor another `..`.
     let mut floor = root;

@@ -156,7 +156,7 @@ pub(super) mod functions {
         }
         let processes = processes(vm)?;
         pass_fork_stage(vm, ForkStage::Before);
-        let (had_threads, outcome) = (crate::thread::has_others(vm), processes.fork());
+        let (had_threads, outcome) = (vm.has_other_threads(), processes.fork());
         pass_fork_stage(
             vm,
             if outcome == Ok(0) { ForkStage::InChild } else { ForkStage::InParent },

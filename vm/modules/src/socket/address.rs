@@ -114,11 +114,21 @@ pub(super) fn to_value(vm: &Vm, address: Address) -> PyResult {
     match address {
         Address::Internet(SocketAddr::V4(it)) => vm.value((it.ip().to_string(), it.port())),
         Address::Internet(SocketAddr::V6(it)) => {
-            vm.value((it.ip().to_string(), it.port(), it.flowinfo(), it.scope_id()))
+            vm.value((ip_text((*it.ip()).into()), it.port(), it.flowinfo(), it.scope_id()))
         }
         Address::Unix(name) if name.first() == Some(&0) => vm.value(name),
         Address::Unix(path) => Ok(fs_decode(vm, &path).into()),
         Address::Absent => Ok(Value::NONE),
         Address::Other { family, data } => vm.value((family, data)),
+    }
+}
+
+/// As the C library writes it, which has dots for an IPv4 address after 96 zero bits too.
+pub(super) fn ip_text(ip: std::net::IpAddr) -> String {
+    match ip {
+        std::net::IpAddr::V6(ip) if (1 << 16..1 << 32).contains(&ip.to_bits()) => {
+            format!("::{}", std::net::Ipv4Addr::from_bits(ip.to_bits() as u32))
+        }
+        _ => ip.to_string(),
     }
 }

@@ -6,7 +6,7 @@ use taipan_object::prelude::*;
 
 use super::address;
 use super::object::Socket;
-use crate::system::{gather, scatter, writable_buffers};
+use crate::system::{readable_buffers, scatter, writable_buffers};
 
 fn to_item(vm: &Vm, item: &Value) -> PyResult<(i32, i32, Vec<u8>)> {
     let [level, kind, data] = &vm.to_vec(item)?[..] else {
@@ -16,22 +16,26 @@ fn to_item(vm: &Vm, item: &Value) -> PyResult<(i32, i32, Vec<u8>)> {
     Ok((vm.to_integer(level, "C int")?, vm.to_integer(kind, "C int")?, data))
 }
 
-/// `deliver` turns the data into the first item of the result.
+/// `deliver` turns the data and the count into the first item of the result.
 fn receive(
     vm: &Vm,
     socket: &Socket,
     (size, ancillary_size, flags): (usize, i32, i32),
-    deliver: impl FnOnce(&[u8]) -> PyResult,
+    deliver: impl FnOnce(&[u8], usize) -> PyResult,
 ) -> PyResult {
     let ancillary_size = usize::try_from(ancillary_size)
         .map_err(|_| vm.value_error("invalid ancillary data buffer length"))?;
     // No call transfers more.
     let limits = [size.min(i32::MAX as usize), ancillary_size];
     let wait = (sys::POLLIN, socket.deadline(vm)?);
-    let Message { data, items, flags, sender } =
-        socket.attempt(vm, wait, flags, |all, fd, flags| all.receive_message(fd, limits, flags))?;
+    let mut data = Vec::new();
+    vm.reserve(&mut data, limits[0]).and_then(|()| vm.check_room_for_library(limits[1]))?;
+    let Message { count, items, flags, sender } =
+        socket.attempt(vm, wait, flags, |all, fd, flags| {
+            all.receive_message(fd, &mut data, limits, flags)
+        })?;
     let items: PyResult<Vec<_>> = items.into_iter().map(|item| vm.value(item)).collect();
-    vm.value((deliver(&data)?, items?, flags, address::to_value(vm, sender)?))
+    vm.value((deliver(&data, count)?, items?, flags, address::to_value(vm, sender)?))
 }
 
 #[natives("socket")]
@@ -47,15 +51,25 @@ pub(super) mod methods {
         #[or_none] address: Option<&Value>,
     ) -> PyResult<usize> {
         let to = address.map(|address| socket.address(vm, "sendmsg", address)).transpose()?;
-        // A stream may send less than it is given, so a long backlog need not be copied each time.
-        let limit = if socket.is_nonblocking_stream() { 1 << 18 } else { usize::MAX };
-        let data = gather(vm, buffers, limit)?;
+        let buffers = readable_buffers(vm, buffers)?;
+        let parts: Vec<_> = buffers.iter().map(Buffer::outgoing).collect();
         let items = ancdata.map_or(Ok(Vec::new()), |items| vm.to_vec(items))?;
         let items = items.iter().map(|item| to_item(vm, item)).collect::<PyResult<Vec<_>>>()?;
-        let wait = (sys::POLLOUT, socket.deadline(vm)?);
-        socket.attempt(vm, wait, flags, |all, fd, flags| {
-            all.send_message(fd, &data, &items, flags, to.as_ref())
-        })
+        let deadline = socket.deadline(vm)?;
+        let mut sent = socket.attempt(vm, (sys::POLLOUT, deadline), flags, |all, fd, flags| {
+            all.send_message(fd, &parts, &items, flags, to.as_ref())
+        })?;
+        if !socket.naps(vm, flags)? {
+            return Ok(sent);
+        }
+        // As in `send`.
+        for part in &parts {
+            if sent < part.len() {
+                socket.send_all(vm, part.after(sent), deadline, flags)?;
+            }
+            sent = sent.saturating_sub(part.len());
+        }
+        Ok(parts.iter().map(|part| part.len()).sum())
     }
 
     /// Return the data, the ancillary items, the flags and the sender of a message.
@@ -69,7 +83,7 @@ pub(super) mod methods {
     ) -> PyResult {
         let size = usize::try_from(bufsize)
             .map_err(|_| vm.value_error("negative buffer size in recvmsg()"))?;
-        receive(vm, socket, (size, ancbufsize, flags), |data| vm.value(data))
+        receive(vm, socket, (size, ancbufsize, flags), |data, _| vm.value(data))
     }
 
     /// As `recvmsg`, but fill the buffers in turn and return the count in place of the data.
@@ -83,7 +97,9 @@ pub(super) mod methods {
     ) -> PyResult {
         let buffers: Vec<WritableBuffer> = writable_buffers(vm, buffers)?;
         let size = buffers.iter().map(|buffer| buffer.len()).sum();
-        receive(vm, socket, (size, ancbufsize, flags), |data| vm.value(scatter(vm, data, &buffers)))
+        receive(vm, socket, (size, ancbufsize, flags), |data, count| {
+            scatter(vm, data, &buffers).and_then(|_| vm.value(count))
+        })
     }
 }
 

@@ -127,12 +127,12 @@ mod functions {
     /// Convert 16 bits between the machine's byte order and the network's.
     #[function(alias = "ntohs")]
     fn htons(vm: &Vm, integer: &Value) -> PyResult<u16> {
-        vm.to_integer(integer, "C uint16_t").map(u16::to_be)
+        vm.to_unsigned(integer, "C uint16_t").map(u16::to_be)
     }
 
     /// Convert 32 bits between the machine's byte order and the network's.
     #[function(alias = "ntohl")]
-    fn htonl(integer: u32) -> u32 {
-        integer.to_be()
+    fn htonl(vm: &Vm, integer: &Value) -> PyResult<u32> {
+        vm.to_unsigned(integer, "C uint32_t").map(u32::to_be)
     }
 }

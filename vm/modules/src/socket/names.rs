@@ -179,20 +179,17 @@ pub(super) mod functions {
             sys::AF_INET6 => <[u8; 16]>::try_from(bytes).map(IpAddr::from),
             _ => return Err(vm.value_error(format!("unknown address family {af}"))),
         };
-        ip.map(|ip| ip.to_string())
+        ip.map(crate::socket::address::ip_text)
             .map_err(|_| vm.value_error("invalid length of packed IP address string"))
     }
 
     /// As `inet_pton` for IPv4, but also takes short forms such as "127.1".
     #[function]
     fn inet_aton(vm: &Vm, ip_addr: &Str) -> PyResult<Vec<u8>> {
-        let (name, hints) =
-            (c_string(vm, &ip_addr.to_value())?, [sys::AF_INET, 0, 0, sys::AI_NUMERICHOST]);
-        let found = network(vm)?.resolve(Some(&name), None, hints).unwrap_or_default();
-        match found.iter().find_map(internet_address) {
-            Some(SocketAddr::V4(address)) => Ok(address.ip().octets().to_vec()),
-            _ => Err(vm.raise(Builtin::OSError, "illegal IP address string passed to inet_aton")),
-        }
+        let address = taipan_host::parse_ipv4(&c_string(vm, &ip_addr.to_value())?);
+        let illegal =
+            || vm.raise(Builtin::OSError, "illegal IP address string passed to inet_aton");
+        Ok(address.ok_or_else(illegal)?.to_vec())
     }
 
     /// As `inet_ntop` for IPv4.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use taipan_builtins::buffer::{Buffer, WritableBuffer};
 use taipan_builtins::os::{OrRaise, blocking};
-use taipan_host::{Address, Error, Fd, Network, PollEntry, sys};
+use taipan_host::{Address, Error, Fd, Network, Outgoing, PollEntry, sys};
 use taipan_object::prelude::*;
 
 use super::{Timeout, address, default_timeout};
@@ -63,10 +63,6 @@ impl Socket {
         descriptors(vm)?.set_blocking(self.fd.get(), timeout.0.is_none()).or_raise(vm)
     }
 
-    pub(super) fn is_nonblocking_stream(&self) -> bool {
-        self.nature.get()[1] == sys::SOCK_STREAM && self.timeout.get().0.is_some()
-    }
-
     pub(super) fn address(&self, vm: &Vm, function: &str, given: &Value) -> PyResult<Address> {
         address::parse(vm, function, self.nature.get()[0], given)
     }
@@ -82,6 +78,16 @@ impl Socket {
         }
     }
 
+    /// Whether the wait of a blocking socket is done here instead, where a limit can end it.
+    pub(super) fn naps(&self, vm: &Vm, flags: i32) -> PyResult<bool> {
+        const OWN_WAITS: i32 =
+            sys::MSG_DONTWAIT | sys::MSG_WAITALL | sys::MSG_OOB | sys::MSG_ERRQUEUE;
+        Ok(self.timeout.get().0.is_none()
+            && vm.may_halt()
+            && flags & OWN_WAITS == 0
+            && descriptors(vm)?.is_blocking(self.fd.get()) == Ok(true))
+    }
+
     /// Makes a call, and again after each `event` for as long as it would block and time remains.
     /// It is given the `MSG_*` flags to use.
     pub(super) fn attempt<T: Send>(
@@ -91,14 +97,7 @@ impl Socket {
         flags: i32,
         mut call: impl FnMut(Network, Fd, i32) -> taipan_host::Result<T> + Send,
     ) -> PyResult<T> {
-        const OWN_WAITS: i32 =
-            sys::MSG_DONTWAIT | sys::MSG_WAITALL | sys::MSG_OOB | sys::MSG_ERRQUEUE;
-        let (network, timeout) = (network(vm)?, self.timeout.get().0);
-        // The wait of a blocking socket is done here instead, where a limit can end it.
-        let naps = timeout.is_none()
-            && vm.may_halt()
-            && flags & OWN_WAITS == 0
-            && descriptors(vm)?.is_blocking(self.fd.get()) == Ok(true);
+        let (network, timeout, naps) = (network(vm)?, self.timeout.get().0, self.naps(vm, flags)?);
         let flags = if naps { flags | sys::MSG_DONTWAIT } else { flags };
         loop {
             let fd = self.fd.get();
@@ -142,14 +141,14 @@ impl Socket {
         function: &str,
         size: isize,
         flags: i32,
-    ) -> PyResult<(Vec<u8>, Address)> {
+    ) -> PyResult<(Vec<u8>, (usize, Address))> {
         let negative = |_| vm.value_error(format!("negative buffersize in {function}"));
         let (size, mut data) = (usize::try_from(size).map_err(negative)?, Vec::new());
         vm.reserve(&mut data, size)?;
         let wait = (sys::POLLIN, self.deadline(vm)?);
-        let sender = self
+        let report = self
             .attempt(vm, wait, flags, |all, fd, flags| all.receive(fd, &mut data, size, flags))?;
-        Ok((data, sender))
+        Ok((data, report))
     }
 
     fn receive_into(
@@ -163,15 +162,47 @@ impl Socket {
             return Err(vm.value_error("buffer too small for requested bytes"));
         }
         let size = if size == 0 { room.len() as isize } else { size };
-        let (data, sender) = self.receive(vm, function, size, flags as i32)?;
+        let (data, report) = self.receive(vm, function, size, flags as i32)?;
         room.bytes_mut(vm)?[..data.len()].copy_from_slice(&data);
-        Ok((data.len(), sender))
+        Ok(report)
     }
 
     fn send(&self, vm: &Vm, data: Buffer, flags: i32, to: Option<&Address>) -> PyResult<usize> {
-        let data = data.snapshot(vm)?;
-        let (bytes, wait) = (&*data.bytes(), (sys::POLLOUT, self.deadline(vm)?));
+        let (bytes, deadline) = (data.outgoing(), self.deadline(vm)?);
+        let sent = self.send_once(vm, bytes, deadline, flags, to)?;
+        // Where the wait is cut into naps, the system does not go on to the end by itself.
+        if sent < bytes.len() && self.naps(vm, flags)? {
+            return self.send_all(vm, bytes.after(sent), deadline, flags).map(|()| bytes.len());
+        }
+        Ok(sent)
+    }
+
+    fn send_once(
+        &self,
+        vm: &Vm,
+        bytes: Outgoing<'_>,
+        deadline: Deadline,
+        flags: i32,
+        to: Option<&Address>,
+    ) -> PyResult<usize> {
+        let wait = (sys::POLLOUT, deadline);
         self.attempt(vm, wait, flags, |all, fd, flags| all.send(fd, bytes, flags, to))
+    }
+
+    pub(super) fn send_all(
+        &self,
+        vm: &Vm,
+        mut rest: Outgoing<'_>,
+        deadline: Deadline,
+        flags: i32,
+    ) -> PyResult<()> {
+        loop {
+            rest = rest.after(self.send_once(vm, rest, deadline, flags, None)?);
+            if rest.is_empty() {
+                return Ok(());
+            }
+            vm.poll()?;
+        }
     }
 }
 
@@ -402,7 +433,7 @@ mod transfers {
         bufsize: isize,
         #[default(0)] flags: i32,
     ) -> PyResult {
-        let (data, sender) = socket.receive(vm, "recvfrom", bufsize, flags)?;
+        let (data, (_, sender)) = socket.receive(vm, "recvfrom", bufsize, flags)?;
         vm.value((data, address::to_value(vm, sender)?))
     }
 
@@ -450,16 +481,7 @@ mod transfers {
         data: Buffer,
         #[default(0)] flags: i32,
     ) -> PyResult<()> {
-        let data = data.snapshot(vm)?;
-        let (mut rest, wait) = (&*data.bytes(), (sys::POLLOUT, socket.deadline(vm)?));
-        loop {
-            rest = &rest[socket
-                .attempt(vm, wait, flags, |all, fd, flags| all.send(fd, rest, flags, None))?..];
-            if rest.is_empty() {
-                return Ok(());
-            }
-            vm.poll()?;
-        }
+        socket.send_all(vm, data.outgoing(), socket.deadline(vm)?, flags)
     }
 
     /// As `send`, to the address that is given last.

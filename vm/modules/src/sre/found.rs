@@ -141,7 +141,7 @@ mod methods {
     #[method]
     fn expand(vm: &Vm, found: &Native<Match>, #[named] template: &Value) -> PyResult {
         let template = Template::compile(vm, &found.pattern, template)?;
-        let (input, mut out) = (Input::new(vm, &found.string)?, Vec::new());
+        let (input, mut out) = (Input::new(vm, &found.string)?, ByteBuf::new());
         template.expand(vm, &mut out, &input, |number| found.span(number))?;
         input.in_kind(vm, &out)
     }

@@ -20,14 +20,13 @@ pub(super) struct Template {
 }
 
 #[inline]
-fn append(vm: &Vm, out: &mut Vec<u8>, bytes: &[u8]) -> PyResult<()> {
-    vm.check_limits()?;
-    vm.reserve(out, bytes.len()).map(|()| out.extend_from_slice(bytes))
+fn append(vm: &Vm, out: &mut ByteBuf, bytes: &[u8]) -> PyResult<()> {
+    vm.check_limits().map(|()| out.extend_from_slice(bytes))
 }
 
 /// Appends a piece of the result, which must be text if the input is, and otherwise bytes.
 #[inline]
-fn append_piece(vm: &Vm, out: &mut Vec<u8>, input: &Input, piece: &Value) -> PyResult<()> {
+fn append_piece(vm: &Vm, out: &mut ByteBuf, input: &Input, piece: &Value) -> PyResult<()> {
     match piece.as_str() {
         Some(text) if input.is_text() => return append(vm, out, text.as_bytes()),
         None if !input.is_text() && is_bytes_like(vm, piece) => {
@@ -82,7 +81,7 @@ impl Template {
     pub fn expand(
         &self,
         vm: &Vm,
-        out: &mut Vec<u8>,
+        out: &mut ByteBuf,
         input: &Input,
         span_of: impl Fn(usize) -> Option<Range<usize>>,
     ) -> PyResult<()> {
@@ -123,14 +122,11 @@ pub(super) fn substitute(
     limit: usize,
 ) -> PyResult<(Value, usize)> {
     let replacement = Replacement::of(vm, &search.pattern, given)?;
-    let (mut out, mut copied, mut count) = (Vec::new(), 0, 0);
+    let (mut out, mut copied, mut count) = (ByteBuf::new(), 0, 0);
     while count < limit
         && let Some(span) = search.advance(vm, Mode::Search)?
     {
         let input = &search.input;
-        if count == 0 {
-            vm.reserve(&mut out, input.bytes().len())?;
-        }
         append(vm, &mut out, &input.bytes()[copied.min(span.start)..span.start])?;
         match &replacement {
             Replacement::Literal => append_piece(vm, &mut out, input, given)?,

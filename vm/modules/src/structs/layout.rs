@@ -1,6 +1,7 @@
 //! Reading a format string.
 
 use taipan_builtins::buffer::Scalar;
+use taipan_object::meter::PushMetered;
 
 #[derive(Clone, Copy)]
 pub(super) enum Content {
@@ -91,7 +92,7 @@ impl Layout {
         self.size = end.filter(|end| isize::try_from(*end).is_ok()).ok_or(TOO_LONG)?;
         if code != b'x' {
             self.value_count += count;
-            self.runs.push(Run { code, content, offset, size, count });
+            self.runs.push_metered(Run { code, content, offset, size, count });
         }
         Ok(())
     }

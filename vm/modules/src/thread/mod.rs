@@ -7,11 +7,11 @@ mod lock;
 pub(crate) mod waiting;
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 use taipan_builtins::os::{OrRaise, host};
 use taipan_host::Capability;
-use taipan_object::MAIN_THREAD;
 use taipan_object::prelude::*;
 
 use handle::ThreadHandle;
@@ -39,12 +39,15 @@ const SMALLEST_STACK_SIZE: usize = 32 << 10;
 /// Added to the size that a program asks for, which it chose for CPython.
 const STACK_RESERVE: usize = 256 << 10;
 
+/// A thread's handle, and whether it is a daemon.
+type Running = (Ref<Native<ThreadHandle>>, bool);
+
 #[derive(Default)]
 struct Threads {
     /// Zero for the default.
     stack_size: Cell<usize>,
-    /// Each running thread other than the main one, and whether it is a daemon.
-    running: RefCell<Vec<(Ref<Native<ThreadHandle>>, bool)>>,
+    /// Each running thread other than the main one, by its id.
+    running: RefCell<BTreeMap<u64, Running>>,
     /// The system's number for each thread that has had a turn, once there are several.
     native_ids: RefCell<HashMap<u64, i32>>,
     is_finalizing: Cell<bool>,
@@ -62,21 +65,12 @@ pub fn native_id(vm: &Vm, thread: u64) -> Option<i32> {
     vm.state::<Threads>().native_ids.borrow().get(&thread).copied()
 }
 
-pub fn has_others(vm: &Vm) -> bool {
-    !vm.state::<Threads>().running.borrow().is_empty()
-}
-
 /// Counts all other threads as ended, as they are in the child of a `fork`.
 pub fn forget_others(vm: &Vm) {
     let threads = vm.state::<Threads>();
     threads.native_ids.take();
-    for (handle, is_daemon) in threads.running.take() {
-        if handle.id.get() == Some(vm.thread_id()) {
-            threads.running.borrow_mut().push((handle, is_daemon));
-        } else {
-            handle.finish();
-        }
-    }
+    let others = threads.running.take().into_iter().filter(|(id, _)| *id != vm.thread_id());
+    others.for_each(|(_, (handle, _))| handle.finish());
 }
 
 /// Stops daemon threads where they are, and lets no more start.
@@ -131,13 +125,13 @@ fn start(vm: &Vm, task: Task, handle: &Native<ThreadHandle>, is_daemon: bool) ->
         task.run(vm);
         local::release(vm);
         vm.run_finalizers();
-        vm.state::<Threads>().running.borrow_mut().retain(|(other, _)| !other.is(&own_handle));
+        vm.state::<Threads>().running.borrow_mut().remove(&vm.thread_id());
         vm.state::<Threads>().native_ids.borrow_mut().remove(&vm.thread_id());
         own_handle.finish();
     });
     let id = started.map_err(|_| vm.runtime_error("can't start new thread"))?;
     handle.id.set(Some(id));
-    threads.running.borrow_mut().push((handle.to_ref(), is_daemon));
+    threads.running.borrow_mut().insert(id, (handle.to_ref(), is_daemon));
     Ok(id)
 }
 
@@ -213,14 +207,13 @@ mod functions {
     /// Wait for every thread that is not a daemon.
     #[function]
     fn _shutdown(vm: &Vm) -> PyResult<()> {
-        let is_awaited = |(handle, is_daemon): &&(Ref<Native<ThreadHandle>>, bool)| {
-            !is_daemon && handle.is_running_elsewhere(vm)
-        };
+        let is_awaited =
+            |(handle, is_daemon): &&Running| !is_daemon && handle.is_running_elsewhere(vm);
         let next = || {
             vm.state::<Threads>()
                 .running
                 .borrow()
-                .iter()
+                .values()
                 .find(is_awaited)
                 .map(|(handle, _)| handle.clone())
         };
@@ -240,8 +233,8 @@ mod functions {
     }
 
     #[function]
-    fn _get_main_thread_ident() -> u64 {
-        MAIN_THREAD
+    fn _get_main_thread_ident(vm: &Vm) -> u64 {
+        vm.main_thread_id()
     }
 
     #[function(alias = "_is_main_interpreter")]

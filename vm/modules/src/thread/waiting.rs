@@ -6,7 +6,6 @@ use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use taipan_builtins::os::longest_nap;
-use taipan_object::MAIN_THREAD;
 use taipan_object::prelude::*;
 
 /// In seconds.
@@ -41,8 +40,6 @@ impl Waiters {
             return Ok(is_ready());
         }
         let (deadline, this) = (timeout.map(|timeout| Instant::now() + timeout), thread::current());
-        let usual_nap =
-            if vm.thread_id() == MAIN_THREAD { SIGNAL_CHECK_INTERVAL } else { Duration::MAX };
         self.0.borrow_mut().push_back(this.clone());
         let outcome = loop {
             let remaining =
@@ -50,13 +47,19 @@ impl Waiters {
             if is_ready() || remaining.is_zero() {
                 break Ok(is_ready());
             }
-            let nap = remaining.min(longest_nap(vm).unwrap_or(usual_nap));
+            // The main thread keeps the limits for all, and wakes the others if the VM halts.
+            let nap = match vm.is_main_thread() || vm.is_halted() {
+                true => remaining.min(longest_nap(vm).unwrap_or(SIGNAL_CHECK_INTERVAL)),
+                false => remaining,
+            };
             vm.without_turn(|| thread::park_timeout(nap));
             if let Err(raised) = vm.check_pending() {
                 break Err(raised);
             }
         };
-        self.0.borrow_mut().retain(|waiter| waiter.id() != this.id());
+        // It is mostly the oldest, which is found and removed at once.
+        let position = self.0.borrow().iter().position(|waiter| waiter.id() == this.id());
+        position.and_then(|position| self.0.borrow_mut().remove(position));
         // This thread may have used up a wake-up that it cannot act on.
         outcome.inspect_err(|_| self.wake_oldest())
     }

@@ -119,6 +119,19 @@ pub(super) fn describe_zone(vm: &Vm, namespace: &Dict) -> PyResult<()> {
     Ok(())
 }
 
+/// Cuts a long format between its directives, since C builds the whole result out of the limits' sight.
+fn short_pieces(mut format: &[u8]) -> impl Iterator<Item = &[u8]> {
+    const LONG: usize = 256;
+    std::iter::from_fn(move || {
+        // A `%` begins a directive if the letter before it has ended one, or is plain text.
+        let is_start = |pair: &[u8]| pair[1] == b'%' && !b"%EO_-^#0123456789".contains(&pair[0]);
+        let cut = format.get(LONG..).and_then(|rest| rest.windows(2).position(is_start));
+        format
+            .split_off(..cut.map_or(format.len(), |cut| LONG + cut + 1))
+            .filter(|it| !it.is_empty())
+    })
+}
+
 #[natives("time")]
 pub(super) mod functions {
     /// Turn seconds since 1970 into a `struct_time` in UTC.
@@ -158,7 +171,8 @@ pub(super) mod functions {
         let (time, mut out) = (formattable(vm, time, "strftime")?, TextBuf::new());
         // Only ASCII goes through C, so that NULs and lone surrogates survive.
         let is_plain = |byte: &u8| (1..0x80).contains(byte);
-        for run in format.as_bytes().chunk_by(|left, right| is_plain(left) == is_plain(right)) {
+        let runs = format.as_bytes().chunk_by(|left, right| is_plain(left) == is_plain(right));
+        for run in runs.flat_map(short_pieces) {
             match CString::new(run).ok().filter(|_| is_plain(&run[0])) {
                 Some(pattern) => {
                     out.push_text(&fs_decode(vm, &host(vm).clocks().format(&pattern, &time)))

@@ -185,12 +185,21 @@ mod methods {
         if unistr.is_ascii() {
             return Ok(unistr.substring(vm, 0..unistr.len()));
         }
-        vm.try_new_str(&form.apply(unistr, |point| database.assigned(vm, Character(point))))
+        let mut out = TextBuf::with_capacity(unistr.byte_len());
+        let push = |point| {
+            out.push(point);
+            true
+        };
+        form.produces(unistr, |point| database.assigned(vm, Character(point)), push);
+        vm.try_new_str(&out)
     }
 
     /// Whether `normalize` would change nothing.
     #[method]
     fn is_normalized(vm: &Vm, database: &This, form: Form, unistr: &Str) -> PyResult<bool> {
-        Ok(normalize(vm, database, form, unistr)?.text() == unistr.text())
+        let known = |point| database.assigned(vm, Character(point));
+        let mut original = unistr.code_points();
+        let is_same = |point| original.next() == Some(point);
+        Ok(unistr.is_ascii() || form.produces(unistr, known, is_same) && original.next().is_none())
     }
 }

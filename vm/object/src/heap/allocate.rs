@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 
-use super::page::{CELL_ALIGNMENT, FIRST_CELL, PAGE_ROOM, PAGE_SIZE};
+use super::page::{CELL_ALIGNMENT, FIRST_CELL, PAGE_ROOM, PAGE_SIZE, Spare};
 use super::{Finalizer, Generations, Header, Native, Object, Page, Payload};
 use crate::class::{Builtin, ShapeId};
 use crate::native::ClassId;
@@ -32,6 +32,9 @@ const CELL_SIZES: [usize; SIZES] = {
 const REFILL_BYTES: usize = 2048;
 /// A full collection waits for the heap to grow by at least this much.
 const LEAST_GROWTH: usize = 1 << 20;
+const DEATHS_PER_REVIEW: isize = 1 << 17;
+/// Fewer empty pages than this are kept for reuse, in bytes.
+const LEAST_SURPLUS: usize = 16 << 20;
 
 /// A cell size, and whether objects of it can be part of a cycle. Names one free list.
 #[derive(Clone, Copy)]
@@ -79,9 +82,12 @@ pub struct Heap {
     pub(super) pages: RefCell<Vec<NonNull<Page>>>,
     pub generations: Generations,
     pub(super) checks: super::check::Checks,
-    /// Bytes in pages, plus large buffers made since the last collection.
-    pressure: Cell<usize>,
+    /// The bytes in pages.
+    size: Cell<usize>,
     collect_at: Cell<usize>,
+    /// How many more objects may die inside others before the heap is searched for empty pages.
+    pub(super) deaths_until_review: Cell<isize>,
+    pub(super) spare: Spare,
     pub(super) collecting: Cell<bool>,
     pub(super) free_depth: Cell<u32>,
     /// Dead objects whose destruction would have nested too deeply.
@@ -98,8 +104,10 @@ impl Heap {
             generations: Generations::default(),
             checks: Default::default(),
             pages: RefCell::default(),
-            pressure: Cell::new(0),
+            size: Cell::new(0),
             collect_at: Cell::new(4 * LEAST_GROWTH),
+            deaths_until_review: Cell::new(DEATHS_PER_REVIEW),
+            spare: Spare::default(),
             collecting: Cell::new(false),
             free_depth: Cell::new(0),
             postponed: RefCell::default(),
@@ -154,9 +162,27 @@ impl Heap {
             if let Some(moved) = pages.get(position) {
                 moved.as_ref().position.set(position);
             }
-            self.pressure.set(self.pressure.get().saturating_sub(page.as_ref().size()));
+            self.size.set(self.size.get().saturating_sub(page.as_ref().size()));
             page.as_ref().vm().note_release(page.as_ref().size());
-            Page::deallocate(page);
+            self.spare.keep(page);
+        }
+    }
+
+    /// Frees the empty pages if so many objects have died that those are much of the heap.
+    pub(super) fn shrink_if_due(&self) {
+        if self.deaths_until_review.get() > 0 || self.is_collecting() {
+            return;
+        }
+        let (size, pages) = (self.size.get(), self.pages.borrow());
+        // A review looks at every page, so larger heaps have fewer.
+        self.deaths_until_review.set(DEATHS_PER_REVIEW.max(pages.len() as isize * 64));
+        let worthwhile = LEAST_SURPLUS.max(size / 3);
+        // SAFETY: the heap frees a page only after it has taken it off this list.
+        let empty = pages.iter().filter(|page| unsafe { page.as_ref() }.objects().next().is_none());
+        if size > worthwhile && empty.count() * PAGE_SIZE > worthwhile {
+            drop(pages);
+            let live_bytes = self.sweep();
+            self.collect_at.update(|at| at.min(2 * live_bytes + LEAST_SURPLUS));
         }
     }
 
@@ -164,7 +190,6 @@ impl Heap {
     pub(super) fn end_full_collection(&self, was_worthwhile: bool) {
         let live_bytes = self.sweep();
         let growth = if was_worthwhile { live_bytes / 3 } else { live_bytes };
-        self.pressure.set(live_bytes);
         self.collect_at.set(live_bytes + growth.max(LEAST_GROWTH));
     }
 
@@ -196,7 +221,7 @@ impl Heap {
 
     /// Whether a full collection is due.
     pub(super) fn has_outgrown(&self) -> bool {
-        self.pressure.get() > self.collect_at.get()
+        self.size.get() > self.collect_at.get()
     }
 
     pub(crate) fn is_collecting(&self) -> bool {
@@ -214,8 +239,7 @@ impl Heap {
 
     /// The bytes that pages take.
     pub fn size(&self) -> usize {
-        // SAFETY: listed pages are alive.
-        self.pages.borrow().iter().map(|page| unsafe { page.as_ref() }.size()).sum()
+        self.size.get()
     }
 }
 
@@ -245,7 +269,26 @@ impl Vm {
     /// As [`Vm::try_allocate`], for sizes that the program does not choose or has already got.
     #[inline(always)]
     pub(crate) fn allocate(&self, bytes: usize, cyclic: bool) -> NonNull<Header> {
-        self.find_room(bytes, cyclic).unwrap_or_else(|| out_of_memory())
+        self.find_room(bytes, cyclic).unwrap_or_else(|| self.allocate_from_reserve(bytes, cyclic))
+    }
+
+    /// As [`Vm::allocate`] for the contents of a string, which stops as a growing buffer does.
+    #[inline(always)]
+    pub(crate) fn allocate_metered(&self, bytes: usize) -> NonNull<Header> {
+        taipan_meter::admit(bytes);
+        self.allocate(bytes, false)
+    }
+
+    /// The op that is under way gets its memory, and the next check raises MemoryError.
+    #[cold]
+    fn allocate_from_reserve(&self, bytes: usize, cyclic: bool) -> NonNull<Header> {
+        if bytes >= taipan_meter::STEP {
+            taipan_meter::refuse();
+        }
+        self.interrupts().request(Attention::SHORTAGE);
+        let mut draws = std::iter::from_fn(|| (self.hooks.runtime.draw_on_reserve)().then_some(()));
+        let cell = draws.find_map(|()| self.find_room(bytes, cyclic));
+        cell.expect("the system has no memory for another object, and the reserve is used up")
     }
 
     /// Moves an object of a builtin class, with no attribute words, into the heap.
@@ -354,7 +397,7 @@ impl Vm {
     #[inline(never)]
     pub(super) fn allocate_large(&self, bytes: usize, cyclic: bool) -> Option<NonNull<Header>> {
         // SAFETY: the page was just made.
-        let page = unsafe { self.add_page(None, bytes, cyclic)?.as_ref() };
+        let page = unsafe { self.add_page(None, Page::large_cell_size(bytes), cyclic)?.as_ref() };
         page.carved.set(1);
         self.burn_for_bytes(bytes);
         NonNull::new(ptr::with_exposed_provenance_mut(page.cell(0).0 as usize))
@@ -372,33 +415,42 @@ impl Vm {
         let mut pages = self.heap.pages.borrow_mut();
         page.position.set(pages.len());
         pages.push(pointer);
-        self.add_pressure(page.size());
+        self.heap.size.update(|bytes| bytes + page.size());
+        if self.heap.has_outgrown() && self.heap.generations.is_automatic() {
+            self.interrupts().request(Attention::COLLECT);
+        }
         self.note_growth(page.size());
         Some(pointer)
     }
 
-    fn add_pressure(&self, bytes: usize) {
-        let heap = &self.heap;
-        heap.pressure.set(heap.pressure.get().saturating_add(bytes));
-        if heap.has_outgrown() && heap.generations.is_automatic() {
-            self.interrupts().request(Attention::COLLECT);
-        }
+    /// Reserves room in a buffer whose size the program chose, or raises MemoryError.
+    #[inline]
+    pub fn reserve<T>(&self, buffer: &mut Vec<T>, additional: usize) -> PyResult<()> {
+        self.grow(buffer, additional, 0)
     }
 
-    /// Reserves room in a buffer whose size the program chose, or raises MemoryError.
-    pub fn reserve<T>(&self, buffer: &mut Vec<T>, additional: usize) -> PyResult<()> {
+    /// As [`Vm::reserve`], for a buffer that measuring the heap finds even while it is borrowed.
+    #[inline]
+    pub(crate) fn reserve_in_object<T>(
+        &self,
+        buffer: &mut Vec<T>,
+        additional: usize,
+    ) -> PyResult<()> {
+        self.grow(buffer, additional, buffer.capacity())
+    }
+
+    /// Room for `counted` items is part of the heap already.
+    fn grow<T>(&self, buffer: &mut Vec<T>, additional: usize, counted: usize) -> PyResult<()> {
         let before = buffer.capacity();
         if additional <= before - buffer.len() {
             return Ok(());
         }
         let capacity = buffer.len().saturating_add(additional).max(before.saturating_mul(2));
-        self.check_room(capacity.saturating_mul(size_of::<T>()))?;
+        self.check_room((capacity - counted).saturating_mul(size_of::<T>()))?;
         buffer.try_reserve(additional).map_err(|_| self.memory_error())?;
         let bytes = (buffer.capacity() - before) * size_of::<T>();
         self.note_growth(bytes);
         if bytes >= PAGE_SIZE {
-            // Dead cycles may hold such buffers. Most die by counting, so they weigh less.
-            self.add_pressure(bytes / 8);
             self.burn_for_bytes(bytes);
         }
         Ok(())
@@ -414,9 +466,4 @@ pub(crate) unsafe fn write_object<O: Object>(cell: NonNull<Header>, object: O) -
         cell.cast().write(object);
         Ref::from_word(Word::from_address(cell.as_ptr()))
     }
-}
-
-#[cold]
-fn out_of_memory() -> ! {
-    panic!("the system has no memory for another object")
 }

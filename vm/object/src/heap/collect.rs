@@ -18,6 +18,7 @@ impl Vm {
         if self.checks_heap() {
             return self.collect_and_check();
         }
+        self.heap.shrink_if_due();
         let generations = &self.heap.generations;
         let due = self.heap.has_outgrown().then_some(OLDEST).or_else(|| generations.due());
         if let Some(generation) = due.filter(|_| generations.is_automatic()) {
@@ -47,7 +48,7 @@ impl Vm {
             None => self.heap.end_full_collection(is_worthwhile(examined, found)),
         }
         generations.record(generation, examined, found);
-        self.interrupts().take(Attention::COLLECT);
+        self.interrupts().set(Attention::COLLECT, self.heap.deaths_until_review.get() <= 0);
         self.run_finalizers();
         generations.observer.get().inspect(|observer| (observer.stop)(self, generation, found));
         self.heap.collecting.set(false);

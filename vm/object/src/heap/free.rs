@@ -9,7 +9,7 @@ use std::ptr;
 use super::{Finalizer, Flag, Header, Kind, Native, Object, Page};
 use crate::class::{Builtin, Shape, ShapeId};
 use crate::types::*;
-use crate::{Field, Handle, Value, Vm, Word};
+use crate::{Attention, Field, Handle, Value, Vm, Word};
 
 const DEEPEST_NESTING: u32 = 48;
 
@@ -90,6 +90,10 @@ unsafe fn nested(vm: &Vm, object: Word, destroy: impl FnOnce(&Vm, Word)) {
         return postpone(vm, object);
     }
     heap.free_depth.set(depth + 1);
+    heap.deaths_until_review.update(|left| left - 1);
+    if heap.deaths_until_review.get() == 0 {
+        ask_for_review(vm);
+    }
     destroy(vm, object);
     if depth == 0 && heap.has_postponed.get() {
         // SAFETY: this is the outermost level.
@@ -298,6 +302,11 @@ fn unregister(vm: &Vm, header: &Header) {
     } else {
         vm.clear_weak_references(header);
     }
+}
+
+#[cold]
+fn ask_for_review(vm: &Vm) {
+    vm.interrupts().request(Attention::COLLECT);
 }
 
 #[cold]

@@ -14,9 +14,11 @@ use crate::{Value, Vm, Word};
 pub const GENERATIONS: usize = 3;
 pub(super) const OLDEST: usize = GENERATIONS - 1;
 
-/// Young collections that find next to nothing come half as often each time, and stop after this
-/// many. So a program that makes no cycles pays for them only while it is small.
+/// Young collections that find next to nothing come half as often each time. After this many,
+/// only a sample of new cells is examined, so a program that makes no cycles pays little.
 const MOST_FRUITLESS: u32 = 4;
+/// One new cell in so many is then in a sample.
+const SAMPLING_INTERVAL: usize = 32;
 /// A collection is worth its time if one in this many of the objects that it examines is garbage.
 const WORTHWHILE_RATIO: usize = 16;
 
@@ -79,12 +81,21 @@ impl Generations {
         self.fruitless.set(0);
     }
 
-    pub(super) fn is_automatic(&self) -> bool {
+    pub(crate) fn is_automatic(&self) -> bool {
         self.is_enabled.get() && self.thresholds.get()[0] != 0
     }
 
     fn keeps_ages(&self) -> bool {
         self.fruitless.get() < MOST_FRUITLESS
+            || self.counts()[0] + self.thresholds.get()[0] > self.young_threshold()
+    }
+
+    fn young_threshold(&self) -> usize {
+        let factor = match self.fruitless.get() {
+            MOST_FRUITLESS => SAMPLING_INTERVAL,
+            fruitless => 1 << fruitless,
+        };
+        self.thresholds.get()[0].saturating_mul(factor)
     }
 
     /// Makes fresh cells young, and says whether that makes a collection due.
@@ -99,7 +110,7 @@ impl Generations {
     /// The oldest of the young generations that has passed its threshold.
     pub(super) fn due(&self) -> Option<usize> {
         let (counts, thresholds) = (self.counts(), self.thresholds.get());
-        let is_due = counts[0] + self.reused.get() > thresholds[0] << self.fruitless.get();
+        let is_due = counts[0] + self.reused.get() > self.young_threshold();
         (is_due && self.keeps_ages()).then_some(usize::from(counts[1] > thresholds[1]))
     }
 

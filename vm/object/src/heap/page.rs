@@ -47,7 +47,59 @@ pub(crate) struct Page {
     flags: [Bitmap; 3],
 }
 
+/// Sizes between these two are rounded up, so that one object can take over the page of another.
+const SMALLEST_REUSED: usize = PAGE_SIZE / 4;
+const LARGEST_REUSED: usize = 1 << 20;
+
+/// The last pages of large objects that were freed. An allocator gives such blocks back to the
+/// system, and a string that grows a little at a time would fault in fresh memory at each step.
+#[derive(Default)]
+pub(super) struct Spare([Cell<Option<NonNull<Page>>>; 2]);
+
+impl Spare {
+    fn take(&self, size: usize) -> Option<NonNull<Page>> {
+        // SAFETY: a spare page stays allocated, with its header, until it leaves its place here.
+        let fits = |page: NonNull<Page>| unsafe { page.as_ref() }.size() == size;
+        self.0.iter().find(|place| place.get().is_some_and(fits))?.take()
+    }
+
+    /// Keeps the page or frees it.
+    ///
+    /// # Safety
+    /// Nothing else uses the page or its cells again.
+    pub(super) unsafe fn keep(&self, page: NonNull<Page>) {
+        // SAFETY: the caller has given up this page, and only this list has those that it replaces.
+        unsafe {
+            let Page { size_class, cell_size, .. } = page.as_ref();
+            let is_kept =
+                size_class.is_none() && (SMALLEST_REUSED..=LARGEST_REUSED).contains(cell_size);
+            let freed = match is_kept {
+                true => self.0[0].replace(Some(page)).and_then(|it| self.0[1].replace(Some(it))),
+                false => Some(page),
+            };
+            freed.into_iter().for_each(|page| Page::deallocate(page));
+        }
+    }
+}
+
+impl Drop for Spare {
+    fn drop(&mut self) {
+        // SAFETY: only this list has the pages.
+        self.0.iter().filter_map(Cell::take).for_each(|page| unsafe { Page::deallocate(page) });
+    }
+}
+
 impl Page {
+    /// The room that an object gets if it needs a page of its own.
+    pub(super) fn large_cell_size(bytes: usize) -> usize {
+        match bytes {
+            SMALLEST_REUSED..=LARGEST_REUSED => {
+                bytes.next_multiple_of(bytes.next_power_of_two() / 16)
+            }
+            _ => bytes,
+        }
+    }
+
     /// `None` if the system has no memory to give.
     pub(super) fn allocate(
         vm: &Vm,
@@ -58,7 +110,11 @@ impl Page {
         let layout = Page::block(size_class, cell_size)?;
         // SAFETY: the block is not empty, and has room for the header.
         unsafe {
-            let page = NonNull::new(alloc::alloc(layout))?.cast();
+            let page = vm
+                .heap
+                .spare
+                .take(layout.size())
+                .or_else(|| NonNull::new(alloc::alloc(layout).cast()))?;
             page.expose_provenance();
             page.write(Page {
                 vm,

@@ -208,6 +208,12 @@ impl<T> Footprint for Vec<T> {
     }
 }
 
+impl Footprint for taipan_meter::ByteBuf {
+    fn footprint(&self) -> usize {
+        self.capacity()
+    }
+}
+
 impl<T: ?Sized> Footprint for Box<T> {
     fn footprint(&self) -> usize {
         size_of_val::<T>(self)

@@ -2,9 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Halt, UNLIMITED};
+use super::Halt;
+use super::memory::UNLIMITED;
 use crate::types::Exception;
-use crate::{Attention, MAIN_THREAD, Ref, Vm};
+use crate::{Attention, Ref, Vm};
 
 /// How long a halted call waits for the program's other threads to unwind.
 const PATIENCE_WITH_THREADS: Duration = Duration::from_millis(40);
@@ -49,7 +50,7 @@ impl Vm {
         if scope.is_counted {
             scope.enter(limits);
         }
-        let outcome = work();
+        let outcome = taipan_meter::with_meter(self, work);
         let halt = if self.interrupts().any() { scope.settle() } else { None };
         scope.leave();
         (outcome, halt)
@@ -59,7 +60,7 @@ impl Vm {
 impl<'vm> Scope<'vm> {
     #[inline(always)]
     fn new(vm: &'vm Vm) -> Scope<'vm> {
-        let (is_counted, handled) = (vm.thread_id() == MAIN_THREAD, vm.thread.handled().get());
+        let (is_counted, handled) = (vm.is_main_thread(), vm.thread.handled().get());
         Scope { vm, is_counted, deadline: None, fuel: None, memory: None, depth: None, handled }
     }
 
@@ -79,8 +80,8 @@ impl<'vm> Scope<'vm> {
             vm.start_metering();
             vm.interrupts().set(Attention::METER, budget.has_unmetered_code.get());
         }
-        if let Some(memory) = limits.memory.filter(|&memory| memory < budget.memory.get()) {
-            self.memory = Some(budget.memory.get());
+        if let Some(memory) = limits.memory.filter(|&memory| memory < budget.memory.limit()) {
+            self.memory = Some(budget.memory.limit());
             vm.set_memory_limit(memory.min(UNLIMITED));
         }
         if let Some(depth) = limits.depth {

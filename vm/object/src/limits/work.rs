@@ -11,7 +11,7 @@ use crate::{Attention, PyResult, Vm};
 /// Copying or scanning so many bytes is one unit of fuel.
 pub const BYTES_PER_UNIT: usize = 256;
 /// A long pass over a buffer stops for a check after so many bytes.
-pub const BYTES_PER_CHECK: usize = 1 << 20;
+pub const BYTES_PER_CHECK: usize = taipan_meter::STEP;
 
 impl Vm {
     /// Whether a limit or the host may have to stop the program. If not, native work may be done in
@@ -39,8 +39,8 @@ impl Vm {
     #[cold]
     fn examine_limits(&self) -> PyResult<()> {
         self.check_time();
-        self.measure_gross_excess();
-        self.halt_reason().map_or(Ok(()), |reason| Err(self.halt(reason)))
+        self.enforce_ceiling(0);
+        self.halt_reason().map_or_else(|| self.check_shortage(), |reason| Err(self.halt(reason)))
     }
 
     /// [`Vm::check_limits`], with so many units of fuel.
@@ -76,41 +76,6 @@ impl Vm {
         self.check_stack().and_then(|()| self.spend(1))
     }
 
-    /// For each item that is appended to a result of `len` bytes, which no object holds yet.
-    /// There must also be room for the object's copy.
-    #[inline]
-    pub fn check_output(&self, len: usize) -> PyResult<()> {
-        self.spend(1).and_then(|()| self.check_room(len.saturating_mul(2)))
-    }
-
-    /// As [`Vm::check_output`] for a string, at no cost in fuel.
-    #[inline]
-    pub fn check_text_output(&self, len: usize) -> PyResult<()> {
-        if len < BYTES_PER_CHECK {
-            return Ok(());
-        }
-        self.check_str_size(len).and_then(|()| self.check_room(len * 2))
-    }
-
-    /// [`Vm::check_room`] for a library that cannot report a lack of memory. The system is asked
-    /// beforehand, for enough to leave room for copies.
-    pub fn check_room_for_library(&self, bytes: usize) -> PyResult<()> {
-        self.check_room(bytes).and_then(|()| self.ask_system(bytes.saturating_mul(3)))
-    }
-
-    /// Tries a large allocation, since the real one may have no way to report a refusal.
-    pub(super) fn ask_system(&self, bytes: usize) -> PyResult<()> {
-        let left_after = |bytes| self.limits.allowance.get().saturating_sub_unsigned(bytes);
-        if bytes >= 32 * BYTES_PER_CHECK && left_after(bytes) < self.limits.assured_down_to.get() {
-            // The margin spares a growing buffer a trial at each step.
-            let (mut trial, bytes) = (Vec::<u8>::new(), bytes.saturating_add(bytes / 64));
-            trial.try_reserve_exact(bytes).map_err(|_| self.memory_error())?;
-            std::hint::black_box(trial);
-            self.limits.assured_down_to.set(left_after(bytes));
-        }
-        Ok(())
-    }
-
     /// Gives `bytes` to `take` a part at a time.
     #[inline]
     pub fn in_parts(&self, bytes: &[u8], mut take: impl FnMut(&[u8])) -> PyResult<()> {
@@ -128,6 +93,27 @@ impl Vm {
     ) -> PyResult<()> {
         let (front, back) = target.split_at_mut(first.len());
         self.write_long(front, first).and_then(|()| self.write_long(back, second))
+    }
+
+    /// Fills `target` with copies of `unit`, whose length divides its own, unless it raises.
+    pub(crate) fn write_repeated(
+        &self,
+        target: &mut [MaybeUninit<u8>],
+        unit: &[u8],
+    ) -> PyResult<()> {
+        self.write_long(&mut target[..unit.len()], unit)?;
+        // The part that is copied doubles for as long as it stays in the cache.
+        let (mut written, mut part) = (unit.len(), unit.len());
+        while written < target.len() {
+            let count = part.min(target.len() - written);
+            target.copy_within(..count, written);
+            written += count;
+            match written < BYTES_PER_CHECK / 16 {
+                true => part = written,
+                false => self.check_limits()?,
+            }
+        }
+        Ok(())
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! Between Python values and the Rust types in a native function's signature.
 
 use dashu_int::IBig;
-use taipan_text::{Text, TextBuf};
+use taipan_text::{ByteBuf, Text, TextBuf};
 
 use super::Signature;
 use crate::heap::Object;
@@ -130,9 +130,11 @@ into_value! {
     [] IBig: |vm, number| Ok(vm.new_big_int(number));
     [] Int<'_>: |vm, number| Ok(number.to_value(vm));
     [] f64: |vm, number| Ok(vm.new_float(number));
-    [] &str, &Text, String, TextBuf: |vm, text| vm.try_new_str(&text).map(Value::from);
+    [] String: |vm, formatted| vm.value(&*Text::from_formatted(Text::new(&formatted)));
+    [] &str, &Text, TextBuf: |vm, text| vm.try_new_str(&text).map(Value::from);
     [] &[u8]: |vm, bytes| vm.try_new_bytes(bytes).map(Value::from);
-    [] Vec<u8>: |vm, bytes| vm.value(&bytes[..]);
+    [] ByteBuf: |vm, bytes| vm.value(&bytes[..]);
+    [] Vec<u8>: |vm, bytes| vm.bytes_from_vec(bytes).map(Value::from);
     [] Vec<Value>: |vm, items| Ok(vm.new_list(items).into());
     [T: IntoValue] Option<T>: |vm, value| value.map_or(Ok(Value::NONE), |value| value.into_value(vm));
     [T: IntoValue] PyResult<T>: |vm, result| result?.into_value(vm);

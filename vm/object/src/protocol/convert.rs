@@ -15,7 +15,7 @@ impl Vm {
     /// `operator.index`: an exact `int`.
     #[inline]
     pub fn index(&self, value: &Value) -> PyResult {
-        if value.as_small_int().is_some() {
+        if value.is_exactly(Builtin::Int) {
             return Ok(value.clone());
         }
         self.with_index(value, |number| Ok(number.to_value(self)))
@@ -76,6 +76,18 @@ impl Vm {
                 self.out_of_range(number.is_negative() && T::try_from(-1).is_err(), c_type)
             })
         })
+    }
+
+    /// As [`Vm::to_integer`], where a negative number is a ValueError.
+    pub fn to_unsigned<T>(&self, value: &Value, c_type: &str) -> PyResult<T>
+    where
+        T: TryFrom<i64> + for<'a> TryFrom<&'a IBig>,
+    {
+        let number = self.index(value)?;
+        if number.as_int().is_some_and(|number| number.is_negative()) {
+            return Err(self.value_error("Cannot convert negative int"));
+        }
+        self.to_integer(&number, c_type)
     }
 
     #[cold]

@@ -203,6 +203,12 @@ impl Vm {
         self.check_stack()?;
         combine(items, |item| self.hash(item))
     }
+
+    /// The hash of a slice, which unlike a tuple's does not take in the length.
+    pub fn hash_bounds(&self, bounds: &[Value; 3]) -> PyResult<i64> {
+        self.check_stack()?;
+        mix(bounds, |bound| self.hash(bound)).map(valid_hash)
+    }
 }
 
 /// As [`Vm::hash_items`], for a few items that each have a [`quick_hash`] and hold no others.
@@ -216,16 +222,26 @@ pub(crate) fn quick_hash_of_items(items: &[Value]) -> Option<i64> {
     (items.len() <= MOST_ITEMS).then(|| combine(items, |item| hash(item).ok_or(())).ok())?
 }
 
-/// xxHash's round over the items' hashes.
+const PRIMES: [u64; 3] =
+    [11_400_714_785_074_694_791, 14_029_467_366_897_019_727, 2_870_177_450_012_600_261];
+
 #[inline(always)]
 fn combine<E>(items: &[Value], hash: impl Fn(&Value) -> Result<i64, E>) -> Result<i64, E> {
-    const PRIMES: [u64; 3] =
-        [11_400_714_785_074_694_791, 14_029_467_366_897_019_727, 2_870_177_450_012_600_261];
+    Ok(valid_hash(mix(items, hash)?.wrapping_add(items.len() as u64 ^ PRIMES[2] ^ 3_527_539)))
+}
+
+#[inline(always)]
+fn valid_hash(state: u64) -> i64 {
+    if state as i64 == -1 { 1_546_275_796 } else { state as i64 }
+}
+
+/// xxHash's round over the items' hashes.
+#[inline(always)]
+fn mix<E>(items: &[Value], hash: impl Fn(&Value) -> Result<i64, E>) -> Result<u64, E> {
     let mut state = PRIMES[2];
     for item in items {
         let lane = (hash(item)? as u64).wrapping_mul(PRIMES[1]);
         state = state.wrapping_add(lane).rotate_left(31).wrapping_mul(PRIMES[0]);
     }
-    let hash = state.wrapping_add(items.len() as u64 ^ PRIMES[2] ^ 3_527_539) as i64;
-    Ok(if hash == -1 { 1_546_275_796 } else { hash })
+    Ok(state)
 }

@@ -222,7 +222,7 @@ impl Vm {
     pub fn to_vec(&self, iterable: &Value) -> PyResult<Vec<Value>> {
         // SAFETY: the items are copied at once.
         if let Some(items) = unsafe { iterable.plain_items() } {
-            return self.check_room(size_of_val(items)).map(|()| items.to_vec());
+            return self.check_room_for_library(size_of_val(items)).map(|()| items.to_vec());
         }
         let list = self.new_list(Vec::new());
         list.extend(self, iterable)?;
@@ -237,7 +237,10 @@ impl Vm {
         // SAFETY: the items are copied at once.
         match unsafe { iterable.plain_items() } {
             Some(items) => self.check_room(size_of_val(items)).map(|()| self.new_tuple(items)),
-            None => Ok(self.new_tuple_from(self.to_vec(iterable)?)),
+            None => {
+                let items = self.to_vec(iterable)?;
+                self.check_room(2 * size_of_val(&*items)).map(|()| self.new_tuple_from(items))
+            }
         }
     }
 

@@ -38,7 +38,7 @@ impl Vm {
 
     fn call_for_text(&self, value: &Value, method: Name) -> PyResult<Ref<Str>> {
         let Some(result) = self.call_special(value, method, &[])? else {
-            return Ok(self.new_str(&format!(
+            return Ok(self.new_formatted(&format!(
                 "<{} object at {:#x}>",
                 self.type_name(value),
                 value.id()
@@ -58,13 +58,9 @@ impl Vm {
         match value.exact::<Str>() {
             Some(string) => format::text_repr(out, string),
             None if self.write_plain(out, value) => {}
-            None => {
-                let repr = self.repr(value)?;
-                self.check_text_output(out.byte_len() + repr.byte_len())?;
-                out.push_text(&repr);
-            }
+            None => out.push_text(&self.repr(value)?),
         }
-        self.check_text_output(out.byte_len())
+        Ok(())
     }
 
     /// Appends `str(value)` for a small int, a float or a string of the exact type.
@@ -98,7 +94,6 @@ impl Vm {
 
     /// Appends `format(value, spec)`, with no string in between for small ints, floats and strings.
     pub fn write_formatted(&self, out: &mut TextBuf, value: &Value, spec: &Text) -> PyResult<()> {
-        self.check_text_output(out.byte_len())?;
         if spec.is_empty() && self.write_plain(out, value) {
             return Ok(());
         }
@@ -114,18 +109,11 @@ impl Vm {
     #[inline]
     pub fn parse_spec(&self, spec: &Text, value: &Value) -> PyResult<Spec> {
         let spec = Spec::parse(spec).map_err(|error| self.format_error(&error, value))?;
-        self.check_spec(&spec, value).map(|()| spec)
-    }
-
-    /// Raises unless there is room for the padding and the digits that the spec asks for.
-    #[inline]
-    pub fn check_spec(&self, spec: &Spec, value: &Value) -> PyResult<()> {
-        // For a string, and for `g`, the precision only cuts.
-        let only_cuts = value.as_str().is_some()
-            || !spec.alternate && matches!(char::from_u32(spec.code), Some('g' | 'G'));
-        let digits = spec.precision.filter(|_| !only_cuts).unwrap_or(0) as usize;
-        let fill = char::from_u32(spec.fill).map_or(3, char::len_utf8);
-        self.check_room(spec.width.saturating_mul(fill).max(digits))
+        let is_local = spec.code == u32::from(b'n');
+        Ok(Spec {
+            locale: is_local.then(|| (self.hooks.runtime.number_locale)(self)).flatten(),
+            ..spec
+        })
     }
 
     /// Raises the exception for a failure to format `value`.
@@ -134,7 +122,6 @@ impl Vm {
         let class = match error.class() {
             ErrorClass::Value => Builtin::ValueError,
             ErrorClass::Overflow => Builtin::OverflowError,
-            ErrorClass::Memory => Builtin::MemoryError,
         };
         self.raise(class, error.message(&self.type_name(value)))
     }
@@ -149,7 +136,7 @@ impl Vm {
             return Ok(None);
         }
         self.reprs_in_progress.borrow_mut().push(container.id());
-        let result = write();
+        let result = self.metered(write);
         let mut in_progress = self.reprs_in_progress.borrow_mut();
         if let Some(index) = in_progress.iter().rposition(|id| *id == container.id()) {
             in_progress.remove(index);
@@ -176,6 +163,13 @@ impl Value {
     #[inline]
     pub fn is_plainly_formatted(&self) -> bool {
         self.as_small_int().is_some() || matches!(self.shape(), ShapeId::FLOAT | ShapeId::STR)
+    }
+
+    /// Whether this is an exact `str` that the spec neither pads nor cuts.
+    #[inline]
+    pub fn is_unchanged_by(&self, spec: &Spec) -> bool {
+        let fits = |len| spec.width <= len && spec.precision.is_none_or(|it| len <= it as usize);
+        self.exact::<Str>().is_some_and(|text| fits(text.len()))
     }
 
     /// Writes nothing unless the value is an int, a float or a string.

@@ -1,6 +1,7 @@
 //! `bytes`: data stored right after the header.
 
 use std::cell::Cell;
+use std::mem::MaybeUninit;
 use std::ops::Deref;
 use std::ptr::{self, NonNull};
 use std::slice;
@@ -9,7 +10,7 @@ use crate::class::{Builtin, Class, ShapeId};
 use crate::heap::{Header, Trace, Visitor, core_object, write_object};
 use crate::{PyResult, Ref, Vm};
 
-/// Invariant: `len` bytes follow, and never change.
+/// Invariant: `len` bytes follow. They change only under a unique handle.
 #[repr(C)]
 pub struct Bytes {
     header: Header,
@@ -37,6 +38,38 @@ impl Bytes {
         self.hash.get()
     }
 
+    /// Whether the caller holds the only reference.
+    pub fn is_unique(&self) -> bool {
+        self.header.count() == 1 && self.header.shape() == ShapeId::BYTES
+    }
+
+    /// Gives `bytes` a new length, with zeros in any new part, and lets `edit` change them. That is
+    /// done in place if nothing else can see the object, so appending takes amortized linear time.
+    pub fn edit(
+        vm: &Vm,
+        bytes: &mut Ref<Bytes>,
+        len: usize,
+        edit: impl FnOnce(&mut [u8]),
+    ) -> PyResult<()> {
+        let (header, kept) = (&bytes.header, len.min(bytes.len));
+        let capacity = header.page().cell_size - Bytes::size_for(0);
+        let is_unique = bytes.is_unique();
+        if !is_unique || len > capacity || len < capacity / 4 {
+            let room = (len - kept).saturating_add(if is_unique { len / 4 } else { 0 });
+            let copy = |target: &mut _| vm.write_joined(target, &bytes[..kept], &[]);
+            // SAFETY: that fills the target unless it raises.
+            *bytes = unsafe { vm.filled_bytes(kept, room.min(isize::MAX as usize), copy) }?;
+        }
+        bytes.hash.set(-1);
+        // SAFETY: the handle is unique, and the cell has room for `len` bytes.
+        unsafe {
+            bytes.data().add(kept).write_bytes(0, len - kept);
+            (*ptr::with_exposed_provenance_mut::<Bytes>(bytes.header.word().0 as usize)).len = len;
+            edit(slice::from_raw_parts_mut(bytes.data(), len));
+        }
+        Ok(())
+    }
+
     /// # Safety
     /// `cell` is fresh and has room for the contents.
     unsafe fn write(cell: NonNull<Header>, header: Header, contents: &[u8]) -> Ref<Bytes> {
@@ -53,7 +86,7 @@ impl Bytes {
 impl Vm {
     /// For data of a size that the program does not choose, or that is part of another object.
     pub fn new_bytes(&self, contents: &[u8]) -> Ref<Bytes> {
-        let cell = self.allocate(Bytes::size_for(contents.len()), false);
+        let cell = self.allocate_metered(Bytes::size_for(contents.len()));
         // SAFETY: the cell has room.
         unsafe { Bytes::write(cell, Header::new(ShapeId::BYTES), contents) }
     }
@@ -64,17 +97,56 @@ impl Vm {
         Ok(unsafe { Bytes::write(cell, Header::new(ShapeId::BYTES), contents) })
     }
 
+    /// A large vector is given back as it is copied, so the two never take twice the room.
+    #[inline]
+    pub fn bytes_from_vec(&self, mut contents: Vec<u8>) -> PyResult<Ref<Bytes>> {
+        const PART: usize = 8 << 20;
+        let len = contents.len();
+        let move_from_end = |target: &mut [MaybeUninit<u8>]| {
+            while !contents.is_empty() {
+                let (start, end) = (contents.len().saturating_sub(PART), contents.len());
+                target[start..end].write_copy_of_slice(&contents[start..]);
+                contents.truncate(start);
+                contents.shrink_to_fit();
+            }
+            Ok(())
+        };
+        // SAFETY: the parts cover the target.
+        unsafe { self.filled_bytes(len, 0, move_from_end) }
+    }
+
     pub fn concat_bytes(&self, first: &[u8], second: &[u8]) -> PyResult<Ref<Bytes>> {
-        let len = first.len() + second.len();
-        let cell = self.try_allocate(Bytes::size_for(len), false)?;
-        // SAFETY: the cell has room for both. If they are not written, the object is freed unread.
+        let fill = |target: &mut _| self.write_joined(target, first, second);
+        // SAFETY: that fills the target unless it raises.
+        unsafe { self.filled_bytes(first.len() + second.len(), 0, fill) }
+    }
+
+    /// `unit * count`.
+    pub fn repeat_bytes(&self, unit: &[u8], count: usize) -> PyResult<Ref<Bytes>> {
+        match unit.len().saturating_mul(count) {
+            0 => Ok(self.new_bytes(&[])),
+            // SAFETY: that fills the target unless it raises.
+            len => unsafe { self.filled_bytes(len, 0, |target| self.write_repeated(target, unit)) },
+        }
+    }
+
+    /// A new object with `room` bytes to spare.
+    ///
+    /// # Safety
+    /// `fill` writes all `len` bytes, or raises.
+    #[inline]
+    unsafe fn filled_bytes(
+        &self,
+        len: usize,
+        room: usize,
+        fill: impl FnOnce(&mut [MaybeUninit<u8>]) -> PyResult<()>,
+    ) -> PyResult<Ref<Bytes>> {
+        let cell = self.try_allocate(len.saturating_add(Bytes::size_for(room)), false)?;
+        let blank = Bytes { header: Header::new(ShapeId::BYTES), len, hash: Cell::new(-1) };
+        // SAFETY: the cell has room for `len` bytes. If they are not written, it is freed unread.
         unsafe {
-            let bytes = write_object(
-                cell,
-                Bytes { header: Header::new(ShapeId::BYTES), len, hash: Cell::new(-1) },
-            );
-            let target = slice::from_raw_parts_mut(bytes.data().cast(), len);
-            self.write_joined(target, first, second).map(|()| bytes)
+            let bytes = write_object(cell, blank);
+            fill(slice::from_raw_parts_mut(bytes.data().cast(), len)).map(|()| bytes)
         }
     }
 

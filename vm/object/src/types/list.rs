@@ -86,7 +86,7 @@ impl List {
 
     #[inline(never)]
     pub fn reserve(&self, vm: &Vm, additional: usize) -> PyResult<()> {
-        self.with(|items| vm.reserve(items, additional))
+        self.with(|items| vm.reserve_in_object(items, additional))
     }
 
     #[inline]
@@ -205,6 +205,7 @@ impl List {
     }
 
     pub fn to_vec(&self) -> Vec<Value> {
+        taipan_meter::assure(self.len() * size_of::<Value>());
         self.with(|items| items.clone())
     }
 
@@ -243,6 +244,7 @@ impl List {
         if span.count == 0 {
             return vm.new_list(Vec::new());
         }
+        taipan_meter::assure(span.count * size_of::<Value>());
         if span.count >= LONG_RUN && span.step == 1 {
             return self.long_slice(vm, span.start as usize, span.count);
         }

@@ -122,7 +122,10 @@ impl<'a> Int<'a> {
     pub fn to_value(self, vm: &Vm) -> Value {
         match self {
             Int::Small(small) => vm.new_int(small),
-            Int::Big(big) => vm.new_big_int(big.clone()),
+            Int::Big(big) => {
+                taipan_meter::assure(big.outside_size());
+                vm.new_big_int(big.clone())
+            }
         }
     }
 }

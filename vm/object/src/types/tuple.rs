@@ -57,6 +57,7 @@ impl Tuple {
 
     /// An exact `tuple`.
     pub fn slice(&self, vm: &Vm, span: Span) -> Ref<Tuple> {
+        taipan_meter::admit(Tuple::size_for(span.count));
         match span.contiguous() {
             Some(range) if range.len() == self.len && self.header.shape() == ShapeId::TUPLE => {
                 self.to_ref()

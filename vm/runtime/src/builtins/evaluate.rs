@@ -60,6 +60,7 @@ fn namespaces(
         (None, None) => return Err(vm.system_error("globals and locals cannot be NULL")),
     };
     if globals.get_name(Name::__builtins__).is_none() {
+        vm.complete_startup()?;
         let builtins =
             caller.map_or_else(|| vm.builtins().map(Value::from), |it| Ok(it.builtins.clone()))?;
         globals.set_name(Name::__builtins__, builtins);

@@ -5,8 +5,7 @@ mod evaluate;
 
 use taipan_object::prelude::*;
 
-use crate::import::{self, Deferred};
-use crate::{config, syntax, sys};
+use crate::{config, import, startup, syntax, sys};
 
 static FUNCTIONS: ModuleDef = ModuleDef::new("builtins", "")
     .members(&[functions::MEMBERS, console::MEMBERS, evaluate::MEMBERS])
@@ -24,8 +23,8 @@ pub fn module(vm: &Vm) -> PyResult<Ref<Native<Module>>> {
     vm.add_to_module(&module, &FUNCTIONS)?;
     module.namespace.set_name("__debug__", (config(vm).optimize == 0).into());
     if !config(vm).no_site {
-        for name in ["quit", "exit", "copyright", "credits", "license", "help"] {
-            module.namespace.set_name(name, Deferred::site_builtin(vm, name));
+        for name in startup::SITE_BUILTINS {
+            module.namespace.set_name(name, Value::NONE);
         }
     }
     import::register_builtin(vm, &module)?;

@@ -1,11 +1,11 @@
-//! `_imp`: what `importlib` needs from the VM. Nothing is frozen, and no extension can be loaded.
+//! `_imp`: what `importlib` needs from the VM. No extension can be loaded.
 
 use taipan_builtins::buffer::Buffer;
 use taipan_bytecode::marshal::PYC_MAGIC;
 use taipan_modules::thread::Lock;
 use taipan_object::prelude::*;
 
-use super::{cache, embedded, load, missing, search};
+use super::{cache, embedded, frozen, load, missing};
 use crate::{HashCheck, config, sys};
 
 pub static IMP: ModuleDef = ModuleDef::new("_imp", "The low-level parts of the import system.")
@@ -17,7 +17,17 @@ pub(super) fn import_lock(vm: &Vm) -> &Lock {
 }
 
 fn import_error(vm: &Vm, message: String) -> Raised {
-    vm.raise_call(vm.class(Builtin::ImportError), &[vm.new_str(&message).into()])
+    vm.raise_call(vm.class(Builtin::ImportError), &[vm.new_formatted(&message).into()])
+}
+
+fn required_frozen(vm: &Vm, name: &Str) -> PyResult<&'static frozen::Frozen> {
+    frozen::find(vm, name).ok_or_else(|| {
+        let message = format!("No such frozen object named '{name}'");
+        vm.with_fields(
+            import_error(vm, message.clone()),
+            [vm.new_formatted(&message).into(), name.to_value()],
+        )
+    })
 }
 
 #[natives]
@@ -83,22 +93,44 @@ mod functions {
     }
 
     #[function]
-    fn is_frozen(_name: &Str) -> bool {
-        false
+    fn is_frozen(vm: &Vm, name: &Text) -> bool {
+        frozen::find(vm, name).is_some()
+    }
+
+    /// Return a frozen module's marshalled code if asked, whether it is a package, and its real name.
+    #[function]
+    fn find_frozen(
+        vm: &Vm,
+        name: &Text,
+        #[keyword]
+        #[default(false)]
+        withdata: bool,
+    ) -> Option<(Option<&'static [u8]>, bool, &'static str)> {
+        let frozen = frozen::find(vm, name)?;
+        Some((withdata.then(|| frozen.file().code()), frozen.is_package, frozen.original))
     }
 
     #[function]
-    fn find_frozen(
-        _name: &Str,
-        #[keyword]
-        #[name("withdata")]
-        _with_data: Option<bool>,
-    ) {
+    fn get_frozen_object(
+        vm: &Vm,
+        name: &Str,
+        #[or_none] data: Option<Buffer>,
+    ) -> PyResult<Ref<Code>> {
+        let Some(data) = data else {
+            return crate::marshal::load_embedded(vm, required_frozen(vm, name)?.file());
+        };
+        let code = vm.suppress(Builtin::Exception, crate::marshal::load_code(vm, &data.bytes()))?;
+        code.ok_or_else(|| import_error(vm, format!("Frozen object named '{name}' is invalid")))
     }
 
-    #[function(alias = "is_frozen_package")]
-    fn get_frozen_object(vm: &Vm, name: &Str, _data: Option<&Value>) -> PyResult<()> {
-        Err(import_error(vm, format!("No such frozen object named '{name}'")))
+    #[function]
+    fn is_frozen_package(vm: &Vm, name: &Str) -> PyResult<bool> {
+        Ok(required_frozen(vm, name)?.is_package)
+    }
+
+    #[function]
+    fn _frozen_module_names(vm: &Vm) -> Vec<Value> {
+        frozen::all(vm).iter().map(|frozen| vm.new_str(frozen.name).into()).collect()
     }
 
     /// Return the hash that a .pyc file keeps of its source.
@@ -121,35 +153,18 @@ mod functions {
         Err(missing(vm, name, &folders.unwrap_or_else(|| vm.new_tuple(&[]).into()))?)
     }
 
-    #[function]
-    fn _is_reserved(vm: &Vm, name: &Text) -> bool {
-        search::is_reserved(vm, name)
-    }
-
     /// With a negative setting, look for the modules that CPython freezes on `sys.path`.
     #[function]
     fn _override_frozen_modules_for_tests(vm: &Vm, setting: i32) {
-        vm.state::<search::AllowsShadowing>().0.set(setting < 0);
+        vm.state::<frozen::SwitchedOff>().0.set(setting < 0);
     }
 
+    /// Return the code of a file of the embedded library, or None for any other path.
     #[function]
     fn _library_code(vm: &Vm, path: &Text) -> PyResult<Option<Ref<Code>>> {
-        embedded(path).map(|file| crate::marshal::load_embedded(vm, file)).transpose()
-    }
-
-    #[function]
-    fn _in_library(path: &Text) -> bool {
-        embedded(path).is_some()
-    }
-
-    #[function]
-    fn _library_source(path: &Text) -> Option<&'static [u8]> {
-        embedded(path).map(|file| file.source())
-    }
-
-    #[function]
-    fn _library_paths(vm: &Vm) -> Vec<Value> {
-        let absolute = |path| vm.new_str(&format!("{}/{path}", taipan_library::ROOT)).into();
-        taipan_library::files().iter().map(|file| absolute(file.path())).collect()
+        embedded(path)
+            .filter(|file| !file.code().is_empty())
+            .map(|file| crate::marshal::load_embedded(vm, file))
+            .transpose()
     }
 }

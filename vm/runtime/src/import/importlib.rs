@@ -1,99 +1,113 @@
 //! Starts `importlib`, and hands imports over to it.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use taipan_object::prelude::*;
 
-use super::{Deferred, modules};
+use super::{frozen, modules, spec};
 use crate::{marshal, program, sys};
 
-/// Its name makes debuggers, tracebacks and warnings skip it with the rest of the import system.
-const SUPPORT: &str = "importlib._bootstrap_embedded";
+/// The lists of `sys` through which a program changes how modules are found.
+const FINDER_LISTS: [&str; 2] = ["meta_path", "path_hooks"];
 
 #[derive(Default)]
 struct Importlib {
-    has_begun: Cell<bool>,
-    /// [`SUPPORT`], as soon as it can describe modules.
-    support: Field,
-    /// `importlib._bootstrap`, once it is in charge.
+    /// `importlib._bootstrap`, as soon as it can describe modules.
     bootstrap: Field,
+    /// What each of [`FINDER_LISTS`] began with, once it has wholly started.
+    usual_finders: RefCell<Option<[Vec<Value>; 2]>>,
+    was_handed_over: Cell<bool>,
+    /// The imports in progress without it, outermost first, each with any lock that it has got since.
+    unfinished: RefCell<Vec<(Ref<Str>, Option<Value>)>>,
 }
 
-/// The attributes of `sys` that exist only once `importlib` has started.
-pub const SYS_ATTRIBUTES: [&str; 3] = ["meta_path", "path_hooks", "path_importer_cache"];
+pub(super) fn bootstrap(vm: &Vm) -> Option<Value> {
+    vm.state::<Importlib>().bootstrap.get()
+}
 
-pub(super) fn is_in_charge(vm: &Vm) -> PyResult<bool> {
+pub(super) fn started(vm: &Vm) -> PyResult {
+    bootstrap(vm).ok_or_else(|| vm.system_error("importlib was used while it was starting"))
+}
+
+/// Whether importing without it could give another result.
+pub(super) fn is_in_charge(vm: &Vm) -> bool {
+    let (state, sys) = (vm.state::<Importlib>(), sys::if_made(vm));
+    let (Some(usual), Some(sys)) = (&*state.usual_finders.borrow(), sys) else { return false };
+    let is_usual = |(name, usual): (&&str, &Vec<Value>)| {
+        let Some(Ok(list)) = sys.get_name(*name).map(Value::into_ref::<List>) else { return false };
+        list.len() == usual.len() && list.iter().zip(usual).all(|(found, usual)| found.is(usual))
+    };
+    // At exit `sys` is emptied, and finalizers may still need the library.
+    let is_emptied = sys.get_name("meta_path").is_some_and(|it| it.is_none())
+        && taipan_modules::thread::is_finalizing(vm);
+    let has_finders =
+        sys.get_name("path_importer_cache").is_none_or(|it| it.quick_len() != Some(0));
+    !is_emptied
+        && (state.was_handed_over.get()
+            || has_finders
+            || !FINDER_LISTS.iter().zip(usual).all(is_usual))
+}
+
+/// Has `importlib` do all importing from now on. It locks modules against other threads, so those
+/// that are being imported already get their locks here.
+pub(super) fn hand_over(vm: &Vm) -> PyResult<()> {
+    vm.complete_startup()?;
     let state = vm.state::<Importlib>();
-    let is_customized =
-        |sys: Ref<Dict>| SYS_ATTRIBUTES.iter().any(|&name| sys.get_name(name).is_some());
-    if !state.has_begun.get() && sys::if_made(vm).is_some_and(is_customized) {
-        start(vm)?;
+    if state.usual_finders.borrow().is_none() || state.was_handed_over.replace(true) {
+        return Ok(());
     }
-    Ok(!state.bootstrap.is_empty())
-}
-
-/// Whether importing the module must first start `importlib`, which then imports it.
-pub(super) fn is_part(vm: &Vm, name: &Str) -> bool {
-    let parts = ["_frozen_importlib", "_frozen_importlib_external", SUPPORT, "zipimport"];
-    parts.iter().any(|&part| name.text() == part) && !vm.state::<Importlib>().has_begun.get()
-}
-
-pub(super) fn support(vm: &Vm) -> PyResult {
-    let support = vm.state::<Importlib>().support.get();
-    support.ok_or_else(|| vm.system_error("importlib was used while it was starting"))
-}
-
-fn run_embedded(vm: &Vm, name: &str, path: &str) -> PyResult {
-    let file = taipan_library::find(path).expect("the library has the import system");
-    let module = vm.new_module(&vm.intern(name))?;
-    modules(vm).set_name(name, module.to_value());
-    program::run_in(vm, marshal::load_embedded(vm, file)?, module.namespace.clone())?;
-    Ok(module.into())
-}
-
-/// Calls `visit` with each stand-in that a loaded module has, and where it is.
-fn for_each_stand_in(
-    vm: &Vm,
-    visit: impl Fn(&Dict, &str, &Deferred) -> PyResult<()>,
-) -> PyResult<()> {
-    let loaded: Vec<_> = modules(vm).iter().map(|(_, module)| module).collect();
-    for module in loaded.iter().filter_map(Value::payload::<Module>) {
-        for key in ["__spec__", "__loader__"] {
-            if let Some(stand_in) = module.namespace.get_name(key).as_ref().and_then(Value::payload)
-            {
-                visit(&module.namespace, key, stand_in)?;
-            }
-        }
+    let names: Vec<_> = state.unfinished.borrow().iter().map(|(name, _)| name.to_value()).collect();
+    for (position, name) in names.into_iter().enumerate() {
+        let lock = vm.call_method(&started(vm)?, "_ModuleLockManager", &[name])?;
+        vm.call_method(&lock, "__enter__", &[])?;
+        state.unfinished.borrow_mut()[position].1 = Some(lock);
     }
     Ok(())
 }
 
+/// Runs an import that takes no lock, since there is only one thread as it begins.
+pub(super) fn while_unlocked(vm: &Vm, name: &Str, import: impl FnOnce() -> PyResult) -> PyResult {
+    let unfinished = &vm.state::<Importlib>().unfinished;
+    unfinished.borrow_mut().push((name.to_ref(), None));
+    let outcome = vm.metered(import).map_err(|raised| vm.catch(raised));
+    let lock = unfinished.borrow_mut().pop().and_then(|(_, lock)| lock);
+    lock.filter(|_| !vm.is_halted())
+        .map(|lock| vm.call_method(&lock, "__exit__", &[]))
+        .transpose()?;
+    outcome.map_err(|exception| vm.rethrow(exception))
+}
+
 pub fn start(vm: &Vm) -> PyResult<()> {
-    let state = vm.state::<Importlib>();
-    if state.has_begun.replace(true) {
+    let (state, sys) = (vm.state::<Importlib>(), sys::module(vm)?);
+    if state.usual_finders.borrow().is_some() {
         return Ok(());
     }
-    let started = (|| {
-        let bootstrap = run_embedded(vm, "_frozen_importlib", "importlib/_bootstrap.py")?;
-        run_embedded(vm, "_frozen_importlib_external", "importlib/_bootstrap_external.py")?;
-        let support = run_embedded(vm, SUPPORT, "importlib/_bootstrap_embedded.py")?;
-        state.support.set(support.clone());
-        vm.call_method(&support, "install", &[])?;
-        for_each_stand_in(vm, |namespace, key, stand_in| {
-            namespace.set_name(key, stand_in.resolve(vm)?);
-            Ok(())
-        })?;
-        state.bootstrap.set(bootstrap);
-        Ok(())
-    })();
-    started.inspect_err(|_| state.has_begun.set(false))
+    let lists = FINDER_LISTS.map(|name| {
+        let list = vm.new_list(Vec::new());
+        sys.namespace.set_name(name, list.to_value());
+        list
+    });
+    sys.namespace.set_name("path_importer_cache", vm.new_dict().into());
+    // An earlier attempt may have been halted.
+    state.bootstrap.take();
+    let itself = &frozen::essential()[0];
+    frozen::essential().iter().for_each(|part| _ = modules(vm).remove_name(part.name));
+
+    let (bootstrap, imp) = (vm.new_module(&vm.intern(itself.name))?, vm.import("_imp")?);
+    bootstrap.namespace.set_name("__origname__", vm.value(itself.original)?);
+    modules(vm).set_name(itself.name, bootstrap.to_value());
+    program::run_in(vm, marshal::load_embedded(vm, itself.file())?, bootstrap.namespace.clone())?;
+    vm.call_method(bootstrap.as_value(), "_install", &[sys.to_value(), imp])?;
+    state.bootstrap.set(bootstrap.to_value());
+    vm.call_method(bootstrap.as_value(), "_install_external_importers", &[])?;
+    lists[1].insert(vm, 0, vm.import_from("zipimport", "zipimporter")?)?;
+    spec::describe_main(vm)?;
+    state.usual_finders.replace(Some(lists.map(|list| list.to_vec())));
+    Ok(())
 }
 
 pub(super) fn import(vm: &Vm, name: &Str) -> PyResult {
-    start(vm)?;
-    let Some(bootstrap) = vm.state::<Importlib>().bootstrap.get() else {
-        return Err(super::not_found(vm, name, format!("No module named '{name}'")));
-    };
+    let bootstrap = started(vm)?;
     let arguments = [name.to_value(), vm.get_attr(&bootstrap, "_gcd_import")?];
     vm.call_method(&bootstrap, "_find_and_load", &arguments).map_err(|raised| {
         let exception = vm.catch(raised);

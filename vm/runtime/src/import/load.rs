@@ -3,9 +3,10 @@
 use taipan_builtins::os::fs_decode;
 use taipan_object::prelude::*;
 
+use super::frozen::Frozen;
 use super::search::{Found, embedded};
 use super::statement::parent_of;
-use super::{Deferred, cache, modules};
+use super::{cache, modules, spec};
 use crate::{marshal, program};
 
 fn definitions() -> impl Iterator<Item = &'static ModuleDef> {
@@ -37,7 +38,10 @@ pub(super) fn native(vm: &Vm, name: &Str) -> PyResult<Option<Value>> {
 /// Puts a native module in `sys.modules`.
 pub fn register_builtin(vm: &Vm, module: &Native<Module>) -> PyResult<()> {
     let name = module.namespace.get_name(Name::__name__).unwrap_or_default();
-    Deferred::describe(vm, &module.namespace, [name.clone(), Value::NONE, Value::NONE]);
+    // As it starts, `importlib` describes those that were made before it.
+    if let Some(spec) = spec::found_by(vm, "BuiltinImporter", &name)? {
+        spec::attach(vm, &module.namespace, &spec)?;
+    }
     module.namespace.set_name("__package__", vm.empty_str().to_value());
     modules(vm).set(vm, &name, module.to_value())
 }
@@ -49,25 +53,38 @@ pub(super) fn from_file(vm: &Vm, name: &Str, found: &Found) -> PyResult {
         Some(file) => marshal::load_embedded(vm, file)?,
         None => cache::code_of(vm, &found.path, &origin, &cache_path)?,
     };
-    let module = vm.new_module(name)?;
-    let namespace = &module.namespace;
-    let folders =
-        found.folder.as_ref().map(|folder| vm.new_list(vec![fs_decode(vm, folder).into()]));
-    let package = if folders.is_some() { name.text() } else { parent_of(name.text()) };
-    namespace.set_name("__package__", vm.intern(package).into());
-    let spec = Deferred::describe(
-        vm,
-        namespace,
-        [name.to_value(), origin.to_value(), vm.value(folders.clone())?],
-    );
-    folders.map(|folders| namespace.set_name("__path__", folders.into()));
-    namespace.set_name("__file__", origin.into());
-    namespace.set_name("__cached__", fs_decode(vm, &cache_path).into());
+    let folders = found.folder.as_ref().map(|it| vec![Value::from(fs_decode(vm, it))]);
+    let spec = spec::of_file(vm, name, &origin, &vm.value(folders)?)?;
+    let module = new_module(vm, name, &spec, origin.into())?;
+    module.namespace.set_name("__cached__", fs_decode(vm, &cache_path).into());
+    run(vm, name, &module, &spec, code)
+}
 
+pub(super) fn frozen(vm: &Vm, name: &Str, frozen: &Frozen) -> PyResult {
+    let spec = spec::found_by(vm, "FrozenImporter", &name.to_value())?.unwrap_or_default();
+    let file = vm.get_attr(&vm.get_attr(&spec, "loader_state")?, "filename")?;
+    let module = new_module(vm, name, &spec, file)?;
+    run(vm, name, &module, &spec, marshal::load_embedded(vm, frozen.file())?)
+}
+
+fn new_module(vm: &Vm, name: &Str, spec: &Value, file: Value) -> PyResult<Ref<Native<Module>>> {
+    let (module, folders) =
+        (vm.new_module(name)?, vm.get_attr(spec, "submodule_search_locations")?);
+    let package = if folders.is_none() { parent_of(name.text()) } else { name.text() };
+    module.namespace.set_name("__package__", vm.intern(package).into());
+    spec::attach(vm, &module.namespace, spec)?;
+    if !folders.is_none() {
+        module.namespace.set_name("__path__", folders);
+    }
+    module.namespace.set_name("__file__", file);
+    Ok(module)
+}
+
+fn run(vm: &Vm, name: &Str, module: &Native<Module>, spec: &Value, code: Ref<Code>) -> PyResult {
+    vm.set_attr(spec, "_initializing", &true.into())?;
     modules(vm).set(vm, &name.to_value(), module.to_value())?;
-    spec.set_initializing(vm, true)?;
-    let outcome = program::run_in(vm, code, namespace.clone()).map_err(|raised| vm.catch(raised));
-    spec.set_initializing(vm, false)?;
+    let outcome = program::run_in(vm, code, module.namespace.clone()).map_err(|it| vm.catch(it));
+    vm.set_attr(spec, "_initializing", &false.into())?;
     // A module may put another object in its place. Either way it moves after what it imported.
     let entry = modules(vm).remove(vm, &name.to_value())?;
     outcome.map_err(|exception| vm.rethrow(exception))?;

@@ -1,15 +1,17 @@
 //! The import system.
 //!
 //! Most programs import only native modules, the embedded library and plain `.py` files, which
-//! [`search`] and [`load`] handle without running any of `importlib`. It is started, for good, when
-//! a program looks at the machinery or needs more: a zip file, a namespace package, a `.pyc`.
+//! [`search`] and [`load`] handle as `importlib` would, and faster. That takes over when a program
+//! imports it, changes its finders, starts a thread, or needs more: a zip file, a namespace package,
+//! a `.pyc`.
 
 mod cache;
-mod deferred;
+mod frozen;
 mod imp;
 mod importlib;
 mod load;
 mod search;
+mod spec;
 mod statement;
 mod timing;
 
@@ -19,11 +21,11 @@ use taipan_object::prelude::*;
 use crate::{config, sys};
 
 pub use cache::HEADER_SIZE as PYC_HEADER_SIZE;
-pub use deferred::Deferred;
 pub use imp::IMP;
-pub use importlib::{SYS_ATTRIBUTES, forget_unfinished, start as start_importlib};
+pub use importlib::{forget_unfinished, start as start_importlib};
 pub use load::{native_names, register_builtin};
 pub use search::embedded;
+pub use spec::describe_script;
 pub use statement::import_statement;
 
 /// `sys.modules`.
@@ -34,6 +36,9 @@ pub fn modules(vm: &Vm) -> &Dict {
 
 /// Imports a module by its absolute name.
 pub fn import(vm: &Vm, name: &Str) -> PyResult {
+    if name.as_bytes().starts_with(b"_frozen_importlib") {
+        importlib::hand_over(vm)?;
+    }
     match modules(vm).get(vm, &name.to_value())? {
         Some(module) if module.is_none() => {
             Err(not_found(vm, name, format!("import of {name} halted; None in sys.modules")))
@@ -51,6 +56,13 @@ pub fn import(vm: &Vm, name: &Str) -> PyResult {
 
 /// Imports a module that is not loaded yet. Only start-up may import `site` in this way.
 pub fn import_at_start(vm: &Vm, name: &Str) -> PyResult {
+    if !load::native_names().any(|native| name.text() == native) {
+        vm.complete_startup()?;
+    }
+    // Start-up imports a few modules itself.
+    if let Some(module) = modules(vm).get_name(name) {
+        return Ok(module);
+    }
     if config(vm).import_time == 0 {
         return import_new(vm, name);
     }
@@ -74,9 +86,10 @@ fn import_site_late(vm: &Vm, name: &Str) -> PyResult {
 }
 
 fn import_new(vm: &Vm, name: &Str) -> PyResult {
-    let needs_importlib = importlib::is_in_charge(vm)? || importlib::is_part(vm, name);
-    let module =
-        if needs_importlib { importlib::import(vm, name)? } else { import_directly(vm, name)? };
+    let module = match importlib::is_in_charge(vm) {
+        true => importlib::import(vm, name)?,
+        false => importlib::while_unlocked(vm, name, || import_directly(vm, name))?,
+    };
     if name.text() == "linecache" {
         crate::report::register_command(vm, &module)?;
     }
@@ -88,16 +101,13 @@ fn import_directly(vm: &Vm, name: &Str) -> PyResult {
     let Some(dot) = name.as_bytes().iter().rposition(|&byte| byte == b'.') else {
         return match load::native(vm, name)? {
             Some(module) => Ok(module),
-            None if search::is_reserved(vm, name.text()) => {
-                find_and_load(vm, name, name, &vm.value((taipan_library::ROOT,))?)
-            }
             None => find_and_load(vm, name, name, &sys::required(vm, "path")?),
         };
     };
     let (parent_name, child) = (vm.intern(&name[..dot]), vm.intern(&name[dot + 1..]));
     let parent = import(vm, &parent_name)?;
     // Importing the package may have imported the module, or started `importlib`.
-    if modules(vm).contains(vm, &name.to_value())? || importlib::is_in_charge(vm)? {
+    if modules(vm).contains(vm, &name.to_value())? || importlib::is_in_charge(vm) {
         return import(vm, name);
     }
     let Some(folders) = vm.find_attr(&parent, "__path__")? else {
@@ -110,6 +120,9 @@ fn import_directly(vm: &Vm, name: &Str) -> PyResult {
 }
 
 fn find_and_load(vm: &Vm, name: &Str, last_part: &Str, folders: &Value) -> PyResult {
+    if let Some(frozen) = frozen::find(vm, name) {
+        return load::frozen(vm, name, frozen);
+    }
     match search::find(vm, last_part, folders)? {
         search::Outcome::Found(found) => load::from_file(vm, name, &found),
         search::Outcome::NeedsImportlib => importlib::import(vm, name),
@@ -126,10 +139,10 @@ fn missing(vm: &Vm, name: &Str, folders: &Value) -> PyResult<Raised> {
     let path = fs_decode(vm, &path);
     let message = format!("{quoted} is a C extension module, which Taipan cannot load ({path})");
     let raised = vm.raise(Builtin::ModuleNotFoundError, &message);
-    Ok(vm.with_fields(raised, [vm.new_str(&message).into(), name.to_value(), path.into()]))
+    Ok(vm.with_fields(raised, [vm.new_formatted(&message).into(), name.to_value(), path.into()]))
 }
 
 fn not_found(vm: &Vm, name: &Str, message: String) -> Raised {
     let raised = vm.raise(Builtin::ModuleNotFoundError, &message);
-    vm.with_fields(raised, [vm.new_str(&message).into(), name.to_value()])
+    vm.with_fields(raised, [vm.new_formatted(&message).into(), name.to_value()])
 }

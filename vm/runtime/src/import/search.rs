@@ -1,7 +1,5 @@
 //! Looks for a module's file in a list of folders.
 
-use std::cell::Cell;
-
 use taipan_builtins::os::fs_encode;
 use taipan_library::File;
 use taipan_object::prelude::*;
@@ -30,16 +28,6 @@ pub fn embedded(path: &Text) -> Option<&'static File> {
 /// `None` for text that no path can have.
 fn encode(vm: &Vm, text: &Str) -> Option<Vec<u8>> {
     fs_encode(vm, text).map_err(|raised| vm.catch(raised)).ok()
-}
-
-#[derive(Default)]
-pub struct AllowsShadowing(pub Cell<bool>);
-
-/// Whether a module comes from the embedded library whatever is on `sys.path`, as it does in
-/// CPython, where it is built in, frozen or loaded at start.
-pub fn is_reserved(vm: &Vm, name: &Text) -> bool {
-    const RESERVED: &str = "_ast _collections_abc _sitebuiltins _taipan_prompt _tokenize abc codecs encodings genericpath io ntpath os posixpath runpy site stat zipimport";
-    RESERVED.split(' ').any(|reserved| name == reserved) && !vm.state::<AllowsShadowing>().0.get()
 }
 
 /// The file that CPython 3.14 would load the module from, as a C extension.

@@ -11,6 +11,7 @@ pub fn import_statement(
     fromlist: Option<&Value>,
     level: i32,
 ) -> PyResult {
+    vm.complete_startup()?;
     let absolute = match level {
         ..0 => return Err(vm.value_error("level must be >= 0")),
         0 if name.is_empty() => return Err(vm.value_error("Empty module name")),

@@ -70,7 +70,6 @@ pub enum Product {
 }
 
 pub fn parse(vm: &Vm, source: &str, options: &Options<'_>, product: Product) -> PyResult {
-    super::check_affordable(vm, source)?;
     let arena = Bump::new();
     let module = reporting(vm, options.filename, |warnings| {
         taipan_compiler::parse(&arena, source, options, warnings)

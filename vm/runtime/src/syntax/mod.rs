@@ -49,15 +49,7 @@ pub fn options<'a>(vm: &Vm, filename: &'a Text, mode: Mode) -> Options<'a> {
     }
 }
 
-/// The compiler cannot be stopped, so the limits judge by the length of the source beforehand.
-pub fn check_affordable(vm: &Vm, source: &str) -> PyResult<()> {
-    const BYTES_PER_SOURCE_BYTE: usize = 48;
-    vm.spend(source.len() / 4)?;
-    vm.check_room(source.len().saturating_mul(BYTES_PER_SOURCE_BYTE))
-}
-
 pub fn compile_text(vm: &Vm, source: &str, options: &Options<'_>) -> PyResult<Ref<Code>> {
-    check_affordable(vm, source)?;
     let unit = reporting(vm, options.filename, |warnings| {
         taipan_compiler::compile(source, options, warnings)
     })?;
@@ -116,7 +108,7 @@ pub fn reporting<T>(
     stage: impl FnOnce(&mut Vec<Warning>) -> Result<T, Box<CompileError>>,
 ) -> PyResult<T> {
     let mut warnings = Vec::new();
-    let result = stage(&mut warnings);
+    let result = vm.metered(|| Ok(stage(&mut warnings)))?;
     for Warning { message, location } in warnings {
         let category = vm.class(Builtin::SyntaxWarning).to_value();
         let arguments =
@@ -140,7 +132,7 @@ fn raise(vm: &Vm, error: CompileError, filename: &Text) -> Raised {
         ErrorKind::Recursion => return vm.raise(Builtin::RecursionError, error.message),
     };
     let CompileError { message, line, offset, end_line, end_offset, text, source, .. } = error;
-    let mut arguments = vec![vm.new_str(&message).into()];
+    let mut arguments = vec![vm.new_formatted(&message).into()];
     if line >= 0 {
         let text = text.or_else(|| line_of_file(vm, filename, line));
         match vm.value((filename, line, offset, text, end_line, end_offset)) {

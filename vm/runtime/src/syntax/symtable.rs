@@ -104,7 +104,6 @@ mod functions {
         let source = source_text(vm, source, path.text())?;
         let source = source
             .ok_or_else(|| vm.type_error("symtable() arg 1 must be a string or bytes object"))?;
-        crate::syntax::check_affordable(vm, &source)?;
         let options = options(vm, path.text(), mode);
         let table = reporting(vm, path.text(), |warnings| {
             SymbolTable::build(

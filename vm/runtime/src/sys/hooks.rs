@@ -29,6 +29,10 @@ fn debugger_name(vm: &Vm) -> String {
     setting.map_or("pdb.set_trace".into(), |name| String::from_utf8_lossy(&name).into())
 }
 
+pub fn raise_audit_event(vm: &Vm, event: &str, arguments: &[Value]) -> PyResult<()> {
+    functions::audit(vm, &vm.intern(event), arguments)
+}
+
 #[natives("sys")]
 mod functions {
     /// Print a value at the prompt, and keep it as `builtins._`.
@@ -94,7 +98,7 @@ mod functions {
         }
     }
 
-    /// Add a function to call with each event that Python code gives to `sys.audit`.
+    /// Add a function to call with each audit event.
     #[function]
     fn addaudithook(vm: &Vm, #[named] hook: Value) -> PyResult<()> {
         if vm
@@ -102,13 +106,14 @@ mod functions {
             .is_some()
         {
             vm.state::<AuditHooks>().0.borrow_mut().push(hook);
+            vm.is_audited.set(true);
         }
         Ok(())
     }
 
     /// Give an event to the audit hooks.
     #[function]
-    fn audit(vm: &Vm, event: &Str, arguments: &[Value]) -> PyResult<()> {
+    pub fn audit(vm: &Vm, event: &Str, arguments: &[Value]) -> PyResult<()> {
         let hooks = vm.state::<AuditHooks>().0.borrow().clone();
         hooks.iter().try_for_each(|hook| {
             vm.call(hook, &[event.to_value(), vm.new_tuple(arguments).into()]).map(drop)

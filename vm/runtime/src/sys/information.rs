@@ -257,31 +257,4 @@ mod attributes {
     fn builtin_module_names(vm: &Vm) -> Ref<Tuple> {
         sorted_names(vm, import::native_names())
     }
-
-    /// Make the attributes that are costly, at their first use.
-    #[function]
-    fn __getattr__(vm: &Vm, name: &Str) -> PyResult {
-        let module = crate::sys::module(vm)?;
-        if import::SYS_ATTRIBUTES.iter().any(|lazy| name.text() == *lazy) {
-            import::start_importlib(vm)?;
-        } else if name.text() == "monitoring" {
-            module
-                .namespace
-                .set_name(name, vm.new_native_module(&taipan_interpreter::MONITORING)?.into());
-        } else if name.text() == "stdlib_module_names" {
-            let top_level = |file: &taipan_library::File| file.path().split(['/', '.']).next();
-            let names =
-                taipan_library::files().iter().filter_map(top_level).chain(import::native_names());
-            let set = vm.new_frozen_set();
-            set.update(vm, sorted_names(vm, names).as_value())?;
-            module.namespace.set_name(name, set.into());
-        }
-        module.namespace.get_name(name).ok_or_else(|| {
-            vm.missing_attribute(
-                module.as_value(),
-                name,
-                format!("module 'sys' has no attribute '{name}'"),
-            )
-        })
-    }
 }

@@ -7,7 +7,7 @@ mod information;
 use taipan_host::{STDERR, STDIN, STDOUT};
 use taipan_object::prelude::*;
 
-pub use hooks::unraisable_arguments;
+pub use hooks::{raise_audit_event, unraisable_arguments};
 
 use crate::{config, embedding, import};
 
@@ -88,4 +88,19 @@ pub fn get(vm: &Vm, name: &str) -> PyResult<Option<Value>> {
 
 pub fn required(vm: &Vm, name: &str) -> PyResult {
     get(vm, name)?.ok_or_else(|| vm.runtime_error(format!("lost sys.{name}")))
+}
+
+/// What no program can ask for before start-up is complete.
+pub fn add_costly_attributes(vm: &Vm) -> PyResult<()> {
+    let (namespace, names) = (&module(vm)?.namespace, vm.new_frozen_set());
+    let modules = taipan_library::files().iter();
+    let mut top_level: Vec<_> =
+        modules.filter_map(|it| it.path().split(['/', '.']).next()).collect();
+    top_level.dedup();
+    for name in top_level.into_iter().chain(import::native_names()) {
+        names.add(vm, vm.new_str(name).as_value())?;
+    }
+    namespace.set_name("stdlib_module_names", names.into());
+    namespace.set_name("monitoring", vm.new_native_module(&taipan_interpreter::MONITORING)?.into());
+    Ok(())
 }

@@ -4,7 +4,7 @@ use libsqlite3_sys::SQLITE_LIMIT_FUNCTION_ARG;
 use taipan_object::native::Signature;
 use taipan_object::prelude::*;
 
-use super::{This, audit};
+use super::This;
 use crate::arguments::{CText, bind_discouraging_names, convert, signature};
 use crate::engine::{FunctionKind, Hook};
 use crate::errors::{OPERATIONAL_ERROR, misuse};
@@ -119,7 +119,7 @@ pub mod methods {
     /// Say whether SQLite may load extensions from shared libraries.
     #[method]
     fn enable_load_extension(vm: &Vm, this: &This, enable: bool) -> PyResult<()> {
-        audit(vm, "sqlite3.enable_load_extension", &[this.to_value(), enable.into()])?;
+        vm.audit("sqlite3.enable_load_extension", || (this.to_value(), enable))?;
         this.database(vm)?.allow_extensions(vm, enable)
     }
 
@@ -133,11 +133,9 @@ pub mod methods {
         #[or_none]
         entrypoint: Option<CText>,
     ) -> PyResult<()> {
-        audit(
-            vm,
-            "sqlite3.load_extension",
-            &[this.to_value(), vm.value(&*name.to_string_lossy())?],
-        )?;
+        vm.audit("sqlite3.load_extension", || {
+            (this.to_value(), name.to_string_lossy().into_owned())
+        })?;
         this.database(vm)?.load_extension(vm, &name, entrypoint.as_deref())
     }
 }

@@ -148,10 +148,6 @@ static OPTIONS: Signature = Signature {
     )
 };
 
-fn audit(vm: &Vm, event: &str, arguments: &[Value]) -> PyResult<()> {
-    vm.call(&vm.import_from("sys", "audit")?, &[&[vm.value(event)?], arguments].concat()).map(drop)
-}
-
 fn to_path(vm: &Vm, path: &Value) -> PyResult<CString> {
     let path = fspath(vm, path)?;
     let bytes = match path.as_str() {
@@ -180,7 +176,7 @@ fn open(vm: &Vm, this: &This, options: &[Option<&Value>; 9]) -> PyResult<()> {
     let is_uri = or(vm, options, 7, false)?;
     let autocommit = or(vm, options, 8, Autocommit::Legacy)?;
 
-    audit(vm, "sqlite3.connect", std::slice::from_ref(path))?;
+    vm.audit("sqlite3.connect", || (path,))?;
     let path = to_path(vm, path)?;
     // Cursors that are reading from an earlier database keep it open.
     this.is_initialized.set(false);
@@ -202,7 +198,7 @@ fn open(vm: &Vm, this: &This, options: &[Option<&Value>; 9]) -> PyResult<()> {
     this.isolation.set(isolation);
     this.row_factory.take();
     this.text_factory.take();
-    audit(vm, "sqlite3.connect/handle", &[this.to_value()])?;
+    vm.audit("sqlite3.connect/handle", || (this.to_value(),))?;
     this.change_autocommit(vm, &database, autocommit)
 }
 

@@ -66,7 +66,11 @@ pub fn with_current<T>(work: impl FnOnce(&Call<'_>) -> T) -> Option<T> {
 
 /// As [`with_current`] and [`Call::with_vm`], but `None` too while a connection closes.
 pub fn call_back<T>(work: impl FnOnce(&Vm, &Call<'_>) -> T) -> Option<T> {
-    with_current(|call| (call.work != Work::Closing).then(|| call.with_vm(|vm| work(vm, call))))?
+    with_current(|call| {
+        // A refusal of memory must not unwind through SQLite.
+        let metered = |vm: &Vm| vm.metered(|| Ok(work(vm, call))).map_err(|it| call.defer(vm, it));
+        (call.work != Work::Closing).then(|| call.with_vm(metered))?.ok()
+    })?
 }
 
 impl Call<'_> {

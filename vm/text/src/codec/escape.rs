@@ -2,20 +2,22 @@
 
 use super::{Decoded, fault};
 use crate::{Text, TextBuf, format, unicode};
+use taipan_meter::ByteBuf;
 
-pub(super) fn encode(out: &mut Vec<u8>, text: &Text, raw: bool) {
+pub(super) fn encode(out: &mut ByteBuf, text: &Text, raw: bool) {
     let mut escape = TextBuf::new();
     for point in text.code_points() {
         match u8::try_from(point) {
             Ok(byte) if raw => out.push(byte),
-            Ok(b'\\') => out.extend(b"\\\\"),
-            Ok(b'\t') => out.extend(b"\\t"),
-            Ok(b'\n') => out.extend(b"\\n"),
-            Ok(b'\r') => out.extend(b"\\r"),
+            Ok(b'\\') => out.extend_from_slice(b"\\\\"),
+            Ok(b'\t') => out.extend_from_slice(b"\\t"),
+            Ok(b'\n') => out.extend_from_slice(b"\\n"),
+            Ok(b'\r') => out.extend_from_slice(b"\\r"),
             Ok(byte @ b' '..0x7f) => out.push(byte),
             _ => {
                 format::escape_code_point(&mut escape, point);
-                out.append(escape.bytes_mut());
+                out.extend_from_slice(escape.as_bytes());
+                escape.clear();
             }
         }
     }
@@ -111,7 +113,7 @@ pub(super) fn decode(out: &mut TextBuf, input: &[u8], raw: bool, is_final: bool)
 }
 
 /// Decodes the escapes of a bytes literal.
-pub fn decode_bytes_escapes(out: &mut Vec<u8>, input: &[u8]) -> Decoded {
+pub fn decode_bytes_escapes(out: &mut ByteBuf, input: &[u8]) -> Decoded {
     let mut at = 0;
     while let Some(&byte) = input.get(at) {
         let read = match &input[at..] {

@@ -9,6 +9,7 @@ pub use escape::{InvalidEscape, decode_bytes_escapes, first_invalid_escape};
 pub use wide::Endian;
 
 use crate::{Text, TextBuf, Units};
+use taipan_meter::ByteBuf;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Codec {
@@ -96,7 +97,7 @@ impl Codec {
         }
     }
 
-    pub fn encode(self, out: &mut Vec<u8>, text: &Text) -> Result<(), Fault> {
+    pub fn encode(self, out: &mut ByteBuf, text: &Text) -> Result<(), Fault> {
         match self {
             Codec::Utf8 => return utf8::encode(out, text),
             Codec::Ascii => return encode_below(out, text, 0x80, "ordinal not in range(128)"),
@@ -116,7 +117,7 @@ impl Codec {
     }
 
     /// Encodes any code point, as `surrogatepass` does. False if this is not UTF-8, 16 or 32.
-    pub fn encode_unchecked(self, out: &mut Vec<u8>, point: u32) -> bool {
+    pub fn encode_unchecked(self, out: &mut ByteBuf, point: u32) -> bool {
         match self {
             Codec::Utf8 => out.extend_from_slice(TextBuf::from_iter([point]).as_bytes()),
             Codec::Utf16(endian) => {
@@ -141,7 +142,7 @@ impl Codec {
 }
 
 fn encode_below(
-    out: &mut Vec<u8>,
+    out: &mut ByteBuf,
     text: &Text,
     limit: u32,
     reason: &'static str,
@@ -166,7 +167,7 @@ mod tests {
             .into_iter()
             .chain(wide)
         {
-            let (mut encoded, mut decoded) = (Vec::new(), TextBuf::new());
+            let (mut encoded, mut decoded) = (ByteBuf::new(), TextBuf::new());
             codec.encode(&mut encoded, text).unwrap();
             assert_eq!(codec.decode(&mut decoded, &encoded, true), Ok(encoded.len()));
             assert_eq!(&*decoded, text, "{codec:?}");
@@ -189,7 +190,7 @@ mod tests {
             fault(0, 3, "truncated \\xXX escape")
         );
         assert_eq!(
-            Codec::Ascii.encode(&mut Vec::new(), Text::new("aééb")),
+            Codec::Ascii.encode(&mut ByteBuf::new(), Text::new("aééb")),
             fault(1, 5, "ordinal not in range(128)")
         );
     }

@@ -2,6 +2,7 @@
 
 use super::{Decoded, fault, join_surrogates, utf16_units};
 use crate::{Text, TextBuf, Units};
+use taipan_meter::ByteBuf;
 
 const ALPHABET: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
@@ -13,7 +14,7 @@ fn is_direct(point: u32) -> bool {
     matches!(u8::try_from(point), Ok(byte @ (b'\t' | b'\n' | b'\r' | b' '..b'~')) if byte != b'+' && byte != b'\\')
 }
 
-pub(super) fn encode(out: &mut Vec<u8>, mut text: &Text) {
+pub(super) fn encode(out: &mut ByteBuf, mut text: &Text) {
     while let Some(&first) = text.as_bytes().first() {
         if first == b'+' || is_direct(first.into()) {
             out.push(first);

@@ -2,6 +2,7 @@
 
 use super::{Decoded, Fault, fault, is_surrogate};
 use crate::{Text, TextBuf, Units};
+use taipan_meter::ByteBuf;
 
 pub(super) fn decode(out: &mut TextBuf, input: &[u8], is_final: bool) -> Decoded {
     let error = str::from_utf8(input).err();
@@ -19,7 +20,7 @@ pub(super) fn decode(out: &mut TextBuf, input: &[u8], is_final: bool) -> Decoded
     }
 }
 
-pub(super) fn encode(out: &mut Vec<u8>, text: &Text) -> Result<(), Fault> {
+pub(super) fn encode(out: &mut ByteBuf, text: &Text) -> Result<(), Fault> {
     let bytes = text.as_bytes();
     let surrogate = memchr::memchr_iter(0xed, bytes).find(|at| bytes[at + 1] >= 0xa0);
     out.extend_from_slice(&bytes[..surrogate.unwrap_or(bytes.len())]);

@@ -2,6 +2,7 @@
 
 use super::{Decoded, fault, is_surrogate, join_surrogates};
 use crate::TextBuf;
+use taipan_meter::ByteBuf;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Endian {
@@ -20,7 +21,7 @@ impl Endian {
         Some(if self == Endian::Big { bytes.fold(0, append) } else { bytes.rfold(0, append) })
     }
 
-    pub(super) fn write<const SIZE: usize>(self, out: &mut Vec<u8>, unit: u32) {
+    pub(super) fn write<const SIZE: usize>(self, out: &mut ByteBuf, unit: u32) {
         match self {
             Endian::Little => out.extend_from_slice(&unit.to_le_bytes()[..SIZE]),
             Endian::Big => out.extend_from_slice(&unit.to_be_bytes()[4 - SIZE..]),

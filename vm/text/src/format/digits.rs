@@ -1,6 +1,7 @@
 //! The correctly rounded decimal digits of a finite, non-negative float.
 
 use std::io::Write;
+use taipan_meter::ByteBuf;
 
 use super::int::unsigned_digits;
 
@@ -8,10 +9,10 @@ use super::int::unsigned_digits;
 const EXACT_DIGITS: usize = 1100;
 
 /// Appends `value` with `places` digits after the point, and no point if there are none.
-pub(super) fn fixed(out: &mut Vec<u8>, value: f64, places: usize) {
+pub(super) fn fixed(out: &mut ByteBuf, value: f64, places: usize) {
     let Some(scaled) = scale(value, places) else {
         let exact = places.min(EXACT_DIGITS);
-        // Writing to a `Vec` cannot fail.
+        // Writing to a buffer cannot fail.
         let _ = write!(out, "{value:.exact$}");
         return out.resize(out.len() + places - exact, b'0');
     };
@@ -45,7 +46,7 @@ pub(crate) fn scale(value: f64, places: usize) -> Option<u64> {
 }
 
 /// Appends the first `count` significant digits, and returns the power of ten of the first.
-pub(super) fn significant(out: &mut Vec<u8>, value: f64, count: usize) -> i32 {
+pub(super) fn significant(out: &mut ByteBuf, value: f64, count: usize) -> i32 {
     let start = out.len();
     let _ = write!(out, "{value:.*e}", count.min(EXACT_DIGITS) - 1);
     let exponent = keep_digits(out, start);
@@ -54,7 +55,7 @@ pub(super) fn significant(out: &mut Vec<u8>, value: f64, count: usize) -> i32 {
 }
 
 /// Like [`significant`], with the fewest digits that read back as `value`.
-pub(super) fn shortest(out: &mut Vec<u8>, value: f64) -> i32 {
+pub(super) fn shortest(out: &mut ByteBuf, value: f64) -> i32 {
     let start = out.len();
     out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes());
     let exponent = keep_digits(out, start);
@@ -63,14 +64,14 @@ pub(super) fn shortest(out: &mut Vec<u8>, value: f64) -> i32 {
 }
 
 /// Removes trailing zeros, but keeps the first `keep` bytes of the buffer.
-pub(super) fn trim_zeros(out: &mut Vec<u8>, keep: usize) {
+pub(super) fn trim_zeros(out: &mut ByteBuf, keep: usize) {
     while out.len() > keep && out.last() == Some(&b'0') {
         out.pop();
     }
 }
 
 /// Reduces the number at `start` to its significant digits, and returns the power of the first.
-fn keep_digits(out: &mut Vec<u8>, start: usize) -> i32 {
+fn keep_digits(out: &mut ByteBuf, start: usize) -> i32 {
     let find = |out: &[u8], wanted| out[start..].iter().position(|&byte| byte == wanted);
     let mut exponent = 0;
     if let Some(at) = find(out, b'e') {
@@ -78,11 +79,11 @@ fn keep_digits(out: &mut Vec<u8>, start: usize) -> i32 {
         exponent = written.and_then(|written| written.parse().ok()).unwrap_or(0);
         out.truncate(start + at);
     }
-    let point = find(out, b'.').inspect(|at| _ = out.remove(start + at));
+    let point = find(out, b'.').inspect(|at| out.remove_range(start + at..start + at + 1));
     let whole = point.unwrap_or(out.len() - start);
     let Some(zeros) = out[start..].iter().position(|&digit| digit != b'0') else {
         return 0;
     };
-    out.drain(start..start + zeros);
+    out.remove_range(start..start + zeros);
     exponent + whole as i32 - zeros as i32 - 1
 }

@@ -9,7 +9,6 @@ use crate::TextBuf;
 pub enum ErrorClass {
     Value,
     Overflow,
-    Memory,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,14 +18,12 @@ pub enum FormatError {
     SeparatorWithCode(u8, u32),
     Value(&'static str),
     Overflow(&'static str),
-    Memory,
 }
 
 impl FormatError {
     pub fn class(&self) -> ErrorClass {
         match self {
             FormatError::Overflow(_) => ErrorClass::Overflow,
-            FormatError::Memory => ErrorClass::Memory,
             _ => ErrorClass::Value,
         }
     }
@@ -62,7 +59,6 @@ impl fmt::Display for FormatError {
                 write!(out, "Cannot specify '{}' with {}.", char::from(*separator), Code(*code))
             }
             FormatError::Value(message) | FormatError::Overflow(message) => out.write_str(message),
-            FormatError::Memory => Ok(()),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Floats and complex numbers.
 
 use std::iter::repeat_n;
+use taipan_meter::ByteBuf;
 
 use super::layout::{self, Number};
 use super::{Align, FormatError, Sign, Spec, digits};
@@ -40,7 +41,7 @@ impl Style {
         Ok(Style { notation, marks_whole: spec.code == Spec::NO_CODE, alternate: spec.alternate })
     }
 
-    fn push_magnitude(self, out: &mut Vec<u8>, value: f64) {
+    fn push_magnitude(self, out: &mut ByteBuf, value: f64) {
         if !value.is_finite() {
             return out.extend_from_slice(if value.is_nan() { b"nan" } else { b"inf" });
         }
@@ -67,7 +68,7 @@ impl Style {
         }
     }
 
-    fn place_point(self, out: &mut Vec<u8>, start: usize, exponent: i32) {
+    fn place_point(self, out: &mut ByteBuf, start: usize, exponent: i32) {
         let distance = exponent.unsigned_abs() as usize;
         let point = start + distance + 1;
         if exponent < 0 {
@@ -82,7 +83,7 @@ impl Style {
         }
     }
 
-    fn add_exponent(self, out: &mut Vec<u8>, start: usize, exponent: i32) {
+    fn add_exponent(self, out: &mut ByteBuf, start: usize, exponent: i32) {
         if out.len() > start + 1 || self.alternate {
             out.insert(start + 1, b'.');
         }
@@ -94,9 +95,6 @@ impl Style {
 
     fn push(self, text: &mut TextBuf, value: f64, spec: &Spec) -> Result<(), FormatError> {
         let out = text.bytes_mut();
-        if let Some(precision) = spec.precision {
-            layout::reserve(out, precision as usize)?;
-        }
         let start = out.len();
         let negative = value.is_sign_negative() && !value.is_nan();
         layout::push_sign(out, negative, spec.sign);
@@ -111,7 +109,10 @@ impl Style {
             b'%' => out.push(b'%'),
             _ => {}
         }
-        if spec.width == 0 && spec.separator.is_none() && spec.fraction_separator.is_none() {
+        if spec.width == 0
+            && spec.separator.or(spec.fraction_separator).is_none()
+            && spec.locale.is_none()
+        {
             return Ok(());
         }
         let digits_start = start + usize::from(!out[start].is_ascii_alphanumeric());
@@ -175,5 +176,5 @@ pub fn complex(
         style.push(out, imaginary, &Spec { sign: Some(Sign::Plus), ..part })?;
         out.push_str(if like_repr { "j)" } else { "j" });
     }
-    layout::pad(out, start, out.byte_len() - start, spec.number_align(), spec)
+    layout::pad(out, start, out[start..].count_code_points(), spec.number_align(), spec)
 }

@@ -2,13 +2,10 @@
 
 use super::{Align, FormatError, Sign, Spec};
 use crate::TextBuf;
-
-pub(super) fn reserve(out: &mut Vec<u8>, bytes: usize) -> Result<(), FormatError> {
-    out.try_reserve(bytes).map_err(|_| FormatError::Memory)
-}
+use taipan_meter::ByteBuf;
 
 #[inline]
-pub(super) fn push_sign(out: &mut Vec<u8>, negative: bool, sign: Option<Sign>) {
+pub(super) fn push_sign(out: &mut ByteBuf, negative: bool, sign: Option<Sign>) {
     match (negative, sign) {
         (true, _) => out.push(b'-'),
         (false, Some(Sign::Plus)) => out.push(b'+'),
@@ -31,15 +28,14 @@ pub(super) fn insert_fill(
     out.push(fill);
     let out = out.bytes_mut();
     let unit = out.len() - end;
-    let total = unit.checked_mul(count).ok_or(FormatError::Memory)?;
-    reserve(out, total)?;
-    if unit == 1 {
-        out.resize(end + total, 0);
-        out.copy_within(at..end, at + total);
-        out[at..at + total].fill(fill as u8);
-    } else {
-        (1..count).for_each(|_| out.extend_from_within(end..end + unit));
-        out[at..].rotate_right(total);
+    let mut encoded = [0; 4];
+    encoded[..unit].copy_from_slice(&out[end..]);
+    let total = unit.saturating_mul(count);
+    out.resize(end.saturating_add(total), 0);
+    out.copy_within(at..end, at + total);
+    match &mut out[at..at + total] {
+        gap if unit == 1 => gap.fill(encoded[0]),
+        gap => gap.chunks_exact_mut(unit).for_each(|it| it.copy_from_slice(&encoded[..unit])),
     }
     Ok(())
 }
@@ -78,6 +74,9 @@ impl Number {
     /// Groups the digits and pads.
     #[inline]
     pub fn finish(&self, out: &mut TextBuf, spec: &Spec) -> Result<(), FormatError> {
+        if let Some(locale) = spec.locale {
+            return locale.finish(self, out, spec);
+        }
         if let Some(separator) = spec.fraction_separator {
             self.group_fraction(out.bytes_mut(), separator);
         }
@@ -107,13 +106,12 @@ impl Number {
             digits = digits.max(wanted);
         }
         let groups = (digits - 1) / self.group_size;
-        reserve(out.bytes_mut(), groups)?;
         let last = self.digits_start + digits - self.group_size.min(digits);
         insert_separators(out.bytes_mut(), last, groups, self.group_size, separator);
         Ok(())
     }
 
-    fn group_fraction(&self, out: &mut Vec<u8>, separator: u8) {
+    fn group_fraction(&self, out: &mut ByteBuf, separator: u8) {
         if let [b'.', rest @ ..] = &out[self.digits_end..] {
             let groups =
                 rest.iter().take_while(|byte| byte.is_ascii_digit()).count().saturating_sub(1) / 3;
@@ -123,7 +121,7 @@ impl Number {
 }
 
 /// Inserts `count` separators, `spacing` apart, the rightmost at `last`.
-fn insert_separators(out: &mut Vec<u8>, last: usize, count: usize, spacing: usize, separator: u8) {
+fn insert_separators(out: &mut ByteBuf, last: usize, count: usize, spacing: usize, separator: u8) {
     let mut end = out.len();
     out.resize(end + count, 0);
     for done in 0..count {

@@ -34,6 +34,8 @@ pub struct Spec {
     pub alternate: bool,
     pub separator: Option<u8>,
     pub fraction_separator: Option<u8>,
+    /// For the code `n`, unless the locale is C's.
+    pub locale: Option<&'static super::NumberLocale>,
 }
 
 impl Default for Spec {
@@ -57,6 +59,7 @@ impl Spec {
         alternate: false,
         separator: None,
         fraction_separator: None,
+        locale: None,
     };
 
     pub fn parse(text: &Text) -> Result<Spec, FormatError> {

@@ -19,7 +19,8 @@ pub fn text(out: &mut TextBuf, value: &Text, spec: &Spec) -> Result<(), FormatEr
     let value = spec.precision.map_or(value, |most| &value[..value.offset_of(most as usize)]);
     let start = out.byte_len();
     out.push_text(value);
-    if spec.width == 0 {
+    // No code point takes more than four bytes.
+    if spec.width <= value.byte_len() / 4 {
         return Ok(());
     }
     layout::pad(out, start, value.count_code_points(), spec.align.unwrap_or(Align::Left), spec)
@@ -74,7 +75,6 @@ fn escape(out: &mut TextBuf, point: u32) {
 /// Appends `repr(value)`.
 pub fn text_repr(out: &mut TextBuf, value: &Text) {
     let quote = quote_for(value.as_bytes());
-    out.bytes_mut().reserve(value.byte_len() + 2);
     out.push(quote.into());
     let mut rest = value;
     loop {

@@ -1,10 +1,11 @@
 //! Single operations on the raw stream below a buffer, with their results checked.
 
-use taipan_builtins::buffer::{Buffer, View};
-use taipan_host::sys;
+use taipan_builtins::buffer::{Buffer, ByteArray, Memory, MemoryView, View};
+use taipan_builtins::os::after_writing;
+use taipan_host::{Outgoing, sys};
 use taipan_object::prelude::*;
 
-use crate::io::base::{expect_bytes, new_byte_array};
+use crate::io::base::expect_bytes;
 use crate::io::file::File;
 use crate::io::{call_patiently, unmodified};
 
@@ -30,17 +31,31 @@ fn transfer(
     })
 }
 
+/// What a stream that is written in Python reads into. One call of the buffer keeps it for all its reads.
+#[derive(Default)]
+pub struct Room(Option<Buffer>);
+
 /// Reads once, at most `limit` bytes. `None` if nothing is ready.
-pub fn read(vm: &Vm, raw: &Value, out: &mut Vec<u8>, limit: usize) -> PyResult<Option<usize>> {
+pub fn read(
+    vm: &Vm,
+    (raw, room): (&Value, &mut Room),
+    out: &mut Vec<u8>,
+    limit: usize,
+) -> PyResult<Option<usize>> {
     if let Some(file) = unmodified::<File>(vm, raw) {
         return file.read_appending(vm, out, limit);
     }
-    let room = new_byte_array(vm, limit)?;
-    let view = View::of_memory(room.as_value(), &room.memory, "B", 1).into_value(vm);
-    let filled = Buffer::new(vm, room.as_value())?;
+    let room = match &mut room.0 {
+        Some(room) if room.len() >= limit => room,
+        missing => {
+            let array = vm.new_native(ByteArray { memory: Memory::zeroed(vm, limit)? });
+            missing.insert(Buffer::new(vm, array.as_value())?)
+        }
+    };
+    let view = View::of_buffer(&Value::NONE, room.part(0..limit), false).into_value(vm);
     let count = transfer(vm, raw, "readinto", view, limit)?;
     vm.reserve(out, count.unwrap_or(0))?;
-    out.extend_from_slice(&filled.bytes()[..count.unwrap_or(0)]);
+    out.extend_from_slice(&room.bytes()[..count.unwrap_or(0)]);
     Ok(count)
 }
 
@@ -81,15 +96,52 @@ pub fn read_all(vm: &Vm, raw: &Value, mut out: Vec<u8>) -> PyResult<Option<Vec<u
     Ok(Some(out))
 }
 
-/// Writes once. `None` if there is no room.
-pub fn write(vm: &Vm, raw: &Value, data: &[u8]) -> PyResult<Option<usize>> {
-    match unmodified::<File>(vm, raw) {
-        Some(file) => file.write(vm, data),
-        None => {
-            let view = View::of_bytes(&*vm.try_new_bytes(data)?).into_value(vm);
-            transfer(vm, raw, "write", view, data.len())
+/// Writes until `sent` reaches `enough`. False if the stream has no room before that.
+fn write_until(
+    vm: &Vm,
+    sent: &mut usize,
+    [enough, all]: [usize; 2],
+    write_from: impl Fn(usize) -> PyResult<Option<usize>>,
+) -> PyResult<bool> {
+    while *sent < enough {
+        let Some(count) = write_from(*sent)? else { return Ok(false) };
+        *sent += count;
+        // A signal may be why the write was partial.
+        if *sent < all {
+            after_writing(vm)?;
         }
     }
+    Ok(true)
+}
+
+/// Writes all of `data`, and counts that in `sent`. False if the stream has no room for it.
+pub fn write_bytes(vm: &Vm, raw: &Value, data: &[u8], sent: &mut usize) -> PyResult<bool> {
+    match unmodified::<File>(vm, raw) {
+        Some(file) => write_until(vm, sent, [data.len(); 2], |start| {
+            file.write(vm, Outgoing::from(&data[start..]))
+        }),
+        None => write_buffer(vm, raw, &vm.try_new_bytes(data)?.into(), data.len(), sent),
+    }
+}
+
+/// As [`write_bytes`], and stops once `enough` has been written.
+pub fn write_buffer(
+    vm: &Vm,
+    raw: &Value,
+    data: &Buffer,
+    enough: usize,
+    sent: &mut usize,
+) -> PyResult<bool> {
+    write_until(vm, sent, [enough, data.len()], |start| {
+        if let Some(file) = unmodified::<File>(vm, raw) {
+            return file.write(vm, data.outgoing().after(start));
+        }
+        let view = View::of_buffer(&Value::NONE, data.part(start..data.len()), true).into_value(vm);
+        let count = transfer(vm, raw, "write", view.clone(), data.len() - start);
+        // A view that the stream has kept must not stop the caller from resizing its data.
+        view.payload::<MemoryView>().filter(|_| !data.is_fixed()).inspect(|view| view.release());
+        count
+    })
 }
 
 fn checked_position(vm: &Vm, position: &Value) -> PyResult<i64> {

@@ -6,7 +6,6 @@
 use std::time::Duration;
 
 use taipan_builtins::buffer::Buffer;
-use taipan_builtins::os::after_writing;
 use taipan_builtins::os::host;
 use taipan_host::sys;
 use taipan_object::prelude::*;
@@ -62,6 +61,7 @@ pub(super) struct Session<'a> {
     pub raw: Value,
     capacity: usize,
     buffers: Buffers,
+    room: raw::Room,
 }
 
 impl Drop for Session<'_> {
@@ -97,7 +97,14 @@ impl<'a> Session<'a> {
         }
         let (raw, capacity) = (stream.raw.get(vm)?, stream.capacity.get());
         stream.user.set(Some(vm.thread_id()));
-        Ok(Session { vm, stream, raw, capacity, buffers: stream.buffers.take().0 })
+        Ok(Session {
+            vm,
+            stream,
+            raw,
+            capacity,
+            buffers: stream.buffers.take().0,
+            room: raw::Room::default(),
+        })
     }
 
     pub fn close(&mut self) -> PyResult<()> {
@@ -109,14 +116,14 @@ impl<'a> Session<'a> {
     fn read_raw(&mut self, out: &mut Vec<u8>, limit: usize) -> PyResult<Option<usize>> {
         self.flush()?;
         self.buffers.discard_input();
-        raw::read(self.vm, &self.raw, out, limit)
+        raw::read(self.vm, (&self.raw, &mut self.room), out, limit)
     }
 
     /// Reads once into the buffer, which must have nothing unread.
     fn fill(&mut self) -> PyResult<Option<usize>> {
         self.flush()?;
         self.buffers.discard_input();
-        raw::read(self.vm, &self.raw, &mut self.buffers.input, self.capacity)
+        raw::read(self.vm, (&self.raw, &mut self.room), &mut self.buffers.input, self.capacity)
     }
 
     pub fn peek(&mut self) -> PyResult<&[u8]> {
@@ -145,7 +152,7 @@ impl<'a> Session<'a> {
                 Some(_) => {}
             }
         }
-        self.vm.try_new_bytes(&out).map(Some)
+        self.vm.bytes_from_vec(out).map(Some)
     }
 
     /// What is buffered, or else what one read gives.
@@ -154,7 +161,7 @@ impl<'a> Session<'a> {
             return self.read(size.min(self.buffers.unread().len()));
         }
         let mut out = Vec::new();
-        self.read_raw(&mut out, size)?.map(|_| self.vm.try_new_bytes(&out)).transpose()
+        self.read_raw(&mut out, size)?.map(|_| self.vm.bytes_from_vec(out)).transpose()
     }
 
     /// As [`Session::read_once`], but a request for more than a block gets both.
@@ -168,7 +175,7 @@ impl<'a> Session<'a> {
         } else {
             Some(0)
         };
-        (count.is_some() || !out.is_empty()).then(|| self.vm.try_new_bytes(&out)).transpose()
+        (count.is_some() || !out.is_empty()).then(|| self.vm.bytes_from_vec(out)).transpose()
     }
 
     pub fn read_to_end(&mut self) -> PyResult<Option<Vec<u8>>> {
@@ -191,7 +198,7 @@ impl<'a> Session<'a> {
             self.vm.reserve(&mut line, part.len())?;
             line.extend_from_slice(part);
             if end.is_some() || self.fill()?.unwrap_or(0) == 0 {
-                return self.vm.try_new_bytes(&line);
+                return self.vm.bytes_from_vec(line);
             }
         }
     }
@@ -205,17 +212,13 @@ impl<'a> Session<'a> {
 
     /// Sends the output. False if the raw stream has no room for all of it.
     fn drain(&mut self) -> PyResult<bool> {
-        while !self.buffers.output.is_empty() {
-            let Some(count) = raw::write(self.vm, &self.raw, &self.buffers.output)? else {
-                return Ok(false);
-            };
-            self.buffers.output.drain(..count);
-            // A signal may be why the write was partial.
-            if !self.buffers.output.is_empty() {
-                after_writing(self.vm)?;
-            }
+        if self.buffers.output.is_empty() {
+            return Ok(true);
         }
-        Ok(true)
+        let mut sent = 0;
+        let outcome = raw::write_bytes(self.vm, &self.raw, &self.buffers.output, &mut sent);
+        self.buffers.output.drain(..sent);
+        outcome
     }
 
     fn flush(&mut self) -> PyResult<()> {
@@ -242,22 +245,22 @@ impl<'a> Session<'a> {
     pub fn write(&mut self, data: Buffer) -> PyResult<()> {
         self.rewind()?;
         if self.buffers.output.len() + data.len() > self.capacity {
-            return self.write_through(&data.snapshot(self.vm)?.bytes());
+            return self.write_through(&data);
         }
         self.buffers.output.extend_from_slice(&data.bytes());
         Ok(())
     }
 
-    fn write_through(&mut self, data: &[u8]) -> PyResult<()> {
-        let (mut rest, mut has_room) = (data, self.drain()?);
-        while has_room && rest.len() > self.capacity {
-            let count = raw::write(self.vm, &self.raw, rest)?;
-            (rest, has_room) = (&rest[count.unwrap_or(0)..], count.is_some());
-            after_writing(self.vm)?;
+    fn write_through(&mut self, data: &Buffer) -> PyResult<()> {
+        let mut sent = 0;
+        if self.drain()? {
+            let enough = data.len().saturating_sub(self.capacity);
+            raw::write_buffer(self.vm, &self.raw, data, enough, &mut sent)?;
         }
+        let rest = &data.bytes()[sent..];
         let kept = rest.len().min(self.capacity.saturating_sub(self.buffers.output.len()));
         self.buffers.output.extend_from_slice(&rest[..kept]);
-        if kept == rest.len() { Ok(()) } else { Err(self.blocked(data.len() - rest.len() + kept)) }
+        if kept == rest.len() { Ok(()) } else { Err(self.blocked(sent + kept)) }
     }
 
     pub fn position(&self) -> PyResult<i64> {

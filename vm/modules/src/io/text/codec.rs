@@ -28,7 +28,7 @@ impl Converter {
         vm.call_method(functions.as_value(), factory, &[errors.to_value()]).map(Converter::Object)
     }
 
-    pub fn encode(&self, vm: &Vm, text: &Text) -> PyResult<Vec<u8>> {
+    pub fn encode(&self, vm: &Vm, text: &Text) -> PyResult<ByteBuf> {
         let text = vm.try_new_str(text)?;
         let encoder = match self {
             Converter::Native(codec, errors) => {
@@ -37,7 +37,7 @@ impl Converter {
             Converter::Object(encoder) => encoder,
         };
         let bytes = vm.call_method(encoder, "encode", &[text.into()])?;
-        bytes.downcast::<Bytes>().map(|bytes| bytes.to_vec()).ok_or_else(|| {
+        bytes.downcast::<Bytes>().map(|bytes| ByteBuf::from(&bytes[..])).ok_or_else(|| {
             let found = vm.type_name(&bytes);
             vm.type_error(format!("encoder should return a bytes object, not '{found}'"))
         })

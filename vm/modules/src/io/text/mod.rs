@@ -29,7 +29,6 @@ pub(super) static TEXT_WRAPPER: ClassDef = ClassDef::new("_io.TextIOWrapper")
 
 const DEFAULT_CHUNK_SIZE: usize = 8192;
 /// Taipan's locale encoding is always UTF-8.
-const LOCALE_ENCODING: &str = "UTF-8";
 
 #[derive(Payload, Default)]
 #[payload(TEXT_WRAPPER)]
@@ -74,7 +73,7 @@ impl TextWrapper {
     ) -> PyResult<()> {
         let [mut encoding, errors] = names.map(Str::to_ref);
         if encoding.text() == "locale" {
-            encoding = vm.intern(LOCALE_ENCODING);
+            encoding = crate::locale::encoding(vm);
         }
         errors.to_utf8(vm)?;
         let converter = |ability, factory| {
@@ -399,7 +398,7 @@ mod settings {
             let errors = errors.or(wrapper.errors.get().filter(|_| encoding.is_none()));
             let errors = errors.unwrap_or_else(|| vm.intern("strict"));
             let encoding = encoding.or(wrapper.encoding.get());
-            let encoding = encoding.unwrap_or_else(|| vm.intern(LOCALE_ENCODING));
+            let encoding = encoding.unwrap_or_else(|| vm.intern("locale"));
             wrapper.configure(vm, &wrapper.buffer.get(vm)?, [&encoding, &errors], newline)?;
         }
         let flags =

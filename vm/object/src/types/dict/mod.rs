@@ -211,7 +211,9 @@ impl Dict {
     pub fn insert_absent(&self, vm: &Vm, key: Value, hash: i64, value: Value) -> PyResult<()> {
         self.change_keys(|table| {
             if table.is_full() && !table.compact() {
-                vm.reserve(&mut table.entries, 1)?;
+                // The index grows with the entries, and has no way to report a lack of memory.
+                vm.check_room_for_library(table.size() * 5 / 4)?;
+                vm.reserve_in_object(&mut table.entries, 1)?;
             }
             table.push(hash, key, value);
             Ok(())
@@ -227,6 +229,13 @@ impl Dict {
 
     pub fn remove_at(&self, position: usize) -> Option<(Value, Value)> {
         self.change_keys(|table| table.remove(position, true))
+    }
+
+    /// Forgets the gaps after the newest entry, so that nothing has to pass over them again.
+    pub fn trim_end(&self) {
+        if self.table().entries.last().is_some_and(|last| last.key.is_empty()) {
+            self.change_keys(Table::trim_end);
+        }
     }
 
     /// Makes the entry at `position` the first, in amortized constant time.
@@ -403,6 +412,7 @@ impl Vm {
 
     /// An exact `dict` with the same entries.
     pub fn copy_dict(&self, dict: &Dict) -> Ref<Dict> {
+        taipan_meter::assure(dict.outside_size());
         let copy = self.new_dict();
         self.note_growth(dict.outside_size());
         copy.change_keys(|table| {

@@ -130,7 +130,7 @@ impl Table {
         }
         self.len -= 1;
         if trims || self.len == 0 && self.entries.len() > MOST_UNINDEXED {
-            while self.entries.pop_if(|last| last.key.is_empty()).is_some() {}
+            self.trim_end();
         }
         if position == self.first {
             let rest = self.entries.get(position..).unwrap_or_default();
@@ -138,6 +138,11 @@ impl Table {
             self.first = gaps.map_or(self.entries.len(), |gaps| position + gaps);
         }
         Some(removed)
+    }
+
+    pub(super) fn trim_end(&mut self) {
+        while self.entries.pop_if(|last| last.key.is_empty()).is_some() {}
+        self.first = self.first.min(self.entries.len());
     }
 
     /// The key must be absent. Amortized constant time, since room is made for many at once.

@@ -59,6 +59,8 @@ impl SetCursor {
 /// `count` is a power of two, and at least that of the smallest table.
 #[inline(always)]
 pub(super) fn empty_slots(count: usize) -> Box<[Slot]> {
+    // The old table lives until its keys have moved, and may belong to no object yet.
+    taipan_meter::assure(count * size_of::<Slot>() * 3 / 2);
     let mut slots = Box::new_uninit_slice(count);
     for group in slots.as_chunks_mut::<SMALLEST_TABLE>().0 {
         *group = [const { mem::MaybeUninit::new(Slot { hash: 0, key: Field::empty() }) }; _];

@@ -7,14 +7,14 @@ use std::ops::{Deref, Range};
 use std::ptr::{self, NonNull};
 use std::{fmt, slice};
 
-use taipan_text::{Text, TextBuf};
+use taipan_text::{ByteBuf, Text, TextBuf};
 
 pub(crate) use index::StrPlace;
 
 use super::Span;
 use crate::class::{Builtin, Class, ShapeId};
 use crate::heap::{Flag, Header, Object, Trace, Visitor, core_object, write_object};
-use crate::{Field, PyResult, Ref, Value, Vm};
+use crate::{BYTES_PER_CHECK, Field, PyResult, Ref, Value, Vm};
 
 const NOT_HASHED: i64 = -1;
 
@@ -144,7 +144,7 @@ impl Str {
             return self.substring(vm, range);
         }
         if self.is_ascii() {
-            let bytes: Vec<u8> = span.indices().map(|index| self.as_bytes()[index]).collect();
+            let bytes: ByteBuf = span.indices().map(|index| self.as_bytes()[index]).collect();
             return vm.new_str(Text::from_trusted_bytes(&bytes));
         }
         vm.new_str(&span.indices().filter_map(|index| self.code_point(index)).collect::<TextBuf>())
@@ -164,12 +164,28 @@ impl Str {
     fn concat_with_room(&self, vm: &Vm, other: &Str, room: usize) -> PyResult<Ref<Str>> {
         let (byte_len, len) = (self.byte_len() + other.byte_len(), self.len() + other.len());
         vm.check_str_size(byte_len)?;
-        let cell = vm.allocate(Str::size_for(byte_len) + room, false);
+        let cell = vm.try_allocate(Str::size_for(byte_len) + room, false)?;
         // SAFETY: the cell has room for both. If they are not written, the string is freed unread.
         unsafe {
             let joined = Str::blank(cell, Header::new(ShapeId::STR), byte_len, len);
             let target = slice::from_raw_parts_mut(joined.data().cast(), byte_len);
             vm.write_joined(target, self.as_bytes(), other.as_bytes()).map(|()| joined)
+        }
+    }
+
+    /// `self * count`, as an exact `str`.
+    pub fn repeat(&self, vm: &Vm, count: usize) -> PyResult<Ref<Str>> {
+        let byte_len = self.byte_len().saturating_mul(count);
+        if count <= 1 || byte_len == 0 {
+            return Ok(self.substring(vm, 0..self.len() * count.min(1)));
+        }
+        vm.check_str_size(byte_len)?;
+        let cell = vm.try_allocate(Str::size_for(byte_len), false)?;
+        // SAFETY: the cell has room for every copy. If they are not written, it is freed unread.
+        unsafe {
+            let whole = Str::blank(cell, Header::new(ShapeId::STR), byte_len, self.len() * count);
+            let target = slice::from_raw_parts_mut(whole.data().cast(), byte_len);
+            vm.write_repeated(target, self.as_bytes()).map(|()| whole)
         }
     }
 
@@ -235,6 +251,11 @@ impl Vm {
         self.str_from_text(text.as_ref())
     }
 
+    /// For what `format!` has made, perhaps of strings with lone surrogates.
+    pub fn new_formatted(&self, formatted: &(impl AsRef<Text> + ?Sized)) -> Ref<Str> {
+        self.str_from_text(&Text::from_formatted(formatted.as_ref()))
+    }
+
     fn str_from_text(&self, text: &Text) -> Ref<Str> {
         match *text.as_bytes() {
             [] => self.empty_str().to_ref(),
@@ -247,8 +268,11 @@ impl Vm {
     /// Raises MemoryError if the text is too long for a string.
     #[inline]
     pub fn try_new_str(&self, text: &(impl AsRef<Text> + ?Sized)) -> PyResult<Ref<Str>> {
-        self.check_str_size(text.as_ref().byte_len())?;
-        Ok(self.new_str(text))
+        let text = text.as_ref();
+        if text.byte_len() < BYTES_PER_CHECK {
+            return self.check_room(text.byte_len()).map(|()| self.new_str(text));
+        }
+        self.check_str_size(text.byte_len()).and_then(|()| self.metered(|| Ok(self.new_str(text))))
     }
 
     #[inline]
@@ -321,7 +345,7 @@ impl Vm {
 
     #[inline(always)]
     fn copy_counted(&self, text: &Text, len: usize) -> Ref<Str> {
-        let cell = self.allocate(Str::size_for(text.byte_len()), false);
+        let cell = self.allocate_metered(Str::size_for(text.byte_len()));
         // SAFETY: the cell has room.
         unsafe { Str::write(cell, Header::new(ShapeId::STR), text, len) }
     }

@@ -4,20 +4,23 @@
 //! thread's state in place, and the others' put aside. Until a second thread starts there is no
 //! lock at all.
 
+mod turns;
+
 use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{io, mem, thread};
 
 use hashbrown::HashMap;
+use turns::Turns;
 
 use crate::thread_state::SuspendedThread;
 use crate::types::Exception;
-use crate::{Attention, Interrupts, Ref, Vm};
+use crate::{Attention, Ref, Vm};
 
-pub const MAIN_THREAD: u64 = 1;
+const FIRST_THREAD: u64 = 1;
 
 /// What a thread counts for under the memory limit: the stack and the allocator state that it uses.
 const THREAD_FOOTPRINT: isize = 128 << 10;
@@ -27,9 +30,11 @@ type States = HashMap<TypeId, Rc<dyn Any>>;
 pub(crate) struct Threads {
     turns: RefCell<Option<Arc<Turns>>>,
     current: Cell<u64>,
+    /// The first thread, or in the child of a `fork` the one that forked.
+    main: Cell<u64>,
     newest: Cell<u64>,
-    /// The threads that have been started and have not ended.
-    alive: Cell<usize>,
+    /// The threads that have been started and have not ended, but for the main one.
+    others: RefCell<HashMap<u64, thread::Thread>>,
     switch_interval: Cell<Duration>,
     /// Another thread took an interrupt that may have been a signal, which is the main thread's.
     main_missed_interrupt: Cell<bool>,
@@ -47,56 +52,15 @@ impl Default for Threads {
     fn default() -> Threads {
         Threads {
             turns: RefCell::default(),
-            current: Cell::new(MAIN_THREAD),
-            newest: Cell::new(MAIN_THREAD),
-            alive: Cell::new(0),
+            current: Cell::new(FIRST_THREAD),
+            main: Cell::new(FIRST_THREAD),
+            newest: Cell::new(FIRST_THREAD),
+            others: RefCell::default(),
             switch_interval: Cell::new(Duration::from_millis(5)),
             main_missed_interrupt: Cell::new(false),
             states: RefCell::default(),
             waiting: RefCell::default(),
         }
-    }
-}
-
-/// A lock that is granted in the order in which it was asked for.
-struct Turns {
-    tickets: Mutex<Tickets>,
-    changed: Condvar,
-    interrupts: Arc<Interrupts>,
-}
-
-#[derive(Default)]
-struct Tickets {
-    newest: u64,
-    served: u64,
-    is_overdue: bool,
-}
-
-impl Turns {
-    fn tickets(&self) -> MutexGuard<'_, Tickets> {
-        self.tickets.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn take(&self, patience: Duration) {
-        let mut tickets = self.tickets();
-        tickets.newest += 1;
-        let mine = tickets.newest;
-        while tickets.served != mine {
-            let holder = tickets.served;
-            let waited =
-                self.changed.wait_timeout_while(tickets, patience, |it| it.served == holder);
-            tickets = waited.unwrap_or_else(PoisonError::into_inner).0;
-            if tickets.served == holder {
-                tickets.is_overdue = true;
-                self.interrupts.request(Attention::INTERRUPT);
-            }
-        }
-    }
-
-    fn give_up(&self) {
-        let mut tickets = self.tickets();
-        (tickets.served, tickets.is_overdue) = (tickets.served + 1, false);
-        self.changed.notify_all();
     }
 }
 
@@ -144,18 +108,40 @@ impl Vm {
         self.threads.current.get()
     }
 
-    /// Whether a second thread was ever started.
-    pub fn has_started_threads(&self) -> bool {
-        self.threads.newest.get() != MAIN_THREAD
+    /// The thread that runs signal handlers, and that limits are set on.
+    pub fn main_thread_id(&self) -> u64 {
+        self.threads.main.get()
     }
 
-    /// Gives the other threads of a halted VM time to unwind, and says whether all have ended.
+    #[inline]
+    pub fn is_main_thread(&self) -> bool {
+        self.threads.current == self.threads.main
+    }
+
+    /// Whether a second thread was ever started.
+    pub fn has_started_threads(&self) -> bool {
+        self.threads.newest.get() != FIRST_THREAD
+    }
+
+    /// Whether another thread could run during [`Vm::without_turn`].
+    pub fn has_other_threads(&self) -> bool {
+        !self.threads.others.borrow().is_empty()
+    }
+
+    /// Wakes the other threads of a halted VM, and says whether all have ended. It waits for as
+    /// long as one more ends in each stretch of `patience`.
     pub fn wait_for_halted_threads(&self, patience: Duration) -> bool {
-        let give_up = Instant::now() + patience;
-        while self.threads.alive.get() > 0 && Instant::now() < give_up {
+        let others = &self.threads.others;
+        others.borrow().values().for_each(thread::Thread::unpark);
+        let mut give_up = Instant::now() + patience;
+        while self.has_other_threads() && Instant::now() < give_up {
+            let count = others.borrow().len();
             self.without_turn(|| thread::sleep(Duration::from_millis(1)));
+            if others.borrow().len() < count {
+                give_up = Instant::now() + patience;
+            }
         }
-        self.threads.alive.get() == 0
+        !self.has_other_threads()
     }
 
     /// How long a thread may keep the turn while another waits for it.
@@ -211,6 +197,7 @@ impl Vm {
     /// Lets other threads run during `wait`, which, being `Send`, can hold no object.
     #[inline]
     pub fn without_turn<T>(&self, wait: impl FnOnce() -> T + Send) -> T {
+        let wait = || taipan_meter::without_meter(wait);
         // SAFETY: `wait` can reach no object, and the thread comes back even if it panics.
         let Some(absence) = (unsafe { self.step_aside() }) else { return wait() };
         let mut absence = Some(absence);
@@ -237,7 +224,7 @@ impl Vm {
         turns.take(patience);
         let context = self.threads.waiting.borrow_mut().remove(&id);
         self.enter(context.expect("a thread that gets the turn was not abandoned"));
-        if id == MAIN_THREAD && self.threads.main_missed_interrupt.take() {
+        if self.is_main_thread() && self.threads.main_missed_interrupt.take() {
             self.interrupts().request(Attention::INTERRUPT);
         }
     }
@@ -249,19 +236,21 @@ impl Vm {
 
     /// Answers an interrupt by letting the threads that have waited long enough run.
     pub fn offer_turn(&self) {
-        self.threads.main_missed_interrupt.set(self.thread_id() != MAIN_THREAD);
-        if self.threads.turns.borrow().as_ref().is_some_and(|turns| turns.tickets().is_overdue) {
+        self.threads.main_missed_interrupt.set(!self.is_main_thread());
+        if self.threads.turns.borrow().as_ref().is_some_and(|turns| turns.is_overdue()) {
             self.without_turn(|| ());
         }
     }
 
-    /// Keeps the turn for good, so that the threads that exist now never run again.
+    /// Keeps the turn for good, so that the threads that exist now never run again. The calling
+    /// thread becomes the main one.
     pub fn abandon_other_threads(&self) {
         // After `fork` the lock may be in any state, so it is not even dropped.
         mem::forget(self.threads.turns.take());
         // Their frames stay as they are, so what those hold must stay too.
         mem::forget(self.threads.waiting.take());
-        self.threads.alive.set(0);
+        self.threads.others.take();
+        self.threads.main.set(self.thread_id());
     }
 
     /// Starts a thread, and returns its id.
@@ -270,21 +259,20 @@ impl Vm {
         stack_size: usize,
         body: impl FnOnce(&Vm) + 'static,
     ) -> io::Result<u64> {
-        let new_lock = || Turns {
-            tickets: Mutex::default(),
-            changed: Condvar::new(),
-            interrupts: self.interrupts().clone(),
-        };
-        let turns =
-            self.threads.turns.borrow_mut().get_or_insert_with(|| new_lock().into()).clone();
+        let new_lock = || Arc::new(Turns::new(self.interrupts().clone()));
+        let turns = self.threads.turns.borrow_mut().get_or_insert_with(new_lock).clone();
         let (id, patience) = (self.threads.newest.get() + 1, self.switch_interval().get());
         let handover = Handover((std::ptr::from_ref(self), body));
-        thread::Builder::new().stack_size(stack_size).spawn(move || {
+        let started = thread::Builder::new().stack_size(stack_size).spawn(move || {
             turns.take(patience);
-            let _end = Finally(|| turns.give_up());
             let (vm, body) = handover.open();
             // SAFETY: whoever drops the VM has the turn and never gives it up, so the VM is alive.
             let vm = unsafe { &*vm };
+            // After a `fork` the lock is another one, or none.
+            let _end = Finally(|| {
+                let turns = vm.threads.turns.borrow().clone();
+                turns.inspect(|turns| turns.give_up());
+            });
             let frames = SuspendedThread::fresh();
             vm.enter(Context {
                 id,
@@ -294,13 +282,13 @@ impl Vm {
                 reprs_in_progress: Vec::new(),
                 states: States::new(),
             });
-            body(vm);
+            _ = taipan_meter::with_meter(vm, || taipan_meter::catch(|| body(vm)));
             drop(vm.leave());
-            vm.threads.alive.update(|count| count.saturating_sub(1));
+            vm.threads.others.borrow_mut().remove(&id);
             vm.note_reserved(-THREAD_FOOTPRINT);
         })?;
         self.threads.newest.set(id);
-        self.threads.alive.update(|count| count + 1);
+        self.threads.others.borrow_mut().insert(id, started.thread().clone());
         self.note_reserved(THREAD_FOOTPRINT);
         Ok(id)
     }
