@@ -152,7 +152,7 @@ pub fn pickled_state(vm: &Vm, object: &impl Object) -> PyResult {
 pub mod generic {
     /// Describe the types of the contents, for annotations.
     #[classmethod]
-    fn __class_getitem__(vm: &Vm, class: &Value, arguments: &Value) -> PyResult {
+    fn __class_getitem__(vm: &Vm, class: &Value, #[name("object")] arguments: &Value) -> PyResult {
         (vm.hooks().intrinsics.generic_alias)(vm, class, arguments)
     }
 }

@@ -23,7 +23,7 @@ mod unwind;
 use taipan_object::InterpreterHooks;
 use taipan_object::prelude::*;
 
-pub use events::MONITORING;
+pub use events::{MONITORING, TRACEMALLOC, with_events};
 pub use intercept::intercept;
 pub use introspect::{FrameObject, SYS, Traceback, argument, listing};
 pub use taipan_specializer::Disabled;

@@ -36,6 +36,26 @@ fn is_slot(owner: &str, name: &str) -> bool {
         || stem.strip_prefix(['r', 'i']).is_some_and(is_operator)
 }
 
+/// A slot has the same parameters in every class.
+fn slot_parameters(name: &str) -> &'static str {
+    match name.trim_matches('_') {
+        "abs" | "aiter" | "anext" | "await" | "bool" | "del" | "float" | "hash" | "index"
+        | "int" | "invert" | "iter" | "len" | "neg" | "next" | "pos" | "repr" | "str" => "/",
+        "buffer" => "flags, /",
+        "release_buffer" => "buffer, /",
+        "call" => "/, *args, **kwargs",
+        "contains" | "delitem" | "getitem" => "key, /",
+        "setitem" => "key, value, /",
+        "delattr" | "getattribute" => "name, /",
+        "setattr" => "name, value, /",
+        "delete" => "instance, /",
+        "get" => "instance, owner=None, /",
+        "set" => "instance, value, /",
+        "pow" | "rpow" => "value, mod=None, /",
+        _ => "value, /",
+    }
+}
+
 struct Native<'a> {
     owner: &'a str,
     mark: &'a Mark,
@@ -168,7 +188,9 @@ impl Native<'_> {
         });
         let pair = self.mark.pair.as_ref().map_or(quote!(None), |function| quote!(Some(#function)));
         let (binding, role, doc) = (format_ident!("{binding}"), &self.mark.role, &self.mark.doc);
-        let given = self.mark.parameters.as_ref().map(|text| {
+        // The parameters of `__init__` are shown on its class.
+        let of_slot = (binding == "Slot" && name != "__init__").then(|| slot_parameters(name));
+        let given = of_slot.or(self.mark.parameters.as_deref()).map(|text| {
             format!("({}{text})", receiver.map(|it| format!("{it}, ")).unwrap_or_default())
         });
         let text_signature = given.unwrap_or_else(|| self.parameters.text(receiver));

@@ -38,6 +38,7 @@ use syn::parse_macro_input;
 /// | `#[named]` | from here on, parameters may also be given by name |
 /// | `#[keyword]` | from here on, they must be |
 /// | `#[default(expression)]` | optional |
+/// | `#[shown("b''")]` | its default as `inspect` shows it, where that is not a Rust literal |
 /// | `#[name("from")]` | its name in Python |
 /// | `Option<T>` | optional; with `#[or_none]`, Python's `None` counts as absent |
 /// | `&[Value]` | the remaining positional arguments |

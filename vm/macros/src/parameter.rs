@@ -90,18 +90,19 @@ impl Parameters {
 
     fn add_single(&mut self, mut name: String, input: &mut PatType) -> Result<TokenStream> {
         let mut passing = self.single.last().map_or(Passing::Positional, |last| last.passing);
-        let (mut default, mut none_is_absent) = (None, false);
+        let (mut default, mut shown, mut none_is_absent) = (None, None, false);
         for attribute in std::mem::take(&mut input.attrs) {
             match attribute.path().require_ident()?.to_string().as_str() {
                 "named" => passing = Passing::Either,
                 "keyword" => passing = Passing::Keyword,
                 "default" => default = Some(attribute.parse_args::<Expr>()?),
+                "shown" => shown = Some(attribute.parse_args::<syn::LitStr>()?.value()),
                 "or_none" => none_is_absent = true,
                 "name" => name = attribute.parse_args::<syn::LitStr>()?.value(),
                 _ => {
                     return Err(Error::new_spanned(
                         attribute,
-                        "expected named, keyword, default, or_none or name",
+                        "expected named, keyword, default, shown, or_none or name",
                     ));
                 }
             }
@@ -119,8 +120,8 @@ impl Parameters {
             None => (converted, quote!(unreachable!())),
         };
         let implied = if none_is_absent { "None" } else { UNREPRESENTABLE };
-        let default =
-            default.as_ref().map(python_literal).or(is_option.then(|| implied.to_owned()));
+        let literal = shown.or(default.as_ref().map(python_literal));
+        let default = literal.or(is_option.then(|| implied.to_owned()));
         self.single.push(Parameter { name, passing, default });
         Ok(quote!(match bound[#index] #filter { Some(value) => #present, None => #absent }))
     }
@@ -170,6 +171,8 @@ impl Parameters {
         let group = |passing| {
             self.single.iter().filter(move |it| it.passing == passing).map(|it| match &it.default {
                 Some(default) => format!("{}={default}", it.name),
+                // A keyword would make the text unreadable to `inspect`.
+                None if it.name == "class" => "type".to_owned(),
                 None => it.name.clone(),
             })
         };

@@ -31,7 +31,7 @@ pub fn run_callbacks(vm: &Vm) {
 #[natives]
 mod functions {
     /// Have a function called at exit with the other arguments, and return it.
-    #[function]
+    #[function(parameters = "func, /, *args, **kwargs")]
     fn register(vm: &Vm, args: Args<'_>) -> PyResult {
         let Some((function, rest)) = args.split_first() else {
             return Err(vm.type_error("register() takes at least 1 argument (0 given)"));

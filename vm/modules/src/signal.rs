@@ -252,12 +252,6 @@ mod functions {
         Ok(signals(vm)?.replace_wakeup_fd(fd))
     }
 
-    /// Have a crash name its signal on a descriptor, or with None on nothing.
-    #[function]
-    fn _report_crashes(vm: &Vm, #[or_none] fd: Option<i32>) -> PyResult<()> {
-        signals(vm)?.report_crashes(fd).or_raise(vm)
-    }
-
     /// Ask for SIGALRM in so many seconds, and return what an earlier request had left.
     #[function]
     fn alarm(vm: &Vm, seconds: i32) -> PyResult<u32> {

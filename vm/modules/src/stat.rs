@@ -21,7 +21,7 @@ macro_rules! kinds {
             $(
                 #[doc = $doc]
                 #[function]
-                fn $test(mode: u32) -> bool {
+                fn $test(#[name("object")] mode: u32) -> bool {
                     mode & sys::S_IFMT == sys::$kind
                 }
             )*
@@ -43,19 +43,19 @@ kinds! {
 mod functions {
     /// Return the permission bits.
     #[function]
-    fn S_IMODE(mode: u32) -> u32 {
+    fn S_IMODE(#[name("object")] mode: u32) -> u32 {
         mode & 0o7777
     }
 
     /// Return the bits that give the kind of the file.
     #[function]
-    fn S_IFMT(mode: u32) -> u32 {
+    fn S_IFMT(#[name("object")] mode: u32) -> u32 {
         mode & sys::S_IFMT
     }
 
     /// Return the mode as `ls -l` shows it.
     #[function]
-    fn filemode(mode: u32) -> String {
+    fn filemode(#[name("object")] mode: u32) -> String {
         let mut text = String::from(kind_letter(mode));
         for (shift, special_bit, special) in
             [(6, sys::S_ISUID, 's'), (3, sys::S_ISGID, 's'), (0, sys::S_ISVTX, 't')]

@@ -2,7 +2,7 @@
 
 use crate::class::Class;
 use crate::native::ClassDef;
-use crate::types::{Dict, Exception, Function, Str, Tuple};
+use crate::types::{Dict, Exception, Function, Module, Str, Tuple};
 use crate::{PyResult, Ref, Value, Vm};
 
 pub struct Hooks {
@@ -58,6 +58,7 @@ pub struct IntrinsicHooks {
 }
 
 /// Services that need modules or the host.
+#[allow(clippy::type_complexity)]
 pub struct RuntimeHooks {
     /// Makes the `builtins` module and returns its namespace. Called once.
     pub builtins: fn(&Vm) -> PyResult<Ref<Dict>>,
@@ -69,6 +70,8 @@ pub struct RuntimeHooks {
     pub awaits_startup: fn(&taipan_text::Text) -> bool,
     /// The entry of `sys.modules`, without importing.
     pub loaded_module: fn(&Vm, &Str) -> PyResult<Option<Value>>,
+    /// Advice for a module with this name that lacks something, if it may be hiding another.
+    pub shadowing_advice: fn(&Vm, &Module, &Value) -> PyResult<Option<String>>,
     /// `warnings.warn(message, category, stack_level)`.
     pub warn: fn(&Vm, &Class, &str, usize) -> PyResult<()>,
     /// Calls `sys.unraisablehook` with the exception, the message and the object.

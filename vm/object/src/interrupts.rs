@@ -17,8 +17,11 @@ impl Attention {
     pub const TRACE: Attention = Attention(8);
     /// Stays set while a tool of `sys.monitoring` wants any event.
     pub const MONITOR: Attention = Attention(16);
-    /// Either of those.
-    pub const EVENTS: Attention = Attention(Attention::TRACE.0 | Attention::MONITOR.0);
+    /// Stays set while `tracemalloc` traces.
+    pub const LEDGER: Attention = Attention(1 << 13);
+    /// Any of those three.
+    pub const EVENTS: Attention =
+        Attention(Attention::TRACE.0 | Attention::MONITOR.0 | Attention::LEDGER.0);
     /// So much has been allocated that it is time to measure the heap.
     pub const MEASURE: Attention = Attention(32);
     /// The deadline may have passed.

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use crate::class::{ClassTable, LookupCache, ShapeTable};
-use crate::heap::Heap;
+use crate::heap::{Heap, Object};
 use crate::limits::Budget;
 use crate::names::Names;
 use crate::native::IntoValue;
@@ -20,7 +20,7 @@ use crate::thread_state::{DEFAULT_RECURSION_LIMIT, ThreadState};
 use crate::threads::Threads;
 use crate::types::{Dict, Exception, Str, Tuple, WeakTable};
 use crate::watch::Watchers;
-use crate::{Attention, Field, Hooks, Interrupts, PyResult, Ref};
+use crate::{Attention, Field, Hooks, Interrupts, PyResult, Ref, Value};
 
 /// Fields that hold handles are never dropped in the ordinary way: see `Drop`.
 pub struct Vm {
@@ -183,6 +183,23 @@ impl Vm {
         }
         let arguments = self.value(arguments())?;
         (self.hooks.runtime.audit)(self, event, arguments.downcast::<Tuple>().map_or(&[], |it| it))
+    }
+
+    /// The audit event for reading an attribute that leads to code or frames.
+    #[inline]
+    pub fn audit_read(&self, object: &impl Object, name: &str) -> PyResult<()> {
+        self.audit("object.__getattr__", || (object.to_value(), name))
+    }
+
+    /// The same for setting such an attribute, or with no value for deleting it.
+    #[inline]
+    pub fn audit_write(&self, object: &Value, name: &str, value: Option<&Value>) -> PyResult<()> {
+        match value {
+            Some(value) => {
+                self.audit("object.__setattr__", || (object.clone(), name, value.clone()))
+            }
+            None => self.audit("object.__delattr__", || (object.clone(), name)),
+        }
     }
 
     /// The pending-call check, for each turn of a native loop that may run for long.

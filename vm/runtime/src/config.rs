@@ -64,6 +64,8 @@ pub struct Config {
     pub dev_mode: bool,
     pub dont_write_bytecode: bool,
     pub fault_handler: bool,
+    /// How many frames `tracemalloc` keeps from the start. With none it is off.
+    pub traced_frames: u16,
     pub ignore_environment: bool,
     /// Accepts the statements `x++` and `x--`.
     pub increment: bool,

@@ -6,6 +6,7 @@
 mod builtins;
 mod config;
 pub mod embedding;
+mod fault_handler;
 mod import;
 mod installation;
 mod marshal;
@@ -47,6 +48,7 @@ static HOOKS: Hooks = Hooks {
         complete_startup: startup::complete,
         awaits_startup: startup::is_awaited_by,
         loaded_module: |vm, name| import::modules(vm).get(vm, &name.to_value()),
+        shadowing_advice: import::shadowing::advice,
         warn: taipan_modules::warnings::warn,
         report_unraisable: report::unraisable,
         number_locale: taipan_modules::locale::number_locale,
@@ -67,6 +69,8 @@ static MODULES: &[&ModuleDef] = &[
     &syntax::symtable::SYMTABLE,
     &syntax::ast::GRAMMAR,
     &syntax::suggestions::SUGGESTIONS,
+    &taipan_interpreter::TRACEMALLOC,
+    &fault_handler::MODULE,
     &marshal::MODULE,
     &taipan_sqlite::MODULE,
     &taipan_decimal::MODULE,

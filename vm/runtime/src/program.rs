@@ -146,6 +146,7 @@ fn start(vm: &Vm) -> PyResult<()> {
     }
     let early_modules = [
         ("faulthandler", config.fault_handler),
+        ("_tracemalloc", config.traced_frames > 0),
         ("site", !config.no_site && installation::needs_site(vm)),
         ("warnings", !config.warning_options.is_empty()),
     ];
@@ -153,6 +154,8 @@ fn start(vm: &Vm) -> PyResult<()> {
         let module = without_home(vm, || import::import_at_start(vm, &vm.intern(name)))?;
         if name == "faulthandler" {
             vm.call_method(&module, "enable", &[])?;
+        } else if name == "_tracemalloc" {
+            vm.call_method(&module, "start", &[vm.new_int(config.traced_frames.into())])?;
         }
     }
     Ok(())
@@ -296,6 +299,7 @@ pub fn run_in(vm: &Vm, code: Ref<Code>, namespace: Ref<Dict>) -> PyResult {
     if namespace.get_name(Name::__builtins__).is_none() {
         namespace.set_name(Name::__builtins__, vm.builtins()?.into());
     }
+    vm.audit("exec", || (code.clone(),))?;
     (vm.hooks().interpreter.run)(
         vm,
         &*vm.new_function(code, namespace.clone())?,

@@ -200,11 +200,15 @@ mod methods {
     /// Add the bytes of a buffer or of an iterable of ints at the end.
     #[method]
     fn extend(vm: &Vm, array: &Array, iterable_of_ints: &Value) -> PyResult<()> {
-        let source = iterable_of_ints;
+        let (source, end) = (iterable_of_ints, array.memory.len());
         if let Some(view) = View::find(vm, source, buffer::request::ANY)? {
             let more = view.gather(vm)?;
             let more = if source.is_object(array) { more.snapshot(vm)? } else { more };
-            return array.memory.extend(vm, &more.bytes());
+            // `__buffer__` may have resized the array.
+            return match end < array.memory.len() {
+                true => array.memory.splice(vm, end..end, &more.bytes()),
+                false => array.memory.extend(vm, &more.bytes()),
+            };
         }
         match source.as_str() {
             Some(text) if text.is_empty() => Ok(()),

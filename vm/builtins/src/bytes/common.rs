@@ -84,6 +84,9 @@ pub(super) mod methods {
                         "sequence item {position}: expected a bytes-like object, {found} found"
                     ))
                 })?;
+            if iterable_of_bytes.exact::<List>().is_some_and(|list| list.len() != items.len()) {
+                return Err(vm.runtime_error("sequence changed size during iteration"));
+            }
             vm.check_limits()?;
             vm.reserve(&mut joined, between.len() + part.len())?;
             if position > 0 {

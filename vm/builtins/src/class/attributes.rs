@@ -14,6 +14,7 @@ fn assigned<'a>(
     value: Option<&'a Value>,
 ) -> PyResult<&'a Value> {
     check_mutable(vm, class, &attribute)?;
+    vm.audit_write(&class.to_value(), attribute, value)?;
     value.ok_or_else(|| {
         vm.type_error(format!("cannot delete '{attribute}' attribute of immutable type '{class}'"))
     })

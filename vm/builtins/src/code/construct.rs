@@ -80,6 +80,30 @@ impl Variables<'_> {
     }
 }
 
+fn audited_code(vm: &Vm, parts: CodeParts) -> PyResult<Ref<Code>> {
+    vm.audit("code.__new__", || {
+        let it = &parts.bytecode;
+        let locals = it.local_kinds.iter().filter(|kind| **kind & LOCAL != 0).count() as u32;
+        let numbers = [
+            it.arg_count,
+            it.positional_only_count,
+            it.keyword_only_count,
+            locals,
+            it.stack_size,
+            it.flags,
+        ];
+        let texts = [
+            vm.new_bytes(&it.instructions).into(),
+            parts.filename.to_value(),
+            parts.name.to_value(),
+        ];
+        vm.new_tuple_from(Vec::from_iter(
+            texts.into_iter().chain(numbers.map(|it| vm.new_int(it.into()))),
+        ))
+    })?;
+    vm.new_code(parts)
+}
+
 fn count(vm: &Vm, name: &str, number: i32) -> PyResult<u32> {
     u32::try_from(number).map_err(|_| vm.value_error(format!("code: {name} must not be negative")))
 }
@@ -130,15 +154,10 @@ pub(super) mod methods {
         let local_names = variables.merge_into(vm, &mut bytecode)?;
         let names = vm.new_tuple_from(checked_names(vm, names)?);
         let qualified_name = qualname;
-        vm.new_code(CodeParts {
-            bytecode,
-            constants,
-            names,
-            local_names,
-            filename,
-            name,
-            qualified_name,
-        })
+        audited_code(
+            vm,
+            CodeParts { bytecode, constants, names, local_names, filename, name, qualified_name },
+        )
     }
 
     /// Return a copy with new values for the named attributes.
@@ -195,14 +214,17 @@ pub(super) mod methods {
                 .map(|(given, kind)| given.unwrap_or_else(|| variables(vm, code, kind)));
         let local_count = local_count as i32;
         let variables = Variables { locals: &locals, cells: &cells, free: &free, local_count };
-        vm.new_code(CodeParts {
-            local_names: variables.merge_into(vm, &mut bytecode)?,
-            bytecode,
-            constants: co_consts.unwrap_or_else(|| code.constants.clone()),
-            names: vm.new_tuple_from(checked_names(vm, co_names.unwrap_or(&code.names))?),
-            filename: co_filename.unwrap_or_else(|| code.filename()),
-            name: co_name.unwrap_or_else(|| code.name.clone()),
-            qualified_name: co_qualname.unwrap_or_else(|| code.qualified_name.clone()),
-        })
+        audited_code(
+            vm,
+            CodeParts {
+                local_names: variables.merge_into(vm, &mut bytecode)?,
+                bytecode,
+                constants: co_consts.unwrap_or_else(|| code.constants.clone()),
+                names: vm.new_tuple_from(checked_names(vm, co_names.unwrap_or(&code.names))?),
+                filename: co_filename.unwrap_or_else(|| code.filename()),
+                name: co_name.unwrap_or_else(|| code.name.clone()),
+                qualified_name: co_qualname.unwrap_or_else(|| code.qualified_name.clone()),
+            },
+        )
     }
 }

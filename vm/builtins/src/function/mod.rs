@@ -67,6 +67,7 @@ mod methods {
         let defaults = optional(vm, argdefs, "arg 4 (defaults) must be None or tuple")?;
         let keyword_defaults = optional(vm, kwdefaults, "arg 6 (kwdefaults) must be None or dict")?;
         let cells = checked_closure(vm, &code, closure)?;
+        vm.audit("function.__new__", || (code.clone(),))?;
         let function = vm.new_function(code, globals)?;
         function.defaults.replace(defaults);
         function.keyword_defaults.replace(keyword_defaults);
@@ -121,12 +122,13 @@ mod attributes {
     }
 
     #[getter]
-    fn __code__(function: &Function) -> Ref<Code> {
-        function.code()
+    fn __code__(vm: &Vm, function: &Function) -> PyResult<Ref<Code>> {
+        vm.audit_read(function, "__code__").map(|()| function.code())
     }
 
     #[setter(name = "__code__")]
     fn set_code(vm: &Vm, function: &Function, code: Option<&Value>) -> PyResult<()> {
+        vm.audit_write(&function.to_value(), "__code__", code)?;
         let code = required::<Code>(vm, code, "__code__ must be set to a code object")?;
         let changed_flags = code.bytecode.flags ^ function.code().bytecode.flags;
         if changed_flags & (GENERATOR | COROUTINE | ASYNC_GENERATOR) != 0 {
@@ -138,20 +140,25 @@ mod attributes {
     }
 
     #[getter]
-    fn __defaults__(function: &Function) -> Value {
-        function.defaults.get_or_none()
+    fn __defaults__(vm: &Vm, function: &Function) -> PyResult {
+        vm.audit_read(function, "__defaults__").map(|()| function.defaults.get_or_none())
     }
 
     #[setter(name = "__defaults__")]
     fn set_defaults(vm: &Vm, function: &Function, defaults: Option<&Value>) -> PyResult<()> {
+        vm.audit_write(
+            &function.to_value(),
+            "__defaults__",
+            defaults.and_then(Value::unless_none),
+        )?;
         let defaults = optional(vm, defaults, "__defaults__ must be set to a tuple object")?;
         function.defaults.replace(defaults);
         Ok(())
     }
 
     #[getter]
-    fn __kwdefaults__(function: &Function) -> Value {
-        function.keyword_defaults.get_or_none()
+    fn __kwdefaults__(vm: &Vm, function: &Function) -> PyResult {
+        vm.audit_read(function, "__kwdefaults__").map(|()| function.keyword_defaults.get_or_none())
     }
 
     #[setter(name = "__kwdefaults__")]
@@ -160,6 +167,11 @@ mod attributes {
         function: &Function,
         defaults: Option<&Value>,
     ) -> PyResult<()> {
+        vm.audit_write(
+            &function.to_value(),
+            "__kwdefaults__",
+            defaults.and_then(Value::unless_none),
+        )?;
         let defaults = optional(vm, defaults, "__kwdefaults__ must be set to a dict object")?;
         function.keyword_defaults.replace(defaults);
         Ok(())

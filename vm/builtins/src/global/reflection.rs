@@ -38,8 +38,8 @@ pub(super) mod functions {
 
     /// Return a number that no other living object has.
     #[function(shortcut = crate::shortcuts::id)]
-    fn id(obj: &Value) -> u64 {
-        obj.id()
+    fn id(vm: &Vm, obj: &Value) -> PyResult<u64> {
+        vm.audit("builtins.id", || (obj.id(),)).map(|()| obj.id())
     }
 
     /// Return the text that shows the object to a programmer.

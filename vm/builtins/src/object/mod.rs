@@ -144,7 +144,7 @@ mod methods {
     }
 
     /// Called when the class is subclassed. Does nothing unless overridden.
-    #[classmethod]
+    #[classmethod(parameters = "/")]
     fn __init_subclass__(vm: &Vm, class: &Class, args: Args<'_>) -> PyResult<()> {
         let refused = match (args.names(), args.positional().len()) {
             (None, 0) => return Ok(()),
@@ -198,6 +198,7 @@ mod methods {
             let found = vm.type_name(class);
             vm.type_error(format!("__class__ must be set to a class, not '{found}' object"))
         })?;
+        vm.audit_write(object, "__class__", Some(class))?;
         let (old, module) = (vm.class_of(object), vm.class(Builtin::Module));
         let are_modules = old.is_subclass_of(module) && new.is_subclass_of(module);
         if !are_modules && old.definition().or(new.definition()).is_some() {

@@ -134,7 +134,7 @@ mod shared {
     }
 
     #[method]
-    fn __contains__(vm: &Vm, set: &Set, key: &Value) -> PyResult<bool> {
+    fn __contains__(vm: &Vm, set: &Set, #[name("object")] key: &Value) -> PyResult<bool> {
         with_key(vm, key, |key, hash| set.contains_hashed(vm, key, hash))
     }
 
@@ -294,19 +294,19 @@ mod mutable {
 
     /// Add `item`, unless an equal one is there.
     #[method(shortcut = crate::shortcuts::set_add)]
-    fn add(vm: &Vm, set: &Set, item: &Value) -> PyResult<()> {
+    fn add(vm: &Vm, set: &Set, #[name("object")] item: &Value) -> PyResult<()> {
         set.add(vm, item).map(drop)
     }
 
     /// Remove `item` if it is there.
     #[method]
-    fn discard(vm: &Vm, set: &Set, item: &Value) -> PyResult<()> {
+    fn discard(vm: &Vm, set: &Set, #[name("object")] item: &Value) -> PyResult<()> {
         with_key(vm, item, |key, hash| set.discard_hashed(vm, key, hash)).map(drop)
     }
 
     /// Remove `item`, or raise KeyError.
     #[method]
-    fn remove(vm: &Vm, set: &Set, item: &Value) -> PyResult<()> {
+    fn remove(vm: &Vm, set: &Set, #[name("object")] item: &Value) -> PyResult<()> {
         let was_there = with_key(vm, item, |key, hash| set.discard_hashed(vm, key, hash))?;
         if was_there { Ok(()) } else { Err(vm.key_error(item)) }
     }

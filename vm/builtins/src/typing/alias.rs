@@ -3,7 +3,7 @@
 use taipan_object::prelude::*;
 
 use super::substitute::{Substitution, parameters_of, spread};
-use super::{UNION_OPERATORS, spelling, spellings};
+use super::{UNION_OPERATORS, spelling};
 use crate::shared::{attribute_name, combine_hashes};
 
 #[derive(Payload)]
@@ -61,7 +61,12 @@ mod methods {
     #[method]
     fn __repr__(vm: &Vm, alias: &Native<GenericAlias>) -> PyResult<String> {
         let spell = |argument: &Value| match argument.exact::<List>() {
-            Some(list) => Ok(format!("[{}]", spellings(vm, &list.to_vec(), ", ")?)),
+            Some(list) => {
+                let item =
+                    |at| list.get(at).ok_or_else(|| vm.index_error("list index out of range"));
+                let items = (0..list.len()).map(|at| spelling(vm, &item(at)?));
+                Ok(format!("[{}]", items.collect::<PyResult<Vec<_>>>()?.join(", ")))
+            }
             None => spelling(vm, argument),
         };
         let origin = spelling(vm, &alias.origin)?;

@@ -5,7 +5,7 @@ use taipan_object::prelude::*;
 use super::evaluator::Lazy;
 use super::union::CHECKED_OPERATORS;
 use super::variable::{Variable, Variance, common, variable_class, variance};
-use super::{call_typing, checked_type, in_typing, unpack};
+use super::{call_typing, in_typing, unpack};
 
 pub(super) static PARAM_SPEC: ClassDef = variable_class("typing.ParamSpec")
     .doc("A variable that stands for the parameters of a callable.")
@@ -58,14 +58,13 @@ mod param_spec {
         vm: &Vm,
         class: &Class,
         #[named] name: &Str,
-        #[keyword] bound: Option<&Value>,
+        #[keyword] bound: Option<Value>,
         default: Option<Value>,
         #[default(false)] covariant: bool,
         #[default(false)] contravariant: bool,
         #[default(false)] infer_variance: bool,
     ) -> PyResult {
         let variance = Variance::new(vm, [covariant, contravariant, infer_variance])?;
-        let bound = bound.map(|it| checked_type(vm, it, "Bound must be a type.")).transpose()?;
         let variable = Variable::new(&name.to_value(), variance);
         Variable { bound: Lazy::known(bound), ..variable }.declare(vm, class, default)
     }

@@ -69,5 +69,6 @@ The following implementation-specific options are available:
   -X no_debug_ranges             keep no columns in code objects (PYTHONNODEBUGRANGES)
   -X pycache_prefix=PATH         keep .pyc files in a tree of their own (PYTHONPYCACHEPREFIX)
   -X thread_inherit_context=0|1  threads copy the context (PYTHON_THREAD_INHERIT_CONTEXT)
+  -X tracemalloc[=N]             trace allocations, with N frames each (PYTHONTRACEMALLOC)
   -X utf8[=0|1]                  0 is accepted only if the locale is UTF-8 (PYTHONUTF8)
   -X warn_default_encoding       warn where no encoding is given (PYTHONWARNDEFAULTENCODING)";

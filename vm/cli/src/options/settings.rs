@@ -8,11 +8,8 @@ use std::path::{self, Path};
 use taipan_runtime::Config;
 
 /// Options of CPython that would do nothing here, with their variables.
-const UNSUPPORTED: [(&str, &str); 3] = [
-    ("perf", "PYTHONPERFSUPPORT"),
-    ("perf_jit", "PYTHON_PERF_JIT_SUPPORT"),
-    ("tracemalloc", "PYTHONTRACEMALLOC"),
-];
+const UNSUPPORTED: [(&str, &str); 2] =
+    [("perf", "PYTHONPERFSUPPORT"), ("perf_jit", "PYTHON_PERF_JIT_SUPPORT")];
 
 /// A value, and what to call it in a complaint.
 struct Setting {
@@ -144,6 +141,13 @@ fn read_extra_options(settings: &Settings, config: &mut Config) -> Result<(), St
         config.max_int_digits = match digits.text().parse() {
             Ok(limit @ (0 | 640..)) => Some(limit),
             _ => digits.refuse("invalid limit; must be >= 640 or 0 for unlimited.")?,
+        };
+    }
+    if let Some(frames) = settings.get("tracemalloc", "PYTHONTRACEMALLOC") {
+        let name = frames.name.replace("-X tracemalloc", "-X tracemalloc=NFRAME");
+        config.traced_frames = match frames.text() {
+            "" => 1,
+            count => count.parse().or(Err(format!("{name}: invalid number of frames")))?,
         };
     }
     if let Some(count) = settings.get("cpu_count", "PYTHON_CPU_COUNT") {

@@ -96,7 +96,8 @@ fn what_is_wrong_or_unsupported_is_refused_by_name() {
     let folder = Folder::with(&[]);
     let cases = [
         ("-z", "Unknown option: -z"),
-        ("-Xtracemalloc", "-X tracemalloc: not supported"),
+        ("-Xperf", "-X perf: not supported"),
+        ("-Xtracemalloc=-1", "invalid number of frames"),
         ("-Xgil=0", "Disabling the GIL is not supported"),
         ("-Xutf8=2", "-X utf8: must be 0 or 1"),
         ("-Xutf8=0", "not this locale's encoding"),

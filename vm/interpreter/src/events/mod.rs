@@ -3,6 +3,7 @@
 //! While anything listens, the pending-call check always fails, and frames that make it move to the
 //! plain stream, whose ops report. So the fast stream has no checks of its own for events.
 
+mod allocations;
 mod jump;
 mod marks;
 mod monitor;
@@ -17,6 +18,7 @@ use taipan_bytecode::Opcode;
 use taipan_object::Attention;
 use taipan_object::prelude::*;
 
+pub use allocations::TRACEMALLOC;
 pub use jump::jump;
 pub use marks::Marks;
 pub use step::{Arrival, Stepping, step};
@@ -127,6 +129,15 @@ impl<'vm> Reporter<'vm> {
     }
 }
 
+/// Runs `work` with the thread's listeners told of its events, or not.
+pub fn with_events<T>(vm: &Vm, are_told: bool, work: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
+    let is_busy = &vm.thread_state::<Reporting>().is_busy;
+    let was_busy = is_busy.replace(!are_told);
+    let result = work();
+    is_busy.set(was_busy);
+    result
+}
+
 #[inline(always)]
 pub fn are_wanted(vm: &Vm) -> bool {
     vm.interrupts().has(Attention::EVENTS)
@@ -137,9 +148,11 @@ pub fn are_wanted(vm: &Vm) -> bool {
 pub fn report(vm: &Vm, fp: Fp, event: Event, detail: Option<&Value>) -> PyResult<()> {
     #[cold]
     fn tell(vm: &Vm, fp: Fp, event: Event, details: &[Value]) -> PyResult<()> {
+        let is_entry = matches!(event, Event::Start | Event::Resume | Event::Throw);
+        allocations::place(vm, if is_entry { fp.caller.get() } else { Some(fp) }, None);
         let Some(reporter) = Reporter::new(vm, fp) else { return Ok(()) };
         let frame = FrameObject::of(vm, fp);
-        if matches!(event, Event::Start | Event::Resume | Event::Throw) {
+        if is_entry {
             frame.start_stepping();
         }
         let offset = if event == Event::Throw { fp.shown_offset() } else { fp.site().offset };

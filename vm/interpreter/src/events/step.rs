@@ -52,6 +52,7 @@ pub fn step(vm: &Vm, fp: Fp) -> PyResult<()> {
     let Some(frame) = fp.object() else { return Ok(()) };
     let (stepping, offset) = (&frame.stepping, fp.site().offset);
     let (last_offset, arrival) = (stepping.last_offset.replace(offset), stepping.arrival.take());
+    super::allocations::place(vm, Some(fp), Some(last_offset));
     let Some(reporter) = Reporter::new(vm, fp) else { return Ok(()) };
     let (last, here) = (reporter.marks.at(last_offset), reporter.marks.at(offset));
     let stages: [&dyn Fn() -> PyResult<()>; 4] = [

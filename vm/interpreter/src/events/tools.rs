@@ -120,6 +120,7 @@ mod functions {
         }
         let known = Event::ALL.get(event.trailing_zeros() as usize);
         let known = *known.ok_or_else(|| vm.value_error(format!("invalid event {event}")))?;
+        vm.audit("sys.monitoring.register_callback", || (func.clone(),))?;
         let replace =
             |event: Event| tool.callbacks[event as usize].replace(func.unless_none().cloned());
         if known.bit() & (BOTH_BRANCHES | Event::Branch.bit()) != 0 {

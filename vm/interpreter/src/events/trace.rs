@@ -5,7 +5,7 @@ use taipan_object::native::Member;
 use taipan_object::prelude::*;
 
 use super::monitor::Monitor;
-use super::{Event, Reporter, Reporting};
+use super::{Event, Reporter};
 use crate::introspect::FrameObject;
 
 pub const SYS: &[Member] = functions::MEMBERS;
@@ -121,14 +121,14 @@ fn call_or_return(event: Event, details: &[Value]) -> Option<(&'static str, Valu
 mod functions {
     /// Set the function that is told of each call, and that returns one to be told of its lines.
     #[function]
-    fn settrace(vm: &Vm, function: &Value) {
-        install(vm, TRACE, function);
+    fn settrace(vm: &Vm, function: &Value) -> PyResult<()> {
+        vm.audit("sys.settrace", || ()).map(|()| install(vm, TRACE, function))
     }
 
     /// As `settrace`, for every thread.
     #[function]
-    fn _settraceallthreads(vm: &Vm, function: &Value) {
-        vm.visit_threads(|| install(vm, TRACE, function));
+    fn _settraceallthreads(vm: &Vm, function: &Value) -> PyResult<()> {
+        vm.audit("sys.settrace", || ()).map(|()| vm.visit_threads(|| install(vm, TRACE, function)))
     }
 
     /// Return what `settrace` set.
@@ -139,14 +139,15 @@ mod functions {
 
     /// Set the function that is told of each call and return.
     #[function]
-    fn setprofile(vm: &Vm, function: &Value) {
-        install(vm, PROFILE, function);
+    fn setprofile(vm: &Vm, function: &Value) -> PyResult<()> {
+        vm.audit("sys.setprofile", || ()).map(|()| install(vm, PROFILE, function))
     }
 
     /// As `setprofile`, for every thread.
     #[function]
-    fn _setprofileallthreads(vm: &Vm, function: &Value) {
-        vm.visit_threads(|| install(vm, PROFILE, function));
+    fn _setprofileallthreads(vm: &Vm, function: &Value) -> PyResult<()> {
+        vm.audit("sys.setprofile", || ())
+            .map(|()| vm.visit_threads(|| install(vm, PROFILE, function)))
     }
 
     /// Return what `setprofile` set.
@@ -158,10 +159,6 @@ mod functions {
     /// Call `function(*arguments)` with tracing on, from inside a trace function.
     #[function]
     fn call_tracing(vm: &Vm, function: &Value, arguments: &Tuple) -> PyResult {
-        let is_busy = &vm.thread_state::<Reporting>().is_busy;
-        let was_busy = is_busy.replace(false);
-        let result = vm.call(function, arguments);
-        is_busy.set(was_busy);
-        result
+        crate::events::with_events(vm, true, || vm.call(function, arguments))
     }
 }

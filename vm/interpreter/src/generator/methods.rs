@@ -34,13 +34,15 @@ macro_rules! introspection {
         #[natives]
         mod introspection {
             #[getter]
-            fn $code(this: &Native<Generator>) -> Ref<Code> {
-                this.code.clone()
+            fn $code(vm: &Vm, this: &Native<Generator>) -> PyResult<Ref<Code>> {
+                vm.audit_read(this, stringify!($code)).map(|()| this.code.clone())
             }
 
             #[getter]
-            fn $frame(vm: &Vm, this: &Native<Generator>) -> Option<Ref<Native<FrameObject>>> {
-                (this.state() != State::Finished).then(|| FrameObject::of(vm, this.frame()))
+            fn $frame(vm: &Vm, this: &Native<Generator>) -> PyResult<Option<Value>> {
+                vm.audit_read(this, stringify!($frame))?;
+                let is_alive = this.state() != State::Finished;
+                Ok(is_alive.then(|| FrameObject::of(vm, this.frame()).into()))
             }
 
             #[getter]

@@ -50,7 +50,12 @@ pub fn extend(cx: Context<'_>, [list, iterable]: [Value; 2]) -> PyResult<()> {
 }
 
 pub fn add_to_set(cx: Context<'_>, [set, key]: [Value; 2]) -> PyResult<()> {
-    cx.expect::<Set>(&set)?.add(cx.vm, &key).map(drop)
+    // A module can rebind `__conditional_annotations__`, which this op adds to.
+    let Some(set) = set.downcast::<Set>().filter(|_| cx.vm.is_a(&set, Builtin::Set)) else {
+        let found = cx.vm.type_name(&set);
+        return Err(cx.vm.type_error(format!("'{found}' object is not a set")));
+    };
+    set.add(cx.vm, &key).map(drop)
 }
 
 pub fn update_set(cx: Context<'_>, [set, iterable]: [Value; 2]) -> PyResult<()> {

@@ -45,12 +45,16 @@ pub fn from(cx: Context<'_>, [module]: [Value; 1]) -> PyResult {
         .as_ref()
         .map_or_else(|| "'<unknown module name>'".to_owned(), |package| vm.describe(package));
     let place = path.as_ref().and_then(Value::as_str).map(|path| format!(" ({path})"));
-    let source = match is_unfinished {
-        true => format!(
+    let advise = |(module, name): (&Native<Module>, _)| {
+        (vm.hooks().runtime.shadowing_advice)(vm, module, name)
+    };
+    let source = match real.zip(package.as_ref()).map(advise).transpose()?.flatten() {
+        Some(advice) => format!("{shown} ({advice})"),
+        None if is_unfinished => format!(
             "partially initialized module {shown} (most likely due to a circular import){}",
             place.unwrap_or_default()
         ),
-        false => format!("{shown}{}", place.as_deref().unwrap_or(" (unknown location)")),
+        None => format!("{shown}{}", place.as_deref().unwrap_or(" (unknown location)")),
     };
     let message = format!("cannot import name {} from {source}", vm.describe(&name.to_value()));
     Err(import_error(

@@ -80,7 +80,7 @@ impl FrameObject {
         object.frame.set(copy);
         object.has_ended.set(true);
         // After a halt, linking would keep every frame of a runaway recursion.
-        let caller = caller.filter(|_| !vm.is_halted());
+        let caller = caller.filter(|_| !vm.is_halted() && !fp.has(flag::GENERATOR));
         object.back.replace(caller.map(|caller| FrameObject::of(vm, caller)));
         object.release_replaced();
         true
@@ -198,8 +198,8 @@ mod methods {
     }
 
     #[getter]
-    fn f_code(frame: &This) -> Ref<Code> {
-        frame.code()
+    fn f_code(vm: &Vm, frame: &This) -> PyResult<Ref<Code>> {
+        vm.audit_read(frame, "f_code").map(|()| frame.code())
     }
 
     #[getter]
@@ -267,6 +267,8 @@ mod methods {
 
     #[setter]
     fn set_f_trace_opcodes(vm: &Vm, frame: &This, enabled: Option<&Value>) -> PyResult<()> {
+        let refusal = "attribute 'f_trace_opcodes' of 'frame' objects cannot be deleted";
+        enabled.ok_or_else(|| vm.attribute_error(refusal))?;
         set_switch(vm, &frame.traces_opcodes, enabled)
     }
 

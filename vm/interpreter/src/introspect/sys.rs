@@ -37,8 +37,9 @@ mod functions {
     /// Return the frame that is `depth` calls up from the caller's.
     #[function]
     fn _getframe(vm: &Vm, #[default(0)] depth: i32) -> PyResult {
-        super::super::frame_at(vm, depth.max(0) as usize)
-            .ok_or_else(|| vm.value_error("call stack is not deep enough"))
+        let frame = super::super::frame_at(vm, depth.max(0) as usize)
+            .ok_or_else(|| vm.value_error("call stack is not deep enough"))?;
+        vm.audit("sys._getframe", || (frame.clone(),)).map(|()| frame)
     }
 
     /// Return the name of the module of the function that is `depth` calls up from the caller.
@@ -48,19 +49,22 @@ mod functions {
         #[named]
         #[default(0)]
         depth: i32,
-    ) -> Option<Value> {
-        Fp::all(vm).nth(depth.max(0) as usize)?.function().module.get()
+    ) -> PyResult<Option<Value>> {
+        vm.audit("sys._getframemodulename", || (depth,))?;
+        Ok(Fp::all(vm).nth(depth.max(0) as usize).and_then(|fp| fp.function().module.get()))
     }
 
     /// Return each thread's innermost frame, by the thread's id.
     #[function]
     fn _current_frames(vm: &Vm) -> PyResult<Ref<Dict>> {
+        vm.audit("sys._current_frames", || ())?;
         by_thread(vm, || super::super::frame_at(vm, 0))
     }
 
     /// Return the exception that each thread is handling, or None, by the thread's id.
     #[function]
     fn _current_exceptions(vm: &Vm) -> PyResult<Ref<Dict>> {
+        vm.audit("sys._current_exceptions", || ())?;
         by_thread(vm, || Some(vm.handled_exception().map_or(Value::NONE, Value::from)))
     }
 
@@ -83,8 +87,9 @@ mod functions {
                 );
             }
         }
-        for (hook, field) in changes.into_iter().filter_map(|(_, hook, field)| Some((hook?, field)))
-        {
+        for (name, hook, field) in changes {
+            let Some(hook) = hook else { continue };
+            vm.audit(&format!("sys.set_asyncgen_hooks_{name}"), || ())?;
             field.replace(hook.unless_none().cloned());
         }
         Ok(())

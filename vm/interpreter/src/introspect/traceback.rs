@@ -95,8 +95,8 @@ mod methods {
     }
 
     #[getter]
-    fn tb_frame(traceback: &This) -> Value {
-        traceback.frame.to_value()
+    fn tb_frame(vm: &Vm, traceback: &This) -> PyResult {
+        vm.audit_read(traceback, "tb_frame").map(|()| traceback.frame.to_value())
     }
 
     #[getter]

@@ -164,7 +164,7 @@ mod methods {
     }
 
     /// A date with new values for some of the fields.
-    #[method(alias = "__replace__")]
+    #[method(alias = "__replace__", parameters = "/, **changes")]
     fn replace(
         vm: &Vm,
         moment: &This,

@@ -234,7 +234,7 @@ mod methods {
     }
 
     /// A moment with new values for some of the fields.
-    #[method(alias = "__replace__")]
+    #[method(alias = "__replace__", parameters = "/, **changes")]
     fn replace(
         vm: &Vm,
         moment: &This,

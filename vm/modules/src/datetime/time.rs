@@ -275,7 +275,7 @@ mod methods {
     }
 
     /// A time with new values for some of the fields.
-    #[method(alias = "__replace__")]
+    #[method(alias = "__replace__", parameters = "/, **changes")]
     fn replace(
         vm: &Vm,
         time: Ref<This>,

@@ -72,7 +72,7 @@ fn short(vm: &Vm, name: &str, bytes: Option<Buffer>, most: usize) -> PyResult<Ve
 }
 
 macro_rules! variants {
-    ($($class:ident $module:ident $name:literal: $library:ident, $offset_bits:literal;)*) => {$(
+    ($($class:ident $module:ident $name:literal: $library:ident, $size:literal, $offset_bits:literal;)*) => {$(
         static $class: ClassDef = ClassDef::new(concat!("_blake2.", $name))
             .payload::<Hash>()
             .members(&[shared::MEMBERS, fixed_length::MEMBERS, $module::MEMBERS]);
@@ -106,20 +106,20 @@ macro_rules! variants {
             fn new(
                 vm: &Vm,
                 class: &Class,
-                #[named] data: Option<&Value>,
-                #[keyword] #[default(MAX_DIGEST_SIZE as i32)] digest_size: i32,
-                key: Option<Buffer>,
-                salt: Option<Buffer>,
-                person: Option<Buffer>,
+                #[named] #[shown("b''")] data: Option<&Value>,
+                #[keyword] #[default($size)] digest_size: i32,
+                #[shown("b''")] key: Option<Buffer>,
+                #[shown("b''")] salt: Option<Buffer>,
+                #[shown("b''")] person: Option<Buffer>,
                 #[default(1)] fanout: i32,
                 #[default(1)] depth: i32,
-                leaf_size: Option<IBig>,
-                node_offset: Option<IBig>,
+                #[shown("0")] leaf_size: Option<IBig>,
+                #[shown("0")] node_offset: Option<IBig>,
                 #[default(0)] node_depth: i32,
                 #[default(0)] inner_size: i32,
                 #[default(false)] last_node: bool,
-                _usedforsecurity: Option<bool>,
-                string: Option<&Value>,
+                #[default(true)] _usedforsecurity: bool,
+                #[shown("None")] string: Option<&Value>,
             ) -> PyResult<Ref<This>> {
                 let digest_size = small(vm, "digest_size", digest_size, 1..=MAX_DIGEST_SIZE, " bytes")?.into();
                 let state = $library::Params::new()
@@ -142,6 +142,6 @@ macro_rules! variants {
 }
 
 variants! {
-    BLAKE2B blake2b "blake2b": blake2b_simd, 64;
-    BLAKE2S blake2s "blake2s": blake2s_simd, 48;
+    BLAKE2B blake2b "blake2b": blake2b_simd, 64, 64;
+    BLAKE2S blake2s "blake2s": blake2s_simd, 32, 48;
 }

@@ -109,9 +109,9 @@ macro_rules! constructors {
                 #[function]
                 fn $function(
                     vm: &Vm,
-                    #[named] data: Option<&Value>,
-                    #[keyword] _usedforsecurity: Option<bool>,
-                    string: Option<&Value>,
+                    #[named] #[shown("b''")] data: Option<&Value>,
+                    #[keyword] #[default(true)] _usedforsecurity: bool,
+                    #[shown("None")] string: Option<&Value>,
                 ) -> PyResult<Ref<This>> {
                     start(vm, &stringify!($function)[PREFIX.len()..], data, string)
                 }
@@ -154,9 +154,11 @@ mod functions {
     fn new(
         vm: &Vm,
         #[named] name: &str,
-        data: Option<&Value>,
-        #[keyword] _usedforsecurity: Option<bool>,
-        string: Option<&Value>,
+        #[shown("b''")] data: Option<&Value>,
+        #[keyword]
+        #[default(true)]
+        _usedforsecurity: bool,
+        #[shown("None")] string: Option<&Value>,
     ) -> PyResult<Ref<This>> {
         start(vm, name, data, string)
     }

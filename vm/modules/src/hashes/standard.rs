@@ -79,9 +79,9 @@ macro_rules! made_by_functions {
             #[function(name = $name)]
             fn start(
                 vm: &Vm,
-                #[named] data: Option<&Value>,
-                #[keyword] _usedforsecurity: Option<bool>,
-                string: Option<&Value>,
+                #[named] #[shown("b''")] data: Option<&Value>,
+                #[keyword] #[default(true)] _usedforsecurity: bool,
+                #[shown("None")] string: Option<&Value>,
             ) -> PyResult<Ref<This>> {
                 fixed::<$state>($name).start(vm, vm.class(&$class), data, string)
             }
@@ -110,9 +110,9 @@ macro_rules! made_by_classes {
             fn new(
                 vm: &Vm,
                 class: &Class,
-                #[named] data: Option<&Value>,
-                #[keyword] _usedforsecurity: Option<bool>,
-                string: Option<&Value>,
+                #[named] #[shown("b''")] data: Option<&Value>,
+                #[keyword] #[default(true)] _usedforsecurity: bool,
+                #[shown("None")] string: Option<&Value>,
             ) -> PyResult<Ref<This>> {
                 $hash($name).start(vm, class, data, string)
             }

@@ -227,7 +227,13 @@ pub(super) mod stream {
 
     /// Read to the end of the line, but no more than `size`.
     #[method]
-    fn readline(vm: &Vm, stream: &Value, #[default(Size::NONE)] size: Size) -> PyResult<Vec<u8>> {
+    fn readline(
+        vm: &Vm,
+        stream: &Value,
+        #[default(Size::NONE)]
+        #[shown("-1")]
+        size: Size,
+    ) -> PyResult<Vec<u8>> {
         let (can_peek, mut line) = (vm.find_attr(stream, "peek")?.is_some(), Vec::new());
         while line.len() < size.limit() && line.last() != Some(&b'\n') {
             let step = line_step(vm, stream, can_peek)?.min(size.limit() - line.len());
@@ -246,7 +252,9 @@ pub(super) mod stream {
     fn readlines(
         vm: &Vm,
         stream: &Value,
-        #[default(Size::NONE)] hint: Size,
+        #[default(Size::NONE)]
+        #[shown("-1")]
+        hint: Size,
     ) -> PyResult<Vec<Value>> {
         if hint.0 <= 0 {
             return vm.to_vec(stream);
@@ -313,13 +321,25 @@ mod buffered {
 
     /// Read `size` bytes, or to the end.
     #[method]
-    fn read(vm: &Vm, _: &Value, #[default(Size::NONE)] _size: Size) -> PyResult<()> {
+    fn read(
+        vm: &Vm,
+        _: &Value,
+        #[default(Size::NONE)]
+        #[shown("-1")]
+        _size: Size,
+    ) -> PyResult<()> {
         Err(unsupported(vm, "read"))
     }
 
     /// Read at most `size` bytes, with at most one read of the underlying stream.
     #[method]
-    fn read1(vm: &Vm, _: &Value, #[default(Size::NONE)] _size: Size) -> PyResult<()> {
+    fn read1(
+        vm: &Vm,
+        _: &Value,
+        #[default(Size::NONE)]
+        #[shown("-1")]
+        _size: Size,
+    ) -> PyResult<()> {
         Err(unsupported(vm, "read1"))
     }
 
@@ -352,13 +372,25 @@ mod text {
 
     /// Read `size` characters, or to the end.
     #[method]
-    fn read(vm: &Vm, _: &Value, #[default(Size::NONE)] _size: Size) -> PyResult<()> {
+    fn read(
+        vm: &Vm,
+        _: &Value,
+        #[default(Size::NONE)]
+        #[shown("-1")]
+        _size: Size,
+    ) -> PyResult<()> {
         Err(unsupported(vm, "read"))
     }
 
     /// Read to the end of the line, but no more than `size` characters.
     #[method]
-    fn readline(vm: &Vm, _: &Value, #[default(Size::NONE)] _size: Size) -> PyResult<()> {
+    fn readline(
+        vm: &Vm,
+        _: &Value,
+        #[default(Size::NONE)]
+        #[shown("-1")]
+        _size: Size,
+    ) -> PyResult<()> {
         Err(unsupported(vm, "readline"))
     }
 

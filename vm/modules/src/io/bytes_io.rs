@@ -115,7 +115,13 @@ mod methods {
 
     /// Read `size` bytes, or to the end.
     #[method(alias = "read1")]
-    fn read(vm: &Vm, stream: &Native<BytesIo>, #[default(Size::NONE)] size: Size) -> PyResult {
+    fn read(
+        vm: &Vm,
+        stream: &Native<BytesIo>,
+        #[default(Size::NONE)]
+        #[shown("-1")]
+        size: Size,
+    ) -> PyResult {
         stream.take(vm, |_| size.limit()).map(Value::from)
     }
 
@@ -124,7 +130,9 @@ mod methods {
     fn readline(
         vm: &Vm,
         stream: &Native<BytesIo>,
-        #[default(Size::NONE)] size: Size,
+        #[default(Size::NONE)]
+        #[shown("-1")]
+        size: Size,
     ) -> PyResult<Ref<Bytes>> {
         stream.take(vm, |rest| {
             let allowed = &rest[..size.limit().min(rest.len())];
@@ -139,7 +147,13 @@ mod methods {
 
     /// Return a list of the lines, stopping once they have `size` bytes in all.
     #[method]
-    fn readlines(vm: &Vm, stream: &Native<BytesIo>, #[default(Size::NONE)] size: Size) -> PyResult {
+    fn readlines(
+        vm: &Vm,
+        stream: &Native<BytesIo>,
+        #[default(Size::NONE)]
+        #[shown("-1")]
+        size: Size,
+    ) -> PyResult {
         let (mut lines, start) = (Vec::new(), stream.position.get());
         while let Some(line) = __next__(vm, stream)? {
             lines.push_metered(line.into());

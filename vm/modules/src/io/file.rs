@@ -241,7 +241,13 @@ mod methods {
 
     /// Read once, at most `size` bytes. Returns None if nothing is ready.
     #[method]
-    fn read(vm: &Vm, file: &Native<File>, #[default(Size::NONE)] size: Size) -> PyResult {
+    fn read(
+        vm: &Vm,
+        file: &Native<File>,
+        #[default(Size::NONE)]
+        #[shown("-1")]
+        size: Size,
+    ) -> PyResult {
         file.fd_for(vm, "reading", Mode::reads)?;
         if size.0 < 0 {
             return vm.value(readall(vm, file));

@@ -15,11 +15,12 @@ mod text;
 mod text_store;
 mod wrapped;
 
-pub use open::open_standard_stream;
+pub use open::{BUILTINS, open_standard_stream};
 use taipan_object::prelude::*;
 
 pub static MODULE: ModuleDef = ModuleDef::new("_io", "Streams of bytes and of text.")
     .members(&[open::functions::MEMBERS])
+    .init(open::add_open)
     .classes(&[
         &UNSUPPORTED_OPERATION,
         &base::IO_BASE,

@@ -98,19 +98,27 @@ impl Request<'_> {
     }
 }
 
+/// What `builtins` has of this module. Its `open` is made first, and `_io` takes the same object.
+pub static BUILTINS: ModuleDef =
+    ModuleDef::new("_io", "").members(&[shared::MEMBERS]).init(|vm, builtins| {
+        vm.state::<OpenFunction>().0.replace(builtins.get_name("open"));
+        Ok(())
+    });
+
+#[derive(Default)]
+struct OpenFunction(Field);
+
+pub(super) fn add_open(vm: &Vm, namespace: &Dict) -> PyResult<()> {
+    vm.builtins()?;
+    namespace.set_name("open", vm.state::<OpenFunction>().0.get_or_none());
+    Ok(())
+}
+
 #[natives]
-pub(super) mod functions {
-    #[constant(name = "DEFAULT_BUFFER_SIZE")]
-    const BUFFER_SIZE: usize = DEFAULT_BUFFER_SIZE;
-
-    #[constant]
-    fn BlockingIOError(vm: &Vm) -> &Class {
-        vm.class(Builtin::BlockingIOError)
-    }
-
+mod shared {
     /// Open a file by name or descriptor, and return a stream of text or, in mode "b", of bytes.
     #[function]
-    fn open(
+    pub fn open(
         vm: &Vm,
         #[named] file: &Value,
         #[default("r")] mode: &str,
@@ -131,11 +139,22 @@ pub(super) mod functions {
         }
         Ok(stream)
     }
+}
+
+#[natives]
+pub(super) mod functions {
+    #[constant(name = "DEFAULT_BUFFER_SIZE")]
+    const BUFFER_SIZE: usize = DEFAULT_BUFFER_SIZE;
+
+    #[constant]
+    fn BlockingIOError(vm: &Vm) -> &Class {
+        vm.class(Builtin::BlockingIOError)
+    }
 
     /// Open a file of code for reading as bytes.
     #[function]
     fn open_code(vm: &Vm, #[named] path: &Str) -> PyResult {
-        open(vm, &path.to_value(), "rb", -1, None, None, None, true, None)
+        shared::open(vm, &path.to_value(), "rb", -1, None, None, None, true, None)
     }
 
     /// Return the encoding, or the default one if it is None.

@@ -149,13 +149,25 @@ mod methods {
 
     /// Read `size` characters, or to the end.
     #[method]
-    fn read(vm: &Vm, stream: &Native<StringIo>, #[default(Size::NONE)] size: Size) -> PyResult {
+    fn read(
+        vm: &Vm,
+        stream: &Native<StringIo>,
+        #[default(Size::NONE)]
+        #[shown("-1")]
+        size: Size,
+    ) -> PyResult {
         stream.open(vm)?.read(vm, size, None)
     }
 
     /// Read to the end of the line, but no more than `size` characters.
     #[method]
-    fn readline(vm: &Vm, stream: &Native<StringIo>, #[default(Size::NONE)] size: Size) -> PyResult {
+    fn readline(
+        vm: &Vm,
+        stream: &Native<StringIo>,
+        #[default(Size::NONE)]
+        #[shown("-1")]
+        size: Size,
+    ) -> PyResult {
         let mut contents = stream.open(vm)?;
         let line = Some(contents.newline);
         contents.read(vm, size, line)

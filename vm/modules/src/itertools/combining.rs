@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use taipan_builtins::container::check_no_keywords;
 use taipan_object::prelude::*;
 
 use super::{make, next_or_release};
@@ -59,8 +60,9 @@ iterator! {
 
 #[natives("chain")]
 mod chain {
-    #[new]
-    fn new(vm: &Vm, class: &Class, iterables: &[Value]) -> PyResult {
+    #[new(parameters = "*iterables")]
+    fn new(vm: &Vm, class: &Class, iterables: &[Value], keywords: Keywords<'_>) -> PyResult {
+        check_no_keywords(vm, class, Chain::CLASS, keywords)?;
         from_iterable(vm, class, vm.new_tuple(iterables).as_value())
     }
 
@@ -104,8 +106,15 @@ iterator! {
 
 #[natives("starmap")]
 mod starmap {
-    #[new]
-    fn new(vm: &Vm, class: &Class, function: Value, iterable: &Value) -> PyResult {
+    #[new(parameters = "function, iterable, /")]
+    fn new(
+        vm: &Vm,
+        class: &Class,
+        function: Value,
+        iterable: &Value,
+        keywords: Keywords<'_>,
+    ) -> PyResult {
+        check_no_keywords(vm, class, Starmap::CLASS, keywords)?;
         make(vm, class, Starmap { function, source: vm.iterate(iterable)? })
     }
 

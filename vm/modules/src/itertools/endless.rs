@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
+use taipan_builtins::container::check_no_keywords;
 use taipan_object::prelude::*;
 
 use super::{make, next_or_release};
@@ -67,8 +68,9 @@ iterator! {
 
 #[natives("cycle")]
 mod cycle {
-    #[new]
-    fn new(vm: &Vm, class: &Class, iterable: &Value) -> PyResult {
+    #[new(parameters = "iterable, /")]
+    fn new(vm: &Vm, class: &Class, iterable: &Value, keywords: Keywords<'_>) -> PyResult {
+        check_no_keywords(vm, class, Cycle::CLASS, keywords)?;
         make(
             vm,
             class,

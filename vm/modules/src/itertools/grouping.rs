@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use taipan_builtins::container::check_no_keywords;
 use taipan_object::prelude::*;
 
 use super::{call_on, make, next_or_release, relay_or_release};
@@ -60,8 +61,9 @@ iterator! {
 
 #[natives("pairwise")]
 mod pairwise {
-    #[new]
-    fn new(vm: &Vm, class: &Class, iterable: &Value) -> PyResult {
+    #[new(parameters = "iterable, /")]
+    fn new(vm: &Vm, class: &Class, iterable: &Value, keywords: Keywords<'_>) -> PyResult {
+        check_no_keywords(vm, class, Pairwise::CLASS, keywords)?;
         make(
             vm,
             class,

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use taipan_builtins::container::check_no_keywords;
 use taipan_object::prelude::*;
 
 use super::{Next, call_on, make, relay_or_release};
@@ -54,8 +55,15 @@ iterator! {
 
 #[natives("dropwhile")]
 mod drop_while {
-    #[new]
-    fn new(vm: &Vm, class: &Class, predicate: Value, iterable: &Value) -> PyResult {
+    #[new(parameters = "predicate, iterable, /")]
+    fn new(
+        vm: &Vm,
+        class: &Class,
+        predicate: Value,
+        iterable: &Value,
+        keywords: Keywords<'_>,
+    ) -> PyResult {
+        check_no_keywords(vm, class, DropWhile::CLASS, keywords)?;
         make(
             vm,
             class,
@@ -79,8 +87,15 @@ iterator! {
 
 #[natives("takewhile")]
 mod take_while {
-    #[new]
-    fn new(vm: &Vm, class: &Class, predicate: Value, iterable: &Value) -> PyResult {
+    #[new(parameters = "predicate, iterable, /")]
+    fn new(
+        vm: &Vm,
+        class: &Class,
+        predicate: Value,
+        iterable: &Value,
+        keywords: Keywords<'_>,
+    ) -> PyResult {
+        check_no_keywords(vm, class, TakeWhile::CLASS, keywords)?;
         make(
             vm,
             class,
@@ -109,8 +124,15 @@ iterator! {
 
 #[natives("filterfalse")]
 mod filter_false {
-    #[new]
-    fn new(vm: &Vm, class: &Class, predicate: Value, iterable: &Value) -> PyResult {
+    #[new(parameters = "function, iterable, /")]
+    fn new(
+        vm: &Vm,
+        class: &Class,
+        predicate: Value,
+        iterable: &Value,
+        keywords: Keywords<'_>,
+    ) -> PyResult {
+        check_no_keywords(vm, class, FilterFalse::CLASS, keywords)?;
         make(vm, class, FilterFalse { predicate, source: vm.iterate(iterable)? })
     }
 
@@ -140,7 +162,7 @@ fn bound(vm: &Vm, value: Option<&Value>, least: isize, complaint: &str) -> PyRes
 
 #[natives("islice")]
 mod slice {
-    #[new]
+    #[new(parameters = "*args, **kwargs")]
     fn new(
         vm: &Vm,
         class: &Class,
@@ -148,7 +170,9 @@ mod slice {
         first: &Value,
         second: Option<&Value>,
         step: Option<&Value>,
+        keywords: Keywords<'_>,
     ) -> PyResult {
+        check_no_keywords(vm, class, Slice::CLASS, keywords)?;
         let (start, stop) = second.map_or((None, first), |stop| (Some(first), stop));
         let range = "must be None or an integer: 0 <= x <= sys.maxsize.";
         let stop = bound(vm, Some(stop), 0, &format!("Stop argument for islice() {range}"))?

@@ -13,6 +13,8 @@ mod rebuild;
 mod reduce;
 mod unpickler;
 
+use std::cell::Cell;
+
 use taipan_builtins::buffer::Buffer;
 use taipan_object::prelude::*;
 
@@ -48,6 +50,21 @@ fn unpicklable(vm: &Vm, message: impl AsRef<Text>) -> Raised {
 #[cold]
 fn malformed(vm: &Vm, message: impl AsRef<Text>) -> Raised {
     vm.raise(&UNPICKLING_ERROR, message)
+}
+
+/// Runs `work`, unless the object with this flag is in the middle of other work.
+fn exclusively<T>(
+    vm: &Vm,
+    is_in_use: &Cell<bool>,
+    noun: &str,
+    work: impl FnOnce() -> PyResult<T>,
+) -> PyResult<T> {
+    if is_in_use.replace(true) {
+        return Err(vm.runtime_error(format!("{noun} object is already used")));
+    }
+    let result = vm.metered(work);
+    is_in_use.set(false);
+    result
 }
 
 /// The qualified name of the value's class.

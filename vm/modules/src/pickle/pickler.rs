@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use taipan_object::prelude::*;
 
 use super::dump::{self, Hooks};
-use super::{HIGHEST_PROTOCOL, class_name, memo_proxy, unpicklable};
+use super::{HIGHEST_PROTOCOL, class_name, exclusively, memo_proxy, unpicklable};
 
 pub(super) static PICKLER: ClassDef = ClassDef::new("_pickle.Pickler")
     .doc("Writes pickles to a file.")
@@ -28,6 +28,7 @@ pub(super) struct Pickler {
     /// Whether to do without the memo.
     pub is_fast: Cell<bool>,
     pub memo: RefCell<Memo>,
+    is_in_use: Cell<bool>,
 }
 
 impl Pickler {
@@ -77,7 +78,9 @@ mod methods {
         #[default(true)] fix_imports: bool,
         #[or_none] buffer_callback: Option<Value>,
     ) -> PyResult<()> {
-        pickler.configure(vm, Some(file), protocol, fix_imports, buffer_callback)
+        exclusively(vm, &pickler.is_in_use, "Pickler", || {
+            pickler.configure(vm, Some(file), protocol, fix_imports, buffer_callback)
+        })
     }
 
     /// Write the pickle of `obj`.
@@ -101,7 +104,8 @@ mod methods {
             reducer_override: vm.find_attr(this, "reducer_override")?,
             dispatch_table: vm.find_attr(this, "dispatch_table")?,
         };
-        dump::dump(vm, &pickler, hooks, obj).map(drop)
+        exclusively(vm, &pickler.is_in_use, "Pickler", || dump::dump(vm, &pickler, hooks, obj))
+            .map(drop)
     }
 
     /// What to write in place of `obj`, or None to pickle it. Subclasses override this.

@@ -7,7 +7,7 @@ use taipan_object::prelude::*;
 
 use super::global::{self, Address};
 use super::input::{File, Input};
-use super::{class_name, load, malformed, memo_proxy};
+use super::{class_name, exclusively, load, malformed, memo_proxy};
 
 pub(super) static UNPICKLER: ClassDef = ClassDef::new("_pickle.Unpickler")
     .doc("Reads pickles from a file.")
@@ -58,6 +58,7 @@ pub(super) struct Unpickler {
     pub buffers: Field,
     pub protocol: Cell<u8>,
     pub memo: RefCell<Memo>,
+    is_in_use: Cell<bool>,
 }
 
 impl Unpickler {
@@ -125,8 +126,10 @@ mod methods {
         #[default("strict")] errors: &str,
         #[or_none] buffers: Option<&Value>,
     ) -> PyResult<()> {
-        unpickler.file.replace(Some(File::of(vm, file)?));
-        unpickler.configure(vm, fix_imports, [encoding, errors], buffers)
+        exclusively(vm, &unpickler.is_in_use, "Unpickler", || {
+            unpickler.file.replace(Some(File::of(vm, file)?));
+            unpickler.configure(vm, fix_imports, [encoding, errors], buffers)
+        })
     }
 
     /// Read one pickle, and rebuild its object.
@@ -140,7 +143,9 @@ mod methods {
                 format!("Unpickler.__init__() was not called by {class}.__init__()"),
             ));
         }
-        load::load(vm, &unpickler, Some(this), Input::new(file))
+        exclusively(vm, &unpickler.is_in_use, "Unpickler", || {
+            load::load(vm, &unpickler, Some(this), Input::new(file))
+        })
     }
 
     /// Import a module, and return what it has under a name. Subclasses may restrict this.

@@ -121,19 +121,27 @@ mod methods {
 
     /// Return where a group starts and ends.
     #[method]
-    fn span(vm: &Vm, found: &Native<Match>, group: Option<&Value>) -> PyResult<(isize, isize)> {
+    fn span(
+        vm: &Vm,
+        found: &Native<Match>,
+        #[shown("0")] group: Option<&Value>,
+    ) -> PyResult<(isize, isize)> {
         Ok(found.indices(found.number(vm, group)?))
     }
 
     /// Return where a group starts.
     #[method]
-    fn start(vm: &Vm, found: &Native<Match>, group: Option<&Value>) -> PyResult<isize> {
+    fn start(
+        vm: &Vm,
+        found: &Native<Match>,
+        #[shown("0")] group: Option<&Value>,
+    ) -> PyResult<isize> {
         Ok(span(vm, found, group)?.0)
     }
 
     /// Return where a group ends.
     #[method]
-    fn end(vm: &Vm, found: &Native<Match>, group: Option<&Value>) -> PyResult<isize> {
+    fn end(vm: &Vm, found: &Native<Match>, #[shown("0")] group: Option<&Value>) -> PyResult<isize> {
         Ok(span(vm, found, group)?.1)
     }
 

@@ -101,7 +101,7 @@ macro_rules! searches {
                     pattern: &Native<Pattern>,
                     #[named] string: &Value,
                     #[default(0)] pos: isize,
-                    #[default(isize::MAX)] endpos: isize,
+                    #[default(isize::MAX)] #[shown("9223372036854775807")] endpos: isize,
                 ) -> PyResult {
                     let $search = Search::new($vm, pattern, string, [pos, endpos])?;
                     $vm.value($body)

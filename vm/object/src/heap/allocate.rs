@@ -5,7 +5,7 @@ use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 
 use super::page::{CELL_ALIGNMENT, FIRST_CELL, PAGE_ROOM, PAGE_SIZE, Spare};
-use super::{Finalizer, Generations, Header, Native, Object, Page, Payload};
+use super::{Finalizer, Generations, Header, Ledger, Native, Object, Page, Payload};
 use crate::class::{Builtin, ShapeId};
 use crate::native::ClassId;
 use crate::{Attention, Handle, PyResult, Ref, Vm, Word};
@@ -51,6 +51,10 @@ impl SizeClass {
         }
     }
 
+    pub(super) fn index(self) -> usize {
+        self.0.into()
+    }
+
     #[inline(never)]
     const fn uneven(bytes: usize, may_hold_cycles: bool) -> Option<SizeClass> {
         let mut index = EVEN_CLASSES;
@@ -74,14 +78,17 @@ pub(super) struct FreeCell {
     next: *mut FreeCell,
 }
 
+/// Indexed by [`SizeClass`]; long enough that no index needs a check.
+pub(super) type FreeLists = [Cell<*mut FreeCell>; 256];
+
 pub struct Heap {
-    /// Indexed by [`SizeClass`]; long enough that no index needs a check.
-    free_lists: [Cell<*mut FreeCell>; 256],
+    pub(super) free_lists: FreeLists,
     /// For each size class, the pages that may have cells which no free list has had yet.
     unswept: [RefCell<Vec<NonNull<Page>>>; 2 * SIZES],
     pub(super) pages: RefCell<Vec<NonNull<Page>>>,
     pub generations: Generations,
     pub(super) checks: super::check::Checks,
+    pub(super) ledger: RefCell<Option<Box<Ledger>>>,
     /// The bytes in pages.
     size: Cell<usize>,
     collect_at: Cell<usize>,
@@ -103,6 +110,7 @@ impl Heap {
             unswept: [const { RefCell::new(Vec::new()) }; 2 * SIZES],
             generations: Generations::default(),
             checks: Default::default(),
+            ledger: RefCell::default(),
             pages: RefCell::default(),
             size: Cell::new(0),
             collect_at: Cell::new(4 * LEAST_GROWTH),
@@ -141,19 +149,17 @@ impl Heap {
     /// `object` is dead and its contents are destroyed.
     #[inline(always)]
     pub(super) unsafe fn recycle(&self, page: &Page, object: Word) {
-        match page.size_class {
+        match page.free_list.get() {
             // SAFETY: the page is of that class.
             Some(class) => unsafe { self.push_cell(class, object) },
-            // SAFETY: the object was the page's only one.
-            None => unsafe { self.remove_page(page.position.get()) },
+            // SAFETY: by the same contract.
+            None => unsafe { self.recycle_slowly(object) },
         }
     }
 
     /// # Safety
     /// Nothing uses that page or its cells again.
-    #[cold]
-    #[inline(never)]
-    unsafe extern "C" fn remove_page(&self, position: usize) {
+    pub(super) unsafe fn remove_page(&self, position: usize) {
         let mut pages = self.pages.borrow_mut();
         let page = pages.swap_remove(position);
         self.checks.forget(page);
@@ -197,6 +203,7 @@ impl Heap {
     /// young ones. Returns the size of those pages.
     pub(super) fn sweep(&self) -> usize {
         self.free_lists.iter().for_each(|list| list.set(ptr::null_mut()));
+        self.ledger.borrow().iter().for_each(|ledger| ledger.forget_free_cells());
         self.unswept.iter().for_each(|pages| pages.borrow_mut().clear());
         self.generations.forget_cells();
         let mut live_bytes = 0;
@@ -260,8 +267,22 @@ impl Vm {
 
     #[inline(always)]
     fn find_room(&self, bytes: usize, cyclic: bool) -> Option<NonNull<Header>> {
+        let cell = SizeClass::new(bytes, cyclic).and_then(|class| self.heap.pop_cell(class));
+        cell.or_else(|| self.find_room_slowly(bytes, cyclic))
+    }
+
+    #[inline(never)]
+    fn find_room_slowly(&self, bytes: usize, cyclic: bool) -> Option<NonNull<Header>> {
+        match self.heap.has_ledger() {
+            true => self.find_room_on_record(bytes, cyclic),
+            false => self.find_fresh_room(bytes, cyclic),
+        }
+    }
+
+    /// Only for a size whose free list is empty, or that has none.
+    pub(super) fn find_fresh_room(&self, bytes: usize, cyclic: bool) -> Option<NonNull<Header>> {
         match SizeClass::new(bytes, cyclic) {
-            Some(class) => self.heap.pop_cell(class).or_else(|| self.refill(class)),
+            Some(class) => self.refill(class),
             None => self.allocate_large(bytes, cyclic),
         }
     }

@@ -79,7 +79,7 @@ impl Header {
     /// Whether the object's cell goes back to a free list, which takes no call.
     #[inline(always)]
     pub fn is_pooled(&self) -> bool {
-        self.page().size_class.is_some()
+        self.page().free_list.get().is_some()
     }
 
     #[inline(always)]

@@ -33,6 +33,8 @@ pub(crate) struct Page {
     vm: *const Vm,
     /// `None` for a large object.
     pub(super) size_class: Option<SizeClass>,
+    /// Where its cells go when they are freed: to the list of its class, unless there is a ledger.
+    pub(super) free_list: Cell<Option<SizeClass>>,
     pub(super) may_hold_cycles: bool,
     /// False until one of its objects is registered or finalized, which in most pages none is.
     pub(super) has_lasting_flags: Cell<bool>,
@@ -119,6 +121,7 @@ impl Page {
             page.write(Page {
                 vm,
                 size_class,
+                free_list: Cell::new(size_class.filter(|_| !vm.heap.has_ledger())),
                 may_hold_cycles,
                 has_lasting_flags: Cell::new(false),
                 cell_size,

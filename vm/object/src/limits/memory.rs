@@ -90,6 +90,11 @@ impl Vm {
         }
     }
 
+    /// An upper bound that rises as buffers grow, and costs nothing to find.
+    pub(crate) fn memory_estimate(&self) -> usize {
+        self.limits.memory.estimate()
+    }
+
     /// Visits every object.
     pub fn memory_in_use(&self) -> usize {
         self.heap.size() + self.heap.outside_size() + self.limits.memory.reserved.get()

@@ -191,18 +191,30 @@ impl Vm {
         let Some(module) = object.payload::<Module>() else {
             return self.no_instance_attribute(object, name);
         };
-        let module_name =
-            module.namespace.get_name(Name::__name__).and_then(|it| it.into_ref::<Str>().ok());
-        let message = match (module_name, self.unfinished_module_origin(module)) {
-            (None, _) => format!("module has no attribute '{name}'"),
-            (Some(module), Ok(None)) => format!("module '{module}' has no attribute '{name}'"),
-            (Some(module), Ok(Some(origin))) => format!(
-                "partially initialized module '{module}'{} has no attribute '{name}' (most likely due to a circular import)",
-                origin.as_str().map(|origin| format!(" from '{origin}'")).unwrap_or_default()
-            ),
-            (_, Err(raised)) => return raised,
-        };
-        self.missing_attribute(object, name, message)
+        match self.describe_lack(module, name) {
+            Ok(message) => self.missing_attribute(object, name, message),
+            Err(raised) => raised,
+        }
+    }
+
+    fn describe_lack(&self, module: &Module, name: &Str) -> PyResult<String> {
+        let owner = module.namespace.get_name(Name::__name__).map(Value::into_ref::<Str>);
+        let Some(Ok(owner)) = owner else { return Ok(format!("module has no attribute '{name}'")) };
+        let (runtime, lack) = (&self.hooks.runtime, format!("has no attribute '{name}'"));
+        if let Some(advice) = (runtime.shadowing_advice)(self, module, owner.as_value())? {
+            return Ok(format!("module '{owner}' {lack} ({advice})"));
+        }
+        let cause = "(most likely due to a circular import)";
+        if let Some(origin) = self.unfinished_module_origin(module)? {
+            let origin = origin.as_str().map(|it| format!(" from '{it}'")).unwrap_or_default();
+            return Ok(format!("partially initialized module '{owner}'{origin} {lack} {cause}"));
+        }
+        let child = (runtime.loaded_module)(self, &self.new_formatted(&format!("{owner}.{name}")))?;
+        let child = child.as_ref().and_then(Value::payload::<Module>);
+        Ok(match child.map(|it| self.unfinished_module_origin(it)).transpose()?.flatten() {
+            Some(_) => format!("cannot access submodule '{name}' of module '{owner}' {cause}"),
+            None => format!("module '{owner}' {lack}"),
+        })
     }
 
     /// For a module that is still being imported, its `__file__` or `None`.

@@ -169,6 +169,7 @@ mod functions {
         let globals = globals.map(|it| it.downcast().ok_or_else(|| not_a_dict(it))).transpose()?;
         let (globals, locals) = namespaces(vm, globals, locals)?;
         let code = code_of(vm, source, Mode::Eval)?;
+        vm.audit("exec", || (code.clone(),))?;
         if code.free_variable_count() > 0 {
             return Err(
                 vm.type_error("code object passed to eval() may not contain free variables")
@@ -202,6 +203,7 @@ mod functions {
         }
         let function = vm.new_function(code_of(vm, source, Mode::Exec)?, globals)?;
         attach_closure(vm, &function, closure)?;
+        vm.audit("exec", || (function.code(),))?;
         (vm.hooks().interpreter.run)(vm, &function, &locals).map(drop)
     }
 }

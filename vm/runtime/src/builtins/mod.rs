@@ -21,6 +21,7 @@ pub fn module(vm: &Vm) -> PyResult<Ref<Native<Module>>> {
     }
     let module = vm.new_native_module(&taipan_builtins::MODULE)?;
     vm.add_to_module(&module, &FUNCTIONS)?;
+    vm.add_to_module(&module, &taipan_modules::io::BUILTINS)?;
     module.namespace.set_name("__debug__", (config(vm).optimize == 0).into());
     if !config(vm).no_site {
         for name in startup::SITE_BUILTINS {
@@ -52,18 +53,11 @@ mod functions {
         import::import_statement(vm, name, globals, fromlist, level)
     }
 
-    /// Open a file and return a stream.
-    #[function(
-        parameters = "/, file, mode='r', buffering=-1, encoding=None, errors=None, newline=None, \
-                             closefd=True, opener=None"
-    )]
-    fn open(vm: &Vm, args: Args<'_>) -> PyResult {
-        vm.call_with(&vm.import_from("_io", "open")?, args)
-    }
-
     /// Call `sys.breakpointhook`, which by default starts the debugger.
     #[function(parameters = "/, *args, **kws")]
     fn breakpoint(vm: &Vm, args: Args<'_>) -> PyResult {
-        vm.call_with(&sys::required(vm, "breakpointhook")?, args)
+        let hook = sys::required(vm, "breakpointhook")?;
+        vm.audit("builtins.breakpoint", || (hook.clone(),))?;
+        vm.call_with(&hook, args)
     }
 }

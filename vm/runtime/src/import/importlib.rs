@@ -123,6 +123,10 @@ pub(super) fn wait_for_other_threads(vm: &Vm, name: &Str, module: Value) -> PyRe
         && vm.unfinished_module_origin(payload)?.is_some()
     {
         vm.call_method(&bootstrap, "_lock_unlock_module", &[name.to_value()])?;
+        // The other thread's import may have failed.
+        if !super::modules(vm).get_name(name).is_some_and(|entry| entry.is(&module)) {
+            return super::import(vm, name);
+        }
     }
     Ok(module)
 }

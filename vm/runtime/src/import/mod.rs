@@ -11,6 +11,7 @@ mod imp;
 mod importlib;
 mod load;
 mod search;
+pub mod shadowing;
 mod spec;
 mod statement;
 mod timing;

@@ -49,7 +49,13 @@ fn package_of(vm: &Vm, globals: Option<&Value>) -> PyResult<Ref<Str>> {
         value.into_ref::<Str>().map_err(|_| vm.type_error(format!("{what} must be a string")))
     };
     if let Some(package) = entry("__package__") {
-        return text(package, "package");
+        let package = text(package, "package")?;
+        if let Some(spec) = entry("__spec__")
+            && !vm.same_or_equal(package.as_value(), &vm.get_attr(&spec, "parent")?)?
+        {
+            vm.warn(Builtin::DeprecationWarning, "__package__ != __spec__.parent")?;
+        }
+        return Ok(package);
     } else if let Some(spec) = entry("__spec__") {
         return text(vm.get_attr(&spec, "parent")?, "__spec__.parent");
     }

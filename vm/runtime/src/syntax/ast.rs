@@ -70,6 +70,7 @@ pub enum Product {
 }
 
 pub fn parse(vm: &Vm, source: &str, options: &Options<'_>, product: Product) -> PyResult {
+    vm.audit("compile", || (source.as_bytes(), options.filename))?;
     let arena = Bump::new();
     let module = reporting(vm, options.filename, |warnings| {
         taipan_compiler::parse(&arena, source, options, warnings)
@@ -139,6 +140,7 @@ pub fn compile(vm: &Vm, tree: &Value, options: &Options<'_>, product: Product) -
     if !vm.is_instance(tree, &vm.import_from("_ast", "AST")?)? {
         return Err(vm.type_error("compile() arg 1 must be a string, bytes or AST object"));
     }
+    vm.audit("compile", || (tree.clone(), Value::NONE))?;
     let expected = match options.mode {
         Mode::Exec => "Module",
         Mode::Eval => "Expression",

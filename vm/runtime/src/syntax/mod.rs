@@ -50,6 +50,7 @@ pub fn options<'a>(vm: &Vm, filename: &'a Text, mode: Mode) -> Options<'a> {
 }
 
 pub fn compile_text(vm: &Vm, source: &str, options: &Options<'_>) -> PyResult<Ref<Code>> {
+    vm.audit("compile", || (source.as_bytes(), options.filename))?;
     let unit = reporting(vm, options.filename, |warnings| {
         taipan_compiler::compile(source, options, warnings)
     })?;

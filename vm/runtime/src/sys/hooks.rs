@@ -116,7 +116,10 @@ mod functions {
     pub fn audit(vm: &Vm, event: &Str, arguments: &[Value]) -> PyResult<()> {
         let hooks = vm.state::<AuditHooks>().0.borrow().clone();
         hooks.iter().try_for_each(|hook| {
-            vm.call(hook, &[event.to_value(), vm.new_tuple(arguments).into()]).map(drop)
+            let consent = vm.find_attr(hook, "__cantrace__")?;
+            let is_traced = consent.map_or(Ok(false), |it| vm.is_true(&it))?;
+            let call = || vm.call(hook, &[event.to_value(), vm.new_tuple(arguments).into()]);
+            taipan_interpreter::with_events(vm, is_traced, call).map(drop)
         })
     }
 }

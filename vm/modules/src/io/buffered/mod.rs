@@ -207,7 +207,13 @@ mod reading {
 
     /// Read `size` bytes, or to the end. Returns None if nothing is ready.
     #[method]
-    fn read(vm: &Vm, stream: &Native<Buffered>, #[default(Size::NONE)] size: Size) -> PyResult {
+    fn read(
+        vm: &Vm,
+        stream: &Native<Buffered>,
+        #[default(Size::NONE)]
+        #[shown("-1")]
+        size: Size,
+    ) -> PyResult {
         match size.0 {
             ..-1 => Err(vm.value_error("read length must be non-negative or -1")),
             -1 => vm.value(enter(vm, stream, "read of")?.read_to_end()),
@@ -247,7 +253,9 @@ mod reading {
     fn readline(
         vm: &Vm,
         stream: &Native<Buffered>,
-        #[default(Size::NONE)] size: Size,
+        #[default(Size::NONE)]
+        #[shown("-1")]
+        size: Size,
     ) -> PyResult<Ref<Bytes>> {
         enter(vm, stream, "readline of")?.read_line(size.limit())
     }

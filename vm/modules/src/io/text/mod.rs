@@ -242,7 +242,9 @@ mod methods {
     fn read(
         vm: &Vm,
         wrapper: &Native<TextWrapper>,
-        #[default(Size::NONE)] size: Size,
+        #[default(Size::NONE)]
+        #[shown("-1")]
+        size: Size,
     ) -> PyResult<Ref<Str>> {
         if size.0 < 0 { wrapper.read_to_end(vm) } else { wrapper.read(vm, size.limit()) }
     }
@@ -375,7 +377,7 @@ mod settings {
         #[or_none]
         encoding: Option<Ref<Str>>,
         #[or_none] errors: Option<Ref<Str>>,
-        newline: Option<&Value>,
+        #[shown("None")] newline: Option<&Value>,
         #[or_none] line_buffering: Option<i64>,
         #[or_none] write_through: Option<i64>,
     ) -> PyResult<()> {
@@ -451,7 +453,11 @@ mod settings {
         wrapper: &Native<TextWrapper>,
         size: Option<&Value>,
     ) -> PyResult<()> {
-        let size = size.ok_or_else(|| vm.attribute_error("cannot delete attribute"))?;
+        let size = size.ok_or_else(|| {
+            vm.attribute_error(
+                "attribute '_CHUNK_SIZE' of '_io.TextIOWrapper' objects cannot be deleted",
+            )
+        })?;
         match vm.to_index(size, Builtin::ValueError)? {
             ..=0 => return Err(vm.value_error("a strictly positive integer is required")),
             size => wrapper.chunk_size.set(size as usize),
