@@ -77,6 +77,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &compression::bz2::MODULE,
     &compression::lzma::MODULE,
     &compression::zlib::MODULE,
+    &compression::zstd::MODULE,
     &contextvars::MODULE,
     &csv::MODULE,
     &datetime::MODULE,

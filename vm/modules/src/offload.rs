@@ -41,6 +41,11 @@ pub fn with_bytes<T>(
     }
 }
 
+/// The same bytes, in a buffer of which [`with_bytes`] gives the whole range at once.
+pub fn steady(vm: &Vm, data: Buffer) -> PyResult<Buffer> {
+    if vm.has_started_threads() && data.len() > LARGEST_COPY { data.snapshot(vm) } else { Ok(data) }
+}
+
 /// Gives `take` the whole of a buffer, a part at a time and within the limits.
 #[inline]
 pub fn feed(vm: &Vm, data: &Buffer, mut take: impl FnMut(&[u8]) + Send) -> PyResult<()> {

@@ -28,6 +28,7 @@ import time
 import weakref
 import zlib
 from collections.abc import Callable
+from compression import zstd
 from typing import Any
 
 sys.set_int_max_str_digits(0)

@@ -1,9 +1,10 @@
-//! `zlib`, `_bz2` and `_lzma`, and the loop and the classes that they share.
+//! `zlib`, `_bz2`, `_lzma` and `_zstd`, and the loop and the classes that they share.
 
 pub mod bz2;
 pub mod lzma;
 mod stream;
 pub mod zlib;
+pub mod zstd;
 
 use taipan_builtins::buffer::Reading;
 use taipan_object::prelude::*;
@@ -35,6 +36,16 @@ trait Engine: Send {
     /// The id of the integrity check, for a format that names one in its header.
     fn check(&self) -> Option<i32> {
         None
+    }
+
+    /// Says whether a step has failed, and the engine is now ready for a new stream.
+    fn restart_after_fault(&mut self) -> bool {
+        false
+    }
+
+    /// The complaint about input that follows the end of the stream.
+    fn past_the_end(&self) -> &'static str {
+        "End of stream already reached"
     }
 }
 

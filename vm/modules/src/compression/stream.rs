@@ -63,6 +63,8 @@ pub(super) struct Decompressor {
     needs_input: Cell<bool>,
     /// Empty until the stream ends.
     unused: Field<Ref<Bytes>>,
+    /// An object that answers for memory which the engine shares with it, or `None`.
+    owner: Value,
 }
 
 impl Decompressor {
@@ -80,6 +82,16 @@ impl Decompressor {
         engine: impl Engine + 'static,
         footprint: usize,
     ) -> PyResult {
+        Decompressor::sharing(vm, class, engine, footprint, Value::NONE)
+    }
+
+    pub fn sharing(
+        vm: &Vm,
+        class: &Class,
+        engine: impl Engine + 'static,
+        footprint: usize,
+        owner: Value,
+    ) -> PyResult {
         let pipe = Exclusive::new(
             Pipe { engine: Box::new(engine), input: Vec::new(), read: 0 },
             footprint,
@@ -91,6 +103,7 @@ impl Decompressor {
                 first_footprint: footprint,
                 needs_input: Cell::new(true),
                 unused: Field::empty(),
+                owner,
             },
         ))
     }
@@ -108,7 +121,7 @@ pub(super) mod decompressor {
     ) -> PyResult<Vec<u8>> {
         let Pipe { engine, input, read } = &mut *decompressor.pipe.claim(vm)?;
         if eof(decompressor) {
-            return Err(vm.raise(Builtin::EOFError, "End of stream already reached"));
+            return Err(vm.raise(Builtin::EOFError, engine.past_the_end()));
         }
         if !data.is_empty() {
             input.drain(..std::mem::take(read));
@@ -119,6 +132,10 @@ pub(super) mod decompressor {
         decompressor.recount(&**engine, input);
         decompressor.needs_input.set(false);
         let progress = run(vm, &mut **engine, || Reading::Fixed(&input[*read..]), limit, false);
+        if engine.restart_after_fault() {
+            *read = input.len();
+            decompressor.needs_input.set(true);
+        }
         decompressor.recount(&**engine, input);
         let progress = progress?;
         *read += progress.read;

@@ -129,6 +129,9 @@ impl<'a> Spec<'a> {
 }
 
 pub(super) fn chain(vm: &Vm, specs: &Value) -> PyResult<Filters> {
+    if specs.downcast::<Dict>().is_some() {
+        return Err(vm.type_error(format!("{} is not a sequence", vm.type_name(specs))));
+    }
     let (mut chain, count) = (Filters::new(), vm.len(specs)?);
     if count > LONGEST_CHAIN {
         return Err(vm.raise(
@@ -150,15 +153,12 @@ pub(super) fn lone_options(vm: &Vm, specs: &Value) -> PyResult<LzmaOptions> {
     }
 }
 
-fn check_is_lzma1(vm: &Vm, id: u64) -> PyResult<()> {
-    if id == LZMA1 {
-        Ok(())
-    } else {
-        Err(vm.not_implemented_error("only LZMA1 properties are supported"))
-    }
+/// The size of dictionary that the one byte of LZMA2's properties stands for.
+fn lzma2_dictionary(code: u8) -> u32 {
+    ((2 | u64::from(code & 1)) << (code / 2 + 11)).try_into().unwrap_or(u32::MAX)
 }
 
-/// What `zipfile` stores before an LZMA1 stream.
+/// The settings that a decoder needs, as `zipfile` stores them before a stream.
 #[natives("_lzma")]
 pub(super) mod functions {
     #[function]
@@ -166,14 +166,24 @@ pub(super) mod functions {
         const DICTIONARY_BITS: [u32; 10] = [18, 20, 21, 22, 22, 23, 23, 24, 25, 26];
         let spec = Spec::of(vm, filter)?;
         spec.add_to(&mut Filters::new())?;
-        check_is_lzma1(vm, spec.id)?;
+        if spec.id == DELTA {
+            return Ok(vec![(spec.take("delta", ["dist"])?[0].unwrap_or(1) - 1) as u8]);
+        }
+        if !matches!(spec.id, LZMA1 | LZMA2) {
+            let offset = spec.take("BCJ", ["start_offset"])?[0].filter(|&offset| offset != 0);
+            return Ok(offset.into_iter().flat_map(u32::to_le_bytes).collect());
+        }
         let [preset, size, context, literal, position, ..] = spec.lzma_settings()?;
         let level = preset.unwrap_or(PRESET_DEFAULT) & PRESET_LEVEL_MASK;
-        let bits = [context.unwrap_or(3), literal.unwrap_or(0), position.unwrap_or(2)];
-        let [context @ ..=4, literal @ ..=4, position @ ..=4] = bits else {
-            return Err(failure(vm, Error::Options));
-        };
         let size = size.unwrap_or(1 << DICTIONARY_BITS[level as usize]);
+        if spec.id == LZMA2 {
+            return Ok(vec![(0..40).find(|&code| lzma2_dictionary(code) >= size).unwrap_or(40)]);
+        }
+        let (context, literal) = (context.unwrap_or(3), literal.unwrap_or(0));
+        let (..=4, position @ ..=4) = (context.saturating_add(literal), position.unwrap_or(2))
+        else {
+            return Err(failure(vm, Error::Program));
+        };
         Ok([&[((position * 5 + literal) * 9 + context) as u8][..], &size.to_le_bytes()].concat())
     }
 
@@ -183,19 +193,23 @@ pub(super) mod functions {
         filter_id: u64,
         encoded_props: Buffer,
     ) -> PyResult<Ref<Dict>> {
-        check_is_lzma1(vm, filter_id)?;
-        let [bits @ ..225, a, b, c, d] = *encoded_props.bytes() else {
-            return Err(failure(vm, Error::Options));
+        let is_branch = BRANCH_FILTERS.iter().any(|filter| filter.1 == filter_id);
+        let settings: Vec<(&str, u32)> = match (filter_id, &*encoded_props.bytes()) {
+            (LZMA1, &[bits @ ..225, a, b, c, d]) if bits % 9 + bits / 9 % 5 <= 4 => {
+                let (bits, size) = (u32::from(bits), u32::from_le_bytes([a, b, c, d]));
+                vec![("lc", bits % 9), ("lp", bits / 9 % 5), ("pb", bits / 45), ("dict_size", size)]
+            }
+            (LZMA2, &[code @ ..=40]) => vec![("dict_size", lzma2_dictionary(code))],
+            (DELTA, &[distance]) => vec![("dist", u32::from(distance) + 1)],
+            (_, [] | [0, 0, 0, 0]) if is_branch => vec![],
+            (_, &[a, b, c, d]) if is_branch => {
+                vec![("start_offset", u32::from_le_bytes([a, b, c, d]))]
+            }
+            _ => return Err(failure(vm, Error::Options)),
         };
-        let (spec, bits, size) =
-            (vm.new_dict(), u64::from(bits), u32::from_le_bytes([a, b, c, d]).into());
-        for (name, number) in [
-            ("id", LZMA1),
-            ("lc", bits % 9),
-            ("lp", bits / 9 % 5),
-            ("pb", bits / 45),
-            ("dict_size", size),
-        ] {
+        let spec = vm.new_dict();
+        spec.set_name("id", vm.value(filter_id)?);
+        for (name, number) in settings {
             spec.set_name(name, vm.value(number)?);
         }
         Ok(spec)

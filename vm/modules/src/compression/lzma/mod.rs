@@ -213,7 +213,7 @@ mod compressor {
         #[default(1)]
         format: i32,
         #[default(-1)] check: i32,
-        #[or_none] preset: Option<u32>,
+        #[or_none] preset: Option<&Value>,
         #[or_none] filters: Option<&Value>,
     ) -> PyResult {
         if format != FORMAT_XZ && check > CHECK_NONE {
@@ -224,7 +224,7 @@ mod compressor {
         }
         let check =
             check_of(if check == -1 { CHECK_CRC64 } else { check }).ok_or(Error::UnsupportedCheck);
-        let preset = preset.unwrap_or(PRESET_DEFAULT);
+        let preset = preset.map_or(Ok(PRESET_DEFAULT), |it| vm.to_unsigned(it, "C uint32_t"))?;
         let footprint = ENCODER_FACTOR * dictionary_size(vm, preset, filters)?;
         vm.check_room(footprint)?;
         let stream = match (format, filters) {
@@ -253,10 +253,10 @@ mod decompressor {
         #[named]
         #[default(0)]
         format: i32,
-        #[or_none] memlimit: Option<u64>,
+        #[or_none] memlimit: Option<&Value>,
         #[or_none] filters: Option<&Value>,
     ) -> PyResult {
-        let limit = memlimit.unwrap_or(u64::MAX);
+        let limit = memlimit.map_or(Ok(u64::MAX), |it| vm.to_unsigned(it, "C uint64_t"))?;
         let stream = match (format, filters) {
             (FORMAT_RAW, _) if memlimit.is_some() => {
                 return Err(vm.value_error("Cannot specify memory limit with FORMAT_RAW"));

@@ -5,16 +5,13 @@ mod engine;
 use std::cell::Cell;
 
 use taipan_builtins::buffer::Buffer;
+use taipan_compress::Code;
 use taipan_object::prelude::*;
-use zlib_rs::DeflateFlush;
 
-use self::engine::{Deflater, Inflater, STREAM_ERROR, failure};
+use self::engine::{Deflater, FINISH, Inflater, NO_FLUSH, failure};
+use super::run;
 use super::stream::{self, Decompressor};
-use super::{finish, run};
 use crate::offload::{self, Exclusive};
-
-/// In bytes, with the default window.
-const DEFLATER_SIZE: usize = 400 << 10;
 
 pub static MODULE: ModuleDef =
     ModuleDef::new("zlib", "The deflate format, bare or wrapped as zlib or gzip.")
@@ -76,20 +73,25 @@ impl FromArg<'_> for Checksum {
     }
 }
 
-fn invalid_option(vm: &Vm) -> Raised {
-    vm.value_error("Invalid initialization option")
+/// For a stream that could not be made.
+fn refusal(vm: &Vm, code: Code, message: &str) -> Raised {
+    if code == Code::MEMORY { vm.memory_error() } else { vm.value_error(message) }
 }
+
+const INVALID_OPTION: &str = "Invalid initialization option";
+const INVALID_STATE: &str = "Inconsistent stream state";
 
 fn inflater(vm: &Vm, window_bits: i32, dictionary: Option<Buffer>) -> PyResult<Inflater> {
     let dictionary = dictionary.map(|bytes| bytes.bytes().to_vec()).unwrap_or_default();
-    Inflater::new(window_bits, dictionary).ok_or_else(|| invalid_option(vm))
+    Inflater::new(window_bits, dictionary).map_err(|code| refusal(vm, code, INVALID_OPTION))
 }
 
 #[natives("zlib")]
 mod functions {
-    /// The release of zlib whose interface this module has.
-    #[constant(alias = "ZLIB_RUNTIME_VERSION")]
-    const ZLIB_VERSION: &str = "1.3.0.zlib-rs";
+    #[constant(name = "ZLIB_VERSION", alias = "ZLIB_RUNTIME_VERSION")]
+    fn version() -> &'static str {
+        taipan_compress::zlib_version()
+    }
 
     /// The Adler-32 checksum of the data, going on from `value`.
     #[function(parameters = "data, value=1, /")]
@@ -113,9 +115,11 @@ mod functions {
         level: i32,
         #[default(15)] wbits: i32,
     ) -> PyResult<Vec<u8>> {
-        let mut engine = Deflater::new(level, wbits, 8, 0)
-            .ok_or_else(|| vm.raise(&ERROR, "Bad compression level"))?;
-        Ok(run(vm, &mut engine, || data.bytes(), usize::MAX, true)?.output)
+        match Deflater::new(level, wbits, 8, 0) {
+            Ok(mut engine) => engine.write(vm, data, FINISH),
+            Err(Code::MEMORY) => Err(vm.memory_error()),
+            Err(_) => Err(vm.raise(&ERROR, "Bad compression level")),
+        }
     }
 
     /// Decompress a whole stream at once.
@@ -132,13 +136,13 @@ mod functions {
             return Err(vm.value_error("bufsize must be non-negative"));
         }
         let engine = Inflater::new(wbits, Vec::new());
-        let mut engine = engine
-            .ok_or_else(|| failure(vm, STREAM_ERROR, "preparing to decompress data", None))?;
+        let mut engine =
+            engine.map_err(|code| failure(vm, code, "preparing to decompress data", None))?;
         let progress = run(vm, &mut engine, || data.bytes(), usize::MAX, false)?;
         if progress.has_ended {
             Ok(progress.output)
         } else {
-            Err(failure(vm, -5, "decompressing data", None))
+            Err(failure(vm, Code::BUFFER, "decompressing data", None))
         }
     }
 
@@ -157,12 +161,15 @@ mod functions {
         #[default(0)] strategy: i32,
         zdict: Option<Buffer>,
     ) -> PyResult {
-        let engine = Deflater::new(level, wbits, mem_level, strategy).filter(|_| method == 8);
-        let mut engine = engine.ok_or_else(|| invalid_option(vm))?;
+        if method != 8 {
+            return Err(vm.value_error(INVALID_OPTION));
+        }
+        let engine = Deflater::new(level, wbits, mem_level, strategy);
+        let mut engine = engine.map_err(|code| refusal(vm, code, INVALID_OPTION))?;
         let primed =
             zdict.map(|dictionary| engine.stream.set_dictionary(&dictionary.bytes())).transpose();
         primed.map_err(|_| vm.value_error("Invalid dictionary"))?;
-        vm.value(vm.new_native(Compress(Exclusive::new(Some(engine), DEFLATER_SIZE))))
+        Compress::create(vm, engine)
     }
 
     /// An object that decompresses a stream piece by piece.
@@ -179,6 +186,7 @@ mod functions {
         vm.value(vm.new_native(Decompress {
             engine: Exclusive::new(engine, footprint),
             has_ended: Cell::new(false),
+            is_closed: Cell::new(false),
             unused: empty.clone(),
             unread: empty,
         }))
@@ -190,6 +198,13 @@ mod functions {
 #[payload(COMPRESS)]
 struct Compress(Counted<Exclusive<Option<Deflater>>>);
 
+impl Compress {
+    fn create(vm: &Vm, engine: Deflater) -> PyResult {
+        let footprint = engine.footprint;
+        vm.value(vm.new_native(Compress(Exclusive::new(Some(engine), footprint))))
+    }
+}
+
 #[natives("Compress")]
 mod compress {
     /// Take in data, and return whatever output is ready.
@@ -197,24 +212,36 @@ mod compress {
     fn compress(vm: &Vm, this: &Native<Compress>, data: Buffer) -> PyResult<Vec<u8>> {
         let mut engine = this.0.claim(vm)?;
         let engine =
-            engine.as_mut().ok_or_else(|| failure(vm, STREAM_ERROR, "compressing data", None))?;
-        Ok(run(vm, engine, || data.bytes(), usize::MAX, false)?.output)
+            engine.as_mut().ok_or_else(|| failure(vm, Code::STREAM, "compressing data", None))?;
+        engine.write(vm, data, NO_FLUSH)
     }
 
     /// Return the output that is held back. The default mode also ends the stream.
     #[method]
     fn flush(vm: &Vm, this: &Native<Compress>, #[default(4)] mode: i32) -> PyResult<Vec<u8>> {
+        if mode == NO_FLUSH {
+            return Ok(Vec::new());
+        }
         let mut slot = this.0.claim(vm)?;
-        let (Some(engine), Ok(flush)) = (slot.as_mut(), DeflateFlush::try_from(mode)) else {
-            return Err(failure(vm, STREAM_ERROR, "flushing", None));
-        };
-        engine.flush = flush;
-        let output = finish(vm, engine)?;
-        if flush == DeflateFlush::Finish {
+        let engine = slot.as_mut().ok_or_else(|| failure(vm, Code::STREAM, "flushing", None))?;
+        let output = engine.write(vm, vm.new_bytes(&[]).into(), mode)?;
+        if mode == FINISH {
             *slot = None;
             this.0.footprint.set(0);
         }
         Ok(output)
+    }
+
+    /// Another stream that goes on from the same point.
+    #[method(alias = "__copy__")]
+    fn copy(vm: &Vm, this: &Native<Compress>) -> PyResult {
+        let engine = this.0.claim(vm)?.as_mut().map_or(Err(Code::STREAM), Deflater::try_clone);
+        Compress::create(vm, engine.map_err(|code| refusal(vm, code, INVALID_STATE))?)
+    }
+
+    #[method]
+    fn __deepcopy__(vm: &Vm, this: &Native<Compress>, _memo: &Value) -> PyResult {
+        copy(vm, this)
     }
 }
 
@@ -223,6 +250,8 @@ mod compress {
 struct Decompress {
     engine: Counted<Exclusive<Inflater>>,
     has_ended: Cell<bool>,
+    /// It has been flushed after its end.
+    is_closed: Cell<bool>,
     unused: Field<Ref<Bytes>>,
     unread: Field<Ref<Bytes>>,
 }
@@ -274,7 +303,31 @@ mod decompress {
         if length <= 0 {
             return Err(vm.value_error("length must be greater than zero"));
         }
-        this.feed(vm, None, usize::MAX)
+        this.feed(vm, None, usize::MAX).inspect(|_| this.is_closed.set(this.has_ended.get()))
+    }
+
+    /// Another stream that goes on from the same point.
+    #[method(alias = "__copy__")]
+    fn copy(vm: &Vm, this: &Native<Decompress>) -> PyResult {
+        if this.is_closed.get() {
+            return Err(vm.value_error(INVALID_STATE));
+        }
+        let footprint = this.engine.footprint.get();
+        vm.check_room(footprint)?;
+        let engine = this.engine.claim(vm)?.try_clone();
+        let engine = engine.map_err(|code| refusal(vm, code, INVALID_STATE))?;
+        vm.value(vm.new_native(Decompress {
+            engine: Exclusive::new(engine, footprint),
+            has_ended: this.has_ended.clone(),
+            is_closed: Cell::new(false),
+            unused: this.unused.clone(),
+            unread: this.unread.clone(),
+        }))
+    }
+
+    #[method]
+    fn __deepcopy__(vm: &Vm, this: &Native<Decompress>, _memo: &Value) -> PyResult {
+        copy(vm, this)
     }
 
     /// Whether the end of the stream has been reached.
