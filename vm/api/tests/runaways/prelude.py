@@ -28,8 +28,9 @@ import time
 import weakref
 import zlib
 from collections.abc import Callable
-from compression import zstd
 from typing import Any
+
+from compression import zstd
 
 sys.set_int_max_str_digits(0)
 

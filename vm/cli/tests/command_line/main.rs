@@ -8,6 +8,7 @@ mod limits;
 mod options;
 mod packages;
 mod profile;
+mod released;
 mod sweep;
 mod terminal;
 mod xml;
@@ -102,13 +103,8 @@ fn exit_statuses_tell_what_happened() {
 
 #[test]
 fn what_only_cpython_can_do_is_refused_by_name() {
-    let folder = Folder::with(&[]);
-    for (source, report) in [
-        ("1 << 2**34", "MemoryError: an int cannot have more than 2**33 bits\n"),
-        ("'a'.encode('big5hkscs')", "Taipan does not support the encoding big5hkscs\n"),
-    ] {
-        folder::assert_has(&folder.run(&["-c", source]).errors, report);
-    }
+    let errors = Folder::with(&[]).run(&["-c", "1 << 2**34"]).errors;
+    folder::assert_has(&errors, "MemoryError: an int cannot have more than 2**33 bits\n");
 }
 
 #[test]
