@@ -82,8 +82,8 @@ unsafe extern "C" {
     safe fn tzset();
 }
 
-fn nanoseconds(time: libc::timespec) -> i64 {
-    time.tv_sec * 1_000_000_000 + time.tv_nsec
+pub(crate) fn nanoseconds(time: libc::timespec) -> i64 {
+    time.tv_sec.saturating_mul(1_000_000_000).saturating_add(time.tv_nsec)
 }
 
 pub(crate) fn timespec(duration: Duration) -> libc::timespec {

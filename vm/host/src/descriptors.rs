@@ -138,6 +138,21 @@ impl Descriptors<'_> {
         })
     }
 
+    /// As [`Descriptors::copy_range`], where one of the two is a pipe.
+    pub fn splice(
+        self,
+        [from, to]: [Fd; 2],
+        [mut source, mut target]: [Option<i64>; 2],
+        count: usize,
+        flags: u32,
+    ) -> Result<usize> {
+        self.0.require(crate::Capability::Descriptors)?;
+        // SAFETY: the offsets are optional.
+        counted(unsafe {
+            libc::splice(from, optional(&mut source), to, optional(&mut target), count, flags)
+        })
+    }
+
     pub fn read(self, fd: Fd, buffer: &mut [u8]) -> Result<usize> {
         let _held = self.0.hold(fd)?;
         // SAFETY: the pointer and length describe `buffer`.

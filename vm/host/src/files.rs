@@ -8,8 +8,8 @@ use std::os::fd::FromRawFd;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 use crate::Access::{Read, ReadWrite};
-use crate::error::{by_errno, checked, copied, counted, done, filled, plain_calls};
-use crate::{Capability, Descriptors, Error, Fd, Result, Status, Subject, Timestamp, embedded};
+use crate::error::{by_errno, checked, counted, done, filled, plain_calls};
+use crate::{Capability, Error, Fd, Result, Status, Subject, Timestamp, embedded};
 
 #[derive(Clone, Copy)]
 pub struct Files<'a>(pub(crate) &'a crate::Host);
@@ -32,14 +32,6 @@ impl<'a> From<&'a CStr> for At<'a> {
     fn from(path: &'a CStr) -> At<'a> {
         At::new(None, path)
     }
-}
-
-#[derive(Clone, Debug)]
-pub struct DirectoryEntry {
-    pub name: Vec<u8>,
-    pub inode: u64,
-    /// One of the `S_IF*` values, if the file system tells.
-    pub kind: Option<u32>,
 }
 
 fn link_flags(follow_links: bool) -> i32 {
@@ -265,40 +257,5 @@ impl Files<'_> {
     pub fn replace_creation_mask(self, mask: u32) -> Result<u32> {
         // SAFETY: any integer is accepted.
         self.0.require(Capability::Files).map(|()| unsafe { libc::umask(mask) })
-    }
-
-    /// The entries of a folder, without `.` and `..`.
-    pub fn list(self, at: At) -> Result<Vec<DirectoryEntry>> {
-        if let Some(node) = embedded::find(at.path) {
-            return node?.list();
-        }
-        let fd = self.within(at, true, Read, |folder, path, follow| {
-            let links = if follow { 0 } else { libc::O_NOFOLLOW };
-            let flags = libc::O_RDONLY | libc::O_DIRECTORY | libc::O_NONBLOCK | links;
-            Files(&crate::OPEN).open(At { folder, path }, flags, 0)
-        })?;
-        // SAFETY: the stream takes over `fd`, and each entry is copied before the next is read.
-        unsafe {
-            let stream = libc::fdopendir(fd);
-            if stream.is_null() {
-                let error = Error::last();
-                return Descriptors(&crate::OPEN).close(fd).and(Err(error));
-            }
-            let mut entries = Vec::new();
-            let end = loop {
-                *libc::__errno_location() = 0;
-                let entry = libc::readdir(stream);
-                if entry.is_null() {
-                    break Error::last();
-                }
-                let name = copied((&raw const (*entry).d_name).cast());
-                let kind = Some(u32::from((*entry).d_type) << 12).filter(|&kind| kind != 0);
-                if name != b"." && name != b".." {
-                    entries.push(DirectoryEntry { name, inode: (*entry).d_ino, kind });
-                }
-            };
-            checked(libc::closedir(stream))?;
-            if end == Error::Os(0) { Ok(entries) } else { Err(end) }
-        }
     }
 }

@@ -13,6 +13,7 @@
 #![allow(unsafe_code)]
 
 mod attributes;
+mod catalogs;
 mod clocks;
 mod constants;
 mod descriptors;
@@ -21,11 +22,13 @@ mod environment;
 mod error;
 mod files;
 mod folders;
+mod listing;
 mod locale;
 mod network;
 mod outgoing;
 mod owned;
 mod poll;
+mod posix_spawn;
 mod processes;
 mod recycling;
 mod requests;
@@ -36,25 +39,30 @@ mod signals;
 mod spawn;
 mod statics;
 mod status;
+mod system_log;
 mod terminal;
+mod timers;
 mod users;
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU8, Ordering};
 
 pub use attributes::Subject;
+pub use catalogs::Catalogs;
 pub use clocks::{CalendarTime, Clock, Clocks};
 pub use constants::release_constant;
 pub use descriptors::{Descriptors, Fd, STDERR, STDIN, STDOUT};
 pub use embedded::embed_folder;
 pub use environment::{Environment, SystemName};
 pub use error::{Error, Result, describe_errno};
-pub use files::{At, DirectoryEntry, Files};
+pub use files::{At, Files};
 pub use folders::Access;
+pub use listing::{DirectoryEntry, Listing};
 pub use locale::{Conventions, LOCALE_ITEMS};
 pub use network::{Address, AddressInfo, Message, Network, parse_ipv4};
 pub use outgoing::Outgoing;
 pub use poll::PollEntry;
+pub use posix_spawn::{FileAction, SpawnPlan};
 pub use processes::{Processes, Usage};
 pub use recycling::Recycling;
 pub use requests::{Request, RequestArgument};
@@ -70,10 +78,15 @@ pub use users::{Group, User};
 /// The platform's constants, such as `O_RDONLY` and `ENOENT`.
 pub use libc as sys;
 
-/// A table of the platform's integer constants with these names.
+/// A table of the platform's integer constants with these names. One that the `libc` crate lacks is
+/// given with its value, as `NAME=1`.
 #[macro_export]
 macro_rules! constants {
-    ($($name:ident)*) => { &[$((stringify!($name), $crate::sys::$name as i64)),*] };
+    (@ $name:ident) => { $crate::sys::$name as i64 };
+    (@ $name:ident $value:literal) => { $value };
+    ($($name:ident $(= $value:literal)?)*) => {
+        &[$((stringify!($name), $crate::constants!(@ $name $($value)?))),*]
+    };
 }
 
 /// What one VM may ask of the operating system.

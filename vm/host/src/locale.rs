@@ -33,15 +33,28 @@ impl Environment {
         }
     }
 
-    /// One of the locale's strings.
+    /// One of the locale's strings, or a list of them with semicolons between.
     ///
     /// # Panics
     /// Unless the item is in [`LOCALE_ITEMS`], since others are not strings.
     pub fn locale_text(self, item: i32) -> Vec<u8> {
         assert!(LOCALE_ITEMS.iter().any(|(_, known)| *known == item.into()));
         let _statics = lock_statics();
-        // SAFETY: the item is a string, and is copied at once.
-        unsafe { copied(libc::nl_langinfo(item)) }
+        // SAFETY: the item is a string, or the first of as many as glibc says. All are copied at once.
+        unsafe {
+            let count = match item {
+                libc::ERA if cfg!(target_env = "gnu") => libc::nl_langinfo(ERA_COUNT).addr() as u32,
+                libc::ALT_DIGITS if cfg!(target_env = "gnu") => 100,
+                _ => 1,
+            };
+            let mut next = libc::nl_langinfo(item);
+            let texts = (0..count).map_while(|_| {
+                let text = Some(copied(next)).filter(|text| !text.is_empty())?;
+                next = next.add(text.len() + 1);
+                Some(text)
+            });
+            texts.collect::<Vec<_>>().join(&b';')
+        }
     }
 
     pub fn conventions(self) -> Conventions {
@@ -84,10 +97,13 @@ impl Environment {
     }
 }
 
+/// `_NL_TIME_ERA_NUM_ENTRIES` of glibc.
+const ERA_COUNT: i32 = libc::ERA_T_FMT + 1;
+
 pub const LOCALE_ITEMS: &[(&str, i64)] = crate::constants!(
     CODESET D_T_FMT D_FMT T_FMT T_FMT_AMPM AM_STR PM_STR RADIXCHAR THOUSEP YESEXPR NOEXPR CRNCYSTR
     ERA_D_FMT ERA_D_T_FMT ERA_T_FMT DAY_1 DAY_2 DAY_3 DAY_4 DAY_5 DAY_6 DAY_7 ABDAY_1 ABDAY_2 ABDAY_3
     ABDAY_4 ABDAY_5 ABDAY_6 ABDAY_7 MON_1 MON_2 MON_3 MON_4 MON_5 MON_6 MON_7 MON_8 MON_9 MON_10
     MON_11 MON_12 ABMON_1 ABMON_2 ABMON_3 ABMON_4 ABMON_5 ABMON_6 ABMON_7 ABMON_8 ABMON_9 ABMON_10
-    ABMON_11 ABMON_12
+    ABMON_11 ABMON_12 ERA ALT_DIGITS _DATE_FMT=0x2006c
 );

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString, c_char};
 use std::marker::PhantomData;
 
-use crate::error::{by_errno, checked, done, filled, plain_calls};
+use crate::error::{by_errno, checked, done, filled, plain_calls, until_nul};
 use crate::{Error, Fd, Result, SignalDetails};
 
 #[derive(Clone, Copy)]
@@ -16,6 +16,10 @@ impl CStrings<'_> {
     pub(crate) fn new(strings: &[CString]) -> CStrings<'_> {
         let pointers = strings.iter().map(|string| string.as_ptr());
         CStrings(pointers.chain([std::ptr::null()]).collect(), PhantomData)
+    }
+
+    pub(crate) fn as_ptr(&self) -> *const *const c_char {
+        self.0.as_ptr()
     }
 }
 
@@ -85,6 +89,41 @@ impl Processes {
         fn lowest_priority(policy: i32) -> i32 = checked(libc::sched_get_priority_min(policy));
         fn highest_priority(policy: i32) -> i32 = checked(libc::sched_get_priority_max(policy));
         fn yield_processor() -> () = done(libc::sched_yield());
+        /// Here and below, a priority is that within a real-time policy.
+        fn set_policy(process: i32, policy: i32, sched_priority: i32) -> ()
+            = done(libc::sched_setscheduler(process, policy, &libc::sched_param { sched_priority }));
+        fn set_policy_priority(process: i32, sched_priority: i32) -> ()
+            = done(libc::sched_setparam(process, &libc::sched_param { sched_priority }));
+        /// Stops sharing what the `CLONE_*` flags name.
+        fn unshare(flags: i32) -> () = done(libc::unshare(flags));
+        fn join_namespace(fd: Fd, kind: i32) -> () = done(libc::setns(fd, kind));
+        /// A name of over 15 bytes is cut short.
+        fn name_thread(name: &CStr) -> () = done(libc::prctl(libc::PR_SET_NAME, name.as_ptr()));
+    }
+
+    pub fn thread_name(self) -> Result<Vec<u8>> {
+        // SAFETY: the call writes at most 16 bytes.
+        unsafe {
+            filled(|name: &mut [c_char; 16]| libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr()))
+        }
+        .map(|name| until_nul(&name))
+    }
+
+    pub fn set_host_name(self, name: &[u8]) -> Result<()> {
+        // SAFETY: the pointer and length describe `name`.
+        done(unsafe { libc::sethostname(name.as_ptr().cast(), name.len()) })
+    }
+
+    pub fn policy_priority(self, process: i32) -> Result<i32> {
+        // SAFETY: `sched_param` is plain data.
+        unsafe { filled(|it| libc::sched_getparam(process, it)) }.map(|it| it.sched_priority)
+    }
+
+    /// How many nanoseconds a process runs before another of its priority does.
+    pub fn time_slice(self, process: i32) -> Result<i64> {
+        // SAFETY: `timespec` is plain data.
+        unsafe { filled(|time| libc::sched_rr_get_interval(process, time)) }
+            .map(crate::clocks::nanoseconds)
     }
 
     /// The real, the effective and the saved user.
@@ -195,6 +234,28 @@ impl Processes {
     pub fn set_limits(self, resource: u32, [rlim_cur, rlim_max]: [u64; 2]) -> Result<()> {
         // SAFETY: the structure outlives the call.
         done(unsafe { libc::setrlimit(resource as _, &libc::rlimit { rlim_cur, rlim_max }) })
+    }
+
+    /// The limits of any process, as they were before `new` ones.
+    pub fn replace_limits(
+        self,
+        process: i32,
+        resource: u32,
+        new: Option<[u64; 2]>,
+    ) -> Result<[u64; 2]> {
+        let new = new.map(|[rlim_cur, rlim_max]| libc::rlimit { rlim_cur, rlim_max });
+        let new = new.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
+        // SAFETY: the new limits are optional, and all zero bytes are a valid `rlimit`.
+        unsafe { filled(|old| libc::prlimit(process, resource as _, new, old)) }
+            .map(|old: libc::rlimit| [old.rlim_cur, old.rlim_max])
+    }
+
+    /// As [`Processes::execute`], for a program that is open.
+    pub fn execute_open(self, program: Fd, arguments: &[CString], variables: &[CString]) -> Error {
+        let (arguments, variables) = (CStrings::new(arguments), CStrings::new(variables));
+        // SAFETY: by the lists' invariant.
+        unsafe { libc::fexecve(program, arguments.as_ptr(), variables.as_ptr()) };
+        Error::last()
     }
 
     /// Replaces this process with `program`, so it returns only on failure.

@@ -109,7 +109,7 @@ fn install(signal: i32, handler: libc::sighandler_t) -> Result<()> {
     }
 }
 
-fn to_set(signals: &[i32]) -> libc::sigset_t {
+pub(crate) fn to_set(signals: &[i32]) -> libc::sigset_t {
     // SAFETY: zero bytes are the empty set, and `sigaddset` checks the number.
     unsafe {
         let mut set = std::mem::zeroed();

@@ -13,6 +13,10 @@ pub struct TerminalMode {
 impl Descriptors<'_> {
     plain_calls! {
         needs Descriptors;
+        /// The controlling end of a new pseudo-terminal.
+        fn open_controller(flags: i32) -> Fd = checked(libc::posix_openpt(flags | libc::O_CLOEXEC));
+        fn grant_terminal(controller: Fd) -> () = done(libc::grantpt(controller));
+        fn unlock_terminal(controller: Fd) -> () = done(libc::unlockpt(controller));
         fn drain_terminal(fd: Fd) -> () = done(libc::tcdrain(fd));
         fn flush_terminal(fd: Fd, queue: i32) -> () = done(libc::tcflush(fd, queue));
         fn control_flow(fd: Fd, action: i32) -> () = done(libc::tcflow(fd, action));
@@ -31,6 +35,15 @@ impl Descriptors<'_> {
         let mut name = [0; 256];
         // SAFETY: the pointer and length describe `name`.
         returned(unsafe { libc::ttyname_r(fd, name.as_mut_ptr(), name.len()) })?;
+        Ok(until_nul(&name))
+    }
+
+    /// The path of the other end of a pseudo-terminal.
+    pub fn controlled_name(self, controller: Fd) -> Result<Vec<u8>> {
+        self.0.require(crate::Capability::Descriptors)?;
+        let mut name = [0; 256];
+        // SAFETY: the pointer and length describe `name`.
+        returned(unsafe { libc::ptsname_r(controller, name.as_mut_ptr(), name.len()) })?;
         Ok(until_nul(&name))
     }
 

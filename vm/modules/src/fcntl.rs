@@ -17,6 +17,10 @@ fn add_names(vm: &Vm, namespace: &Dict) -> PyResult<()> {
         F_SETLEASE F_GETPIPE_SZ F_SETPIPE_SZ F_ADD_SEALS F_GET_SEALS F_SEAL_SEAL F_SEAL_SHRINK
         F_SEAL_GROW F_SEAL_WRITE F_RDLCK F_WRLCK F_UNLCK FD_CLOEXEC LOCK_SH LOCK_EX LOCK_NB LOCK_UN
         F_GETLK F_SETLK F_SETLKW F_OFD_GETLK F_OFD_SETLK F_OFD_SETLKW F_NOTIFY FICLONE FICLONERANGE
+        LOCK_MAND=32 LOCK_READ=64 LOCK_WRITE=128 LOCK_RW=192 F_GETSIG=11 F_SETSIG=10 F_GETLK64=5
+        F_SETLK64=6 F_SETLKW64=7 FASYNC=8192 F_EXLCK=4 F_SHLCK=8 F_GETOWN_EX=16 F_SETOWN_EX=15
+        F_OWNER_TID=0 F_OWNER_PID=1 F_OWNER_PGRP=2 DN_ACCESS=1 DN_MODIFY=2 DN_CREATE=4 DN_DELETE=8
+        DN_RENAME=16 DN_ATTRIB=32 DN_MULTISHOT=2147483648 F_SEAL_FUTURE_WRITE
     );
     add_constants(vm, namespace, constants);
     Ok(())
@@ -64,6 +68,7 @@ mod functions {
     /// Run a command. If its argument is bytes, return them as the command leaves them.
     #[function]
     fn fcntl(vm: &Vm, fd: Fileno, cmd: i32, arg: Option<&Value>) -> PyResult {
+        vm.audit("fcntl.fcntl", || (fd.0, cmd, arg))?;
         request_copying(vm, "fcntl", (fd, Request::Fcntl(cmd)), arg)
     }
 
@@ -76,6 +81,7 @@ mod functions {
         arg: Option<&Value>,
         #[default(true)] mutate_flag: bool,
     ) -> PyResult {
+        vm.audit("fcntl.ioctl", || (fd.0, request.cast_unsigned(), arg))?;
         let call = (fd, Request::Ioctl(request.cast_unsigned()));
         let buffer = arg.filter(|_| mutate_flag).map(|arg| WritableBuffer::find(vm, arg));
         let Some(buffer) = buffer.transpose()?.flatten() else {
@@ -92,6 +98,7 @@ mod functions {
     /// Take or release a lock on the whole file.
     #[function]
     fn flock(vm: &Vm, fd: Fileno, operation: i32) -> PyResult<()> {
+        vm.audit("fcntl.flock", || (fd.0, operation))?;
         let descriptors = descriptors(vm)?;
         let lock =
             |waits| descriptors.lock_file(fd.0, operation | if waits { 0 } else { sys::LOCK_NB });
@@ -102,15 +109,17 @@ mod functions {
     }
 
     /// Take or release a lock on a range of bytes, which by default is all of them.
-    #[function]
+    #[function(parameters = "fd, cmd, len=0, start=0, whence=0, /")]
     fn lockf(
         vm: &Vm,
         fd: Fileno,
         cmd: i32,
-        #[default(0)] len: i64,
-        #[default(0)] start: i64,
+        len: Option<i64>,
+        start: Option<i64>,
         #[default(0)] whence: i32,
     ) -> PyResult<()> {
+        vm.audit("fcntl.lockf", || (fd.0, cmd, len, start, whence))?;
+        let (len, start) = (len.unwrap_or(0), start.unwrap_or(0));
         let kind = match cmd {
             sys::LOCK_UN => sys::F_UNLCK,
             _ if cmd & sys::LOCK_SH != 0 => sys::F_RDLCK,

@@ -235,6 +235,7 @@ mod functions {
         #[or_none]
         generation: Option<isize>,
     ) -> PyResult<Vec<Value>> {
+        vm.audit("gc.get_objects", || (generation.unwrap_or(-1),))?;
         let checked = generation.filter(|it| *it != -1).map(|generation| {
             valid_generation(generation).ok_or_else(|| {
                 vm.value_error(match generation {
@@ -248,17 +249,19 @@ mod functions {
 
     /// Return the objects that the given ones refer to directly.
     #[function]
-    fn get_referents(vm: &Vm, objects: &[Value]) -> Vec<Value> {
-        objects.iter().flat_map(|object| vm.referents(object)).collect()
+    fn get_referents(vm: &Vm, objects: &[Value]) -> PyResult<Vec<Value>> {
+        vm.audit("gc.get_referents", || (vm.new_tuple(objects),))?;
+        Ok(objects.iter().flat_map(|object| vm.referents(object)).collect())
     }
 
     /// Return the containers that refer directly to any of the given objects.
     #[function]
-    fn get_referrers(vm: &Vm, objects: &[Value]) -> Vec<Value> {
+    fn get_referrers(vm: &Vm, objects: &[Value]) -> PyResult<Vec<Value>> {
+        vm.audit("gc.get_referrers", || (vm.new_tuple(objects),))?;
         let is_wanted = |referent: &Value| objects.iter().any(|object| object.is(referent));
         let mut referrers = vm.tracked_objects(None);
         referrers.retain(|it| vm.referents(it).iter().any(is_wanted));
-        referrers
+        Ok(referrers)
     }
 
     /// Return whether the collector examines the object.

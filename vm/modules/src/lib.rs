@@ -49,6 +49,7 @@ mod statistics;
 mod string;
 mod structs;
 mod subprocess;
+mod syslog;
 mod system;
 mod termios;
 pub mod thread;
@@ -119,6 +120,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &string::MODULE,
     &structs::MODULE,
     &subprocess::MODULE,
+    &syslog::MODULE,
     &taipan_builtins::TYPES_MODULE,
     &taipan_builtins::TYPING_MODULE,
     &termios::MODULE,

@@ -1,16 +1,17 @@
 //! `_locale`, and what the rest of the VM takes from the C library's locale.
 
+use std::ffi::CString;
 use std::sync::{Mutex, PoisonError};
 
-use taipan_builtins::os::{fs_decode, host};
-use taipan_host::{LOCALE_ITEMS, constants, sys};
+use taipan_builtins::os::{OrRaise, fs_decode, host};
+use taipan_host::{Catalogs, LOCALE_ITEMS, constants, sys};
 use taipan_object::prelude::*;
 use taipan_text::format::NumberLocale;
 
-use crate::system::{add_constants, c_string, environment};
+use crate::system::{add_constants, c_string, c_text, environment};
 
 pub static MODULE: ModuleDef = ModuleDef::new("_locale", "The native half of locale.")
-    .members(&[functions::MEMBERS])
+    .members(&[functions::MEMBERS, messages::MEMBERS])
     .classes(&[&ERROR])
     .init(add_names);
 
@@ -143,5 +144,65 @@ mod functions {
     #[function]
     fn getencoding(vm: &Vm) -> Ref<Str> {
         encoding(vm)
+    }
+}
+
+fn catalogs(vm: &Vm) -> PyResult<Catalogs> {
+    host(vm).catalogs().or_raise(vm)
+}
+
+fn optional_text(vm: &Vm, value: &Value) -> PyResult<Option<CString>> {
+    let refuse =
+        || vm.type_error(format!("argument must be str or None, not {}", vm.type_name(value)));
+    value.unless_none().map(|text| c_text(vm, text.as_str().ok_or_else(refuse)?)).transpose()
+}
+
+#[natives]
+mod messages {
+    /// Return the C library's translation of a message.
+    #[function]
+    fn gettext(vm: &Vm, msg: &Str) -> PyResult<Ref<Str>> {
+        dgettext(vm, Value::none(), msg)
+    }
+
+    /// As `gettext`, in a domain. None is the current one.
+    #[function]
+    fn dgettext(vm: &Vm, domain: &Value, msg: &Str) -> PyResult<Ref<Str>> {
+        dcgettext(vm, domain, msg, sys::LC_MESSAGES)
+    }
+
+    /// As `dgettext`, in the locale of a category.
+    #[function]
+    fn dcgettext(vm: &Vm, domain: &Value, msg: &Str, category: i32) -> PyResult<Ref<Str>> {
+        let (domain, message) = (optional_text(vm, domain)?, c_text(vm, msg)?);
+        decode(vm, &catalogs(vm)?.translate(domain.as_deref(), &message, category))
+    }
+
+    /// Set the current domain unless it is None, and return it.
+    #[function]
+    fn textdomain(vm: &Vm, domain: &Value) -> PyResult<Ref<Str>> {
+        decode(vm, &catalogs(vm)?.set_domain(optional_text(vm, domain)?.as_deref()).or_raise(vm)?)
+    }
+
+    /// Set the folder of a domain's catalogs unless it is None, and return it.
+    #[function]
+    fn bindtextdomain(vm: &Vm, domain: &Str, dir: &Value) -> PyResult<Ref<Str>> {
+        if domain.is_empty() {
+            return Err(vm.value_error("domain must be a non-empty string"));
+        }
+        let folder = dir.unless_none().map(|folder| c_string(vm, folder)).transpose()?;
+        let folder = catalogs(vm)?.set_folder(&c_text(vm, domain)?, folder.as_deref());
+        Ok(fs_decode(vm, &folder.or_raise(vm)?))
+    }
+
+    /// Set the encoding of a domain's translations unless it is None, and return it.
+    #[function]
+    fn bind_textdomain_codeset(
+        vm: &Vm,
+        #[named] domain: &Str,
+        codeset: &Value,
+    ) -> PyResult<Option<Ref<Str>>> {
+        let (domain, encoding) = (c_text(vm, domain)?, optional_text(vm, codeset)?);
+        Ok(catalogs(vm)?.set_encoding(&domain, encoding.as_deref()).map(|it| fs_decode(vm, &it)))
     }
 }

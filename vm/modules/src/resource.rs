@@ -28,7 +28,7 @@ const RESOURCES: &[(&str, i64)] = constants!(
 
 fn add_names(vm: &Vm, namespace: &Dict) -> PyResult<()> {
     add_constants(vm, namespace, RESOURCES);
-    let others = constants!(RUSAGE_SELF RUSAGE_CHILDREN RUSAGE_THREAD RLIM_INFINITY);
+    let others = constants!(RUSAGE_SELF RUSAGE_CHILDREN RUSAGE_THREAD RLIM_INFINITY RLIMIT_OFILE=7);
     add_constants(vm, namespace, others);
     namespace.set_name("error", vm.class(Builtin::OSError).to_value());
     Ok(())
@@ -44,6 +44,16 @@ fn checked_resource(vm: &Vm, resource: i32) -> PyResult<u32> {
     let is_known = RESOURCES.iter().any(|(_, known)| *known == i64::from(resource));
     is_known.then_some(resource as u32).ok_or_else(|| vm.value_error("invalid resource specified"))
 }
+
+fn to_limits(vm: &Vm, limits: &Value) -> PyResult<[u64; 2]> {
+    let [soft, hard] = &vm.to_tuple(limits)?[..] else {
+        return Err(vm.value_error("expected a tuple of 2 integers"));
+    };
+    let convert = |limit| vm.to_integer(limit, "C long").map(i64::cast_unsigned);
+    Ok([convert(soft)?, convert(hard)?])
+}
+
+const SOFT_ABOVE_HARD: &str = "current limit exceeds maximum limit";
 
 #[natives]
 mod functions {
@@ -64,17 +74,29 @@ mod functions {
     /// Set the soft and the hard limit on a resource.
     #[function]
     fn setrlimit(vm: &Vm, resource: i32, limits: &Value) -> PyResult<()> {
-        let (resource, limits) = (checked_resource(vm, resource)?, vm.to_tuple(limits)?);
-        let [soft, hard] = &limits[..] else {
-            return Err(vm.value_error("expected a tuple of 2 integers"));
-        };
-        let convert = |limit| vm.to_integer(limit, "C long").map(i64::cast_unsigned);
-        match processes(vm)?.set_limits(resource, [convert(soft)?, convert(hard)?]) {
-            Err(Error::Os(sys::EINVAL)) => {
-                Err(vm.value_error("current limit exceeds maximum limit"))
-            }
+        let resource = checked_resource(vm, resource)?;
+        vm.audit("resource.setrlimit", || (resource, limits))?;
+        match processes(vm)?.set_limits(resource, to_limits(vm, limits)?) {
+            Err(Error::Os(sys::EINVAL)) => Err(vm.value_error(SOFT_ABOVE_HARD)),
             Err(Error::Os(sys::EPERM)) => Err(vm.value_error("not allowed to raise maximum limit")),
             outcome => outcome.or_raise(vm),
+        }
+    }
+
+    /// Return the limits of any process on a resource, and then set them if new ones are given.
+    #[function]
+    fn prlimit(
+        vm: &Vm,
+        pid: i32,
+        resource: i32,
+        #[or_none] limits: Option<&Value>,
+    ) -> PyResult<(i64, i64)> {
+        let resource = checked_resource(vm, resource)?;
+        vm.audit("resource.prlimit", || (pid, resource, limits))?;
+        let limits = limits.map(|limits| to_limits(vm, limits)).transpose()?;
+        match processes(vm)?.replace_limits(pid, resource, limits) {
+            Err(Error::Os(sys::EINVAL)) => Err(vm.value_error(SOFT_ABOVE_HARD)),
+            outcome => Ok(outcome.or_raise(vm)?.map(u64::cast_signed).into()),
         }
     }
 

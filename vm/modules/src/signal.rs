@@ -124,7 +124,7 @@ fn require_main_thread(vm: &Vm, function: &str) -> PyResult<()> {
     Err(vm.value_error(format!("{function} only works in main thread of the main interpreter")))
 }
 
-fn to_signals(vm: &Vm, numbers: &Value) -> PyResult<Vec<i32>> {
+pub(crate) fn to_signals(vm: &Vm, numbers: &Value) -> PyResult<Vec<i32>> {
     let convert = |number: PyResult| match vm.to_clamped_index(&number?)? {
         number if (1..SIGNAL_LIMIT as isize).contains(&number) => Ok(number as i32),
         number => {
@@ -323,6 +323,7 @@ mod functions {
     /// Send a signal to a thread.
     #[function]
     fn pthread_kill(vm: &Vm, thread_id: u64, signalnum: i32) -> PyResult<()> {
+        vm.audit("signal.pthread_kill", || (thread_id, signalnum))?;
         let (processes, thread) = (processes(vm)?, crate::thread::native_id(vm, thread_id));
         let thread = thread.ok_or(taipan_host::Error::Os(sys::ESRCH));
         thread.and_then(|it| processes.send_signal_to_thread(it, signalnum)).or_raise(vm)?;

@@ -1,10 +1,26 @@
-//! `_stat`: reading the mode of a file. `stat.py` has the constants.
+//! `_stat`: reading the mode of a file.
 
-use taipan_host::sys;
+use taipan_host::{constants, sys};
 use taipan_object::prelude::*;
 
 pub static MODULE: ModuleDef = ModuleDef::new("_stat", "Tests on the mode of a file.")
-    .members(&[functions::MEMBERS, kinds::MEMBERS]);
+    .members(&[functions::MEMBERS, kinds::MEMBERS])
+    .init(add_names);
+
+fn add_names(vm: &Vm, namespace: &Dict) -> PyResult<()> {
+    let constants = constants!(
+        S_IFDIR S_IFCHR S_IFBLK S_IFREG S_IFIFO S_IFLNK S_IFSOCK S_IFDOOR=0 S_IFPORT=0 S_IFWHT=0
+        S_ISUID S_ISGID S_ISVTX S_ENFMT=1024 S_IREAD S_IWRITE S_IEXEC S_IRWXU S_IRUSR S_IWUSR
+        S_IXUSR S_IRWXG S_IRGRP S_IWGRP S_IXGRP S_IRWXO S_IROTH S_IWOTH S_IXOTH UF_SETTABLE=65535
+        UF_NODUMP=1 UF_IMMUTABLE=2 UF_APPEND=4 UF_OPAQUE=8 UF_NOUNLINK=16 UF_COMPRESSED=32
+        UF_TRACKED=64 UF_DATAVAULT=128 UF_HIDDEN=32768 SF_SETTABLE=4294901760 SF_ARCHIVED=65536
+        SF_IMMUTABLE=131072 SF_APPEND=262144 SF_NOUNLINK=1048576 SF_SNAPSHOT=2097152
+        SF_FIRMLINK=8388608 SF_DATALESS=1073741824 ST_MODE=0 ST_INO=1 ST_DEV=2 ST_NLINK=3 ST_UID=4
+        ST_GID=5 ST_SIZE=6 ST_ATIME=7 ST_MTIME=8 ST_CTIME=9
+    );
+    crate::system::add_constants(vm, namespace, constants);
+    Ok(())
+}
 
 macro_rules! kinds {
     ($($test:ident $kind:ident $letter:literal $doc:literal,)*) => {
@@ -41,6 +57,12 @@ kinds! {
 
 #[natives]
 mod functions {
+    /// Return False, since Linux has no such kind of file.
+    #[function(alias = "S_ISPORT", alias = "S_ISWHT")]
+    fn S_ISDOOR(_mode: u32) -> bool {
+        false
+    }
+
     /// Return the permission bits.
     #[function]
     fn S_IMODE(#[name("object")] mode: u32) -> u32 {

@@ -58,6 +58,7 @@ mod functions {
         if close_fds && errpipe_write < 3 {
             return Err(vm.value_error("errpipe_write must be >= 3"));
         }
+        vm.audit("_posixsubprocess.fork_exec", || (executable_list, args, env))?;
         let given = |number: i32| (number >= 0).then_some(number);
         let child = Child {
             programs: c_strings(vm, executable_list)?,

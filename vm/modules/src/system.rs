@@ -45,6 +45,17 @@ pub fn c_string(vm: &Vm, value: &Value) -> PyResult<CString> {
     CString::new(bytes).map_err(|_| vm.value_error("embedded null byte"))
 }
 
+/// A string as UTF-8, for C.
+pub fn c_text(vm: &Vm, text: &Str) -> PyResult<CString> {
+    vm.check_room_for_library(text.byte_len())?;
+    CString::new(text.to_utf8(vm)?).map_err(|_| vm.value_error("embedded null character"))
+}
+
+/// How audit events show an optional `dir_fd`.
+pub fn shown_folder(folder: Option<Fd>) -> Fd {
+    folder.unwrap_or(-1)
+}
+
 /// An argument that names a file.
 pub struct Path {
     /// The `str` or `bytes`, for error messages.
@@ -201,4 +212,13 @@ pub fn to_duration(vm: &Vm, seconds: f64) -> PyResult<Option<Duration>> {
         return Err(vm.overflow_error("timestamp out of range for platform time_t"));
     }
     Ok((seconds >= 0.0).then(|| Duration::from_nanos(nanoseconds as u64)))
+}
+
+/// Rounded down.
+pub fn to_nanoseconds(vm: &Vm, seconds: f64) -> PyResult<i64> {
+    match (seconds * 1e9).floor() {
+        nanoseconds if nanoseconds.abs() < i64::MAX as f64 => Ok(nanoseconds as i64),
+        _ if seconds.is_nan() => Err(vm.value_error("Invalid value NaN (not a number)")),
+        _ => Err(vm.overflow_error("timestamp out of range for platform time_t")),
+    }
 }

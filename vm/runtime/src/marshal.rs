@@ -263,6 +263,7 @@ mod functions {
         #[default(true)]
         allow_code: bool,
     ) -> PyResult<ByteBuf> {
+        vm.audit("marshal.dumps", || (value, version))?;
         super::dump(vm, value, version, allow_code)
     }
 
@@ -277,7 +278,7 @@ mod functions {
         #[default(true)]
         allow_code: bool,
     ) -> PyResult {
-        vm.call_method(file, "write", &[vm.value(super::dump(vm, value, version, allow_code))?])
+        vm.call_method(file, "write", &[vm.value(dumps(vm, value, version, allow_code))?])
     }
 
     /// Return the value that the bytes stand for, ignoring any after it.
@@ -289,6 +290,7 @@ mod functions {
         #[default(true)]
         allow_code: bool,
     ) -> PyResult {
+        vm.audit("marshal.loads", || (bytes.bytes().to_vec(),))?;
         Ok(format::read(&bytes.bytes(), &mut Loader { vm, allow_code })?.0)
     }
 
@@ -301,6 +303,7 @@ mod functions {
         #[default(true)]
         allow_code: bool,
     ) -> PyResult {
+        vm.audit("marshal.load", || ())?;
         let arena = taipan_compiler::Bump::new();
         let fetch = |count: usize| {
             let data = vm.call_method(file, "read", &[vm.value(count)?])?;

@@ -186,6 +186,7 @@ fn run(vm: &Vm, program: &Program<'_>, observer: &mut dyn Observer) -> PyResult<
     let namespace = main_namespace(vm)?;
     let mut begin = || observer.begin(vm);
     let mut run_module = |name: &[u8], sets_argv: bool| {
+        vm.audit("cpython.run_module", || (fs_decode(vm, name),))?;
         let run = vm.import_from("runpy", "_run_module_as_main")?;
         begin();
         vm.call(&run, &[fs_decode(vm, name).into(), sets_argv.into()]).map(drop)
@@ -198,13 +199,18 @@ fn run(vm: &Vm, program: &Program<'_>, observer: &mut dyn Observer) -> PyResult<
             prompt::greet(vm).and_then(|()| prompt::run(vm))
         }
         Program::Command(source) => {
+            vm.audit("cpython.run_command", || (fs_decode(vm, &[source, b"\n"].concat()),))?;
             let code = command_code(vm, source)?;
             begin();
             run_in(vm, code, namespace).map(drop)
         }
-        Program::StandardInput(contents) => run_file(vm, &vm.new_str("<stdin>"), contents, begin),
+        Program::StandardInput(contents) => {
+            vm.audit("cpython.run_stdin", || ())?;
+            run_file(vm, &vm.new_str("<stdin>"), contents, begin)
+        }
         Program::Script { path, contents } => {
             let filename = fs_decode(vm, path);
+            vm.audit("cpython.run_file", || (filename.clone(),))?;
             import::describe_script(vm, &filename)?;
             run_file(vm, &filename, contents, begin)
         }

@@ -155,6 +155,13 @@ impl Network<'_> {
         Ok(length as usize)
     }
 
+    /// Sets an option that takes only a length.
+    pub fn set_option_length(self, fd: Fd, level: i32, name: i32, length: u32) -> Result<()> {
+        let _held = self.0.hold(fd)?;
+        // SAFETY: the system checks the address.
+        done(unsafe { libc::setsockopt(fd, level, name, null(), length) })
+    }
+
     pub fn set_option(self, fd: Fd, level: i32, name: i32, value: &[u8]) -> Result<()> {
         let _held = self.0.hold(fd)?;
         self.admit_option(value)?;

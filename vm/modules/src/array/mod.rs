@@ -140,6 +140,7 @@ mod constructor {
         let code = single_character(vm, typecode).map_err(|found| {
             vm.type_error(format!("array() argument 1 must be a unicode character, not {found}"))
         })?;
+        vm.audit("array.__new__", || (typecode, initializer))?;
         let kind = Kind::of(code).ok_or_else(|| {
             vm.value_error("bad typecode (must be b, B, u, w, h, H, i, I, l, L, q, Q, f or d)")
         })?;

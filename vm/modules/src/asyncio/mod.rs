@@ -47,6 +47,11 @@ impl Tasks {
     }
 }
 
+/// For the child of a `fork`, where none of the parent's tasks is running.
+pub fn forget_current_tasks(vm: &Vm) {
+    vm.state::<Tasks>().current.take();
+}
+
 /// A class of `asyncio.exceptions`.
 fn exception_class(vm: &Vm, name: &str) -> PyResult {
     vm.import_from("asyncio.exceptions", name)

@@ -217,7 +217,8 @@ mod methods {
         let given = vm
             .has_index(file)
             .then(|| vm.suppress(Builtin::OverflowError, to_descriptor(vm, file)));
-        let (given, mode) = (given.transpose()?.flatten(), Mode::parse(vm, mode)?);
+        let (given, spelling, mode) = (given.transpose()?.flatten(), mode, Mode::parse(vm, mode)?);
+        vm.audit("open", || (file, spelling, mode.flags()))?;
         stream.fd.set(Some(match given {
             Some(..0) => return Err(vm.value_error("negative file descriptor")),
             Some(fd) => fd,

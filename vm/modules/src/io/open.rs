@@ -132,7 +132,8 @@ mod shared {
         let file = if vm.has_index(file) { file.clone() } else { fspath(vm, file)? };
         let request = Request { mode, buffering, text_options: [encoding, errors, newline] };
         request.check(vm)?;
-        let mut stream = make(vm, &FILE, (file, mode.replace('t', ""), closefd, opener))?;
+        let raw_mode: String = "xrwa+".chars().filter(|&letter| request.has(letter)).collect();
+        let mut stream = make(vm, &FILE, (file, raw_mode, closefd, opener))?;
         let outcome = request.wrap(vm, &mut stream);
         if outcome.is_err() {
             finally(vm, outcome, || vm.call_method(&stream, Name::close, &[]).map(drop))?;

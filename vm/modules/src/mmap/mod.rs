@@ -40,9 +40,11 @@ fn add_names(vm: &Vm, namespace: &Dict) -> PyResult<()> {
         PROT_READ PROT_WRITE PROT_EXEC MAP_SHARED MAP_PRIVATE MAP_ANON MAP_ANONYMOUS MAP_DENYWRITE
         MAP_EXECUTABLE MAP_NORESERVE MAP_POPULATE MAP_STACK MADV_NORMAL MADV_RANDOM MADV_SEQUENTIAL
         MADV_WILLNEED MADV_DONTNEED MADV_FREE MADV_REMOVE MADV_DONTFORK MADV_DOFORK MADV_MERGEABLE
-        MADV_UNMERGEABLE MADV_HUGEPAGE MADV_NOHUGEPAGE MADV_DONTDUMP MADV_DODUMP
+        MADV_UNMERGEABLE MADV_HUGEPAGE MADV_NOHUGEPAGE MADV_DONTDUMP MADV_DODUMP MADV_HWPOISON
     );
     add_constants(vm, namespace, constants);
+    #[cfg(target_arch = "x86_64")]
+    add_constants(vm, namespace, constants!(MAP_32BIT));
     for (name, number) in ACCESS_NAMES.into_iter().zip(0..) {
         namespace.set_name(name, Value::small_int(number));
     }
@@ -162,6 +164,7 @@ mod methods {
             COPY => (COPY, sys::MAP_PRIVATE, prot),
             _ => return Err(vm.value_error("mmap invalid access parameter.")),
         };
+        vm.audit("mmap.__new__", || (fileno, length, access, offset))?;
         let (descriptors, length) = (descriptors(vm)?, length_in_file(vm, fileno, offset, length)?);
         let anonymous = Anonymous(Cell::new(0));
         anonymous.set(vm, if fileno == -1 { length as usize } else { 0 })?;

@@ -77,6 +77,7 @@ impl Unpickler {
     }
 
     pub fn find_class(&self, vm: &Vm, address: Address) -> PyResult {
+        vm.audit("pickle.find_class", || (address[0].clone(), address[1].clone()))?;
         let is_old = self.protocol.get() < 3 && self.fixes_imports.get();
         let [module_name, name] =
             if is_old { global::translate(vm, "", address)? } else { address };

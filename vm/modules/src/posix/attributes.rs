@@ -34,6 +34,7 @@ pub(super) mod functions {
         #[default(true)]
         follow_symlinks: bool,
     ) -> PyResult<Vec<u8>> {
+        vm.audit("os.getxattr", || (path.shown(), &attribute.shown))?;
         on_file(vm, (&path, follow_symlinks), |files, of| files.attribute(of, &attribute.name))
     }
 
@@ -48,6 +49,7 @@ pub(super) mod functions {
         #[default(true)]
         follow_symlinks: bool,
     ) -> PyResult<Vec<Value>> {
+        vm.audit("os.listxattr", || (path.as_ref().map(Target::shown),))?;
         let path = path.unwrap_or_else(|| Target::Named(Path::current_directory(vm)));
         let names = on_file(vm, (&path, follow_symlinks), |files, of| files.attribute_names(of))?;
         let names = names.split(|byte| *byte == 0).filter(|name| !name.is_empty());
@@ -66,6 +68,9 @@ pub(super) mod functions {
         #[default(true)]
         follow_symlinks: bool,
     ) -> PyResult<()> {
+        vm.audit("os.setxattr", || {
+            (path.shown(), &attribute.shown, value.bytes().to_vec(), flags)
+        })?;
         on_file(vm, (&path, follow_symlinks), |files, of| {
             files.set_attribute(of, &attribute.name, &value.bytes(), flags)
         })
@@ -81,6 +86,7 @@ pub(super) mod functions {
         #[default(true)]
         follow_symlinks: bool,
     ) -> PyResult<()> {
+        vm.audit("os.removexattr", || (path.shown(), &attribute.shown))?;
         on_file(vm, (&path, follow_symlinks), |files, of| {
             files.remove_attribute(of, &attribute.name)
         })

@@ -35,6 +35,10 @@ fn room(vm: &Vm, length: isize) -> PyResult<(Vec<u8>, usize)> {
     vm.reserve(&mut data, length).map(|()| (data, length))
 }
 
+fn to_count(vm: &Vm, count: isize) -> PyResult<usize> {
+    count.try_into().map_err(|_| vm.value_error("negative value for 'count' parameter"))
+}
+
 #[natives]
 pub(super) mod functions {
     /// Close a descriptor.
@@ -115,6 +119,62 @@ pub(super) mod functions {
         write_parts(vm, fd, &readable_buffers(vm, buffers)?, None)
     }
 
+    /// As `readv`, at an offset and without moving the position. An offset of -1 uses that.
+    #[function]
+    fn preadv(
+        vm: &Vm,
+        fd: Fd,
+        buffers: &Value,
+        offset: i64,
+        #[default(0)] flags: i32,
+    ) -> PyResult<usize> {
+        if (offset, flags) == (-1, 0) {
+            return readv(vm, fd, buffers);
+        }
+        let buffers = writable_buffers(vm, buffers)?;
+        let (mut data, length) = room(vm, buffers.iter().map(|it| it.len() as isize).sum())?;
+        if offset == -1 && flags & sys::RWF_NOWAIT == 0 {
+            crate::waits::until_ready(vm, fd, sys::POLLIN)?;
+        }
+        waiting(vm, |all| all.read_at(fd, &mut data, length, (offset, flags)))?;
+        scatter(vm, &data, &buffers)
+    }
+
+    /// As `writev`, at an offset and without moving the position. An offset of -1 uses that.
+    #[function]
+    fn pwritev(
+        vm: &Vm,
+        fd: Fd,
+        buffers: &Value,
+        offset: i64,
+        #[default(0)] flags: i32,
+    ) -> PyResult<usize> {
+        if offset == -1 && flags & sys::RWF_NOWAIT == 0 {
+            crate::waits::until_ready(vm, fd, sys::POLLOUT)?;
+        }
+        let place = Some((offset, flags)).filter(|place| *place != (-1, 0));
+        write_parts(vm, fd, &readable_buffers(vm, buffers)?, place)
+    }
+
+    /// Move bytes to or from a pipe, and return their number.
+    #[function]
+    fn splice(
+        vm: &Vm,
+        #[named] src: Fd,
+        dst: Fd,
+        count: isize,
+        #[or_none] offset_src: Option<i64>,
+        #[or_none] offset_dst: Option<i64>,
+        #[default(0)] flags: u32,
+    ) -> PyResult<usize> {
+        let count = to_count(vm, count)?;
+        if flags & sys::SPLICE_F_NONBLOCK == 0 {
+            crate::waits::until_ready(vm, src, sys::POLLIN)?;
+            crate::waits::until_ready(vm, dst, sys::POLLOUT)?;
+        }
+        waiting(vm, |all| all.splice([src, dst], [offset_src, offset_dst], count, flags))
+    }
+
     /// Copy bytes from a file to a descriptor, and return their number.
     #[function]
     fn sendfile(
@@ -138,8 +198,7 @@ pub(super) mod functions {
         #[or_none] offset_src: Option<i64>,
         #[or_none] offset_dst: Option<i64>,
     ) -> PyResult<usize> {
-        let count =
-            count.try_into().map_err(|_| vm.value_error("negative value for 'count' parameter"))?;
+        let count = to_count(vm, count)?;
         waiting(vm, |all| all.copy_range([src, dst], [offset_src, offset_dst], count))
     }
 
@@ -197,6 +256,7 @@ pub(super) mod functions {
     /// Give an open file a size.
     #[function]
     fn ftruncate(vm: &Vm, fd: Fd, length: i64) -> PyResult<()> {
+        vm.audit("os.truncate", || (fd, length))?;
         waiting(vm, |all| all.truncate(fd, length))
     }
 
@@ -215,6 +275,7 @@ pub(super) mod functions {
     /// Take, test or release a lock on the bytes that follow the position.
     #[function]
     fn lockf(vm: &Vm, fd: Fd, command: i32, length: i64) -> PyResult<()> {
+        vm.audit("os.lockf", || (fd, command, length))?;
         waiting(vm, |all| all.lock_from_position(fd, command, length))
     }
 
@@ -234,6 +295,30 @@ pub(super) mod functions {
     #[function]
     fn openpty(vm: &Vm) -> PyResult<(Fd, Fd)> {
         descriptors(vm)?.open_terminal().or_raise(vm).map(Into::into)
+    }
+
+    /// Return the controlling end of a new pseudo-terminal.
+    #[function]
+    fn posix_openpt(vm: &Vm, oflag: i32) -> PyResult<Fd> {
+        descriptors(vm)?.open_controller(oflag).or_raise(vm)
+    }
+
+    /// Give this user the other end of a pseudo-terminal.
+    #[function]
+    fn grantpt(vm: &Vm, fd: Fileno) -> PyResult<()> {
+        descriptors(vm)?.grant_terminal(fd.0).or_raise(vm)
+    }
+
+    /// Let the other end of a pseudo-terminal be opened.
+    #[function]
+    fn unlockpt(vm: &Vm, fd: Fileno) -> PyResult<()> {
+        descriptors(vm)?.unlock_terminal(fd.0).or_raise(vm)
+    }
+
+    /// Return the path of the other end of a pseudo-terminal.
+    #[function]
+    fn ptsname(vm: &Vm, fd: Fileno) -> PyResult<Ref<Str>> {
+        Ok(fs_decode(vm, &descriptors(vm)?.controlled_name(fd.0).or_raise(vm)?))
     }
 
     /// Say whether the descriptor is a terminal.

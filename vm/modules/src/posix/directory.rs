@@ -1,14 +1,14 @@
 //! Listing directories.
 
-use std::cell::RefCell;
 use std::ffi::CString;
 
 use taipan_builtins::os::{OrRaise, blocking};
 use taipan_builtins::shared::GENERIC;
-use taipan_host::{At, DirectoryEntry, Fd, sys};
+use taipan_host::{At, DirectoryEntry, Fd, Files, Listing, sys};
 use taipan_object::prelude::*;
 
 use super::status::to_struct;
+use crate::offload::Exclusive;
 use crate::system::{Path, Target, files};
 
 /// A directory that was asked for by name or by descriptor.
@@ -18,17 +18,24 @@ struct Folder {
 }
 
 impl Folder {
-    fn list(vm: &Vm, target: Option<Target>) -> PyResult<(Folder, Vec<DirectoryEntry>)> {
+    /// Raises the audit event, and makes a host call on the directory.
+    fn open<T: Send>(
+        vm: &Vm,
+        event: &str,
+        target: Option<Target>,
+        call: impl Fn(Files, At<'_>) -> taipan_host::Result<T> + Sync,
+    ) -> PyResult<(Folder, T)> {
         let shown = target.as_ref().map(Target::shown);
+        vm.audit(event, || (shown.clone(),))?;
         let folder = match target {
             Some(Target::Named(path)) => Folder { path, fd: None },
             Some(Target::Open(fd)) => Folder { path: Path::current_directory(vm), fd: Some(fd) },
             None => Folder { path: Path::current_directory(vm), fd: None },
         };
         let (files, at) = (files(vm)?, At::new(folder.fd, &folder.path.name));
-        let entries = blocking(vm, || files.list(at))?;
-        let entries = entries.or_raise_for(vm, shown.as_ref().as_slice())?;
-        Ok((folder, entries))
+        let opened =
+            blocking(vm, || call(files, at))?.or_raise_for(vm, shown.as_ref().as_slice())?;
+        Ok((folder, opened))
     }
 
     fn entry(&self, vm: &Vm, listed: DirectoryEntry) -> Entry {
@@ -162,12 +169,11 @@ mod entry {
     }
 }
 
-/// The directory is read at once, so no descriptor stays open.
 #[derive(Payload)]
 #[payload(SCAN)]
 struct Scan {
     folder: Untraced<Folder>,
-    rest: RefCell<Untraced<std::vec::IntoIter<DirectoryEntry>>>,
+    listing: Counted<Exclusive<Listing>>,
 }
 
 static SCAN: ClassDef =
@@ -181,15 +187,35 @@ mod scan {
     }
 
     #[method]
-    fn __next__(vm: &Vm, scan: &Native<Scan>) -> Option<Ref<Native<Entry>>> {
-        let listed = scan.rest.borrow_mut().next()?;
-        Some(vm.new_native(scan.folder.entry(vm, listed)))
+    fn __next__(vm: &Vm, scan: &Native<Scan>) -> PyResult<Option<Ref<Native<Entry>>>> {
+        let listing = &mut *scan.listing.claim(vm)?;
+        while listing.entries.is_empty() && listing.is_open() {
+            let files = files(vm)?;
+            let outcome = blocking(vm, || files.read_listing(listing))?;
+            outcome.or_raise_for(vm, &[&scan.folder.path.shown])?;
+            let footprint = listing.entries.iter().map(|it| size_of_val(it) + it.name.len()).sum();
+            scan.listing.footprint.set(footprint);
+            vm.note_growth(footprint);
+        }
+        Ok(listing.entries.pop_front().map(|listed| vm.new_native(scan.folder.entry(vm, listed))))
     }
 
-    /// End the iteration.
+    /// End the iteration, and close the directory.
     #[method(alias = "__exit__")]
-    fn close(scan: &Native<Scan>, _args: &[Value]) {
-        scan.rest.take();
+    fn close(vm: &Vm, scan: &Native<Scan>, _args: &[Value]) -> PyResult<()> {
+        let mut listing = std::mem::take(&mut *scan.listing.claim(vm)?);
+        scan.listing.footprint.set(0);
+        files(vm)?.close_listing(&mut listing).or_raise(vm)
+    }
+
+    #[method]
+    fn __del__(vm: &Vm, scan: &Native<Scan>) -> PyResult<()> {
+        if !scan.listing.claim(vm)?.is_open() {
+            return Ok(());
+        }
+        close(vm, scan, &[])?;
+        let message = format!("unclosed scandir iterator {}", vm.describe(&scan.to_value()));
+        vm.warn(Builtin::ResourceWarning, &message)
     }
 }
 
@@ -203,7 +229,7 @@ pub(super) mod functions {
         #[or_none]
         path: Option<Target>,
     ) -> PyResult<Vec<Value>> {
-        let (folder, entries) = Folder::list(vm, path)?;
+        let (folder, entries) = Folder::open(vm, "os.listdir", path, |files, at| files.list(at))?;
         Ok(entries.iter().map(|entry| folder.path.in_kind(vm, &entry.name)).collect())
     }
 
@@ -215,8 +241,10 @@ pub(super) mod functions {
         #[or_none]
         path: Option<Target>,
     ) -> PyResult {
-        let (folder, entries) = Folder::list(vm, path)?;
-        let rest = RefCell::new(Untraced(entries.into_iter()));
-        Ok(vm.new_native(Scan { folder: Untraced(folder), rest }).into())
+        let (folder, listing) =
+            Folder::open(vm, "os.scandir", path, |files, at| files.open_listing(at))?;
+        let footprint = listing.entries.len() * size_of::<DirectoryEntry>();
+        let listing = Exclusive::new(listing, footprint);
+        Ok(vm.new_native(Scan { folder: Untraced(folder), listing }).into())
     }
 }

@@ -42,13 +42,17 @@ pub(super) mod functions {
     /// Set an environment variable.
     #[function]
     fn putenv(vm: &Vm, name: &Value, value: &Value) -> PyResult<()> {
-        environment(vm)?.set(&variable_name(vm, name)?, &c_string(vm, value)?).or_raise(vm)
+        let (name, value) = (variable_name(vm, name)?, c_string(vm, value)?);
+        vm.audit("os.putenv", || (name.as_bytes(), value.as_bytes()))?;
+        environment(vm)?.set(&name, &value).or_raise(vm)
     }
 
     /// Remove an environment variable.
     #[function]
     fn unsetenv(vm: &Vm, name: &Value) -> PyResult<()> {
-        environment(vm)?.remove(&c_string(vm, name)?).or_raise(vm)
+        let name = c_string(vm, name)?;
+        vm.audit("os.unsetenv", || (name.as_bytes(),))?;
+        environment(vm)?.remove(&name).or_raise(vm)
     }
 
     /// Return the names of the operating system and the machine.

@@ -1,10 +1,10 @@
 //! Making, moving and removing files by name.
 
 use taipan_builtins::os::{OrRaise, blocking, fs_decode};
-use taipan_host::{At, Fd, Files};
+use taipan_host::{At, Fd, Files, sys};
 use taipan_object::prelude::*;
 
-use crate::system::{Fileno, Path, Target, descriptors, files};
+use crate::system::{Fileno, Path, Target, descriptors, files, shown_folder};
 
 /// Makes a host call on one path, which the error names.
 fn on_path<T: Send>(
@@ -36,6 +36,7 @@ pub(super) mod functions {
         #[or_none]
         dir_fd: Option<Fd>,
     ) -> PyResult<Fd> {
+        vm.audit("open", || (&path.shown, (), flags | sys::O_CLOEXEC))?;
         on_path(vm, &path, dir_fd, |files, at| files.open(at, flags, mode))
     }
 
@@ -49,6 +50,7 @@ pub(super) mod functions {
         #[or_none]
         dir_fd: Option<Fd>,
     ) -> PyResult<()> {
+        vm.audit("os.mkdir", || (&path.shown, mode, shown_folder(dir_fd)))?;
         on_path(vm, &path, dir_fd, |files, at| files.make_directory(at, mode))
     }
 
@@ -101,6 +103,7 @@ pub(super) mod functions {
         #[or_none]
         dir_fd: Option<Fd>,
     ) -> PyResult<()> {
+        vm.audit("os.remove", || (&path.shown, shown_folder(dir_fd)))?;
         on_path(vm, &path, dir_fd, |files, at| files.remove(at))
     }
 
@@ -113,6 +116,7 @@ pub(super) mod functions {
         #[or_none]
         dir_fd: Option<Fd>,
     ) -> PyResult<()> {
+        vm.audit("os.rmdir", || (&path.shown, shown_folder(dir_fd)))?;
         on_path(vm, &path, dir_fd, |files, at| files.remove_directory(at))
     }
 
@@ -127,6 +131,9 @@ pub(super) mod functions {
         src_dir_fd: Option<Fd>,
         #[or_none] dst_dir_fd: Option<Fd>,
     ) -> PyResult<()> {
+        vm.audit("os.rename", || {
+            (&src.shown, &dst.shown, shown_folder(src_dir_fd), shown_folder(dst_dir_fd))
+        })?;
         let (from, to) = (At::new(src_dir_fd, &src.name), At::new(dst_dir_fd, &dst.name));
         files(vm)?.rename(from, to).or_raise_for(vm, &[&src.shown, &dst.shown])
     }
@@ -143,6 +150,9 @@ pub(super) mod functions {
         #[or_none] dst_dir_fd: Option<Fd>,
         #[default(true)] follow_symlinks: bool,
     ) -> PyResult<()> {
+        vm.audit("os.link", || {
+            (&src.shown, &dst.shown, shown_folder(src_dir_fd), shown_folder(dst_dir_fd))
+        })?;
         let (from, to) = (At::new(src_dir_fd, &src.name), At::new(dst_dir_fd, &dst.name));
         files(vm)?.link(from, to, follow_symlinks).or_raise_for(vm, &[&src.shown, &dst.shown])
     }
@@ -158,6 +168,7 @@ pub(super) mod functions {
         #[or_none]
         dir_fd: Option<Fd>,
     ) -> PyResult<()> {
+        vm.audit("os.symlink", || (&src.shown, &dst.shown, shown_folder(dir_fd)))?;
         let made = files(vm)?.symbolic_link(&src.name, At::new(dir_fd, &dst.name));
         made.or_raise_for(vm, &[&src.shown, &dst.shown])
     }
@@ -177,6 +188,7 @@ pub(super) mod functions {
     /// Give a file a size.
     #[function]
     fn truncate(vm: &Vm, #[named] path: Target, length: i64) -> PyResult<()> {
+        vm.audit("os.truncate", || (path.shown(), length))?;
         match path {
             Target::Open(fd) => descriptors(vm)?.truncate(fd, length).or_raise(vm),
             Target::Named(path) => {
@@ -188,6 +200,7 @@ pub(super) mod functions {
     /// Change the working directory.
     #[function]
     fn chdir(vm: &Vm, #[named] path: Target) -> PyResult<()> {
+        vm.audit("os.chdir", || (path.shown(),))?;
         let outcome = match &path {
             Target::Open(fd) => files(vm)?.change_directory_to_open(*fd),
             Target::Named(path) => files(vm)?.change_directory(&path.name),
@@ -198,6 +211,7 @@ pub(super) mod functions {
     /// Change the working directory to one that is open.
     #[function]
     fn fchdir(vm: &Vm, #[named] fd: Fileno) -> PyResult<()> {
+        vm.audit("os.chdir", || (fd.0,))?;
         files(vm)?.change_directory_to_open(fd.0).or_raise(vm)
     }
 

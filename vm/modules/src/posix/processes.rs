@@ -10,7 +10,7 @@ use taipan_object::prelude::*;
 
 use super::environment::variable_name;
 pub use super::status::Id;
-use crate::system::{Fileno, Path, c_string, descriptors, processes};
+use crate::system::{Fileno, Path, Target, c_string, descriptors, processes};
 
 struct_sequence! {
     /// The processor time of this process and its children, and the time elapsed.
@@ -36,6 +36,7 @@ pub fn pass_fork_stage(vm: &Vm, stage: ForkStage) {
             vm.abandon_other_threads();
             vm.replace_watchdog();
             crate::thread::forget_others(vm);
+            crate::asyncio::forget_current_tasks(vm);
             // Signals that have arrived were meant for the parent.
             while host(vm).signals().is_ok_and(|signals| signals.take_caught().is_some()) {}
         }
@@ -54,28 +55,53 @@ pub fn c_strings(vm: &Vm, items: &Value) -> PyResult<Vec<CString>> {
     vm.to_vec(items)?.iter().map(|item| c_string(vm, item)).collect()
 }
 
-fn program_arguments(vm: &Vm, function: &str, given: &Value) -> PyResult<Vec<CString>> {
+/// `argument` is what messages call them.
+pub(super) fn program_arguments(vm: &Vm, argument: &str, given: &Value) -> PyResult<Vec<CString>> {
     if given.downcast::<Tuple>().is_none() && given.downcast::<List>().is_none() {
-        return Err(vm.type_error(format!("{function}() arg 2 must be a tuple or list")));
+        return Err(vm.type_error(format!("{argument} must be a tuple or list")));
     }
     let arguments = c_strings(vm, given)?;
     match arguments.first() {
-        None => Err(vm.value_error(format!("{function}() arg 2 must not be empty"))),
+        None => Err(vm.value_error(format!("{argument} must not be empty"))),
         Some(name) if name.is_empty() => {
-            Err(vm.value_error(format!("{function}() arg 2 first element cannot be empty")))
+            Err(vm.value_error(format!("{argument} first element cannot be empty")))
         }
         Some(_) => Ok(arguments),
     }
 }
 
-fn variables(vm: &Vm, mapping: &Value) -> PyResult<Vec<CString>> {
+pub(super) fn variable(name: &[u8], value: &[u8]) -> CString {
+    CString::new([name, value].join(&b'=')).unwrap_or_default()
+}
+
+pub(super) fn variables(vm: &Vm, mapping: &Value) -> PyResult<Vec<CString>> {
     let entry = |(name, value): (&Value, &Value)| {
         let (name, value) = (variable_name(vm, name)?, c_string(vm, value)?);
-        let joined = [name.as_bytes(), b"=", value.as_bytes()].concat();
-        Ok(CString::new(joined).unwrap_or_default())
+        Ok(variable(name.as_bytes(), value.as_bytes()))
     };
     let all = |method| vm.to_vec(&vm.call_method(mapping, method, &[])?);
     all("keys")?.iter().zip(&all("values")?).map(entry).collect()
+}
+
+fn copy_process(vm: &Vm) -> PyResult<i32> {
+    if crate::thread::is_finalizing(vm) {
+        let message = "can't fork at interpreter shutdown";
+        return Err(vm.raise(Builtin::PythonFinalizationError, message));
+    }
+    let processes = processes(vm)?;
+    pass_fork_stage(vm, ForkStage::Before);
+    let (had_threads, outcome) = (vm.has_other_threads(), processes.fork());
+    pass_fork_stage(vm, if outcome == Ok(0) { ForkStage::InChild } else { ForkStage::InParent });
+    if had_threads && matches!(outcome, Ok(1..)) {
+        let id = processes.id().or_raise(vm)?;
+        let message = format!(
+            "This process (pid={id}) is multi-threaded, use of fork() may lead to deadlocks in \
+             the child."
+        );
+        // The child exists, so its id must reach the caller even if warnings are errors.
+        vm.suppress(Builtin::Exception, vm.warn(Builtin::DeprecationWarning, &message))?;
+    }
+    outcome.or_raise(vm)
 }
 
 #[natives]
@@ -131,54 +157,40 @@ pub(super) mod functions {
     /// Send a signal to a process.
     #[function]
     fn kill(vm: &Vm, pid: i32, signal: i32) -> PyResult<()> {
+        vm.audit("os.kill", || (pid, signal))?;
         processes(vm)?.send_signal(pid, signal).or_raise(vm).and_then(|()| vm.poll())
     }
 
     /// Send a signal to a process group.
     #[function]
     fn killpg(vm: &Vm, pgid: i32, signal: i32) -> PyResult<()> {
+        vm.audit("os.killpg", || (pgid, signal))?;
         processes(vm)?.send_signal_to_group(pgid, signal).or_raise(vm).and_then(|()| vm.poll())
     }
 
     /// Run a shell command, and return its wait status.
     #[function]
     fn system(vm: &Vm, #[named] command: &Value) -> PyResult<i32> {
-        let (processes, command) = (processes(vm)?, c_string(vm, command)?);
+        let command = c_string(vm, command)?;
+        vm.audit("os.system", || (command.as_bytes(),))?;
+        let processes = processes(vm)?;
         vm.without_turn(|| processes.run_shell(&command)).or_raise(vm)
     }
 
     /// Copy this process. Returns the child's id in the parent, and 0 in the child.
     #[function]
     fn fork(vm: &Vm) -> PyResult<i32> {
-        if crate::thread::is_finalizing(vm) {
-            let message = "can't fork at interpreter shutdown";
-            return Err(vm.raise(Builtin::PythonFinalizationError, message));
-        }
-        let processes = processes(vm)?;
-        pass_fork_stage(vm, ForkStage::Before);
-        let (had_threads, outcome) = (vm.has_other_threads(), processes.fork());
-        pass_fork_stage(
-            vm,
-            if outcome == Ok(0) { ForkStage::InChild } else { ForkStage::InParent },
-        );
-        if had_threads && matches!(outcome, Ok(1..)) {
-            let id = getpid(vm)?;
-            let message = format!(
-                "This process (pid={id}) is multi-threaded, use of fork() may lead to deadlocks in \
-                 the child."
-            );
-            // The child exists, so its id must reach the caller even if warnings are errors.
-            vm.suppress(Builtin::Exception, vm.warn(Builtin::DeprecationWarning, &message))?;
-        }
-        outcome.or_raise(vm)
+        vm.audit("os.fork", || ())?;
+        copy_process(vm)
     }
 
     /// As `fork`, with a new terminal for the child. The parent also gets its controlling end.
     #[function]
     fn forkpty(vm: &Vm) -> PyResult<(i32, Fd)> {
+        vm.audit("os.forkpty", || ())?;
         let descriptors = descriptors(vm)?;
         let [main, terminal] = descriptors.open_terminal().or_raise(vm)?;
-        let child = fork(vm);
+        let child = copy_process(vm);
         if !matches!(child, Ok(1..)) {
             _ = descriptors.close(main);
         }
@@ -222,17 +234,23 @@ pub(super) mod functions {
     /// Replace this process with a program.
     #[function]
     fn execv(vm: &Vm, path: Path, argv: &Value) -> PyResult<()> {
-        let error =
-            processes(vm)?.execute(&path.name, &program_arguments(vm, "execv", argv)?, None);
+        let arguments = program_arguments(vm, "execv() arg 2", argv)?;
+        vm.audit("os.exec", || (&path.shown, argv, ()))?;
+        let error = processes(vm)?.execute(&path.name, &arguments, None);
         Err(os_error(vm, error, &[]))
     }
 
-    /// As `execv`, with these environment variables.
+    /// As `execv`, with these environment variables. The program may be an open file.
     #[function]
-    fn execve(vm: &Vm, #[named] path: Path, argv: &Value, env: &Value) -> PyResult<()> {
-        let (arguments, variables) = (program_arguments(vm, "execve", argv)?, variables(vm, env)?);
-        let error = processes(vm)?.execute(&path.name, &arguments, Some(&variables));
-        Err(os_error(vm, error, &[&path.shown]))
+    fn execve(vm: &Vm, #[named] path: Target, argv: &Value, env: &Value) -> PyResult<()> {
+        let (arguments, variables) =
+            (program_arguments(vm, "execve: argv", argv)?, variables(vm, env)?);
+        vm.audit("os.exec", || (path.shown(), argv, env))?;
+        let error = match &path {
+            Target::Named(path) => processes(vm)?.execute(&path.name, &arguments, Some(&variables)),
+            Target::Open(fd) => processes(vm)?.execute_open(*fd, &arguments, &variables),
+        };
+        Err(os_error(vm, error, &[&path.shown()]))
     }
 
     /// End the process at once, with no cleanup.

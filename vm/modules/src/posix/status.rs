@@ -5,7 +5,7 @@ use taipan_builtins::struct_sequence;
 use taipan_host::{At, Fd, Status, Timestamp, sys};
 use taipan_object::prelude::*;
 
-use crate::system::{Path, Target, descriptors, files, to_seconds};
+use crate::system::{Path, Target, descriptors, files, shown_folder, to_seconds};
 
 struct_sequence! {
     /// What the system records about a file.
@@ -226,6 +226,7 @@ pub(super) mod functions {
         dir_fd: Option<Fd>,
         #[default(true)] follow_symlinks: bool,
     ) -> PyResult<()> {
+        vm.audit("os.chmod", || (path.shown(), mode, shown_folder(dir_fd)))?;
         let lookup = path.lookup("chmod", dir_fd, follow_symlinks);
         lookup.apply(
             vm,
@@ -237,6 +238,7 @@ pub(super) mod functions {
     /// Set the permissions of an open file.
     #[function]
     fn fchmod(vm: &Vm, #[named] fd: Fd, mode: u32) -> PyResult<()> {
+        vm.audit("os.chmod", || (fd, mode, -1))?;
         descriptors(vm)?.change_mode(fd, mode).or_raise(vm)
     }
 
@@ -252,6 +254,7 @@ pub(super) mod functions {
         dir_fd: Option<Fd>,
         #[default(true)] follow_symlinks: bool,
     ) -> PyResult<()> {
+        vm.audit("os.chown", || (path.shown(), uid.0, gid.0, shown_folder(dir_fd)))?;
         let lookup = path.lookup("chown", dir_fd, follow_symlinks);
         lookup.apply(
             vm,
@@ -263,6 +266,7 @@ pub(super) mod functions {
     /// As `chown`, for an open file.
     #[function]
     fn fchown(vm: &Vm, #[named] fd: Fd, uid: Id, gid: Id) -> PyResult<()> {
+        vm.audit("os.chown", || (fd, uid.0, gid.0, -1))?;
         descriptors(vm)?.change_owner(fd, uid.0, gid.0).or_raise(vm)
     }
 
@@ -282,12 +286,13 @@ pub(super) mod functions {
         #[or_none] dir_fd: Option<Fd>,
         #[default(true)] follow_symlinks: bool,
     ) -> PyResult<()> {
-        let times = new_times(vm, times, ns)?;
+        let new = new_times(vm, times, ns)?;
+        vm.audit("os.utime", || (path.shown(), times, ns, shown_folder(dir_fd)))?;
         let lookup = path.lookup("utime", dir_fd, follow_symlinks);
         lookup.apply(
             vm,
-            |files, at, follow| files.set_times(at, times, follow),
-            |all, fd| all.set_times(fd, times),
+            |files, at, follow| files.set_times(at, new, follow),
+            |all, fd| all.set_times(fd, new),
         )
     }
 

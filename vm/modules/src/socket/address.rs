@@ -78,18 +78,27 @@ fn unix_address(vm: &Vm, given: &Value) -> PyResult<Address> {
     Ok(Address::Unix(path))
 }
 
+pub(super) fn parts_of<'a>(
+    vm: &Vm,
+    function: &str,
+    family: &str,
+    given: &'a Value,
+) -> PyResult<&'a Tuple> {
+    given.downcast().ok_or_else(|| {
+        let found = vm.type_name(given);
+        vm.type_error(format!("{function}(): {family} address must be tuple, not {found}"))
+    })
+}
+
 /// The address that `function` was given for a socket of `family`.
 pub(super) fn parse(vm: &Vm, function: &str, family: i32, given: &Value) -> PyResult<Address> {
     let (name, most, shape) = match family {
         sys::AF_UNIX => return unix_address(vm, given),
         sys::AF_INET => ("AF_INET", 0, "a pair (host, port)"),
         sys::AF_INET6 => ("AF_INET6", 2, "a tuple (host, port[, flowinfo[, scopeid]])"),
-        _ => return Err(vm.raise(Builtin::OSError, format!("{function}(): bad family"))),
+        _ => return super::families::parse(vm, function, family, given),
     };
-    let parts = given.downcast::<Tuple>().ok_or_else(|| {
-        let found = vm.type_name(given);
-        vm.type_error(format!("{function}(): {name} address must be tuple, not {found}"))
-    })?;
+    let parts = parts_of(vm, function, name, given)?;
     let Some(([host, port], extras)) = parts.split_first_chunk().filter(|it| it.1.len() <= most)
     else {
         return Err(vm.type_error(format!("{name} address must be {shape}")));
@@ -119,7 +128,7 @@ pub(super) fn to_value(vm: &Vm, address: Address) -> PyResult {
         Address::Unix(name) if name.first() == Some(&0) => vm.value(name),
         Address::Unix(path) => Ok(fs_decode(vm, &path).into()),
         Address::Absent => Ok(Value::NONE),
-        Address::Other { family, data } => vm.value((family, data)),
+        Address::Other { family, data } => super::families::to_value(vm, family, &data),
     }
 }
 

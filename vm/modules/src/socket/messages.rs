@@ -5,7 +5,7 @@ use taipan_host::{Message, sys};
 use taipan_object::prelude::*;
 
 use super::address;
-use super::object::Socket;
+use super::object::{Socket, audited_address};
 use crate::system::{readable_buffers, scatter, writable_buffers};
 
 fn to_item(vm: &Vm, item: &Value) -> PyResult<(i32, i32, Vec<u8>)> {
@@ -50,7 +50,10 @@ pub(super) mod methods {
         #[default(0)] flags: i32,
         #[or_none] address: Option<&Value>,
     ) -> PyResult<usize> {
-        let to = address.map(|address| socket.address(vm, "sendmsg", address)).transpose()?;
+        let to = match address {
+            Some(address) => Some(audited_address(vm, socket, "sendmsg", address)?),
+            None => vm.audit("socket.sendmsg", || (socket.to_value(), ())).map(|()| None)?,
+        };
         let buffers = readable_buffers(vm, buffers)?;
         let parts: Vec<_> = buffers.iter().map(Buffer::outgoing).collect();
         let items = ancdata.map_or(Ok(Vec::new()), |items| vm.to_vec(items))?;

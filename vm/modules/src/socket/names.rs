@@ -9,7 +9,7 @@ use taipan_host::{Address, AddressInfo, Error, sys};
 use taipan_object::prelude::*;
 
 use super::address::{HOST_ERROR, host_name, locate, parse, resolve, resolved, to_value};
-use crate::system::{c_string, environment, network};
+use crate::system::{c_string, environment, network, processes};
 
 /// The names of the host and of the service.
 fn name_of(vm: &Vm, address: &Address, flags: i32) -> PyResult<(Ref<Str>, Ref<Str>)> {
@@ -38,18 +38,29 @@ pub(super) mod functions {
     /// Return the name of this machine.
     #[function]
     fn gethostname(vm: &Vm) -> PyResult<Ref<Str>> {
+        vm.audit("socket.gethostname", || ())?;
         Ok(fs_decode(vm, &environment(vm)?.system_name().or_raise(vm)?.node))
+    }
+
+    /// Set the name of this machine.
+    #[function]
+    fn sethostname(vm: &Vm, name: &Value) -> PyResult<()> {
+        let name = c_string(vm, name)?;
+        vm.audit("socket.sethostname", || (name.as_bytes(),))?;
+        processes(vm)?.set_host_name(name.as_bytes()).or_raise(vm)
     }
 
     /// Return an IPv4 address of a host.
     #[function]
     fn gethostbyname(vm: &Vm, host: &Value) -> PyResult<String> {
+        vm.audit("socket.gethostbyname", || (host,))?;
         Ok(locate(vm, host, sys::AF_INET)?.ip().to_string())
     }
 
     /// Return the main name of a host, an empty list of aliases, and its IPv4 addresses.
     #[function]
     fn gethostbyname_ex(vm: &Vm, host: &Value) -> PyResult {
+        vm.audit("socket.gethostbyname", || (host,))?;
         let hints = [sys::AF_INET, sys::SOCK_STREAM, 0, sys::AI_CANONNAME];
         let found = resolve(vm, [Some(host_name(vm, host)?), None], hints)?;
         let name = found.first().map(|first| fs_decode(vm, &first.canonical_name));
@@ -61,6 +72,7 @@ pub(super) mod functions {
     /// Return the name of the host at an address, an empty list of aliases, and the address.
     #[function]
     fn gethostbyaddr(vm: &Vm, host: &Value) -> PyResult {
+        vm.audit("socket.gethostbyaddr", || (host,))?;
         let address = locate(vm, host, sys::AF_UNSPEC)?;
         let names = name_of(vm, &Address::Internet(address), sys::NI_NAMEREQD);
         let (name, _) =
@@ -74,6 +86,7 @@ pub(super) mod functions {
     /// Return the port of a service, for "tcp" or "udp".
     #[function]
     fn getservbyname(vm: &Vm, servicename: &Str, protocolname: Option<&str>) -> PyResult<u16> {
+        vm.audit("socket.getservbyname", || (servicename.to_value(), protocolname))?;
         let kind = protocolname.map_or(Some(0), |protocol| match protocol {
             "tcp" => Some(sys::SOCK_STREAM),
             "udp" => Some(sys::SOCK_DGRAM),
@@ -90,6 +103,7 @@ pub(super) mod functions {
     fn getservbyport(vm: &Vm, port: i32, protocolname: Option<&Value>) -> PyResult<Ref<Str>> {
         let port = u16::try_from(port)
             .map_err(|_| vm.overflow_error("getservbyport: port must be 0-65535."))?;
+        vm.audit("socket.getservbyport", || (port, protocolname))?;
         let protocol = protocolname.map(|name| c_string(vm, name)).transpose()?;
         let name = network(vm)?.service_on(port, protocol.as_deref());
         Ok(fs_decode(vm, &name.ok_or_else(|| vm.raise(Builtin::OSError, "port/proto not found"))?))
@@ -136,13 +150,14 @@ pub(super) mod functions {
         #[default(0)] proto: i32,
         #[default(0)] flags: i32,
     ) -> PyResult<Vec<Value>> {
-        let host = host.unless_none().map(|host| host_name(vm, host)).transpose()?;
+        let name = host.unless_none().map(|host| host_name(vm, host)).transpose()?;
         let service = port.unless_none().map(|port| service_name(vm, port)).transpose()?;
+        vm.audit("socket.getaddrinfo", || (host, port, family, type_, proto))?;
         let describe = |it: AddressInfo| {
             let name = fs_decode(vm, &it.canonical_name);
             vm.value((it.family, it.kind, it.protocol, name, to_value(vm, it.address)?))
         };
-        resolve(vm, [host, service], [family, type_, proto, flags])?
+        resolve(vm, [name, service], [family, type_, proto, flags])?
             .into_iter()
             .map(describe)
             .collect()
@@ -151,6 +166,7 @@ pub(super) mod functions {
     /// Return the names of the host and the service at a numeric address.
     #[function]
     fn getnameinfo(vm: &Vm, sockaddr: &Tuple, flags: i32) -> PyResult<(Ref<Str>, Ref<Str>)> {
+        vm.audit("socket.getnameinfo", || (sockaddr.to_value(),))?;
         let host = sockaddr.first().map(|host| host_name(vm, host)).transpose()?;
         let found = resolve(vm, [host, None], [0, sys::SOCK_DGRAM, 0, sys::AI_NUMERICHOST])?;
         let family = found.first().map_or(sys::AF_UNSPEC, |first| first.family);

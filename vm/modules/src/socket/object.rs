@@ -17,7 +17,11 @@ pub(super) static SOCKET: ClassDef = ClassDef::new("_socket.socket")
     .doc("One end of a connection.")
     .payload::<Socket>()
     .subclassable()
-    .members(&[methods::MEMBERS, transfers::MEMBERS, super::messages::methods::MEMBERS]);
+    .members(&[
+        methods::MEMBERS,
+        super::transfers::methods::MEMBERS,
+        super::messages::methods::MEMBERS,
+    ]);
 
 const CLOSED: Fd = -1;
 
@@ -34,6 +38,23 @@ pub(super) struct Socket {
 pub(super) fn adopt(vm: &Vm, fd: Fd, nature: [i32; 3]) -> PyResult {
     let socket = vm.new_native(Socket::closed());
     socket.attach(vm, fd, nature).map(|()| socket.into())
+}
+
+/// Reads the address that `function` was given, and raises its audit event.
+pub(super) fn audited_address(
+    vm: &Vm,
+    socket: &Native<Socket>,
+    function: &str,
+    given: &Value,
+) -> PyResult<Address> {
+    let address = address::parse(vm, function, socket.nature.get()[0], given)?;
+    let event = match function {
+        "bind" => "socket.bind",
+        "sendto" => "socket.sendto",
+        "sendmsg" => "socket.sendmsg",
+        _ => "socket.connect",
+    };
+    vm.audit(event, || (socket.to_value(), given)).map(|()| address)
 }
 
 fn integer_option(vm: &Vm, fd: Fd, level: i32, name: i32) -> PyResult<i32> {
@@ -61,10 +82,6 @@ impl Socket {
     fn set_timeout(&self, vm: &Vm, timeout: Timeout) -> PyResult<()> {
         self.timeout.set(timeout);
         descriptors(vm)?.set_blocking(self.fd.get(), timeout.0.is_none()).or_raise(vm)
-    }
-
-    pub(super) fn address(&self, vm: &Vm, function: &str, given: &Value) -> PyResult<Address> {
-        address::parse(vm, function, self.nature.get()[0], given)
     }
 
     pub(super) fn deadline(&self, vm: &Vm) -> PyResult<Deadline> {
@@ -135,7 +152,7 @@ impl Socket {
         })
     }
 
-    fn receive(
+    pub(super) fn receive(
         &self,
         vm: &Vm,
         function: &str,
@@ -151,7 +168,7 @@ impl Socket {
         Ok((data, report))
     }
 
-    fn receive_into(
+    pub(super) fn receive_into(
         &self,
         vm: &Vm,
         function: &str,
@@ -167,7 +184,13 @@ impl Socket {
         Ok(report)
     }
 
-    fn send(&self, vm: &Vm, data: Buffer, flags: i32, to: Option<&Address>) -> PyResult<usize> {
+    pub(super) fn send(
+        &self,
+        vm: &Vm,
+        data: Buffer,
+        flags: i32,
+        to: Option<&Address>,
+    ) -> PyResult<usize> {
         let (bytes, deadline) = (data.outgoing(), self.deadline(vm)?);
         let sent = self.send_once(vm, bytes, deadline, flags, to)?;
         // Where the wait is cut into naps, the system does not go on to the end by itself.
@@ -224,6 +247,7 @@ mod methods {
         #[default(-1)] proto: i32,
         #[or_none] fileno: Option<Fd>,
     ) -> PyResult<()> {
+        vm.audit("socket.__new__", || (socket.to_value(), family, type_, proto))?;
         if fileno.is_some_and(|fd| fd < 0) {
             return Err(vm.value_error("negative file descriptor"));
         }
@@ -274,7 +298,7 @@ mod methods {
     /// Give the socket a local address.
     #[method]
     fn bind(vm: &Vm, socket: &Native<Socket>, address: &Value) -> PyResult<()> {
-        let address = socket.address(vm, "bind", address)?;
+        let address = audited_address(vm, socket, "bind", address)?;
         network(vm)?.bind(socket.fd.get(), &address).or_raise(vm)
     }
 
@@ -296,13 +320,13 @@ mod methods {
     /// Connect to an address.
     #[method]
     fn connect(vm: &Vm, socket: &Native<Socket>, address: &Value) -> PyResult<()> {
-        socket.connect(vm, &socket.address(vm, "connect", address)?)?.or_raise(vm)
+        socket.connect(vm, &audited_address(vm, socket, "connect", address)?)?.or_raise(vm)
     }
 
     /// As `connect`, but return the error number, or 0.
     #[method]
     fn connect_ex(vm: &Vm, socket: &Native<Socket>, address: &Value) -> PyResult<i32> {
-        let outcome = socket.connect(vm, &socket.address(vm, "connect_ex", address)?);
+        let outcome = socket.connect(vm, &audited_address(vm, socket, "connect_ex", address)?);
         let outcome = vm.suppress(Builtin::TimeoutError, outcome)?;
         Ok(outcome.map_or(sys::EAGAIN, |outcome| outcome.err().map_or(0, Error::errno)))
     }
@@ -345,7 +369,7 @@ mod methods {
         vm.value(value)
     }
 
-    /// Set an option to an int or to bytes.
+    /// Set an option to an int or to bytes, or to None and a length.
     #[method]
     fn setsockopt(
         vm: &Vm,
@@ -353,7 +377,16 @@ mod methods {
         level: i32,
         option: i32,
         value: &Value,
+        optlen: Option<u32>,
     ) -> PyResult<()> {
+        if let Some(length) = optlen {
+            if !value.is_none() {
+                return Err(vm.type_error("setsockopt() takes a length only after None"));
+            }
+            return network(vm)?
+                .set_option_length(socket.fd.get(), level, option, length)
+                .or_raise(vm);
+        }
         let bytes = match vm.has_index(value) {
             true => vm.to_integer::<i32>(value, "C int")?.to_ne_bytes().to_vec(),
             false => Buffer::new(vm, value)?.bytes().to_vec(),
@@ -409,99 +442,5 @@ mod methods {
     #[getter]
     fn timeout(socket: &Native<Socket>) -> Timeout {
         socket.timeout.get()
-    }
-}
-
-#[natives("socket")]
-mod transfers {
-    /// Receive at most `bufsize` bytes.
-    #[method]
-    fn recv(
-        vm: &Vm,
-        socket: &Native<Socket>,
-        bufsize: isize,
-        #[default(0)] flags: i32,
-    ) -> PyResult {
-        vm.value(socket.receive(vm, "recv", bufsize, flags)?.0)
-    }
-
-    /// As `recv`, and also return the sender's address.
-    #[method]
-    fn recvfrom(
-        vm: &Vm,
-        socket: &Native<Socket>,
-        bufsize: isize,
-        #[default(0)] flags: i32,
-    ) -> PyResult {
-        let (data, (_, sender)) = socket.receive(vm, "recvfrom", bufsize, flags)?;
-        vm.value((data, address::to_value(vm, sender)?))
-    }
-
-    /// Receive into a buffer, and return the count.
-    #[method]
-    fn recv_into(
-        vm: &Vm,
-        socket: &Native<Socket>,
-        #[named] buffer: WritableBuffer,
-        #[default(0)] nbytes: isize,
-        #[default(0)] flags: isize,
-    ) -> PyResult<usize> {
-        Ok(socket.receive_into(vm, "recv_into", &buffer, [nbytes, flags])?.0)
-    }
-
-    /// As `recv_into`, and also return the sender's address.
-    #[method]
-    fn recvfrom_into(
-        vm: &Vm,
-        socket: &Native<Socket>,
-        #[named] buffer: WritableBuffer,
-        #[default(0)] nbytes: isize,
-        #[default(0)] flags: isize,
-    ) -> PyResult<(usize, Value)> {
-        let (count, sender) = socket.receive_into(vm, "recvfrom_into", &buffer, [nbytes, flags])?;
-        Ok((count, address::to_value(vm, sender)?))
-    }
-
-    /// Send some of the bytes, and return how many.
-    #[method]
-    fn send(
-        vm: &Vm,
-        socket: &Native<Socket>,
-        data: Buffer,
-        #[default(0)] flags: i32,
-    ) -> PyResult<usize> {
-        socket.send(vm, data, flags, None)
-    }
-
-    /// Send all the bytes. The timeout is for the whole.
-    #[method]
-    fn sendall(
-        vm: &Vm,
-        socket: &Native<Socket>,
-        data: Buffer,
-        #[default(0)] flags: i32,
-    ) -> PyResult<()> {
-        socket.send_all(vm, data.outgoing(), socket.deadline(vm)?, flags)
-    }
-
-    /// As `send`, to the address that is given last.
-    #[method]
-    fn sendto(vm: &Vm, socket: &Native<Socket>, arguments: &[Value]) -> PyResult<usize> {
-        let (data, flags, address) = match arguments {
-            [data, address] => (data, 0, address),
-            [data, flags, address] => (data, vm.to_integer(flags, "C int")?, address),
-            _ => {
-                let given = arguments.len();
-                return Err(
-                    vm.type_error(format!("sendto() takes 2 or 3 arguments ({given} given)"))
-                );
-            }
-        };
-        socket.send(
-            vm,
-            Buffer::new(vm, data)?,
-            flags,
-            Some(&socket.address(vm, "sendto", address)?),
-        )
     }
 }

@@ -79,7 +79,7 @@ impl Lock {
 #[natives("lock")]
 mod shared {
     /// Take the lock, waiting if `blocking` for up to `timeout` seconds. Return whether it was taken.
-    #[method(alias = "__enter__")]
+    #[method(alias = "__enter__", alias = "acquire_lock")]
     fn acquire(
         vm: &Vm,
         this: &Native<Lock>,
@@ -99,7 +99,7 @@ mod shared {
         this.acquire(vm, limit)
     }
 
-    #[method]
+    #[method(alias = "release_lock")]
     fn release(vm: &Vm, this: &Native<Lock>) -> PyResult<()> {
         this.release(vm, 1)
     }
@@ -109,7 +109,7 @@ mod shared {
         this.release(vm, 1)
     }
 
-    #[method]
+    #[method(alias = "locked_lock")]
     fn locked(this: &Native<Lock>) -> bool {
         this.is_held()
     }

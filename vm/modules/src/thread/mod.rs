@@ -10,7 +10,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
-use taipan_builtins::os::{OrRaise, host};
+use taipan_builtins::os::{OrRaise, fs_decode, host};
 use taipan_host::Capability;
 use taipan_object::prelude::*;
 
@@ -27,9 +27,10 @@ pub static MODULE: ModuleDef = ModuleDef::new("_thread", "Threads that take turn
         &lock::REENTRANT_LOCK,
     ])
     .init(|vm, namespace| {
-        // `threading` calls it at import if it is there.
+        // `threading` calls these if they are there.
         if host(vm).processes().is_err() {
             namespace.remove_name("get_native_id");
+            namespace.remove_name("set_name");
         }
         Ok(())
     });
@@ -140,6 +141,9 @@ mod functions {
     #[constant]
     const TIMEOUT_MAX: f64 = waiting::LONGEST_TIMEOUT;
 
+    #[constant(name = "_NAME_MAXLEN")]
+    const LONGEST_NAME: usize = 15;
+
     #[constant]
     fn error(vm: &Vm) -> Value {
         vm.class(Builtin::RuntimeError).to_value()
@@ -167,11 +171,13 @@ mod functions {
         if !vm.is_callable(&function) {
             return Err(vm.type_error("first arg must be callable"));
         }
-        let positional = args.into_ref().map_err(|_| vm.type_error("2nd arg must be a tuple"))?;
-        let keywords = kwargs
+        let positional: Ref<Tuple> =
+            args.into_ref().map_err(|_| vm.type_error("2nd arg must be a tuple"))?;
+        let keywords: Option<Ref<Dict>> = kwargs
             .map(Value::into_ref)
             .transpose()
             .map_err(|_| vm.type_error("optional 3rd arg must be a dictionary"))?;
+        vm.audit("_thread.start_new_thread", || (&function, positional.clone(), keywords.clone()))?;
         start(
             vm,
             Task { function, positional, keywords },
@@ -191,6 +197,9 @@ mod functions {
         if !vm.is_callable(&function) {
             return Err(vm.type_error("thread function must be callable"));
         }
+        vm.audit("_thread.start_joinable_thread", || {
+            (&function, i32::from(daemon), handle.clone())
+        })?;
         let handle = handle.unwrap_or_else(|| vm.new_native(ThreadHandle::default()));
         start(vm, Task { function, positional: vm.empty_tuple(), keywords: None }, &handle, daemon)
             .map(|_| handle)
@@ -230,6 +239,22 @@ mod functions {
     #[function]
     fn get_native_id(vm: &Vm) -> PyResult<i32> {
         host(vm).processes().and_then(|processes| processes.thread_id()).or_raise(vm)
+    }
+
+    /// Set the name that the operating system shows for this thread. A long one is cut short.
+    #[function]
+    fn set_name(vm: &Vm, #[named] name: &Str) -> PyResult<()> {
+        let encoded = taipan_builtins::codec::encode(vm, name, "utf-8", "replace")?;
+        let bytes = encoded.iter().copied().take_while(|&byte| byte != 0).take(LONGEST_NAME);
+        let name = std::ffi::CString::new(bytes.collect::<Vec<_>>()).unwrap_or_default();
+        host(vm).processes().and_then(|processes| processes.name_thread(&name)).or_raise(vm)
+    }
+
+    /// Return the name that the operating system shows for this thread.
+    #[function]
+    fn _get_name(vm: &Vm) -> PyResult<Ref<Str>> {
+        let name = host(vm).processes().and_then(|processes| processes.thread_name());
+        Ok(fs_decode(vm, &name.or_raise(vm)?))
     }
 
     #[function]

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use taipan_builtins::new_namespace;
 use taipan_builtins::os::{OrRaise, host};
-use taipan_host::{Clock, constants};
+use taipan_host::{Clock, Error, constants, sys};
 use taipan_object::prelude::*;
 
-use crate::system::{add_constants, to_duration, to_seconds};
+use crate::system::{add_constants, processes, to_duration, to_nanoseconds, to_seconds};
 
 pub static MODULE: ModuleDef = ModuleDef::new("time", "Clocks, sleeping and the calendar.")
     .members(&[functions::MEMBERS, clocks::MEMBERS, calendar::functions::MEMBERS])
@@ -100,6 +100,7 @@ mod functions {
     /// Wait for so many seconds.
     #[function]
     fn sleep(vm: &Vm, seconds: &Value) -> PyResult<()> {
+        vm.audit("time.sleep", || (seconds,))?;
         let length = to_duration(vm, to_seconds(vm, seconds)?)?;
         let length = length.ok_or_else(|| vm.value_error("sleep length must be non-negative"))?;
         let deadline = Deadline::after(vm, Some(length))?;
@@ -117,6 +118,26 @@ mod functions {
     #[function]
     fn clock_gettime_ns(vm: &Vm, clk_id: i32) -> PyResult<i64> {
         now(vm, Clock(clk_id))
+    }
+
+    /// Set the clock with this number, in seconds.
+    #[function]
+    fn clock_settime(vm: &Vm, clk_id: i32, time: &Value) -> PyResult<()> {
+        clock_settime_ns(vm, clk_id, to_nanoseconds(vm, to_seconds(vm, time)?)?)
+    }
+
+    /// Set the clock with this number, in nanoseconds.
+    #[function]
+    fn clock_settime_ns(vm: &Vm, clk_id: i32, time: i64) -> PyResult<()> {
+        processes(vm)?.set_clock(Clock(clk_id), time).or_raise(vm)
+    }
+
+    /// Return the number of the clock that counts a thread's CPU time.
+    #[function]
+    fn pthread_getcpuclockid(vm: &Vm, thread_id: u64) -> PyResult<i32> {
+        processes(vm)?;
+        let thread = crate::thread::native_id(vm, thread_id).ok_or(Error::Os(sys::ESRCH));
+        Ok(Clock::of_thread(thread.or_raise(vm)?).0)
     }
 
     /// Return the step of the clock with this number, in seconds.

@@ -2,8 +2,8 @@
 //!
 //! Most programs import only native modules, the embedded library and plain `.py` files, which
 //! [`search`] and [`load`] handle as `importlib` would, and faster. That takes over when a program
-//! imports it, changes its finders, starts a thread, or needs more: a zip file, a namespace package,
-//! a `.pyc`.
+//! imports it, changes its finders, starts a thread, adds an audit hook, or needs more: a zip file, a
+//! namespace package, a `.pyc`.
 
 mod cache;
 mod frozen;
@@ -64,6 +64,10 @@ pub fn import_at_start(vm: &Vm, name: &Str) -> PyResult {
     if let Some(module) = modules(vm).get_name(name) {
         return Ok(module);
     }
+    vm.audit("import", || {
+        let list = |name: &str| sys::if_made(vm).and_then(|sys| sys.get_name(name));
+        (name.to_value(), (), list("path"), list("meta_path"), list("path_hooks"))
+    })?;
     if config(vm).import_time == 0 {
         return import_new(vm, name);
     }

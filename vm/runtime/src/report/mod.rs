@@ -118,6 +118,15 @@ fn call_except_hook(vm: &Vm, exception: &Exception) -> PyResult {
     for (name, value) in ["last_type", "last_value", "last_traceback"].into_iter().zip(&triple) {
         sys.namespace.set_name(name, value.clone());
     }
+    let (hook, [class, value, traceback]) = (sys.namespace.get_name("excepthook"), &triple);
+    if let Err(raised) = vm.audit("sys.excepthook", || (hook, class, value, traceback)) {
+        let refusal = vm.catch(raised);
+        // That is how an audit hook asks for silence.
+        if vm.is_a(refusal.as_value(), Builtin::RuntimeError) {
+            return Ok(Value::NONE);
+        }
+        vm.report_unraisable(refusal, "Exception ignored in audit hook", None);
+    }
     vm.call(&sys::required(vm, "excepthook")?, &triple)
 }
 
@@ -156,23 +165,22 @@ pub fn display(vm: &Vm, exception: &Value) {
 
 pub fn unraisable(vm: &Vm, exception: Ref<Exception>, message: &str, object: Option<&Value>) {
     let [class, value, traceback] = exception_triple(vm, &exception);
+    let mut culprit = "Exception ignored in sys.unraisablehook";
     let given = (|| {
         let message = vm.value((!message.is_empty()).then_some(message))?;
         let fields = [class, value, traceback, message, object.cloned().unwrap_or_default()];
-        let hook = sys::get(vm, "unraisablehook")?.filter(|hook| !hook.is_none());
-        hook.map(|hook| vm.call(&hook, &[sys::unraisable_arguments(vm, &fields)])).transpose()
+        let Some(hook) = sys::get(vm, "unraisablehook")? else { return Ok(None) };
+        let arguments = sys::unraisable_arguments(vm, &fields);
+        vm.audit("sys.unraisablehook", || (&hook, &arguments))
+            .inspect_err(|_| culprit = "Exception ignored in audit hook")?;
+        hook.unless_none().map(|hook| vm.call(hook, &[arguments])).transpose()
     })();
     match given {
         Ok(Some(_)) => {}
         Ok(None) => display_unraisable(vm, exception.as_value(), message, object),
         Err(raised) => {
             let failure = vm.catch(raised);
-            display_unraisable(
-                vm,
-                failure.as_value(),
-                "Exception ignored in sys.unraisablehook",
-                None,
-            );
+            display_unraisable(vm, failure.as_value(), culprit, None);
         }
     }
 }

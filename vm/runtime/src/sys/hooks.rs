@@ -105,6 +105,8 @@ mod functions {
             .suppress(Builtin::Exception, audit(vm, &vm.intern("sys.addaudithook"), &[]))?
             .is_some()
         {
+            // Only `importlib` tells the hooks of each file that an import reads and runs.
+            vm.import("_frozen_importlib")?;
             vm.state::<AuditHooks>().0.borrow_mut().push(hook);
             vm.is_audited.set(true);
         }
