@@ -18,12 +18,11 @@ const OWN_MODULES: &str = "python";
 /// Unified diffs, which are applied in the order of their names.
 const PATCHES: &str = "patches";
 
-const LEFT_OUT: [&str; 9] = [
+const LEFT_OUT: [&str; 8] = [
     "_dummy_os.py",
     "_dummy_thread.py",
     "_pycodecs.py",
     "dummy_threading.py",
-    "ensurepip",
     "idlelib",
     "tkinter",
     "turtle.py",

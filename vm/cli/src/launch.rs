@@ -34,7 +34,7 @@ pub fn run(
         }
         Source::Script { path, skips_first_line } => {
             absolute = path::absolute(path).unwrap_or_else(|_| path.clone());
-            let is_folder = absolute.is_dir();
+            let is_folder = absolute.is_dir() || is_inside_zip(&absolute);
             contents = if is_folder { Vec::new() } else { read(&absolute)? };
             if is_folder || is_zip(&contents) {
                 (Program::Archive, absolute)
@@ -66,6 +66,12 @@ pub fn disassemble(path: &Path, config: Config) -> Result<Exit, String> {
 /// The record that ends a zip file holds NUL bytes, which no source does.
 fn is_zip(contents: &[u8]) -> bool {
     contents.contains(&0) && contents.windows(4).any(|window| window == ZIP_END_SIGNATURE)
+}
+
+/// As `pip.whl/pip` is.
+fn is_inside_zip(path: &Path) -> bool {
+    let file = path.ancestors().find(|it| it.exists()).filter(|it| *it != path && it.is_file());
+    file.is_some_and(|file| fs::read(file).is_ok_and(|contents| is_zip(&contents)))
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, String> {

@@ -20,4 +20,14 @@ build_time_vars = {
     "WITH_DOC_STRINGS": 1,
     "exec_prefix": sys.base_exec_prefix,
     "prefix": sys.base_prefix,
+    # Build tools need these to get as far as trying an optional extension, and then go without it.
+    "AR": "ar",
+    "ARFLAGS": "rcs",
+    "CC": "cc",
+    "CCSHARED": "-fPIC",
+    "CFLAGS": "-O2",
+    "CXX": "c++",
+    "LDCXXSHARED": "c++ -shared",
+    "LDSHARED": "cc -shared",
+    "SHLIB_SUFFIX": ".so",
 }

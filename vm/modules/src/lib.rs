@@ -62,6 +62,10 @@ mod weakref;
 
 use taipan_object::prelude::*;
 
+pub use self::select::wait;
+pub use self::system::c_string;
+pub use self::time::Deadline;
+
 /// In alphabetical order.
 pub static MODULES: &[&ModuleDef] = &[
     &abc::MODULE,

@@ -74,6 +74,7 @@ static MODULES: &[&ModuleDef] = &[
     &marshal::MODULE,
     &taipan_sqlite::MODULE,
     &taipan_decimal::MODULE,
+    &taipan_tls::MODULE,
 ];
 
 /// A VM with everything that Python code expects around it.

@@ -3,7 +3,7 @@
 use taipan_builtins::buffer::Buffer;
 use taipan_object::prelude::*;
 
-use super::{Hash, State, This, blake2, fixed_length, shared, standard, threshold};
+use super::{Hash, State, This, fixed_length, shared, standard, threshold};
 use crate::offload::{self, Exclusive};
 
 pub static MODULE: ModuleDef = ModuleDef::new("_hmac", "Keyed hashes.")
@@ -71,7 +71,7 @@ pub(super) fn with_key(vm: &Vm, hash: Hash, key: &Buffer) -> PyResult<Hash> {
 fn fresh_hash(vm: &Vm, name: &Value) -> PyResult<Hash> {
     let lowered = name.as_str().and_then(|name| name.as_str()).map(str::to_ascii_lowercase);
     let hash = lowered.and_then(|name| {
-        let hash = standard::named(&name).or_else(|| blake2::named(&name))?;
+        let hash = standard::named(&name)?;
         (hash.name == name && hash.digest_size > 0).then_some(hash)
     });
     hash.ok_or_else(|| {

@@ -3,13 +3,34 @@
 use taipan_builtins::buffer::Buffer;
 use taipan_object::prelude::*;
 
-use super::{Hash, State, This, any_length, fixed_length, hmac, shared, standard, threshold};
+use super::{
+    Hash, State, This, any_length, fixed_length, hmac, scrypt, shared, standard, threshold,
+};
 use crate::offload;
 
 pub static MODULE: ModuleDef =
     ModuleDef::new("_hashlib", "Hashes by name, HMAC and key derivation.")
-        .members(&[functions::MEMBERS, constructors::MEMBERS, threshold::MEMBERS])
-        .classes(&[&HASH, &EXTENDABLE_HASH, &HMAC, &UNSUPPORTED]);
+        .members(&[
+            functions::MEMBERS,
+            constructors::MEMBERS,
+            scrypt::function::MEMBERS,
+            threshold::MEMBERS,
+        ])
+        .classes(&[&HASH, &EXTENDABLE_HASH, &HMAC, &UNSUPPORTED])
+        .init(list_constructors);
+
+/// Adds `_constructors`, which has the name of the hash that each makes.
+fn list_constructors(vm: &Vm, namespace: &Dict) -> PyResult<()> {
+    let names = vm.new_dict();
+    for (name, function) in
+        CONSTRUCTORS.iter().filter_map(|it| Some((it, namespace.get_name(*it)?)))
+    {
+        names.set(vm, &function, vm.value(&name[PREFIX.len()..])?)?;
+    }
+    let view = taipan_builtins::new_mapping_proxy(vm, names.into());
+    namespace.set_name("_constructors", view);
+    Ok(())
+}
 
 static HASH: ClassDef = ClassDef::new("_hashlib.HASH").payload::<Hash>().members(&[
     shared::MEMBERS,
@@ -131,9 +152,10 @@ mod functions {
     #[constant]
     fn openssl_md_meth_names(vm: &Vm) -> PyResult<Ref<Set>> {
         let names = vm.new_frozen_set();
-        CONSTRUCTORS
-            .iter()
-            .try_for_each(|name| names.add(vm, &vm.value(&name[PREFIX.len()..])?).map(drop))?;
+        let with_functions = CONSTRUCTORS.iter().map(|name| &name[PREFIX.len()..]);
+        for name in with_functions.chain(standard::ONLY_BY_NAME.iter().copied()) {
+            names.add(vm, &vm.value(name)?)?;
+        }
         Ok(names)
     }
 

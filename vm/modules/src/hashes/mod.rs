@@ -3,6 +3,7 @@
 pub mod blake2;
 pub mod hmac;
 pub mod keyed;
+mod scrypt;
 pub mod standard;
 
 use taipan_builtins::buffer::{self, Buffer};

@@ -1,4 +1,4 @@
-//! MD5 and the SHA families.
+//! MD5 and the SHA families, and the hashes that have only a name.
 
 use sha2::digest::common::BlockSizeUser;
 use sha2::digest::{Digest, ExtendableOutput};
@@ -133,21 +133,52 @@ fn extendable<const RATE: usize>(name: &'static str) -> Hash {
     Hash::new(name, 0, RATE, Extendable(shake::Shake::<RATE>::default()))
 }
 
+/// The two digests one after the other, as old versions of TLS sign them.
+#[derive(Clone, Default)]
+struct Md5AndSha1(md5::Md5, sha1::Sha1);
+
+impl State for Md5AndSha1 {
+    fn update(&mut self, data: &[u8]) {
+        self.0.update(data);
+        self.1.update(data);
+    }
+
+    fn finish(&self, digest: &mut [u8]) {
+        let Md5AndSha1(first, second) = self.clone();
+        digest.copy_from_slice(&[&first.finalize()[..], &second.finalize()[..]].concat());
+    }
+
+    fn duplicate(&self) -> Box<dyn State> {
+        Box::new(self.clone())
+    }
+}
+
+/// Those that [`named`] knows and `_hashlib` has no function for.
+pub(super) const ONLY_BY_NAME: &[&str] =
+    &["blake2b", "blake2s", "md5-sha1", "ripemd160", "sha512_224", "sha512_256", "sm3"];
+
 /// A fresh hash, by a name in any of its usual spellings.
 pub(super) fn named(name: &str) -> Option<Hash> {
-    Some(match name.to_ascii_lowercase().replace(['-', '_'], "").as_str() {
+    Some(match name.to_ascii_lowercase().replace(['-', '_', '/'], "").as_str() {
         "md5" => fixed::<md5::Md5>("md5"),
         "sha1" => fixed::<sha1::Sha1>("sha1"),
-        "sha224" => fixed::<sha2::Sha224>("sha224"),
-        "sha256" => fixed::<sha2::Sha256>("sha256"),
-        "sha384" => fixed::<sha2::Sha384>("sha384"),
-        "sha512" => fixed::<sha2::Sha512>("sha512"),
+        "sha224" | "sha2224" => fixed::<sha2::Sha224>("sha224"),
+        "sha256" | "sha2256" => fixed::<sha2::Sha256>("sha256"),
+        "sha384" | "sha2384" => fixed::<sha2::Sha384>("sha384"),
+        "sha512" | "sha2512" => fixed::<sha2::Sha512>("sha512"),
         "sha3224" => fixed::<sha3::Sha3_224>("sha3_224"),
         "sha3256" => fixed::<sha3::Sha3_256>("sha3_256"),
         "sha3384" => fixed::<sha3::Sha3_384>("sha3_384"),
         "sha3512" => fixed::<sha3::Sha3_512>("sha3_512"),
         "shake128" => extendable::<168>("shake_128"),
         "shake256" => extendable::<136>("shake_256"),
+        "sha512224" | "sha2512224" => fixed::<sha2::Sha512_224>("sha512_224"),
+        "sha512256" | "sha2512256" => fixed::<sha2::Sha512_256>("sha512_256"),
+        "ripemd160" | "ripemd" | "rmd160" => fixed::<ripemd::Ripemd160>("ripemd160"),
+        "sm3" => fixed::<sm3::Sm3>("sm3"),
+        "md5sha1" => Hash::new("md5-sha1", 36, 64, Md5AndSha1::default()),
+        "blake2b" | "blake2b512" => return super::blake2::named("blake2b"),
+        "blake2s" | "blake2s256" => return super::blake2::named("blake2s"),
         _ => return None,
     })
 }

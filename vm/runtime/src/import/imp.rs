@@ -5,7 +5,7 @@ use taipan_bytecode::marshal::PYC_MAGIC;
 use taipan_modules::thread::Lock;
 use taipan_object::prelude::*;
 
-use super::{cache, embedded, frozen, load, missing};
+use super::{cache, embedded, frozen, load, refuse_extension};
 use crate::{HashCheck, config, sys};
 
 pub static IMP: ModuleDef = ModuleDef::new("_imp", "The low-level parts of the import system.")
@@ -145,12 +145,12 @@ mod functions {
         cache::move_to(code, path);
     }
 
-    /// Raise the error for a module that no finder found in `path`, which by default is `sys.path`.
+    /// Raise if a module is a C extension in `path`, which by default is `sys.path`.
     #[function]
-    fn _raise_missing(vm: &Vm, name: &Str, path: &Value) -> PyResult<()> {
+    fn _refuse_extension(vm: &Vm, name: &Str, path: &Value) -> PyResult<()> {
         let folders = path.unless_none().cloned().or(sys::get(vm, "path")?);
-        let folders = folders.filter(|folders| folders.downcast::<List>().is_some());
-        Err(missing(vm, name, &folders.unwrap_or_else(|| vm.new_tuple(&[]).into()))?)
+        let folders = folders.filter(|folders| vm.is_iterable(folders));
+        folders.map_or(Ok(()), |folders| refuse_extension(vm, name, &folders))
     }
 
     /// With a negative setting, look for the modules that CPython freezes on `sys.path`.

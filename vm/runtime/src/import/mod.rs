@@ -131,20 +131,20 @@ fn find_and_load(vm: &Vm, name: &Str, last_part: &Str, folders: &Value) -> PyRes
     match search::find(vm, last_part, folders)? {
         search::Outcome::Found(found) => load::from_file(vm, name, &found),
         search::Outcome::NeedsImportlib => importlib::import(vm, name),
-        search::Outcome::Missing => Err(missing(vm, name, folders).unwrap_or_else(|raised| raised)),
+        search::Outcome::Missing => {
+            refuse_extension(vm, name, folders)?;
+            Err(not_found(vm, name, format!("No module named {}", vm.repr(&name.to_value())?)))
+        }
     }
 }
 
-/// The error for a module that the folders lack. It has a `path` only if a C extension is there.
-fn missing(vm: &Vm, name: &Str, folders: &Value) -> PyResult<Raised> {
-    let quoted = vm.repr(&name.to_value())?;
-    let Some(path) = search::find_extension(vm, name, folders)? else {
-        return Ok(not_found(vm, name, format!("No module named {quoted}")));
-    };
-    let path = fs_decode(vm, &path);
+/// Raises if the folders have the module as a C extension. Only this error has a `path`.
+fn refuse_extension(vm: &Vm, name: &Str, folders: &Value) -> PyResult<()> {
+    let Some(path) = search::find_extension(vm, name, folders)? else { return Ok(()) };
+    let (quoted, path) = (vm.repr(&name.to_value())?, fs_decode(vm, &path));
     let message = format!("{quoted} is a C extension module, which Taipan cannot load ({path})");
     let raised = vm.raise(Builtin::ModuleNotFoundError, &message);
-    Ok(vm.with_fields(raised, [vm.new_formatted(&message).into(), name.to_value(), path.into()]))
+    Err(vm.with_fields(raised, [vm.new_formatted(&message).into(), name.to_value(), path.into()]))
 }
 
 fn not_found(vm: &Vm, name: &Str, message: String) -> Raised {

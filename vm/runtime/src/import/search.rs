@@ -1,5 +1,7 @@
 //! Looks for a module's file in a list of folders.
 
+use std::ffi::CString;
+
 use taipan_builtins::os::fs_encode;
 use taipan_library::File;
 use taipan_object::prelude::*;
@@ -30,20 +32,32 @@ fn encode(vm: &Vm, text: &Str) -> Option<Vec<u8>> {
     fs_encode(vm, text).map_err(|raised| vm.catch(raised)).ok()
 }
 
-/// The file that CPython 3.14 would load the module from, as a C extension.
+fn names_in(vm: &Vm, folder: &[u8]) -> Vec<Vec<u8>> {
+    let list = || host(vm).files().ok()?.list(CString::new(folder).ok()?.as_c_str().into()).ok();
+    list().unwrap_or_default().into_iter().map(|entry| entry.name).collect()
+}
+
+/// The path of `stem.so` or `stem.TAG.so`, whichever interpreter the tag is for.
+fn extension_among(folder: &[u8], names: &[Vec<u8>], stem: &[u8]) -> Option<Vec<u8>> {
+    let is_extension = |name: &&Vec<u8>| {
+        name.strip_prefix(stem).is_some_and(|rest| rest.starts_with(b".") && rest.ends_with(b".so"))
+    };
+    Some([folder, names.iter().filter(is_extension).min()?].join(&b'/'))
+}
+
+/// The file that holds the module or package as a C extension.
 pub fn find_extension(vm: &Vm, name: &Str, folders: &Value) -> PyResult<Option<Vec<u8>>> {
     let Some(name) = encode(vm, name) else { return Ok(None) };
     let last_part = name.rsplit(|&byte| byte == b'.').next().unwrap_or_default();
-    let tagged = format!(".cpython-314-{}-linux-gnu.so", std::env::consts::ARCH);
-    for folder in vm.to_vec(folders)?.iter().filter_map(|it| absolute(vm, it.as_str()?)) {
-        for suffix in [&tagged, ".abi3.so", ".so"] {
-            let path = [&folder, &b"/"[..], last_part, suffix.as_bytes()].concat();
-            if status(vm, &path).is_ok_and(|status| status.is_regular_file()) {
-                return Ok(Some(path));
-            }
-        }
-    }
-    Ok(None)
+    let folders = vm.to_vec(folders)?;
+    let folders = folders.iter().filter_map(|it| absolute(vm, it.as_str()?));
+    Ok(folders.filter(|it| !it.starts_with(taipan_library::ROOT.as_bytes())).find_map(|folder| {
+        let names = names_in(vm, &folder);
+        extension_among(&folder, &names, last_part).or_else(|| {
+            let package = [&folder[..], names.iter().find(|it| *it == last_part)?].join(&b'/');
+            extension_among(&package, &names_in(vm, &package), b"__init__")
+        })
+    }))
 }
 
 pub fn find(vm: &Vm, name: &Str, folders: &Value) -> PyResult<Outcome> {
