@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use crate::error::{counted, done};
-use crate::{Access, Capability, Error, Fd, Files, Result};
+use crate::{Access, Capability, Error, Fd, Files, Result, embedded};
 
 /// The file whose attributes are meant.
 #[derive(Clone, Copy)]
@@ -39,9 +39,12 @@ fn received(read: impl FnOnce(*mut u8) -> isize) -> Result<Vec<u8>> {
 }
 
 impl Files<'_> {
-    /// A granted folder has no attributes to offer, which `shutil` takes in its stride.
+    /// A granted or embedded folder has no attributes to offer, which `shutil` takes in its stride.
     fn admit(self, subject: Subject) -> Result<()> {
         match subject {
+            Subject::Path(path) | Subject::Link(path) if let Some(node) = embedded::find(path) => {
+                drop(node?)
+            }
             _ if self.0.has(Capability::Files) => return Ok(()),
             Subject::Open(fd) => drop(self.0.hold(fd)?),
             Subject::Path(path) | Subject::Link(path) => {

@@ -28,6 +28,7 @@ build_time_vars = {
     "CFLAGS": "-O2",
     "CXX": "c++",
     "LDCXXSHARED": "c++ -shared",
+    "LDFLAGS": "",
     "LDSHARED": "cc -shared",
     "SHLIB_SUFFIX": ".so",
 }

@@ -30,6 +30,19 @@ pub fn real_executable(vm: &Vm) -> Option<Vec<u8>> {
     host(vm).environment().ok()?.executable().ok()
 }
 
+/// As [`real_executable`], but for a copy in a virtual environment, the program that it is a copy of.
+pub fn base_executable(vm: &Vm) -> Option<Vec<u8>> {
+    let real = real_executable(vm)?;
+    let original = || {
+        let above = Path::new(OsStr::from_bytes(&real)).parent()?.parent()?.as_os_str();
+        let settings =
+            host(vm).files().ok()?.read(&join(&[above.as_bytes(), b"pyvenv.cfg"])).ok()?;
+        let mut lines = settings.split(|&byte| byte == b'\n');
+        Some(lines.find_map(|line| line.strip_prefix(b"executable = "))?.trim_ascii().to_vec())
+    };
+    original().or(Some(real))
+}
+
 /// The path that the program was started by, which in a virtual environment is a link.
 pub fn executable(vm: &Vm) -> Option<&[u8]> {
     struct Executable(Option<Vec<u8>>);

@@ -179,6 +179,11 @@ pub fn of_connection(
     }
 }
 
+/// The value that a setter was given.
+pub fn not_deleted<T>(vm: &Vm, attribute: &str, value: Option<T>) -> PyResult<T> {
+    value.ok_or_else(|| vm.attribute_error(format!("attribute '{attribute}' cannot be deleted")))
+}
+
 /// Turns a failure of OpenSSL into an SSLError.
 pub trait OrFail<T> {
     fn or_fail(self, vm: &Vm) -> PyResult<T>;

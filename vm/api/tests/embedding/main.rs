@@ -11,6 +11,7 @@ mod rules;
 mod sqlite;
 mod tasks;
 mod threads;
+mod tls;
 
 use taipan::{Error, Vm};
 

@@ -95,3 +95,24 @@ fn a_c_extension_is_named_as_such_and_a_fallback_takes_over() {
         assert_has(&folder.output(&["-c", &source]), why);
     }
 }
+
+#[test]
+fn a_c_extension_is_named_as_such_in_any_layout() {
+    for (module, files) in [
+        ("space.fast", &["space/fast.abi3.so"][..]),
+        ("pack.fast", &["pack/__init__.py", "pack/fast.so", "pack/fast/__init__.pyi"]),
+        ("pack", &["pack/__init__.cpython-314-x86_64-linux-gnu.so"]),
+        ("older", &["older.cpython-311-aarch64-linux-musl.so"]),
+    ] {
+        let folder = Folder::with(&files.iter().map(|name| (*name, "")).collect::<Vec<_>>());
+        let source = format!("try: import {module}\nexcept ImportError as e: print(e)");
+        assert_has(&folder.output(&["-c", &source]), &format!("'{module}' is a C extension"));
+    }
+}
+
+#[test]
+fn a_folder_inside_a_zip_file_runs() {
+    let folder = Folder::with(&[("tool/__main__.py", "import sys; print(sys.argv[1:])")]);
+    folder.output(&["-m", "zipfile", "-c", "tools.whl", "tool"]);
+    assert_eq!(folder.output(&["tools.whl/tool", "a"]), "['a']\n");
+}

@@ -127,7 +127,7 @@ mod attributes {
     #[constant]
     fn _base_executable(vm: &Vm) -> Ref<Str> {
         let real =
-            installation::virtual_environment(vm).and_then(|_| installation::real_executable(vm));
+            installation::virtual_environment(vm).and_then(|_| installation::base_executable(vm));
         real.map_or_else(|| executable(vm), |path| fs_decode(vm, &path))
     }
 

@@ -9,15 +9,7 @@ use taipan_object::prelude::*;
 
 use super::This;
 use crate::constants::protocol;
-use crate::errors::refusal;
-
-pub fn not_deleted<'a>(vm: &Vm, name: &str, value: Option<&'a Value>) -> PyResult<&'a Value> {
-    value.ok_or_else(|| {
-        vm.attribute_error(format!(
-            "attribute '{name}' of '_ssl._SSLContext' objects cannot be deleted"
-        ))
-    })
-}
+use crate::errors::{not_deleted, refusal};
 
 /// `None` for Python's.
 fn callable(vm: &Vm, value: &Value, complaint: &str) -> PyResult<Option<Value>> {

@@ -6,11 +6,10 @@ use openssl::x509::verify::{X509CheckFlags, X509VerifyFlags};
 use taipan_builtins::buffer::Buffer;
 use taipan_object::prelude::*;
 
-use super::callbacks::not_deleted;
 use super::{This, deprecate};
 use crate::constants::{option, protocol, verify, version};
 use crate::engine::SuiteFacts;
-use crate::errors::{OrFail, SSL_ERROR};
+use crate::errors::{OrFail, SSL_ERROR, not_deleted};
 
 #[derive(Clone, Copy)]
 enum Bound {
@@ -88,10 +87,11 @@ pub(super) mod methods {
     }
 
     #[setter]
-    fn set_check_hostname(vm: &Vm, context: &This, is_wanted: bool) -> PyResult<()> {
+    fn set_check_hostname(vm: &Vm, context: &This, is_wanted: Option<bool>) -> PyResult<()> {
+        let is_wanted = not_deleted(vm, "check_hostname", is_wanted)?;
         // A name means nothing in a certificate that nobody vouches for.
         if is_wanted && verify_mode(context) == verify::NONE {
-            set_verify_mode(vm, context, verify::REQUIRED)?;
+            set_verify_mode(vm, context, Some(verify::REQUIRED))?;
         }
         context.checks_host_name.set(is_wanted);
         Ok(())
@@ -107,7 +107,8 @@ pub(super) mod methods {
     }
 
     #[setter]
-    fn set_verify_mode(vm: &Vm, context: &This, mode: i32) -> PyResult<()> {
+    fn set_verify_mode(vm: &Vm, context: &This, mode: Option<i32>) -> PyResult<()> {
+        let mode = not_deleted(vm, "verify_mode", mode)?;
         let mode = match mode {
             verify::NONE if context.checks_host_name.get() => {
                 return Err(vm.value_error(
@@ -129,7 +130,8 @@ pub(super) mod methods {
     }
 
     #[setter]
-    fn set_verify_flags(vm: &Vm, context: &This, flags: u64) -> PyResult<()> {
+    fn set_verify_flags(vm: &Vm, context: &This, flags: Option<u64>) -> PyResult<()> {
+        let flags = not_deleted(vm, "verify_flags", flags)?;
         let [unwanted, wanted] = [!flags, flags].map(X509VerifyFlags::from_bits_retain);
         let cleared = context.engine.edit().verify_param_mut().clear_flags(unwanted);
         cleared
@@ -143,9 +145,11 @@ pub(super) mod methods {
     }
 
     #[setter]
-    fn set__host_flags(context: &This, flags: u32) {
+    fn set__host_flags(vm: &Vm, context: &This, flags: Option<u32>) -> PyResult<()> {
+        let flags = not_deleted(vm, "_host_flags", flags)?;
         let flags = X509CheckFlags::from_bits_retain(flags);
         context.engine.edit().verify_param_mut().set_hostflags(flags);
+        Ok(())
     }
 
     #[getter]
@@ -154,7 +158,8 @@ pub(super) mod methods {
     }
 
     #[setter]
-    fn set_minimum_version(vm: &Vm, context: &This, number: i64) -> PyResult<()> {
+    fn set_minimum_version(vm: &Vm, context: &This, number: Option<i64>) -> PyResult<()> {
+        let number = not_deleted(vm, "minimum_version", number)?;
         set_bound(vm, context, Bound::Lowest, number)
     }
 
@@ -164,7 +169,8 @@ pub(super) mod methods {
     }
 
     #[setter]
-    fn set_maximum_version(vm: &Vm, context: &This, number: i64) -> PyResult<()> {
+    fn set_maximum_version(vm: &Vm, context: &This, number: Option<i64>) -> PyResult<()> {
+        let number = not_deleted(vm, "maximum_version", number)?;
         set_bound(vm, context, Bound::Highest, number)
     }
 
@@ -174,7 +180,12 @@ pub(super) mod methods {
     }
 
     #[setter]
-    fn set_options(vm: &Vm, context: &This, wanted: u64) -> PyResult<()> {
+    fn set_options(vm: &Vm, context: &This, wanted: Option<Int<'_>>) -> PyResult<()> {
+        let wanted = not_deleted(vm, "options", wanted)?;
+        if wanted.is_negative() {
+            return Err(vm.value_error("Cannot convert negative int"));
+        }
+        let wanted: u64 = vm.to_integer(&wanted.to_value(vm), "C unsigned long")?;
         if wanted & !options(context) & option::NO_VERSIONS != 0 {
             deprecate(vm, "ssl.OP_NO_SSL*/ssl.OP_NO_TLS* options are deprecated")?;
         }
@@ -191,7 +202,8 @@ pub(super) mod methods {
     }
 
     #[setter]
-    fn set_num_tickets(vm: &Vm, context: &This, count: i64) -> PyResult<()> {
+    fn set_num_tickets(vm: &Vm, context: &This, count: Option<i64>) -> PyResult<()> {
+        let count = not_deleted(vm, "num_tickets", count)?;
         let count = count.try_into().map_err(|_| vm.value_error("value must be non-negative"))?;
         if context.protocol != protocol::SERVER {
             return Err(vm.value_error("SSLContext is not a server context."));

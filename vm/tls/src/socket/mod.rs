@@ -13,7 +13,7 @@ use taipan_object::prelude::*;
 use crate::constants::protocol;
 use crate::context::Context;
 use crate::engine::Connection;
-use crate::errors::{OrFail, refusal};
+use crate::errors::{OrFail, not_deleted, refusal};
 use crate::memory_bio::MemoryBio;
 use crate::session::{Session, State};
 
@@ -66,6 +66,8 @@ struct Socket {
     host: Option<String>,
     /// The thread whose call is in progress, or was last.
     user: Cell<u64>,
+    /// Whether the other end has gone without a goodbye, which OpenSSL tells only once.
+    is_cut_off: Cell<bool>,
 }
 
 type This = Native<Socket>;
@@ -142,6 +144,7 @@ pub fn new(
         owner: Field::empty(),
         host: host.map(String::from),
         user: Cell::new(0),
+        is_cut_off: Cell::new(false),
     });
     socket.owner.replace(owner.map(|owner| weaken(vm, owner)).transpose()?);
     session.map(|session| resume(vm, &socket, session)).transpose()?;
@@ -170,7 +173,8 @@ mod methods {
     }
 
     #[setter]
-    fn set_context(vm: &Vm, socket: &This, value: &Value) -> PyResult<()> {
+    fn set_context(vm: &Vm, socket: &This, value: Option<&Value>) -> PyResult<()> {
+        let value = not_deleted(vm, "context", value)?;
         let context = value
             .payload::<Context>()
             .ok_or_else(|| vm.type_error("The value must be a SSLContext"))?;
@@ -200,7 +204,8 @@ mod methods {
     }
 
     #[setter]
-    fn set_owner(vm: &Vm, socket: &This, owner: &Value) -> PyResult<()> {
+    fn set_owner(vm: &Vm, socket: &This, owner: Option<&Value>) -> PyResult<()> {
+        let owner = not_deleted(vm, "owner", owner)?;
         weaken(vm, owner).map(|owner| socket.owner.set(owner))
     }
 
@@ -211,7 +216,8 @@ mod methods {
     }
 
     #[setter]
-    fn set_session(vm: &Vm, socket: &This, session: &Value) -> PyResult<()> {
+    fn set_session(vm: &Vm, socket: &This, session: Option<&Value>) -> PyResult<()> {
+        let session = not_deleted(vm, "session", session)?;
         resume(vm, socket, session)
     }
 

@@ -48,9 +48,12 @@ fn to_exception(vm: &Vm, socket: &This, setback: Setback) -> Raised {
             "TLS/SSL connection has been closed (EOF)",
         ),
         Setback::Transport => errors::sudden_end(vm),
+        Setback::Protocol(_) if socket.is_cut_off.get() => errors::sudden_end(vm),
         Setback::Protocol(stack) => {
             let verdict = socket.connection.view().verify_result();
-            errors::of_connection(vm, &stack, verdict, socket.host.as_deref())
+            let raised = errors::of_connection(vm, &stack, verdict, socket.host.as_deref());
+            socket.is_cut_off.set(vm.is_pending(&raised, &errors::EOF));
+            raised
         }
         Setback::Busy => vm.runtime_error("a callback cannot use the connection that called it"),
     }
