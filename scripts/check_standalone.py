@@ -35,12 +35,23 @@ def greet(name):
         "<p>{{ name }} from {{ vm }}", name=name, vm=platform.python_implementation()
     )
 """
-FETCH = "import requests, sys; print(requests.get(sys.argv[1], verify=sys.argv[2], timeout=60).text)"
+FETCH = (
+    "import requests, sys; print(requests.get(sys.argv[1], verify=sys.argv[2], timeout=60).text)"
+)
 
 
 def fetch_packages(index: Path) -> None:
     """Lays them out so that a listing of folders is a simple index."""
-    download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--dest", str(index)]
+    download = [
+        sys.executable,
+        "-m",
+        "pip",
+        "download",
+        "--quiet",
+        "--no-deps",
+        "--dest",
+        str(index),
+    ]
     pure = ["--only-binary=:all:", "--implementation=py", "--python-version=3.14", "--platform=any"]
     subprocess.run([*download, *pure, *WHEELS.split(), *DEPENDENCIES.split()], check=True)
     subprocess.run([*download, "--no-binary=markupsafe", SOURCE], check=True)
@@ -84,7 +95,9 @@ def check(taipan: Path, home: Path) -> None:
     def start(line: str, *arguments: object) -> subprocess.Popen[str]:
         command = ["/bin/sh", "-ec", line, "sh", *map(str, arguments)]
         pipe, merged = subprocess.PIPE, subprocess.STDOUT
-        return subprocess.Popen(command, cwd=home, env=variables, stdout=pipe, stderr=merged, text=True)
+        return subprocess.Popen(
+            command, cwd=home, env=variables, stdout=pipe, stderr=merged, text=True
+        )
 
     def expect(pattern: str, line: str, *arguments: object, status: int = 0) -> None:
         process = start(line, *arguments)
@@ -100,10 +113,14 @@ def check(taipan: Path, home: Path) -> None:
         variables["SSL_CERT_FILE"] = trusted
         expect("Successfully installed .*flask-", active + "pip install flask requests")
         del variables["SSL_CERT_FILE"]
-    expect("No module named markupsafe._speedups", active + "python -m markupsafe._speedups", status=1)
+    expect(
+        "No module named markupsafe._speedups", active + "python -m markupsafe._speedups", status=1
+    )
 
     port = free_port()
-    with start(active + 'exec flask run --port "$1" --cert "$2" --key "$2"', port, identity) as flask:
+    with start(
+        active + 'exec flask run --port "$1" --cert "$2" --key "$2"', port, identity
+    ) as flask:
         try:
             assert flask.stdout
             if not any("Running on https://" in line for line in flask.stdout):

@@ -49,7 +49,10 @@ def make_cases(folder: Path) -> dict[str, tuple[Case, Case]]:
         "no client's certificate": (mutual, {"failed": True}),
         "a stranger as client": (mutual | {"client": unknown.issue("client", hosts)}, no_issuer),
         "expired": (expired, {"refused": "certificate has expired"}),
-        "expired, by asyncio": (expired | {"is_async": True}, {"refused": "certificate has expired"}),
+        "expired, by asyncio": (
+            expired | {"is_async": True},
+            {"refused": "certificate has expired"},
+        ),
         "revoked": (by_folder | {"server": revoked}, {"refused": "certificate revoked"}),
         "a wrong name": mismatch("Hostname", "elsewhere.test"),
         "a name below a wildcard": mismatch("Hostname", "a.b.wild.test"),
@@ -92,7 +95,9 @@ def main() -> int:
         reference = run(cases, cpython, cpython)
         for client, server in (taipan, cpython), (cpython, taipan), (taipan, taipan):
             results = run(cases, client, server)
-            for (name, (_, wanted)), got, same in zip(named.items(), results, reference, strict=True):
+            for (name, (_, wanted)), got, same in zip(
+                named.items(), results, reference, strict=True
+            ):
                 if got != same or not any(wanted.items() <= end.items() for end in got):
                     failures += 1
                     print(f"{name}, from {client} to {server}:\n  {got}\nin CPython:\n  {same}")

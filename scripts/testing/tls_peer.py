@@ -73,7 +73,9 @@ def connect(case: Case) -> Case:
     context, session = client_context(case), None
     for _ in range(case.get("connections", 1)):
         plain = socket.create_connection(("127.0.0.1", case["port"]), TIMEOUT)
-        with context.wrap_socket(plain, server_hostname=case["host"], session=session) as connection:
+        with context.wrap_socket(
+            plain, server_hostname=case["host"], session=session
+        ) as connection:
             connection.sendall(PAYLOAD)
             with connection.makefile("rb") as stream:
                 is_intact = stream.read(len(PAYLOAD)) == PAYLOAD[::-1]

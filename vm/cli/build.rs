@@ -17,6 +17,11 @@ const HANDLERS: &str = ".text*._ZN18taipan_interpreter4fast*";
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={ORDER}");
     let variable = |name| env::var(name).unwrap_or_default();
+    // OpenSSL puts a probe of the processor in `_init`, and repeats it when it is started. Naming
+    // a function that does not exist leaves `_init` out of start-up, where it does nothing else.
+    if variable("TARGET") == "x86_64-unknown-linux-gnu" {
+        println!("cargo::rustc-link-arg-bins=-Wl,-init=taipan_has_no_init");
+    }
     // Some other linkers refuse scripts.
     let has_usual_linker = variable("RUSTC_LINKER").is_empty()
         && !["linker", "fuse-ld"].iter().any(|it| variable("CARGO_ENCODED_RUSTFLAGS").contains(it));

@@ -21,7 +21,6 @@ fn unsigned(vm: &Vm, value: &Value) -> PyResult<u64> {
 pub(super) mod function {
     /// A key of `dklen` bytes that is derived from a password at a cost in memory, as in RFC 7914.
     #[function(name = "scrypt")]
-    #[expect(clippy::too_many_arguments, reason = "they are Python's")]
     fn derive(
         vm: &Vm,
         #[named] password: Buffer,

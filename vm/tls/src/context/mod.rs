@@ -144,7 +144,6 @@ mod methods {
 
     /// Return a connection that runs over two queues of bytes.
     #[method]
-    #[expect(clippy::too_many_arguments, reason = "`ssl.py` passes these")]
     fn _wrap_bio(
         vm: &Vm,
         context: &This,

@@ -1,6 +1,4 @@
 //! What OpenSSL asks during a call on a connection, and the C functions through which it asks.
-//!
-//! Each `unsafe extern` function here has one contract: only OpenSSL calls it, as its manual says.
 
 use std::cell::{Cell, RefCell};
 use std::ffi::{c_char, c_int, c_long, c_uint, c_void};
@@ -130,6 +128,8 @@ unsafe fn report(bio: *mut ffi::BIO, flow: Option<Flow>, direction: c_int) -> c_
     }
 }
 
+/// # Safety
+/// Only OpenSSL calls it.
 unsafe extern "C" fn read(bio: *mut ffi::BIO, out: *mut c_char, room: c_int) -> c_int {
     let room = room as usize;
     let mut take = |bytes: &[u8]| {
@@ -142,6 +142,8 @@ unsafe extern "C" fn read(bio: *mut ffi::BIO, out: *mut c_char, room: c_int) -> 
     unsafe { report(bio, flow, ffi::BIO_FLAGS_READ) }
 }
 
+/// # Safety
+/// Only OpenSSL calls it.
 unsafe extern "C" fn write(bio: *mut ffi::BIO, start: *const c_char, len: c_int) -> c_int {
     // SAFETY: the pointer and length describe the bytes to send, and OpenSSL is using the BIO.
     unsafe {
@@ -158,6 +160,8 @@ extern "C" fn control(_: *mut ffi::BIO, command: c_int, _: c_long, _: *mut c_voi
     }
 }
 
+/// # Safety
+/// Only OpenSSL calls it.
 pub(super) unsafe extern "C" fn server_name(
     connection: *mut ffi::SSL,
     alert: *mut c_int,
@@ -179,6 +183,8 @@ pub(super) unsafe extern "C" fn server_name(
     }
 }
 
+/// # Safety
+/// Only OpenSSL calls it.
 pub(super) unsafe extern "C" fn choose_protocol(
     _: *mut ffi::SSL,
     chosen: *mut *const u8,
@@ -198,6 +204,8 @@ pub(super) unsafe extern "C" fn choose_protocol(
     ffi::SSL_TLSEXT_ERR_OK
 }
 
+/// # Safety
+/// Only OpenSSL calls it.
 pub(super) unsafe extern "C" fn message(
     is_outgoing: c_int,
     version: c_int,
@@ -213,6 +221,8 @@ pub(super) unsafe extern "C" fn message(
     ask(|events| events.message(Message { is_outgoing, version, content_type, bytes }));
 }
 
+/// # Safety
+/// Only OpenSSL calls it.
 pub(super) unsafe extern "C" fn log_key(_: *const ffi::SSL, line: *const c_char) {
     // SAFETY: the line is a C string.
     ask(|events| events.log_key(unsafe { optional_text(line) }.unwrap_or_default()));
@@ -229,6 +239,8 @@ unsafe fn give(bytes: &[u8], out: *mut u8, room: c_uint) -> c_uint {
     bytes.len() as c_uint
 }
 
+/// # Safety
+/// Only OpenSSL calls it.
 pub(super) unsafe extern "C" fn client_key(
     _: *mut ffi::SSL,
     hint: *const c_char,
@@ -252,6 +264,8 @@ pub(super) unsafe extern "C" fn client_key(
     }
 }
 
+/// # Safety
+/// Only OpenSSL calls it.
 pub(super) unsafe extern "C" fn server_key(
     _: *mut ffi::SSL,
     identity: *const c_char,
@@ -266,6 +280,8 @@ pub(super) unsafe extern "C" fn server_key(
     }
 }
 
+/// # Safety
+/// Only OpenSSL calls it.
 unsafe extern "C" fn look_up(
     lookup: *mut ffi::X509_LOOKUP,
     kind: c_int,

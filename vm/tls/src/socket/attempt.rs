@@ -127,10 +127,9 @@ impl Events for Attempt<'_> {
     }
 
     fn send(&self, bytes: &[u8]) -> Flow {
-        if self.must_pause() {
-            return Flow::Later;
-        }
         match (self.fd, &self.socket.transport.queues) {
+            // A queue never makes a write wait, so a program does not expect half of one there.
+            (Some(_), _) if self.must_pause() => Flow::Later,
             (Some(fd), _) => {
                 let flags = sys::MSG_DONTWAIT | sys::MSG_NOSIGNAL;
                 self.flow(

@@ -66,6 +66,8 @@ struct Socket {
     host: Option<String>,
     /// The thread whose call is in progress, or was last.
     user: Cell<u64>,
+    /// The thread that is inside `write`.
+    writer: Cell<Option<u64>>,
     /// Whether the other end has gone without a goodbye, which OpenSSL tells only once.
     is_cut_off: Cell<bool>,
 }
@@ -144,6 +146,7 @@ pub fn new(
         owner: Field::empty(),
         host: host.map(String::from),
         user: Cell::new(0),
+        writer: Cell::new(None),
         is_cut_off: Cell::new(false),
     });
     socket.owner.replace(owner.map(|owner| weaken(vm, owner)).transpose()?);

@@ -59,6 +59,25 @@ fn to_exception(vm: &Vm, socket: &This, setback: Setback) -> Raised {
     }
 }
 
+fn let_others_run(vm: &Vm) -> PyResult<()> {
+    vm.without_turn(|| std::thread::sleep(Duration::from_micros(200)));
+    vm.check_pending()
+}
+
+/// OpenSSL takes any write that follows an unfinished one for the rest of it. So a write that
+/// waits keeps others out.
+fn as_only_writer<T>(vm: &Vm, socket: &This, write: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
+    while socket.writer.get().is_some_and(|other| vm.is_thread_waiting(other)) {
+        let_others_run(vm)?;
+    }
+    if socket.writer.replace(Some(vm.thread_id())) == Some(vm.thread_id()) {
+        return Err(vm.runtime_error("reentrant write on a connection"));
+    }
+    let outcome = vm.metered(write);
+    socket.writer.set(None);
+    outcome
+}
+
 /// Makes a call, and again whenever the socket is ready for it. `name` is for a timeout's message.
 fn complete<T>(
     vm: &Vm,
@@ -79,8 +98,7 @@ fn complete<T>(
             (Ok(result), _) => return Ok(result),
             (Err(Setback::Busy), _) if last_user != vm.thread_id() => {
                 socket.user.set(last_user);
-                vm.without_turn(|| std::thread::sleep(Duration::from_micros(200)));
-                vm.check_pending()?;
+                let_others_run(vm)?;
                 continue;
             }
             (Err(Setback::Transport), Some(error)) => return Err(os_error(vm, error, &[])),
@@ -144,7 +162,9 @@ pub(super) mod methods {
     /// Send all the bytes, and return how many they are.
     #[method]
     fn write(vm: &Vm, socket: &This, b: Buffer) -> PyResult<usize> {
-        complete(vm, socket, "write", |connection, events| connection.write(events, &b.bytes()))
+        as_only_writer(vm, socket, || {
+            complete(vm, socket, "write", |connection, events| connection.write(events, &b.bytes()))
+        })
     }
 
     /// Exchange goodbyes with the other end, and return the socket, if there is one.

@@ -41,7 +41,6 @@ near, far, up = connect(client, server)
 print(near.version(), near.cipher(), near.selected_alpn_protocol(), near.getpeercert())
 print(near.get_channel_binding() == far.get_channel_binding(), far.shared_ciphers())
 
-# More records than one call of OpenSSL is allowed to move.
 data = bytes(range(256)) * 10_000
 print(near.write(data), b"".join(far.read(1 << 20) for _ in range(157)) == data)
 attempt(far.read)
