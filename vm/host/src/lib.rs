@@ -24,6 +24,7 @@ mod files;
 mod folders;
 mod listing;
 mod locale;
+mod native_code;
 mod network;
 mod outgoing;
 mod owned;
@@ -59,6 +60,7 @@ pub use files::{At, Files};
 pub use folders::Access;
 pub use listing::{DirectoryEntry, Listing};
 pub use locale::{Conventions, LOCALE_ITEMS};
+pub use native_code::NativeCode;
 pub use network::{Address, AddressInfo, Message, Network, parse_ipv4};
 pub use outgoing::Outgoing;
 pub use poll::PollEntry;
@@ -116,6 +118,8 @@ pub enum Capability {
     Network,
     /// Starting OS threads.
     Threads,
+    /// Loading and calling C code, and memory at any address, as `ctypes` does.
+    NativeCode,
 }
 
 impl Capability {
@@ -128,6 +132,7 @@ impl Capability {
             Capability::Signals => "signals",
             Capability::Network => "the network",
             Capability::Threads => "threads",
+            Capability::NativeCode => "native code and memory",
         }
     }
 }
@@ -188,6 +193,11 @@ impl Host {
 
     pub fn network(&self) -> Result<Network<'_>> {
         self.require(Capability::Network).map(|()| Network(self))
+    }
+
+    #[inline]
+    pub fn native_code(&self) -> Result<NativeCode> {
+        self.require(Capability::NativeCode).map(NativeCode)
     }
 
     #[inline]

@@ -1,23 +1,38 @@
-"""Compiles and completes what is typed at the prompt. The runtime reads it and runs it."""
+"""Sets the prompt up, and compiles the entries of the basic one, which the runtime reads."""
 
 import codeop
 import linecache
+import os
 import sys
+from collections.abc import Callable
 from types import CodeType
 
 
+def call_hook(has_terminal: bool) -> None:
+    """Call `sys.__interactivehook__`. That of `site` sets up the history and completion."""
+    if has_terminal:
+        import site  # noqa: F401
+
+    hook = getattr(sys, "__interactivehook__", None)
+    if hook is not None and (has_terminal or getattr(hook, "__module__", None) != "site"):
+        sys.audit("cpython.run_interactivehook", hook)
+        hook()
+
+
+def full_prompt() -> Callable[[object], object] | None:
+    """Return what runs the prompt that indents and colours in a module, unless it is unwanted."""
+    if os.environ.get("PYTHON_BASIC_REPL") and not sys.flags.ignore_environment:
+        return None
+    from _pyrepl.main import interactive_console
+
+    return interactive_console
+
+
 class Session:
-    def __init__(self, namespace: dict[str, object], takes_pastes: bool) -> None:
-        self.namespace = namespace
+    def __init__(self, takes_pastes: bool) -> None:
         self.takes_pastes = takes_pastes
         self.compile_command = codeop.CommandCompiler()
         self.entries = 0
-
-    def call_hook(self) -> None:
-        """Call `sys.__interactivehook__`, unless it is site's, which sets up another editor."""
-        hook = getattr(sys, "__interactivehook__", None)
-        if hook is not None and getattr(hook, "__module__", None) != "site":
-            hook()
 
     def compile(self, source: str, is_last: bool) -> list[CodeType] | None:
         """Return the code to run, in order, or None if the entry needs more lines."""
@@ -64,39 +79,3 @@ class Session:
 
     def compile_whole(self, source: object, filename: str, mode: str) -> CodeType:
         return self.compile_command.compiler(source, filename, mode, incomplete_input=False)
-
-    def complete(self, line: str) -> list[str]:
-        """Return the word that the line ends in, and then all that it could become."""
-        import re
-        import rlcompleter
-
-        start = len(line) - re.match(r"[\w.]*", line[::-1]).end()
-        before, word = line[:start].rpartition("\n")[2], line[start:]
-        if re.fullmatch(r"\s*(from\s+|import\s+([\w.]+\s*,\s*)*)", before):
-            matches = module_names(word)
-        elif package := re.fullmatch(r"\s*from\s+([\w.]+)\s+import\s+(\w+\s*,\s*)*", before):
-            names = [name.rpartition(".")[2] for name in module_names(f"{package[1]}.")]
-            names += getattr(sys.modules.get(package[1]), "__dict__", ())
-            matches = [name for name in names if is_offered(name, word)]
-        else:
-            completer = rlcompleter.Completer(self.namespace)
-            matches = (completer.attr_matches if "." in word else completer.global_matches)(word)
-        return [word, *sorted(set(matches))]
-
-
-def is_offered(name: str, typed: str) -> bool:
-    return name.startswith(typed) and (typed != "" or not name.startswith("_"))
-
-
-def module_names(word: str) -> list[str]:
-    """List the modules whose names start with the word, without running any."""
-    import pkgutil
-
-    *packages, typed = word.split(".")
-    folders = sys.path
-    for package in packages:
-        folders = [f"{folder or '.'}/{package}" for folder in folders]
-    names = [module.name for module in pkgutil.iter_modules(folders)]
-    if not packages:
-        names += sys.builtin_module_names
-    return [".".join([*packages, name]) for name in names if is_offered(name, typed)]

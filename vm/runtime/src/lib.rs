@@ -75,6 +75,7 @@ static MODULES: &[&ModuleDef] = &[
     &taipan_sqlite::MODULE,
     &taipan_decimal::MODULE,
     &taipan_tls::MODULE,
+    &taipan_ctypes::MODULE,
 ];
 
 /// A VM with everything that Python code expects around it.
