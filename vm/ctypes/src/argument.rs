@@ -103,8 +103,9 @@ fn adapt_object(vm: &Vm, ctype: &CType, value: &Value) -> PyResult<Adapted> {
         return Ok(Adapted::Value(value.clone()));
     }
     let name = || vm.type_name(value);
-    let uninterpreted =
-        |target| vm.type_error(format!("'{}' object cannot be interpreted as ctypes.{target}", name()));
+    let uninterpreted = |target| {
+        vm.type_error(format!("'{}' object cannot be interpreted as ctypes.{target}", name()))
+    };
     let refusal = match ctype.scalar().map(|scalar| (scalar, scalar.sort)) {
         Some((_, Sort::Address)) => uninterpreted("c_void_p"),
         Some((_, Sort::String)) => uninterpreted("c_char_p"),
@@ -209,7 +210,11 @@ fn pass_value(vm: &Vm, value: &Value, position: usize) -> PyResult<Passed> {
             Kind::Array { .. } => Argument::address(data.address(vm)?, data),
             _ => {
                 let scalar = ctype.scalar().unwrap_or(Scalar::ADDRESS);
-                Argument::new(scalar, data.region().read(vm, 0, scalar.size())?, Some(value.clone()))
+                Argument::new(
+                    scalar,
+                    data.region().read(vm, 0, scalar.size())?,
+                    Some(value.clone()),
+                )
             }
         }));
     }
@@ -244,7 +249,8 @@ pub fn blame(vm: &Vm, raised: Raised, position: usize) -> Raised {
 /// The first argument of a function, for a parameter of the type `c_void_p`.
 pub fn to_address(vm: &Vm, value: &Value) -> PyResult<Argument> {
     let convert = || {
-        let is_address = |data| type_of(vm, data).scalar().is_some_and(|it| it.sort == Sort::Address);
+        let is_address =
+            |data| type_of(vm, data).scalar().is_some_and(|it| it.sort == Sort::Address);
         let adapted = match adapt_to_address(vm, Sort::Address, value)? {
             None if value.payload().is_some_and(is_address) => Some(Adapted::Value(value.clone())),
             found => found,
@@ -282,7 +288,9 @@ mod methods {
                 format!("('{}')", byte as char)
             }
             (Sort::Char, byte) => format!("('\\x{byte:02x}')"),
-            (Sort::Address | Sort::String | Sort::WideString, _) => format!("({:#x})", bytes.word()),
+            (Sort::Address | Sort::String | Sort::WideString, _) => {
+                format!("({:#x})", bytes.word())
+            }
             _ => format!("at {:#x}", argument.to_value().id()),
         };
         Ok(format!("<cparam '{}' {shown}>", scalar.code as char))

@@ -46,7 +46,8 @@ impl Cache {
             }
             self.survivors.set(references.len());
         }
-        let reference = vm.call(&vm.import_from("_weakref", "ref")?, std::slice::from_ref(class))?;
+        let reference =
+            vm.call(&vm.import_from("_weakref", "ref")?, std::slice::from_ref(class))?;
         references.set(vm, len, reference)
     }
 }
@@ -83,7 +84,9 @@ fn declared_length(vm: &Vm, class: &Class) -> PyResult<usize> {
     match declared(vm, class, "_length_")?.as_int() {
         None => Err(vm.type_error(fault("must be an integer"))),
         Some(len) if len.is_negative() => Err(vm.value_error(fault("must not be negative"))),
-        Some(len) => Ok(len.small().ok_or_else(|| vm.overflow_error(fault("is too large")))? as usize),
+        Some(len) => {
+            Ok(len.small().ok_or_else(|| vm.overflow_error(fault("is too large")))? as usize)
+        }
     }
 }
 
@@ -233,7 +236,9 @@ impl<'a> Items<'a> {
             return Err(vm.value_error("Can only assign sequence of same size"));
         }
         let holds_bytes = self.item.scalar().is_some_and(|it| b"bBc".contains(&it.code));
-        if let (true, Some(range), Some(bytes)) = (holds_bytes, span.contiguous(), values.exact::<Bytes>()) {
+        if let (true, Some(range), Some(bytes)) =
+            (holds_bytes, span.contiguous(), values.exact::<Bytes>())
+        {
             return self.array.region().write(vm, range.start, bytes);
         }
         span.indices().enumerate().try_for_each(|(nth, index)| {

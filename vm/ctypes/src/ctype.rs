@@ -47,11 +47,21 @@ pub type Type = Ref<Native<CType>>;
 #[derive(Trace)]
 pub enum Kind {
     /// Reading a plain one gives a Python value, and reading one of a subclass gives an instance.
-    Simple { scalar: Untraced<Scalar>, is_plain: bool },
-    Array { item: Type, len: usize },
-    Pointer { target: Field<Type> },
+    Simple {
+        scalar: Untraced<Scalar>,
+        is_plain: bool,
+    },
+    Array {
+        item: Type,
+        len: usize,
+    },
+    Pointer {
+        target: Field<Type>,
+    },
     /// A structure or a union, with the fields of its bases first.
-    Record { fields: RefCell<Vec<Ref<Native<CField>>>> },
+    Record {
+        fields: RefCell<Vec<Ref<Native<CField>>>>,
+    },
     Function(Prototype),
 }
 
@@ -179,7 +189,8 @@ pub fn namespace<'a>(vm: &Vm, args: Args<'a>) -> PyResult<&'a Dict> {
 }
 
 fn checked_offset(vm: &Vm, ctype: &CType, len: usize, offset: isize) -> PyResult<usize> {
-    let offset = usize::try_from(offset).map_err(|_| vm.value_error("offset cannot be negative"))?;
+    let offset =
+        usize::try_from(offset).map_err(|_| vm.value_error("offset cannot be negative"))?;
     let needed = offset + ctype.size.get();
     if needed > len {
         let message = format!("Buffer size too small ({len} instead of at least {needed} bytes)");
@@ -255,7 +266,9 @@ pub mod common {
     fn __mul__(vm: &Vm, class: &Class, len: &Value) -> PyResult {
         if !vm.has_index(len) {
             let found = vm.type_name(len);
-            return Err(vm.type_error(format!("can't multiply sequence by non-int of type '{found}'")));
+            return Err(
+                vm.type_error(format!("can't multiply sequence by non-int of type '{found}'"))
+            );
         }
         array::type_of(vm, class, vm.to_index(len, Builtin::OverflowError)?)
     }

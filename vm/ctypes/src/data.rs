@@ -95,7 +95,9 @@ impl Data {
         let made = vm.call(ctype.class.as_value(), &[])?;
         let Some(data) = made.payload::<Data>() else {
             let (class, found) = (vm.describe(ctype.class.as_value()), vm.type_name(&made));
-            return Err(vm.type_error(format!("{class} returned unexpected result of type {found}")));
+            return Err(
+                vm.type_error(format!("{class} returned unexpected result of type {found}"))
+            );
         };
         data.region().copy_from(vm, 0, source, ctype.size.get())?;
         Ok(made)
@@ -257,7 +259,8 @@ pub mod functions {
     /// Return the format, the number of dimensions and the shape of a type's buffers.
     #[function]
     fn buffer_info(vm: &Vm, obj: &Value) -> PyResult {
-        let ctype = described(vm, obj).ok_or_else(|| vm.type_error("not a ctypes type or object"))?;
+        let ctype =
+            described(vm, obj).ok_or_else(|| vm.type_error("not a ctypes type or object"))?;
         let (lengths, format) = (ctype.shape().0, vm.value(&**ctype.format.borrow())?);
         let shape = vm.new_tuple_from(lengths.iter().map(|len| vm.new_int(*len as i64)));
         vm.value((format, lengths.len(), shape))
@@ -278,7 +281,9 @@ pub mod functions {
             return Err(vm.value_error(format!("minimum size is {}", ctype.size.get())));
         }
         if !obj.owns_memory {
-            return Err(vm.value_error("Memory cannot be resized because this object doesn't own it"));
+            return Err(
+                vm.value_error("Memory cannot be resized because this object doesn't own it")
+            );
         }
         let new = Region::new(vm, size as usize, ctype.align.get())?;
         vm.note_growth(new.len());

@@ -40,7 +40,8 @@ type Descriptor = Native<CField>;
 
 impl Bits {
     fn new(vm: &Vm, name: &str, ctype: &CType, size: i64, offset: i64) -> PyResult<Bits> {
-        let is_integer = |it: &Scalar| matches!(it.sort, Sort::Signed | Sort::Unsigned | Sort::Bool);
+        let is_integer =
+            |it: &Scalar| matches!(it.sort, Sort::Signed | Sort::Unsigned | Sort::Bool);
         let scalar = ctype.scalar().filter(is_integer).ok_or_else(|| {
             vm.type_error(format!("bit fields not allowed for type {}", ctype.class))
         })?;
@@ -168,7 +169,10 @@ mod methods {
             }
         };
         let (index, bits, is_anonymous) = (index.into(), bits.into(), false.into());
-        vm.new_instance(class, CField { name, ctype, offset: byte_offset, index, bits, is_anonymous })
+        vm.new_instance(
+            class,
+            CField { name, ctype, offset: byte_offset, index, bits, is_anonymous },
+        )
     }
 
     #[method]

@@ -35,7 +35,9 @@ pub fn find_export(vm: &Vm, library: &Value, name: &Value, export: Export) -> Py
     vm.audit("ctypes.dlsym", || (library, name))?;
     let handle = vm.get_attr(library, "_handle")?;
     if handle.as_int().is_none() {
-        return Err(vm.type_error("the _handle attribute of the second argument must be an integer"));
+        return Err(
+            vm.type_error("the _handle attribute of the second argument must be an integer")
+        );
     }
     let (class, noun) = match export {
         Export::Function => (Builtin::AttributeError, "function"),

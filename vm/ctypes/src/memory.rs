@@ -48,8 +48,11 @@ pub mod functions {
         });
         let result = if is_pointer { vm.call(class, &[])? } else { Value::NONE };
         let Some(data) = result.payload::<Data>() else {
-            let found = class.downcast::<Class>().map_or_else(|| vm.type_name(class), Class::to_string);
-            return Err(vm.type_error(format!("cast() argument 2 must be a pointer type, not {found}")));
+            let found =
+                class.downcast::<Class>().map_or_else(|| vm.type_name(class), Class::to_string);
+            return Err(
+                vm.type_error(format!("cast() argument 2 must be a pointer type, not {found}"))
+            );
         };
         data.point_at(vm, argument.bytes().word() as usize)?;
         match (source.payload(), argument.kept) {

@@ -47,7 +47,8 @@ fn as_field(vm: &Vm, value: Value) -> PyResult<Member> {
 
 fn define_fields(vm: &Vm, class: &Class, declared: &Value) -> PyResult<()> {
     let ctype = CType::of(vm, class);
-    let Some((ctype, Kind::Record { fields: all })) = ctype.as_ref().map(|it| (it, &it.kind)) else {
+    let Some((ctype, Kind::Record { fields: all })) = ctype.as_ref().map(|it| (it, &it.kind))
+    else {
         return Err(vm.type_error("ctypes state is not initialized"));
     };
     if ctype.is_final.get() {
@@ -59,7 +60,8 @@ fn define_fields(vm: &Vm, class: &Class, declared: &Value) -> PyResult<()> {
         ("base", vm.value(base.as_ref().map(|base| base.class.clone()))?),
     ];
     let get_layout = vm.import_from("ctypes._layout", "get_layout")?;
-    let layout = vm.call_with_keywords(&get_layout, &[object.clone(), declared.clone()], &keywords)?;
+    let layout =
+        vm.call_with_keywords(&get_layout, &[object.clone(), declared.clone()], &keywords)?;
     let (size, align) = (layout_number(vm, &layout, "size")?, layout_number(vm, &layout, "align")?);
     let format = vm.str(&vm.get_attr(&layout, "format_spec")?)?.to_string();
     let mut fields = base.as_ref().map(|base| fields_of(base)).unwrap_or_default();
@@ -132,7 +134,8 @@ fn add_leaves(vm: &Vm, ctype: &CType, offset: usize, leaves: &mut Vec<Leaf>) -> 
         }),
         _ => {
             let scalar = ctype.scalar().unwrap_or(Scalar::ADDRESS);
-            let (size, is_real) = (scalar.align(), matches!(scalar.sort, Sort::Real | Sort::Complex));
+            let (size, is_real) =
+                (scalar.align(), matches!(scalar.sort, Sort::Real | Sort::Complex));
             let parts = (offset..offset + scalar.size()).step_by(size);
             leaves.extend(parts.map(|offset| Leaf { offset, size, is_real }));
             Ok(())
@@ -142,7 +145,8 @@ fn add_leaves(vm: &Vm, ctype: &CType, offset: usize, leaves: &mut Vec<Leaf>) -> 
 
 /// How a structure or a union is passed by value.
 pub fn abi(vm: &Vm, ctype: &CType) -> PyResult<AbiType> {
-    let refuse = |reason| vm.type_error(format!("{} cannot be passed by value: {reason}", ctype.class));
+    let refuse =
+        |reason| vm.type_error(format!("{} cannot be passed by value: {reason}", ctype.class));
     let (size, mut leaves) = (ctype.size.get(), Vec::new());
     if size == 0 {
         return Err(refuse("it is empty"));

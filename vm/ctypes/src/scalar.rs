@@ -90,8 +90,10 @@ impl Scalar {
 
     /// The same in the other byte order, if there is such a type.
     pub fn swapped(self) -> Option<Scalar> {
-        let is_number =
-            matches!(self.sort, Sort::Signed | Sort::Unsigned | Sort::Bool | Sort::Real | Sort::Complex);
+        let is_number = matches!(
+            self.sort,
+            Sort::Signed | Sort::Unsigned | Sort::Bool | Sort::Real | Sort::Complex
+        );
         (is_number && self.align() <= 8).then_some(Scalar { is_swapped: true, ..self })
     }
 
@@ -177,7 +179,9 @@ impl Scalar {
     fn encode_pointer(self, vm: &Vm, value: &Value) -> PyResult<Encoded> {
         let refuse = |expected: &str| {
             let found = vm.type_name(value);
-            vm.type_error(format!("{expected} or integer address expected instead of {found} instance"))
+            vm.type_error(format!(
+                "{expected} or integer address expected instead of {found} instance"
+            ))
         };
         let (word, kept) = match self.sort {
             Sort::Object => (value.id(), Some(value.clone())),
@@ -188,7 +192,8 @@ impl Scalar {
                 (raw::string_address(vm, grant(vm)?, bytes)? as u64, Some(value.clone()))
             }
             Sort::WideString => {
-                let mut units = text::widen(value.as_str().ok_or_else(|| refuse("unicode string"))?);
+                let mut units =
+                    text::widen(value.as_str().ok_or_else(|| refuse("unicode string"))?);
                 units.extend_from_slice(&[0; text::WIDE]);
                 let copy = vm.try_new_bytes(&units)?;
                 (raw::string_address(vm, grant(vm)?, &copy)? as u64, Some(copy.into()))
@@ -218,7 +223,8 @@ fn character(vm: &Vm, value: &Value) -> PyResult<u8> {
     } else if let Some(array) = value.payload::<ByteArray>() {
         only("bytearray", &array.memory.bytes())
     } else if let Some(number) = value.as_int() {
-        return u8::try_from(number.clamped()).map_err(|_| vm.type_error("integer not in range(256)"));
+        return u8::try_from(number.clamped())
+            .map_err(|_| vm.type_error("integer not in range(256)"));
     } else {
         Err(vm.type_name(value))
     };

@@ -80,8 +80,9 @@ mod methods {
         match args.positional() {
             [] => Ok(()),
             [value] => set_value(vm, data, Some(value)),
-            more => Err(vm
-                .type_error(format!("__init__ expected at most 1 argument, got {}", more.len()))),
+            more => Err(
+                vm.type_error(format!("__init__ expected at most 1 argument, got {}", more.len()))
+            ),
         }
     }
 

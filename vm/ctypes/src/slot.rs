@@ -89,7 +89,9 @@ pub fn restate(vm: &Vm, raised: Raised, class: ClassId, prefix: &str) -> Raised 
     }
     let cause = Value::from(vm.catch(raised));
     match vm.str(&cause) {
-        Ok(message) => vm.raise(class, format!("{prefix}{}: {message}", vm.class_of(&cause).name())),
+        Ok(message) => {
+            vm.raise(class, format!("{prefix}{}: {message}", vm.class_of(&cause).name()))
+        }
         Err(raised) => raised,
     }
 }

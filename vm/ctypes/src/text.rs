@@ -57,6 +57,9 @@ pub fn write(vm: &Vm, region: &Region, units: &[u8], width: usize) -> PyResult<(
 
 pub fn expect_str<'a>(vm: &Vm, value: &'a Value) -> PyResult<&'a Str> {
     value.as_str().ok_or_else(|| {
-        vm.type_error(format!("unicode string expected instead of {} instance", vm.type_name(value)))
+        vm.type_error(format!(
+            "unicode string expected instead of {} instance",
+            vm.type_name(value)
+        ))
     })
 }

@@ -14,6 +14,7 @@ mod bisect;
 mod cmath;
 mod codecs;
 mod collections;
+#[cfg(feature = "compression")]
 mod compression;
 pub mod contextvars;
 mod csv;
@@ -79,9 +80,13 @@ pub static MODULES: &[&ModuleDef] = &[
     &cmath::MODULE,
     &codecs::MODULE,
     &collections::MODULE,
+    #[cfg(feature = "compression")]
     &compression::bz2::MODULE,
+    #[cfg(feature = "compression")]
     &compression::lzma::MODULE,
+    #[cfg(feature = "compression")]
     &compression::zlib::MODULE,
+    #[cfg(feature = "compression")]
     &compression::zstd::MODULE,
     &contextvars::MODULE,
     &csv::MODULE,

@@ -42,6 +42,7 @@ pub fn with_bytes<T>(
 }
 
 /// The same bytes, in a buffer of which [`with_bytes`] gives the whole range at once.
+#[cfg(feature = "compression")]
 pub fn steady(vm: &Vm, data: Buffer) -> PyResult<Buffer> {
     if vm.has_started_threads() && data.len() > LARGEST_COPY { data.snapshot(vm) } else { Ok(data) }
 }

@@ -72,9 +72,12 @@ static MODULES: &[&ModuleDef] = &[
     &taipan_interpreter::TRACEMALLOC,
     &fault_handler::MODULE,
     &marshal::MODULE,
+    #[cfg(feature = "sqlite")]
     &taipan_sqlite::MODULE,
     &taipan_decimal::MODULE,
+    #[cfg(feature = "tls")]
     &taipan_tls::MODULE,
+    #[cfg(feature = "ctypes")]
     &taipan_ctypes::MODULE,
 ];
 

@@ -53,7 +53,8 @@ fn place(
     value: &Value,
     position: usize,
 ) -> PyResult<(AbiType, Place, Option<Value>)> {
-    let adapted = converter.map_or_else(|| Ok(Adapted::Value(value.clone())), |it| it.adapt(vm, value));
+    let adapted =
+        converter.map_or_else(|| Ok(Adapted::Value(value.clone())), |it| it.adapt(vm, value));
     Ok(match argument::pass(vm, adapted?, position)? {
         Passed::Scalar(argument) => {
             (AbiType::of_scalar(argument.scalar()), Place::Scalar(argument.bytes()), argument.kept)
@@ -72,7 +73,10 @@ fn result_place(vm: &Vm, returned: Option<&Returned>) -> PyResult<(AbiType, Plac
     let small = Place::Scalar(Scratch::default());
     let Some(ctype) = returned.and_then(|it| it.ctype.as_ref()) else {
         let is_void = returned.is_some_and(|it| it.given.is_none());
-        return Ok((if is_void { AbiType::void() } else { AbiType::of_scalar(Scalar::INT) }, small));
+        return Ok((
+            if is_void { AbiType::void() } else { AbiType::of_scalar(Scalar::INT) },
+            small,
+        ));
     };
     let place = match ctype.kind {
         Kind::Array { .. } => return Err(vm.type_error("a C function cannot return an array")),
@@ -96,7 +100,12 @@ fn typed_result(vm: &Vm, grant: NativeCode, ctype: &CType, mut place: Place) -> 
 }
 
 #[inline]
-fn convert_result(vm: &Vm, grant: NativeCode, returned: Option<&Returned>, place: Place) -> PyResult {
+fn convert_result(
+    vm: &Vm,
+    grant: NativeCode,
+    returned: Option<&Returned>,
+    place: Place,
+) -> PyResult {
     let value = match (returned.map(|it| (&it.ctype, &it.given)), place) {
         (Some((Some(ctype), _)), place) => typed_result(vm, grant, ctype, place)?,
         (None, Place::Scalar(bytes)) => Scalar::INT.decode(vm, bytes)?,

@@ -62,7 +62,9 @@ fn receive(vm: &Vm, parameter: &Converter, invocation: &Invocation, index: usize
     let region = invocation.argument(vm, index)?;
     match (ctype.plain_scalar(), &ctype.kind) {
         (Some(scalar), _) => scalar.read(vm, &region, 0),
-        (_, Kind::Array { .. }) => Data::at(vm, ctype, region.read(vm, 0, region.len())?.word() as usize),
+        (_, Kind::Array { .. }) => {
+            Data::at(vm, ctype, region.read(vm, 0, region.len())?.word() as usize)
+        }
         _ => Data::copy_of(vm, ctype, &region),
     }
 }
@@ -99,7 +101,8 @@ impl Callback {
         let exception = vm.catch(raised);
         let shown = vm.metered(|| Ok(vm.describe(&self.callable)));
         let shown = shown.map_err(|raised| vm.catch(raised)).unwrap_or_default();
-        let message = format!("Exception ignored while {activity} ctypes callback function {shown}");
+        let message =
+            format!("Exception ignored while {activity} ctypes callback function {shown}");
         let reported = vm.metered(|| {
             vm.report_unraisable(exception, &message, None);
             Ok(())

@@ -24,7 +24,11 @@ fn parse<'a>(vm: &Vm, entry: &'a Value) -> PyResult<Direction<'a>> {
             Some(name) => Some(name.as_str()?),
             None => None,
         };
-        Some(Direction { flags: parts.first()?.as_int()?.small()? & 7, name, default: parts.get(2) })
+        Some(Direction {
+            flags: parts.first()?.as_int()?.small()? & 7,
+            name,
+            default: parts.get(2),
+        })
     });
     parsed.ok_or_else(|| {
         vm.type_error("paramflags must be a sequence of (int [,string [,value]]) tuples")
@@ -52,7 +56,8 @@ pub fn check(vm: &Vm, directions: &Tuple, parameters: &Parameters) -> PyResult<(
             OUTPUT if can_be_output(parameter) => {}
             OUTPUT => {
                 let found = class_name(vm, &parameter.class);
-                let message = format!("'out' parameter {position} must be a pointer type, not {found}");
+                let message =
+                    format!("'out' parameter {position} must be a pointer type, not {found}");
                 return Err(vm.type_error(message));
             }
             other => return Err(vm.type_error(format!("paramflag value {other} not supported"))),
@@ -78,11 +83,17 @@ fn new_output(vm: &Vm, parameter: &Converter) -> PyResult {
     }
 }
 
-pub fn bind(vm: &Vm, directions: &Tuple, parameters: &Parameters, args: Args<'_>) -> PyResult<Bound> {
+pub fn bind(
+    vm: &Vm,
+    directions: &Tuple,
+    parameters: &Parameters,
+    args: Args<'_>,
+) -> PyResult<Bound> {
     let (mut bound, mut used) = (Bound { arguments: Vec::new(), flags: Vec::new() }, 0);
     for (entry, parameter) in directions.iter().zip(&parameters.each) {
         let Direction { flags, name, default } = parse(vm, entry)?;
-        let named = || args.keywords().iter().find(|(key, _)| name.is_some_and(|it| it.equals(key)));
+        let named =
+            || args.keywords().iter().find(|(key, _)| name.is_some_and(|it| it.equals(key)));
         bound.flags.push(flags);
         bound.arguments.push(match flags {
             IMPLIED => default.cloned().unwrap_or(Value::small_int(0)),
@@ -107,11 +118,12 @@ pub fn bind(vm: &Vm, directions: &Tuple, parameters: &Parameters, args: Args<'_>
 impl Bound {
     /// The output parameters take the place of the result, if there are any.
     pub fn outputs(&self, vm: &Vm, result: Value) -> PyResult {
-        let outputs = self.arguments.iter().zip(&self.flags).filter_map(|(value, flags)| match *flags {
-            OUTPUT => Some(vm.call_method(value, "__ctypes_from_outparam__", &[])),
-            BOTH => Some(Ok(value.clone())),
-            _ => None,
-        });
+        let outputs =
+            self.arguments.iter().zip(&self.flags).filter_map(|(value, flags)| match *flags {
+                OUTPUT => Some(vm.call_method(value, "__ctypes_from_outparam__", &[])),
+                BOTH => Some(Ok(value.clone())),
+                _ => None,
+            });
         Ok(match &outputs.collect::<PyResult<Vec<_>>>()?[..] {
             [] => result,
             [only] => only.clone(),

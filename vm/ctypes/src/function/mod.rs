@@ -73,18 +73,25 @@ mod class_methods {
     fn __init__(vm: &Vm, class: &Class, _: Args<'_>) -> PyResult<()> {
         let declared = |name: &str| class.namespace().get_name(name);
         let flags = declared("_flags_").and_then(|flags| flags.as_small_int());
-        let flags =
-            flags.ok_or_else(|| vm.type_error("class must define _flags_ which must be an integer"))?;
+        let flags = flags
+            .ok_or_else(|| vm.type_error("class must define _flags_ which must be an integer"))?;
         let prototype = Prototype {
             flags: flags as i32,
             parameters: declared("_argtypes_").map(|it| Parameters::new(vm, &it)).transpose()?,
-            returned: declared("_restype_").map(|it| Returned::new(vm, "_restype_", &it)).transpose()?,
+            returned: declared("_restype_")
+                .map(|it| Returned::new(vm, "_restype_", &it))
+                .transpose()?,
         };
         CType::of_address(class, Kind::Function(prototype), "X{}").install(vm).map(drop)
     }
 }
 
-fn bind_export(vm: &Vm, function: &This, export: &Tuple, directions: Option<&Value>) -> PyResult<()> {
+fn bind_export(
+    vm: &Vm,
+    function: &This,
+    export: &Tuple,
+    directions: Option<&Value>,
+) -> PyResult<()> {
     let [name, library] = &export[..] else {
         return Err(vm.type_error("illegal func_spec argument"));
     };
@@ -133,7 +140,9 @@ mod methods {
                 Some(directions::bind(vm, &directions, parameters, args)?)
             }
             _ if args.names().is_some() => {
-                return Err(vm.type_error("a function without paramflags takes no keyword arguments"));
+                return Err(
+                    vm.type_error("a function without paramflags takes no keyword arguments")
+                );
             }
             _ => None,
         };
@@ -175,7 +184,8 @@ mod attributes {
     #[setter]
     fn set_argtypes(vm: &Vm, function: &This, value: Option<&Value>) -> PyResult<()> {
         let own = overrides(function);
-        let new = value.and_then(Value::unless_none).map(|it| Parameters::new(vm, it)).transpose()?;
+        let new =
+            value.and_then(Value::unless_none).map(|it| Parameters::new(vm, it)).transpose()?;
         if let (Some(directions), Some(new)) = (own.directions.get(), &new) {
             directions::check(vm, &directions, new)?;
         }

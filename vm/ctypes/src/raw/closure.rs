@@ -53,8 +53,9 @@ impl Invocation {
     /// The region is valid until the handler returns.
     pub fn argument(&self, vm: &Vm, index: usize) -> PyResult<Region> {
         // SAFETY: see the invariant. There is an argument for each parameter.
-        let (size, start) =
-            unsafe { ((&(*self.context).interface.parameters)[index].size(), *self.arguments.add(index)) };
+        let (size, start) = unsafe {
+            ((&(*self.context).interface.parameters)[index].size(), *self.arguments.add(index))
+        };
         Region::at(vm, self.grant, start.expose_provenance(), size)
     }
 
@@ -82,7 +83,8 @@ unsafe extern "C" fn enter(
         ((*context).vm, (*context).grant, size)
     };
     let (errno, whereabouts) = (grant.swap_errno(0), WHEREABOUTS.get());
-    let mut invocation = Invocation { context, arguments, grant, result: Scratch::default(), errno };
+    let mut invocation =
+        Invocation { context, arguments, grant, result: Scratch::default(), errno };
     match whereabouts {
         // SAFETY: the call is further down this thread's stack, and borrows the VM.
         Whereabouts::InCall(call) if unsafe { (*call).vm } == vm => unsafe {

@@ -39,12 +39,12 @@ impl Copies {
         if let Some((_, copy)) = copies.get(&original.id()) {
             return Ok(copy.as_ptr().expose_provenance());
         }
-        self.allowance.set(self.allowance.get().checked_sub(bytes.len() + OVERHEAD).unwrap_or_else(
-            || {
+        self.allowance.set(
+            self.allowance.get().checked_sub(bytes.len() + OVERHEAD).unwrap_or_else(|| {
                 copies.retain(|_, (original, _)| original.reference_count() != Some(1));
                 LEAST_ALLOWANCE + copies.len() * OVERHEAD
-            },
-        ));
+            }),
+        );
         let copy = vm.concat_bytes(bytes, &[0])?;
         let address = copy.as_ptr().expose_provenance();
         copies.insert(original.id(), (original, copy));

@@ -130,7 +130,11 @@ impl Region {
         if address == 0 && len > 0 {
             return Err(vm.value_error("NULL pointer access"));
         }
-        Ok(Region { start: ptr::with_exposed_provenance_mut(address), len, keeper: Keeper::Program })
+        Ok(Region {
+            start: ptr::with_exposed_provenance_mut(address),
+            len,
+            keeper: Keeper::Program,
+        })
     }
 
     /// The units of `width` bytes at an address, up to the first that is zero.
@@ -211,7 +215,11 @@ impl Region {
     /// `read` runs no Python code, and writes to no region.
     pub fn with_bytes<T>(&self, read: impl FnOnce(&[u8]) -> T) -> T {
         // SAFETY: see the invariant. Only an empty region can be at null.
-        read(if self.len == 0 { &[] } else { unsafe { slice::from_raw_parts(self.start, self.len) } })
+        read(if self.len == 0 {
+            &[]
+        } else {
+            unsafe { slice::from_raw_parts(self.start, self.len) }
+        })
     }
 
     /// For the buffer protocol. The bytes outlive the object that they came from.

@@ -8,8 +8,6 @@ use taipan_builtins::buffer::Buffer;
 use taipan_builtins::bytes::hex::{self, Separator};
 use taipan_object::prelude::*;
 
-use crate::compression::zlib::Checksum;
-
 pub static MODULE: ModuleDef = ModuleDef::new("binascii", "Convert between binary data and ASCII.")
     .members(&[functions::MEMBERS])
     .classes(&[&ERROR, &INCOMPLETE]);
@@ -46,6 +44,17 @@ impl FromArg<'_> for Ascii {
 
 fn byte_of_digits(high: u8, low: u8) -> Option<u8> {
     Some((char::from(high).to_digit(16)? << 4 | char::from(low).to_digit(16)?) as u8)
+}
+
+/// The low 32 bits of an int.
+pub(crate) struct Checksum(pub u32);
+
+impl FromArg<'_> for Checksum {
+    fn from_arg(vm: &Vm, value: &Value, _: Parameter) -> PyResult<Checksum> {
+        Ok(Checksum(
+            u32::try_from(vm.to_big_int(value)? & IBig::from(u32::MAX)).unwrap_or_default(),
+        ))
+    }
 }
 
 #[natives("binascii")]

@@ -10,7 +10,13 @@ use super::{cache, modules, spec};
 use crate::{marshal, program};
 
 fn definitions() -> impl Iterator<Item = &'static ModuleDef> {
-    let lists = [taipan_modules::MODULES, taipan_cjk::MODULES, taipan_xml::MODULES, crate::MODULES];
+    let lists = [
+        taipan_modules::MODULES,
+        #[cfg(feature = "cjk")]
+        taipan_cjk::MODULES,
+        taipan_xml::MODULES,
+        crate::MODULES,
+    ];
     lists.into_iter().flatten().copied()
 }
 

@@ -6,6 +6,7 @@
 //! namespace package, a `.pyc`.
 
 mod cache;
+mod features;
 mod frozen;
 mod imp;
 mod importlib;
@@ -91,6 +92,10 @@ fn import_site_late(vm: &Vm, name: &Str) -> PyResult {
 }
 
 fn import_new(vm: &Vm, name: &Str) -> PyResult {
+    if let Some(feature) = features::lacking(name.text()) {
+        let cause = format!("Taipan was built without its `{feature}` feature");
+        return Err(not_found(vm, name, format!("No module named '{name}': {cause}")));
+    }
     let module = match importlib::is_in_charge(vm) {
         true => importlib::import(vm, name)?,
         false => importlib::while_unlocked(vm, name, || import_directly(vm, name))?,

@@ -11,6 +11,7 @@ use taipan_object::prelude::*;
 use self::engine::{Deflater, FINISH, Inflater, NO_FLUSH, failure};
 use super::run;
 use super::stream::{self, Decompressor};
+use crate::binascii::Checksum;
 use crate::offload::{self, Exclusive};
 
 pub static MODULE: ModuleDef =
@@ -60,17 +61,6 @@ fn add_constants(vm: &Vm, namespace: &Dict) -> PyResult<()> {
         namespace.set_name(name, vm.new_int(number));
     }
     Ok(())
-}
-
-/// The low 32 bits of an int.
-pub(crate) struct Checksum(pub u32);
-
-impl FromArg<'_> for Checksum {
-    fn from_arg(vm: &Vm, value: &Value, _: Parameter) -> PyResult<Checksum> {
-        Ok(Checksum(
-            u32::try_from(vm.to_big_int(value)? & IBig::from(u32::MAX)).unwrap_or_default(),
-        ))
-    }
 }
 
 /// For a stream that could not be made.
