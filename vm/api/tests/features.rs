@@ -10,7 +10,7 @@ fn a_module_imports_only_with_its_feature() {
         ("gzip", "compression", cfg!(feature = "compression")),
         ("_multibytecodec", "cjk", cfg!(feature = "cjk")),
     ];
-    let vm = Vm::new().unwrap();
+    let vm = Vm::new();
     for (module, feature, is_on) in cases {
         match vm.exec(&format!("import {module}")) {
             Ok(()) => assert!(is_on, "{module}"),

@@ -30,7 +30,7 @@ fn add_functions(vm: &Vm, namespace: &Dict) -> PyResult<()> {
     Ok(())
 }
 
-/// That of version 3.2 has the current properties of the characters that it had.
+/// That of version 3.2 is the current one with a table of changes.
 #[derive(Payload)]
 #[payload(DATABASE)]
 struct Database {
@@ -57,6 +57,23 @@ impl Database {
     /// `None` if this version does not know the code point.
     fn known(&self, vm: &Vm, Character(point): Character) -> Option<u32> {
         (!self.is_3_2 || tables::is_in(vm, "3.2", point)).then_some(point)
+    }
+
+    fn former(&self, vm: &Vm, property: &'static str, point: u32) -> Option<&'static str> {
+        self.is_3_2.then(|| tables::former(vm, property, point)).flatten()
+    }
+
+    fn is_in(&self, vm: &Vm, set: &str, point: u32) -> bool {
+        match self.is_3_2 {
+            true => tables::is_in(vm, &format!("{set}-3.2"), point),
+            false => tables::is_in(vm, set, point),
+        }
+    }
+
+    /// The character to give to the normalizer.
+    fn normalized_as(&self, vm: &Vm, point: u32) -> Option<char> {
+        let replacement = self.is_3_2.then(|| tables::former_replacement(vm, point));
+        replacement.flatten().or_else(|| self.assigned(vm, Character(point)))
     }
 
     /// The crates' tables may be of a later version, which only adds characters.
@@ -87,34 +104,27 @@ mod methods {
     /// The value of a decimal digit.
     #[method]
     fn decimal(vm: &Vm, database: &This, chr: Character, default: Option<Value>) -> PyResult {
-        or_default(
-            vm,
-            database.known(vm, chr).and_then(unicode::decimal_value),
-            default,
-            "not a decimal",
-        )
+        let found = match database.former(vm, "decimal", chr.0) {
+            Some(value) => value.parse().ok(),
+            None => database.known(vm, chr).and_then(unicode::decimal_value),
+        };
+        or_default(vm, found, default, "not a decimal")
     }
 
     /// The value of a digit of any kind.
     #[method]
-    fn digit(vm: &Vm, database: &This, chr: Character, default: Option<Value>) -> PyResult {
-        or_default(
-            vm,
-            database.known(vm, chr).and_then(unicode::digit_value),
-            default,
-            "not a digit",
-        )
+    fn digit(vm: &Vm, _: &This, chr: Character, default: Option<Value>) -> PyResult {
+        or_default(vm, unicode::digit_value(chr.0), default, "not a digit")
     }
 
     /// The value of a numeral, as a float.
     #[method]
     fn numeric(vm: &Vm, database: &This, chr: Character, default: Option<Value>) -> PyResult {
-        or_default(
-            vm,
-            database.known(vm, chr).and_then(unicode::numeric_value),
-            default,
-            "not a numeric character",
-        )
+        let found = match database.former(vm, "numeric", chr.0) {
+            Some(value) => value.parse().ok(),
+            None => database.known(vm, chr).and_then(unicode::numeric_value),
+        };
+        or_default(vm, found, default, "not a numeric character")
     }
 
     /// The name of a character.
@@ -138,14 +148,17 @@ mod methods {
     /// The general category, such as "Lu".
     #[method]
     fn category(vm: &Vm, database: &This, chr: Character) -> &'static str {
-        database.known(vm, chr).map_or("Cn", |point| unicode::category(point).abbreviation())
+        database.former(vm, "category", chr.0).unwrap_or_else(|| {
+            database.known(vm, chr).map_or("Cn", |point| unicode::category(point).abbreviation())
+        })
     }
 
     /// The class in the bidirectional algorithm, or "" for a code point that is not assigned.
     #[method]
     fn bidirectional(vm: &Vm, database: &This, chr: Character) -> String {
-        if is_surrogate(chr.0) {
-            return "L".to_owned();
+        let former = database.former(vm, "bidirectional", chr.0);
+        if let Some(class) = former.or(is_surrogate(chr.0).then_some("L")) {
+            return class.to_owned();
         }
         database
             .assigned(vm, chr)
@@ -162,15 +175,16 @@ mod methods {
     /// 1 if the character is mirrored in text that runs from right to left, and otherwise 0.
     #[method]
     fn mirrored(vm: &Vm, database: &This, chr: Character) -> u8 {
-        database.known(vm, chr).is_some_and(|point| tables::is_in(vm, "mirrored", point)).into()
+        database.is_in(vm, "mirrored", chr.0).into()
     }
 
     /// The width class in East Asian typography, such as "W".
     #[method]
     fn east_asian_width(vm: &Vm, database: &This, chr: Character) -> &'static str {
-        let class =
-            |point| ["Na", "W", "A", "F", "H"].into_iter().find(|it| tables::is_in(vm, it, point));
-        database.known(vm, chr).and_then(class).unwrap_or("N")
+        ["Na", "W", "A", "F", "H"]
+            .into_iter()
+            .find(|it| database.is_in(vm, it, chr.0))
+            .unwrap_or("N")
     }
 
     /// The code points that the character is made of, in hexadecimal and after any tag, or "".
@@ -190,14 +204,14 @@ mod methods {
             out.push(point);
             true
         };
-        form.produces(unistr, |point| database.assigned(vm, Character(point)), push);
+        form.produces(unistr, |point| database.normalized_as(vm, point), push);
         vm.try_new_str(&out)
     }
 
     /// Whether `normalize` would change nothing.
     #[method]
     fn is_normalized(vm: &Vm, database: &This, form: Form, unistr: &Str) -> PyResult<bool> {
-        let known = |point| database.assigned(vm, Character(point));
+        let known = |point| database.normalized_as(vm, point);
         let mut original = unistr.code_points();
         let is_same = |point| original.next() == Some(point);
         Ok(unistr.is_ascii() || form.produces(unistr, known, is_same) && original.next().is_none())

@@ -1,6 +1,6 @@
 //! Properties from the Unicode Character Database that no small crate has.
 //!
-//! `scripts/unicode_tables.py` writes the two files. In each, a word that ends in a colon names a
+//! `scripts/unicode_tables.py` writes the three files. In each, a word that ends in a colon names a
 //! table, and the words up to the next are its entries, in hexadecimal.
 
 use hashbrown::HashMap;
@@ -25,7 +25,8 @@ fn point(digits: &str) -> u32 {
 /// For each set, where each run of members starts and then where it has ended.
 struct Sets(HashMap<&'static str, Vec<u32>>);
 
-/// Whether the code point is in "3.2", in "mirrored", or in an East Asian width class but "N".
+/// Whether the code point is in "3.2", in "mirrored", or in an East Asian width class but "N". With
+/// "-3.2" after them, the last two are those of that version.
 pub(super) fn is_in(vm: &Vm, set: &str, member: u32) -> bool {
     let Sets(sets) = vm.state_or_else(|| {
         let mut sets = HashMap::<_, Vec<_>>::new();
@@ -59,4 +60,22 @@ pub(super) fn decomposition(vm: &Vm, whole: char) -> Option<String> {
     let tag = (*tag != "canonical").then(|| format!("<{tag}>"));
     let parts = parts.split('+').map(|part| format!("{part:0>4}"));
     Some(tag.into_iter().chain(parts).collect::<Vec<_>>().join(" "))
+}
+
+struct Changes(HashMap<(&'static str, u32), &'static str>);
+
+/// The value that a property had in version 3.2, if it has another now.
+pub(super) fn former(vm: &Vm, property: &'static str, subject: u32) -> Option<&'static str> {
+    let Changes(all) = vm.state_or_else(|| {
+        let read = |(property, entry): (_, &'static str)| {
+            entry.split_once('=').map(|(subject, value)| ((property, point(subject)), value))
+        };
+        Changes(entries(include_str!("changes.txt")).filter_map(read).collect())
+    });
+    all.get(&(property, subject)).copied()
+}
+
+/// What version 3.2 decomposed a character to, before that was corrected.
+pub(super) fn former_replacement(vm: &Vm, subject: u32) -> Option<char> {
+    former(vm, "replacement", subject).map(point).and_then(char::from_u32)
 }
