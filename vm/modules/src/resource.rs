@@ -49,8 +49,15 @@ fn to_limits(vm: &Vm, limits: &Value) -> PyResult<[u64; 2]> {
     let [soft, hard] = &vm.to_tuple(limits)?[..] else {
         return Err(vm.value_error("expected a tuple of 2 integers"));
     };
-    let convert = |limit| vm.to_integer(limit, "C long").map(i64::cast_unsigned);
+    let convert = |limit| match vm.index(limit)? {
+        limit if limit.as_small_int() == Some(-1) => Ok(sys::RLIM_INFINITY),
+        limit => vm.to_unsigned(&limit, "C rlim_t"),
+    };
     Ok([convert(soft)?, convert(hard)?])
+}
+
+fn to_pair(limits: [u64; 2]) -> (IBig, IBig) {
+    limits.map(|it| if it == sys::RLIM_INFINITY { IBig::NEG_ONE } else { it.into() }).into()
 }
 
 const SOFT_ABOVE_HARD: &str = "current limit exceeds maximum limit";
@@ -66,9 +73,9 @@ mod functions {
 
     /// Return the soft and the hard limit on a resource.
     #[function]
-    fn getrlimit(vm: &Vm, resource: i32) -> PyResult<(i64, i64)> {
+    fn getrlimit(vm: &Vm, resource: i32) -> PyResult<(IBig, IBig)> {
         let limits = processes(vm)?.limits(checked_resource(vm, resource)?).or_raise(vm)?;
-        Ok(limits.map(u64::cast_signed).into())
+        Ok(to_pair(limits))
     }
 
     /// Set the soft and the hard limit on a resource.
@@ -90,13 +97,13 @@ mod functions {
         pid: i32,
         resource: i32,
         #[or_none] limits: Option<&Value>,
-    ) -> PyResult<(i64, i64)> {
+    ) -> PyResult<(IBig, IBig)> {
         let resource = checked_resource(vm, resource)?;
         vm.audit("resource.prlimit", || (pid, resource, limits))?;
         let limits = limits.map(|limits| to_limits(vm, limits)).transpose()?;
         match processes(vm)?.replace_limits(pid, resource, limits) {
             Err(Error::Os(sys::EINVAL)) => Err(vm.value_error(SOFT_ABOVE_HARD)),
-            outcome => Ok(outcome.or_raise(vm)?.map(u64::cast_signed).into()),
+            outcome => outcome.or_raise(vm).map(to_pair),
         }
     }
 

@@ -55,6 +55,10 @@ mod functions {
         child_umask: i32,
         #[or_none] preexec_fn: Option<&Value>,
     ) -> PyResult<i32> {
+        if preexec_fn.is_some() && crate::thread::is_finalizing(vm) {
+            let message = "preexec_fn not supported at interpreter shutdown";
+            return Err(vm.raise(Builtin::PythonFinalizationError, message));
+        }
         if close_fds && errpipe_write < 3 {
             return Err(vm.value_error("errpipe_write must be >= 3"));
         }

@@ -143,6 +143,23 @@ fn new_times(
     }
 }
 
+/// How Python writes a device's number, or a part of one, that has all its bits set.
+const NO_DEVICE: i64 = -1;
+
+fn device_number<T>(vm: &Vm, given: &Value, all_bits: T) -> PyResult<T>
+where
+    T: TryFrom<i64> + for<'a> TryFrom<&'a IBig>,
+{
+    match vm.index(given)? {
+        number if number.as_small_int() == Some(NO_DEVICE) => Ok(all_bits),
+        number => vm.to_integer(&number, "C dev_t"),
+    }
+}
+
+fn device_part(part: u32) -> i64 {
+    if part == u32::MAX { NO_DEVICE } else { part.into() }
+}
+
 #[natives]
 pub(super) mod functions {
     /// Return what the system records about a file.
@@ -304,19 +321,23 @@ pub(super) mod functions {
 
     /// Return the major part of a device number.
     #[function]
-    fn major(device: u64) -> u32 {
-        sys::major(device)
+    fn major(vm: &Vm, device: &Value) -> PyResult<i64> {
+        Ok(device_part(sys::major(device_number(vm, device, u64::MAX)?)))
     }
 
     /// Return the minor part of a device number.
     #[function]
-    fn minor(device: u64) -> u32 {
-        sys::minor(device)
+    fn minor(vm: &Vm, device: &Value) -> PyResult<i64> {
+        Ok(device_part(sys::minor(device_number(vm, device, u64::MAX)?)))
     }
 
     /// Return the device number with these parts.
     #[function]
-    fn makedev(major: u32, minor: u32) -> u64 {
-        sys::makedev(major, minor)
+    fn makedev(vm: &Vm, major: &Value, minor: &Value) -> PyResult {
+        let part = |value| device_number(vm, value, u32::MAX);
+        match sys::makedev(part(major)?, part(minor)?) {
+            u64::MAX => vm.value(NO_DEVICE),
+            number => vm.value(number),
+        }
     }
 }

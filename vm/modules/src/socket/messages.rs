@@ -123,6 +123,12 @@ pub(super) mod functions {
     #[function(name = "CMSG_SPACE")]
     fn item_space(vm: &Vm, length: isize) -> PyResult<i32> {
         let padded = usize::try_from(length).map(|it| it.next_multiple_of(size_of::<usize>()));
+        // As in CPython, there must be room for the padding of one more byte.
+        with_header(
+            vm,
+            usize::try_from(length).ok().map(|it| it + size_of::<usize>()),
+            "CMSG_SPACE",
+        )?;
         with_header(vm, padded.ok(), "CMSG_SPACE")
     }
 }

@@ -128,12 +128,13 @@ pub(super) mod functions {
     fn if_nametoindex(vm: &Vm, oname: &Value) -> PyResult<u32> {
         let (all, wanted) = (network(vm)?.interfaces().or_raise(vm)?, c_string(vm, oname)?);
         let found = all.iter().find(|(_, name)| name == wanted.as_bytes()).map(|it| it.0);
-        found.ok_or_else(|| vm.raise(Builtin::OSError, "no interface with this name"))
+        found.ok_or(Error::Os(sys::ENODEV)).or_raise(vm)
     }
 
     /// Return the name of a network interface.
     #[function]
-    fn if_indextoname(vm: &Vm, if_index: u32) -> PyResult<Ref<Str>> {
+    fn if_indextoname(vm: &Vm, if_index: &Value) -> PyResult<Ref<Str>> {
+        let if_index: u32 = vm.to_unsigned(if_index, "C unsigned int")?;
         let all = network(vm)?.interfaces().or_raise(vm)?;
         let found = all.iter().find(|(index, _)| *index == if_index).ok_or(Error::Os(sys::ENXIO));
         Ok(fs_decode(vm, &found.or_raise(vm)?.1))

@@ -84,6 +84,10 @@ impl Socket {
         descriptors(vm)?.set_blocking(self.fd.get(), timeout.0.is_none()).or_raise(vm)
     }
 
+    fn has_wide_options(&self) -> bool {
+        self.nature.get()[0] == sys::AF_VSOCK
+    }
+
     pub(super) fn deadline(&self, vm: &Vm) -> PyResult<Deadline> {
         Deadline::after(vm, self.timeout.get().0)
     }
@@ -359,6 +363,11 @@ mod methods {
         #[default(0)] buflen: i32,
     ) -> PyResult {
         let mut value = match buflen {
+            0 if socket.has_wide_options() => {
+                let mut value = [0; 8];
+                network(vm)?.option(socket.fd.get(), level, option, &mut value).or_raise(vm)?;
+                return vm.value(u64::from_ne_bytes(value));
+            }
             0 => return vm.value(integer_option(vm, socket.fd.get(), level, option)),
             1..=1024 => vec![0; buflen as usize],
             _ => return Err(vm.raise(Builtin::OSError, "getsockopt buflen out of range")),
@@ -388,6 +397,9 @@ mod methods {
                 .or_raise(vm);
         }
         let bytes = match vm.has_index(value) {
+            true if socket.has_wide_options() => {
+                vm.to_integer::<u64>(value, "C unsigned long")?.to_ne_bytes().to_vec()
+            }
             true => vm.to_integer::<i32>(value, "C int")?.to_ne_bytes().to_vec(),
             false => Buffer::new(vm, value)?.bytes().to_vec(),
         };

@@ -49,6 +49,8 @@ struct Threads {
     stack_size: Cell<usize>,
     /// Each running thread other than the main one, by its id.
     running: RefCell<BTreeMap<u64, Running>>,
+    /// The handles that `threading` has made for threads that it did not start, such as the main one.
+    adopted: RefCell<BTreeMap<u64, Ref<Native<ThreadHandle>>>>,
     /// The system's number for each thread that has had a turn, once there are several.
     native_ids: RefCell<HashMap<u64, i32>>,
     is_finalizing: Cell<bool>,
@@ -72,6 +74,9 @@ pub fn forget_others(vm: &Vm) {
     threads.native_ids.take();
     let others = threads.running.take().into_iter().filter(|(id, _)| *id != vm.thread_id());
     others.for_each(|(_, (handle, _))| handle.finish());
+    let mut others = threads.adopted.take();
+    threads.adopted.borrow_mut().extend(others.remove_entry(&vm.thread_id()));
+    others.values().for_each(|handle| handle.finish());
 }
 
 /// Stops daemon threads where they are, and lets no more start.
@@ -128,6 +133,7 @@ fn start(vm: &Vm, task: Task, handle: &Native<ThreadHandle>, is_daemon: bool) ->
         vm.run_finalizers();
         vm.state::<Threads>().running.borrow_mut().remove(&vm.thread_id());
         vm.state::<Threads>().native_ids.borrow_mut().remove(&vm.thread_id());
+        vm.state::<Threads>().adopted.borrow_mut().remove(&vm.thread_id());
         own_handle.finish();
     });
     let id = started.map_err(|_| vm.runtime_error("can't start new thread"))?;
@@ -210,6 +216,7 @@ mod functions {
     fn _make_thread_handle(vm: &Vm, ident: u64) -> Ref<Native<ThreadHandle>> {
         let handle = vm.new_native(ThreadHandle::default());
         handle.id.set(Some(ident));
+        vm.state::<Threads>().adopted.borrow_mut().insert(ident, handle.clone());
         handle
     }
 

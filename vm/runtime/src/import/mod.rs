@@ -2,8 +2,8 @@
 //!
 //! Most programs import only native modules, the embedded library and plain `.py` files, which
 //! [`search`] and [`load`] handle as `importlib` would, and faster. That takes over when a program
-//! imports it, changes its finders, starts a thread, adds an audit hook, or needs more: a zip file, a
-//! namespace package, a `.pyc`.
+//! imports it, changes its finders, starts a thread, adds an audit hook, or needs more: a zip file,
+//! a namespace package, a `.pyc`.
 
 mod cache;
 mod features;
