@@ -1,45 +1,58 @@
-//! Line editing, history and completion for the prompt.
+//! The line editor behind `readline`.
 
-use std::env;
-use std::fs::{self, OpenOptions};
 use std::io::{self, IsTerminal, Write};
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::PathBuf;
 
 use rustyline::completion::Completer;
+use rustyline::config::Configurer;
 use rustyline::error::ReadlineError;
 use rustyline::history::MemHistory;
-use rustyline::{CompletionType, Context, Editor};
-use taipan_runtime::{Complete, Config, LineEditor, Typed};
+use rustyline::{
+    Anchor, At, Cmd, CompletionType, Context, EditMode, Editor, Event, KeyCode, KeyEvent,
+    Modifiers, Movement, Word,
+};
+use taipan_runtime::{Action, Complete, LineEditor, Request, Settings, Typed};
 
-const HISTORY_LENGTH: usize = 10_000;
-const INDENT: &str = "    ";
+struct Terminal(Editor<Words, MemHistory>);
 
-struct Terminal {
-    editor: Editor<Names, MemHistory>,
-    history_file: Option<HistoryFile>,
-}
-
-pub fn open(config: &Config) -> Option<Box<dyn LineEditor>> {
+pub fn open() -> Option<Box<dyn LineEditor>> {
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
         return None;
     }
     let settings = rustyline::Config::builder().completion_type(CompletionType::List);
-    let settings = settings.max_history_size(HISTORY_LENGTH).ok()?.build();
+    let settings = settings.max_history_size(usize::MAX).ok()?.build();
     let history = MemHistory::with_config(&settings);
-    let mut editor = Editor::with_history(settings, history).ok()?;
-    let history_file = HistoryFile::find(config);
-    for entry in history_file.iter().flat_map(HistoryFile::entries) {
-        _ = editor.add_history_entry(entry);
+    Some(Box::new(Terminal(Editor::with_history(settings, history).ok()?)))
+}
+
+impl Terminal {
+    fn configure(&mut self, settings: &Settings) {
+        let editor = &mut self.0;
+        editor.set_edit_mode(if settings.is_vi { EditMode::Vi } else { EditMode::Emacs });
+        editor.set_completion_show_all_if_ambiguous(settings.lists_at_once);
+        editor.bind_sequence(KeyEvent::from('\t'), Cmd::Insert(1, "\t".into()));
+        for (keys, action) in &settings.bindings {
+            let command = match action {
+                Action::Insert(text) => Some(Cmd::Insert(1, text.clone())),
+                Action::Command(name) if name == "self-insert" => Some(Cmd::Insert(1, keys.clone())),
+                Action::Command(name) => command(name),
+            };
+            let is_allowed = |it: &Cmd| *it != Cmd::Complete || !settings.completion_is_disabled;
+            if let (Some(event), Some(command)) = (event(keys), command.filter(is_allowed)) {
+                editor.bind_sequence(event, command);
+            }
+        }
     }
-    Some(Box::new(Terminal { editor, history_file }))
 }
 
 impl LineEditor for Terminal {
-    fn read(&mut self, prompt: &str, complete: Complete) -> Typed {
-        self.editor.set_helper(Some(Names(complete)));
-        let line = self.editor.readline(prompt);
-        self.editor.set_helper(None);
+    fn read(&mut self, request: Request, complete: Complete) -> Typed {
+        self.configure(&request.settings);
+        let editor = &mut self.0;
+        _ = editor.clear_history();
+        request.history.into_iter().for_each(|line| _ = editor.add_history_entry(line));
+        editor.set_helper(Some(Words(complete)));
+        let line = editor.readline_with_initial(&request.prompt, (&request.initial, ""));
+        editor.set_helper(None);
         match line {
             Ok(line) => Typed::Text(line),
             Err(ReadlineError::Interrupted) => Typed::Cancelled,
@@ -50,63 +63,77 @@ impl LineEditor for Terminal {
             Err(_) => Typed::End,
         }
     }
+}
 
-    fn remember(&mut self, entry: &str) {
-        if let (Ok(true), Some(file)) = (self.editor.add_history_entry(entry), &self.history_file) {
-            // The prompt still works where the file cannot be written.
-            _ = file.append(entry);
-        }
+/// The keys for which a terminal sends this text.
+fn event(sent: &str) -> Option<Event> {
+    let key = |code| Some(KeyEvent(code, Modifiers::NONE).into());
+    match sent.chars().collect::<Vec<_>>()[..] {
+        ['\x1b', '[' | 'O', 'A'] => key(KeyCode::Up),
+        ['\x1b', '[' | 'O', 'B'] => key(KeyCode::Down),
+        ['\x1b', '[' | 'O', 'C'] => key(KeyCode::Right),
+        ['\x1b', '[' | 'O', 'D'] => key(KeyCode::Left),
+        ['\x1b', '[', '5', '~'] => key(KeyCode::PageUp),
+        ['\x1b', '[', '6', '~'] => key(KeyCode::PageDown),
+        ['\x1b', key] => Some(KeyEvent::alt(key).into()),
+        [] | ['\x1b', ..] => None,
+        _ => Some(Event::KeySeq(sent.chars().map(KeyEvent::from).collect())),
     }
 }
 
-/// Shared with CPython, so it is in that format: `\n` ends an entry, and `\r\n` a line inside one.
-/// It is only ever appended to, so that sessions side by side lose nothing.
-struct HistoryFile(PathBuf);
-
-impl HistoryFile {
-    fn find(config: &Config) -> Option<HistoryFile> {
-        let chosen =
-            env::var_os("PYTHON_HISTORY").filter(|it| !it.is_empty() && !config.ignore_environment);
-        let default =
-            || Some(env::home_dir().filter(|_| !config.isolated)?.join(".python_history"));
-        chosen.map(PathBuf::from).or_else(default).map(HistoryFile)
-    }
-
-    fn entries(&self) -> Vec<String> {
-        let text =
-            String::from_utf8_lossy(&fs::read(&self.0).unwrap_or_default()).replace("\r\n", "\r");
-        text.lines().map(|entry| entry.replace('\r', "\n")).collect()
-    }
-
-    fn append(&self, entry: &str) -> io::Result<()> {
-        let mut file = OpenOptions::new().append(true).create(true).mode(0o600).open(&self.0)?;
-        file.write_all((entry.replace('\n', "\r\n") + "\n").as_bytes())
-    }
+/// By its name in GNU Readline.
+fn command(name: &str) -> Option<Cmd> {
+    let next_word = Movement::ForwardWord(1, At::AfterEnd, Word::Emacs);
+    Some(match name {
+        "complete" | "menu-complete" => Cmd::Complete,
+        "accept-line" => Cmd::AcceptLine,
+        "backward-char" => Cmd::Move(Movement::BackwardChar(1)),
+        "forward-char" => Cmd::Move(Movement::ForwardChar(1)),
+        "backward-word" => Cmd::Move(Movement::BackwardWord(1, Word::Emacs)),
+        "forward-word" => Cmd::Move(next_word),
+        "beginning-of-line" => Cmd::Move(Movement::BeginningOfLine),
+        "end-of-line" => Cmd::Move(Movement::EndOfLine),
+        "backward-delete-char" => Cmd::Kill(Movement::BackwardChar(1)),
+        "delete-char" => Cmd::Kill(Movement::ForwardChar(1)),
+        "backward-kill-word" => Cmd::Kill(Movement::BackwardWord(1, Word::Emacs)),
+        "unix-word-rubout" => Cmd::Kill(Movement::BackwardWord(1, Word::Big)),
+        "kill-word" => Cmd::Kill(next_word),
+        "backward-kill-line" | "unix-line-discard" => Cmd::Kill(Movement::BeginningOfLine),
+        "kill-line" => Cmd::Kill(Movement::EndOfLine),
+        "kill-whole-line" => Cmd::Kill(Movement::WholeLine),
+        "yank" => Cmd::Yank(1, Anchor::Before),
+        "undo" => Cmd::Undo(1),
+        "previous-history" => Cmd::PreviousHistory,
+        "next-history" => Cmd::NextHistory,
+        "history-search-backward" => Cmd::HistorySearchBackward,
+        "history-search-forward" => Cmd::HistorySearchForward,
+        "reverse-search-history" => Cmd::ReverseSearchHistory,
+        "forward-search-history" => Cmd::ForwardSearchHistory,
+        "tab-insert" => Cmd::Insert(1, "\t".into()),
+        "clear-screen" => Cmd::ClearScreen,
+        _ => return None,
+    })
 }
 
-struct Names(Complete);
+struct Words(Complete);
 
-impl Completer for Names {
+impl Completer for Words {
     type Candidate = String;
 
     fn complete(
         &self,
-        text: &str,
+        line: &str,
         cursor: usize,
         _: &Context<'_>,
     ) -> rustyline::Result<(usize, Vec<String>)> {
-        let before = &text[..cursor];
-        if before.rsplit('\n').next().is_some_and(|line| line.trim().is_empty()) {
-            return Ok((cursor, vec![INDENT.into()]));
-        }
-        let found = self.0(before);
-        Ok((cursor - found.replaced, found.candidates))
+        let found = self.0(line, cursor);
+        Ok((found.start, found.candidates))
     }
 }
 
-impl rustyline::Helper for Names {}
-impl rustyline::highlight::Highlighter for Names {}
-impl rustyline::validate::Validator for Names {}
-impl rustyline::hint::Hinter for Names {
+impl rustyline::Helper for Words {}
+impl rustyline::highlight::Highlighter for Words {}
+impl rustyline::validate::Validator for Words {}
+impl rustyline::hint::Hinter for Words {
     type Hint = String;
 }

@@ -144,11 +144,11 @@ mod methods {
         byte_size: isize,
         byte_offset: usize,
         index: isize,
-        _internal_use: bool,
+        #[name("_internal_use")] is_internal: bool,
         #[or_none] bit_size: Option<i64>,
         #[or_none] bit_offset: Option<i64>,
     ) -> PyResult<Ref<Descriptor>> {
-        if !_internal_use {
+        if !is_internal {
             return Err(vm.type_error(format!("cannot create {class} object")));
         }
         let shown = vm.describe(name.as_value());

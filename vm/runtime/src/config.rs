@@ -16,7 +16,7 @@ pub enum HashCheck {
 }
 
 /// Gives `None` where there is no terminal to edit on.
-pub type OpenEditor = fn(&Config) -> Option<Box<dyn LineEditor>>;
+pub type OpenEditor = fn() -> Option<Box<dyn LineEditor>>;
 
 /// Strings that come from the operating system are bytes, as it gave them.
 #[derive(Clone, Debug, Default)]

@@ -12,6 +12,7 @@ mod installation;
 mod marshal;
 mod program;
 mod prompt;
+mod readline;
 mod report;
 mod shutdown;
 mod startup;
@@ -29,7 +30,7 @@ use taipan_object::{Hooks, RuntimeHooks};
 
 pub use config::{Config, HashCheck, VERSION};
 pub use program::{Exit, Observer, Program};
-pub use prompt::{Complete, Completions, LineEditor, Typed};
+pub use readline::{Action, Complete, Completions, LineEditor, Request, Settings, Typed};
 pub use taipan_compiler::Mode;
 pub use taipan_interpreter::Disabled;
 pub use taipan_object::{Halt, Interrupts, Limits, Vm};
@@ -73,6 +74,7 @@ static MODULES: &[&ModuleDef] = &[
     &fault_handler::MODULE,
     &marshal::MODULE,
     #[cfg(feature = "sqlite")]
+    &readline::MODULE,
     &taipan_sqlite::MODULE,
     &taipan_decimal::MODULE,
     #[cfg(feature = "tls")]

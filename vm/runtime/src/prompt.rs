@@ -1,38 +1,16 @@
 //! The interactive prompt.
 //!
-//! The loop is native, so that what is typed runs with no frame under it. `_taipan_prompt` compiles
-//! the entries and completes names.
-
-use std::cell::RefCell;
-use std::sync::mpsc;
-use std::thread;
+//! A terminal gets the library's `_pyrepl`, which indents and colours. The basic prompt is for other
+//! input. Its loop is native, so that what is typed runs with no frame under it.
 
 use taipan_builtins::os::{OrRaise, fs_decode};
 use taipan_object::prelude::*;
 
-use crate::{Exit, config, host, program, report, shutdown, sys};
+use crate::{Exit, config, host, program, readline, report, shutdown, sys};
 
-/// Reads lines from a terminal.
-pub trait LineEditor: Send {
-    /// Must drop `complete` before it returns.
-    fn read(&mut self, prompt: &str, complete: Complete) -> Typed;
-    /// Adds to the history a whole entry, of one line or of several.
-    fn remember(&mut self, entry: &str);
-}
-
-/// Called with the text before the cursor.
-pub type Complete = Box<dyn Fn(&str) -> Completions + Send>;
-
-#[derive(Default)]
-pub struct Completions {
-    /// How many bytes before the cursor a candidate replaces.
-    pub replaced: usize,
-    pub candidates: Vec<String>,
-}
-
-pub enum Typed<T = String> {
-    /// Without its last newline. A paste or an entry of the history can hold others.
-    Text(T),
+enum Typed {
+    /// Without its last newline. A paste can hold others.
+    Text(Value),
     Cancelled,
     End,
 }
@@ -44,7 +22,6 @@ struct Prompt<'vm> {
     session: Value,
     /// Read if there is no editor, even after the program replaces `sys.stdin`.
     input: Value,
-    editor: RefCell<Option<Box<dyn LineEditor>>>,
 }
 
 /// Whether a person, or something that `-i` says to treat as one, is at standard input.
@@ -77,6 +54,20 @@ pub fn greet(vm: &Vm) -> PyResult<()> {
 
 /// Reads and runs entries until the input ends. Only `SystemExit` ends it sooner.
 pub fn run(vm: &Vm) -> PyResult<()> {
+    let (main, has_terminal) = (vm.import("__main__")?, readline::has_editor(vm));
+    let full_prompt = program::without_home(vm, || {
+        let helpers = vm.import("_taipan_prompt")?;
+        report_failure(vm, vm.call_method(&helpers, "call_hook", &[has_terminal.into()]).map(drop))?;
+        has_terminal.then(|| vm.call_method(&helpers, "full_prompt", &[])).transpose()
+    })?;
+    match full_prompt.filter(|prompt| !prompt.is_none()) {
+        Some(prompt) => vm.call(&prompt, &[main]).map(drop),
+        None => run_basic(vm),
+    }
+}
+
+/// As [`run`], a line at a time.
+pub fn run_basic(vm: &Vm) -> PyResult<()> {
     let namespace = program::main_namespace(vm)?;
     let sys = sys::module(vm)?;
     for (name, default) in [("ps1", ">>> "), ("ps2", "... ")] {
@@ -84,14 +75,12 @@ pub fn run(vm: &Vm) -> PyResult<()> {
             sys.namespace.set_name(name, vm.value(default)?);
         }
     }
-    let editor = config(vm).open_editor.and_then(|open| open(config(vm)));
-    let arguments = [namespace.to_value(), editor.is_some().into()];
+    let arguments = [readline::has_editor(vm).into()];
     let session = program::without_home(vm, || {
         vm.call(&vm.import_from("_taipan_prompt", "Session")?, &arguments)
     })?;
-    report_failure(vm, vm.call_method(&session, "call_hook", &[]).map(drop))?;
     let input = sys::get(vm, "__stdin__")?.unwrap_or_default();
-    let prompt = Prompt { vm, namespace, session, input, editor: editor.into() };
+    let prompt = Prompt { vm, namespace, session, input };
     loop {
         match prompt.read_and_run() {
             Ok(true) => {}
@@ -137,9 +126,6 @@ impl Prompt<'_> {
                 .call_method(&self.session, "compile", &[entry.clone(), is_last.into()])
                 .map_err(|raised| vm.catch(raised));
             if !compiled.as_ref().is_ok_and(Value::is_none) {
-                if let Some(editor) = &mut *self.editor.borrow_mut() {
-                    editor.remember(vm.str(&entry)?.to_string().trim_end());
-                }
                 break compiled;
             }
         };
@@ -154,26 +140,21 @@ impl Prompt<'_> {
         Ok(true)
     }
 
-    fn read_line(&self, prompt_name: &str) -> PyResult<Typed<Value>> {
+    fn read_line(&self, prompt_name: &str) -> PyResult<Typed> {
         let vm = self.vm;
         vm.run_finalizers();
         shutdown::flush_quietly(vm);
         let prompt = sys::required(vm, prompt_name).and_then(|prompt| vm.str(&prompt));
         let prompt = vm.suppress(Builtin::Exception, prompt)?;
-        // These two mark colour codes for GNU Readline.
-        let prompt =
-            prompt.map(|it| it.to_string().replace(['\x01', '\x02'], "")).unwrap_or_default();
-        let Some(editor) = &mut *self.editor.borrow_mut() else {
-            return self.read_plainly(&prompt);
-        };
-        Ok(match self.read_edited(&mut **editor, &prompt) {
-            Typed::Text(text) => Typed::Text(vm.value(text)?),
-            Typed::Cancelled => Typed::Cancelled,
-            Typed::End => Typed::End,
-        })
+        let prompt = prompt.unwrap_or_else(|| vm.new_str(""));
+        if !readline::has_editor(vm) {
+            return self.read_plainly(&prompt.to_string().replace(['\x01', '\x02'], ""));
+        }
+        let typed = vm.suppress(Builtin::KeyboardInterrupt, readline::read_line(vm, &prompt))?;
+        Ok(typed.map_or(Typed::Cancelled, |line| line.map_or(Typed::End, Typed::Text)))
     }
 
-    fn read_plainly(&self, prompt: &str) -> PyResult<Typed<Value>> {
+    fn read_plainly(&self, prompt: &str) -> PyResult<Typed> {
         let vm = self.vm;
         report::write_error(vm, prompt);
         let typed = match vm.call_method(&self.input, "readline", &[]) {
@@ -193,33 +174,5 @@ impl Prompt<'_> {
         };
         report::write_error(vm, "\n");
         Ok(typed)
-    }
-
-    /// The editor waits on a thread of its own, so that Python's threads run meanwhile, and this
-    /// one takes the turn only to complete a name.
-    fn read_edited(&self, editor: &mut dyn LineEditor, prompt: &str) -> Typed {
-        let ((ask, mut questions), (answer, answers)) = (mpsc::channel(), mpsc::channel());
-        let complete = Box::new(move |line: &str| {
-            ask.send(line.to_owned()).ok().and_then(|()| answers.recv().ok()).unwrap_or_default()
-        });
-        thread::scope(|scope| {
-            let reading = scope.spawn(|| editor.read(prompt, complete));
-            let next = |questions: &mut mpsc::Receiver<String>| {
-                self.vm.without_turn(move || questions.recv())
-            };
-            while let Ok(line) = next(&mut questions) {
-                let found = self.complete(&line).map_err(|raised| self.vm.catch(raised));
-                _ = answer.send(found.unwrap_or_default());
-            }
-            reading.join().unwrap_or(Typed::End)
-        })
-    }
-
-    fn complete(&self, line: &str) -> PyResult<Completions> {
-        let vm = self.vm;
-        let found = vm.to_vec(&vm.call_method(&self.session, "complete", &[vm.value(line)?])?)?;
-        let mut texts = found.iter().filter_map(Value::as_str).map(Str::to_string);
-        let replaced = texts.next().map_or(0, |word| word.len());
-        Ok(Completions { replaced, candidates: texts.collect() })
     }
 }

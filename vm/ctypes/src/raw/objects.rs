@@ -58,8 +58,8 @@ impl Copies {
 pub fn string_address(vm: &Vm, _: NativeCode, bytes: &Bytes) -> PyResult<usize> {
     const LONGEST_LIST_OF_STRINGS: usize = 4096;
     let (address, len) = (bytes.as_ptr().expose_provenance(), bytes.len());
-    if !(address + len).is_multiple_of(size_of::<Word>()) {
-        // SAFETY: an object takes whole words, and nothing reads what is left of the last.
+    if bytes.header().is_pooled() && !(address + len).is_multiple_of(size_of::<Word>()) {
+        // SAFETY: a pooled cell has whole words, and nothing reads what is left of the last.
         unsafe { ptr::with_exposed_provenance_mut::<u8>(address + len).write(0) };
         return Ok(address);
     }

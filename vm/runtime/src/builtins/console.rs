@@ -1,8 +1,9 @@
 //! `print` and `input`.
 
+use taipan_host::{STDIN, STDOUT};
 use taipan_object::prelude::*;
 
-use crate::sys;
+use crate::{readline, sys};
 
 pub use functions::MEMBERS;
 
@@ -19,6 +20,20 @@ fn separator(vm: &Vm, name: &str, given: Option<&Value>, default: u8) -> PyResul
 fn stream(vm: &Vm, name: &str) -> PyResult {
     let stream = sys::get(vm, name)?.filter(|stream| !stream.is_none());
     stream.ok_or_else(|| vm.runtime_error(format!("input(): lost sys.{name}")))
+}
+
+/// Whether these are the terminal's streams, and the program has asked for its lines to be edited.
+fn is_edited(vm: &Vm, input: &Value, output: &Value) -> PyResult<bool> {
+    let is_on = |stream: &Value, fd: i32| {
+        let found = vm.suppress(Builtin::Exception, vm.call_method(stream, "fileno", &[]))?;
+        Ok(found.is_some_and(|found| found.is(&Value::small_int(fd))))
+    };
+    let is_terminal = |fd| crate::host(vm).descriptors().is_ok_and(|it| it.is_terminal(fd));
+    Ok(readline::is_imported(vm)
+        && [STDIN, STDOUT].into_iter().all(is_terminal)
+        && is_on(input, STDIN)?
+        && is_on(output, STDOUT)?
+        && readline::has_editor(vm))
 }
 
 #[natives]
@@ -60,11 +75,17 @@ mod functions {
     fn input(vm: &Vm, prompt: Option<&Value>) -> PyResult {
         let [input, output, errors] =
             [stream(vm, "stdin")?, stream(vm, "stdout")?, stream(vm, "stderr")?];
-        if let Some(prompt) = prompt {
+        let is_edited = is_edited(vm, &input, &output)?;
+        if let Some(prompt) = prompt.filter(|_| !is_edited) {
             vm.call_method(&output, "write", &[vm.str(prompt)?.into()])?;
         }
         for stream in [errors, output] {
             vm.suppress(Builtin::Exception, vm.call_method(&stream, "flush", &[]))?;
+        }
+        if is_edited {
+            let prompt = prompt.map_or_else(|| Ok(vm.new_str("")), |prompt| vm.str(prompt))?;
+            let line = readline::read_line(vm, &prompt)?;
+            return line.ok_or_else(|| vm.raise_with(Builtin::EOFError, &[]));
         }
         let line = vm.call_method(&input, "readline", &[])?;
         let text =

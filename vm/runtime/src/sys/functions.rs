@@ -185,7 +185,7 @@ mod natives {
     /// Show a prompt for `__main__`, until the input ends.
     #[function]
     fn _baserepl(vm: &Vm) -> PyResult<()> {
-        prompt::run(vm)
+        prompt::run_basic(vm)
     }
 
     /// Do nothing, since no cache keeps an object alive.
