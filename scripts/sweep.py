@@ -35,7 +35,8 @@ MOST_INTERRUPTIONS = 4
 
 # These act on other processes, on the network or on the machine.
 SKIPPED_MODULES = """
-    _multiprocessing _posixshmem _posixsubprocess _signal _socket fcntl resource syslog termios
+    _ctypes _multiprocessing _posixshmem _posixsubprocess _signal _socket ctypes faulthandler fcntl
+    readline resource syslog termios
 """.split()
 POSIX_FUNCTIONS = """
     WCOREDUMP WEXITSTATUS WIFEXITED WSTOPSIG WTERMSIG _path_normpath _path_splitroot_ex access close

@@ -33,7 +33,9 @@ impl Terminal {
         for (keys, action) in &settings.bindings {
             let command = match action {
                 Action::Insert(text) => Some(Cmd::Insert(1, text.clone())),
-                Action::Command(name) if name == "self-insert" => Some(Cmd::Insert(1, keys.clone())),
+                Action::Command(name) if name == "self-insert" => {
+                    Some(Cmd::Insert(1, keys.clone()))
+                }
                 Action::Command(name) => command(name),
             };
             let is_allowed = |it: &Cmd| *it != Cmd::Complete || !settings.completion_is_disabled;

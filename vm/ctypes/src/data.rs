@@ -8,7 +8,7 @@ use taipan_object::prelude::*;
 
 use crate::ctype::{CType, Kind, Type};
 use crate::function::Overrides;
-use crate::raw::{Region, Scratch};
+use crate::raw::Region;
 use crate::scalar::Sort;
 use crate::{buffer, grant};
 
@@ -115,11 +115,11 @@ impl Data {
     /// The address that a pointer holds.
     #[inline]
     pub fn pointee(&self, vm: &Vm) -> PyResult<usize> {
-        Ok(self.region.borrow().read(vm, 0, size_of::<usize>())?.word() as usize)
+        self.region.borrow().load(vm, 0).map(usize::from_ne_bytes)
     }
 
     pub fn point_at(&self, vm: &Vm, address: usize) -> PyResult<()> {
-        self.region().write(vm, 0, &Scratch::of_word(address as u64).0[..size_of::<usize>()])
+        self.region().write(vm, 0, &address.to_ne_bytes())
     }
 
     fn bases(&self) -> impl Iterator<Item = &(Instance, isize)> {

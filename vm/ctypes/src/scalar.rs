@@ -127,9 +127,35 @@ impl Scalar {
         }
     }
 
+    /// The commonest types stay in registers.
     #[inline]
     pub fn read(self, vm: &Vm, region: &Region, offset: usize) -> PyResult {
-        self.decode(vm, region.read(vm, offset, self.size())?)
+        match (self.code, self.is_swapped) {
+            (b'B', _) => vm.value(u8::from_ne_bytes(region.load(vm, offset)?)),
+            (b'i', false) => vm.value(i32::from_ne_bytes(region.load(vm, offset)?)),
+            (b'I', false) => vm.value(u32::from_ne_bytes(region.load(vm, offset)?)),
+            (b'l', false) => vm.value(i64::from_ne_bytes(region.load(vm, offset)?)),
+            (b'd', false) => vm.value(f64::from_ne_bytes(region.load(vm, offset)?)),
+            _ => self.decode(vm, region.read(vm, offset, self.size())?),
+        }
+    }
+
+    /// Returns what must stay alive for the bytes to mean something.
+    #[inline]
+    pub fn write(
+        self,
+        vm: &Vm,
+        region: &Region,
+        offset: usize,
+        value: &Value,
+    ) -> PyResult<Option<Value>> {
+        if let (Sort::Signed | Sort::Unsigned, false, Some(number)) =
+            (self.sort, self.is_swapped, value.as_small_int())
+        {
+            return region.write(vm, offset, &number.to_le_bytes()[..self.size()]).map(|()| None);
+        }
+        let (bytes, kept) = self.encode(vm, value)?;
+        region.write(vm, offset, &bytes.0[..self.size()]).map(|()| kept)
     }
 
     #[inline]

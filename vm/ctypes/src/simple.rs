@@ -95,9 +95,7 @@ mod methods {
     #[setter]
     fn set_value(vm: &Vm, data: &This, value: Option<&Value>) -> PyResult<()> {
         let value = value.ok_or_else(|| vm.type_error("can't delete attribute"))?;
-        let scalar = scalar_of(vm, data)?;
-        let (bytes, kept) = scalar.encode(vm, value)?;
-        data.region().write(vm, 0, &bytes.0[..scalar.size()])?;
+        let kept = scalar_of(vm, data)?.write(vm, &data.region(), 0, value)?;
         kept.map_or(Ok(()), |kept| data.keep(vm, 0, kept))
     }
 

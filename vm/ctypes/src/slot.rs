@@ -37,8 +37,7 @@ impl Slot<'_> {
         match (value.payload::<Data>(), ctype.scalar()) {
             (Some(source), _) => self.copy(vm, ctype, source),
             (None, Some(scalar)) => {
-                let (bytes, kept) = scalar.encode(vm, value)?;
-                self.region.write(vm, self.offset, &bytes.0[..scalar.size()])?;
+                let kept = scalar.write(vm, self.region, self.offset, value)?;
                 kept.map_or(Ok(()), |kept| self.holder.keep(vm, self.index, kept))
             }
             (None, None) => self.build(vm, ctype, value),

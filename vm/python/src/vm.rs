@@ -34,6 +34,9 @@ pub struct Vm {
     pub bridge: Arc<Bridge>,
     pub limits: Limits,
     folders: Vec<(PathBuf, Access)>,
+    /// Whether scripts may load and call C code, with `ctypes`.
+    #[pyo3(get)]
+    native_code: bool,
     /// Of the process in which it was last used.
     generation: AtomicU32,
     has_run_scripts: AtomicBool,
@@ -196,14 +199,16 @@ impl Vm {
     #[new]
     #[pyo3(signature = (
         *, max_time=None, max_memory=None, max_fuel=None, max_depth=None, folders=None,
-        stdout=None, stderr=None
+        native_code=false, stdout=None, stderr=None
     ))]
+    #[allow(clippy::too_many_arguments)]
     fn new(
         max_time: Option<f64>,
         max_memory: Option<i128>,
         max_fuel: Option<i128>,
         max_depth: Option<i128>,
         folders: Option<Bound<'_, PyDict>>,
+        native_code: bool,
         stdout: Option<Object<'_>>,
         stderr: Option<Object<'_>>,
     ) -> PyResult<Vm> {
@@ -225,6 +230,9 @@ impl Vm {
         for (path, access) in &folders {
             builder = builder.allow_folder(path, *access).map_err(os_error)?;
         }
+        if native_code {
+            builder = builder.allow(taipan::Capability::NativeCode);
+        }
         let guest =
             builder.stdout(stream("stdout", stdout)).stderr(stream("stderr", stderr)).build();
         let guest = guest.map_err(os_error)?;
@@ -234,6 +242,7 @@ impl Vm {
             bridge,
             limits,
             folders,
+            native_code,
             generation: AtomicU32::new(fork::generation()),
             has_run_scripts: AtomicBool::new(false),
             is_blank: AtomicBool::new(true),

@@ -40,6 +40,14 @@ def test_a_senseless_limit_is_refused(limit: dict[str, Any]) -> None:
         taipan.Vm(**limit)
 
 
+def test_a_script_calls_c_only_with_the_grant() -> None:
+    source = "__import__('ctypes').CDLL(None).abs(-5)"
+    with pytest.raises(taipan.Error, match="no access to native code"):
+        taipan.Vm().eval(source)
+    rule = taipan.Vm(native_code=True).compile(source)
+    assert pickle.loads(pickle.dumps(rule))() == 5
+
+
 def test_a_script_has_only_the_folders_that_it_is_given(tmp_path: Path) -> None:
     given, output, other = (tmp_path / name for name in ["given", "output", "other"])
     for folder in given, output, other:

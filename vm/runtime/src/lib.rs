@@ -73,8 +73,8 @@ static MODULES: &[&ModuleDef] = &[
     &taipan_interpreter::TRACEMALLOC,
     &fault_handler::MODULE,
     &marshal::MODULE,
-    #[cfg(feature = "sqlite")]
     &readline::MODULE,
+    #[cfg(feature = "sqlite")]
     &taipan_sqlite::MODULE,
     &taipan_decimal::MODULE,
     #[cfg(feature = "tls")]

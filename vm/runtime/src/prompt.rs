@@ -57,7 +57,10 @@ pub fn run(vm: &Vm) -> PyResult<()> {
     let (main, has_terminal) = (vm.import("__main__")?, readline::has_editor(vm));
     let full_prompt = program::without_home(vm, || {
         let helpers = vm.import("_taipan_prompt")?;
-        report_failure(vm, vm.call_method(&helpers, "call_hook", &[has_terminal.into()]).map(drop))?;
+        report_failure(
+            vm,
+            vm.call_method(&helpers, "call_hook", &[has_terminal.into()]).map(drop),
+        )?;
         has_terminal.then(|| vm.call_method(&helpers, "full_prompt", &[])).transpose()
     })?;
     match full_prompt.filter(|prompt| !prompt.is_none()) {

@@ -2,6 +2,7 @@
 
 mod containment;
 mod conversions;
+mod ctypes;
 mod errors;
 mod evaluation;
 mod host;

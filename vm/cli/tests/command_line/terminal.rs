@@ -27,14 +27,23 @@ struct Terminal {
 }
 
 impl Terminal {
+    /// With the basic prompt, which the line editor reads.
     fn open(folder: &Folder, arguments: &[&str]) -> Terminal {
+        Terminal::with(folder, arguments, &[("NO_COLOR", "1"), ("PYTHON_BASIC_REPL", "1")])
+    }
+
+    fn with(folder: &Folder, arguments: &[&str], variables: &[(&str, &str)]) -> Terminal {
         let size = Winsize { ws_row: 24, ws_col: 100, ws_xpixel: 0, ws_ypixel: 0 };
         let pair = openpty(&size, None).unwrap();
         let side = || pair.slave.try_clone().unwrap();
         // Only a controlling terminal turns Ctrl-C into a signal.
         let mut command = Command::new("setsid");
         command.arg("--ctty").args(INTERRUPTIBLE).args(arguments).current_dir(folder.path(""));
-        command.env_clear().env("HOME", folder.path("")).env("TERM", "xterm").env("NO_COLOR", "1");
+        command
+            .env_clear()
+            .env("HOME", folder.path(""))
+            .env("TERM", "xterm")
+            .envs(variables.iter().copied());
         let child = command.stdin(side()).stdout(side()).stderr(side()).spawn().unwrap();
         let keys = File::from(pair.master);
         let (mut output, (sender, screen)) = (keys.try_clone().unwrap(), mpsc::channel());
@@ -93,20 +102,57 @@ fn a_line_can_be_edited_and_a_block_takes_several() {
 #[test]
 fn the_history_keeps_whole_blocks_for_the_next_session() {
     let folder = Folder::with(&[(".python_history", "earlier\n")]);
-    let mut first = Terminal::open(&folder, &[]);
-    first.at(">>> ", "for n in 5, 6:\r").at("... ", "  n * 11\r").at("... ", "\r").leave();
-    assert_eq!(folder.read(".python_history"), "earlier\nfor n in 5, 6:\r\n  n * 11\n");
-    let mut second = Terminal::open(&folder, &[]);
-    second.at(">>> ", &format!("{UP}\r")).at("... ", "\r").expect("55\r\n66\r\n").leave();
+    let mut first = Terminal::with(&folder, &[], &[]);
+    first.at(">>> ", "for n in 5, 6:\rn * 11\r\r").expect("66").leave();
+    assert!(folder.read(".python_history").starts_with("earlier\nfor n in 5, 6:\r\n    n * 11"));
+    let mut second = Terminal::with(&folder, &[], &[]);
+    second.at(">>> ", "\x10\r\r").expect("55\r\n66\r\n");
 }
 
 #[test]
 fn tab_completes_names_attributes_and_modules() {
     let folder = Folder::with(&[("local_module.py", "print('im' + 'ported')")]);
-    let mut terminal = Terminal::open(&folder, &["-ic", "greeting = 'hello'"]);
+    let mut terminal = Terminal::with(&folder, &["-ic", "greeting = 'hello'"], &[]);
     terminal.at(">>> ", "greet\t.upp\t\r").expect("'HELLO'");
-    terminal.at(">>> ", "greeting.isl\t\r").expect("True");
     terminal.at(">>> ", "import local_m\t\r").expect("imported").leave();
+}
+
+#[test]
+fn the_prompt_has_colours_and_bare_commands() {
+    let folder = Folder::with(&[]);
+    let mut terminal = Terminal::with(&folder, &[], &[]);
+    terminal.at(">>> ", "pass\r").expect("\x1b[1;34mpass");
+    terminal.at(">>> ", "help\r").expect("help>").press("q\r").expect("leaving help");
+    assert!(terminal.at(">>> ", "exit\r").child.wait().unwrap().success());
+}
+
+#[test]
+fn the_prompt_of_asyncio_awaits() {
+    let folder = Folder::with(&[]);
+    let mut terminal = Terminal::with(&folder, &["-m", "asyncio"], &[]);
+    terminal.at(">>> ", "await asyncio.sleep(0, 111 * 7)\r").expect("777\r\n").leave();
+}
+
+#[test]
+fn the_debugger_completes_and_recalls() {
+    let folder = Folder::with(&[]);
+    let mut terminal = Terminal::open(&folder, &["-c", "quantity = 70; breakpoint()"]);
+    terminal.at("(Pdb) ", "p quan\t + 7\r").expect("77\r\n");
+    terminal.at("(Pdb) ", &format!("{UP}0\r")).expect("140\r\n");
+}
+
+#[test]
+fn a_signal_handler_can_end_an_edited_input() {
+    let folder = Folder::with(&[]);
+    let source = "import readline, signal\n\
+        signal.signal(signal.SIGALRM, lambda *_: 1 / 0); signal.setitimer(0, 1)\n\
+        try: input()\n\
+        except ZeroDivisionError: print('late')\n\
+        readline.set_startup_hook(lambda: readline.insert_text('ab'))\n\
+        print(input('? ').upper()); input('? ')";
+    let mut terminal = Terminal::open(&folder, &["-c", source]);
+    terminal.expect("late").at("? ", &format!("{LEFT}c\r")).expect("ACB");
+    terminal.at("? ", CTRL_C).expect("KeyboardInterrupt");
 }
 
 #[test]

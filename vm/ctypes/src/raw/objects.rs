@@ -1,9 +1,9 @@
 //! Python objects, as C sees them.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{HashMap, HashSet};
 use std::{mem, ptr};
 
+use hashbrown::{HashMap, HashSet};
 use taipan_host::NativeCode;
 use taipan_object::Word;
 use taipan_object::prelude::*;

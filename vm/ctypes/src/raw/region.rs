@@ -32,7 +32,7 @@ impl Scratch {
 
     #[inline]
     pub fn at<const N: usize>(&self, offset: usize) -> [u8; N] {
-        std::array::from_fn(|index| self.0[offset + index])
+        *self.0[offset..].first_chunk().expect("a scalar fits")
     }
 
     #[inline]
@@ -130,6 +130,9 @@ impl Region {
         if address == 0 && len > 0 {
             return Err(vm.value_error("NULL pointer access"));
         }
+        if isize::try_from(len).is_err() {
+            return Err(vm.overflow_error("the size is larger than any object can be"));
+        }
         Ok(Region {
             start: ptr::with_exposed_provenance_mut(address),
             len,
@@ -196,7 +199,13 @@ impl Region {
         Ok(scratch)
     }
 
-    #[inline]
+    #[inline(always)]
+    pub fn load<const N: usize>(&self, vm: &Vm, offset: usize) -> PyResult<[u8; N]> {
+        // SAFETY: the source lies in the region.
+        self.locate(vm, offset, N).map(|source| unsafe { source.cast::<[u8; N]>().read() })
+    }
+
+    #[inline(always)]
     pub fn write(&self, vm: &Vm, offset: usize, bytes: &[u8]) -> PyResult<()> {
         let target = self.locate_for_writing(vm, offset, bytes.len())?;
         // SAFETY: the target lies in the region.

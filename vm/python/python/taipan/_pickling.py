@@ -1,4 +1,4 @@
-"""Pickles a rule as its source, its VM's limits and folders, and the globals that it can reach."""
+"""Pickles a rule as its source, its VM's limits and grants, and the globals that it can reach."""
 
 import pickle
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from ._errors import Error
 from ._native import Rule, Vm
 
 # Goes up with any change to what `reduce_rule` or `snapshot.py` writes, bytecode included.
-FORMAT = 1
+FORMAT = 2
 
 
 def reduce_rule(rule: Rule) -> tuple[Callable[..., Rule], tuple[Any, ...]]:
@@ -18,7 +18,7 @@ def reduce_rule(rule: Rule) -> tuple[Callable[..., Rule], tuple[Any, ...]]:
             saved = vm._save(rule.reads)
         except Error as error:
             raise pickle.PicklingError(f"cannot pickle {rule!r}: {error.message}") from error
-    return load_rule, (FORMAT, rule.source, vm.limits, vm.folders, saved)
+    return load_rule, (FORMAT, rule.source, vm.limits, vm.folders, vm.native_code, saved)
 
 
 def load_rule(version: int, *contents: Any) -> Rule:
@@ -26,8 +26,8 @@ def load_rule(version: int, *contents: Any) -> Rule:
         raise pickle.UnpicklingError(
             f"the rule was pickled in format {version}, and this version of taipan reads {FORMAT}"
         )
-    source, limits, folders, saved = contents
-    vm = Vm(**limits, folders=folders)
+    source, limits, folders, native_code, saved = contents
+    vm = Vm(**limits, folders=folders, native_code=native_code)
     if saved is not None:
         vm._restore(saved)
     return vm.compile(source)

@@ -130,7 +130,8 @@ fn request(vm: &Vm, prompt: &Str) -> PyResult<Request> {
 }
 
 fn edit(vm: &Vm, editor: &mut dyn LineEditor, request: Request) -> PyResult<Typed> {
-    let (signals, processes) = (host(vm).signals().or_raise(vm)?, host(vm).processes().or_raise(vm)?);
+    let (signals, processes) =
+        (host(vm).signals().or_raise(vm)?, host(vm).processes().or_raise(vm)?);
     let ((ask, questions), (answer, answers)) = (mpsc::channel(), mpsc::channel());
     let complete = Box::new(move |line: &str, cursor: usize| {
         let asked = ask.send((line.to_owned(), cursor));

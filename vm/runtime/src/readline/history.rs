@@ -41,7 +41,11 @@ pub fn remember(vm: &Vm, line: &Str) -> PyResult<()> {
     let History { lines, is_automatic, .. } = history(vm);
     let last = lines.get(lines.len().wrapping_sub(1));
     let repeats = last.as_ref().and_then(Value::as_str).is_some_and(|last| last.equals(line));
-    if is_automatic.get() && line.len() > 0 && !repeats { add(vm, &[line.to_value()]) } else { Ok(()) }
+    if is_automatic.get() && line.len() > 0 && !repeats {
+        add(vm, &[line.to_value()])
+    } else {
+        Ok(())
+    }
 }
 
 /// A file that the program names, or else the one in the user's home.
@@ -175,7 +179,8 @@ pub mod functions {
         vm.audit("open", || (file.name(), "r", 0))?;
         let contents = file.read(vm)?;
         let lines = contents.split(|byte| *byte == b'\n');
-        let lines = lines.map(|it| it.strip_suffix(b"\r").unwrap_or(it)).filter(|it| !it.is_empty());
+        let lines =
+            lines.map(|it| it.strip_suffix(b"\r").unwrap_or(it)).filter(|it| !it.is_empty());
         add(vm, &lines.map(|line| fs_decode(vm, line).into()).collect::<Vec<_>>())
     }
 
@@ -194,7 +199,8 @@ pub mod functions {
         nelements: i32,
         #[or_none] filename: Option<&Value>,
     ) -> PyResult<()> {
-        let count = nelements.try_into().map_err(|_| vm.value_error("nelements must be positive"))?;
+        let count =
+            nelements.try_into().map_err(|_| vm.value_error("nelements must be positive"))?;
         let file = File::new(vm, filename, DEFAULT_FILE)?;
         vm.audit("open", || (file.name(), "a", 0))?;
         file.write(vm, sys::O_APPEND, &encode_last(vm, count)?)?;

@@ -68,13 +68,23 @@ fn named_key(name: &str) -> Option<String> {
         _ => key.parse().ok()?,
     };
     let has = |initial| modifiers.to_lowercase().split('-').any(|it| it.starts_with(initial));
-    Some(has('m').then_some(ESCAPE).into_iter().chain([if has('c') { control(key) } else { key }]).collect())
+    Some(
+        has('m')
+            .then_some(ESCAPE)
+            .into_iter()
+            .chain([if has('c') { control(key) } else { key }])
+            .collect(),
+    )
 }
 
 fn binding(line: &str) -> Option<(String, Action)> {
     let (keys, action) = match line.strip_prefix('"') {
-        Some(quoted) => unquote(quoted, '"').map(|(keys, rest)| (keys, rest.trim_start_matches(':')))?,
-        None => line.split_once(':').and_then(|(name, rest)| Some((named_key(name.trim())?, rest)))?,
+        Some(quoted) => {
+            unquote(quoted, '"').map(|(keys, rest)| (keys, rest.trim_start_matches(':')))?
+        }
+        None => {
+            line.split_once(':').and_then(|(name, rest)| Some((named_key(name.trim())?, rest)))?
+        }
     };
     let action = action.trim_start();
     let action = match action.chars().next()? {
