@@ -1,4 +1,4 @@
-//! Each Cargo feature decides whether its modules import. CI also runs this with none of them.
+//! Each Cargo feature decides whether its modules import. Try `--no-default-features` too.
 
 use taipan::Vm;
 

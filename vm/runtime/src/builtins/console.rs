@@ -75,6 +75,7 @@ mod functions {
     fn input(vm: &Vm, prompt: Option<&Value>) -> PyResult {
         let [input, output, errors] =
             [stream(vm, "stdin")?, stream(vm, "stdout")?, stream(vm, "stderr")?];
+        vm.audit("builtins.input", || (prompt.cloned(),))?;
         let is_edited = is_edited(vm, &input, &output)?;
         if let Some(prompt) = prompt.filter(|_| !is_edited) {
             vm.call_method(&output, "write", &[vm.str(prompt)?.into()])?;
@@ -85,7 +86,8 @@ mod functions {
         if is_edited {
             let prompt = prompt.map_or_else(|| Ok(vm.new_str("")), |prompt| vm.str(prompt))?;
             let line = readline::read_line(vm, &prompt)?;
-            return line.ok_or_else(|| vm.raise_with(Builtin::EOFError, &[]));
+            let line = line.ok_or_else(|| vm.raise_with(Builtin::EOFError, &[]))?;
+            return vm.audit("builtins.input/result", || (line.clone(),)).map(|()| line);
         }
         let line = vm.call_method(&input, "readline", &[])?;
         let text =
