@@ -17,7 +17,7 @@ Case = dict[str, Any]
 def make_cases(folder: Path) -> dict[str, tuple[Case, Case]]:
     """Each case, with a part of what the client or the server must report."""
     known, unknown = Authority(folder / "known"), Authority(folder / "unknown")
-    hosts = "DNS:localhost,IP:127.0.0.1,DNS:*.wild.test"
+    hosts = "DNS:localhost,IP:127.0.0.1,DNS:*.wild.test,DNS:a,DNS:b_c"
     revoked, client = known.issue("revoked", hosts), known.issue("client", "email:a@b.test")
     known.revoke(revoked)
     hashed, elsewhere = known.hashed_folder(), known.issue("elsewhere", "DNS:elsewhere.test")
@@ -26,12 +26,13 @@ def make_cases(folder: Path) -> dict[str, tuple[Case, Case]]:
     expired = usual | {"server": known.issue("expired", hosts, is_expired=True)}
     mutual = usual | {"trusts_clients": known.certificate}
     by_folder = untrusting | {"capath": hashed, "checks_revocation": True}
+    bare = known.issue("bare.test", "")
     works = {"is_intact": True, "protocol": "h2"}
     no_issuer = {"refused": "unable to get local issuer certificate"}
 
-    def mismatch(kind: str, host: str) -> tuple[Case, Case]:
+    def mismatch(kind: str, host: str, **changes: object) -> tuple[Case, Case]:
         message = f"{kind} mismatch, certificate is not valid for '{host}'."
-        return usual | {"host": host}, {"refused": message}
+        return usual | {"host": host} | changes, {"refused": message}
 
     return {
         "TLS 1.3": (usual, works | {"version": "TLSv1.3"}),
@@ -39,6 +40,9 @@ def make_cases(folder: Path) -> dict[str, tuple[Case, Case]]:
         "asyncio": (usual | {"is_async": True}, works),
         "an address": (usual | {"host": "127.0.0.1"}, works),
         "a wildcard": (usual | {"host": "a.wild.test"}, works),
+        "a name of one letter": (usual | {"host": "a"}, works),
+        "a name with an underscore": (usual | {"host": "b_c"}, works),
+        "a common name": (usual | {"host": "bare.test", "server": bare}, works),
         "SNI": (usual | {"host": "elsewhere.test", "by_name": elsewhere}, works),
         "a session": (usual | {"connections": 2}, works | {"is_resumed": True}),
         "an old session": (usual | {"connections": 2, "is_old": True}, {"is_resumed": True}),
@@ -56,6 +60,12 @@ def make_cases(folder: Path) -> dict[str, tuple[Case, Case]]:
         "revoked": (by_folder | {"server": revoked}, {"refused": "certificate revoked"}),
         "a wrong name": mismatch("Hostname", "elsewhere.test"),
         "a name below a wildcard": mismatch("Hostname", "a.b.wild.test"),
+        "a name with a last dot": mismatch("Hostname", "localhost."),
+        "a wrong common name": mismatch("Hostname", "localhost", server=bare),
+        "a common name beside others": mismatch("Hostname", "server"),
+        "a common name that is not to count": mismatch(
+            "Hostname", "bare.test", server=bare, takes_common_name=False
+        ),
         "a wrong address": mismatch("IP address", "127.0.0.2"),
         "an unknown issuer": (usual | {"server": unknown.issue("server", hosts)}, no_issuer),
         "the system's store": (untrusting, no_issuer),

@@ -56,7 +56,8 @@ class Authority:
 
     def issue(self, name: str, hosts: str, is_expired: bool = False) -> Path:
         """Returns a file with a certificate and its key. `hosts` is such as `DNS:localhost`."""
-        request = ["-subj", f"/CN={name}", "-addext", f"subjectAltName={hosts}", "-out", "request"]
+        extension = ["-addext", f"subjectAltName={hosts}"] if hosts else []
+        request = ["-subj", f"/CN={name}", *extension, "-out", "request"]
         self.run("req", "-new", *NEW_KEY, *request, "-keyout", "leaf_key")
         dates = IN_THE_PAST if is_expired else ["-days", "2"]
         self.run("ca", "-in", "request", "-extensions", "leaf", "-notext", *dates, "-out", "leaf")

@@ -36,6 +36,7 @@ def client_context(case: Case) -> ssl.SSLContext:
     os.environ.update(case.get("variables", {}))
     context = ssl.create_default_context(cafile=case.get("cafile"), capath=case.get("capath"))
     context.set_alpn_protocols(["http/1.1", "h2"])
+    context.hostname_checks_common_name = case.get("takes_common_name", True)
     if case.get("is_old"):
         context.maximum_version = ssl.TLSVersion.TLSv1_2
     if case.get("checks_revocation"):

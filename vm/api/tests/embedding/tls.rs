@@ -41,7 +41,8 @@ fn time_runs_out_in_a_handshake_with_a_silent_server() {
     vm.exec(&format!("plain = socket.socket(); plain.connect(('127.0.0.1', {port}))")).unwrap();
     let limits = Limits { time: Some(Duration::from_millis(200)), ..Limits::default() };
     let outcome = vm.within(limits, || vm.exec("context.wrap_socket(plain, server_hostname='a')"));
-    assert_eq!(outcome.map_err(|error| error.kind()), Err(ErrorKind::TimeLimit));
+    let error = outcome.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::TimeLimit, "{error}");
 }
 
 #[test]

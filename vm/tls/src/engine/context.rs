@@ -10,7 +10,7 @@ use openssl::ssl::{SslCipherRef, SslContextBuilder, SslContextRef, SslMethod};
 use openssl::x509::{X509, X509Ref};
 use taipan_object::prelude::Footprint;
 
-use super::{Trusted, check, events, ffi, non_null, suites};
+use super::{Trusted, check, events, ffi, host_names, non_null, suites};
 
 pub struct Context {
     builder: RefCell<SslContextBuilder>,
@@ -42,6 +42,7 @@ impl Context {
                 Some(events::choose_protocol),
                 null_mut(),
             );
+            ffi::SSL_CTX_set_cert_verify_callback(raw, host_names::verify, null_mut());
             non_null(ffi::X509_STORE_add_lookup(
                 ffi::SSL_CTX_get_cert_store(raw),
                 events::folders(),

@@ -38,6 +38,11 @@ unsafe extern "C" {
     pub fn SSL_CIPHER_get_kx_nid(suite: *const SSL_CIPHER) -> c_int;
     pub fn SSL_CIPHER_is_aead(suite: *const SSL_CIPHER) -> c_int;
     pub fn SSL_CTX_get_ciphers(context: *const SSL_CTX) -> *mut OPENSSL_STACK;
+    pub fn SSL_CTX_set_cert_verify_callback(
+        context: *mut SSL_CTX,
+        verify: unsafe extern "C" fn(*mut X509_STORE_CTX, *mut c_void) -> c_int,
+        argument: *mut c_void,
+    );
     pub fn SSL_CTX_set_psk_client_callback(context: *mut SSL_CTX, ask: Option<ClientKeyCallback>);
     pub fn SSL_CTX_set_psk_server_callback(context: *mut SSL_CTX, ask: Option<ServerKeyCallback>);
     pub fn SSL_CTX_use_psk_identity_hint(context: *mut SSL_CTX, hint: *const c_char) -> c_int;
@@ -85,8 +90,14 @@ unsafe extern "C" {
     ) -> c_int;
     pub fn X509_OBJECT_set1_X509(object: *mut X509_OBJECT, certificate: *mut X509) -> c_int;
     pub fn X509_OBJECT_set1_X509_CRL(object: *mut X509_OBJECT, list: *mut X509_CRL) -> c_int;
+    pub fn X509_STORE_CTX_get0_cert(check: *const X509_STORE_CTX) -> *mut X509;
+    pub fn X509_STORE_CTX_get0_param(check: *const X509_STORE_CTX) -> *mut X509_VERIFY_PARAM;
     pub fn X509_STORE_add_crl(store: *mut X509_STORE, list: *mut X509_CRL) -> c_int;
     pub fn X509_STORE_get1_objects(store: *mut X509_STORE) -> *mut OPENSSL_STACK;
     pub fn X509_VERIFY_PARAM_get_hostflags(settings: *const X509_VERIFY_PARAM) -> c_uint;
+    pub fn X509_VERIFY_PARAM_set1_host_input_validation(
+        settings: *mut X509_VERIFY_PARAM,
+        is_valid: extern "C" fn(*const c_char, usize) -> c_int,
+    );
     pub fn X509_check_ca(certificate: *mut X509) -> c_int;
 }

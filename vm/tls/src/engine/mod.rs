@@ -12,6 +12,7 @@ mod connection;
 mod context;
 mod events;
 mod ffi;
+mod host_names;
 mod pem;
 mod x509;
 
@@ -26,6 +27,7 @@ use openssl::ssl::{SslCipherRef, SslSessionRef};
 pub use connection::{Connection, Setback};
 pub use context::Context;
 pub use events::{Events, Flow, Message, NameVerdict};
+pub use host_names::require_host;
 pub use pem::{Trusted, read_certificates, read_der, read_private_key, read_trusted};
 pub use x509::{AlternativeName, Identifier, is_authority, name_text, relative_names};
 

@@ -12,7 +12,7 @@ use taipan_object::prelude::*;
 
 use crate::constants::protocol;
 use crate::context::Context;
-use crate::engine::Connection;
+use crate::engine::{Connection, require_host};
 use crate::errors::{OrFail, not_deleted, refusal};
 use crate::memory_bio::MemoryBio;
 use crate::session::{Session, State};
@@ -113,7 +113,7 @@ fn aim(vm: &Vm, ssl: &mut Ssl, host: &str, is_checked: bool) -> PyResult<()> {
     match address {
         _ if !is_checked => Ok(()),
         Ok(address) => ssl.param_mut().set_ip(address).or_fail(vm),
-        Err(_) => ssl.param_mut().set_host(host).or_fail(vm),
+        Err(_) => require_host(ssl, host).or_fail(vm),
     }
 }
 
