@@ -59,7 +59,6 @@ pub struct Origin {
 impl Origin {
     fn of(error: &Error) -> Origin {
         let library = match error.library_code() {
-            2 => "SYS",
             3 => "BN",
             4 => "RSA",
             5 => "DH",
@@ -127,7 +126,8 @@ pub fn sudden_end(vm: &Vm) -> Raised {
 }
 
 fn last_reason(errors: &ErrorStack) -> (Origin, &'static str) {
-    let last = errors.errors().last();
+    // That an alert could not be sent afterwards is not the cause.
+    let last = errors.errors().iter().rfind(|it| it.library_code() != openssl_sys::ERR_LIB_SYS);
     (
         last.map(Origin::of).unwrap_or_default(),
         last.and_then(Error::reason).unwrap_or("unknown error"),

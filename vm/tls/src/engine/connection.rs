@@ -97,6 +97,7 @@ impl Connection {
             (ffi::SSL_ERROR_WANT_READ, _) => Setback::WantsRead,
             (ffi::SSL_ERROR_WANT_WRITE, _) => Setback::WantsWrite,
             (ffi::SSL_ERROR_ZERO_RETURN, _) => Setback::Closed,
+            (ffi::SSL_ERROR_SYSCALL, _) => Setback::Transport,
             (_, errors) if errors.errors().is_empty() => Setback::Transport,
             (_, errors) => Setback::Protocol(errors),
         })

@@ -50,5 +50,9 @@ except KeyboardInterrupt:
 
 near.sendall(b"still works")
 print(far.recv(100))
-near.close()
 far.close()
+try:
+    near.sendall(b"too late")
+except BrokenPipeError:
+    print("broken pipe")
+near.close()
