@@ -1,4 +1,4 @@
-"""Prints the nanoseconds that each use of ctypes takes. Run it under two interpreters to compare."""
+"""Prints the nanoseconds that each use of ctypes takes, to compare two interpreters."""
 
 import ctypes
 import random

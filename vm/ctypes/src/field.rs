@@ -97,7 +97,7 @@ impl CField {
     }
 
     #[inline]
-    fn set(&self, vm: &Vm, holder: &This, value: &Value) -> PyResult<()> {
+    pub fn set(&self, vm: &Vm, holder: &This, value: &Value) -> PyResult<()> {
         let region = &holder.region();
         let slot = Slot { holder, index: self.index.get(), region, offset: self.offset };
         match (self.bits.get(), self.string_width()) {

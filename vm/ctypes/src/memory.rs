@@ -10,6 +10,12 @@ use crate::raw::{self, Region};
 use crate::scalar::Scalar;
 use crate::{grant, text};
 
+/// An int, or an instance of a C type that holds one.
+fn to_size(vm: &Vm, size: &Value) -> PyResult<isize> {
+    let held = size.payload::<Data>().map(|_| vm.get_attr(size, "value")).transpose()?;
+    Ok(crate::scalar::wrapped(vm, held.as_ref().unwrap_or(size))? as isize)
+}
+
 fn string(vm: &Vm, event: &str, pointer: &Value, len: isize, width: usize) -> PyResult {
     let (grant, argument) = (grant(vm)?, to_address(vm, pointer)?);
     let address = argument.bytes().word() as usize;
@@ -64,23 +70,19 @@ pub mod functions {
     }
 
     #[function]
-    fn _string_at(vm: &Vm, pointer: &Value, size: isize) -> PyResult {
-        string(vm, "ctypes.string_at", pointer, size, 1)
+    fn _string_at(vm: &Vm, pointer: &Value, size: &Value) -> PyResult {
+        string(vm, "ctypes.string_at", pointer, to_size(vm, size)?, 1)
     }
 
     #[function]
-    fn _wstring_at(vm: &Vm, pointer: &Value, size: isize) -> PyResult {
-        string(vm, "ctypes.wstring_at", pointer, size, text::WIDE)
+    fn _wstring_at(vm: &Vm, pointer: &Value, size: &Value) -> PyResult {
+        string(vm, "ctypes.wstring_at", pointer, to_size(vm, size)?, text::WIDE)
     }
 
     #[function]
     fn _memoryview_at(vm: &Vm, pointer: &Value, size: &Value, is_read_only: bool) -> PyResult {
         let (grant, address) = (grant(vm)?, to_address(vm, pointer)?.bytes().word() as usize);
-        let size = match size.payload::<Data>() {
-            Some(_) => vm.get_attr(size, "value")?,
-            None => size.clone(),
-        };
-        let size = crate::scalar::wrapped(vm, &size)? as isize;
+        let size = to_size(vm, size)?;
         vm.audit("ctypes.memoryview_at", || (address, size, i32::from(is_read_only)))?;
         let len = usize::try_from(size).map_err(|_| {
             vm.value_error(format!("memoryview_at: size is negative (or overflowed): {size}"))

@@ -202,13 +202,20 @@ mod methods {
             return Err(data::wrong_family(vm, record, "a structure or union type"));
         };
         for (index, value) in args.positional().iter().enumerate() {
-            let name = fields.borrow().get(index).map(|field| field.name.clone());
-            let name = name.ok_or_else(|| vm.type_error("too many initializers"))?;
-            if args.keywords().iter().any(|(keyword, _)| keyword.equals(&name)) {
+            let field = fields.borrow().get(index).cloned();
+            let field = field.ok_or_else(|| vm.type_error("too many initializers"))?;
+            let name = &field.name;
+            if args.keywords().iter().any(|(keyword, _)| keyword.equals(name)) {
                 let name = vm.describe(name.as_value());
                 return Err(vm.type_error(format!("duplicate values for field {name}")));
             }
-            vm.set_attr(&object, &*name, value)?;
+            let class = vm.class_of(&object);
+            let is_ordinary = class.role_of(Name::__setattr__) == Some(Role::ObjectSetAttr)
+                && class.lookup(&**name).is_some_and(|found| found.is(field.as_value()));
+            match is_ordinary {
+                true => field.set(vm, record, value)?,
+                false => vm.set_attr(&object, &**name, value)?,
+            }
         }
         args.keywords().iter().try_for_each(|(name, value)| vm.set_attr(&object, name, value))
     }

@@ -42,11 +42,14 @@ class Session:
             parts = self.compile_parts(source, filename, is_last)
         except SyntaxError as error:
             error.filename, error.__context__ = "<stdin>", None
+            lines = source.split("\n")
+            if error.text is None and 0 < (error.lineno or 0) <= len(lines):
+                error.text = lines[error.lineno - 1]
             raise
         if parts is not None:
             self.entries += 1
             for code in parts:
-                linecache._register_code(code, source + "\n", filename)
+                linecache._register_code(code, source + "\n", "<stdin>")
         return parts
 
     def compile_parts(self, source: str, filename: str, is_last: bool) -> list[CodeType] | None:

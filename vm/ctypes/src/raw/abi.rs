@@ -93,6 +93,10 @@ impl AbiType {
             let too_large = AbiType::aggregate(2 * MOST_BYTES_IN_REGISTERS, 1, byte);
             return AbiType::aggregate(size, align, vec![too_large]);
         }
+        // libffi would look for such a result in the wrong register, were it wrapped.
+        if unit > size_of::<u64>() && size == unit {
+            return primitive!(ffi_type_longdouble);
+        }
         let last = leaves.iter().map(|leaf| leaf.offset / unit).max().unwrap_or(0);
         let elements = (0..=last).map(|position| {
             let mut inside = leaves.iter().filter(|leaf| leaf.offset / unit == position);
