@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ffi::c_int;
 
 use foreign_types::{ForeignType, ForeignTypeRef};
-use openssl::error::ErrorStack;
+use openssl::error::{Error, ErrorStack};
 use openssl::ssl::{Ssl, SslCipherRef, SslRef, SslSessionRef};
 use taipan_object::prelude::Footprint;
 
@@ -93,12 +93,12 @@ impl Connection {
         }
         // SAFETY: the connection is alive.
         let kind = unsafe { ffi::SSL_get_error(raw, status) };
+        let is_from_system = |error: &Error| error.library_code() == ffi::ERR_LIB_SYS;
         Err(match (kind, ErrorStack::get()) {
             (ffi::SSL_ERROR_WANT_READ, _) => Setback::WantsRead,
             (ffi::SSL_ERROR_WANT_WRITE, _) => Setback::WantsWrite,
             (ffi::SSL_ERROR_ZERO_RETURN, _) => Setback::Closed,
-            (ffi::SSL_ERROR_SYSCALL, _) => Setback::Transport,
-            (_, errors) if errors.errors().is_empty() => Setback::Transport,
+            (_, errors) if errors.errors().first().is_none_or(is_from_system) => Setback::Transport,
             (_, errors) => Setback::Protocol(errors),
         })
     }
