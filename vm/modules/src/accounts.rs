@@ -42,17 +42,15 @@ fn found<T>(vm: &Vm, entry: Option<T>, what: &str, key: &Value) -> PyResult<T> {
     })
 }
 
-fn to_id(vm: &Vm, id: &Value) -> PyResult<Option<u32>> {
-    Ok(vm.to_clamped_index(id)?.try_into().ok())
-}
-
 #[natives]
 mod users {
     /// Return the account with this user id.
     #[function]
     fn getpwuid(vm: &Vm, uid: &Value) -> PyResult {
         let environment = environment(vm)?;
-        let user = to_id(vm, uid)?.and_then(|id| environment.user_with_id(id));
+        let user = u32::try_from(vm.to_clamped_index(uid)?)
+            .ok()
+            .and_then(|id| environment.user_with_id(id));
         Ok(from_user(vm, found(vm, user, "getpwuid(): uid", uid)?))
     }
 
@@ -76,7 +74,8 @@ mod groups {
     #[function]
     fn getgrgid(vm: &Vm, #[named] id: &Value) -> PyResult {
         let environment = environment(vm)?;
-        let group = to_id(vm, id)?.and_then(|id| environment.group_with_id(id));
+        let number = u32::try_from(vm.to_integer::<i64>(id, "C gid_t")?).ok();
+        let group = number.and_then(|number| environment.group_with_id(number));
         Ok(from_group(vm, found(vm, group, "getgrgid(): gid", id)?))
     }
 

@@ -42,12 +42,21 @@ pub fn pass_fork_stage(vm: &Vm, stage: ForkStage) {
         }
         ForkStage::InParent => {}
     }
+    let (import_lock, is_before) =
+        (crate::thread::import_lock(vm), matches!(stage, ForkStage::Before));
+    let report = |raised| vm.report_unraisable(vm.catch(raised), "Exception ignored in fork", None);
+    if !is_before && import_lock.is_owned(vm) {
+        import_lock.release(vm, 1).unwrap_or_else(report);
+    }
     for hook in hooks {
         if let Err(raised) = vm.call(&hook, &[]) {
             let failure = vm.catch(raised);
             let message = format!("Exception ignored in atfork callback {}", vm.describe(&hook));
             vm.report_unraisable(failure, &message, None);
         }
+    }
+    if is_before {
+        import_lock.acquire(vm, None).map(drop).unwrap_or_else(report);
     }
 }
 

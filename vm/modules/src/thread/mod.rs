@@ -71,12 +71,19 @@ pub fn native_id(vm: &Vm, thread: u64) -> Option<i32> {
 /// Counts all other threads as ended, as they are in the child of a `fork`.
 pub fn forget_others(vm: &Vm) {
     let threads = vm.state::<Threads>();
+    waiting::forget_waiters();
     threads.native_ids.take();
     let others = threads.running.take().into_iter().filter(|(id, _)| *id != vm.thread_id());
     others.for_each(|(_, (handle, _))| handle.finish());
     let mut others = threads.adopted.take();
     threads.adopted.borrow_mut().extend(others.remove_entry(&vm.thread_id()));
     others.values().for_each(|handle| handle.finish());
+}
+
+/// The lock of `_imp`. A `fork` holds it, so that the child finds no import half done.
+pub fn import_lock(vm: &Vm) -> &Lock {
+    struct ImportLock(Lock);
+    &vm.state_or_else(|| ImportLock(Lock::reentrant())).0
 }
 
 /// Stops daemon threads where they are, and lets no more start.

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
@@ -24,9 +25,17 @@ pub fn duration(vm: &Vm, seconds: f64) -> PyResult<Duration> {
     }
 }
 
-/// The threads that wait for one condition, oldest first.
+/// How many calls of `fork` lie between the first process and this one.
+static FORK_DEPTH: AtomicU32 = AtomicU32::new(0);
+
+/// For the child of a `fork`, where the threads that were waiting do not exist.
+pub fn forget_waiters() {
+    FORK_DEPTH.fetch_add(1, Ordering::Relaxed);
+}
+
+/// The threads that wait for one condition, oldest first, each with the [`FORK_DEPTH`] that it saw.
 #[derive(Default, Trace)]
-pub struct Waiters(Untraced<RefCell<VecDeque<Thread>>>);
+pub struct Waiters(Untraced<RefCell<VecDeque<(Thread, u32)>>>);
 
 impl Waiters {
     /// Returns false if the time ran out first. Other threads run meanwhile.
@@ -40,7 +49,10 @@ impl Waiters {
             return Ok(is_ready());
         }
         let (deadline, this) = (timeout.map(|timeout| Instant::now() + timeout), thread::current());
-        self.0.borrow_mut().push_back(this.clone());
+        let depth = FORK_DEPTH.load(Ordering::Relaxed);
+        // A thread of the parent would take the wake-up that is meant for this one.
+        while self.0.borrow_mut().pop_front_if(|waiter| waiter.1 != depth).is_some() {}
+        self.0.borrow_mut().push_back((this.clone(), depth));
         let outcome = loop {
             let remaining =
                 deadline.map_or(Duration::MAX, |it| it.saturating_duration_since(Instant::now()));
@@ -58,18 +70,18 @@ impl Waiters {
             }
         };
         // It is mostly the oldest, which is found and removed at once.
-        let position = self.0.borrow().iter().position(|waiter| waiter.id() == this.id());
+        let position = self.0.borrow().iter().position(|waiter| waiter.0.id() == this.id());
         position.and_then(|position| self.0.borrow_mut().remove(position));
         // This thread may have used up a wake-up that it cannot act on.
         outcome.inspect_err(|_| self.wake_oldest())
     }
 
     pub fn wake_oldest(&self) {
-        self.0.borrow().front().into_iter().for_each(Thread::unpark);
+        self.0.borrow().front().into_iter().for_each(|waiter| waiter.0.unpark());
     }
 
     pub fn wake_all(&self) {
-        self.0.borrow().iter().for_each(Thread::unpark);
+        self.0.borrow().iter().for_each(|waiter| waiter.0.unpark());
     }
 
     pub fn forget_all(&self) {

@@ -2,7 +2,7 @@
 
 use taipan_builtins::buffer::Buffer;
 use taipan_bytecode::marshal::PYC_MAGIC;
-use taipan_modules::thread::Lock;
+use taipan_modules::thread::import_lock;
 use taipan_object::prelude::*;
 
 use super::{cache, embedded, frozen, load, refuse_extension};
@@ -10,11 +10,6 @@ use crate::{HashCheck, config, sys};
 
 pub static IMP: ModuleDef = ModuleDef::new("_imp", "The low-level parts of the import system.")
     .members(&[functions::MEMBERS]);
-
-pub(super) fn import_lock(vm: &Vm) -> &Lock {
-    struct ImportLock(Lock);
-    &vm.state_or_else(|| ImportLock(Lock::reentrant())).0
-}
 
 fn import_error(vm: &Vm, message: String) -> Raised {
     vm.raise_call(vm.class(Builtin::ImportError), &[vm.new_formatted(&message).into()])

@@ -167,6 +167,6 @@ pub fn forget_unfinished(vm: &Vm) {
         }
     }
     bootstrap.namespace.set_name("_module_locks", vm.new_dict().into());
-    let lock = super::imp::import_lock(vm);
+    let lock = taipan_modules::thread::import_lock(vm);
     while lock.is_held() && lock.is_owned(vm) && lock.release(vm, 1).is_ok() {}
 }

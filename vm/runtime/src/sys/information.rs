@@ -205,7 +205,10 @@ mod attributes {
 
     #[constant]
     fn thread_info(vm: &Vm) -> PyResult {
-        record!(vm, THREAD_INFO: "pthread", "mutex+cond", ())
+        let name = taipan_host::sys::_CS_GNU_LIBPTHREAD_VERSION;
+        let version = crate::host(vm).environment().and_then(|it| it.text_setting(name));
+        // Locks are of neither kind that CPython names.
+        record!(vm, THREAD_INFO: "pthread", (), version.ok().map(|it| fs_decode(vm, &it)))
     }
 
     #[constant]
