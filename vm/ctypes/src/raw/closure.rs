@@ -67,6 +67,8 @@ impl Invocation {
     }
 }
 
+/// # Safety
+/// Only libffi calls it, for a closure that [`Closure::new`] has prepared.
 unsafe extern "C" fn enter(
     _: *mut ffi_cif,
     result: *mut c_void,

@@ -223,12 +223,12 @@ impl Region {
 
     /// `read` runs no Python code, and writes to no region.
     pub fn with_bytes<T>(&self, read: impl FnOnce(&[u8]) -> T) -> T {
-        // SAFETY: see the invariant. Only an empty region can be at null.
-        read(if self.len == 0 {
-            &[]
-        } else {
-            unsafe { slice::from_raw_parts(self.start, self.len) }
-        })
+        // Only an empty region can be at null.
+        if self.len == 0 {
+            return read(&[]);
+        }
+        // SAFETY: see the invariant.
+        read(unsafe { slice::from_raw_parts(self.start, self.len) })
     }
 
     /// For the buffer protocol. The bytes outlive the object that they came from.
@@ -246,9 +246,12 @@ impl Region {
 }
 
 /// As [`ptr::copy`], with no call for the usual sizes.
+///
+/// # Safety
+/// There are `len` valid bytes on each side.
 #[inline(always)]
 unsafe fn copy(source: *const u8, target: *mut u8, len: usize) {
-    // SAFETY: the caller passes `len` valid bytes on each side.
+    // SAFETY: by the function's contract.
     unsafe {
         match len {
             0 => {}
