@@ -52,6 +52,8 @@ class Suite:
             process = subprocess.Popen(
                 [*ISOLATE, interpreter, driver, packages, module, results],
                 cwd=work,
+                # The tests of `site` make the user's folder of packages.
+                env={**os.environ, "PYTHONUSERBASE": temporary},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=subprocess.STDOUT,

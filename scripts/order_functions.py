@@ -18,6 +18,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 # The least share of the programs that use each function of a group.
 SHARES = [0.95, 0.6, 0.3, 0.12, 0.03, 0]
+SECONDS_PER_PROGRAM = 5
 
 
 def bare(symbol: str) -> str:
@@ -29,6 +30,8 @@ def functions_used(taipan: str, program: Path) -> set[str]:
     with tempfile.NamedTemporaryFile("r") as counts:
         options = ["--tool=callgrind", "--demangle=no", "--compress-strings=no"]
         command = ["valgrind", *options, f"--callgrind-out-file={counts.name}", taipan, "-BEs"]
+        # Callgrind writes its counts when it is stopped, and a long run adds few functions.
+        command = ["timeout", str(SECONDS_PER_PROGRAM), *command]
         subprocess.run([*command, program], stdin=subprocess.DEVNULL, capture_output=True)
         text = Path(counts.name).read_text()
     return {bare(name) for name in re.findall(r"^fn=([\w$.']+)$", text, re.MULTILINE)}

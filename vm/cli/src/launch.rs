@@ -75,6 +75,9 @@ fn is_inside_zip(path: &Path) -> bool {
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, String> {
+    if let Some(source) = path.to_str().and_then(taipan_runtime::library_source) {
+        return Ok(source.to_vec());
+    }
     fs::read(path).map_err(|error| {
         let error = taipan_host::Error::from(error);
         format!("can't open file '{}': [Errno {}] {error}", path.display(), error.errno())

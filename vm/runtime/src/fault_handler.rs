@@ -170,6 +170,20 @@ mod functions {
         write(vm, fd, &describe_stacks(vm, all_threads))
     }
 
+    /// Write that the native stack cannot be shown.
+    #[function]
+    fn dump_c_stack(
+        vm: &Vm,
+        #[named]
+        #[or_none]
+        #[shown("sys.stderr")]
+        file: Option<Value>,
+    ) -> PyResult<()> {
+        let (_file, fd) = destination(vm, file)?;
+        let heading = "Current thread's C stack trace (most recent call first):";
+        write(vm, fd, &format!("{heading}\n  <cannot get C stack on this system>\n"))
+    }
+
     /// Have a crash name its signal on the file.
     #[function]
     fn enable(

@@ -83,6 +83,11 @@ static MODULES: &[&ModuleDef] = &[
     &taipan_ctypes::MODULE,
 ];
 
+/// The source of the embedded library's file at an absolute path, which is not on disk.
+pub fn library_source(path: &str) -> Option<&'static [u8]> {
+    import::embedded(taipan_text::Text::new(path)).map(taipan_library::File::source)
+}
+
 /// A VM with everything that Python code expects around it.
 pub struct Runtime {
     vm: Pin<Box<Vm>>,

@@ -165,7 +165,9 @@ impl Socket {
     ) -> PyResult<(Vec<u8>, (usize, Address))> {
         let negative = |_| vm.value_error(format!("negative buffersize in {function}"));
         let (size, mut data) = (usize::try_from(size).map_err(negative)?, Vec::new());
-        vm.reserve(&mut data, size)?;
+        // It is mostly left empty and freed at once, so it is not counted as growth.
+        vm.check_room(size)?;
+        data.try_reserve_exact(size).map_err(|_| vm.memory_error())?;
         let wait = (sys::POLLIN, self.deadline(vm)?);
         let report = self
             .attempt(vm, wait, flags, |all, fd, flags| all.receive(fd, &mut data, size, flags))?;

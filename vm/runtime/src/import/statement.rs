@@ -29,7 +29,13 @@ pub fn import_statement(
         // `import a.b` binds `a`.
         _ => match name.as_bytes().iter().position(|&byte| byte == b'.') {
             Some(dot) => {
-                import(vm, &vm.intern(&absolute[..absolute.byte_len() - name.byte_len() + dot]))
+                let first = vm.intern(&absolute[..absolute.byte_len() - name.byte_len() + dot]);
+                if level > 0 && !modules(vm).contains(vm, first.as_value())? {
+                    let shown = vm.describe(first.as_value());
+                    let message = vm.value(format!("{shown} not in sys.modules as expected"))?;
+                    return Err(vm.key_error(&message));
+                }
+                import(vm, &first)
             }
             None => Ok(module),
         },

@@ -21,6 +21,8 @@ fn write_row(vm: &Vm, own: &str, whole: &str, name: &Str) {
     let timing = vm.state::<Timing>();
     let heading = if timing.has_heading.replace(true) { "" } else { HEADING };
     let indent = "  ".repeat(timing.depth.get());
+    let show = |point| char::from_u32(point).map_or_else(|| format!("\\u{point:x}"), String::from);
+    let name: String = name.text().code_points().map(show).collect();
     let row = format!("{heading}import time: {own} | {whole} | {indent}{name}\n");
     _ = host(vm).descriptors().and_then(|it| it.write_all(taipan_host::STDERR, row.as_bytes()));
 }

@@ -183,7 +183,7 @@ mod attributes {
             on(it.ignore_environment), it.verbose, it.bytes_warning, on(it.quiet),
             on(it.hash_seed != Some(0)), on(it.isolated), it.dev_mode, on(!it.no_utf8_mode),
             on(it.warn_default_encoding), it.safe_path,
-            taipan_builtins::int::max_str_digits(vm).get(), (), on(it.thread_inherit_context),
+            taipan_builtins::int::max_str_digits(vm).get(), 1, on(it.thread_inherit_context),
             on(it.context_aware_warnings))
     }
 
