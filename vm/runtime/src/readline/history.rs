@@ -41,7 +41,7 @@ pub fn remember(vm: &Vm, line: &Str) -> PyResult<()> {
     let History { lines, is_automatic, .. } = history(vm);
     let last = lines.get(lines.len().wrapping_sub(1));
     let repeats = last.as_ref().and_then(Value::as_str).is_some_and(|last| last.equals(line));
-    if is_automatic.get() && line.len() > 0 && !repeats {
+    if is_automatic.get() && !line.is_empty() && !repeats {
         add(vm, &[line.to_value()])
     } else {
         Ok(())
