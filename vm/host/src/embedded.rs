@@ -33,8 +33,15 @@ pub(crate) fn find(path: &CStr) -> Option<Result<Node>> {
     let (root, file_at) = FOLDER.get()?;
     let below = path.to_bytes().strip_prefix(root.as_bytes())?;
     let below = str::from_utf8(below).ok().filter(|it| it.is_empty() || it.starts_with('/'))?;
-    let parts = below.split('/').filter(|part| !["", "."].contains(part));
-    let prefix: String = parts.flat_map(|part| [part, "/"]).collect();
+    let mut parts = Vec::new();
+    for part in below.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => _ = parts.pop()?,
+            name => parts.push(name),
+        }
+    }
+    let prefix: String = parts.into_iter().flat_map(|part| [part, "/"]).collect();
     let mut folder = None;
     for (index, (path, contents)) in (0..).map_while(file_at).enumerate() {
         if prefix.strip_suffix('/') == Some(path) {

@@ -22,7 +22,10 @@ def reduce_rule(rule: Rule) -> tuple[Callable[..., Rule], tuple[Any, ...]]:
 
 
 def load_rule(version: int, *contents: Any) -> Rule:
-    if version != FORMAT:
+    if version == 1:
+        # It had no grant of native code.
+        contents = (*contents[:3], False, *contents[3:])
+    elif version != FORMAT:
         raise pickle.UnpicklingError(
             f"the rule was pickled in format {version}, and this version of taipan reads {FORMAT}"
         )
