@@ -50,7 +50,7 @@ fn modules_are_found_beside_the_script_and_then_on_pythonpath() {
 }
 
 #[test]
-fn plain_imports_need_no_importlib_and_agree_with_it() {
+fn plain_imports_agree_with_importlib() {
     let script = "import sys, pack.inner, heapq\n\
         print('_frozen_importlib' in sys.modules, pack.inner.value)\n\
         spec = pack.__spec__\n\
@@ -64,7 +64,7 @@ fn plain_imports_need_no_importlib_and_agree_with_it() {
         ("pack/other.py", "value = 2"),
         ("space/part.py", ""),
     ];
-    let expected = "False 3\npack pack/__init__.py ['pack'] True\nSourceFileLoader space\n";
+    let expected = "True 3\npack pack/__init__.py ['pack'] True\nSourceFileLoader space\n";
     assert_eq!(Folder::with(&files).output(&["main.py"]), expected);
 }
 

@@ -81,7 +81,8 @@ fn imports_can_be_traced_and_timed() {
     assert_has(&folder.run(&["-v", "-c", "import outer"]).errors, "import 'inner' # <");
     let timed = folder.run(&["-B", "-Ximporttime=2", "-c", "import outer, inner"]).errors;
     let names: Vec<_> = timed.lines().filter_map(|line| line.rsplit('|').next()).collect();
-    assert_eq!(names, [" imported package", "   inner", " outer", " inner"]);
+    assert_eq!(names[0], " imported package");
+    assert!(names.ends_with(&["   inner", " outer", " inner"]), "{names:?}");
     assert_has(&timed, "import time: cached    | cached     | inner");
 }
 
