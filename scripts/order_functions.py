@@ -2,7 +2,7 @@
 """Rewrites vm/cli/function_order.txt, which tells the linker which functions belong together.
 
 Runs the examples and the language tests under callgrind, and groups the functions of a release
-binary by how many of those programs use them. Needs valgrind.
+binary by how many of those programs use them. Those of start-up come first. Needs valgrind.
 """
 
 import argparse
@@ -26,7 +26,7 @@ def bare(symbol: str) -> str:
     return re.sub(r"\.llvm\..*|'\d+$", "", symbol)
 
 
-def functions_used(taipan: str, program: Path) -> set[str]:
+def functions_used(taipan: str, program: Path | str) -> set[str]:
     with tempfile.NamedTemporaryFile("r") as counts:
         options = ["--tool=callgrind", "--demangle=no", "--compress-strings=no"]
         command = ["valgrind", *options, f"--callgrind-out-file={counts.name}", taipan, "-BEs"]
@@ -48,11 +48,14 @@ def main() -> None:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         used = pool.map(partial(functions_used, taipan), programs)
         users = Counter(name for names in used for name in names & own)
+    start_up = functions_used(taipan, "-cpass") & own
     groups: list[list[str]] = [[] for _ in SHARES]
     for name, count in sorted(users.items()):
+        if name in start_up:
+            continue
         if ranks := [rank for rank, it in enumerate(SHARES) if count >= it * len(programs)]:
             groups[ranks[0]].append(name)
-    text = "\n\n".join("\n".join(group) for group in groups if group)
+    text = "\n\n".join("\n".join(group) for group in [sorted(start_up), *groups] if group)
     (ROOT / "vm/cli/function_order.txt").write_text(text + "\n")
 
 

@@ -80,8 +80,10 @@ fn release_modules(vm: &Vm) -> PyResult<()> {
     let mut survivors = Vec::new();
     for (name, module) in modules(vm).iter().collect::<Vec<_>>() {
         // Native modules hold nothing of the program's, and finalizers may need them.
+        // A search for `__main__` would touch a page of the executable for each of them.
         if !name
             .as_str()
+            .filter(|name| name.text() != "__main__")
             .is_some_and(|name| crate::import::native_names().any(|it| name.text() == it))
         {
             modules(vm).remove(vm, &name)?;

@@ -34,6 +34,11 @@ mod key {
     #[constant(name = "__hash__")]
     const UNHASHABLE: () = ();
 
+    #[getter]
+    fn __text_signature__(_: &Value) -> &'static str {
+        "(obj)"
+    }
+
     #[method]
     fn __call__(vm: &Vm, this: &Native<Key>, #[named] obj: Value) -> Ref<Native<Key>> {
         vm.new_native(Key { compare: this.compare.clone(), object: Field::new(obj) })

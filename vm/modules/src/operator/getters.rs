@@ -84,6 +84,11 @@ mod attribute_getter {
         Ok(vm.new_native(AttributeGetter { names, paths }))
     }
 
+    #[getter]
+    fn __text_signature__(_: &Value) -> &'static str {
+        "(obj, /)"
+    }
+
     #[method]
     fn __call__(vm: &Vm, this: &Native<AttributeGetter>, obj: &Value) -> PyResult {
         gather(vm, &this.paths, |path| {
@@ -107,6 +112,11 @@ mod item_getter {
     #[new]
     fn new(vm: &Vm, _class: &Class, item: Value, items: &[Value]) -> Ref<Native<ItemGetter>> {
         vm.new_native(ItemGetter { keys: vm.new_tuple(&[&[item], items].concat()) })
+    }
+
+    #[getter]
+    fn __text_signature__(_: &Value) -> &'static str {
+        "(obj, /)"
     }
 
     #[method]
@@ -140,6 +150,11 @@ mod method_caller {
             name.as_str().ok_or_else(|| vm.type_error("method name must be a string"))?,
         );
         Ok(vm.new_native(MethodCaller { arguments, name, keywords: kwargs.to_dict(vm)? }))
+    }
+
+    #[getter]
+    fn __text_signature__(_: &Value) -> &'static str {
+        "(obj, /)"
     }
 
     #[method]

@@ -22,7 +22,7 @@ fn definitions() -> impl Iterator<Item = &'static ModuleDef> {
 
 /// `sys.builtin_module_names`, in no order.
 pub fn native_names() -> impl Iterator<Item = &'static str> {
-    definitions().map(|definition| definition.name).chain(["builtins", "sys"])
+    ["builtins", "sys"].into_iter().chain(definitions().map(|definition| definition.name))
 }
 
 pub(super) fn create_native(vm: &Vm, name: &Text) -> PyResult<Option<Ref<Native<Module>>>> {

@@ -70,7 +70,7 @@ pub enum Product {
 }
 
 pub fn parse(vm: &Vm, source: &str, options: &Options<'_>, product: Product) -> PyResult {
-    vm.audit("compile", || (source.as_bytes(), options.filename))?;
+    super::announce(vm, source, options)?;
     let arena = Bump::new();
     let module = reporting(vm, options.filename, |warnings| {
         taipan_compiler::parse(&arena, source, options, warnings)

@@ -49,8 +49,14 @@ pub fn options<'a>(vm: &Vm, filename: &'a Text, mode: Mode) -> Options<'a> {
     }
 }
 
-pub fn compile_text(vm: &Vm, source: &str, options: &Options<'_>) -> PyResult<Ref<Code>> {
+/// Tells the audit hooks of source that is about to be parsed, and burns fuel for it.
+fn announce(vm: &Vm, source: &str, options: &Options<'_>) -> PyResult<()> {
     vm.audit("compile", || (source.as_bytes(), options.filename))?;
+    vm.spend(source.len() / 4)
+}
+
+pub fn compile_text(vm: &Vm, source: &str, options: &Options<'_>) -> PyResult<Ref<Code>> {
+    announce(vm, source, options)?;
     let unit = reporting(vm, options.filename, |warnings| {
         taipan_compiler::compile(source, options, warnings)
     })?;

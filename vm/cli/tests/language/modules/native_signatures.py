@@ -2,10 +2,12 @@
 
 import atexit
 import collections
+import functools
 import hashlib
 import inspect
 import io
 import itertools
+import operator
 import pickle
 import re
 import weakref
@@ -32,3 +34,4 @@ class Labelled(itertools.chain):
 
 
 print(list(Labelled("ab", "c", label="letters")))
+print(inspect.signature(operator.itemgetter(1)), inspect.signature(functools.cmp_to_key(max)))
