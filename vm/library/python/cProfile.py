@@ -119,14 +119,16 @@ def main() -> None:
 
     orders = sorted(pstats.Stats.sort_arg_dict_default)
     parser = argparse.ArgumentParser("cProfile", description="Profile a script or a module.")
+
+    def order(name: str) -> str:
+        return name if name in orders else parser.error(f"option -s: invalid choice: {name!r}")
+
     parser.add_argument("-o", "--outfile", type=os.path.abspath, help="save the result there")
-    parser.add_argument("-s", "--sort", default=2, help=f"one of: {', '.join(orders)}")
+    parser.add_argument("-s", "--sort", type=order, default=2, help=f"one of: {', '.join(orders)}")
     parser.add_argument("-m", dest="is_module", action="store_true", help="run a module")
     parser.add_argument("program")
     parser.add_argument("arguments", nargs=argparse.REMAINDER)
     options = parser.parse_args()
-    if options.sort not in (2, *orders):
-        parser.error(f"option -s: invalid choice: {options.sort!r}")
 
     sys.argv[:] = [options.program, *options.arguments]
     if options.is_module:

@@ -306,15 +306,13 @@ mod functions {
         vm.audit("marshal.load", || ())?;
         let arena = taipan_compiler::Bump::new();
         let fetch = |count: usize| {
-            let data = vm.call_method(file, "read", &[vm.value(count)?])?;
-            match data.downcast::<Bytes>() {
-                Some(bytes) if bytes.len() <= count => Ok(&*arena.alloc_slice_copy(bytes)),
-                Some(_) => Err(vm.value_error("read() returned too much data")),
-                None => Err(vm.type_error(format!(
-                    "file.read() returned not bytes but {}",
-                    vm.type_name(&data)
-                ))),
-            }
+            vm.check_room_for_library(count)?;
+            let room = taipan_builtins::bytes::new_byte_array(vm, vec![0; count]);
+            let filled = vm.call_method(file, "readinto", std::slice::from_ref(&room))?;
+            let filled = vm.to_index(&filled, Builtin::ValueError)? as usize;
+            let room = Buffer::new(vm, &room)?;
+            let data = room.bytes().get(..filled).map(|data| &*arena.alloc_slice_copy(data));
+            data.ok_or_else(|| vm.value_error("read() returned too much data"))
         };
         format::read_stream(&fetch, &mut Loader { vm, allow_code })
     }

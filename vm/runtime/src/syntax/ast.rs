@@ -101,7 +101,20 @@ fn export(vm: &Vm, grammar: &Grammar, item: &Item<'_>, type_name: &str) -> PyRes
     vm.descend()?;
     let node = match item {
         Item::Absent => return Ok(Value::NONE),
-        Item::Literal(literal) => return vm.load_constant(literal.to_constant()),
+        Item::Literal(literal) => {
+            let value = vm.load_constant(literal.to_constant())?;
+            // A name can become one of these when it is normalized.
+            let is_constant =
+                |name: &&Str| ["True", "False", "None"].iter().any(|it| name.text() == *it);
+            if let Some(name) =
+                value.as_str().filter(|_| type_name == "identifier").filter(is_constant)
+            {
+                return Err(
+                    vm.value_error(format!("identifier field can't represent '{name}' constant"))
+                );
+            }
+            return Ok(value);
+        }
         Item::List(items) => {
             return vm.value(
                 items

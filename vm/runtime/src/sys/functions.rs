@@ -1,5 +1,6 @@
 //! The functions of `sys` that read or change the VM's state.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use taipan_builtins::int::max_str_digits;
@@ -12,8 +13,24 @@ pub use natives::MEMBERS;
 /// The lowest limit that can be put on the digits of an `int` as text.
 pub const FEWEST_DIGITS: usize = 640;
 
+/// Libraries set these around the import of an extension, before they fall back on Python.
+#[derive(Default)]
+struct LoaderFlags(Cell<Option<i32>>);
+
 #[natives("sys")]
 mod natives {
+    /// Return the flags with which a C extension would be loaded.
+    #[function]
+    fn getdlopenflags(vm: &Vm) -> i32 {
+        vm.state::<LoaderFlags>().0.get().unwrap_or(taipan_host::sys::RTLD_NOW)
+    }
+
+    /// Set the flags with which a C extension would be loaded.
+    #[function]
+    fn setdlopenflags(vm: &Vm, flags: i32) {
+        vm.state::<LoaderFlags>().0.set(Some(flags));
+    }
+
     /// Return the exception being handled, or None.
     #[function]
     fn exception(vm: &Vm) -> Option<Ref<Exception>> {
