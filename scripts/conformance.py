@@ -25,6 +25,9 @@ SECONDS_PER_MODULE = 300
 ISOLATE = ["unshare", "-Urnu", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 # Some tests depend on timing, so a module has dropped only if no attempt reaches its count.
 ATTEMPTS = 3
+# The children of these modules' tests import `test.support`, which CPython installs and Taipan does
+# not. A score counts that against Taipan. The ratchet lends them the package, to see what is left.
+BORROWERS = frozenset({"audit"})
 
 T = TypeVar("T")
 
@@ -33,6 +36,7 @@ T = TypeVar("T")
 class Suite:
     folder: Path
     logs: Path
+    borrowers: frozenset[str]
 
     def passes(self, interpreter: Path, module: str) -> set[str]:
         """The ids of the tests that pass before the module ends, crashes or runs out of time."""
@@ -49,11 +53,14 @@ class Suite:
             results.touch()
             (packages / "test").symlink_to(self.folder)
             driver = SCRIPTS / "conformance_driver.py"
+            # The tests of `site` make the user's folder of packages.
+            environment = {**os.environ, "PYTHONUSERBASE": temporary}
+            if module in self.borrowers:
+                environment["PYTHONPATH"] = str(packages)
             process = subprocess.Popen(
                 [*ISOLATE, interpreter, driver, packages, module, results],
                 cwd=work,
-                # The tests of `site` make the user's folder of packages.
-                env={**os.environ, "PYTHONUSERBASE": temporary},
+                env=environment,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=subprocess.STDOUT,
@@ -166,7 +173,8 @@ def main() -> None:
     # A background job inherits an ignored SIGINT, under which some tests never end.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     options.logs.mkdir(parents=True, exist_ok=True)
-    suite = Suite(options.tests, options.logs)
+    borrowers = BORROWERS if options.command == "ratchet" else frozenset()
+    suite = Suite(options.tests, options.logs, borrowers)
     counts = {
         module: count for name in options.set or table for module, count in table[name].items()
     }
