@@ -96,7 +96,11 @@ def main() -> None:
         numeric_runs(),
     )
     (ROOT / "vm/text/src/unicode/numerals.rs").write_text(HEADER + numeric)
-    for name, words in ("sets", sets()), ("decompositions", decompositions()), ("changes", changes()):
+    for name, words in (
+        ("sets", sets()),
+        ("decompositions", decompositions()),
+        ("changes", changes()),
+    ):
         text = textwrap.fill(" ".join(words), 100, break_on_hyphens=False)
         (ROOT / f"vm/modules/src/unicodedata/{name}.txt").write_text(text + "\n")
 
