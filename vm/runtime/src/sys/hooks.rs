@@ -121,7 +121,8 @@ mod functions {
             let consent = vm.find_attr(hook, "__cantrace__")?;
             let is_traced = consent.map_or(Ok(false), |it| vm.is_true(&it))?;
             let call = || vm.call(hook, &[event.to_value(), vm.new_tuple(arguments).into()]);
-            taipan_interpreter::with_events(vm, is_traced, call).map(drop)
+            if is_traced { call() } else { taipan_interpreter::with_events(vm, false, call) }
+                .map(drop)
         })
     }
 }
