@@ -54,14 +54,17 @@ def is_for_other_implementations(**guards: bool) -> bool:
     return bool(guards) and not any(guards.values())
 
 
+def leave_out_subinterpreters() -> None:
+    vars(importlib.import_module("concurrent.futures"))["InterpreterPoolExecutor"] = None
+
+
 def main() -> None:
     sys.path[0], module, results_path = sys.argv[1:]
     sys.argv[1:] = []
     forbid_helpers()
     sys.modules.update({name: stand_in(name) for name in EXTENSIONS})
-    # Subinterpreters are not scored.
     if module.startswith("concurrent_futures"):
-        vars(importlib.import_module("concurrent.futures"))["InterpreterPoolExecutor"] = None
+        leave_out_subinterpreters()
     vars(importlib.import_module("test.support")).update(
         check_impl_detail=is_for_other_implementations,
         has_no_debug_ranges=lambda: False,
@@ -83,3 +86,6 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
+elif __name__ == "__mp_main__":
+    # A worker of a process pool imports the tests too.
+    leave_out_subinterpreters()
