@@ -22,7 +22,7 @@ def forbid_helpers() -> None:
         loaded[name] = None
 
 
-def stand_in(helper: str) -> ModuleType:
+def make_stand_in(helper: str) -> ModuleType:
     """A helper that can be imported, whose constants are zero and whose functions skip the test."""
 
     def skip(*_positional: object, **_named: object) -> NoReturn:
@@ -43,7 +43,7 @@ def load(name: str) -> ModuleType:
         return importlib.import_module(name)
     except (ImportError, unittest.SkipTest):
         for helper in C_API_HELPERS:
-            sys.modules[helper] = stand_in(helper)
+            sys.modules[helper] = make_stand_in(helper)
         module = importlib.import_module(name)
         forbid_helpers()
         return module
@@ -62,7 +62,7 @@ def main() -> None:
     sys.path[0], module, results_path = sys.argv[1:]
     sys.argv[1:] = []
     forbid_helpers()
-    sys.modules.update({name: stand_in(name) for name in EXTENSIONS})
+    sys.modules.update({name: make_stand_in(name) for name in EXTENSIONS})
     if module.startswith("concurrent_futures"):
         leave_out_subinterpreters()
     vars(importlib.import_module("test.support")).update(
