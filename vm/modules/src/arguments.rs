@@ -1,4 +1,4 @@
-//! Shows saved arguments as a call would spell them.
+//! Reading and showing arguments, for several modules.
 
 use taipan_object::prelude::*;
 
@@ -25,4 +25,12 @@ pub fn describe_call(
     }
     out.push_str(")");
     Ok(out)
+}
+
+/// The code point of a string of length 1, or else what the value is instead.
+pub(crate) fn single_character(vm: &Vm, value: &Value) -> Result<u32, String> {
+    let text = value.as_str().ok_or_else(|| vm.type_name(value))?;
+    text.code_point(0)
+        .filter(|_| text.len() == 1)
+        .ok_or_else(|| format!("a string of length {}", text.len()))
 }

@@ -11,6 +11,7 @@ mod asyncio;
 pub mod atexit;
 mod binascii;
 mod bisect;
+mod cleanup;
 mod cmath;
 mod codecs;
 mod collections;

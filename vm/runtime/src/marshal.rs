@@ -307,7 +307,7 @@ mod functions {
         let arena = taipan_compiler::Bump::new();
         let fetch = |count: usize| {
             vm.check_room_for_library(count)?;
-            let room = taipan_builtins::bytes::new_byte_array(vm, vec![0; count]);
+            let room = taipan_builtins::buffer::new_byte_array(vm, vec![0; count]);
             let filled = vm.call_method(file, "readinto", std::slice::from_ref(&room))?;
             let filled = vm.to_index(&filled, Builtin::ValueError)? as usize;
             let room = Buffer::new(vm, &room)?;

@@ -6,6 +6,8 @@
 //! Invariant: no mutable borrow of bytes lasts while Python code runs or other bytes are read, so
 //! reading never fails. Writing while something reads raises BufferError.
 
+mod byte_string;
+pub(crate) mod convert;
 mod memory;
 mod scalar;
 mod view;
@@ -13,6 +15,7 @@ mod view;
 use std::cell::{self, RefMut};
 use std::ops::{Deref, Range};
 
+pub use byte_string::ByteString;
 pub use memory::Memory;
 use memory::Source;
 pub use scalar::{Meaning, Misfit, Scalar};
@@ -53,6 +56,10 @@ impl Deref for Reading<'_> {
 #[payload(crate::bytes::BYTE_ARRAY)]
 pub struct ByteArray {
     pub memory: Memory,
+}
+
+pub fn new_byte_array(vm: &Vm, bytes: Vec<u8>) -> Value {
+    vm.new_native(ByteArray { memory: Memory::new(vm, bytes) }).into()
 }
 
 /// The contiguous bytes of a bytes-like object, which cannot be resized while this lives.

@@ -4,9 +4,9 @@ use taipan_object::prelude::*;
 use taipan_object::protocol::{holds, wrap_index};
 use taipan_text::search;
 
-use super::{Byte, ByteString, common, create, warning};
-use crate::buffer::Memory;
-use crate::buffer::{self, Buffer, ByteArray, View};
+use super::{common, warning};
+use crate::buffer::convert::{self, Byte};
+use crate::buffer::{self, Buffer, ByteArray, ByteString, View, new_byte_array};
 use crate::container::{self, Bound, Count};
 
 pub static BYTE_ARRAY: ClassDef = ClassDef::new("bytearray")
@@ -23,10 +23,6 @@ pub static BYTE_ARRAY: ClassDef = ClassDef::new("bytearray")
     ]);
 
 type Array = Native<ByteArray>;
-
-pub fn new_byte_array(vm: &Vm, bytes: Vec<u8>) -> Value {
-    vm.new_native(ByteArray { memory: Memory::new(vm, bytes) }).into()
-}
 
 crate::comparisons!(&Array, compare);
 
@@ -57,7 +53,7 @@ fn assign_slice(vm: &Vm, array: &Array, slice: &Slice, source: Option<&Value>) -
             vm.type_error("can assign only bytes, buffers, or iterables of ints in range(0, 256)")
         );
     }
-    let new = source.map(|source| create::contents(vm, source, "bytearray")).transpose()?;
+    let new = source.map(|source| convert::contents(vm, source, "bytearray")).transpose()?;
     let span = slice.resolve(vm, || array.memory.len())?;
     match new.filter(|new| !new.is_empty()) {
         None => array.memory.remove_span(vm, span, 1),
@@ -97,14 +93,14 @@ mod methods {
         errors: Option<&str>,
     ) -> PyResult<()> {
         array.memory.resize(vm, 0)?;
-        match (create::encoded(vm, source, encoding, errors)?, source) {
+        match (convert::encoded(vm, source, encoding, errors)?, source) {
             (Some(encoded), _) => array.memory.extend(vm, &encoded),
             // An iterator may look at the bytes that it has given so far.
-            (None, Some(source)) if create::is_plain_iterator(vm, source) => vm
+            (None, Some(source)) if convert::is_plain_iterator(vm, source) => vm
                 .items(source)?
                 .try_for_each(|item| array.memory.extend(vm, &[Byte::of(vm, &item?)?])),
             (None, Some(source)) => {
-                array.memory.replace(vm, create::zeros_or_contents(vm, source, "bytearray")?)
+                array.memory.replace(vm, convert::zeros_or_contents(vm, source, "bytearray")?)
             }
             (None, None) => Ok(()),
         }
@@ -214,7 +210,7 @@ mod methods {
             Some(text) if text.is_empty() => Ok(()),
             Some(_) => Err(vm.type_error("expected iterable of integers; got: 'str'")),
             None if vm.is_iterable(source) => {
-                array.memory.extend(vm, &create::contents(vm, source, "bytearray")?)
+                array.memory.extend(vm, &convert::contents(vm, source, "bytearray")?)
             }
             None => {
                 Err(vm.type_error(format!("can't extend bytearray with {}", vm.type_name(source))))

@@ -3,10 +3,10 @@
 use taipan_object::prelude::*;
 use taipan_text::search;
 
-use super::hex::Separator;
-use super::{BYTE_ARRAY, ByteString, Needle, iterator, new_byte_array};
-use crate::buffer::Buffer;
+use super::{BYTE_ARRAY, Needle, iterator};
+use crate::buffer::{Buffer, ByteString, new_byte_array};
 use crate::codec;
+use crate::hex::Separator;
 use crate::string::{Lend, Stringlike, percent};
 
 fn consists_of(bytes: ByteString<'_>, test: impl Fn(&u8) -> bool) -> bool {
@@ -123,13 +123,13 @@ pub(super) mod methods {
     ) -> PyResult<TextBuf> {
         let _held = bytes.hold();
         let separator = sep.map(|sep| Separator::of(vm, sep)).transpose()?;
-        Ok(crate::bytes::hex::encode(&bytes.bytes(), separator, bytes_per_sep))
+        Ok(crate::hex::encode(&bytes.bytes(), separator, bytes_per_sep))
     }
 
     /// Read pairs of hexadecimal digits, which white space may separate.
     #[classmethod]
     fn fromhex(vm: &Vm, class: &Class, string: &Value) -> PyResult {
-        let bytes = crate::bytes::hex::decode(vm, string)?;
+        let bytes = crate::hex::decode(vm, string)?;
         let is_mutable = class.is_subclass_of(vm.class(&BYTE_ARRAY));
         let plain = if is_mutable { new_byte_array(vm, bytes) } else { vm.value(bytes)? };
         if class.definition().is_some() { Ok(plain) } else { vm.call(&class.to_value(), &[plain]) }

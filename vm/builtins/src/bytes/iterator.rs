@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use taipan_object::prelude::*;
 
-use super::ByteString;
+use crate::buffer::ByteString;
 use crate::iterator::{Position, iterator_class, itself, reduce_position};
 
 const fn class(name: &'static str) -> ClassDef {

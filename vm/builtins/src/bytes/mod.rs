@@ -2,21 +2,17 @@
 
 mod array;
 mod common;
-mod create;
-pub mod hex;
 mod iterator;
 mod operand;
 mod warning;
 
-pub use array::{BYTE_ARRAY, new_byte_array};
-pub use create::{Byte, call_bytes, convert};
-pub use operand::ByteString;
+pub use array::BYTE_ARRAY;
 use taipan_object::prelude::*;
 use taipan_object::protocol::{holds, wrap_index};
 use taipan_text::case::Conversion;
 
 use self::operand::{Fill, Needle, Operand, This};
-use crate::buffer::View;
+use crate::buffer::{ByteString, View, convert};
 use crate::string::{self, Stringlike};
 
 pub static BYTES: ClassDef = ClassDef::builtin(Builtin::Bytes)
@@ -69,9 +65,9 @@ mod methods {
         encoding: Option<&str>,
         errors: Option<&str>,
     ) -> PyResult {
-        let bytes = match (create::encoded(vm, source, encoding, errors)?, source) {
+        let bytes = match (convert::encoded(vm, source, encoding, errors)?, source) {
             (Some(encoded), _) => encoded,
-            (None, Some(source)) => create::from_source(vm, source)?,
+            (None, Some(source)) => convert::from_source(vm, source)?,
             (None, None) => vm.new_bytes(&[]),
         };
         if class.is_builtin(Builtin::Bytes) {

@@ -87,7 +87,7 @@ pub(super) mod methods {
         #[default(false)]
         signed: bool,
     ) -> PyResult {
-        let bytes = crate::bytes::convert(vm, bytes)?;
+        let bytes = crate::buffer::convert::to_bytes(vm, bytes)?;
         vm.check_room_for_library(2 * bytes.len())?;
         let number = vm.new_big_int(match (byteorder, signed) {
             (ByteOrder::Little, _) => from_le_bytes(&bytes, signed),

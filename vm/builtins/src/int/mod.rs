@@ -114,7 +114,7 @@ fn convert_in_base(vm: &Vm, value: Option<&Value>, base: &Value) -> PyResult {
     let base @ (0 | 2..=36) = vm.to_clamped_index(base)? else {
         return Err(vm.value_error("int() base must be >= 2 and <= 36, or 0"));
     };
-    if value.as_str().is_none() && crate::bytes::ByteString::of(value).is_none() {
+    if value.as_str().is_none() && crate::buffer::ByteString::of(value).is_none() {
         return Err(vm.type_error("int() can't convert non-string with explicit base"));
     }
     parse(vm, value, base as u32)

@@ -8,8 +8,8 @@ use std::cell::Cell;
 use taipan_object::prelude::*;
 
 use crate::buffer::{self, Dimension, MemoryView, View, request};
-use crate::bytes::hex::{self, Separator};
 use crate::container::{self, Bound};
+use crate::hex::{self, Separator};
 use crate::iterator::{iterator_class, itself};
 
 pub static MEMORY_VIEW: ClassDef = ClassDef::new("memoryview")

@@ -9,7 +9,7 @@ use taipan_text::template::percent::{Count, Reader};
 
 use super::Lend;
 use crate::buffer::Buffer;
-use crate::bytes::ByteString;
+use crate::buffer::ByteString;
 use crate::int;
 
 pub(crate) fn format_text(vm: &Vm, template: &Text, operand: &Value) -> PyResult {
@@ -272,7 +272,7 @@ impl<'a> Formatter<'a> {
 
 fn bytes_of(vm: &Vm, argument: &Value) -> PyResult<Buffer> {
     if ByteString::of(argument).is_none()
-        && let Some(bytes) = crate::bytes::call_bytes(vm, argument)?
+        && let Some(bytes) = crate::buffer::convert::call_bytes(vm, argument)?
     {
         return Ok(bytes.into());
     }

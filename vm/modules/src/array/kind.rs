@@ -3,6 +3,8 @@
 use taipan_builtins::buffer::{Meaning, Misfit, Scalar};
 use taipan_object::prelude::*;
 
+use crate::arguments::single_character;
+
 pub(super) const TYPE_CODES: &str = "bBuwhHiIlLqQfd";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -12,14 +14,6 @@ pub(super) struct Kind {
     pub letter: u8,
     pub scalar: Scalar,
     pub is_text: bool,
-}
-
-/// The code point of a string of length 1, or else what the value is instead.
-pub(crate) fn single_character(vm: &Vm, value: &Value) -> Result<u32, String> {
-    let text = value.as_str().ok_or_else(|| vm.type_name(value))?;
-    text.code_point(0)
-        .filter(|_| text.len() == 1)
-        .ok_or_else(|| format!("a string of length {}", text.len()))
 }
 
 impl Kind {

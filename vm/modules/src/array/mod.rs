@@ -6,13 +6,11 @@ mod pickling;
 mod quick;
 mod sequence;
 
-use taipan_builtins::buffer::{self, Memory};
-use taipan_builtins::bytes::ByteString;
+use taipan_builtins::buffer::{self, ByteString, Memory};
 use taipan_builtins::container;
 use taipan_object::prelude::*;
 
 use self::kind::Kind;
-pub(crate) use self::kind::single_character;
 
 pub static MODULE: ModuleDef =
     ModuleDef::new("array", "Compact sequences of numbers or characters.")

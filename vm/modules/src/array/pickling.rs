@@ -4,8 +4,9 @@ use taipan_builtins::buffer::{Meaning, Scalar};
 use taipan_builtins::codec;
 use taipan_object::prelude::*;
 
-use super::kind::{Kind, TYPE_CODES, single_character};
+use super::kind::{Kind, TYPE_CODES};
 use super::{ARRAY, Array, This};
+use crate::arguments::single_character;
 
 /// The machine formats come in pairs: little-endian, then big-endian. The first is for bytes, where
 /// it is unsigned, then signed.

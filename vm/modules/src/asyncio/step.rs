@@ -5,7 +5,7 @@ use taipan_object::prelude::*;
 
 use super::future::{Future, This, methods as future};
 use super::{Tasks, call_in_context, exception_class, functions, invalid_state, loop_of};
-use crate::io::finally;
+use crate::cleanup::finally;
 
 /// The only function of a `#[natives]` module, bound to the task.
 fn bound(vm: &Vm, members: &'static [Member], this: &This) -> Value {

@@ -5,7 +5,7 @@ mod quoted_printable;
 mod uu;
 
 use taipan_builtins::buffer::Buffer;
-use taipan_builtins::bytes::hex::{self, Separator};
+use taipan_builtins::hex::{self, Separator};
 use taipan_object::prelude::*;
 
 pub static MODULE: ModuleDef = ModuleDef::new("binascii", "Convert between binary data and ASCII.")

@@ -66,7 +66,7 @@ impl Given<'_> {
             None => Ok(default.map(u32::from)),
             Some(value) if value.is_none() && is_optional => Ok(None),
             Some(value) => {
-                crate::array::single_character(self.vm, &value).map(Some).map_err(|found| {
+                crate::arguments::single_character(self.vm, &value).map(Some).map_err(|found| {
                     let or_none = if is_optional { " or None" } else { "" };
                     self.vm.type_error(format!(
                         "\"{name}\" must be a unicode character{or_none}, not {found}"

@@ -9,7 +9,7 @@ use super::moment::{Moment, This};
 use super::time::{self, FOLD_BIT, Time};
 use super::zone::Zone;
 use super::{SECOND, call_only, hash_of_reading, iso, local, parse_with_format, pickled_state};
-use crate::array::single_character;
+use crate::arguments::single_character;
 
 pub(super) static DATE_TIME: ClassDef = ClassDef::new("datetime.datetime")
     .doc("A date with a time of day, perhaps in a time zone.")

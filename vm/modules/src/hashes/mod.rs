@@ -7,7 +7,7 @@ mod scrypt;
 pub mod standard;
 
 use taipan_builtins::buffer::{self, Buffer};
-use taipan_builtins::bytes::hex;
+use taipan_builtins::hex;
 use taipan_object::prelude::*;
 
 use crate::offload::{self, Exclusive};

@@ -5,7 +5,8 @@ use taipan_builtins::shared::INSTANCE_DICT;
 use taipan_object::prelude::*;
 
 use super::wrapped::Wrappers;
-use super::{DEFAULT_BUFFER_SIZE, Size, call_patiently, closed_error, finally, unsupported};
+use super::{DEFAULT_BUFFER_SIZE, Size, call_patiently, closed_error, unsupported};
+use crate::cleanup::finally;
 
 pub(super) static IO_BASE: ClassDef = ClassDef::new("_io._IOBase")
     .doc("The base of all streams.")

@@ -9,7 +9,8 @@ use taipan_object::prelude::*;
 
 use super::base::{RAW_BASE, unpicklable};
 use super::wrapped::Wrappers;
-use super::{DEFAULT_BUFFER_SIZE, Size, finally, guarded_repr, unsupported};
+use super::{DEFAULT_BUFFER_SIZE, Size, guarded_repr, unsupported};
+use crate::cleanup::finally;
 use crate::system::{c_string, descriptors, files, to_descriptor};
 
 pub(super) static FILE: ClassDef = ClassDef::new("_io.FileIO")

@@ -118,20 +118,6 @@ fn call_patiently(vm: &Vm, stream: &Value, method: &str, arguments: &[Value]) ->
     }
 }
 
-/// Runs `cleanup` whatever `outcome` is, as a `finally` clause does.
-pub(crate) fn finally<T>(
-    vm: &Vm,
-    outcome: PyResult<T>,
-    cleanup: impl FnOnce() -> PyResult<()>,
-) -> PyResult<()> {
-    let Err(first) = outcome.map_err(|raised| vm.catch(raised)) else { return cleanup() };
-    let Err(second) = cleanup().map_err(|raised| vm.catch(raised)) else {
-        return Err(vm.rethrow(first));
-    };
-    second.chain_to(first);
-    Err(vm.rethrow(second))
-}
-
 /// How much to read. `None` and negative numbers mean all.
 #[derive(Clone, Copy)]
 struct Size(isize);

@@ -4,10 +4,11 @@ use taipan_builtins::os::fspath;
 use taipan_host::{Fd, STDERR, STDIN};
 use taipan_object::prelude::*;
 
+use super::DEFAULT_BUFFER_SIZE;
 use super::buffered::{RANDOM, READER, WRITER};
 use super::file::{FILE, File};
 use super::text::{TEXT_WRAPPER, default_encoding};
-use super::{DEFAULT_BUFFER_SIZE, finally};
+use crate::cleanup::finally;
 
 const LARGEST_DEFAULT_BUFFER: usize = 8 << 20;
 

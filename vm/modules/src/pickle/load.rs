@@ -1,7 +1,6 @@
 //! The pickle machine: a stack with marks, a memo, and a loop over the instructions.
 
-use taipan_builtins::buffer::{View, request};
-use taipan_builtins::bytes::new_byte_array;
+use taipan_builtins::buffer::{View, new_byte_array, request};
 use taipan_builtins::{codec, float, int};
 use taipan_object::prelude::*;
 

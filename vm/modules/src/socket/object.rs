@@ -277,7 +277,9 @@ mod methods {
             return Ok(());
         }
         let message = format!("unclosed {}", vm.describe(&socket.to_value()));
-        crate::io::finally(vm, vm.warn(Builtin::ResourceWarning, &message), || close(vm, socket))
+        crate::cleanup::finally(vm, vm.warn(Builtin::ResourceWarning, &message), || {
+            close(vm, socket)
+        })
     }
 
     /// Close the socket. Closing it again does nothing.

@@ -1,7 +1,6 @@
 //! Packing values into a layout, and unpacking them.
 
-use taipan_builtins::buffer::{Meaning, Scalar};
-use taipan_builtins::bytes::ByteString;
+use taipan_builtins::buffer::{ByteString, Meaning, Scalar};
 use taipan_builtins::complex::to_complex;
 use taipan_object::prelude::*;
 

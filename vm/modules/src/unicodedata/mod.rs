@@ -9,7 +9,7 @@ use taipan_text::codec::is_surrogate;
 use taipan_text::unicode;
 
 use self::normalization::Form;
-use crate::array::single_character;
+use crate::arguments::single_character;
 
 pub static MODULE: ModuleDef = ModuleDef::new("unicodedata", "The Unicode Character Database.")
     .classes(&[&DATABASE])

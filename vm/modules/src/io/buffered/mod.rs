@@ -15,9 +15,9 @@ use taipan_object::prelude::*;
 use super::base::{BUFFERED_BASE, require, unpicklable};
 use super::wrapped::{Wrapped, Wrappers, forwarded};
 use super::{
-    DEFAULT_BUFFER_SIZE, Size, finally, guarded_repr, is_closed, shown_attribute, unmodified,
-    unsupported,
+    DEFAULT_BUFFER_SIZE, Size, guarded_repr, is_closed, shown_attribute, unmodified, unsupported,
 };
+use crate::cleanup::finally;
 
 macro_rules! buffered_classes {
     ($($class:ident $name:literal $doc:literal $constructor:ident $($members:ident)*;)*) => {$(

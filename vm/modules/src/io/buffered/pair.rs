@@ -3,9 +3,10 @@
 use taipan_object::prelude::*;
 
 use super::{READER, WRITER};
+use crate::cleanup::finally;
+use crate::io::DEFAULT_BUFFER_SIZE;
 use crate::io::base::BUFFERED_BASE;
 use crate::io::wrapped::Wrapped;
-use crate::io::{DEFAULT_BUFFER_SIZE, finally};
 
 pub static PAIR: ClassDef = ClassDef::new("_io.BufferedRWPair")
     .doc("Reads one raw stream and writes to another, each through a buffer.")

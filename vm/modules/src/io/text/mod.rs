@@ -16,9 +16,10 @@ use super::base::{TEXT_BASE, stream, unpicklable};
 use super::newline::Newline;
 use super::wrapped::{Wrapped, forwarded};
 use super::{
-    Size, call_patiently, closed_error, finally, guarded_repr, is_closed, shown_attribute,
-    unmodified, unsupported,
+    Size, call_patiently, closed_error, guarded_repr, is_closed, shown_attribute, unmodified,
+    unsupported,
 };
+use crate::cleanup::finally;
 
 pub(super) static TEXT_WRAPPER: ClassDef = ClassDef::new("_io.TextIOWrapper")
     .doc("A stream of text over a buffered stream of bytes.")

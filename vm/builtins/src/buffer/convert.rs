@@ -2,7 +2,7 @@
 
 use taipan_object::prelude::*;
 
-use crate::buffer::{View, request};
+use super::{View, request};
 use crate::codec;
 use crate::container::copy_of;
 
@@ -30,7 +30,7 @@ impl FromArg<'_> for Byte {
 }
 
 /// The constructors' result for a string. `None` for a source that needs no encoding.
-pub(super) fn encoded(
+pub fn encoded(
     vm: &Vm,
     source: Option<&Value>,
     encoding: Option<&str>,
@@ -61,7 +61,7 @@ pub fn call_bytes(vm: &Vm, value: &Value) -> PyResult<Option<Ref<Bytes>>> {
 }
 
 /// The bytes of anything but a count or a string.
-pub fn convert(vm: &Vm, source: &Value) -> PyResult<Ref<Bytes>> {
+pub fn to_bytes(vm: &Vm, source: &Value) -> PyResult<Ref<Bytes>> {
     match call_bytes(vm, source)? {
         Some(bytes) => Ok(bytes),
         None => bytes_with_contents(vm, source),
@@ -76,7 +76,7 @@ fn bytes_with_contents(vm: &Vm, source: &Value) -> PyResult<Ref<Bytes>> {
 }
 
 /// `bytes(source)`.
-pub(super) fn from_source(vm: &Vm, source: &Value) -> PyResult<Ref<Bytes>> {
+pub fn from_source(vm: &Vm, source: &Value) -> PyResult<Ref<Bytes>> {
     match call_bytes(vm, source)? {
         Some(bytes) => Ok(bytes),
         None => match count_of_zeros(vm, source)? {
@@ -87,7 +87,7 @@ pub(super) fn from_source(vm: &Vm, source: &Value) -> PyResult<Ref<Bytes>> {
 }
 
 /// Whether the only way to get bytes from the value is to step it.
-pub(super) fn is_plain_iterator(vm: &Vm, source: &Value) -> bool {
+pub fn is_plain_iterator(vm: &Vm, source: &Value) -> bool {
     vm.is_iterator(source) && !vm.has_index(source) && !crate::buffer::is_bytes_like(vm, source)
 }
 
@@ -102,14 +102,14 @@ fn count_of_zeros(vm: &Vm, source: &Value) -> PyResult<Option<usize>> {
 }
 
 /// What `source` fills an instance of the class so named with.
-pub(super) fn zeros_or_contents(vm: &Vm, source: &Value, class: &str) -> PyResult<Vec<u8>> {
+pub fn zeros_or_contents(vm: &Vm, source: &Value, class: &str) -> PyResult<Vec<u8>> {
     let Some(count) = count_of_zeros(vm, source)? else { return contents(vm, source, class) };
     let mut zeros = Vec::new();
     vm.fill(&mut zeros, count, 0).map(|()| zeros)
 }
 
 /// The bytes of a buffer, or of an iterable of ints.
-pub(super) fn contents(vm: &Vm, source: &Value, class: &str) -> PyResult<Vec<u8>> {
+pub fn contents(vm: &Vm, source: &Value, class: &str) -> PyResult<Vec<u8>> {
     if let Some(view) = View::find(vm, source, request::ANY)? {
         return Ok(copy_of(&view.gather(vm)?.bytes()));
     }

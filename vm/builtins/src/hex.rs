@@ -58,7 +58,7 @@ fn push_digits(out: &mut ByteBuf, bytes: &[u8]) {
 }
 
 /// `bytes.fromhex`.
-pub(super) fn decode(vm: &Vm, source: &Value) -> PyResult<Vec<u8>> {
+pub(crate) fn decode(vm: &Vm, source: &Value) -> PyResult<Vec<u8>> {
     if let Some(text) = source.as_str() {
         let foreign = text.as_bytes().iter().position(|byte| !byte.is_ascii());
         return foreign.map_or_else(|| parse(vm, text.as_bytes()), |at| Err(not_a_digit(vm, at)));
