@@ -1,6 +1,8 @@
 //! Bytes as hexadecimal digits.
 
 use taipan_object::prelude::*;
+use taipan_text::format::four_hex_digits;
+use taipan_text::number::digit_value;
 
 use crate::buffer::Buffer;
 
@@ -30,37 +32,80 @@ impl Separator {
     }
 }
 
-/// Groups are counted from the end, or from the start if `group` is negative.
-pub fn encode(bytes: &[u8], separator: Option<Separator>, group: i32) -> TextBuf {
-    let size = group.unsigned_abs() as usize;
-    let mut digits = ByteBuf::for_size(bytes.len() * 2);
-    match separator.filter(|_| (1..bytes.len()).contains(&size)) {
-        None => bytes.chunks(1 << 12).for_each(|part| push_digits(&mut digits, part)),
-        Some(Separator(separator)) => {
-            let first = if group < 0 { size } else { (bytes.len() - 1) % size + 1 };
-            push_digits(&mut digits, &bytes[..first]);
-            for part in bytes[first..].chunks(size) {
-                digits.push(separator);
-                push_digits(&mut digits, part);
-            }
-        }
-    }
-    TextBuf::from_trusted_bytes(digits)
+/// Bytes that are yet to be written as digits.
+pub struct Hex<'a> {
+    bytes: &'a [u8],
+    /// With how many bytes come before the first, and between two.
+    separator: Option<(u8, usize, usize)>,
 }
 
-fn push_digits(out: &mut ByteBuf, bytes: &[u8]) {
-    let digit = |value: u8| value + if value < 10 { b'0' } else { b'a' - 10 };
-    let start = out.len();
-    out.resize(start + bytes.len() * 2, 0);
-    for (pair, byte) in out[start..].as_chunks_mut().0.iter_mut().zip(bytes) {
-        *pair = [digit(byte >> 4), digit(byte & 15)];
+impl Hex<'_> {
+    /// Groups are counted from the end, or from the start if `group` is negative.
+    pub fn new(bytes: &[u8], separator: Option<Separator>, group: i32) -> Hex<'_> {
+        let size = group.unsigned_abs() as usize;
+        let separator = separator.filter(|_| (1..bytes.len()).contains(&size));
+        let first = || if group < 0 { size } else { (bytes.len() - 1) % size + 1 };
+        Hex { bytes, separator: separator.map(|Separator(byte)| (byte, first(), size)) }
     }
+
+    fn len(&self) -> usize {
+        let separators = |(_, first, size)| usize::div_ceil(self.bytes.len() - first, size);
+        2 * self.bytes.len() + self.separator.map_or(0, separators)
+    }
+
+    fn write(&self, out: &mut Filler<'_>) {
+        let Some((separator, first, size)) = self.separator else {
+            return push_digits(out, self.bytes);
+        };
+        push_digits(out, &self.bytes[..first]);
+        if size == 1 {
+            return out.push_written(3 * (self.bytes.len() - 1), |target| {
+                for (triple, byte) in target.as_chunks_mut().0.iter_mut().zip(&self.bytes[1..]) {
+                    let [.., high, low] = four_hex_digits((*byte).into());
+                    *triple = [separator, high, low];
+                }
+            });
+        }
+        for part in self.bytes[first..].chunks(size) {
+            out.push(&[separator]);
+            push_digits(out, part);
+        }
+    }
+
+    pub fn to_str(&self, vm: &Vm) -> PyResult<Ref<Str>> {
+        vm.build_str(self.len(), self.len(), |out| self.write(out))
+    }
+
+    pub fn to_bytes(&self, vm: &Vm) -> PyResult<Ref<Bytes>> {
+        vm.build_bytes(self.len(), |out| self.write(out))
+    }
+}
+
+fn push_digits(out: &mut Filler<'_>, bytes: &[u8]) {
+    // In parts that stay in the cache between being cleared and being written.
+    for part in bytes.chunks(1 << 12) {
+        out.push_written(2 * part.len(), |digits| {
+            const_hex::encode_to_slice(part, digits).expect("there are two digits for each byte")
+        });
+    }
+}
+
+/// `None` unless there are pairs of digits and nothing else.
+pub fn decode_pairs(digits: &[u8]) -> Option<Vec<u8>> {
+    // The crate would skip this prefix.
+    if let [_, b'x' | b'X', ..] = digits {
+        return None;
+    }
+    taipan_object::meter::assure(digits.len() / 2);
+    let mut bytes = vec![0; digits.len() / 2];
+    const_hex::decode_to_slice(digits, &mut bytes).ok().map(|()| bytes)
 }
 
 /// `bytes.fromhex`.
 pub(crate) fn decode(vm: &Vm, source: &Value) -> PyResult<Vec<u8>> {
     if let Some(text) = source.as_str() {
-        let foreign = text.as_bytes().iter().position(|byte| !byte.is_ascii());
+        let mut suspects = if text.is_ascii() { [].iter() } else { text.as_bytes().iter() };
+        let foreign = suspects.position(|byte| !byte.is_ascii());
         return foreign.map_or_else(|| parse(vm, text.as_bytes()), |at| Err(not_a_digit(vm, at)));
     }
     let buffer = Buffer::find(vm, source)?.ok_or_else(|| {
@@ -70,21 +115,30 @@ pub(crate) fn decode(vm: &Vm, source: &Value) -> PyResult<Vec<u8>> {
     parse(vm, &buffer.bytes())
 }
 
+#[cold]
 fn not_a_digit(vm: &Vm, position: usize) -> Raised {
     vm.value_error(format!("non-hexadecimal number found in fromhex() arg at position {position}"))
 }
 
 fn parse(vm: &Vm, digits: &[u8]) -> PyResult<Vec<u8>> {
-    let value = |(at, digit): (usize, &u8)| {
-        char::from(*digit).to_digit(16).ok_or_else(|| not_a_digit(vm, at))
-    };
-    let (mut digits, mut bytes) = (digits.iter().enumerate(), Vec::with_capacity(digits.len() / 2));
-    while let Some(high) = digits.find(|(_, byte)| !matches!(byte, 9..=13 | b' ')) {
-        let high = value(high)?;
-        let low = digits.next().ok_or_else(|| {
-            vm.value_error("fromhex() arg must contain an even number of hexadecimal digits")
-        })?;
-        bytes.push((high << 4 | value(low)?) as u8);
+    if let Some(bytes) = decode_pairs(digits) {
+        return Ok(bytes);
+    }
+    let (mut at, mut bytes) = (0, Vec::with_capacity(digits.len() / 2));
+    while let Some(first) = digits.get(at) {
+        match (digit_value(*first, 16), digits.get(at + 1).map(|it| digit_value(*it, 16))) {
+            (Some(high), Some(Some(low))) => {
+                bytes.push((high << 4 | low) as u8);
+                at += 2;
+            }
+            (None, _) if matches!(first, 9..=13 | b' ') => at += 1,
+            (None, _) => return Err(not_a_digit(vm, at)),
+            (_, Some(None)) => return Err(not_a_digit(vm, at + 1)),
+            (_, None) => {
+                let message = "fromhex() arg must contain an even number of hexadecimal digits";
+                return Err(vm.value_error(message));
+            }
+        }
     }
     Ok(bytes)
 }

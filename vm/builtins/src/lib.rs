@@ -61,6 +61,7 @@ pub const INTRINSICS: IntrinsicHooks = IntrinsicHooks {
     match_group: exception::group::match_group,
     merge_reraised: exception::group::merge_reraised,
     interpolation: template::new_interpolation,
+    dict_view: dict::view::contents,
     template: template::new_template,
 };
 

@@ -5,7 +5,7 @@
 use std::cmp::Ordering;
 
 use taipan_object::prelude::*;
-use taipan_object::protocol::wrap_index;
+use taipan_object::protocol::{floor_divide, wrap_index};
 
 use crate::buffer::ByteArray;
 
@@ -20,10 +20,10 @@ fn plain_float(value: &Value) -> Option<f64> {
 fn plain_real(value: &Value) -> Option<f64> {
     let of_int =
         || value.as_small_int().filter(|it| it.unsigned_abs() < 1 << 53).map(|it| it as f64);
-    plain_float(value).or_else(of_int)
+    plain_float(value).or_else(of_int).or_else(|| value.exact().map(Float::value))
 }
 
-/// Of two numbers that need no box.
+/// Of two small ints or exact floats.
 #[inline(always)]
 pub fn order(left: &Value, right: &Value) -> Option<Ordering> {
     match left.as_small_int().zip(right.as_small_int()) {
@@ -72,9 +72,31 @@ pub fn join_lists(vm: &Vm, left: &Value, right: &Value) -> Option<Value> {
     (left.len() + right.len() <= MOST_JOINED).then(|| left.concat(vm, right).ok())?.map(Value::from)
 }
 
+/// Whether an optional argument names an encoding that has ASCII as it is.
+#[inline(always)]
+fn keeps_ascii(encoding: Option<&Value>) -> bool {
+    let name = |it: &Value| {
+        it.exact::<Str>()
+            .is_some_and(|it| matches!(it.as_bytes(), b"utf-8" | b"ascii" | b"latin-1" | b"utf8"))
+    };
+    encoding.is_none_or(name)
+}
+
+pub fn encode(vm: &Vm, text: &Value, encoding: Option<&Value>) -> Option<Value> {
+    let text = text.as_str().filter(|it| it.is_ascii() && it.len() <= MOST_JOINED)?;
+    keeps_ascii(encoding).then(|| vm.new_bytes(text.as_bytes()).into())
+}
+
+pub fn decode(vm: &Vm, bytes: &Value, encoding: Option<&Value>) -> Option<Value> {
+    let text =
+        Text::from_trusted_bytes(bytes.downcast::<Bytes>().filter(|it| it.len() <= MOST_JOINED)?);
+    (keeps_ascii(encoding) && text.is_ascii())
+        .then(|| vm.new_counted_str(text, text.byte_len()).into())
+}
+
 pub fn ord(_: &Vm, character: &Value) -> Option<Value> {
-    let [byte] = *character.exact::<Str>()?.as_bytes() else { return None };
-    Some(Value::small_int(byte.into()))
+    let (point, _) = character.exact::<Str>().filter(|text| text.len() == 1)?.first()?;
+    Some(Value::small_int(point as i32))
 }
 
 pub fn chr(vm: &Vm, point: &Value) -> Option<Value> {
@@ -85,9 +107,23 @@ pub fn id(vm: &Vm, object: &Value) -> Option<Value> {
     object.header().filter(|_| !vm.is_audited.get()).map(|_| vm.new_int(object.id() as i64))
 }
 
+/// The value of up to 18 decimal digits, perhaps after a minus.
+#[inline(always)]
+pub(crate) fn few_digits(text: &[u8]) -> Option<i64> {
+    let digits =
+        Some(text.strip_prefix(b"-").unwrap_or(text)).filter(|it| (1..=18).contains(&it.len()))?;
+    let append =
+        |value, digit: &u8| digit.is_ascii_digit().then(|| value * 10 + i64::from(digit - b'0'));
+    digits
+        .iter()
+        .try_fold(0, append)
+        .map(|value| if digits.len() < text.len() { -value } else { value })
+}
+
 pub fn int(vm: &Vm, number: &Value) -> Option<Value> {
     let truncated = || plain_float(number).filter(|it| it.abs() < 1e18).map(|it| it as i64);
-    number.as_small_int().or_else(truncated).map(|int| vm.new_int(int))
+    let parsed = || number.exact::<Str>().and_then(|text| few_digits(text.as_bytes()));
+    number.as_small_int().or_else(truncated).or_else(parsed).map(|int| vm.new_int(int))
 }
 
 pub fn float(vm: &Vm, number: &Value) -> Option<Value> {
@@ -121,6 +157,14 @@ pub fn dict_setdefault(_: &Vm, dict: &Value, key: &Value, default: &Value) -> Op
     dict.quick_get(key)?.or_else(|| dict.quick_set(key, default).then(|| default.clone()))
 }
 
+pub fn dict_pop(_: &Vm, dict: &Value, key: &Value, default: Option<&Value>) -> Option<Value> {
+    dict.downcast::<Dict>()?.quick_remove(key)?.or_else(|| default.cloned())
+}
+
+pub fn dict_contains(_: &Vm, dict: &Value, key: &Value) -> Option<Value> {
+    Some(dict.downcast::<Dict>()?.quick_cell(key)?.is_some().into())
+}
+
 pub fn dict_item(_: &Vm, dict: &Value, key: &Value) -> Option<Value> {
     dict.downcast::<Dict>()?.quick_get(key)?
 }
@@ -152,6 +196,28 @@ pub fn set_add(_: &Vm, set: &Value, key: &Value) -> Option<Value> {
     set.downcast::<Set>()?.quick_add(key).map(|_| Value::NONE)
 }
 
+pub fn set_discard(_: &Vm, set: &Value, key: &Value) -> Option<Value> {
+    set.downcast::<Set>()?.quick_discard(key).map(|_| Value::NONE)
+}
+
+pub fn set_remove(_: &Vm, set: &Value, key: &Value) -> Option<Value> {
+    set.downcast::<Set>()?.quick_discard(key)?.then_some(Value::NONE)
+}
+
+pub fn range_len(_: &Vm, range: &Value) -> Option<Value> {
+    Some(range.payload::<Range>()?.length.clone()).filter(|len| len.as_small_int().is_some())
+}
+
+pub fn bit_length(vm: &Vm, number: &Value) -> Option<Value> {
+    Some(vm.new_int(number.as_int()?.bit_length() as i64))
+}
+
+pub fn divmod(vm: &Vm, dividend: &Value, divisor: &Value) -> Option<Value> {
+    let (dividend, divisor) = (dividend.as_small_int()?, divisor.as_small_int()?);
+    let quotient = floor_divide(dividend, divisor)?;
+    Some(vm.new_tuple_of([quotient, dividend - quotient * divisor].map(|it| vm.new_int(it))).into())
+}
+
 pub fn is_subset(_: &Vm, inner: &Value, outer: &Value) -> Option<Value> {
     outer.downcast::<Set>()?.quick_includes(inner.downcast()?).map(Value::bool)
 }
@@ -169,4 +235,13 @@ pub fn set_byte(_: &Vm, array: &Value, index: &Value, byte: &Value) -> Option<Va
     let byte = u8::try_from(byte.as_small_int()?).ok()?;
     array.payload::<ByteArray>()?.memory.set_item(index.as_small_int()?, [byte])?;
     Some(Value::NONE)
+}
+
+pub fn append_byte(_: &Vm, array: &Value, byte: &Value) -> Option<Value> {
+    let byte = u8::try_from(byte.as_small_int()?).ok()?;
+    array.payload::<ByteArray>()?.memory.quick_push(byte).map(|()| Value::NONE)
+}
+
+pub fn byte_count(vm: &Vm, array: &Value) -> Option<Value> {
+    Some(vm.new_int(array.payload::<ByteArray>()?.memory.len() as i64))
 }

@@ -13,9 +13,9 @@ pub static TUPLE: ClassDef = ClassDef::builtin(Builtin::Tuple)
 crate::comparisons!(&Tuple, compare);
 
 fn compare(vm: &Vm, tuple: &Tuple, comparison: Comparison, other: &Value) -> PyResult {
-    other.downcast::<Tuple>().map_or(Ok(Value::NOT_IMPLEMENTED), |other| {
-        vm.compare_items(tuple.iter().cloned(), comparison, other.iter().cloned())
-    })
+    other
+        .downcast::<Tuple>()
+        .map_or(Ok(Value::NOT_IMPLEMENTED), |other| vm.compare_sequences(tuple, comparison, other))
 }
 
 /// The same items in an exact `tuple`.
@@ -53,7 +53,7 @@ mod methods {
 
     #[method]
     fn __contains__(vm: &Vm, tuple: &Tuple, key: &Value) -> PyResult<bool> {
-        Ok(container::position(vm, key, 0..tuple.len(), |at| tuple.get(at).cloned())?.is_some())
+        Ok(vm.position_in(tuple, key, 0..tuple.len())?.is_some())
     }
 
     #[method]
@@ -115,13 +115,13 @@ mod methods {
         #[default(Bound::START)] start: Bound,
         #[default(Bound::END)] stop: Bound,
     ) -> PyResult<usize> {
-        container::position(vm, value, start.until(stop, tuple.len()), |at| tuple.get(at).cloned())?
+        vm.position_in(tuple, value, start.until(stop, tuple.len()))?
             .ok_or_else(|| vm.value_error("tuple.index(x): x not in tuple"))
     }
 
     /// How many items equal `value`.
     #[method]
     fn count(vm: &Vm, tuple: &Tuple, value: &Value) -> PyResult<usize> {
-        container::count(vm, value, tuple.iter().cloned())
+        vm.count_in(tuple, value)
     }
 }

@@ -1,6 +1,10 @@
 //! `_bisect`.
 
+use std::cmp::Ordering;
+use std::ops::Range;
+
 use taipan_object::prelude::*;
+use taipan_object::protocol::quick_order;
 
 pub static MODULE: ModuleDef =
     ModuleDef::new("_bisect", "Binary search in sorted sequences.").members(&[functions::MEMBERS]);
@@ -19,6 +23,24 @@ fn key_of(vm: &Vm, key: Option<&Value>, item: Value) -> PyResult {
     }
 }
 
+/// Halves the range for as long as comparing runs no Python code.
+#[inline(always)]
+fn narrow(items: &[Value], wanted: &Value, mut range: Range<isize>, side: Side) -> Range<isize> {
+    while !range.is_empty() {
+        let middle = (range.start as usize).midpoint(range.end as usize);
+        let Some(order) = items.get(middle).and_then(|item| quick_order(item, wanted)) else {
+            break;
+        };
+        let is_after = match side {
+            Side::Left => order == Some(Ordering::Less),
+            Side::Right => order != Some(Ordering::Greater),
+        };
+        range =
+            if is_after { middle as isize + 1..range.end } else { range.start..middle as isize };
+    }
+    range
+}
+
 fn search(
     vm: &Vm,
     sequence: &Value,
@@ -34,6 +56,9 @@ fn search(
         .filter(|&high| high != -1)
         .map_or_else(|| vm.len(sequence).map(|len| len as isize), Ok)?;
     let mut range = low..high;
+    if let (Some(list), None) = (sequence.exact::<List>(), key) {
+        range = list.edit(|items| narrow(items, wanted, range, side));
+    }
     while !range.is_empty() {
         let middle = range.start.midpoint(range.end);
         let item = key_of(vm, key, vm.get_item(sequence, &vm.new_int(middle as i64))?)?;

@@ -1,6 +1,9 @@
 //! `_heapq`. Items move exactly as in `heapq.py`, since programs print heaps.
 
+use std::cmp::Ordering;
+
 use taipan_object::prelude::*;
+use taipan_object::protocol::quick_order;
 
 pub static MODULE: ModuleDef =
     ModuleDef::new("_heapq", "Priority queues kept in lists.").members(&[functions::MEMBERS]);
@@ -34,8 +37,22 @@ impl<const MAX: bool> Heap<'_, MAX> {
         self.items.edit(|items| items.swap(first, second));
     }
 
+    /// As [`Heap::belongs_above`], if that runs no Python code.
+    #[inline(always)]
+    fn quickly_above(items: &[Value], first: usize, second: usize) -> Option<bool> {
+        let order = quick_order(items.get(first)?, items.get(second)?)?;
+        Some(order == Some(if MAX { Ordering::Greater } else { Ordering::Less }))
+    }
+
     fn raise(&self, mut index: usize, top: usize) -> PyResult<()> {
-        while index > top && self.belongs_above(index, (index - 1) / 2)? {
+        let has_stopped = self.items.edit(|items| {
+            while index > top && Self::quickly_above(items, index, (index - 1) / 2)? {
+                items.swap(index, (index - 1) / 2);
+                index = (index - 1) / 2;
+            }
+            Some(())
+        });
+        while has_stopped.is_none() && index > top && self.belongs_above(index, (index - 1) / 2)? {
             self.swap(index, (index - 1) / 2);
             index = (index - 1) / 2;
         }
@@ -46,6 +63,13 @@ impl<const MAX: bool> Heap<'_, MAX> {
     fn settle(&self, top: usize) -> PyResult<()> {
         self.vm.spend(1)?;
         let (mut index, length) = (top, self.items.len());
+        self.items.edit(|items| {
+            while let Some(is_left) = Self::quickly_above(items, 2 * index + 1, 2 * index + 2) {
+                let child = 2 * index + 2 - usize::from(is_left);
+                items.swap(index, child);
+                index = child;
+            }
+        });
         while 2 * index + 1 < length {
             let left = 2 * index + 1;
             let child = if left + 1 == length || self.belongs_above(left, left + 1)? {

@@ -56,6 +56,7 @@ mod system;
 mod termios;
 pub mod thread;
 mod time;
+mod tokenize;
 mod unicodedata;
 mod uuid;
 mod waits;
@@ -136,6 +137,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &termios::MODULE,
     &thread::MODULE,
     &time::MODULE,
+    &tokenize::MODULE,
     &unicodedata::MODULE,
     &uuid::MODULE,
     &warnings::MODULE,

@@ -53,6 +53,8 @@ pub struct IntrinsicHooks {
     pub merge_reraised: fn(&Vm, &Value, &Value) -> PyResult,
     /// From the value, the expression, the conversion or `None`, and the format spec.
     pub interpolation: fn(&Vm, [Value; 4]) -> PyResult,
+    /// The dict of an exact view of its keys, values or items, and which of those it shows.
+    pub dict_view: fn(&Vm, &Value) -> Option<(Ref<Dict>, crate::types::DictPart)>,
     /// From the tuples of strings and of interpolations.
     pub template: fn(&Vm, Value, Value) -> PyResult,
 }

@@ -45,7 +45,7 @@ pub struct Vm {
     pub(crate) empty_tuple: Field<Ref<Tuple>>,
     pub(crate) reprs_in_progress: RefCell<Vec<u64>>,
     /// For long strings that are not ASCII, by address.
-    pub(crate) str_indexes: RefCell<HashMap<u64, Vec<u32>>>,
+    pub(crate) str_indexes: RefCell<HashMap<u64, Vec<crate::types::StrGroup>>>,
     pub(crate) threads: Threads,
     /// The place in one of those strings that was looked for last.
     pub(crate) last_str_place: Cell<crate::types::StrPlace>,

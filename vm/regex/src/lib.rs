@@ -46,6 +46,16 @@ impl Regex {
         Ok(Regex { tree, for_bytes: OnceCell::new(), for_text: OnceCell::new() })
     }
 
+    /// Whether one byte shows that no match begins at `start`. False before the first run.
+    #[inline]
+    pub fn rules_out(&self, subject: Subject, start: usize) -> bool {
+        let program = match subject {
+            Subject::Bytes(_) => self.for_bytes.get(),
+            Subject::Text(_) => self.for_text.get(),
+        };
+        program.is_some_and(|program| !program.first.admits(subject.as_bytes(), start))
+    }
+
     /// Tells whether there is a match, and leaves its groups in `scratch`.
     ///
     /// `poll` is called now and then with the bytes of scratch space in use, and can end the run.

@@ -4,15 +4,19 @@ use memchr::memmem::Finder;
 
 use crate::byte_set::ByteSet;
 use crate::class::Class;
-use crate::step::{Address, Guard, Start, Step};
+use crate::step::{Address, Guard, Register, Start, Step};
 use crate::subject::Encoding;
-use crate::tree::Anchor;
+use crate::tree::{Anchor, ClassId};
 
 /// The steps that are visited for one guard, which keeps the whole analysis linear.
 const GUARD_BUDGET: usize = 200;
 
-/// Fills in every guard, and gives the way to search.
-pub(crate) fn add_guards(steps: &mut [Step], classes: &[Class], encoding: Encoding) -> Start {
+/// Fills in every guard, and gives the way to search and the guard of the whole.
+pub(crate) fn add_guards(
+    steps: &mut [Step],
+    classes: &[Class],
+    encoding: Encoding,
+) -> (Start, Guard) {
     let class_bytes = classes.iter().map(|class| class.first_bytes(encoding)).collect();
     let mut analysis = Analysis { class_bytes, visited_in: vec![0; steps.len()], walk: 0 };
     for address in 0..steps.len() {
@@ -34,7 +38,22 @@ pub(crate) fn add_guards(steps: &mut [Step], classes: &[Class], encoding: Encodi
             _ => continue,
         };
     }
-    analysis.start(steps)
+    let first = analysis.first_bytes(steps, 0, usize::MAX);
+    (start(steps, first), Guard(first.map(Box::new)))
+}
+
+/// See [`Program::leading_run`](crate::step::Program::leading_run). The marks come before `last_group`.
+pub(crate) fn leading_run(steps: &[Step], last_group: Register) -> Option<ClassId> {
+    let opens_group = |step: &&Step| matches!(step, Step::SavePosition(mark) if *mark < last_group);
+    let (Step::Span { class, count } | Step::GreedySpan { class, count, .. }) =
+        steps.iter().find(|step| !opens_group(step))?
+    else {
+        return None;
+    };
+    // Only these steps can tell where the run began.
+    let reads_group =
+        |step: &Step| matches!(step, Step::Backreference(..) | Step::JumpUnlessGroup(..));
+    (count.max == usize::MAX && !steps.iter().any(reads_group)).then_some(*class)
 }
 
 struct Analysis {
@@ -85,25 +104,27 @@ impl Analysis {
         }
         None
     }
+}
 
-    fn start(&mut self, steps: &[Step]) -> Start {
-        let is_transparent = |step: &&Step| match step {
-            Step::Anchor(anchor) => *anchor != Anchor::Start,
-            _ => matches!(step, Step::SavePosition(_) | Step::CloseGroup(_)),
-        };
-        match steps.iter().find(|step| !is_transparent(step)) {
-            Some(Step::Anchor(_)) => return Start::Beginning,
-            Some(Step::Bytes(prefix)) => {
-                return Start::Prefix(Finder::new(prefix).into_owned().into());
-            }
-            _ => {}
+fn start(steps: &[Step], first: Option<ByteSet>) -> Start {
+    let is_transparent = |step: &&Step| match step {
+        Step::Anchor(anchor) => *anchor != Anchor::Start,
+        _ => matches!(step, Step::SavePosition(_) | Step::CloseGroup(_)),
+    };
+    match steps.iter().find(|step| !is_transparent(step)) {
+        Some(Step::Anchor(_)) => return Start::Beginning,
+        Some(Step::Bytes(prefix)) => return Start::Prefix(Finder::new(prefix).into_owned().into()),
+        _ => {}
+    }
+    let mut leading = steps.iter().take_while(is_transparent);
+    match (first, first.map(|bytes| Vec::from_iter(bytes.iter().take(4))).as_deref()) {
+        (_, Some(&[only])) => Start::OneOfThree([only; 3]),
+        _ if leading.any(|step| matches!(step, Step::Anchor(Anchor::LineStart))) => {
+            Start::LineStart
         }
-        let Some(bytes) = self.first_bytes(steps, 0, usize::MAX) else { return Start::Anywhere };
-        match bytes.iter().collect::<Vec<_>>()[..] {
-            [only] => Start::OneOfThree([only; 3]),
-            [first, second] => Start::OneOfThree([first, second, second]),
-            [first, second, third] => Start::OneOfThree([first, second, third]),
-            _ => Start::OneOf(bytes),
-        }
+        (_, Some(&[first, second])) => Start::OneOfThree([first, second, second]),
+        (_, Some(&[first, second, third])) => Start::OneOfThree([first, second, third]),
+        (Some(bytes), _) => Start::OneOf(bytes),
+        (None, _) => Start::Anywhere,
     }
 }

@@ -13,8 +13,17 @@ pub(crate) fn lower(tree: &Tree, encoding: Encoding) -> Program {
     lowering.sequence(&tree.root);
     let Lowering { mut steps, registers, .. } = lowering;
     steps.push(Step::Match);
-    let start = lookahead::add_guards(&mut steps, &tree.classes, encoding);
-    Program { steps, last_group, registers, start, min_width: min_width(&tree.root) }
+    let (start, first) = lookahead::add_guards(&mut steps, &tree.classes, encoding);
+    let leading_run = lookahead::leading_run(&steps, last_group);
+    Program {
+        steps,
+        last_group,
+        registers,
+        start,
+        first,
+        leading_run,
+        min_width: min_width(&tree.root),
+    }
 }
 
 struct Lowering {

@@ -45,6 +45,8 @@ pub(crate) fn run<const UTF8: bool>(
         let skipped = match &program.start {
             Start::Anywhere => Some(0),
             Start::Beginning => (position == 0).then_some(0),
+            Start::LineStart if matches!(subject.0[..position], [] | [.., b'\n']) => Some(0),
+            Start::LineStart => memchr::memchr(b'\n', rest).map(|at| at + 1),
             Start::Prefix(finder) => finder.find(rest),
             Start::OneOfThree([first, second, third]) => {
                 memchr::memchr3(*first, *second, *third, rest)
@@ -57,6 +59,7 @@ pub(crate) fn run<const UTF8: bool>(
             return Ok(true);
         }
         let Some((_, next)) = subject.next(candidate) else { return Ok(false) };
-        position = next;
+        let skip_run = |class: usize| classes[class].skip(subject, candidate, usize::MAX).max(next);
+        position = program.leading_run.map_or(next, skip_run);
     }
 }

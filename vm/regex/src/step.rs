@@ -18,6 +18,11 @@ pub(crate) struct Program {
     pub last_group: Register,
     pub registers: usize,
     pub start: Start,
+    /// What a match starts with.
+    pub first: Guard,
+    /// A class of which every match starts with any number of members. If there is no match from one
+    /// of a run of those, there is none from a later one.
+    pub leading_run: Option<ClassId>,
     /// No match has fewer bytes.
     pub min_width: usize,
 }
@@ -26,6 +31,7 @@ pub(crate) struct Program {
 pub(crate) enum Start {
     Anywhere,
     Beginning,
+    LineStart,
     Prefix(Box<Finder<'static>>),
     OneOfThree([u8; 3]),
     OneOf(ByteSet),

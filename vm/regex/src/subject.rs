@@ -11,6 +11,7 @@ pub enum Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
+    #[inline]
     pub fn as_bytes(self) -> &'a [u8] {
         match self {
             Subject::Bytes(bytes) => bytes,

@@ -5,37 +5,74 @@
 use memchr::{memchr, memchr_iter, memmem, memrchr};
 
 use crate::Units;
+use crate::scan::{self, Hits, are_same};
 
-/// Below this size a plain scan is done before a vectorized searcher is built.
-const SHORT_HAYSTACK: usize = 64;
+/// So many bytes are scanned here before the wider searcher of `memmem` is worth building.
+const NEAR: usize = 256;
+/// Comparing a needle of up to this size takes constant time, so trying each candidate is linear.
+const SHORT_NEEDLE: usize = 32;
+
+/// The offsets at which two bytes of the needle, which is not empty, are in place.
+#[inline(always)]
+fn candidates<'a>(haystack: &'a [u8], needle: &[u8]) -> Hits<impl Fn(usize) -> u32 + use<'a>> {
+    let count = (haystack.len() + 1).saturating_sub(needle.len());
+    // All the letters of an alphabet start with the same byte or two.
+    let (early, late) = (usize::from(needle[0] >= 0xc0 && needle.len() > 2), needle.len() - 1);
+    let shifted = |by: usize| haystack.get(by..by + count).unwrap_or_default();
+    let (earlies, lates, early, late) =
+        (shifted(early), shifted(late), needle[early], needle[late]);
+    Hits::new(
+        count,
+        #[inline(always)]
+        move |at| {
+            scan::bits_at(earlies, at, |block| block.is(early))
+                & scan::bits_at(lates, at, |block| block.is(late))
+        },
+    )
+}
+
+#[inline(always)]
+fn is_at(haystack: &[u8], needle: &[u8], at: usize) -> bool {
+    needle.len() <= 2 || are_same(&haystack[at..][..needle.len()], needle)
+}
 
 #[inline]
 pub fn find(haystack: &[u8], needle: &[u8]) -> Option<usize> {
     match needle {
         [] => Some(0),
-        [byte] if haystack.len() < 16 => haystack.iter().position(|other| other == byte),
+        [byte] if haystack.len() <= 64 => scan::position(haystack, |block| block.is(*byte)),
         [byte] => memchr(*byte, haystack),
         _ => find_several(haystack, needle),
     }
 }
 
 fn find_several(haystack: &[u8], needle: &[u8]) -> Option<usize> {
-    let (head, last) = (&haystack[..haystack.len().min(SHORT_HAYSTACK)], needle.len() - 1);
-    let matches =
-        |window: &[u8]| window[0] == needle[0] && window[last] == needle[last] && window == needle;
-    let near = head.windows(needle.len()).position(matches);
-    if near.is_some() || head.len() == haystack.len() {
-        return near;
+    let near = &haystack[..haystack.len().min(NEAR)];
+    for at in candidates(near, needle) {
+        if is_at(near, needle, at) {
+            return Some(at);
+        }
     }
-    memmem::find(haystack, needle)
+    if near.len() == haystack.len() { None } else { memmem::find(haystack, needle) }
 }
 
-#[inline]
 pub fn rfind(haystack: &[u8], needle: &[u8]) -> Option<usize> {
     match needle {
+        [] => Some(haystack.len()),
         [byte] => memrchr(*byte, haystack),
-        _ => memmem::rfind(haystack, needle),
+        _ if needle.len() > SHORT_NEEDLE => memmem::rfind(haystack, needle),
+        _ => candidates(haystack, needle).last_where(|at| is_at(haystack, needle, at)),
     }
+}
+
+#[inline(always)]
+pub fn starts_with(text: &[u8], prefix: &[u8]) -> bool {
+    text.get(..prefix.len()).is_some_and(|start| are_same(start, prefix))
+}
+
+#[inline(always)]
+pub fn ends_with(text: &[u8], suffix: &[u8]) -> bool {
+    text.len().checked_sub(suffix.len()).is_some_and(|start| are_same(&text[start..], suffix))
 }
 
 /// The number of matches that do not overlap, up to `limit`.
@@ -47,16 +84,30 @@ pub fn count<U: Units + ?Sized>(haystack: &U, needle: &U, limit: usize) -> usize
     }
 }
 
-fn matches(haystack: &[u8], needle: &[u8]) -> impl Iterator<Item = usize> {
-    let mut from = 0;
-    std::iter::from_fn(move || {
-        let at = from + find(&haystack[from..], needle)?;
-        from = at + needle.len();
-        Some(at)
-    })
+/// The offsets of the matches that do not overlap. The needle is not empty.
+#[inline(always)]
+pub fn matches(haystack: &[u8], needle: &[u8]) -> impl Iterator<Item = usize> {
+    let (mut candidates, mut from) = (candidates(haystack, needle), 0);
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            let at = loop {
+                if needle.len() > SHORT_NEEDLE {
+                    break from + find_several(&haystack[from..], needle)?;
+                }
+                let at = candidates.next()?;
+                if at >= from && is_at(haystack, needle, at) {
+                    break at;
+                }
+            };
+            from = at + needle.len();
+            Some(at)
+        },
+    )
 }
 
 /// Passes to `emit` the pieces of `text` with its first `limit` matches of `old` replaced.
+#[inline]
 pub fn replace<U: Units + ?Sized>(
     text: &U,
     old: &U,
@@ -66,7 +117,7 @@ pub fn replace<U: Units + ?Sized>(
 ) {
     let (bytes, old) = (text.bytes(), old.bytes());
     let mut copied = 0;
-    let replace_at = |at: usize| {
+    let mut replace_at = |at: usize| {
         emit(&bytes[copied..at]);
         emit(new.bytes());
         copied = at + old.len();
@@ -79,7 +130,9 @@ pub fn replace<U: Units + ?Sized>(
             });
         boundaries.take(limit).for_each(replace_at);
     } else {
-        matches(bytes, old).take(limit).for_each(replace_at);
+        for at in matches(bytes, old).take(limit) {
+            replace_at(at);
+        }
     }
     emit(&bytes[copied..]);
 }
@@ -90,7 +143,7 @@ pub fn expand_tabs<U: Units + ?Sized>(
     tab_size: usize,
     mut emit: impl FnMut(&[u8], usize),
 ) {
-    let mut runs = text.bytes().split(|&byte| byte == b'\t').peekable();
+    let mut runs = crate::split::split_at(text.bytes(), b"\t", usize::MAX).peekable();
     while let Some(run) = runs.next() {
         // Every run but the first starts at a tab stop.
         let line_start = memchr::memrchr2(b'\n', b'\r', run).map_or(0, |at| at + 1);
@@ -106,7 +159,7 @@ mod tests {
 
     #[test]
     fn finds_matches_on_both_sides_of_the_short_scan() {
-        for at in 0..2 * SHORT_HAYSTACK {
+        for at in 0..2 * NEAR {
             let haystack = format!("{}abc{}", "a".repeat(at), "c".repeat(9));
             assert_eq!(find(haystack.as_bytes(), b"abc"), Some(at));
         }

@@ -2,7 +2,7 @@
 
 use std::iter::from_fn;
 
-use crate::{Units, search};
+use crate::{Units, scan, search};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Ends {
@@ -22,7 +22,7 @@ pub fn strip<'a, U: Units + ?Sized>(text: &'a U, set: Option<&U>, ends: Ends) ->
             strip_matching(text, ends, |unit| members.contains(&unit))
         }
         Some(set) => strip_matching(text, ends, |unit| match u8::try_from(unit) {
-            Ok(ascii @ ..0x80) => set.bytes().contains(&ascii),
+            Ok(ascii @ ..0x80) => search::find(set.bytes(), &[ascii]).is_some(),
             _ => set.units().any(|member| member == unit),
         }),
     }
@@ -56,70 +56,93 @@ fn around<'a, U: Units + ?Sized>(text: &'a U, at: usize, separator: &U) -> (&'a 
     (U::wrap(&text.bytes()[..at]), U::wrap(&text.bytes()[at + separator.bytes().len()..]))
 }
 
-/// Splits at most `limit` times, at a separator that is not empty or else at runs of white space.
-pub fn split<'a, U: Units + ?Sized>(
-    text: &'a U,
-    separator: Option<&'a U>,
+/// Splits at most `limit` times, at a separator that is not empty.
+#[inline(always)]
+pub fn split_at<'a>(
+    text: &'a [u8],
+    separator: &[u8],
     limit: usize,
-) -> impl Iterator<Item = &'a U> {
-    pieces(text, separator.is_none().then_some(Ends::Start), limit, move |rest| match separator {
-        Some(separator) => partition(rest, separator),
-        None => Some(rest.split_at_offset(rest.leading(|unit| !U::is_space(unit)))),
-    })
+) -> impl Iterator<Item = &'a [u8]> {
+    let (mut cuts, mut start) = (search::matches(text, separator).take(limit), Some(0));
+    from_fn(
+        #[inline(always)]
+        move || {
+            let (from, cut) = (start?, cuts.next());
+            start = cut.map(|cut| cut + separator.len());
+            Some(&text[from..cut.unwrap_or(text.len())])
+        },
+    )
 }
 
-/// Like [`split`], from the end: the last piece comes first.
+/// Splits at most `limit` times, at runs of white space.
+#[inline(always)]
+pub fn words<U: Units + ?Sized>(text: &U, mut limit: usize) -> impl Iterator<Item = &[u8]> {
+    let bytes = text.bytes();
+    let (mut spaces, mut start) = (scan::positions(bytes, U::may_start_space), 0);
+    from_fn(
+        #[inline(always)]
+        move || {
+            bytes.get(start)?;
+            for at in spaces.by_ref() {
+                let Some(width) = text.confirmed_width(at, U::is_space) else { continue };
+                if at > start && limit == 0 {
+                    break;
+                }
+                let word = &bytes[std::mem::replace(&mut start, at + width)..at];
+                if !word.is_empty() {
+                    limit -= 1;
+                    return Some(word);
+                }
+            }
+            Some(&bytes[std::mem::replace(&mut start, bytes.len())..]).filter(|it| !it.is_empty())
+        },
+    )
+}
+
+/// As [`split_at`], or with no separator as [`words`], from the end: the last piece comes first.
 pub fn rsplit<'a, U: Units + ?Sized>(
     text: &'a U,
     separator: Option<&'a U>,
-    limit: usize,
-) -> impl Iterator<Item = &'a U> {
-    pieces(text, separator.is_none().then_some(Ends::End), limit, move |rest| {
-        let (before, after) = match separator {
-            Some(separator) => rpartition(rest, separator)?,
-            None => {
-                rest.split_at_offset(rest.bytes().len() - rest.trailing(|unit| !U::is_space(unit)))
-            }
-        };
-        Some((after, before))
-    })
-}
-
-/// Repeats `cut`, which gives a piece and what is left, after skipping white space at one end.
-#[inline]
-fn pieces<'a, U: Units + ?Sized>(
-    text: &'a U,
-    skip_space: Option<Ends>,
     mut limit: usize,
-    cut: impl Fn(&'a U) -> Option<(&'a U, &'a U)>,
-) -> impl Iterator<Item = &'a U> {
+) -> impl Iterator<Item = &'a [u8]> {
+    let cut = move |rest: &'a U| match separator {
+        Some(separator) => rpartition(rest, separator),
+        None => {
+            Some(rest.split_at_offset(rest.bytes().len() - rest.trailing(|it| !U::is_space(it))))
+        }
+    };
     let mut remaining = Some(text);
     from_fn(move || {
         let mut rest = remaining.take()?;
-        if let Some(end) = skip_space {
-            rest = Some(strip(rest, None, end)).filter(|rest| !rest.bytes().is_empty())?;
+        if separator.is_none() {
+            rest = Some(strip(rest, None, Ends::End)).filter(|rest| !rest.bytes().is_empty())?;
         }
-        let Some((piece, left)) = (limit > 0).then(|| cut(rest)).flatten() else {
-            return Some(rest);
+        let Some((before, piece)) = (limit > 0).then(|| cut(rest)).flatten() else {
+            return Some(rest.bytes());
         };
         limit -= 1;
-        remaining = Some(left);
-        Some(piece)
+        remaining = Some(before);
+        Some(piece.bytes())
     })
 }
 
-pub fn lines<U: Units + ?Sized>(mut text: &U, keep_ends: bool) -> impl Iterator<Item = &U> {
-    from_fn(move || {
-        text.bytes().first()?;
-        let (line, ending) = text.split_at_offset(text.leading(|unit| !U::is_line_break(unit)));
-        let ending_length = match ending.bytes() {
-            [b'\r', b'\n', ..] => 2,
-            _ => ending.units().next().map_or(0, U::width),
-        };
-        let whole;
-        (whole, text) = text.split_at_offset(line.bytes().len() + ending_length);
-        Some(if keep_ends { whole } else { line })
-    })
+#[inline(always)]
+pub fn lines<U: Units + ?Sized>(text: &U, keep_ends: bool) -> impl Iterator<Item = &[u8]> {
+    let bytes = text.bytes();
+    let (mut breaks, mut start) = (scan::positions(bytes, U::may_start_line_break), 0);
+    from_fn(
+        #[inline(always)]
+        move || {
+            let from = start;
+            for at in breaks.by_ref().filter(|at| *at >= from) {
+                let Some(width) = text.confirmed_width(at, U::is_line_break) else { continue };
+                start = at + if bytes[at..].starts_with(b"\r\n") { 2 } else { width };
+                return Some(&bytes[from..if keep_ends { start } else { at }]);
+            }
+            start = bytes.len();
+            Some(&bytes[from..]).filter(|rest| !rest.is_empty())
+        },
+    )
 }
 
 #[cfg(test)]
@@ -127,17 +150,17 @@ mod tests {
     use super::*;
     use crate::Text;
 
-    fn joined<'a>(pieces: impl Iterator<Item = &'a Text>) -> String {
-        pieces.map(|piece| format!("[{piece}]")).collect()
+    fn joined<'a>(pieces: impl Iterator<Item = &'a [u8]>) -> String {
+        pieces.map(|piece| format!("[{}]", Text::wrap(piece))).collect()
     }
 
     #[test]
     fn splits_as_python_does() {
         let text = Text::new(" a\u{a0}é  c ");
-        assert_eq!(joined(split(text, None, usize::MAX)), "[a][é][c]");
-        assert_eq!(joined(split(text, None, 1)), "[a][é  c ]");
+        assert_eq!(joined(words(text, usize::MAX)), "[a][é][c]");
+        assert_eq!(joined(words(text, 1)), "[a][é  c ]");
         assert_eq!(joined(rsplit(text, None, 1)), "[c][ a\u{a0}é]");
-        assert_eq!(joined(split(text, Some(Text::new(" ")), 9)), "[][a\u{a0}é][][c][]");
+        assert_eq!(joined(split_at(text.as_bytes(), b" ", 9)), "[][a\u{a0}é][][c][]");
         assert_eq!(joined(lines(Text::new("a\r\n\nb\u{2028}"), false)), "[a][][b]");
     }
 }

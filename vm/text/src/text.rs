@@ -10,6 +10,8 @@ use std::slice::SliceIndex;
 
 use taipan_meter::ByteBuf;
 
+use crate::scan;
+
 /// A borrowed Python string.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(transparent)]
@@ -24,6 +26,15 @@ const fn is_continuation(byte: u8) -> bool {
     byte & 0xc0 == 0x80
 }
 
+const ONES: u64 = u64::from_ne_bytes([1; 8]);
+
+/// In each byte, how many code points start at or before that one of the eight.
+#[inline(always)]
+fn running_starts(bytes: [u8; 8]) -> u64 {
+    let word = u64::from_le_bytes(bytes);
+    ((!word >> 7 | word >> 6) & ONES).wrapping_mul(ONES)
+}
+
 impl Text {
     #[inline]
     pub const fn new(text: &str) -> &Text {
@@ -36,6 +47,12 @@ impl Text {
     pub const fn from_trusted_bytes(bytes: &[u8]) -> &Text {
         // SAFETY: `Text` is a transparent wrapper of `[u8]`.
         unsafe { &*(bytes as *const [u8] as *const Text) }
+    }
+
+    /// `None` unless the bytes are strict UTF-8.
+    #[inline]
+    pub fn from_utf8(bytes: &[u8]) -> Option<&Text> {
+        simdutf8::basic::from_utf8(bytes).ok().map(Text::new)
     }
 
     /// Checks `bytes` as the `surrogatepass` handler does.
@@ -58,7 +75,15 @@ impl Text {
     /// `None` if the text holds a surrogate.
     #[inline]
     pub fn as_str(&self) -> Option<&str> {
-        str::from_utf8(&self.0).ok()
+        simdutf8::basic::from_utf8(&self.0).ok()
+    }
+
+    /// The byte offset of the first surrogate.
+    #[inline]
+    pub fn first_surrogate(&self) -> Option<usize> {
+        let rest = &self.0[memchr::memchr(0xed, &self.0)?..];
+        let found = scan::positions(rest, |block| block.is(0xed)).find(|at| rest[at + 1] >= 0xa0);
+        found.map(|at| self.0.len() - rest.len() + at)
     }
 
     /// The text with U+FFFD for each surrogate.
@@ -98,19 +123,22 @@ impl Text {
 
     #[inline]
     pub fn count_code_points(&self) -> usize {
-        if self.is_ascii() {
-            return self.0.len();
-        }
-        // A sum that fits in a byte lets the compiler take a whole vector of bytes at a time.
-        let mut count = 0;
-        for part in self.0.chunks(224) {
-            let mut starts = 0u8;
-            for byte in part {
-                starts += u8::from(!is_continuation(*byte));
-            }
-            count += usize::from(starts);
-        }
-        count
+        if self.is_ascii() { self.0.len() } else { self.count_starts() }
+    }
+
+    fn count_starts(&self) -> usize {
+        let (blocks, rest) = self.0.as_chunks();
+        let mut count = self.0.len() - rest.len();
+        count -= scan::count(blocks, |block| block.within(0x80, 0xbf));
+        let (words, rest) = rest.as_chunks();
+        count += words.iter().map(|word| (running_starts(*word) >> 56) as usize).sum::<usize>();
+        count + rest.iter().filter(|byte| !is_continuation(**byte)).count()
+    }
+
+    /// The first code point, and how many bytes it takes.
+    #[inline(always)]
+    pub fn first(&self) -> Option<(u32, usize)> {
+        decode_point(&self.0)
     }
 
     #[inline]
@@ -119,9 +147,37 @@ impl Text {
     }
 
     /// The byte offset of code point `index`, or the length if there are too few. Linear time.
-    pub fn offset_of(&self, index: usize) -> usize {
-        let mut starts = (0..self.0.len()).filter(|&offset| !is_continuation(self.0[offset]));
+    #[inline]
+    pub fn offset_of(&self, mut index: usize) -> usize {
+        let mut offset = 0;
+        for word in self.0.as_chunks().0 {
+            let running = running_starts(*word);
+            if let Some(later) = index.checked_sub((running >> 56) as usize) {
+                (index, offset) = (later, offset + 8);
+                continue;
+            }
+            // A byte's high bit is borrowed once more than `index` code points have started.
+            let is_reached = !(((index as u64 | 0x80) * ONES).wrapping_sub(running)) & ONES << 7;
+            return offset + is_reached.trailing_zeros() as usize / 8;
+        }
+        let mut starts = (offset..self.0.len()).filter(|&at| !is_continuation(self.0[at]));
         starts.nth(index).unwrap_or(self.0.len())
+    }
+
+    /// The byte offset at which the last `count` code points start. Linear time.
+    #[inline]
+    pub fn offset_of_last(&self, count: usize) -> usize {
+        let mut starts = (0..self.0.len()).rev().filter(|&at| !is_continuation(self.0[at]));
+        count.checked_sub(1).map_or(self.0.len(), |skipped| starts.nth(skipped).unwrap_or(0))
+    }
+
+    /// The greatest offset between code points that is at most `offset`.
+    #[inline]
+    pub fn boundary_before(&self, offset: usize) -> usize {
+        match self.0.get(..=offset) {
+            Some(start) => start.iter().rposition(|byte| !is_continuation(*byte)).unwrap_or(0),
+            None => self.0.len(),
+        }
     }
 }
 
@@ -146,32 +202,40 @@ impl<'a> CodePoints<'a> {
     }
 }
 
-#[inline]
-fn decode(encoded: &[u8]) -> u32 {
-    match encoded {
-        [ascii] => u32::from(*ascii),
-        _ => encoded[1..]
-            .iter()
-            .fold(u32::from(encoded[0] & (0x7f >> encoded.len())), |point, byte| {
-                point << 6 | u32::from(byte & 0x3f)
-            }),
-    }
+/// The code point that the bytes of a text start with, and how many of them it takes.
+#[inline(always)]
+pub(crate) fn decode_point(bytes: &[u8]) -> Option<(u32, usize)> {
+    let low = |byte: u8| u32::from(byte & 0x3f);
+    Some(match *bytes {
+        [ascii @ ..0x80, ..] => (ascii.into(), 1),
+        [a @ ..0xe0, b, ..] => (low(a) << 6 | low(b), 2),
+        [a @ ..0xf0, b, c, ..] => (low(a & 15) << 12 | low(b) << 6 | low(c), 3),
+        [a, b, c, d, ..] => (low(a & 7) << 18 | low(b) << 12 | low(c) << 6 | low(d), 4),
+        _ => return None,
+    })
+}
+
+/// The bytes that a text has for a code point, and how many of the four those are.
+#[inline(always)]
+pub fn encode_point(point: u32) -> ([u8; 4], usize) {
+    let low = |shift: u32| 0x80 | point >> shift & 0x3f;
+    let (word, width) = match point {
+        ..0x80 => (point, 1),
+        0x80..0x800 => (0xc0 | point >> 6 | low(0) << 8, 2),
+        0x800..0x10000 => (0xe0 | point >> 12 | low(6) << 8 | low(0) << 16, 3),
+        _ => (0xf0 | point >> 18 | low(12) << 8 | low(6) << 16 | low(0) << 24, 4),
+    };
+    (word.to_le_bytes(), width)
 }
 
 impl Iterator for CodePoints<'_> {
     type Item = u32;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<u32> {
-        let (first, rest) = self.0.split_first()?;
-        if first.is_ascii() {
-            self.0 = rest;
-            return Some((*first).into());
-        }
-        let width = first.leading_ones() as usize;
-        let (encoded, rest) = self.0.split_at(width);
-        self.0 = rest;
-        Some(decode(encoded))
+        let (point, width) = decode_point(self.0)?;
+        self.0 = &self.0[width..];
+        Some(point)
     }
 }
 
@@ -181,7 +245,7 @@ impl DoubleEndedIterator for CodePoints<'_> {
         let start = self.0.iter().rposition(|&byte| !is_continuation(byte))?;
         let (rest, encoded) = self.0.split_at(start);
         self.0 = rest;
-        Some(decode(encoded))
+        decode_point(encoded).map(|(point, _)| point)
     }
 }
 
@@ -202,18 +266,18 @@ impl TextBuf {
     /// Appends a code point, which is at most U+10FFFF.
     #[inline]
     pub fn push(&mut self, point: u32) {
-        match char::from_u32(point) {
-            Some(ascii @ '\0'..='\x7f') => self.0.push(ascii as u8),
-            Some(character) => self.push_str(character.encode_utf8(&mut [0; 4])),
-            None => {
-                debug_assert!((0xd800..0xe000).contains(&point));
-                self.0.extend([
-                    0xed,
-                    0x80 | (point >> 6 & 0x3f) as u8,
-                    0x80 | (point & 0x3f) as u8,
-                ]);
-            }
+        match u8::try_from(point) {
+            Ok(ascii @ ..0x80) => self.0.push(ascii),
+            _ => self.push_foreign(point),
         }
+    }
+
+    fn push_foreign(&mut self, point: u32) {
+        debug_assert!(point < 0x110000);
+        let (bytes, width) = encode_point(point);
+        let len = self.0.len() + width;
+        self.0.extend_from_slice(&bytes);
+        self.0.truncate(len);
     }
 
     #[inline]
@@ -226,13 +290,23 @@ impl TextBuf {
         self.0.extend_from_slice(&text.0);
     }
 
+    /// As [`TextBuf::push_text`], with no call for a byte or two.
+    #[inline(always)]
+    pub fn push_short(&mut self, text: &Text) {
+        match text.0 {
+            [only] => self.0.push(only),
+            [first, second] => self.0.extend_from_slice(&[first, second]),
+            _ => self.push_text(text),
+        }
+    }
+
     pub fn clear(&mut self) {
         self.0.clear();
     }
 
     /// The caller keeps the invariant.
     #[inline]
-    pub(crate) fn bytes_mut(&mut self) -> &mut ByteBuf {
+    pub fn bytes_mut(&mut self) -> &mut ByteBuf {
         &mut self.0
     }
 

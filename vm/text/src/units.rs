@@ -1,6 +1,7 @@
 //! What `str` and `bytes` have in common, so that an algorithm is written once for both.
 
 use crate::case::Case;
+use crate::scan::{Block, Verdict};
 use crate::{Text, unicode};
 
 /// A run of units: the code points of a [`Text`], or the bytes of a `[u8]`. Offsets are in bytes.
@@ -15,6 +16,19 @@ pub trait Units: 'static {
     fn is_space(unit: u32) -> bool;
     fn is_line_break(unit: u32) -> bool;
     fn case(unit: u32) -> Option<Case>;
+    /// The bytes that white space can start with. Those in ASCII are white space.
+    fn may_start_space(block: Block) -> Verdict;
+    /// As [`Units::may_start_space`], for line breaks.
+    fn may_start_line_break(block: Block) -> Verdict;
+
+    /// The size of the unit at `offset` if it passes `test`, as one in ASCII is known to.
+    #[inline(always)]
+    fn confirmed_width(&self, offset: usize, test: impl Fn(u32) -> bool) -> Option<usize> {
+        if self.bytes()[offset].is_ascii() {
+            return Some(1);
+        }
+        Self::wrap(&self.bytes()[offset..]).units().next().filter(|it| test(*it)).map(Self::width)
+    }
 
     #[inline]
     fn split_at_offset(&self, offset: usize) -> (&Self, &Self) {
@@ -64,7 +78,7 @@ impl Units for Text {
 
     #[inline]
     fn width(unit: u32) -> usize {
-        char::from_u32(unit).map_or(3, char::len_utf8)
+        1 + usize::from(unit >= 0x80) + usize::from(unit >= 0x800) + usize::from(unit >= 0x10000)
     }
 
     #[inline]
@@ -77,10 +91,21 @@ impl Units for Text {
         unicode::is_line_break(unit)
     }
 
+    #[inline(always)]
+    fn may_start_space(block: Block) -> Verdict {
+        block.within(9, 13) | block.within(0x1c, b' ') | block.is(0xc2) | block.within(0xe1, 0xe3)
+    }
+
+    #[inline(always)]
+    fn may_start_line_break(block: Block) -> Verdict {
+        block.within(10, 13) | block.within(0x1c, 0x1e) | block.is(0xc2) | block.is(0xe2)
+    }
+
     #[inline]
     fn case(unit: u32) -> Option<Case> {
         match unit {
             ..0x80 => <[u8]>::case(unit),
+            _ if unicode::is_in_caseless_script(unit) => None,
             _ if unicode::is_lower(unit) => Some(Case::Lower),
             _ if unicode::is_upper(unit) => Some(Case::Upper),
             _ => unicode::is_title(unit).then_some(Case::Title),
@@ -122,6 +147,16 @@ impl Units for [u8] {
     #[inline]
     fn is_line_break(unit: u32) -> bool {
         matches!(unit, 10 | 13)
+    }
+
+    #[inline(always)]
+    fn may_start_space(block: Block) -> Verdict {
+        block.within(9, 13) | block.is(b' ')
+    }
+
+    #[inline(always)]
+    fn may_start_line_break(block: Block) -> Verdict {
+        block.is(b'\n') | block.is(b'\r')
     }
 
     #[inline]

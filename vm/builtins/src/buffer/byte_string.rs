@@ -17,6 +17,13 @@ impl<'a> ByteString<'a> {
         value.downcast().map(ByteString::Fixed).or_else(|| value.payload().map(ByteString::Mutable))
     }
 
+    /// Only an exact `bytes` or `bytearray` is sure to lend its contents without running Python code.
+    #[inline(always)]
+    pub fn exact(vm: &Vm, value: &'a Value) -> Option<ByteString<'a>> {
+        let array = || value.exact_payload(vm).map(ByteString::Mutable);
+        value.exact().map(ByteString::Fixed).or_else(array)
+    }
+
     #[inline]
     pub fn bytes(self) -> Reading<'a> {
         match self {

@@ -2,7 +2,7 @@
 
 use taipan_object::prelude::*;
 
-use super::{View, request};
+use super::{ByteArray, ByteString, View, request};
 use crate::codec;
 use crate::container::copy_of;
 
@@ -54,6 +54,10 @@ pub fn call_bytes(vm: &Vm, value: &Value) -> PyResult<Option<Ref<Bytes>>> {
     if let Some(bytes) = value.exact::<Bytes>() {
         return Ok(Some(bytes.to_ref()));
     }
+    // No other builtin type has the method.
+    if value.header().is_none_or(|header| header.shape().is_builtin()) {
+        return Ok(None);
+    }
     let result = vm.call_special(value, "__bytes__", &[])?.map(Value::into_ref).transpose();
     result.map_err(|other| {
         vm.type_error(format!("__bytes__ returned non-bytes (type {})", vm.type_name(&other)))
@@ -69,6 +73,9 @@ pub fn to_bytes(vm: &Vm, source: &Value) -> PyResult<Ref<Bytes>> {
 }
 
 fn bytes_with_contents(vm: &Vm, source: &Value) -> PyResult<Ref<Bytes>> {
+    if let Some(array) = source.exact_payload::<ByteArray>(vm) {
+        return vm.try_new_bytes(&array.memory.bytes());
+    }
     if let Some(view) = View::find(vm, source, request::ANY)? {
         return vm.try_new_bytes(&view.gather(vm)?.bytes());
     }
@@ -108,8 +115,30 @@ pub fn zeros_or_contents(vm: &Vm, source: &Value, class: &str) -> PyResult<Vec<u
     vm.fill(&mut zeros, count, 0).map(|()| zeros)
 }
 
+/// `None` unless all the items are ints from 0 to 255.
+fn small_numbers(items: &[Value]) -> Option<Vec<u8>> {
+    let (mut bytes, mut misfits) = (Vec::new(), 0);
+    // A refusal must not unwind while the items of a list are lent.
+    bytes.try_reserve_exact(items.len()).ok()?;
+    bytes.extend(items.iter().map(|item| {
+        let number = item.as_small_int().unwrap_or(-1);
+        misfits |= number >> 8;
+        number as u8
+    }));
+    (misfits == 0).then_some(bytes)
+}
+
 /// The bytes of a buffer, or of an iterable of ints.
 pub fn contents(vm: &Vm, source: &Value, class: &str) -> PyResult<Vec<u8>> {
+    if let Some(bytes) = ByteString::exact(vm, source) {
+        return Ok(copy_of(&bytes.bytes()));
+    }
+    if let Some(bytes) = source.exact::<List>().and_then(|list| list.edit(|it| small_numbers(it))) {
+        return Ok(bytes);
+    }
+    if let Some(bytes) = source.exact::<Tuple>().and_then(|tuple| small_numbers(tuple)) {
+        return Ok(bytes);
+    }
     if let Some(view) = View::find(vm, source, request::ANY)? {
         return Ok(copy_of(&view.gather(vm)?.bytes()));
     }
@@ -121,7 +150,9 @@ pub fn contents(vm: &Vm, source: &Value, class: &str) -> PyResult<Vec<u8>> {
     let (items, mut bytes) = (vm.items(source)?, Vec::new());
     vm.reserve(&mut bytes, vm.length_hint(source, 0)?)?;
     for item in items {
-        vm.reserve(&mut bytes, 1)?;
+        if bytes.len() == bytes.capacity() {
+            vm.reserve(&mut bytes, 1)?;
+        }
         bytes.push(Byte::named(vm, &item?, if class == "bytes" { class } else { "byte" })?);
     }
     Ok(bytes)

@@ -67,8 +67,12 @@ impl Memory {
 
     #[inline]
     pub fn bytes_mut(&self, vm: &Vm) -> PyResult<RefMut<'_, [u8]>> {
-        let contents = self.0.try_borrow_mut().map_err(|_| in_use(vm))?;
-        Ok(RefMut::map(contents, |it| &mut it.bytes[it.skipped..]))
+        self.try_bytes_mut().ok_or_else(|| in_use(vm))
+    }
+
+    #[inline]
+    fn try_bytes_mut(&self) -> Option<RefMut<'_, [u8]>> {
+        Some(RefMut::map(self.0.try_borrow_mut().ok()?, |it| &mut it.bytes[it.skipped..]))
     }
 
     /// The item of `N` bytes at an index that may count from the end.
@@ -86,6 +90,13 @@ impl Memory {
         let Contents { bytes, skipped } = &mut *self.0.try_borrow_mut().ok()?;
         let (items, _) = bytes.get_mut(*skipped..)?.as_chunks_mut();
         items.get_mut(wrap_index(index as isize, items.len())?).map(|old| *old = item)
+    }
+
+    /// Appends a byte, if there is room and nothing stands in the way.
+    #[inline(always)]
+    pub fn quick_push(&self, byte: u8) -> Option<()> {
+        let bytes = &mut self.0.try_borrow_mut().ok().filter(|_| !self.is_exported())?.bytes;
+        (bytes.len() + 1 < bytes.capacity()).then(|| bytes.push(byte))
     }
 
     #[inline]
@@ -115,7 +126,9 @@ impl Memory {
         if !more.is_empty() {
             let bytes = &mut self.resizable(vm)?.bytes;
             // `__alloc__` counts on a spare byte, where CPython keeps a terminator.
-            vm.reserve(bytes, more.len() + 1)?;
+            if bytes.capacity() - bytes.len() <= more.len() {
+                vm.reserve(bytes, more.len() + 1)?;
+            }
             bytes.extend_from_slice(more);
         }
         Ok(())
@@ -142,10 +155,12 @@ impl Memory {
         if let Some(range) = span.contiguous() {
             return self.splice(vm, range.start * size..range.end * size, new);
         }
-        let mut bytes = self.bytes_mut(vm)?;
-        span.indices()
-            .zip(new.chunks(size))
-            .for_each(|(at, item)| bytes[at * size..][..size].copy_from_slice(item));
+        let bytes = &mut *self.bytes_mut(vm)?;
+        match size {
+            1 => span.indices().zip(new).for_each(|(at, byte)| bytes[at] = *byte),
+            _ => (span.indices().zip(new.chunks(size)))
+                .for_each(|(at, item)| bytes[at * size..][..size].copy_from_slice(item)),
+        }
         Ok(())
     }
 
@@ -216,14 +231,22 @@ impl Source {
         }
     }
 
-    pub(super) fn bytes_mut(&self, vm: &Vm) -> PyResult<RefMut<'_, [u8]>> {
+    #[inline]
+    pub(super) fn try_bytes_mut(&self) -> Option<RefMut<'_, [u8]>> {
         match self {
-            Source::Fixed(_) => Err(vm.type_error("cannot modify read-only memory")),
-            Source::Shared(memory) => memory.bytes_mut(vm),
+            Source::Fixed(_) => None,
+            Source::Shared(memory) => memory.try_bytes_mut(),
             Source::Foreign(bytes) => {
-                Ok(RefMut::map(bytes.try_borrow_mut().map_err(|_| in_use(vm))?, |it| &mut **it))
+                Some(RefMut::map(bytes.try_borrow_mut().ok()?, |it| &mut **it))
             }
         }
+    }
+
+    pub(super) fn bytes_mut(&self, vm: &Vm) -> PyResult<RefMut<'_, [u8]>> {
+        self.try_bytes_mut().ok_or_else(|| match self {
+            Source::Fixed(_) => vm.type_error("cannot modify read-only memory"),
+            _ => in_use(vm),
+        })
     }
 }
 

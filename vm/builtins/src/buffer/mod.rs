@@ -88,14 +88,14 @@ impl Buffer {
         if let Some(bytes) = value.exact::<Bytes>() {
             return Ok(Some(bytes.to_ref().into()));
         }
-        if let Some(array) = value.exact::<Native<ByteArray>>() {
+        if let Some(array) = value.exact_payload::<ByteArray>(vm) {
             return Ok(Some(Buffer::of_array(array)));
         }
         View::find(vm, value, request::SIMPLE)?.map(|view| view.into_buffer(vm)).transpose()
     }
 
     #[inline]
-    pub(crate) fn of_array(array: &ByteArray) -> Buffer {
+    pub fn of_array(array: &ByteArray) -> Buffer {
         Buffer::whole(array.memory.lend())
     }
 
@@ -166,6 +166,9 @@ pub struct WritableBuffer(Buffer);
 impl WritableBuffer {
     /// `None` unless the value is bytes-like, contiguous and writable.
     pub fn find(vm: &Vm, value: &Value) -> PyResult<Option<WritableBuffer>> {
+        if let Some(array) = value.exact_payload::<ByteArray>(vm) {
+            return Ok(Some(WritableBuffer(Buffer::of_array(array))));
+        }
         let view = vm.suppress(Builtin::BufferError, View::find(vm, value, request::WRITABLE))?;
         let view = view.flatten().filter(|view| !view.is_read_only && view.is_contiguous());
         view.map(|view| view.into_buffer(vm).map(WritableBuffer)).transpose()

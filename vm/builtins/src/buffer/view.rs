@@ -1,7 +1,9 @@
 //! Exports with a format and a shape, and asking an object for one.
 
 use std::cell::{Cell, RefCell, RefMut};
+use std::ops::{Deref, DerefMut};
 
+use smallvec::SmallVec;
 use taipan_object::prelude::*;
 
 use super::{Buffer, ByteArray, Memory, Reading, Source};
@@ -22,6 +24,30 @@ pub struct Dimension {
     pub stride: isize,
 }
 
+/// Nearly every view has one, which then needs no allocation.
+#[derive(Clone)]
+pub(crate) struct Dimensions(pub SmallVec<[Dimension; 1]>);
+
+impl Deref for Dimensions {
+    type Target = [Dimension];
+
+    #[inline(always)]
+    fn deref(&self) -> &[Dimension] {
+        &self.0
+    }
+}
+
+impl DerefMut for Dimensions {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [Dimension] {
+        &mut self.0
+    }
+}
+
+impl Trace for Dimensions {
+    fn trace(&self, _: &mut Visitor<'_>) {}
+}
+
 /// Invariant: every item that the dimensions reach from `start` lies within the source.
 #[derive(Clone, Trace)]
 pub struct View {
@@ -33,7 +59,7 @@ pub struct View {
     pub format: &'static str,
     pub item_size: usize,
     pub(crate) start: usize,
-    pub(crate) dimensions: Vec<Dimension>,
+    pub(crate) dimensions: Dimensions,
 }
 
 /// The payload of `memoryview`.
@@ -53,6 +79,7 @@ impl MemoryView {
     }
 
     /// `read` runs no Python code.
+    #[inline]
     pub(crate) fn with<T>(&self, vm: &Vm, read: impl FnOnce(&View) -> PyResult<T>) -> PyResult<T> {
         let released = || vm.value_error("operation forbidden on released memoryview object");
         read(self.view.borrow().as_ref().ok_or_else(released)?)
@@ -85,6 +112,11 @@ impl MemoryView {
     }
 }
 
+#[inline]
+fn row(len: usize, item_size: usize) -> Dimensions {
+    Dimensions([Dimension { len, stride: item_size as isize }].into())
+}
+
 impl View {
     fn whole(owner: &Value, source: Source, format: &'static str, item_size: usize) -> View {
         let len = source.bytes().len() / item_size;
@@ -96,7 +128,7 @@ impl View {
             format,
             item_size,
             start: 0,
-            dimensions: vec![Dimension { len, stride: item_size as isize }],
+            dimensions: row(len, item_size),
         }
     }
 
@@ -116,7 +148,7 @@ impl View {
 
     pub fn of_buffer(owner: &Value, buffer: Buffer, is_read_only: bool) -> View {
         let Buffer { source, start, len, lease } = buffer;
-        let dimensions = vec![Dimension { len, stride: 1 }];
+        let dimensions = row(len, 1);
         View { is_read_only, start, dimensions, lease, ..View::whole(owner, source, "B", 1) }
     }
 
@@ -129,7 +161,7 @@ impl View {
         if let Some(bytes) = value.exact() {
             return Ok(Some(View::of_bytes(bytes)));
         }
-        if let Some(array) = value.exact::<Native<ByteArray>>() {
+        if let Some(array) = value.exact_payload::<ByteArray>(vm) {
             return Ok(Some(View::of_memory(value, &array.memory, "B", 1)));
         }
         if let Some(memory_view) = value.payload::<MemoryView>() {
@@ -185,11 +217,13 @@ impl View {
         Ok(Buffer { source: self.source, start, len, lease: self.lease })
     }
 
+    #[inline]
     pub fn byte_len(&self) -> usize {
         self.dimensions.iter().map(|dimension| dimension.len).product::<usize>() * self.item_size
     }
 
     /// Whether the items follow each other with the last index varying fastest.
+    #[inline]
     pub fn is_contiguous(&self) -> bool {
         self.is_packed(self.dimensions.iter().rev())
     }
@@ -207,12 +241,19 @@ impl View {
     }
 
     /// The whole source, which `start` and the strides index.
+    #[inline]
     pub(crate) fn source(&self) -> Reading<'_> {
         self.source.bytes()
     }
 
     pub(crate) fn shares_source_with(&self, other: &View) -> bool {
         self.source().as_ptr() == other.source().as_ptr()
+    }
+
+    /// `None` where [`View::source_mut`] would raise.
+    #[inline]
+    pub(crate) fn try_source_mut(&self) -> Option<RefMut<'_, [u8]>> {
+        self.source.try_bytes_mut()
     }
 
     pub(crate) fn source_mut(&self, vm: &Vm) -> PyResult<RefMut<'_, [u8]>> {
@@ -236,7 +277,15 @@ impl View {
             return self.into_buffer(vm);
         }
         let (source, mut gathered) = (self.source(), ByteBuf::for_size(self.byte_len()));
-        self.offsets().for_each(|at| gathered.extend_from_slice(&source[at..at + self.item_size]));
+        match (self.item_size, &self.dimensions[..]) {
+            (1, [row]) => gathered.extend(
+                (0..row.len)
+                    .map(|at| source[self.start.wrapping_add_signed(at as isize * row.stride)]),
+            ),
+            (size, _) => {
+                self.offsets().for_each(|at| gathered.extend_from_slice(&source[at..at + size]))
+            }
+        }
         vm.try_new_bytes(&gathered).map(Buffer::from)
     }
 }

@@ -15,8 +15,8 @@ pub static BYTE_ARRAY: ClassDef = ClassDef::new("bytearray")
     .subclassable()
     .with(flags::MATCHES_SELF)
     .members(&[
-        methods::MEMBERS,
         super::shared::MEMBERS,
+        methods::MEMBERS,
         common::methods::MEMBERS,
         comparisons::MEMBERS,
         buffer::releasing::MEMBERS,
@@ -47,22 +47,29 @@ fn assign_slice(vm: &Vm, array: &Array, slice: &Slice, source: Option<&Value>) -
     if source.is_some_and(|it| it.payload::<ByteArray>().is_none() || it.is_object(array)) {
         slice.resolve(vm, || 0)?;
     }
-    let is_number = |value| vm.has_index(value) || Value::as_float(value).is_some();
+    let is_number = |value| {
+        ByteString::exact(vm, value).is_none()
+            && (vm.has_index(value) || value.as_float().is_some())
+    };
     if source.is_some_and(|source| source.as_str().is_some() || is_number(source)) {
         return Err(
             vm.type_error("can assign only bytes, buffers, or iterables of ints in range(0, 256)")
         );
     }
-    let new = source.map(|source| convert::contents(vm, source, "bytearray")).transpose()?;
+    // Other bytes than the array's own need no copy.
+    let lent = source.filter(|it| !it.is_object(array)).and_then(|it| ByteString::exact(vm, it));
+    let convert = |source| convert::contents(vm, source, "bytearray");
+    let copied = source.filter(|_| lent.is_none()).map(convert).transpose()?;
     let span = slice.resolve(vm, || array.memory.len())?;
-    match new.filter(|new| !new.is_empty()) {
+    let lent = lent.map(ByteString::bytes);
+    match lent.as_deref().or(copied.as_deref()).filter(|new| !new.is_empty()) {
         None => array.memory.remove_span(vm, span, 1),
         Some(new) if span.step != 1 && new.len() != span.count => Err(vm.value_error(format!(
             "attempt to assign bytes of size {} to extended slice of size {}",
             new.len(),
             span.count
         ))),
-        Some(new) => array.memory.replace_span(vm, span, 1, &new),
+        Some(new) => array.memory.replace_span(vm, span, 1, new),
     }
 }
 
@@ -120,6 +127,11 @@ mod methods {
     #[method(shortcut = crate::shortcuts::set_byte)]
     fn __setitem__(vm: &Vm, array: &Array, key: &Value, value: &Value) -> PyResult<()> {
         assign(vm, array, key, value)
+    }
+
+    #[method(shortcut = crate::shortcuts::byte_count)]
+    fn __len__(array: &Array) -> usize {
+        array.memory.len()
     }
 
     #[method]
@@ -188,7 +200,7 @@ mod methods {
     }
 
     /// Add one byte at the end.
-    #[method]
+    #[method(shortcut = crate::shortcuts::append_byte)]
     fn append(vm: &Vm, array: &Array, item: Byte) -> PyResult<()> {
         array.memory.extend(vm, &[item.0])
     }
@@ -197,6 +209,9 @@ mod methods {
     #[method]
     fn extend(vm: &Vm, array: &Array, iterable_of_ints: &Value) -> PyResult<()> {
         let (source, end) = (iterable_of_ints, array.memory.len());
+        if let Some(bytes) = source.exact::<Bytes>() {
+            return array.memory.extend(vm, bytes);
+        }
         if let Some(view) = View::find(vm, source, buffer::request::ANY)? {
             let more = view.gather(vm)?;
             let more = if source.is_object(array) { more.snapshot(vm)? } else { more };

@@ -1,16 +1,44 @@
 //! The methods that `bytes` and `bytearray` have, but `str` has not or does otherwise.
 
 use taipan_object::prelude::*;
+use taipan_text::scan::{self, Block, Verdict};
 use taipan_text::search;
+use taipan_text::stage::staged;
 
 use super::{BYTE_ARRAY, Needle, iterator};
 use crate::buffer::{Buffer, ByteString, new_byte_array};
 use crate::codec;
-use crate::hex::Separator;
-use crate::string::{Lend, Stringlike, percent};
+use crate::hex::{Hex, Separator};
+use crate::string::{Lend, Stringlike, classes, percent};
 
-fn consists_of(bytes: ByteString<'_>, test: impl Fn(&u8) -> bool) -> bool {
-    bytes.len() > 0 && bytes.bytes().iter().all(test)
+#[inline(always)]
+fn consists_of(bytes: ByteString<'_>, class: impl Fn(Block) -> Verdict + Copy) -> bool {
+    bytes.len() > 0 && scan::position(&bytes.bytes(), |block| !class(block)).is_none()
+}
+
+/// `None` unless every item is an exact `bytes` or `bytearray`, and the result is not huge.
+fn join_plain(vm: &Vm, separator: ByteString<'_>, items: &[Value]) -> Option<PyResult> {
+    /// In bytes. More is left to code that the limits can stop.
+    const MOST_AT_ONCE: usize = 8 << 20;
+    if let ([only], ByteString::Fixed(_)) = (items, separator)
+        && only.is_exactly(Builtin::Bytes)
+    {
+        return Some(Ok(only.clone()));
+    }
+    let between = separator.bytes();
+    let add = |size: usize, item| {
+        Some(size.saturating_add(between.len() + ByteString::exact(vm, item)?.len()))
+    };
+    let size = items.iter().try_fold(0, add)?.saturating_sub(between.len());
+    if size > MOST_AT_ONCE {
+        return None;
+    }
+    Some(separator.build(vm, size, size, |out| {
+        for (position, item) in items.iter().filter_map(ByteString::of).enumerate() {
+            out.push(if position > 0 { &between } else { &[] });
+            out.push(&item.bytes());
+        }
+    }))
 }
 
 /// The right operand of `+` or `+=`.
@@ -42,7 +70,13 @@ pub(super) mod methods {
         }
         match addend(vm, bytes, value)? {
             more if more.is_empty() => bytes.unchanged(vm),
-            more => bytes.like(vm, &[&*bytes.bytes(), &more.bytes()].concat()),
+            more => {
+                let size = bytes.len() + more.len();
+                bytes.build(vm, size, size, |out| {
+                    out.push(&bytes.bytes());
+                    out.push(&more.bytes());
+                })
+            }
         }
     }
 
@@ -64,15 +98,18 @@ pub(super) mod methods {
     /// The bytes-like items of `iterable_of_bytes`, with these bytes between them.
     #[method]
     fn join(vm: &Vm, separator: ByteString<'_>, iterable_of_bytes: &Value) -> PyResult {
+        let list = iterable_of_bytes.exact::<List>();
+        if let Some(joined) = list.and_then(|it| it.edit(|items| join_plain(vm, separator, items)))
+        {
+            return joined;
+        }
         if !vm.is_iterable(iterable_of_bytes) {
             return Err(vm.type_error("can only join an iterable"));
         }
         let between = Buffer::new(vm, &separator.to_value())?;
         let (items, mut joined) = (vm.to_vec(iterable_of_bytes)?, Vec::new());
-        if let ([only], ByteString::Fixed(_)) = (&items[..], separator)
-            && only.is_exactly(Builtin::Bytes)
-        {
-            return Ok(only.clone());
+        if let Some(joined) = join_plain(vm, separator, &items) {
+            return joined;
         }
         for (position, item) in items.iter().enumerate() {
             let part = vm
@@ -98,7 +135,7 @@ pub(super) mod methods {
     }
 
     /// The bytes as text. `errors` names the handler of what is not valid in the encoding.
-    #[method]
+    #[method(shortcut = crate::shortcuts::decode)]
     fn decode(
         vm: &Vm,
         bytes: ByteString<'_>,
@@ -120,10 +157,10 @@ pub(super) mod methods {
         bytes: ByteString<'_>,
         #[named] sep: Option<&Value>,
         #[default(1)] bytes_per_sep: i32,
-    ) -> PyResult<TextBuf> {
+    ) -> PyResult<Ref<Str>> {
         let _held = bytes.hold();
         let separator = sep.map(|sep| Separator::of(vm, sep)).transpose()?;
-        Ok(crate::hex::encode(&bytes.bytes(), separator, bytes_per_sep))
+        Hex::new(&bytes.bytes(), separator, bytes_per_sep).to_str(vm)
     }
 
     /// Read pairs of hexadecimal digits, which white space may separate.
@@ -143,18 +180,31 @@ pub(super) mod methods {
         table: &Value,
         #[named] delete: Option<&Value>,
     ) -> PyResult {
-        let mut mapping: [Option<u8>; 256] = std::array::from_fn(|byte| Some(byte as u8));
+        let mut mapping = const {
+            let (mut same, mut byte) = ([0; 256], 0);
+            while byte < same.len() {
+                same[byte] = byte as u8;
+                byte += 1;
+            }
+            same
+        };
         if let Some(table) = table.unless_none() {
             mapping = <[u8; 256]>::try_from(&*Buffer::new(vm, table)?.bytes())
-                .map_err(|_| vm.value_error("translation table must be 256 characters long"))?
-                .map(Some);
+                .map_err(|_| vm.value_error("translation table must be 256 characters long"))?;
         }
-        if let Some(delete) = delete {
-            let delete = Buffer::new(vm, delete)?;
-            delete.bytes().iter().for_each(|byte| mapping[usize::from(*byte)] = None);
-        }
-        let mut translated = ByteBuf::with_capacity(bytes.len());
-        translated.extend(bytes.bytes().iter().filter_map(|byte| mapping[usize::from(*byte)]));
+        let (delete, contents) = (delete.map(|it| Buffer::new(vm, it)).transpose()?, bytes.bytes());
+        let Some(delete) = delete.filter(|it| !it.is_empty()) else {
+            return bytes.build(vm, contents.len(), contents.len(), |out| {
+                out.push_mapped(&contents, |byte| mapping[usize::from(byte)])
+            });
+        };
+        let (mut is_kept, mut translated) = ([true; 256], ByteBuf::with_capacity(contents.len()));
+        delete.bytes().iter().for_each(|byte| is_kept[usize::from(*byte)] = false);
+        staged(&mut translated, |stage| {
+            for byte in contents.iter().map(|byte| usize::from(*byte)) {
+                stage.push_some([mapping[byte]], is_kept[byte].into());
+            }
+        });
         bytes.like(vm, &translated)
     }
 
@@ -178,18 +228,18 @@ pub(super) mod methods {
     /// Whether there are ASCII letters and nothing else.
     #[method]
     fn isalpha(bytes: ByteString<'_>) -> bool {
-        consists_of(bytes, u8::is_ascii_alphabetic)
+        consists_of(bytes, classes::letters)
     }
 
     /// Whether there are ASCII letters or digits and nothing else.
     #[method]
     fn isalnum(bytes: ByteString<'_>) -> bool {
-        consists_of(bytes, u8::is_ascii_alphanumeric)
+        consists_of(bytes, classes::letters_or_digits)
     }
 
     /// Whether there are ASCII digits and nothing else.
     #[method]
     fn isdigit(bytes: ByteString<'_>) -> bool {
-        consists_of(bytes, u8::is_ascii_digit)
+        consists_of(bytes, classes::digits)
     }
 }

@@ -9,10 +9,10 @@ mod warning;
 pub use array::BYTE_ARRAY;
 use taipan_object::prelude::*;
 use taipan_object::protocol::{holds, wrap_index};
-use taipan_text::case::Conversion;
 
 use self::operand::{Fill, Needle, Operand, This};
 use crate::buffer::{ByteString, View, convert};
+use crate::string::edit::convert_ascii as convert_case;
 use crate::string::{self, Stringlike};
 
 pub static BYTES: ClassDef = ClassDef::builtin(Builtin::Bytes)
@@ -32,12 +32,6 @@ fn compare(vm: &Vm, bytes: &Bytes, comparison: Comparison, other: &Value) -> PyR
     Ok(other.downcast().map_or(Value::NOT_IMPLEMENTED, answer))
 }
 
-fn convert_case(vm: &Vm, bytes: ByteString<'_>, conversion: Conversion) -> PyResult {
-    let mut converted = ByteBuf::from(&*bytes.bytes());
-    conversion.apply_to_ascii(&mut converted);
-    bytes.like(vm, &converted)
-}
-
 /// `bytes[key]`. `noun` and `out_of_range` are for messages.
 #[inline(never)]
 fn item(vm: &Vm, bytes: ByteString<'_>, key: &Value, noun: &str, out_of_range: &str) -> PyResult {
@@ -46,7 +40,7 @@ fn item(vm: &Vm, bytes: ByteString<'_>, key: &Value, noun: &str, out_of_range: &
         let contents = bytes.bytes();
         return match span.contiguous() {
             Some(range) => bytes.part(vm, &contents[range]),
-            None => bytes.like(vm, &ByteBuf::from_iter(span.indices().map(|at| contents[at]))),
+            None => bytes.build(vm, span.count, span.count, |out| out.push_span(&contents, span)),
         };
     }
     let index = vm.sequence_index(key, noun)?;

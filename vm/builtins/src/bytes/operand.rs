@@ -32,14 +32,25 @@ impl Stringlike for ByteString<'_> {
         index
     }
 
-    fn index_at(self, offset: usize) -> usize {
-        offset
+    fn units_in(self, part: &[u8]) -> usize {
+        part.len()
     }
 
+    #[inline]
+    fn build(self, vm: &Vm, size: usize, _: usize, fill: impl FnOnce(&mut Filler<'_>)) -> PyResult {
+        match self {
+            ByteString::Fixed(_) => vm.build_bytes(size, fill).map(Value::from),
+            ByteString::Mutable(_) => Ok(new_byte_array(vm, vm.build_vec(size, fill)?)),
+        }
+    }
+
+    #[inline]
     fn reusable(self) -> Option<Value> {
-        Some(self.to_value()).filter(|it| it.is_exactly(Builtin::Bytes))
+        let ByteString::Fixed(bytes) = self else { return None };
+        Some(bytes.to_value()).filter(|it| it.is_exactly(Builtin::Bytes))
     }
 
+    #[inline]
     fn like(self, vm: &Vm, contents: &[u8]) -> PyResult {
         match self {
             ByteString::Fixed(_) => vm.value(contents),
@@ -52,7 +63,9 @@ impl Stringlike for ByteString<'_> {
         if let ByteString::Fixed(_) = self {
             return vm.repeat_bytes(&contents, count).map(Value::from);
         }
-        let mut bytes = copy_of(&contents);
+        let mut bytes = Vec::new();
+        vm.reserve(&mut bytes, contents.len().saturating_mul(count.max(1)))?;
+        bytes.extend_from_slice(&contents);
         crate::container::repeat(vm, &mut bytes, count).map(|()| new_byte_array(vm, bytes))
     }
 
@@ -61,6 +74,9 @@ impl Stringlike for ByteString<'_> {
         value: &Value,
         read: impl FnOnce(&[u8]) -> T,
     ) -> PyResult<Option<T>> {
+        if let Some(bytes) = value.exact::<Bytes>() {
+            return Ok(Some(read(bytes)));
+        }
         Ok(Buffer::find(vm, value)?.map(|buffer| read(&buffer.bytes())))
     }
 }

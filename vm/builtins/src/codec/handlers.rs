@@ -7,6 +7,8 @@ use taipan_object::prelude::*;
 use taipan_text::codec::{Codec, Endian, is_surrogate};
 use taipan_text::{format, unicode};
 
+use super::remedy::{ESCAPE_BASE, Remedy};
+
 /// The positions of the fields of a UnicodeError.
 pub(super) mod field {
     pub const ENCODING: usize = 0;
@@ -110,9 +112,6 @@ fn raise(vm: &Vm, exception: &Value) -> Raised {
     }
 }
 
-/// `surrogateescape` stands for the byte `b` with this code point plus `b`.
-const ESCAPE_BASE: u32 = 0xdc00;
-
 #[natives]
 pub(super) mod standard {
     /// Raise the error.
@@ -141,7 +140,9 @@ pub(super) mod standard {
     /// Put in XML character references when encoding.
     #[function]
     fn xmlcharrefreplace_errors(vm: &Vm, exception: &Value) -> PyResult<(TextBuf, usize)> {
-        Problem::of(vm, exception)?.spell(|out, point| _ = write!(out, "&#{point};"))
+        Problem::of(vm, exception)?.spell(|out, point| {
+            _ = Remedy::References.stand_in_for_points(out, [point].into_iter())
+        })
     }
 
     /// Put in the names of characters when encoding.

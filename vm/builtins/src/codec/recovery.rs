@@ -7,6 +7,7 @@ use taipan_text::Units;
 use taipan_text::codec::{Codec, Decoded, Fault};
 
 use super::handlers::field;
+use super::remedy::Remedy;
 
 /// Decodes up to the first fault.
 pub trait Decoding {
@@ -128,15 +129,26 @@ pub fn decode_with(
     mut start: usize,
     errors: &str,
 ) -> PyResult<(Ref<Str>, usize)> {
-    let (mut out, mut recovery) = (TextBuf::with_capacity(input.len()), None);
+    let (mut out, mut recovery) = (TextBuf::with_capacity(input.len() + input.len() / 2), None);
     // A handler may give the exception other input.
     let mut current: Option<Ref<Bytes>> = None;
+    let remedy = Remedy::named(vm, errors);
     loop {
         let input = current.as_ref().map_or(input, |bytes| bytes);
         let fault = match codec.decode(vm, &mut out, &input[start..])? {
             Ok(read) => return Ok((vm.try_new_str(&out)?, start + read)),
             Err(fault) => Fault { start: start + fault.start, end: start + fault.end, ..fault },
         };
+        let faulty = input.get(fault.start..fault.end).filter(|bytes| !bytes.is_empty());
+        if remedy
+            .zip(faulty)
+            .and_then(|(it, bytes)| it.stand_in_for_bytes(&mut out, bytes))
+            .is_some()
+        {
+            start = fault.end;
+            vm.spend(1)?;
+            continue;
+        }
         let recovery = match &mut recovery {
             Some(recovery) => recovery,
             first => first.insert(Recovery::new(
@@ -182,6 +194,7 @@ pub fn encode_onto(
     errors: &str,
 ) -> PyResult<()> {
     let (mut recovery, mut start) = (None, 0);
+    let (remedy, mut stand_in) = (Remedy::named(vm, errors), TextBuf::new());
     while let Err(fault) = codec.encode(vm, out, &text.text()[start..])? {
         if errors == "surrogateescape" && codec.unescapes_in_part() {
             let rest = &text.text()[start + fault.start..];
@@ -191,6 +204,17 @@ pub fn encode_onto(
                 start += fault.start + escaped.as_bytes().len();
                 continue;
             }
+        }
+        let faulty = text.text()[start + fault.start..start + fault.end].code_points();
+        stand_in.clear();
+        if remedy.and_then(|it| it.stand_in_for_points(&mut stand_in, faulty)).is_some() {
+            let written = out.len();
+            if stand_in.is_empty() || codec.encode(vm, out, &stand_in)?.is_ok() {
+                start += fault.end;
+                vm.spend(1)?;
+                continue;
+            }
+            out.truncate(written);
         }
         let fault = Fault {
             start: text.index_at(start + fault.start),

@@ -16,6 +16,7 @@ pub struct Registry {
     /// The last name that was found there, as it was spelled. Most programs use only one.
     recent: RefCell<(String, Option<Ref<Tuple>>)>,
     handlers: RefCell<HashMap<String, Value>>,
+    has_replaced_standard: Cell<bool>,
 }
 
 fn check_name(vm: &Vm, name: &str) -> PyResult<()> {
@@ -46,7 +47,13 @@ impl Registry {
         }
     }
 
-    pub fn add_handler(&self, name: &str, handler: Value) {
+    /// Whether the names of the standard error handlers still stand for those.
+    pub(super) fn has_standard_handlers(&self) -> bool {
+        !self.has_replaced_standard.get()
+    }
+
+    pub fn add_handler(&self, vm: &Vm, name: &str, handler: Value) {
+        self.has_replaced_standard.update(|has| has || standard_handler(vm, name).is_some());
         self.handlers.borrow_mut().insert(name.to_owned(), handler);
     }
 
@@ -75,7 +82,9 @@ pub fn handler(vm: &Vm, name: &str) -> PyResult {
         return Ok(known.clone());
     }
     standard_handler(vm, name)
-        .inspect(|handler| registry.add_handler(name, handler.clone()))
+        .inspect(|handler| {
+            drop(registry.handlers.borrow_mut().insert(name.to_owned(), handler.clone()))
+        })
         .ok_or_else(|| {
             vm.raise(Builtin::LookupError, format!("unknown error handler name '{name}'"))
         })

@@ -2,29 +2,9 @@
 
 use std::cell::Cell;
 
-use taipan_object::prelude::*;
+use taipan_object::prelude::{DictPart as Part, *};
 
 use crate::iterator::{self, iterator_class};
-
-/// What a view or an iterator shows of each entry.
-#[derive(Clone, Copy, PartialEq, Eq, Trace)]
-pub enum Part {
-    Keys,
-    Values,
-    Items,
-}
-
-impl Part {
-    /// `None` unless an entry is at `position`.
-    #[inline]
-    pub fn at(self, vm: &Vm, dict: &Dict, position: usize) -> Option<Value> {
-        if self == Part::Values {
-            return dict.value_at(position);
-        }
-        let (key, _, value) = dict.entry_at(position)?;
-        Some(if self == Part::Keys { key } else { vm.new_tuple_from([key, value]).into() })
-    }
-}
 
 const fn class(name: &'static str) -> ClassDef {
     iterator_class::<DictIterator>(name).members(&[iterator::itself::MEMBERS, methods::MEMBERS])
@@ -85,7 +65,7 @@ impl DictIterator {
         Some((key, value))
     }
 
-    fn next_pair(_: &Vm, this: &Value) -> Option<(Value, Value)> {
+    pub(crate) fn next_pair(_: &Vm, this: &Value) -> Option<(Value, Value)> {
         this.payload::<DictIterator>()
             .filter(|this| this.part == Part::Items)?
             .quick_entry::<true, true>()

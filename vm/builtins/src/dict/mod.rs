@@ -5,11 +5,12 @@ pub mod view;
 
 use std::slice;
 
-use taipan_object::prelude::*;
+use taipan_object::prelude::{DictPart as Part, *};
 
-use self::iterator::{DictIterator, Part};
+use self::iterator::DictIterator;
 use self::view::DictView;
 use crate::container;
+use crate::iterator::adapters::Zip;
 
 pub static DICT: ClassDef = ClassDef::builtin(Builtin::Dict)
     .doc("A mutable mapping that keeps its keys in the order they were added.")
@@ -63,7 +64,9 @@ fn copy(vm: &Vm, dict: &Dict) -> PyResult<Ref<Dict>> {
 
 /// Adds the items of a mapping, or of an iterable of pairs.
 pub fn update(vm: &Vm, dict: &Dict, source: &Value) -> PyResult<()> {
-    if source.is_exactly(Builtin::Dict) || vm.find_attr(source, Name::keys)?.is_some() {
+    let is_pairs = source.is_exactly(Builtin::List) || source.exact_payload::<Zip>(vm).is_some();
+    if source.is_exactly(Builtin::Dict) || !is_pairs && vm.find_attr(source, Name::keys)?.is_some()
+    {
         return dict.merge(vm, source, true).map(drop);
     }
     for_each_pair(vm, source, |key, value| dict.set(vm, key, value.clone()))
@@ -75,7 +78,14 @@ pub fn for_each_pair(
     source: &Value,
     add: impl Fn(&Value, &Value) -> PyResult<()>,
 ) -> PyResult<()> {
-    for (position, pair) in vm.items(source)?.enumerate() {
+    let mut taken = 0;
+    if source.exact_payload::<Zip>(vm).is_some() {
+        while let Some((key, value)) = Zip::next_pair(vm, source) {
+            add(&key, &value).and_then(|()| vm.poll())?;
+            taken += 1;
+        }
+    }
+    for (position, pair) in (taken..).zip(vm.items(source)?) {
         let pair = pair?;
         let pair = vm.to_tuple(&pair).map_err(|raised| not_a_pair(vm, raised, &pair, position))?;
         let [key, value] = &pair[..] else {
@@ -87,6 +97,12 @@ pub fn for_each_pair(
         add(key, value)?;
     }
     Ok(())
+}
+
+/// How many items a container has, if no two of them can be equal.
+fn count_of_distinct(keys: &Value) -> Option<usize> {
+    let of_range = || keys.payload::<Range>()?.length.as_small_int()?.try_into().ok();
+    keys.exact().map(Dict::len).or(keys.exact().map(Set::len)).or_else(of_range)
 }
 
 #[cold]
@@ -124,6 +140,10 @@ mod methods {
         #[default(Value::none())] value: &Value,
     ) -> PyResult {
         let mapping = vm.call(class, &[])?;
+        if let (Some(dict), Some(count)) = (mapping.exact::<Dict>(), count_of_distinct(iterable)) {
+            // Making room cannot be interrupted, and a range can be of any length.
+            dict.reserve(vm, count.min(1 << 22))?;
+        }
         match (mapping.exact::<Dict>(), iterable.exact::<Dict>(), iterable.exact::<Set>()) {
             (Some(dict), Some(keys), _) => keys
                 .entries()
@@ -131,6 +151,9 @@ mod methods {
             (Some(dict), _, Some(keys)) => keys
                 .entries()
                 .try_for_each(|(key, hash)| dict.set_hashed(vm, &key, hash, value.clone())),
+            (Some(dict), ..) => {
+                vm.items(iterable)?.try_for_each(|key| dict.set(vm, &key?, value.clone()))
+            }
             _ => vm.items(iterable)?.try_for_each(|key| vm.set_item(&mapping, &key?, value)),
         }?;
         Ok(mapping)
@@ -161,7 +184,7 @@ mod methods {
         dict.remove(vm, key)?.map(drop).ok_or_else(|| vm.key_error(key))
     }
 
-    #[method]
+    #[method(shortcut = crate::shortcuts::dict_contains)]
     fn __contains__(vm: &Vm, dict: &Dict, key: &Value) -> PyResult<bool> {
         dict.contains(vm, key)
     }
@@ -223,7 +246,7 @@ mod methods {
     }
 
     /// Remove `key` and return its value. If it is absent, return `default` or raise KeyError.
-    #[method]
+    #[method(shortcut = crate::shortcuts::dict_pop)]
     fn pop(vm: &Vm, dict: &Dict, key: &Value, default: Option<Value>) -> PyResult {
         let removed = if dict.is_empty() { None } else { dict.remove(vm, key)? };
         removed.or(default).ok_or_else(|| vm.key_error(key))

@@ -1,9 +1,9 @@
 //! The views that `keys`, `values` and `items` return.
 
 use taipan_object::native::Member;
-use taipan_object::prelude::*;
+use taipan_object::prelude::{DictPart as Part, *};
 
-use super::iterator::{DictIterator, Part};
+use super::iterator::DictIterator;
 use crate::{container, set};
 
 const SET_LIKE: &[&[Member]] =
@@ -28,6 +28,21 @@ impl DictView {
     }
 }
 
+/// The dict and the part that a view shows, unless it is of a subclass.
+pub(crate) fn contents(vm: &Vm, value: &Value) -> Option<(Ref<Dict>, Part)> {
+    let view = value.payload::<DictView>()?;
+    let class = vm.class([&KEYS, &VALUES, &ITEMS][view.part as usize]);
+    vm.class_of(value).is(class).then(|| (view.dict.clone(), view.part))
+}
+
+/// `item in container`, without looking for the method of an exact view of keys.
+fn membership<'a>(vm: &'a Vm, container: &'a Value) -> impl Fn(&Value) -> PyResult<bool> {
+    let keys = contents(vm, container).filter(|(_, part)| *part == Part::Keys);
+    move |item| {
+        keys.as_ref().map_or_else(|| vm.contains(container, item), |(it, _)| it.contains(vm, item))
+    }
+}
+
 fn as_set_like(value: &Value) -> Option<&Native<DictView>> {
     value.payload::<DictView>().filter(|view| view.part != Part::Values)
 }
@@ -39,8 +54,9 @@ fn set_like_len(value: &Value) -> Option<usize> {
 
 /// Whether the answer of `item in container` is `wanted` for every item.
 fn all_are(vm: &Vm, items: &Value, wanted: bool, container: &Value) -> PyResult<bool> {
+    let contains = membership(vm, container);
     for item in vm.items(items)? {
-        if vm.contains(container, &item?)? != wanted {
+        if contains(&item?)? != wanted {
             return Ok(false);
         }
     }
@@ -87,10 +103,10 @@ fn intersection<'a>(vm: &Vm, mut view: &'a Value, mut other: &'a Value) -> PyRes
     if as_set_like(other).is_some() && set_like_len(other) > set_like_len(view) {
         (view, other) = (other, view);
     }
-    let result = vm.new_set();
+    let (result, contains) = (vm.new_set(), membership(vm, view));
     for item in vm.items(other)? {
         let item = item?;
-        if vm.contains(view, &item)? {
+        if contains(&item)? {
             result.add(vm, &item)?;
         }
     }

@@ -79,8 +79,10 @@ fn extreme(
 }
 
 fn has_item_of_truth(vm: &Vm, iterable: &Value, truth: bool) -> PyResult<bool> {
-    for item in vm.items(iterable)? {
-        if vm.is_true(&item?)? == truth {
+    let mut items = vm.items(iterable)?;
+    // A generator keeps running for as long as it gives the other bool.
+    while let Some(item) = items.next_declined(|item| item.as_bool() == Some(!truth))? {
+        if vm.is_true(&item)? == truth {
             return Ok(true);
         }
     }

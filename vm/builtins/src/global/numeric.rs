@@ -1,6 +1,7 @@
 //! The builtin functions on numbers and code points.
 
 use taipan_object::prelude::*;
+use taipan_text::format;
 
 use crate::buffer::Buffer;
 use crate::buffer::ByteArray;
@@ -38,18 +39,22 @@ fn modular_power(vm: &Vm, base: &Value, exponent: &Value, modulus: &Value) -> Py
     )))
 }
 
-/// Formats any `__index__` with `$spec`, such as `#x`.
-macro_rules! prefixed {
-    ($vm:ident, $number:ident, $spec:literal, $digit_bits:literal) => {
-        $vm.with_index($number, |number| {
-            $vm.check_str_size(number.bit_length().div_ceil($digit_bits))?;
-            Ok(match number {
-                Int::Small(small @ ..0) => format!(concat!("-", $spec), small.unsigned_abs()),
-                Int::Small(small) => format!($spec, small),
-                Int::Big(big) => format!($spec, big),
-            })
-        })
-    };
+/// Any `__index__` after the prefix of the base whose digits have so many bits.
+fn prefixed(vm: &Vm, number: &Value, digit_bits: usize) -> PyResult<Ref<Str>> {
+    vm.with_index(number, |number| {
+        let size = number.bit_length().div_ceil(digit_bits) + "-0x0".len();
+        vm.check_str_size(size)?;
+        let mut text = TextBuf::with_capacity(size);
+        text.push_str(if number.is_negative() { "-0" } else { "0" });
+        text.push(b" b ox"[digit_bits].into());
+        match number {
+            Int::Small(small) => {
+                format::push_magnitude(&mut text, small.unsigned_abs(), 1 << digit_bits)
+            }
+            Int::Big(big) => format::push_big_magnitude(&mut text, big, 1 << digit_bits),
+        }
+        vm.try_new_str(&text)
+    })
 }
 
 #[natives]
@@ -64,7 +69,7 @@ pub(super) mod functions {
     }
 
     /// Return the pair (x // y, x % y).
-    #[function]
+    #[function(shortcut = crate::shortcuts::divmod)]
     fn divmod(vm: &Vm, x: &Value, y: &Value) -> PyResult {
         vm.binary(x, Operator::DivMod, y)
     }
@@ -97,8 +102,8 @@ pub(super) mod functions {
     /// >>> bin(-10)
     /// '-0b1010'
     #[function]
-    fn bin(vm: &Vm, number: &Value) -> PyResult<String> {
-        prefixed!(vm, number, "{:#b}", 1)
+    fn bin(vm: &Vm, number: &Value) -> PyResult<Ref<Str>> {
+        prefixed(vm, number, 1)
     }
 
     /// Return the integer in base 8, after "0o".
@@ -106,8 +111,8 @@ pub(super) mod functions {
     /// >>> oct(493)
     /// '0o755'
     #[function]
-    fn oct(vm: &Vm, number: &Value) -> PyResult<String> {
-        prefixed!(vm, number, "{:#o}", 3)
+    fn oct(vm: &Vm, number: &Value) -> PyResult<Ref<Str>> {
+        prefixed(vm, number, 3)
     }
 
     /// Return the integer in base 16, after "0x".
@@ -115,8 +120,8 @@ pub(super) mod functions {
     /// >>> hex(48879)
     /// '0xbeef'
     #[function]
-    fn hex(vm: &Vm, number: &Value) -> PyResult<String> {
-        prefixed!(vm, number, "{:#x}", 4)
+    fn hex(vm: &Vm, number: &Value) -> PyResult<Ref<Str>> {
+        prefixed(vm, number, 4)
     }
 
     /// Return the string of one code point.

@@ -58,12 +58,13 @@ pub(super) mod methods {
         if number.is_negative() && !signed {
             return Err(vm.overflow_error("can't convert negative int to unsigned"));
         }
-        if let (Int::Small(small @ 0..), ..=8) = (number, length)
+        if length <= 16
             && number.bit_length() + usize::from(signed) <= 8 * length
+            && let Ok(wide) = u128::try_from(&*number.to_big())
         {
             return match byteorder {
-                ByteOrder::Little => vm.value(&small.to_le_bytes()[..length]),
-                ByteOrder::Big => vm.value(&small.to_be_bytes()[8 - length..]),
+                ByteOrder::Little => vm.value(&wide.to_le_bytes()[..length]),
+                ByteOrder::Big => vm.value(&wide.to_be_bytes()[16 - length..]),
             };
         }
         let mut bytes = to_le_bytes(number, signed);
@@ -89,7 +90,10 @@ pub(super) mod methods {
     ) -> PyResult {
         let bytes = crate::buffer::convert::to_bytes(vm, bytes)?;
         vm.check_room_for_library(2 * bytes.len())?;
+        let append = |value: u128, byte: &u8| value << 8 | u128::from(*byte);
         let number = vm.new_big_int(match (byteorder, signed) {
+            (ByteOrder::Little, false) if bytes.len() <= 16 => bytes.iter().rfold(0, append).into(),
+            (ByteOrder::Big, false) if bytes.len() <= 16 => bytes.iter().fold(0, append).into(),
             (ByteOrder::Little, _) => from_le_bytes(&bytes, signed),
             (ByteOrder::Big, true) => IBig::from_be_bytes(&bytes),
             (ByteOrder::Big, false) => UBig::from_be_bytes(&bytes).into(),

@@ -194,6 +194,7 @@ mod methods {
     fn __abs__(vm: &Vm, number: &Value) -> PyResult {
         vm.with_index(number, |it| match it.is_negative() {
             true => vm.value(-&*it.to_big()),
+            false if number.is_exactly(Builtin::Int) => Ok(number.clone()),
             false => real(vm, number),
         })
     }
@@ -263,7 +264,7 @@ mod methods {
     ///
     /// >>> (255).bit_length(), (-256).bit_length()
     /// (8, 9)
-    #[method]
+    #[method(shortcut = crate::shortcuts::bit_length)]
     fn bit_length(number: Int<'_>) -> usize {
         number.bit_length()
     }

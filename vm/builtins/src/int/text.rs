@@ -39,12 +39,19 @@ pub fn decimal_digits(vm: &Vm, number: Int<'_>) -> PyResult<String> {
 
 /// `str(number)`.
 pub fn decimal(vm: &Vm, number: Int<'_>) -> PyResult<String> {
+    if let Ok(wide) = i128::try_from(&*number.to_big()) {
+        return Ok(wide.to_string());
+    }
     let digits = decimal_digits(vm, number)?;
     Ok(if number.is_negative() { format!("-{digits}") } else { digits })
 }
 
 /// `int(source, base)` for a string or a bytes-like object.
 pub fn parse(vm: &Vm, source: &Value, base: u32) -> PyResult {
+    let plain = source.as_str().filter(|_| base == 10);
+    if let Some(small) = plain.and_then(|text| crate::shortcuts::few_digits(text.as_bytes())) {
+        return Ok(vm.new_int(small));
+    }
     let mut stopped = None;
     let mut read = |digits: &[u8]| {
         let limit = if digits.len() > ALWAYS_ALLOWED_DIGITS { max_str_digits(vm).get() } else { 0 };

@@ -7,6 +7,7 @@ use taipan_object::prelude::*;
 
 use super::{iterator_class, itself};
 use crate::container;
+use crate::dict::iterator::DictIterator;
 
 pub static ENUMERATE: ClassDef = iterator_class::<Enumerate>("enumerate")
     .doc("Pair each item of an iterable with a count.")
@@ -44,10 +45,20 @@ impl Enumerate {
         let this = this.payload::<Enumerate>()?;
         let count = this.count.word();
         let count = count.is_int().then(|| count.int_value()).filter(|count| *count < 1 << 61)?;
-        let item = this.source.quick_next()?;
+        let item = this.source.quick_next().or_else(|| quick_tuple(vm, &this.source))?;
         this.count.set(vm.new_int(count + 1));
         Some((vm.new_int(count), item))
     }
+}
+
+/// The next item of a `zip` or of a dict's items. `None` changes nothing.
+#[inline(never)]
+fn quick_tuple(vm: &Vm, source: &Value) -> Option<Value> {
+    let pair = match source.exact_payload::<Zip>(vm) {
+        Some(zip) => zip.quick_pair(),
+        None => DictIterator::next_pair(vm, source),
+    };
+    Some(vm.new_tuple_of::<2>(pair?.into()).into())
 }
 
 #[natives("enumerate")]
@@ -86,8 +97,10 @@ struct Lockstep {
 
 impl Lockstep {
     fn new(vm: &Vm, iterables: &[Value], is_strict: bool) -> PyResult<Lockstep> {
-        let sources =
-            iterables.iter().map(|iterable| vm.iterate(iterable)).collect::<PyResult<_>>()?;
+        let mut sources = Vec::with_capacity(iterables.len());
+        for iterable in iterables {
+            sources.push(vm.iterate(iterable)?);
+        }
         Ok(Lockstep { sources, is_strict: Cell::new(is_strict) })
     }
 
@@ -148,11 +161,17 @@ impl Lockstep {
 
 #[derive(Payload)]
 #[payload(ZIP)]
-struct Zip(Lockstep);
+pub(crate) struct Zip(Lockstep);
 
 impl Zip {
-    fn next_pair(_: &Vm, this: &Value) -> Option<(Value, Value)> {
-        let [first, second] = &this.payload::<Zip>()?.0.sources[..] else { return None };
+    #[inline]
+    pub(crate) fn next_pair(_: &Vm, this: &Value) -> Option<(Value, Value)> {
+        this.payload::<Zip>()?.quick_pair()
+    }
+
+    #[inline(always)]
+    fn quick_pair(&self) -> Option<(Value, Value)> {
+        let [first, second] = &self.0.sources[..] else { return None };
         // Neither may advance unless both do.
         let item = (second.has_quick_next() && !first.is(second)).then(|| first.quick_next())??;
         Some((item, second.quick_next()?))
@@ -173,6 +192,9 @@ mod zip {
 
     #[method(pair = Zip::next_pair)]
     fn __next__(vm: &Vm, zip: &Native<Zip>) -> PyResult<Option<Ref<Tuple>>> {
+        if let Some(pair) = zip.quick_pair() {
+            return Ok(Some(vm.new_tuple_of::<2>(pair.into())));
+        }
         zip.0.step(vm, "zip", |items| Ok(vm.new_tuple_from(items.iter_mut().map(std::mem::take))))
     }
 

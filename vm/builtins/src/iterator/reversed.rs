@@ -41,6 +41,9 @@ impl Reversed {
         let item = match (self.remaining.get().checked_sub(1), self.as_list(sequence)) {
             (None, _) => Ok(None),
             (Some(position), Some(list)) => Ok(list.get(position)),
+            (Some(position), None) if let Some(text) = sequence.exact::<Str>() => {
+                Ok(text.code_point(position).map(|point| vm.new_char(point).into()))
+            }
             (Some(position), None) => vm
                 .suppress(Builtin::IndexError, vm.get_item(sequence, &vm.new_int(position as i64))),
         };

@@ -3,8 +3,6 @@
 mod merge;
 mod sort;
 
-use std::ops::Range;
-
 use taipan_object::prelude::*;
 use taipan_object::protocol::wrap_index;
 
@@ -24,25 +22,6 @@ fn compare(vm: &Vm, list: &List, comparison: Comparison, other: &Value) -> PyRes
     other
         .downcast()
         .map_or(Ok(Value::NOT_IMPLEMENTED), |other| vm.compare_lists(list, comparison, other))
-}
-
-/// The first position in `range` whose item equals `wanted`.
-#[inline]
-fn position(
-    vm: &Vm,
-    list: &List,
-    wanted: &Value,
-    mut range: Range<usize>,
-) -> PyResult<Option<usize>> {
-    while let Some((at, is_certain)) =
-        list.quick_search(wanted, range.start).filter(|it| it.0 < range.end)
-    {
-        if is_certain || list.get(at).map_or(Ok(false), |item| vm.same_or_equal(&item, wanted))? {
-            return Ok(Some(at));
-        }
-        range.start = at + 1;
-    }
-    Ok(None)
 }
 
 #[natives("list")]
@@ -92,7 +71,7 @@ mod methods {
 
     #[method]
     fn __contains__(vm: &Vm, list: &List, key: &Value) -> PyResult<bool> {
-        Ok(position(vm, list, key, 0..usize::MAX)?.is_some())
+        Ok(vm.position_in(list, key, 0..usize::MAX)?.is_some())
     }
 
     #[method]
@@ -129,7 +108,9 @@ mod methods {
 
     #[method(role = Sequence, alias = "__rmul__")]
     fn __mul__(vm: &Vm, list: &List, value: Count) -> PyResult<Vec<Value>> {
-        let mut items = list.to_vec();
+        let mut items = Vec::new();
+        vm.reserve(&mut items, list.len().saturating_mul(value.0.max(1)))?;
+        items.extend(list.iter());
         container::repeat_values(vm, &mut items, value.0).map(|()| items)
     }
 
@@ -181,7 +162,7 @@ mod methods {
     /// Remove the first item that equals `value`.
     #[method]
     fn remove(vm: &Vm, list: &List, value: &Value) -> PyResult<()> {
-        let found = position(vm, list, value, 0..usize::MAX)?;
+        let found = vm.position_in(list, value, 0..usize::MAX)?;
         list.remove(found.ok_or_else(|| vm.value_error("list.remove(x): x not in list"))?);
         Ok(())
     }
@@ -207,14 +188,14 @@ mod methods {
         #[default(Bound::START)] start: Bound,
         #[default(Bound::END)] stop: Bound,
     ) -> PyResult<usize> {
-        position(vm, list, value, start.until(stop, list.len()))?
+        vm.position_in(list, value, start.until(stop, list.len()))?
             .ok_or_else(|| vm.value_error("list.index(x): x not in list"))
     }
 
     /// How many items equal `value`.
     #[method]
     fn count(vm: &Vm, list: &List, value: &Value) -> PyResult<usize> {
-        container::count(vm, value, list.iter())
+        vm.count_in(list, value)
     }
 
     /// Reverse the items in place.

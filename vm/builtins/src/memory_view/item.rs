@@ -3,9 +3,10 @@
 use taipan_object::prelude::*;
 use taipan_object::protocol::wrap_index;
 
-use crate::buffer::{Dimension, MemoryView, Misfit, Scalar, View, request};
+use crate::buffer::{Dimension, Meaning, MemoryView, Misfit, Scalar, View, request};
 
 /// The character of a native format.
+#[inline(always)]
 pub(super) fn code_of(format: &str) -> Option<u8> {
     match format.as_bytes() {
         [code] | [b'@', code] => Some(*code),
@@ -24,6 +25,47 @@ pub(super) fn read(vm: &Vm, view: &View, offset: usize) -> PyResult {
     Ok(scalar.decode(vm, scalar.load(&view.source()[offset..])))
 }
 
+/// The type of the items of a view of one dimension, and where the one with this index starts.
+#[inline(always)]
+fn quick_locate(view: &View, index: i64) -> Option<(Scalar, usize)> {
+    let [row] = &view.dimensions[..] else { return None };
+    let step = wrap_index(index as isize, row.len)? as isize * row.stride;
+    Some((Scalar::native(code_of(view.format)?)?, view.start.wrapping_add_signed(step)))
+}
+
+/// `memory[index]`. `None` for anything that is an error, or that has several dimensions.
+#[inline(always)]
+pub(super) fn quick_read(vm: &Vm, memory: &MemoryView, index: i64) -> Option<Value> {
+    let view = memory.view.try_borrow().ok()?;
+    let view = view.as_ref()?;
+    let (scalar, offset) = quick_locate(view, index)?;
+    Some(scalar.decode(vm, scalar.load(&view.source()[offset..])))
+}
+
+pub(super) fn quick_get(vm: &Vm, memory: &Value, key: &Value) -> Option<Value> {
+    quick_read(vm, memory.payload::<MemoryView>()?, key.as_small_int()?)
+}
+
+pub(super) fn quick_set(_: &Vm, memory: &Value, key: &Value, item: &Value) -> Option<Value> {
+    let view = memory.payload::<MemoryView>()?.view.try_borrow().ok()?;
+    let view = view.as_ref().filter(|view| !view.is_read_only)?;
+    let (scalar, offset) = quick_locate(view, key.as_small_int()?)?;
+    let bits = match scalar.meaning {
+        Meaning::Signed | Meaning::Unsigned => {
+            scalar.encode_int(Int::Small(item.as_small_int()?)).ok()
+        }
+        Meaning::Float => scalar.encode_float(item.as_float()?),
+        _ => None,
+    };
+    scalar.store(&mut view.try_source_mut()?[offset..], bits?);
+    Some(Value::NONE)
+}
+
+pub(super) fn quick_len(vm: &Vm, memory: &Value) -> Option<Value> {
+    let view = memory.payload::<MemoryView>()?.view.try_borrow().ok()?;
+    Some(vm.new_int(view.as_ref()?.dimensions.first()?.len as i64))
+}
+
 /// Where the item with these indices starts.
 pub(super) fn locate(vm: &Vm, view: &View, indices: &[isize]) -> PyResult<usize> {
     let (rank, given) = (view.dimensions.len(), indices.len());
@@ -35,7 +77,7 @@ pub(super) fn locate(vm: &Vm, view: &View, indices: &[isize]) -> PyResult<usize>
     if given < rank {
         return Err(vm.not_implemented_error("multi-dimensional sub-views are not implemented"));
     }
-    indices.iter().zip(&view.dimensions).zip(1..).try_fold(
+    indices.iter().zip(&*view.dimensions).zip(1..).try_fold(
         view.start,
         |offset, ((index, dimension), ordinal)| {
             let position = wrap_index(*index, dimension.len).ok_or_else(|| {
@@ -99,7 +141,7 @@ pub(super) fn check_writable(vm: &Vm, view: &View) -> PyResult<()> {
 pub(super) fn set(vm: &Vm, memory: &MemoryView, key: &Value, value: &Value) -> PyResult<()> {
     let (scalar, format) = memory.with(vm, |view| {
         check_writable(vm, view)?;
-        Ok((scalar_of(vm, view)?, view.format.trim_start_matches('@')))
+        Ok((scalar_of(vm, view)?, view.format.strip_prefix('@').unwrap_or(view.format)))
     })?;
     if let Some(key) = key.downcast() {
         let source = View::find(vm, value, request::ANY)?.ok_or_else(|| {
@@ -165,6 +207,14 @@ pub(super) fn to_list(vm: &Vm, view: &View, offset: usize, dimensions: &[Dimensi
     let offsets = (0..outer.len).map(|at| offset.wrapping_add_signed(at as isize * outer.stride));
     let mut items = Vec::new();
     vm.reserve(&mut items, outer.len)?;
+    if inner.is_empty() && outer.len > 0 {
+        let (scalar, source) = (scalar_of(vm, view)?, view.source());
+        for offset in offsets {
+            vm.check_limits()?;
+            items.push(scalar.decode(vm, scalar.load(&source[offset..])));
+        }
+        return vm.value(items);
+    }
     for offset in offsets {
         vm.check_limits()?;
         items.push(to_list(vm, view, offset, inner)?);

@@ -7,9 +7,9 @@ use std::cell::Cell;
 
 use taipan_object::prelude::*;
 
-use crate::buffer::{self, Dimension, MemoryView, View, request};
+use crate::buffer::{self, Dimension, Meaning, MemoryView, Scalar, View, request};
 use crate::container::{self, Bound};
-use crate::hex::{self, Separator};
+use crate::hex::{Hex, Separator};
 use crate::iterator::{iterator_class, itself};
 
 pub static MEMORY_VIEW: ClassDef = ClassDef::new("memoryview")
@@ -50,7 +50,9 @@ fn are_equal(vm: &Vm, left: View, right: View) -> PyResult<bool> {
         return Ok(false);
     }
     let are_contiguous = left.is_contiguous() && right.is_contiguous();
-    if left.format == right.format && cast::is_bytes(left.format) && are_contiguous {
+    let meaning = item::code_of(left.format).and_then(Scalar::native).map(|it| it.meaning);
+    let is_bitwise = matches!(meaning, Some(Meaning::Signed | Meaning::Unsigned | Meaning::Byte));
+    if left.format == right.format && is_bitwise && are_contiguous {
         return Ok(*left.gather(vm)?.bytes() == *right.gather(vm)?.bytes());
     }
     for (ours, theirs) in left.offsets().zip(right.offsets()) {
@@ -73,7 +75,11 @@ fn view_of(vm: &Vm, object: &Value, flags: i32) -> PyResult {
 }
 
 /// `None` past the end of a view of one dimension.
+#[inline]
 fn item_at(vm: &Vm, memory: &This, position: usize) -> PyResult<Option<Value>> {
+    if let Some(item) = item::quick_read(vm, memory, position as i64) {
+        return Ok(Some(item));
+    }
     memory.with(vm, |view| {
         let is_inside = view.dimensions.first().is_some_and(|first| position < first.len);
         is_inside
@@ -95,13 +101,13 @@ mod methods {
         view_of(vm, object, flags)
     }
 
-    #[method]
+    #[method(shortcut = item::quick_len)]
     fn __len__(vm: &Vm, memory: &This) -> PyResult<usize> {
         let first = memory.with(vm, |view| Ok(view.dimensions.first().copied()))?;
         first.map(|it| it.len).ok_or_else(|| vm.type_error("0-dim memory has no length"))
     }
 
-    #[method]
+    #[method(shortcut = item::quick_get)]
     fn __getitem__(vm: &Vm, memory: &This, key: &Value) -> PyResult {
         if key.is(&Value::ELLIPSIS) && ndim(vm, memory)? == 0 {
             return Ok(memory.to_value());
@@ -109,7 +115,7 @@ mod methods {
         item::get(vm, memory, key)
     }
 
-    #[method]
+    #[method(shortcut = item::quick_set)]
     fn __setitem__(vm: &Vm, memory: &This, key: &Value, value: &Value) -> PyResult<()> {
         item::set(vm, memory, key, value)
     }
@@ -210,9 +216,9 @@ mod methods {
         memory: &This,
         #[named] sep: Option<&Value>,
         #[default(1)] bytes_per_sep: i32,
-    ) -> PyResult<TextBuf> {
+    ) -> PyResult<Ref<Str>> {
         let separator = memory.holding(|| sep.map(|sep| Separator::of(vm, sep)).transpose())?;
-        Ok(hex::encode(&memory.view(vm)?.gather(vm)?.bytes(), separator, bytes_per_sep))
+        Hex::new(&memory.view(vm)?.gather(vm)?.bytes(), separator, bytes_per_sep).to_str(vm)
     }
 
     /// The items as a list, or as nested lists.

@@ -200,7 +200,7 @@ mod methods {
         &range.step
     }
 
-    #[method]
+    #[method(shortcut = crate::shortcuts::range_len)]
     fn __len__(vm: &Vm, range: &Native<Range>) -> PyResult<isize> {
         vm.to_integer(&range.length, "C ssize_t")
     }

@@ -299,13 +299,13 @@ mod mutable {
     }
 
     /// Remove `item` if it is there.
-    #[method]
+    #[method(shortcut = crate::shortcuts::set_discard)]
     fn discard(vm: &Vm, set: &Set, #[name("object")] item: &Value) -> PyResult<()> {
         with_key(vm, item, |key, hash| set.discard_hashed(vm, key, hash)).map(drop)
     }
 
     /// Remove `item`, or raise KeyError.
-    #[method]
+    #[method(shortcut = crate::shortcuts::set_remove)]
     fn remove(vm: &Vm, set: &Set, #[name("object")] item: &Value) -> PyResult<()> {
         let was_there = with_key(vm, item, |key, hash| set.discard_hashed(vm, key, hash))?;
         if was_there { Ok(()) } else { Err(vm.key_error(item)) }

@@ -4,7 +4,6 @@ use std::cell::Cell;
 
 use taipan_object::native::Member;
 use taipan_object::prelude::*;
-use taipan_text::Units;
 
 use crate::iterator::{Position, iterator_class, itself, reduce_position};
 
@@ -17,11 +16,11 @@ pub static ASCII_ITERATOR: ClassDef =
 #[inline(never)]
 fn next_of_any(vm: &Vm, iterator: &StrIterator) -> Option<Value> {
     let offset = iterator.offset.get();
-    let Some(point) = iterator.text.get()?.text()[offset..].code_points().next() else {
+    let Some((point, width)) = iterator.text.get()?.text()[offset..].first() else {
         iterator.text.take();
         return None;
     };
-    iterator.offset.set(offset + Text::width(point));
+    iterator.offset.set(offset + width);
     Some(vm.new_char(point).into())
 }
 

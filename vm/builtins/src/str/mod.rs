@@ -8,12 +8,13 @@ mod translate;
 use taipan_object::prelude::*;
 use taipan_object::protocol::holds;
 use taipan_text::case::Conversion;
-use taipan_text::{search, unicode};
+use taipan_text::scan::{Block, Verdict};
+use taipan_text::{scan, search, unicode};
 
 use self::operand::{Fill, Needle, Operand, This};
 use crate::buffer::Buffer;
 use crate::codec;
-use crate::string::{self, Stringlike, percent};
+use crate::string::{self, Stringlike, classes, percent};
 
 pub static STR: ClassDef = ClassDef::builtin(Builtin::Str)
     .doc("An immutable sequence of Unicode code points.")
@@ -38,15 +39,18 @@ fn compare(_: &Vm, text: &Str, comparison: Comparison, other: &Value) -> PyResul
 
 #[inline]
 fn convert_case(vm: &Vm, text: &Str, conversion: Conversion) -> PyResult {
-    let mut scratch = [0; 64];
-    if let Some(short) = scratch.get_mut(..text.byte_len()).filter(|_| text.is_ascii()) {
-        short.copy_from_slice(text.as_bytes());
-        conversion.apply_to_ascii(short);
-        return if short == text.as_bytes() { text.unchanged(vm) } else { text.like(vm, short) };
+    if !text.is_ascii() {
+        let mut converted = TextBuf::with_capacity(text.byte_len());
+        conversion.apply(&mut converted, text);
+        return vm.value(converted);
     }
-    let mut converted = TextBuf::with_capacity(text.byte_len());
-    conversion.apply(&mut converted, text);
-    vm.value(converted)
+    let lacks =
+        |first, last| scan::position(text.as_bytes(), |it| it.within(first, last)).is_none();
+    match conversion {
+        Conversion::Lower | Conversion::Fold if lacks(b'A', b'Z') => text.unchanged(vm),
+        Conversion::Upper if lacks(b'a', b'z') => text.unchanged(vm),
+        _ => string::edit::convert_ascii(vm, text, conversion),
+    }
 }
 
 fn join(vm: &Vm, separator: &Str, items: &[Value]) -> PyResult {
@@ -176,6 +180,9 @@ mod methods {
         if let Some(list) = iterable.exact::<List>() {
             return list.edit(|items| super::join(vm, separator, items));
         }
+        if let Some(tuple) = iterable.exact::<Tuple>() {
+            return super::join(vm, separator, tuple);
+        }
         if !vm.is_iterable(iterable) {
             return Err(vm.type_error("can only join an iterable"));
         }
@@ -183,7 +190,7 @@ mod methods {
     }
 
     /// The text as bytes. `errors` names the handler of what the encoding cannot express.
-    #[method]
+    #[method(shortcut = crate::shortcuts::encode)]
     fn encode(
         vm: &Vm,
         text: &Str,
@@ -202,9 +209,15 @@ mod methods {
     }
 }
 
-#[inline]
-fn consists_of(text: &Str, test: impl Fn(u32) -> bool) -> bool {
-    !text.is_empty() && text.code_points().all(test)
+/// `in_ascii` is the part of `test` that can be done for many bytes at once.
+#[inline(always)]
+fn consists_of(
+    text: &Str,
+    in_ascii: impl Fn(Block) -> Verdict + Copy,
+    test: impl Fn(u32) -> bool,
+) -> bool {
+    let ascii = scan::count_before(text.as_bytes(), |block| !in_ascii(block));
+    !text.is_empty() && text.text()[ascii..].code_points().all(test)
 }
 
 #[natives("str")]
@@ -218,25 +231,25 @@ mod classification {
     /// Whether there are letters and nothing else.
     #[method]
     fn isalpha(text: &Str) -> bool {
-        consists_of(text, unicode::is_alpha)
+        consists_of(text, classes::letters, unicode::is_alpha)
     }
 
     /// Whether there are letters or numerals and nothing else.
     #[method]
     fn isalnum(text: &Str) -> bool {
-        consists_of(text, unicode::is_alnum)
+        consists_of(text, classes::letters_or_digits, unicode::is_alnum)
     }
 
     /// Whether there are decimal digits and nothing else.
     #[method]
     fn isdecimal(text: &Str) -> bool {
-        consists_of(text, |point| unicode::decimal_value(point).is_some())
+        consists_of(text, classes::digits, |point| unicode::decimal_value(point).is_some())
     }
 
     /// Whether there are digits, superscripts included, and nothing else.
     #[method]
     fn isdigit(text: &Str) -> bool {
-        consists_of(text, |point| match u8::try_from(point) {
+        consists_of(text, classes::digits, |point| match u8::try_from(point) {
             Ok(ascii @ ..0x80) => ascii.is_ascii_digit(),
             _ => unicode::digit_value(point).is_some(),
         })
@@ -245,13 +258,14 @@ mod classification {
     /// Whether there are numerals of any kind and nothing else.
     #[method]
     fn isnumeric(text: &Str) -> bool {
-        consists_of(text, |point| unicode::numeric_value(point).is_some())
+        consists_of(text, classes::digits, |point| unicode::numeric_value(point).is_some())
     }
 
     /// Whether `repr` would need to escape nothing but quotes and backslashes.
     #[method]
     fn isprintable(text: &Str) -> bool {
-        text.code_points().all(unicode::is_printable)
+        text.is_empty()
+            || consists_of(text, |block| block.within(b' ', b'~'), unicode::is_printable)
     }
 
     /// Whether the text has the form of a Python name.

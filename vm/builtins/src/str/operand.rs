@@ -32,8 +32,24 @@ impl Stringlike for &Str {
     }
 
     #[inline]
-    fn index_at(self, offset: usize) -> usize {
-        Str::index_at(self, offset)
+    fn units_in(self, part: &[u8]) -> usize {
+        if self.is_ascii() { part.len() } else { Text::wrap(part).count_code_points() }
+    }
+
+    #[inline(always)]
+    fn part(self, vm: &Vm, contents: &[u8]) -> PyResult {
+        Ok(Str::part(self, vm, Text::wrap(contents)).into())
+    }
+
+    #[inline]
+    fn build(
+        self,
+        vm: &Vm,
+        size: usize,
+        len: usize,
+        fill: impl FnOnce(&mut Filler<'_>),
+    ) -> PyResult {
+        vm.build_str(size, len, fill).map(Value::from)
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! `str.translate` and the tables that it takes.
 
 use taipan_object::prelude::*;
+use taipan_text::stage::{Stage, staged};
 
 /// What a table puts in place of a character.
 enum Replacement {
@@ -10,11 +11,17 @@ enum Replacement {
 }
 
 impl Replacement {
+    #[inline]
     fn look_up(vm: &Vm, table: &Value, point: u32) -> PyResult<Replacement> {
-        let found = vm.find_item(table, &vm.new_int(point.into()));
-        let Some(found) = vm.suppress(Builtin::LookupError, found)?.flatten() else {
-            return Ok(Replacement::Point(point));
+        let key = vm.new_int(point.into());
+        let found = match table.exact::<Dict>().and_then(|dict| dict.quick_get(&key)) {
+            Some(found) => found,
+            None => {
+                vm.check_limits()?;
+                vm.suppress(Builtin::LookupError, vm.find_item(table, &key))?.flatten()
+            }
         };
+        let Some(found) = found else { return Ok(Replacement::Point(point)) };
         match (found.as_str(), found.as_int().map(Int::clamped)) {
             (Some(text), _) => Ok(Replacement::Text(text.to_ref())),
             (_, Some(point @ 0..0x110000)) => Ok(Replacement::Point(point as u32)),
@@ -23,15 +30,41 @@ impl Replacement {
             _ => Err(vm.type_error("character mapping must return integer, None or str")),
         }
     }
+}
 
-    #[inline]
-    fn write(&self, out: &mut TextBuf) {
-        match self {
-            Replacement::Nothing => {}
-            Replacement::Point(point) => out.push(*point),
-            Replacement::Text(text) => out.push_text(text),
+/// In a table by byte, stands for a character that is left out. Below this is what replaces one.
+const DELETED: u8 = 0x80;
+/// In that table, stands for a character that must be looked up.
+const UNKNOWN: u8 = 0xff;
+
+#[inline(always)]
+fn translate_onto(vm: &Vm, stage: &mut Stage<'_>, text: &Text, table: &Value) -> PyResult<()> {
+    let (mut known, mut rest) = ([UNKNOWN; 256], text.as_bytes());
+    while let Some(first) = rest.first() {
+        let byte = known[usize::from(*first)];
+        if byte != UNKNOWN {
+            stage.push_some([byte], usize::from(byte != DELETED));
+            rest = &rest[1..];
+            continue;
         }
+        let Some((point, width)) = Text::from_trusted_bytes(rest).first() else { break };
+        let byte = match Replacement::look_up(vm, table, point)? {
+            Replacement::Nothing => DELETED,
+            Replacement::Point(point) => {
+                stage.push_point(point);
+                u8::try_from(point).ok().filter(u8::is_ascii).unwrap_or(UNKNOWN)
+            }
+            Replacement::Text(text) => {
+                stage.push_start(text.as_bytes(), text.byte_len());
+                if let [only] = text.as_bytes() { *only } else { UNKNOWN }
+            }
+        };
+        if first.is_ascii() {
+            known[usize::from(*first)] = byte;
+        }
+        rest = &rest[width..];
     }
+    Ok(())
 }
 
 fn table_from_dict(vm: &Vm, source: &Value) -> PyResult<Ref<Dict>> {
@@ -61,17 +94,7 @@ pub(super) mod methods {
     #[method]
     fn translate(vm: &Vm, text: &Str, table: &Value) -> PyResult<TextBuf> {
         let mut out = TextBuf::with_capacity(text.byte_len());
-        let mut ascii = [const { None }; 128];
-        for point in text.code_points() {
-            match ascii.get_mut(point as usize) {
-                Some(Some(known)) => Replacement::write(known, &mut out),
-                Some(unknown) => {
-                    unknown.insert(Replacement::look_up(vm, table, point)?).write(&mut out)
-                }
-                None => Replacement::look_up(vm, table, point)?.write(&mut out),
-            }
-            vm.check_limits()?;
-        }
+        staged(out.bytes_mut(), |stage| translate_onto(vm, stage, text, table))?;
         Ok(out)
     }
 

@@ -1,6 +1,7 @@
 //! Making a changed copy of a string.
 
 use taipan_object::prelude::*;
+use taipan_text::case::Conversion;
 use taipan_text::split::Ends;
 use taipan_text::{Units, search};
 
@@ -14,27 +15,43 @@ pub(crate) fn replace<S: Stringlike>(
     most: isize,
 ) -> PyResult {
     let contents = text.lend();
-    let [units, old_units, new_units] = [&*contents, old, new].map(S::Units::wrap);
-    if let (&[old], &[new], ..0) = (old, new, most)
-        && search::find(&contents, &[old]).is_some()
-    {
-        return text.like(
-            vm,
-            &Vec::from_iter(contents.iter().map(|it| if *it == old { new } else { *it })),
+    let first = search::find(&contents, old).filter(|_| most != 0);
+    let Some(first) = first else { return text.unchanged(vm) };
+    if let (&[old], &[new], ..0) = (old, new, most) {
+        return text.build(vm, contents.len(), text.len(), |out| {
+            out.push_mapped(&contents, |byte| if byte == old { new } else { byte })
+        });
+    }
+    let (start, rest) = contents.split_at(first);
+    let [rest, old_units, new_units] = [rest, old, new].map(S::Units::wrap);
+    let count = search::count(rest, old_units, limit(most));
+    let resized = |whole: usize, old: usize, new: usize| {
+        count.saturating_mul(new).saturating_add(whole - count * old)
+    };
+    let size = resized(contents.len(), old.len(), new.len());
+    let len = resized(text.len(), old_units.count_units(), new_units.count_units());
+    text.build(vm, size, len, |out| {
+        out.push(start);
+        search::replace(
+            rest,
+            old_units,
+            new_units,
+            count,
+            #[inline(always)]
+            |piece| out.push_metered(piece),
         );
-    }
-    // The size of a result that cannot grow needs no count.
-    let growth = new.len().saturating_sub(old.len());
-    let count =
-        search::count(units, old_units, limit(most).min(if growth == 0 { 1 } else { usize::MAX }));
-    if count == 0 {
-        return text.unchanged(vm);
-    }
-    let mut result = ByteBuf::for_size(count.saturating_mul(growth).saturating_add(contents.len()));
-    search::replace(units, old_units, new_units, limit(most), |piece| {
-        result.extend_from_slice(piece)
-    });
-    text.like(vm, &result)
+    })
+}
+
+/// Converts only the letters of ASCII.
+#[inline(always)]
+pub(crate) fn convert_ascii(vm: &Vm, text: impl Stringlike, conversion: Conversion) -> PyResult {
+    let contents = text.lend();
+    text.build(vm, contents.len(), text.len(), |out| match conversion {
+        Conversion::Lower => out.push_mapped(&contents, |byte| byte.to_ascii_lowercase()),
+        Conversion::Upper => out.push_mapped(&contents, |byte| byte.to_ascii_uppercase()),
+        _ => out.push_edited(&contents, |copy| conversion.apply_to_ascii(copy)),
+    })
 }
 
 /// Fills up to `width` units at the given ends. `fill` is one unit.
@@ -71,17 +88,13 @@ fn insert_fill<S: Stringlike>(
         return text.unchanged(vm);
     }
     let contents = text.lend();
-    let mut result = ByteBuf::for_size(
-        (before + after).saturating_mul(fill.len()).saturating_add(contents.len()),
-    );
-    for (piece, fills) in [(&contents[..at], before), (&contents[at..], after)] {
-        result.extend_from_slice(piece);
-        match fill {
-            [byte] => result.resize(result.len() + fills, *byte),
-            _ => (0..fills).for_each(|_| result.extend_from_slice(fill)),
-        }
-    }
-    text.like(vm, &result)
+    let size = (before + after).saturating_mul(fill.len()).saturating_add(contents.len());
+    text.build(vm, size, text.len().saturating_add(before + after), |out| {
+        out.push(&contents[..at]);
+        out.push_repeated(fill, before);
+        out.push(&contents[at..]);
+        out.push_repeated(fill, after);
+    })
 }
 
 pub(crate) fn expand_tabs<S: Stringlike>(vm: &Vm, text: S, tab_size: i32) -> PyResult {
@@ -91,12 +104,12 @@ pub(crate) fn expand_tabs<S: Stringlike>(vm: &Vm, text: S, tab_size: i32) -> PyR
     }
     let (units, tab_size, mut size) = (S::Units::wrap(&contents), tab_size.max(0) as usize, 0);
     search::expand_tabs(units, tab_size, |run, spaces| size += run.len() + spaces);
-    let mut result = ByteBuf::for_size(size);
-    search::expand_tabs(units, tab_size, |run, spaces| {
-        result.extend_from_slice(run);
-        result.resize(result.len() + spaces, b' ');
-    });
-    text.like(vm, &result)
+    text.build(vm, size, size - (contents.len() - text.len()), |out| {
+        search::expand_tabs(units, tab_size, |run, spaces| {
+            out.push(run);
+            out.push_repeated(b" ", spaces);
+        })
+    })
 }
 
 pub(crate) fn repeat<S: Stringlike>(vm: &Vm, text: S, count: usize) -> PyResult {

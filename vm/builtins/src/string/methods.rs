@@ -102,7 +102,7 @@ macro_rules! string_methods {
 
             $(
                 #[doc = $has_doc]
-                #[method]
+                #[method(shortcut = search::$has)]
                 fn $has(
                     vm: &Vm,
                     text: This<'_>,
@@ -193,14 +193,14 @@ macro_rules! string_methods {
             #[method]
             fn removeprefix(vm: &Vm, text: This<'_>, prefix: Operand<'_>) -> PyResult {
                 let contents = text.lend();
-                text.part(vm, contents.strip_prefix(&*prefix.lend()).unwrap_or(&contents))
+                Stringlike::part(text, vm, contents.strip_prefix(&*prefix.lend()).unwrap_or(&contents))
             }
 
             /// A copy without `suffix`, if it ends with that.
             #[method]
             fn removesuffix(vm: &Vm, text: This<'_>, suffix: Operand<'_>) -> PyResult {
                 let contents = text.lend();
-                text.part(vm, contents.strip_suffix(&*suffix.lend()).unwrap_or(&contents))
+                Stringlike::part(text, vm, contents.strip_suffix(&*suffix.lend()).unwrap_or(&contents))
             }
 
             /// A copy with `new` in place of each `old`, or of the first `count`.
@@ -256,7 +256,7 @@ macro_rules! string_methods {
             /// Whether there is white space and nothing else.
             #[method]
             fn isspace(text: This<'_>) -> bool {
-                text.len() > 0 && Run::wrap(&text.lend()).units().all(Run::is_space)
+                text.len() > 0 && split::is_blank(Run::wrap(&text.lend()))
             }
         }
     };

@@ -1,5 +1,6 @@
 //! The methods that `str`, `bytes` and `bytearray` share, written once over their bytes.
 
+pub(crate) mod classes;
 pub(crate) mod edit;
 mod methods;
 pub(crate) mod percent;
@@ -29,13 +30,23 @@ pub(crate) trait Stringlike: Lend + Copy {
     /// The byte offset of the unit at `index`.
     fn offset_of(self, index: usize) -> usize;
 
-    fn index_at(self, offset: usize) -> usize;
+    /// How many units a part of the contents has.
+    fn units_in(self, part: &[u8]) -> usize;
 
     /// The receiver, if it may be returned in place of a copy.
     fn reusable(self) -> Option<Value>;
 
     /// A string of the receiver's builtin type.
     fn like(self, vm: &Vm, contents: &[u8]) -> PyResult;
+
+    /// As [`Stringlike::like`], for the `size` bytes that `fill` pushes, which are `len` units.
+    fn build(
+        self,
+        vm: &Vm,
+        size: usize,
+        len: usize,
+        fill: impl FnOnce(&mut Filler<'_>),
+    ) -> PyResult;
 
     /// `self * count`, of the receiver's builtin type.
     fn repeated(self, vm: &Vm, count: usize) -> PyResult;
@@ -47,7 +58,7 @@ pub(crate) trait Stringlike: Lend + Copy {
         read: impl FnOnce(&[u8]) -> T,
     ) -> PyResult<Option<T>>;
 
-    /// As [`Stringlike::like`], for contents that are a part of the receiver's.
+    /// As [`Stringlike::like`], for contents that are borrowed from the receiver's.
     #[inline]
     fn part(self, vm: &Vm, contents: &[u8]) -> PyResult {
         let whole = (contents.len() == self.lend().len()).then(|| self.reusable()).flatten();

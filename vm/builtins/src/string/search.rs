@@ -23,33 +23,39 @@ impl FromArg<'_> for Edge {
     }
 }
 
-/// The byte offsets to search between. `None` if not even an empty string would be found.
-#[inline]
-fn window(text: impl Stringlike, [Edge(start), Edge(end)]: [Edge; 2]) -> Option<Range<usize>> {
+/// The indices to search between. `None` if not even an empty string would be found.
+#[inline(always)]
+fn indices(text: impl Stringlike, [Edge(start), Edge(end)]: [Edge; 2]) -> Option<Range<usize>> {
     let len = text.len();
     let position = |index: isize| index.try_into().unwrap_or(len.saturating_add_signed(index));
     let (start, end) = (start.map_or(0, position), end.map_or(len, position).min(len));
-    (start <= end).then(|| text.offset_of(start)..text.offset_of(end))
+    (start <= end).then_some(start..end)
+}
+
+/// As [`indices`], in bytes.
+#[inline(always)]
+fn window(text: impl Stringlike, edges: [Edge; 2]) -> Option<Range<usize>> {
+    let Range { start, end } = indices(text, edges)?;
+    let end = if end == text.len() { text.lend().len() } else { text.offset_of(end) };
+    Some(if start == 0 { 0 } else { text.offset_of(start) }..end)
 }
 
 /// The index of the match nearest to one end.
-#[inline]
+#[inline(always)]
 pub(crate) fn find(
     text: impl Stringlike,
     needle: &[u8],
     edges: [Edge; 2],
     from: Ends,
 ) -> Option<usize> {
-    let window = window(text, edges)?;
-    let haystack = &text.lend()[window.clone()];
-    let offset = if from == Ends::End {
-        search::rfind(haystack, needle)
-    } else {
-        search::find(haystack, needle)
-    };
-    Some(text.index_at(window.start + offset?))
+    let (indices, haystack) = (indices(text, edges)?, &text.lend()[window(text, edges)?]);
+    Some(match from {
+        Ends::End => indices.end - text.units_in(&haystack[search::rfind(haystack, needle)?..]),
+        _ => indices.start + text.units_in(&haystack[..search::find(haystack, needle)?]),
+    })
 }
 
+#[inline]
 pub(crate) fn index<S: Stringlike>(
     vm: &Vm,
     text: S,
@@ -79,7 +85,7 @@ pub(crate) fn has_affix<S: Stringlike>(
     let test = |affix: &[u8]| {
         window(text, edges).is_some_and(|window| {
             let text = &text.lend()[window];
-            if at == Ends::End { text.ends_with(affix) } else { text.starts_with(affix) }
+            has_at(text, affix, at)
         })
     };
     let Some(options) = affixes.downcast::<Tuple>() else {
@@ -95,6 +101,34 @@ pub(crate) fn has_affix<S: Stringlike>(
         }
     }
     Ok(false)
+}
+
+#[inline(always)]
+fn has_at(text: &[u8], affix: &[u8], at: Ends) -> bool {
+    if at == Ends::End { search::ends_with(text, affix) } else { search::starts_with(text, affix) }
+}
+
+pub(crate) fn startswith(_: &Vm, text: &Value, affixes: &Value) -> Option<Value> {
+    quick_has_affix(text, affixes, Ends::Start)
+}
+
+pub(crate) fn endswith(_: &Vm, text: &Value, affixes: &Value) -> Option<Value> {
+    quick_has_affix(text, affixes, Ends::End)
+}
+
+/// The shortcut of [`has_affix`], for an exact `str` or `bytes` and no bounds.
+#[inline(always)]
+fn quick_has_affix(text: &Value, affixes: &Value, at: Ends) -> Option<Value> {
+    const MOST_AFFIXES: usize = 16;
+    let test = |affix: &Value| match text.exact::<Str>() {
+        Some(text) => Some(has_at(text.as_bytes(), affix.as_str()?.as_bytes(), at)),
+        None => Some(has_at(text.exact::<Bytes>()?, affix.exact::<Bytes>()?, at)),
+    };
+    let Some(options) = affixes.exact::<Tuple>().filter(|it| it.len() <= MOST_AFFIXES) else {
+        return test(affixes).map(Value::bool);
+    };
+    let decisive = options.iter().map(test).find(|verdict| *verdict != Some(false));
+    decisive.unwrap_or(Some(false)).map(Value::bool)
 }
 
 #[cold]

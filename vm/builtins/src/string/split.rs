@@ -1,16 +1,16 @@
 //! Cutting a string into parts.
 
 use taipan_object::prelude::*;
-use taipan_text::Units;
 use taipan_text::split::{self, Ends};
+use taipan_text::{Units, scan};
 
 use super::{Stringlike, limit};
 
-#[inline]
+#[inline(always)]
 fn collect<'a, S: Stringlike>(
     vm: &Vm,
     text: S,
-    parts: impl Iterator<Item = &'a S::Units>,
+    parts: impl Iterator<Item = &'a [u8]>,
 ) -> PyResult<Vec<Value>> {
     let mut values = Vec::with_capacity(8);
     for part in parts {
@@ -18,7 +18,7 @@ fn collect<'a, S: Stringlike>(
             vm.reserve(&mut values, 1)?;
         }
         vm.check_limits()?;
-        values.push(text.part(vm, part.bytes())?);
+        values.push(text.part(vm, part)?);
     }
     Ok(values)
 }
@@ -41,11 +41,15 @@ pub(crate) fn split<S: Stringlike>(
 ) -> PyResult<Vec<Value>> {
     check_separator(vm, separator)?;
     let contents = text.lend();
-    let (units, separator) = (S::Units::wrap(&contents), separator.map(S::Units::wrap));
-    if from == Ends::Start {
-        return collect(vm, text, split::split(units, separator, limit(most)));
+    let (units, most) = (S::Units::wrap(&contents), limit(most));
+    // Unless a limit is reached or matches can overlap, either end gives the same parts.
+    if from == Ends::Start || most >= contents.len() && separator.is_none_or(|it| it.len() == 1) {
+        return match separator {
+            Some(separator) => collect(vm, text, split::split_at(&contents, separator, most)),
+            None => collect(vm, text, split::words(units, most)),
+        };
     }
-    let mut parts = collect(vm, text, split::rsplit(units, separator, limit(most)))?;
+    let mut parts = collect(vm, text, split::rsplit(units, separator.map(S::Units::wrap), most))?;
     parts.reverse();
     Ok(parts)
 }
@@ -60,11 +64,16 @@ pub(crate) fn partition<S: Stringlike>(vm: &Vm, text: S, separator: &[u8], from:
     let contents = text.lend();
     let cut = if from == Ends::End { split::rpartition::<[u8]> } else { split::partition };
     let (before, middle, after) = match (cut(&contents, separator), from) {
-        (Some((before, after)), _) => (before, separator, after),
+        (Some((before, after)), _) => (before, &contents[before.len()..][..separator.len()], after),
         (None, Ends::End) => (&[][..], &[][..], &*contents),
         (None, _) => (&*contents, &[][..], &[][..]),
     };
     vm.value((text.part(vm, before)?, text.part(vm, middle)?, text.part(vm, after)?))
+}
+
+pub(crate) fn is_blank<U: Units + ?Sized>(text: &U) -> bool {
+    let is_other = |it| !U::may_start_space(it) | it.at_least(0x80);
+    text.split_at_offset(scan::count_before(text.bytes(), is_other)).1.units().all(U::is_space)
 }
 
 #[inline]

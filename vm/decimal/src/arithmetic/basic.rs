@@ -68,13 +68,17 @@ impl Calculator<'_> {
         let (short_left, short_right) = (self.abridge(left, right)?, self.abridge(right, left)?);
         let left = short_left.as_ref().unwrap_or(left);
         let right = short_right.as_ref().unwrap_or(right);
-        let (a, b) = self.integers.align(left, right)?;
-        let order = a.cmp(&b);
+        // At most one needs zeros, and that one's digits then take the result.
+        let is_left_padded = left.exponent > right.exponent;
+        let (high, low) = if is_left_padded { (left, right) } else { (right, left) };
+        let padded = self.integers.pad(&high.coefficient, high.exponent - low.exponent)?;
+        let order = padded.cmp(&low.coefficient);
         let total = match left.is_negative == subtracts {
-            true => a + b,
-            false if order.is_lt() => b - a,
-            false => a - b,
+            true => padded + &low.coefficient,
+            false if order.is_lt() => &low.coefficient - padded,
+            false => padded - &low.coefficient,
         };
+        let order = if is_left_padded { order } else { order.reverse() };
         let is_negative = self.settings.rounding.sign_of_sum([left.is_negative, subtracts], order);
         self.fit(self.integers.number(is_negative, total, left.exponent.min(right.exponent))?)
     }

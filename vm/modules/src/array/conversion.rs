@@ -71,8 +71,12 @@ pub(super) mod methods {
     /// The items in a list.
     #[method]
     fn tolist(vm: &Vm, array: &This) -> PyResult<Vec<Value>> {
-        vm.check_room(array.len() * size_of::<Value>())?;
-        array.items(vm).collect()
+        let (mut items, kind) = (Vec::new(), *array.kind);
+        vm.reserve(&mut items, array.len())?;
+        for item in array.memory.bytes().chunks_exact(kind.size()) {
+            items.push(kind.decode(vm, kind.scalar.load(item))?);
+        }
+        Ok(items)
     }
 
     /// Add the items of a list: all of them, or none.

@@ -11,6 +11,7 @@ use taipan_builtins::container;
 use taipan_object::prelude::*;
 
 use self::kind::Kind;
+use crate::arguments::single_character;
 
 pub static MODULE: ModuleDef =
     ModuleDef::new("array", "Compact sequences of numbers or characters.")

@@ -20,6 +20,10 @@ fn compare(vm: &Vm, array: &This, comparison: Comparison, other: &Value) -> PyRe
     }
     // Items with the same bytes are equal, unless they are NaN.
     let is_bytewise = *array.kind == *other.kind && !matches!(array.kind.code, "f" | "d");
+    if is_bytewise && is_equality && !array.kind.is_text {
+        let is_equal = *array.memory.bytes() == *other.memory.bytes();
+        return Ok((is_equal == (comparison == Comparison::Equal)).into());
+    }
     let same = match is_bytewise {
         true => common_prefix(&array.memory.bytes(), &other.memory.bytes()) / array.kind.size(),
         false => 0,
@@ -117,7 +121,9 @@ fn select(vm: &Vm, array: &Array, key: &Value) -> PyResult {
         let (bytes, size) = (array.memory.bytes(), array.kind.size());
         let selected = match span.contiguous() {
             Some(range) => copy_of(&bytes[range.start * size..range.end * size]),
-            None => span.indices().flat_map(|at| &bytes[at * size..][..size]).copied().collect(),
+            None => vm.build_vec(span.count * size, |out| {
+                span.indices().for_each(|at| out.push(&bytes[at * size..][..size]))
+            })?,
         };
         return Ok(array.like(vm, selected).into());
     }
@@ -178,8 +184,11 @@ pub(super) mod methods {
     #[method(role = Sequence)]
     fn __add__(vm: &Vm, array: &This, value: &Value) -> PyResult<Ref<This>> {
         let more = bytes_of_kin(vm, array, value, ["append", " to array"])?;
-        vm.check_room(array.memory.len() + more.len())?;
-        Ok(array.like(vm, [&*array.memory.bytes(), &more].concat()))
+        let joined = vm.build_vec(array.memory.len() + more.len(), |out| {
+            out.push(&array.memory.bytes());
+            out.push(&more);
+        });
+        Ok(array.like(vm, joined?))
     }
 
     #[method(role = Sequence)]
@@ -192,7 +201,9 @@ pub(super) mod methods {
 
     #[method(role = Sequence, alias = "__rmul__")]
     fn __mul__(vm: &Vm, array: &This, value: Count) -> PyResult<Ref<This>> {
-        let mut bytes = copy_of(&array.memory.bytes());
+        let mut bytes = Vec::new();
+        vm.reserve(&mut bytes, array.memory.len().saturating_mul(value.0.max(1)))?;
+        bytes.extend_from_slice(&array.memory.bytes());
         container::repeat(vm, &mut bytes, value.0).map(|()| array.like(vm, bytes))
     }
 
@@ -282,10 +293,17 @@ pub(super) mod methods {
     /// Reverse the bytes of each item in place.
     #[method]
     fn byteswap(vm: &Vm, array: &This) -> PyResult<()> {
-        array
-            .memory
-            .bytes_mut(vm)
-            .map(|mut bytes| bytes.chunks_mut(array.kind.size()).for_each(<[u8]>::reverse))
+        fn swap_each<const N: usize>(bytes: &mut [u8], swap: impl Fn([u8; N]) -> [u8; N]) {
+            bytes.as_chunks_mut().0.iter_mut().for_each(|item| *item = swap(*item));
+        }
+        let bytes = &mut array.memory.bytes_mut(vm)?;
+        match array.kind.size() {
+            2 => swap_each(bytes, |it| u16::from_le_bytes(it).to_be_bytes()),
+            4 => swap_each(bytes, |it| u32::from_le_bytes(it).to_be_bytes()),
+            8 => swap_each(bytes, |it| u64::from_le_bytes(it).to_be_bytes()),
+            _ => {}
+        }
+        Ok(())
     }
 }
 

@@ -1,6 +1,11 @@
 //! Base64, read as leniently as Python reads it.
 
-use taipan_text::ByteBuf;
+use std::sync::LazyLock;
+
+use ::base64::engine::general_purpose::PAD;
+use ::base64::engine::{Engine, Simd};
+use taipan_object::prelude::*;
+use taipan_text::split;
 
 const DIGITS: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
@@ -42,17 +47,47 @@ impl Gatherer {
     }
 }
 
-pub(super) fn encode(data: &[u8]) -> ByteBuf {
-    let mut text = ByteBuf::with_capacity(data.len().div_ceil(3) * 4 + 1);
-    for group in data.chunks(3) {
-        let mut digits = sextets(group).map(|sextet| DIGITS[usize::from(sextet)]);
-        digits[group.len() + 1..].fill(b'=');
-        text.extend_from_slice(&digits);
+fn engine() -> &'static Simd {
+    static ENGINE: LazyLock<Simd> =
+        LazyLock::new(|| Simd::standard(PAD.with_decode_allow_trailing_bits(true)));
+    &ENGINE
+}
+
+pub(super) fn encode(vm: &Vm, data: &[u8], ending: &[u8]) -> PyResult<Ref<Bytes>> {
+    let size = |data: &[u8]| data.len().div_ceil(3) * 4;
+    vm.build_bytes(size(data) + ending.len(), |out| {
+        // In parts that stay in the cache between being cleared and being written.
+        for part in data.chunks(3 << 11) {
+            out.push_written(size(part), |digits| {
+                engine().encode_slice(part, digits).expect("the size is that of the encoding");
+            });
+        }
+        out.push(ending);
+    })
+}
+
+/// `None` unless the text is digits with the right padding, and perhaps line breaks.
+fn decode_regular(text: &[u8], has_lines: bool) -> Option<ByteBuf> {
+    let mut joined = ByteBuf::new();
+    let mut text = if has_lines { text.trim_ascii_end() } else { text };
+    if has_lines && memchr::memchr(b'\n', text).is_some() {
+        joined = ByteBuf::for_size(text.len());
+        split::lines(text, false).for_each(|line| joined.extend_from_slice(line));
     }
-    text
+    if !joined.is_empty() {
+        text = &joined;
+    }
+    let mut bytes = ByteBuf::for_size(text.len().div_ceil(4) * 3);
+    bytes.resize(text.len().div_ceil(4) * 3, 0);
+    let len = engine().decode_slice(text, &mut bytes).ok()?;
+    bytes.truncate(len);
+    Some(bytes)
 }
 
 pub(super) fn decode(text: &[u8], is_strict: bool) -> Result<ByteBuf, String> {
+    if let Some(bytes) = decode_regular(text, !is_strict) {
+        return Ok(bytes);
+    }
     let (mut out, mut padding) = (Gatherer::default(), 0);
     for (position, byte) in text.iter().enumerate() {
         let is_complete = out.phase >= 2 && out.phase + padding >= 4;

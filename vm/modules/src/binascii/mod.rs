@@ -5,8 +5,9 @@ mod quoted_printable;
 mod uu;
 
 use taipan_builtins::buffer::Buffer;
-use taipan_builtins::hex::{self, Separator};
+use taipan_builtins::hex::{self, Hex, Separator};
 use taipan_object::prelude::*;
+use taipan_text::number::digit_value;
 
 pub static MODULE: ModuleDef = ModuleDef::new("binascii", "Convert between binary data and ASCII.")
     .members(&[functions::MEMBERS])
@@ -42,8 +43,9 @@ impl FromArg<'_> for Ascii {
     }
 }
 
+#[inline]
 fn byte_of_digits(high: u8, low: u8) -> Option<u8> {
-    Some((char::from(high).to_digit(16)? << 4 | char::from(low).to_digit(16)?) as u8)
+    Some((digit_value(high, 16)? << 4 | digit_value(low, 16)?) as u8)
 }
 
 /// The low 32 bits of an int.
@@ -62,37 +64,31 @@ mod functions {
     /// Two hexadecimal digits for each byte, with `sep` between groups of `bytes_per_sep`.
     #[function(alias = "b2a_hex")]
     fn hexlify(
+        vm: &Vm,
         #[named] data: Buffer,
         sep: Option<Separator>,
         #[default(1)] bytes_per_sep: i32,
-    ) -> ByteBuf {
-        hex::encode(&data.bytes(), sep, bytes_per_sep).into_bytes()
+    ) -> PyResult<Ref<Bytes>> {
+        Hex::new(&data.bytes(), sep, bytes_per_sep).to_bytes(vm)
     }
 
     /// The bytes that pairs of hexadecimal digits stand for.
     #[function(alias = "a2b_hex")]
     fn unhexlify(vm: &Vm, hexstr: Ascii) -> PyResult<ByteBuf> {
-        let bytes = match hexstr.0.bytes().as_chunks() {
-            (pairs, []) => {
-                let bytes = pairs.iter().map(|[high, low]| byte_of_digits(*high, *low));
-                bytes.collect::<Option<_>>().ok_or("Non-hexadecimal digit found")
-            }
-            _ => Err("Odd-length string"),
-        };
-        or_raise(vm, bytes)
+        let complaint = ["Non-hexadecimal digit found", "Odd-length string"][hexstr.0.len() % 2];
+        or_raise(vm, hex::decode_pairs(&hexstr.0.bytes()).map(ByteBuf::from).ok_or(complaint))
     }
 
     /// One line of base64.
     #[function]
     fn b2a_base64(
+        vm: &Vm,
         data: Buffer,
         #[keyword]
         #[default(true)]
         newline: bool,
-    ) -> ByteBuf {
-        let mut line = base64::encode(&data.bytes());
-        line.extend(newline.then_some(b'\n'));
-        line
+    ) -> PyResult<Ref<Bytes>> {
+        base64::encode(vm, &data.bytes(), if newline { b"\n" } else { b"" })
     }
 
     /// The bytes that base64 stands for. Other characters are skipped unless `strict_mode`.
@@ -153,9 +149,17 @@ mod functions {
     #[function]
     fn crc_hqx(data: Buffer, crc: Checksum) -> u16 {
         const POLYNOMIAL: u16 = 0x1021;
-        let shift = |crc: u16, _| (crc << 1) ^ ((crc >> 15) * POLYNOMIAL);
-        data.bytes()
-            .iter()
-            .fold(crc.0 as u16, |crc, byte| (0..8).fold(crc ^ u16::from(*byte) << 8, shift))
+        const BY_HIGH_BYTE: [u16; 256] = {
+            let (mut table, mut step) = ([0; 256], 0);
+            while step < 256 * 8 {
+                let crc = if step % 8 == 0 { (step as u16 / 8) << 8 } else { table[step / 8] };
+                table[step / 8] = (crc << 1) ^ ((crc >> 15) * POLYNOMIAL);
+                step += 1;
+            }
+            table
+        };
+        let append =
+            |crc: u16, byte: &u8| crc << 8 ^ BY_HIGH_BYTE[usize::from((crc >> 8) as u8 ^ byte)];
+        data.bytes().iter().fold(crc.0 as u16, append)
     }
 }

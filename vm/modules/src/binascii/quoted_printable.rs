@@ -13,7 +13,8 @@ pub(super) struct Style {
 }
 
 fn quote(out: &mut ByteBuf, byte: u8) {
-    out.extend_from_slice(format!("={byte:02X}").as_bytes());
+    let digit = |value: u8| b"0123456789ABCDEF"[usize::from(value & 15)];
+    out.extend_from_slice(&[b'=', digit(byte >> 4), digit(byte)]);
 }
 
 impl Style {
@@ -75,7 +76,9 @@ pub(super) fn decode(mut text: &[u8], is_header: bool) -> ByteBuf {
             [b'_', ..] if is_header => (Some(b' '), after),
             _ => (Some(*first), after),
         };
-        out.extend(byte);
+        if let Some(byte) = byte {
+            out.push(byte);
+        }
         text = rest;
     }
     out

@@ -1,10 +1,16 @@
 //! Codecs that are given as a table, as most single-byte encodings are.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use hashbrown::HashMap;
 use taipan_builtins::buffer::Buffer;
 use taipan_builtins::codec::{self, Decoding, Encoding};
 use taipan_object::prelude::*;
-use taipan_text::Units;
 use taipan_text::codec::{Codec, Decoded, Fault};
+use taipan_text::scan::Block;
+use taipan_text::stage::copy_rewriting;
+use taipan_text::{Units, encode_point};
 
 use super::{Errors, unicode};
 
@@ -12,8 +18,67 @@ use super::{Errors, unicode};
 const UNDEFINED: u32 = 0xfffe;
 const REASON: &str = "character maps to <undefined>";
 
-/// The characters of the bytes, in order.
-struct Characters(Vec<u32>);
+/// The characters of the bytes, each as a text has it and with its size. That is 0 if there is none.
+struct Characters {
+    by_byte: [([u8; 4], u8); 256],
+    keeps_ascii: bool,
+}
+
+/// The table that was used last. Most programs have only one.
+#[derive(Default)]
+struct RecentCharacters(RefCell<Option<(Ref<Str>, Rc<Characters>)>>);
+
+impl Characters {
+    fn of(vm: &Vm, table: &Str) -> Rc<Characters> {
+        let mut recent = vm.state::<RecentCharacters>().0.borrow_mut();
+        if let Some((_, characters)) = recent.as_ref().filter(|(known, _)| known.is(table)) {
+            return Rc::clone(characters);
+        }
+        let mut by_byte = [([0; 4], 0); 256];
+        for (entry, point) in by_byte.iter_mut().zip(table.code_points()) {
+            let (bytes, width) = encode_point(point);
+            *entry = (bytes, if point == UNDEFINED { 0 } else { width as u8 });
+        }
+        let keeps_ascii = table.as_bytes().iter().copied().take(0x80).eq(0..0x80);
+        let characters = Rc::new(Characters { by_byte, keeps_ascii });
+        *recent = (table.len() <= 256).then(|| (table.to_ref(), Rc::clone(&characters)));
+        characters
+    }
+}
+
+static ENCODING_MAP: ClassDef =
+    ClassDef::new("EncodingMap").payload::<EncodingMap>().members(&[encoding_map::MEMBERS]);
+
+/// The inverse of a string of the characters of the bytes.
+#[derive(Payload)]
+#[payload(ENCODING_MAP)]
+struct EncodingMap {
+    bytes: Untraced<HashMap<u32, u8>>,
+    keeps_ascii: bool,
+}
+
+#[natives("EncodingMap")]
+mod encoding_map {
+    /// The bytes that the table takes.
+    #[method]
+    fn size(map: &Native<EncodingMap>) -> usize {
+        size_of::<EncodingMap>() + map.bytes.allocation_size()
+    }
+}
+
+impl Encoding for EncodingMap {
+    fn encode(&self, _: &Vm, out: &mut ByteBuf, text: &Text) -> PyResult<Result<(), Fault>> {
+        let least = if self.keeps_ascii { 0x80 } else { 0 };
+        let is_start = |it: Block| it.at_least(least) & !it.within(0x80, 0xbf);
+        let start = copy_rewriting(out, text.as_bytes(), is_start, |stage, rest| {
+            let (point, width) = Text::wrap(rest).first()?;
+            stage.push([*self.bytes.get(&point)?]);
+            Some(width)
+        });
+        let end = start + text[start..].leading(|point| !self.bytes.contains_key(&point));
+        Ok(if start < end { Err(Fault { start, end, reason: REASON }) } else { Ok(()) })
+    }
+}
 
 /// Anything that can be subscripted with a byte or a code point.
 struct Mapping<'a>(&'a Value);
@@ -59,27 +124,32 @@ impl Mapping<'_> {
     }
 }
 
-fn decode_each(input: &[u8], mut decode: impl FnMut(u8) -> PyResult<bool>) -> PyResult<Decoded> {
-    for (start, byte) in input.iter().enumerate() {
-        if !decode(*byte)? {
-            return Ok(Err(Fault { start, end: start + 1, reason: REASON }));
-        }
-    }
-    Ok(Ok(input.len()))
-}
-
 impl Decoding for Characters {
     fn decode(&self, _: &Vm, out: &mut TextBuf, input: &[u8]) -> PyResult<Decoded> {
-        decode_each(input, |byte| {
-            let point = self.0.get(usize::from(byte)).filter(|point| **point != UNDEFINED);
-            Ok(point.map(|point| out.push(*point)).is_some())
-        })
+        let least = if self.keeps_ascii { 0x80 } else { 0 };
+        let start = copy_rewriting(
+            out.bytes_mut(),
+            input,
+            |it| it.at_least(least),
+            |stage, rest| {
+                let (bytes, width) = self.by_byte[usize::from(rest[0])];
+                stage.push_some(bytes, width.into());
+                (width > 0).then_some(1)
+            },
+        );
+        let fault = Fault { start, end: start + 1, reason: REASON };
+        Ok(if start < input.len() { Err(fault) } else { Ok(start) })
     }
 }
 
 impl Decoding for Mapping<'_> {
     fn decode(&self, vm: &Vm, out: &mut TextBuf, input: &[u8]) -> PyResult<Decoded> {
-        decode_each(input, |byte| self.decode_byte(vm, out, byte))
+        for (start, byte) in input.iter().enumerate() {
+            if !self.decode_byte(vm, out, *byte)? {
+                return Ok(Err(Fault { start, end: start + 1, reason: REASON }));
+            }
+        }
+        Ok(Ok(input.len()))
     }
 }
 
@@ -104,16 +174,22 @@ impl Encoding for Mapping<'_> {
 pub(super) mod functions {
     /// The table for `charmap_encode` that undoes a string of the characters of the bytes.
     #[function]
-    fn charmap_build(vm: &Vm, map: &Str) -> PyResult<Ref<Dict>> {
+    fn charmap_build(vm: &Vm, map: &Str) -> PyResult {
         if map.is_empty() {
             return Err(vm.type_error("bad argument type for built-in operation"));
         }
+        let pairs = (0..=u8::MAX).zip(map.code_points()).filter(|(_, it)| *it != UNDEFINED);
+        // As in CPython, an unusual table becomes a dict.
+        if pairs.clone().all(|(byte, point)| (byte == 0) == (point == 0) && point < 0x10000) {
+            let bytes: HashMap<u32, u8> = pairs.map(|(byte, point)| (point, byte)).collect();
+            let keeps_ascii = (0..0x80).all(|byte| bytes.get(&u32::from(byte)) == Some(&byte));
+            return vm.value(vm.new_native(EncodingMap { bytes: Untraced(bytes), keeps_ascii }));
+        }
         let table = vm.new_dict();
-        for (byte, point) in (0..=u8::MAX).zip(map.code_points()).filter(|(_, it)| *it != UNDEFINED)
-        {
+        for (byte, point) in pairs {
             table.set(vm, &vm.value(point)?, vm.value(byte)?)?;
         }
-        Ok(table)
+        Ok(table.into())
     }
 
     #[function]
@@ -124,7 +200,11 @@ pub(super) mod functions {
         #[or_none] mapping: Option<&Value>,
     ) -> PyResult<(ByteBuf, usize)> {
         let Some(mapping) = mapping else { return unicode::encode(vm, Codec::Latin1, str, errors) };
-        Ok((codec::encode_with(vm, &Mapping(mapping), "charmap", str, errors.0)?, str.len()))
+        let table: &dyn Encoding = match mapping.payload::<EncodingMap>() {
+            Some(map) => &**map,
+            None => &Mapping(mapping),
+        };
+        Ok((codec::encode_with(vm, table, "charmap", str, errors.0)?, str.len()))
     }
 
     #[function]
@@ -135,9 +215,7 @@ pub(super) mod functions {
         #[or_none] mapping: Option<&Value>,
     ) -> PyResult<(Ref<Str>, usize)> {
         let table: &dyn Decoding = match mapping.map(|mapping| (mapping, mapping.exact::<Str>())) {
-            Some((_, Some(characters))) => {
-                &Characters(characters.code_points().take(256).collect())
-            }
+            Some((_, Some(characters))) => &*Characters::of(vm, characters),
             Some((mapping, None)) => &Mapping(mapping),
             None => &(Codec::Latin1, true),
         };

@@ -100,7 +100,7 @@ mod functions {
         if !vm.is_callable(&handler) {
             return Err(vm.type_error("handler must be callable"));
         }
-        vm.state::<Registry>().add_handler(errors, handler);
+        vm.state::<Registry>().add_handler(vm, errors, handler);
         Ok(())
     }
 

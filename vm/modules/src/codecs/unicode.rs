@@ -1,14 +1,12 @@
 //! ASCII, Latin-1 and the UTFs. Each function returns its output and how much input it read.
 
 use taipan_builtins::buffer::Buffer;
-use taipan_builtins::codec;
+use taipan_builtins::codec::{self, Marked};
 use taipan_object::prelude::*;
 use taipan_text::codec::Codec::{self, Ascii, Latin1, Utf7, Utf8, Utf16, Utf32};
-use taipan_text::codec::Endian::{self, Big, Little};
+use taipan_text::codec::Endian::{Big, Little};
 
 use super::Errors;
-
-const BYTE_ORDER_MARK: u32 = 0xfeff;
 
 pub(super) fn encode(
     vm: &Vm,
@@ -58,57 +56,6 @@ plain_codecs! {
     utf_32_be_encode utf_32_be_decode: Utf32(Big);
 }
 
-/// UTF-16 or UTF-32, for which a byte order is -1 for little, 1 for big, or 0 to use a mark.
-struct Marked(fn(Endian) -> Codec);
-
-impl Marked {
-    fn in_order(&self, order: i32) -> Codec {
-        self.0([Little, Endian::NATIVE, Big][(order.signum() + 1) as usize])
-    }
-
-    fn mark(&self, order: i32) -> ByteBuf {
-        let mut mark = ByteBuf::new();
-        self.in_order(order).encode_unchecked(&mut mark, BYTE_ORDER_MARK);
-        mark
-    }
-
-    fn encode(
-        &self,
-        vm: &Vm,
-        text: &Str,
-        errors: Errors<'_>,
-        order: i32,
-    ) -> PyResult<(ByteBuf, usize)> {
-        let codec = self.in_order(order);
-        if order != 0 {
-            return encode(vm, codec, text, errors);
-        }
-        let name = codec.name().rsplit_once('-').map_or("", |(family, _)| family);
-        let mut encoded = self.mark(0);
-        codec::encode_onto(vm, &mut encoded, &codec, name, text, errors.0)?;
-        Ok((encoded, text.len()))
-    }
-
-    /// Also returns the byte order, if it is known by now.
-    fn decode(
-        &self,
-        vm: &Vm,
-        data: &Buffer,
-        errors: Errors<'_>,
-        order: i32,
-        is_final: bool,
-    ) -> PyResult<(Ref<Str>, usize, i32)> {
-        let bytes = data.bytes();
-        let marked =
-            [-1, 1].into_iter().find(|it| order == 0 && bytes.starts_with(&self.mark(*it)));
-        let (order, start) = marked.map_or((order, 0), |order| (order, self.mark(order).len()));
-        let codec = self.in_order(order);
-        let (text, read) =
-            codec::decode_with(vm, &(codec, is_final), codec.name(), &bytes, start, errors.0)?;
-        Ok((text, read, order))
-    }
-}
-
 macro_rules! marked_codecs {
     ($($encode:ident $decode:ident $decode_with_order:ident: $family:expr;)*) => {
         #[natives("_codecs")]
@@ -121,7 +68,7 @@ macro_rules! marked_codecs {
                     #[default(Errors::NONE)] errors: Errors<'_>,
                     #[default(0)] byteorder: i32,
                 ) -> PyResult<(ByteBuf, usize)> {
-                    Marked($family).encode(vm, str, errors, byteorder)
+                    Ok((Marked($family).encode(vm, str, errors.0, byteorder)?, str.len()))
                 }
 
                 #[function]
@@ -131,7 +78,7 @@ macro_rules! marked_codecs {
                     #[default(Errors::NONE)] errors: Errors<'_>,
                     #[default(false)] final_: bool,
                 ) -> PyResult<(Ref<Str>, usize)> {
-                    Marked($family).decode(vm, &data, errors, 0, final_).map(|(text, read, _)| (text, read))
+                    Marked($family).decode(vm, &data.bytes(), errors.0, 0, final_).map(|(text, read, _)| (text, read))
                 }
 
                 #[function]
@@ -142,7 +89,7 @@ macro_rules! marked_codecs {
                     #[default(0)] byteorder: i32,
                     #[default(false)] final_: bool,
                 ) -> PyResult<(Ref<Str>, usize, i32)> {
-                    Marked($family).decode(vm, &data, errors, byteorder, final_)
+                    Marked($family).decode(vm, &data.bytes(), errors.0, byteorder, final_)
                 }
             )*
         }

@@ -1,9 +1,8 @@
 //! `OrderedDict`. The order is that of the dict's own entries, so it adds no data.
 
-use taipan_builtins::dict::iterator::Part;
 use taipan_builtins::dict::{are_equal, for_each_pair};
 use taipan_builtins::shared::INSTANCE_DICT;
-use taipan_object::prelude::*;
+use taipan_object::prelude::{DictPart as Part, *};
 
 use super::ordered_view::{OrderedIterator, view};
 
@@ -16,9 +15,18 @@ pub static ORDERED_DICT: ClassDef = ClassDef::new("collections.OrderedDict")
     .with(flags::MAPPING | flags::MATCHES_SELF)
     .members(&[methods::MEMBERS, comparisons::MEMBERS, INSTANCE_DICT]);
 
+/// `None` for an instance of a subclass, whose methods may differ.
+fn exact<'a>(vm: &Vm, this: &'a Value) -> Option<&'a Dict> {
+    this.downcast().filter(|_| vm.class_of(this).is(vm.class(&ORDERED_DICT)))
+}
+
 /// Goes through `__setitem__`, which a subclass may have replaced.
 fn add_all(vm: &Vm, this: &Value, source: &Value) -> PyResult<()> {
-    let add = |key: &Value, value: &Value| vm.set_item(this, key, value);
+    let plain = exact(vm, this);
+    let add = |key: &Value, value: &Value| match plain {
+        Some(dict) => dict.set(vm, key, value.clone()),
+        None => vm.set_item(this, key, value),
+    };
     if let Some(dict) = source.exact::<Dict>() {
         vm.copy_dict(dict).iter().try_for_each(|(key, value)| add(&key, &value))
     } else if let Some(keys) = vm.find_attr(source, Name::keys)? {
@@ -97,11 +105,8 @@ mod methods {
         let position = this.find(vm, key, hash)?.ok_or_else(|| vm.key_error(key))?;
         if !last && this.next_position(0) != Some(position) {
             this.move_to_front(position);
-        } else if last
-            && this.last_position() != Some(position)
-            && let Some((key, value)) = this.remove_at(position)
-        {
-            this.insert_absent(vm, key, hash, value)?;
+        } else if last {
+            this.move_to_back(vm, position)?;
         }
         Ok(())
     }
@@ -146,6 +151,11 @@ mod methods {
     fn copy(vm: &Vm, this: &Dict) -> PyResult {
         let (original, keys) = (this.to_value(), OrderedIterator::new(this, Part::Keys, false));
         let copy = vm.call(vm.class_of(&original).as_value(), &[])?;
+        if let Some(plain) = exact(vm, &copy).filter(|_| exact(vm, &original).is_some()) {
+            this.entries()
+                .try_for_each(|(key, hash, value)| plain.insert_absent(vm, key, hash, value))?;
+            return Ok(copy);
+        }
         while let Some(key) = keys.next(vm)? {
             vm.set_item(&copy, &key, &vm.get_item(&original, &key)?)?;
         }

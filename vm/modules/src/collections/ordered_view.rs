@@ -2,10 +2,9 @@
 
 use std::cell::Cell;
 
-use taipan_builtins::dict::iterator::Part;
 use taipan_builtins::dict::view::{self as plain, DictView};
 use taipan_builtins::iterator::{itself, reduce_by_listing};
-use taipan_object::prelude::*;
+use taipan_object::prelude::{DictPart as Part, *};
 
 static KEYS: ClassDef =
     ClassDef::new("odict_keys").bases(&[plain::KEYS.id()]).members(&[views::MEMBERS]);
@@ -33,12 +32,7 @@ pub struct OrderedIterator {
     /// The boundary between the entries that were seen and the rest.
     position: Cell<usize>,
     remaining: Cell<usize>,
-    extent: [usize; 3],
-}
-
-/// Adding, removing or moving an entry changes one of these numbers.
-fn extent(dict: &Dict) -> [usize; 3] {
-    [dict.len(), dict.next_position(0).unwrap_or(0), dict.end()]
+    version: u32,
 }
 
 impl OrderedIterator {
@@ -52,16 +46,17 @@ impl OrderedIterator {
             is_reversed,
             position,
             remaining,
-            extent: extent(dict),
+            version: dict.version(),
         }
     }
 
+    #[inline]
     pub fn next(&self, vm: &Vm) -> PyResult<Option<Value>> {
         let Some(dict) = self.dict.take().filter(|_| self.remaining.get() > 0) else {
             return Ok(None);
         };
         let found = match self.is_reversed {
-            _ if extent(&dict) != self.extent => None,
+            _ if dict.version() != self.version => None,
             false => dict.next_position(self.position.get()),
             true => (0..self.position.get()).rfind(|&position| dict.value_at(position).is_some()),
         };

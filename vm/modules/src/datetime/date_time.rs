@@ -52,6 +52,15 @@ taipan_builtins::comparisons!(&This, compare);
 
 fn compare(vm: &Vm, moment: &This, comparison: Comparison, other: &Value) -> PyResult {
     let Some(other) = as_date_time(other) else { return Ok(Value::NOT_IMPLEMENTED) };
+    if moment.time.zone.0.is(&other.time.zone.0) {
+        let fields = |it: &Moment| (it.date.year, it.date.month, it.date.day, it.time.clock.0.0);
+        return time::verdict(
+            vm,
+            comparison,
+            Some(fields(moment).cmp(&fields(other))),
+            "datetimes",
+        );
+    }
     let offsets = offsets(vm, moment, other)?;
     let mut order = time::order_with_offsets([moment.reading(), other.reading()], offsets);
     // A moment whose offset depends on its fold equals none in another zone, so that hashes agree.

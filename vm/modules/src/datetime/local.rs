@@ -56,8 +56,12 @@ pub(super) fn timestamp_of(vm: &Vm, moment: &Moment) -> PyResult<i128> {
     if moment.time.fold {
         candidates.reverse();
     }
+    let shown = candidates[0] + offset_at(vm, candidates[0])?;
+    if shown == reading {
+        return Ok(candidates[0]);
+    }
     // The last is for an offset that holds for less than two days.
-    for candidate in candidates.into_iter().chain([reading - offset_at(vm, candidates[0])?]) {
+    for candidate in [candidates[1], reading - (shown - candidates[0])] {
         if candidate + offset_at(vm, candidate)? == reading {
             return Ok(candidate);
         }
@@ -76,7 +80,10 @@ pub(super) fn universal_moment(vm: &Vm, timestamp: i128, zone: Zone) -> PyResult
 }
 
 pub(super) fn local_moment(vm: &Vm, timestamp: i128) -> PyResult<Moment> {
-    let mut moment = universal_moment(vm, timestamp + offset_at(vm, timestamp)?, Zone::default())?;
-    moment.time.fold = timestamp_of(vm, &moment)? != timestamp;
+    let offset = offset_at(vm, timestamp)?;
+    let mut moment = universal_moment(vm, timestamp + offset, Zone::default())?;
+    // The clock has shown this before only if it was put back within the last day.
+    let setback = offset_at(vm, timestamp - i128::from(DAY))? - offset;
+    moment.time.fold = setback > 0 && offset_at(vm, timestamp - setback)? == offset + setback;
     Ok(moment)
 }

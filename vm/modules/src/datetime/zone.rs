@@ -86,6 +86,9 @@ impl Zone {
     }
 
     pub fn name(&self, vm: &Vm, moment: &Value) -> PyResult<Option<Ref<Str>>> {
+        if let Some(fixed) = self.0.payload::<FixedZone>() {
+            return Ok(Some(fixed.shown_name(vm)));
+        }
         let name = self
             .0
             .unless_none()
@@ -209,6 +212,16 @@ struct FixedZone {
     name: Option<Ref<Str>>,
 }
 
+impl FixedZone {
+    fn shown_name(&self, vm: &Vm) -> Ref<Str> {
+        match (&self.name, self.offset) {
+            (Some(name), _) => name.clone(),
+            (None, 0) => vm.new_str("UTC"),
+            (None, offset) => vm.new_str(&["UTC", &offset_text(offset)].concat()),
+        }
+    }
+}
+
 type This = Native<FixedZone>;
 
 struct Utc(Value);
@@ -316,8 +329,7 @@ mod fixed_zone {
 
     #[method]
     fn __str__(vm: &Vm, zone: &This) -> Ref<Str> {
-        let offset = if zone.offset == 0 { String::new() } else { offset_text(zone.offset) };
-        zone.name.clone().unwrap_or_else(|| vm.new_formatted(&format!("UTC{offset}")))
+        zone.shown_name(vm)
     }
 
     #[method]

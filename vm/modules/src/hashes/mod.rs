@@ -7,7 +7,7 @@ mod scrypt;
 pub mod standard;
 
 use taipan_builtins::buffer::{self, Buffer};
-use taipan_builtins::hex;
+use taipan_builtins::hex::Hex;
 use taipan_object::prelude::*;
 
 use crate::offload::{self, Exclusive};
@@ -143,8 +143,8 @@ mod fixed_length {
 
     /// The digest in hexadecimal.
     #[method]
-    fn hexdigest(vm: &Vm, hash: &This) -> PyResult<TextBuf> {
-        Ok(hex::encode(&digest(vm, hash)?, None, 1))
+    fn hexdigest(vm: &Vm, hash: &This) -> PyResult<Ref<Str>> {
+        Hex::new(&digest(vm, hash)?, None, 1).to_str(vm)
     }
 }
 
@@ -162,7 +162,7 @@ mod any_length {
 
     /// The first `length` bytes of the digest, in hexadecimal.
     #[method]
-    fn hexdigest(vm: &Vm, hash: &This, #[named] length: isize) -> PyResult<TextBuf> {
-        Ok(hex::encode(&digest(vm, hash, length)?, None, 1))
+    fn hexdigest(vm: &Vm, hash: &This, #[named] length: isize) -> PyResult<Ref<Str>> {
+        Hex::new(&digest(vm, hash, length)?, None, 1).to_str(vm)
     }
 }

@@ -66,6 +66,7 @@ impl ByteStore {
         let (len, end) = (self.len(), start + data.len());
         let put = |bytes: &mut [u8]| bytes[start..end].copy_from_slice(data);
         match &mut *self.shared.borrow_mut() {
+            Some(shared) if start == len => Bytes::append(vm, shared, data),
             Some(shared) => Bytes::edit(vm, shared, end.max(len), put),
             None if start == len => self.memory.extend(vm, data),
             None => {

@@ -25,6 +25,7 @@ impl Odometer {
     }
 
     /// Moves on by `step`, which fails at the end, and returns the items at the first `width` indices.
+    #[inline(always)]
     fn next<'p>(
         &self,
         vm: &Vm,
@@ -88,7 +89,9 @@ mod product {
                 let place =
                     (0..indices.len()).rfind(|&place| indices[place] + 1 < pools[place].len())?;
                 indices[place] += 1;
-                indices[place + 1..].fill(0);
+                if place + 1 < indices.len() {
+                    indices[place + 1..].fill(0);
+                }
                 Some(())
             },
         )
@@ -198,7 +201,8 @@ mod permutations {
                         std::mem::swap(current, larger);
                         return Some(());
                     }
-                    indices[place..].rotate_left(1);
+                    // Mostly only a few move, for which this beats a call.
+                    (place + 1..indices.len()).for_each(|at| indices.swap(at - 1, at));
                 }
                 None
             },

@@ -45,6 +45,11 @@ mod accumulate {
         };
         let total = match (this.total.get(), &this.function) {
             (None, _) => item,
+            (Some(total), None)
+                if let Some((a, b)) = total.as_small_int().zip(item.as_small_int()) =>
+            {
+                vm.new_int(a + b)
+            }
             (Some(total), None) => vm.binary(&total, Operator::Add, &item)?,
             (Some(total), Some(function)) => vm.call(function, &[total, item])?,
         };
@@ -121,7 +126,10 @@ mod starmap {
     #[method]
     fn __next__(vm: &Vm, this: &Native<Starmap>) -> PyResult<Option<Value>> {
         vm.relay_next(&this.source)?
-            .map(|arguments| vm.call(&this.function, &vm.to_tuple(&arguments)?))
+            .map(|arguments| match arguments.exact::<Tuple>() {
+                Some(arguments) => vm.call(&this.function, arguments),
+                None => vm.call(&this.function, &vm.to_tuple(&arguments)?),
+            })
             .transpose()
     }
 }

@@ -84,7 +84,9 @@ mod cycle {
 
     #[method]
     fn __next__(vm: &Vm, this: &Native<Cycle>) -> PyResult<Option<Value>> {
-        if let Some(item) = next_or_release(vm, &this.source)? {
+        if !this.source.is_empty()
+            && let Some(item) = next_or_release(vm, &this.source)?
+        {
             let mut saved = this.saved.borrow_mut();
             vm.reserve(&mut saved, 1).map(|()| saved.push(item.clone()))?;
             return Ok(Some(item));

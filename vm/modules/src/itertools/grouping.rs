@@ -40,11 +40,14 @@ mod batched {
 
     #[method]
     fn __next__(vm: &Vm, this: &Native<Batched>) -> PyResult<Option<Ref<Tuple>>> {
-        let mut batch = Vec::new();
+        let mut batch = Vec::with_capacity(this.size.min(64));
         while batch.len() < this.size
             && let Some(item) = next_or_release(vm, &this.source)?
         {
-            vm.poll().and_then(|()| vm.reserve(&mut batch, 1))?;
+            vm.poll()?;
+            if batch.len() == batch.capacity() {
+                vm.reserve(&mut batch, 1)?;
+            }
             batch.push(item);
         }
         if this.is_strict && (1..this.size).contains(&batch.len()) {

@@ -57,12 +57,18 @@ fn make<T: Payload>(vm: &Vm, class: &Class, payload: T) -> PyResult {
     vm.new_instance(class, payload).map(Value::from)
 }
 
+#[inline(always)]
 fn call_on(vm: &Vm, function: &Value, item: &Value) -> PyResult {
     vm.call(function, std::slice::from_ref(item))
 }
 
 /// The next item of a source that is let go of once it is exhausted.
+#[inline(always)]
 fn next_or_release(vm: &Vm, source: &Field) -> Next {
+    source.quick_next().map_or_else(|| next_or_release_slowly(vm, source), |item| Ok(Some(item)))
+}
+
+fn next_or_release_slowly(vm: &Vm, source: &Field) -> Next {
     let item = source.get().map_or(Ok(None), |iterator| vm.next(&iterator))?;
     if item.is_none() {
         source.take();
@@ -71,7 +77,11 @@ fn next_or_release(vm: &Vm, source: &Field) -> Next {
 }
 
 /// As [`Vm::relay_next`], for a source that is let go of once it is exhausted or has failed.
+#[inline(always)]
 fn relay_or_release(vm: &Vm, source: &Field) -> Next {
+    if let Some(item) = source.quick_next() {
+        return Ok(Some(item));
+    }
     let item = source.get().map_or(Ok(None), |iterator| vm.relay_next(&iterator));
     if !matches!(item, Ok(Some(_))) {
         source.take();

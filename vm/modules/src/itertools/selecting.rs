@@ -8,6 +8,7 @@ use taipan_object::prelude::*;
 use super::{Next, call_on, make, relay_or_release};
 
 /// The next item that `is_wanted` accepts.
+#[inline(always)]
 fn find(vm: &Vm, source: &Value, is_wanted: impl Fn(&Value) -> PyResult<bool>) -> Next {
     while let Some(item) = vm.relay_next(source)? {
         if is_wanted(&item)? {
@@ -150,14 +151,21 @@ iterator! {
     struct Slice { source: Field, consumed: Cell<usize>, wanted: Cell<usize>, stop: usize, step: usize }
 }
 
+const IN_RANGE: &str = "None or an integer: 0 <= x <= sys.maxsize";
+
 /// A bound that is `None` or an integer of at least `least`.
-fn bound(vm: &Vm, value: Option<&Value>, least: isize, complaint: &str) -> PyResult<Option<usize>> {
+fn bound(
+    vm: &Vm,
+    value: Option<&Value>,
+    least: isize,
+    [noun, rule]: [&str; 2],
+) -> PyResult<Option<usize>> {
     let Some(value) = value.and_then(Value::unless_none) else { return Ok(None) };
     let number = vm.suppress(Builtin::Exception, vm.to_index(value, Builtin::OverflowError))?;
     number
         .filter(|&number| number >= least)
         .map(|number| Some(number as usize))
-        .ok_or_else(|| vm.value_error(complaint))
+        .ok_or_else(|| vm.value_error(format!("{noun} for islice() must be {rule}.")))
 }
 
 #[natives("islice")]
@@ -174,12 +182,9 @@ mod slice {
     ) -> PyResult {
         check_no_keywords(vm, class, Slice::CLASS, keywords)?;
         let (start, stop) = second.map_or((None, first), |stop| (Some(first), stop));
-        let range = "must be None or an integer: 0 <= x <= sys.maxsize.";
-        let stop = bound(vm, Some(stop), 0, &format!("Stop argument for islice() {range}"))?
-            .unwrap_or(usize::MAX);
-        let start = bound(vm, start, 0, &format!("Indices for islice() {range}"))?.unwrap_or(0);
-        let step = bound(vm, step, 1, "Step for islice() must be a positive integer or None.")?
-            .unwrap_or(1);
+        let stop = bound(vm, Some(stop), 0, ["Stop argument", IN_RANGE])?.unwrap_or(usize::MAX);
+        let start = bound(vm, start, 0, ["Indices", IN_RANGE])?.unwrap_or(0);
+        let step = bound(vm, step, 1, ["Step", "a positive integer or None"])?.unwrap_or(1);
         let source = Field::new(vm.iterate(iterable)?);
         make(
             vm,

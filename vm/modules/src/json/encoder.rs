@@ -111,11 +111,12 @@ impl Writer<'_> {
     fn break_line(&mut self) {
         if let Some(indent) = &self.settings.indent {
             self.out.push_str("\n");
-            (0..self.level).for_each(|_| self.out.push_text(indent));
+            (0..self.level).for_each(|_| self.out.push_short(indent));
         }
     }
 
     /// Calls `write` for each member, with what goes around and between them.
+    #[inline(always)]
     fn members<T>(
         &mut self,
         [open, close]: [&str; 2],
@@ -127,7 +128,7 @@ impl Writer<'_> {
         self.level += 1;
         for (position, member) in members.enumerate() {
             if !std::mem::take(&mut is_empty) {
-                self.out.push_text(&self.settings.item_separator);
+                self.out.push_short(&self.settings.item_separator);
             }
             self.vm.check_limits()?;
             self.break_line();
@@ -158,6 +159,9 @@ impl Writer<'_> {
         if dict.is_empty() || object.is_exactly(Builtin::Dict) && !self.settings.sorts_keys {
             return self.pairs(object, dict.iter());
         }
+        if let Some(pairs) = object.exact().and_then(sorted_by_name) {
+            return self.pairs(object, pairs.into_iter());
+        }
         let items = vm.new_list(vm.to_vec(&vm.call_method(object, "items", &[])?)?);
         if self.settings.sorts_keys {
             list::sort(vm, &items, None, false)?;
@@ -186,7 +190,7 @@ impl Writer<'_> {
             pairs.filter(|(key, _)| !settings.skips_keys || is_key(key)),
             |writer, _, (key, value)| {
                 writer.key(&key)?;
-                writer.out.push_text(&settings.key_separator);
+                writer.out.push_short(&settings.key_separator);
                 writer.value(&value).map_err(|raised| {
                     let error = vm.catch(raised);
                     let part = format!("item {}", vm.describe(&key));
@@ -210,6 +214,18 @@ impl Writer<'_> {
         self.out.push_str("\"");
         Ok(())
     }
+}
+
+/// The items in the order of their keys, if those are a few exact strings.
+fn sorted_by_name(dict: &Dict) -> Option<Vec<(Value, Value)>> {
+    const MOST_ITEMS: usize = 1 << 10;
+    let mut pairs = Vec::with_capacity(Some(dict.len()).filter(|len| *len <= MOST_ITEMS)?);
+    pairs.extend(dict.iter());
+    pairs.iter().all(|(key, _)| key.exact::<Str>().is_some()).then_some(())?;
+    pairs.sort_unstable_by(|(a, _), (b, _)| {
+        a.as_str().map(Str::text).cmp(&b.as_str().map(Str::text))
+    });
+    Some(pairs)
 }
 
 /// Whether the function escapes all but ASCII, if it is one of this module's.

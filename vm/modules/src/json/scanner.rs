@@ -2,7 +2,7 @@
 
 use taipan_builtins::int;
 use taipan_object::prelude::*;
-use taipan_text::number;
+use taipan_text::{number, scan};
 
 use super::{string, syntax_error};
 
@@ -28,6 +28,33 @@ struct Reader<'a> {
     document: &'a Str,
     /// A byte offset.
     at: usize,
+    keys: &'a RecentKeys,
+    /// Those of the objects that are still open, so that each dict is made at its final size.
+    members: Vec<(Value, Value)>,
+}
+
+/// Keys repeat, and programs look them up with constants. This spares hashing one to intern it.
+struct RecentKeys([Field<Ref<Str>>; 256]);
+
+impl RecentKeys {
+    const LONGEST: usize = 64;
+
+    #[inline]
+    fn intern(&self, vm: &Vm, text: &Text) -> Ref<Str> {
+        let bytes = text.as_bytes();
+        if !(1..=RecentKeys::LONGEST).contains(&bytes.len()) {
+            return vm.intern(text);
+        }
+        let samples = [0, bytes.len() / 2, bytes.len().saturating_sub(2), bytes.len() - 1];
+        let sampled =
+            u32::from_le_bytes(samples.map(|at| bytes[at])).wrapping_add(bytes.len() as u32);
+        let recent = &self.0[(sampled.wrapping_mul(0x9e37_79b9) >> 24) as usize];
+        recent.get().filter(|key| scan::are_same(key.as_bytes(), bytes)).unwrap_or_else(|| {
+            let key = vm.intern(text);
+            recent.set(key.clone());
+            key
+        })
+    }
 }
 
 impl<'a> Reader<'a> {
@@ -36,7 +63,7 @@ impl<'a> Reader<'a> {
         &self.document.as_bytes()[self.at..]
     }
 
-    #[inline]
+    #[inline(always)]
     fn skip(&mut self, word: &str) -> bool {
         let is_there = self.rest().starts_with(word.as_bytes());
         self.at += if is_there { word.len() } else { 0 };
@@ -52,7 +79,7 @@ impl<'a> Reader<'a> {
             .count();
     }
 
-    #[inline]
+    #[inline(always)]
     fn expect(&mut self, word: &str, complaint: &str) -> PyResult<()> {
         if self.skip(word) {
             Ok(())
@@ -131,7 +158,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Calls `member` at each one between the bracket here and `close`.
-    #[inline]
+    #[inline(always)]
     fn members(
         &mut self,
         close: &str,
@@ -168,24 +195,31 @@ impl<'a> Reader<'a> {
     }
 
     fn object(&mut self) -> PyResult {
-        let (vm, hooks) = (self.vm, self.hooks);
-        let (dict, mut pairs) = (vm.new_dict(), Vec::new());
+        let (vm, hooks, start) = (self.vm, self.hooks, self.members.len());
         self.members("}", "object", |reader| {
             reader.expect("\"", "Expecting property name enclosed in double quotes")?;
-            // Keys repeat, and programs look them up with constants.
-            let key = reader.string(|vm, text| vm.intern(text))?;
+            let keys = reader.keys;
+            let key = reader.string(|vm, text| keys.intern(vm, text))?;
             reader.skip_space();
             reader.expect(":", "Expecting ':' delimiter")?;
             reader.skip_space();
-            match hooks.object_pairs_hook.is_none() {
-                true => dict.set(vm, &key, reader.value()?),
-                false => vm.value((key, reader.value()?)).map(|pair| pairs.push(pair)),
-            }
+            let value = reader.value()?;
+            reader.members.push_metered((key, value));
+            Ok(())
         })?;
-        match (hooks.object_pairs_hook.unless_none(), hooks.object_hook.unless_none()) {
-            (Some(hook), _) => vm.call(hook, &[vm.new_list(pairs).into()]),
-            (_, Some(hook)) => vm.call(hook, &[dict.into()]),
-            _ => Ok(dict.into()),
+        let members = self.members.drain(start..);
+        if let Some(hook) = hooks.object_pairs_hook.unless_none() {
+            let pairs = members.map(|pair| vm.new_tuple_of::<2>(pair.into()).into());
+            return vm.call(hook, &[vm.new_list(pairs.collect()).into()]);
+        }
+        vm.check_room_for_library(2 * size_of_val(members.as_slice()))?;
+        let dict = vm.new_dict_with_capacity(members.len());
+        for (key, value) in members {
+            dict.set(vm, &key, value)?;
+        }
+        match hooks.object_hook.unless_none() {
+            Some(hook) => vm.call(hook, &[dict.into()]),
+            None => Ok(dict.into()),
         }
     }
 }
@@ -214,7 +248,9 @@ mod methods {
     ) -> PyResult<(Value, usize)> {
         let document = string::first_argument(vm, string)?;
         let start = usize::try_from(idx).map_err(|_| vm.value_error("idx cannot be negative"))?;
-        let mut reader = Reader { vm, hooks, document, at: document.offset_of(start) };
+        let keys = vm.state_or_else(|| RecentKeys([const { Field::empty() }; _]));
+        let (at, members) = (document.offset_of(start), Vec::new());
+        let mut reader = Reader { vm, hooks, document, at, keys, members };
         Ok((reader.value()?, document.index_at(reader.at)))
     }
 }

@@ -1,11 +1,14 @@
 //! JSON's string literals.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 use taipan_object::prelude::*;
 use taipan_text::Units;
-use taipan_text::codec::{join_surrogates, utf16_units};
+use taipan_text::codec::{is_surrogate, join_surrogates, utf16_units};
+use taipan_text::format::four_hex_digits;
+use taipan_text::number::digit_value;
+use taipan_text::scan::{self, Block, Verdict};
+use taipan_text::stage::{Stage, copy_rewriting};
 
 use super::syntax_error;
 
@@ -22,34 +25,43 @@ const ESCAPES: [(u8, u8); 8] = [
 ];
 
 #[inline]
-fn is_special(byte: u8) -> bool {
-    matches!(byte, b'"' | b'\\' | ..0x20)
+fn is_special(block: Block) -> Verdict {
+    block.is(b'"') | block.is(b'\\') | block.at_most(0x1f)
 }
 
 /// Appends a literal, quotes included.
-pub(super) fn write(out: &mut TextBuf, mut text: &Text, is_ascii_only: bool) {
-    out.push_str("\"");
-    while let Some(at) =
-        text.as_bytes().iter().position(|it| is_special(*it) || is_ascii_only && *it >= 0x7f)
-    {
-        out.push_text(&text[..at]);
-        let point = text[at..].code_points().next().unwrap_or_default();
-        match ESCAPES.iter().find(|(_, meaning)| u32::from(*meaning) == point) {
-            Some((letter, _)) => {
-                [b'\\', *letter].into_iter().for_each(|byte| out.push(byte.into()))
-            }
-            None => utf16_units(point).for_each(|unit| _ = write!(out, "\\u{unit:04x}")),
-        }
-        text = &text[at + Text::width(point)..];
+pub(super) fn write(out: &mut TextBuf, text: &Text, is_ascii_only: bool) {
+    let ascii_only = |block: Block| is_special(block) | block.is(0x7f) | block.starts_foreign();
+    out.push(b'"'.into());
+    match is_ascii_only {
+        true => copy_rewriting(out.bytes_mut(), text.as_bytes(), ascii_only, push_escape),
+        false => copy_rewriting(out.bytes_mut(), text.as_bytes(), is_special, push_escape),
+    };
+    out.push(b'"'.into());
+}
+
+#[inline(always)]
+fn push_escape(stage: &mut Stage<'_>, rest: &[u8]) -> Option<usize> {
+    let (point, width) = Text::wrap(rest).first()?;
+    let letter =
+        (width == 1).then(|| ESCAPES.iter().find(|(_, meaning)| *meaning == rest[0])).flatten();
+    let mut push_unit = |unit| {
+        let [a, b, c, d] = four_hex_digits(unit);
+        stage.push([b'\\', b'u', a, b, c, d]);
+    };
+    match letter {
+        Some((letter, _)) => stage.push([b'\\', *letter]),
+        None if width < 4 => push_unit(point),
+        None => utf16_units(point).for_each(push_unit),
     }
-    out.push_text(text);
-    out.push_str("\"");
+    Some(width)
 }
 
 /// The number in a `\uXXXX` at the start of `bytes`.
+#[inline(always)]
 fn unit(bytes: &[u8]) -> Option<u32> {
     let digits = bytes.strip_prefix(b"\\u")?.get(..4)?;
-    digits.iter().try_fold(0, |unit, digit| Some(unit << 4 | char::from(*digit).to_digit(16)?))
+    digits.iter().try_fold(0, |unit, digit| Some(unit << 4 | digit_value(*digit, 16)?))
 }
 
 /// Reads from just after an opening quote. Returns the text, and the offset past the closing one.
@@ -66,13 +78,21 @@ pub(super) fn read<'a>(
         syntax_error(vm, "Unterminated string starting at", document, quote)
     };
     loop {
-        let at = from
-            + bytes[from..].iter().position(|byte| is_special(*byte)).ok_or_else(unterminated)?;
+        // Text that was written in ASCII can be one escape after another.
+        let at = match bytes.get(from) {
+            Some(b'\\') => from,
+            _ => from + scan::position(&bytes[from..], is_special).ok_or_else(unterminated)?,
+        };
         let plain = &document.text()[from..at];
         if from == start && bytes[at] == b'"' {
             return Ok((Cow::Borrowed(plain), at + 1));
         }
-        unescaped.push_text(plain);
+        if from == start {
+            unescaped = TextBuf::with_capacity(plain.byte_len() + 128);
+        }
+        if !plain.is_empty() {
+            unescaped.push_text(plain);
+        }
         let (point, size) = match bytes[at..] {
             [b'"', ..] => return Ok((Cow::Owned(unescaped), at + 1)),
             [b'\\'] => return Err(unterminated()),
@@ -80,7 +100,8 @@ pub(super) fn read<'a>(
                 let first = unit(&bytes[at..]);
                 let first = first
                     .ok_or_else(|| syntax_error(vm, "Invalid \\uXXXX escape", document, at + 1))?;
-                let pair = unit(&bytes[at + 6..]).and_then(|second| join_surrogates(first, second));
+                let second = is_surrogate(first).then(|| unit(&bytes[at + 6..])).flatten();
+                let pair = second.and_then(|second| join_surrogates(first, second));
                 pair.map_or((first, 6), |point| (point, 12))
             }
             [b'\\', letter, ..] => match ESCAPES.iter().find(|(known, _)| *known == letter) {

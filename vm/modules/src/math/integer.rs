@@ -30,15 +30,30 @@ fn greatest_divisor(vm: &Vm, left: &UBig, right: &UBig) -> PyResult<UBig> {
     }
 }
 
+fn quick_gcd(vm: &Vm, left: &Value, right: &Value) -> Option<Value> {
+    let [left, right] = [left.as_small_int()?, right.as_small_int()?].map(i64::unsigned_abs);
+    Some(vm.new_int(integer::gcd(left, right) as i64))
+}
+
+fn quick_factorial(vm: &Vm, n: &Value) -> Option<Value> {
+    n.as_small_int().filter(|n| (0..=20).contains(n)).map(|n| vm.new_int((2..=n).product()))
+}
+
+fn quick_comb(vm: &Vm, n: &Value, k: &Value) -> Option<Value> {
+    let (n, k) = (n.as_small_int()?, k.as_small_int()?);
+    let ways = (0..=n).contains(&k).then(|| integer::small_choose(n as u64, k as u64))??;
+    Some(vm.new_wide_int(ways.try_into().ok()?))
+}
+
 #[natives("math")]
 pub(super) mod functions {
     /// The greatest common divisor.
-    #[function]
+    #[function(shortcut = quick_gcd)]
     fn gcd(vm: &Vm, integers: &[Value]) -> PyResult {
         if let [left, right] = integers
-            && let (Some(left), Some(right)) = (left.as_small_int(), right.as_small_int())
+            && let Some(divisor) = quick_gcd(vm, left, right)
         {
-            return vm.value(integer::gcd(left.unsigned_abs(), right.unsigned_abs()));
+            return Ok(divisor);
         }
         let fold = |all, next| greatest_divisor(vm, &all, &vm.to_big_int(next)?.unsigned_abs());
         Ok(vm.new_big_int(integers.iter().try_fold(UBig::ZERO, fold)?.into()))
@@ -51,6 +66,11 @@ pub(super) mod functions {
             let next = vm.to_big_int(next)?.unsigned_abs();
             if next.is_zero() {
                 return Ok(next);
+            }
+            if let (Ok(all), Ok(next)) = (u64::try_from(&all), u64::try_from(&next)) {
+                return Ok(
+                    (u128::from(all / integer::gcd(all % next, next)) * u128::from(next)).into()
+                );
             }
             let shared = greatest_divisor(vm, &all, &next)?;
             vm.piecewise(|it| it.multiply(&it.divide(&all, &shared)?.0, &next))
@@ -66,7 +86,7 @@ pub(super) mod functions {
     }
 
     /// The product of the integers from 1 to `n`.
-    #[function]
+    #[function(shortcut = quick_factorial)]
     fn factorial(vm: &Vm, n: IBig) -> PyResult<IBig> {
         let n = natural(vm, n, "factorial() not defined for negative values")?;
         product_down_from(vm, &n, &n, "factorial() argument should").map(IBig::from)
@@ -81,7 +101,7 @@ pub(super) mod functions {
     }
 
     /// The number of ways to choose `k` of `n` items in no order.
-    #[function]
+    #[function(shortcut = quick_comb)]
     fn comb(vm: &Vm, n: IBig, k: IBig) -> PyResult<IBig> {
         let (n, k) = naturals(vm, n, k)?;
         if k > n {

@@ -58,11 +58,13 @@ fn concatenate(vm: &Vm, a: &Value, b: &Value, in_place: bool) -> PyResult {
 /// Takes a time that depends on the length of `b` alone.
 fn equal_in_constant_time(a: &[u8], b: &[u8]) -> bool {
     let (compared, difference) = if a.len() == b.len() { (a, 0) } else { (b, 1) };
-    compared
+    let ((our_words, our_rest), (their_words, their_rest)) = (compared.as_chunks(), b.as_chunks());
+    let words = our_words
         .iter()
-        .zip(b)
-        .fold(difference, |difference, (a, b)| std::hint::black_box(difference | (a ^ b)))
-        == 0
+        .zip(their_words)
+        .map(|(a, b)| u64::from_ne_bytes(*a) ^ u64::from_ne_bytes(*b));
+    let rest = our_rest.iter().zip(their_rest).map(|(a, b)| u64::from(a ^ b));
+    words.chain(rest).fold(difference, |all, bits| std::hint::black_box(all | bits)) == 0
 }
 
 #[natives("_operator")]

@@ -188,6 +188,10 @@ impl Dumper<'_> {
         let mut memo = self.pickler.memo.borrow_mut();
         let number = memo.len();
         taipan_object::meter::before_insert(memo.len(), memo.capacity());
+        // While the memo is small, growing it fourfold costs little and saves moving its entries.
+        if number == memo.capacity() && number < 1 << 13 {
+            memo.reserve(3 * number.max(4));
+        }
         memo.insert(object.id(), (number, object.clone()));
         if self.protocol >= 4 {
             self.out.op(MEMOIZE)

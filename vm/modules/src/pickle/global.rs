@@ -38,7 +38,7 @@ pub(super) fn translate(vm: &Vm, prefix: &str, [module, name]: Address) -> PyRes
 }
 
 fn path(name: &Text) -> impl Iterator<Item = &Text> {
-    taipan_text::split::split(name, Some(Text::new(".")), usize::MAX)
+    taipan_text::split::split_at(name.as_bytes(), b".", usize::MAX).map(Text::from_trusted_bytes)
 }
 
 /// Follows a dotted name from `start`.

@@ -3,6 +3,7 @@
 use taipan_builtins::buffer::{View, new_byte_array, request};
 use taipan_builtins::{codec, float, int};
 use taipan_object::prelude::*;
+use taipan_text::codec::Codec;
 
 use super::global::{self, Address};
 use super::input::{Input, truncated};
@@ -143,7 +144,11 @@ impl Machine<'_> {
         match opcode {
             APPEND | APPENDS => rebuild::append(vm, &container, items),
             ADDITEMS => rebuild::add(vm, &container, &items),
-            _ => rebuild::assign(vm, &container, &items, "SETITEMS"),
+            _ => {
+                let dict = container.exact::<Dict>();
+                dict.map_or(Ok(()), |dict| dict.reserve(vm, dict.len() + items.len() / 2))?;
+                rebuild::assign(vm, &container, &items, "SETITEMS")
+            }
         }
     }
 
@@ -151,7 +156,10 @@ impl Machine<'_> {
     #[inline]
     fn value(&mut self, opcode: u8) -> PyResult {
         let (vm, input) = (self.vm, &mut self.input);
-        let text = |bytes: &[u8]| vm.value(codec::decode(vm, bytes, "utf-8", "surrogatepass"));
+        let text = |bytes: &[u8]| {
+            codec::decode_text(vm, Codec::Utf8, bytes, "surrogatepass", true)
+                .map(|(it, _)| it.into())
+        };
         match opcode {
             NONE => Ok(Value::NONE),
             NEWTRUE | NEWFALSE => Ok(Value::bool(opcode == NEWTRUE)),

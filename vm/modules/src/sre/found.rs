@@ -50,10 +50,15 @@ impl Match {
         }
     }
 
+    #[inline]
+    fn index_at(&self, offset: usize) -> usize {
+        self.string.as_str().map_or(offset, |string| string.index_at(offset))
+    }
+
     /// Both are -1 for a group that did not match.
     #[inline]
     fn indices(&self, number: usize) -> (isize, isize) {
-        let index = |offset| self.string.as_str().map_or(offset, |it| it.index_at(offset)) as isize;
+        let index = |offset| self.index_at(offset) as isize;
         self.span(number).map_or((-1, -1), |span| (index(span.start), index(span.end)))
     }
 
@@ -66,19 +71,64 @@ impl Match {
     }
 }
 
-fn tuple_of(vm: &Vm, items: impl Iterator<Item = PyResult>) -> PyResult {
-    Ok(vm.new_tuple_from(items.collect::<PyResult<Vec<_>>>()?).into())
+/// What `text` gives for some groups. That runs no Python code, but can fail for a buffer.
+#[inline]
+pub(super) fn tuple_of(
+    vm: &Vm,
+    numbers: Range<usize>,
+    text: impl Fn(usize) -> PyResult,
+) -> PyResult {
+    let mut failure = None;
+    let texts = vm.new_tuple_from(numbers.map(|number| match failure {
+        None => text(number).map_err(|raised| failure = Some(raised)).unwrap_or_default(),
+        Some(_) => Value::NONE,
+    }));
+    failure.map_or(Ok(texts.into()), Err)
+}
+
+/// The match, and the number of a group if that is given as a small int.
+#[inline(always)]
+fn plain_group<'a>(found: &'a Value, group: Option<&Value>) -> Option<(&'a Match, usize)> {
+    let found = found.payload::<Match>()?;
+    let number = group.map_or(Some(0), |group| group.as_small_int()?.try_into().ok())?;
+    (number <= found.groups.len()).then_some((found, number))
+}
+
+fn quick_group(vm: &Vm, found: &Value, group: Option<&Value>) -> Option<Value> {
+    /// Copying more than this is left to code that can raise MemoryError.
+    const LONGEST: usize = 1 << 10;
+    let (found, number) = plain_group(found, group)?;
+    let (string, span) =
+        (found.string.as_str()?, found.span(number).filter(|it| it.len() <= LONGEST)?);
+    Some(string.part(vm, &string.text()[span]).into())
+}
+
+fn quick_group_item(vm: &Vm, found: &Value, group: &Value) -> Option<Value> {
+    quick_group(vm, found, Some(group))
+}
+
+fn quick_start(vm: &Vm, found: &Value, group: Option<&Value>) -> Option<Value> {
+    let (found, number) = plain_group(found, group)?;
+    Some(vm.new_int(found.index_at(found.span(number)?.start) as i64))
+}
+
+fn quick_end(vm: &Vm, found: &Value, group: Option<&Value>) -> Option<Value> {
+    let (found, number) = plain_group(found, group)?;
+    Some(vm.new_int(found.index_at(found.span(number)?.end) as i64))
 }
 
 #[natives("Match")]
 mod methods {
     /// Return the text of a group, or a tuple for several. Group 0 is the whole match.
-    #[method]
+    #[method(shortcut = quick_group)]
     fn group(vm: &Vm, found: &Native<Match>, groups: &[Value]) -> PyResult {
         match groups {
             [] => found.text(vm, 0, Value::none()),
             [only] => __getitem__(vm, found, only),
-            _ => tuple_of(vm, groups.iter().map(|group| __getitem__(vm, found, group))),
+            _ => {
+                let texts = groups.iter().map(|group| __getitem__(vm, found, group));
+                Ok(vm.new_tuple_from(texts.collect::<PyResult<Vec<_>>>()?).into())
+            }
         }
     }
 
@@ -86,7 +136,7 @@ mod methods {
     #[constant]
     fn __iter__() {}
 
-    #[method]
+    #[method(shortcut = quick_group_item)]
     fn __getitem__(vm: &Vm, found: &Native<Match>, key: &Value) -> PyResult {
         found.text(vm, found.number(vm, Some(key))?, Value::none())
     }
@@ -100,7 +150,10 @@ mod methods {
         #[default(Value::none())]
         default: &Value,
     ) -> PyResult {
-        tuple_of(vm, (1..=found.groups.len()).map(|number| found.text(vm, number, default)))
+        let input = Input::new(vm, &found.string)?;
+        tuple_of(vm, 1..found.groups.len() + 1, |number| {
+            found.span(number).map_or_else(|| Ok(default.clone()), |span| input.slice(vm, span))
+        })
     }
 
     /// As `groups`, but as a dict of the groups that have names.
@@ -130,7 +183,7 @@ mod methods {
     }
 
     /// Return where a group starts.
-    #[method]
+    #[method(shortcut = quick_start)]
     fn start(
         vm: &Vm,
         found: &Native<Match>,
@@ -140,7 +193,7 @@ mod methods {
     }
 
     /// Return where a group ends.
-    #[method]
+    #[method(shortcut = quick_end)]
     fn end(vm: &Vm, found: &Native<Match>, #[shown("0")] group: Option<&Value>) -> PyResult<isize> {
         Ok(span(vm, found, group)?.1)
     }
@@ -195,6 +248,6 @@ mod methods {
     /// The span of every group.
     #[getter]
     fn regs(vm: &Vm, found: &Native<Match>) -> PyResult {
-        tuple_of(vm, (0..=found.groups.len()).map(|number| vm.value(found.indices(number))))
+        tuple_of(vm, 0..found.groups.len() + 1, |number| vm.value(found.indices(number)))
     }
 }

@@ -4,9 +4,9 @@ use std::cell::{Cell, RefCell};
 
 use taipan_builtins::shared::GENERIC;
 use taipan_object::prelude::*;
-use taipan_regex::{Mode, Regex, Scratch};
+use taipan_regex::{Mode, Regex, Scratch, Subject};
 
-use super::found::Match;
+use super::found::{Match, tuple_of};
 use super::search::Search;
 use super::substitute::substitute;
 
@@ -88,14 +88,24 @@ pub(super) mod immutable {
     }
 }
 
+/// Python's `None` if the character at `pos` starts no match, as is so for most of a lexer's rules.
+fn quick_mismatch(_: &Vm, pattern: &Value, string: &Value, pos: Option<&Value>) -> Option<Value> {
+    let pattern = pattern.payload::<Pattern>().filter(|it| it.is_for_text == Some(true))?;
+    let index = pos.map_or(Some(0), |pos| pos.as_small_int()?.try_into().ok())?;
+    let string = string.as_str()?;
+    let subject =
+        if string.is_ascii() { Subject::Bytes(string.as_bytes()) } else { Subject::Text(string) };
+    pattern.regex.rules_out(subject, string.offset_of(index)).then_some(Value::NONE)
+}
+
 /// Defines methods that take a string and the part of it to search.
 macro_rules! searches {
-    ($($(#[doc = $doc:literal])* fn $name:ident($vm:ident, $search:pat) $body:block)*) => {
+    ($($(#[doc = $doc:literal])* fn $name:ident($vm:ident, $search:pat) $(or $shortcut:ident)? $body:block)*) => {
         #[natives("Pattern")]
         mod searches {
             $(
                 $(#[doc = $doc])*
-                #[method]
+                #[method($(shortcut = $shortcut)?)]
                 fn $name(
                     $vm: &Vm,
                     pattern: &Native<Pattern>,
@@ -113,12 +123,12 @@ macro_rules! searches {
 
 searches! {
     /// Return the match that begins at the start, or None.
-    fn match_(vm, mut search) {
+    fn match_(vm, mut search) or quick_mismatch {
         search.next_match(vm, Mode::Prefix)
     }
 
     /// Return the match that spans the whole string, or None.
-    fn fullmatch(vm, mut search) {
+    fn fullmatch(vm, mut search) or quick_mismatch {
         search.next_match(vm, Mode::Whole)
     }
 
@@ -149,7 +159,7 @@ fn find_all(vm: &Vm, mut search: Search) -> PyResult<Ref<List>> {
         let text = |number| search.input.slice(vm, search.group(number).unwrap_or_default());
         let item = match search.pattern.groups {
             only @ (0 | 1) => text(only)?,
-            last => vm.new_tuple_from((1..=last).map(text).collect::<PyResult<Vec<_>>>()?).into(),
+            last => tuple_of(vm, 1..last + 1, text)?,
         };
         found.push(vm, item)?;
     }

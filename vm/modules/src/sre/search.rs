@@ -21,7 +21,7 @@ pub(super) enum Input {
 }
 
 impl Input {
-    #[inline]
+    #[inline(always)]
     pub fn new(vm: &Vm, value: &Value) -> PyResult<Input> {
         if let Some(string) = value.as_str() {
             return Ok(Input::Text(string.to_ref()));
@@ -50,15 +50,20 @@ impl Input {
         if self.is_text() { vm.value(Text::from_trusted_bytes(bytes)) } else { vm.value(bytes) }
     }
 
-    /// A buffer may have shrunk since the range was found.
+    /// The range may reach past the end, and a buffer may have shrunk since it was found.
     #[inline]
     pub fn slice(&self, vm: &Vm, range: Range<usize>) -> PyResult {
+        if let Input::Text(string) = self {
+            return Ok(string
+                .part(vm, &string.text()[range.start..range.end.min(string.byte_len())])
+                .into());
+        }
         let bytes = self.bytes();
         self.in_kind(vm, &bytes[range.start.min(bytes.len())..range.end.min(bytes.len())])
     }
 
     /// The nearest valid index, and its offset.
-    #[inline]
+    #[inline(always)]
     fn locate(&self, index: isize) -> (usize, usize) {
         let index = index.max(0) as usize;
         match self {
@@ -95,7 +100,7 @@ impl Drop for Search {
 }
 
 impl Search {
-    #[inline]
+    #[inline(always)]
     pub fn new(
         vm: &Vm,
         pattern: &Native<Pattern>,
@@ -165,7 +170,9 @@ impl Search {
             string: self.string.clone(),
             bounds: self.bounds,
             whole: Untraced(self.group(0).unwrap_or_default()),
-            groups: Counted((1..=self.pattern.groups).map(|number| self.group(number)).collect()),
+            groups: Counted(
+                (1..self.pattern.groups + 1).map(|number| self.group(number)).collect(),
+            ),
             last_group: self.scratch.as_ref().and_then(|scratch| scratch.last_group()),
         })
     }

@@ -1,6 +1,6 @@
 //! `_local`: an object that has different attributes in each thread.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use hashbrown::HashMap;
 use taipan_object::prelude::*;
@@ -22,6 +22,8 @@ struct Local {
     positional: Ref<Tuple>,
     keywords: Ref<Dict>,
     by_thread: RefCell<HashMap<u64, Ref<Dict>>>,
+    /// The thread whose attributes are now those of the object.
+    holder: Cell<Option<u64>>,
 }
 
 /// The objects in which a thread has attributes.
@@ -33,7 +35,10 @@ pub fn release(vm: &Vm) {
     for object in
         vm.thread_state::<Visited>().0.take().iter().filter_map(|reference| reference.target())
     {
-        object.payload::<Local>().map(|local| local.by_thread.borrow_mut().remove(&vm.thread_id()));
+        if let Some(local) = object.payload::<Local>() {
+            local.holder.set(None);
+            local.by_thread.borrow_mut().remove(&vm.thread_id());
+        }
         vm.set_instance_dict(&object, vm.new_dict());
     }
 }
@@ -50,7 +55,13 @@ fn add_thread(vm: &Vm, this: &Native<Local>) -> PyResult<Ref<Dict>> {
     Ok(attributes)
 }
 
-/// Makes the running thread's attributes those of the object, and returns them.
+/// Makes the running thread's attributes those of the object.
+#[inline]
+fn enter(vm: &Vm, this: &Native<Local>) -> PyResult<()> {
+    if this.holder.get() == Some(vm.thread_id()) { Ok(()) } else { switch(vm, this).map(drop) }
+}
+
+/// As [`enter`], and returns the attributes.
 fn switch(vm: &Vm, this: &Native<Local>) -> PyResult<Ref<Dict>> {
     let (object, known) = (this.to_value(), this.by_thread.borrow().get(&vm.thread_id()).cloned());
     let attributes = match known {
@@ -61,17 +72,20 @@ fn switch(vm: &Vm, this: &Native<Local>) -> PyResult<Ref<Dict>> {
                 vm.lookup_special(&object, Name::__init__)?.unwrap_or_default(),
             );
             let initialized = vm.call_with_dict(&init, &this.positional, Some(&this.keywords));
-            initialized
-                .inspect_err(|_| drop(this.by_thread.borrow_mut().remove(&vm.thread_id())))?;
+            initialized.inspect_err(|_| {
+                this.holder.set(None);
+                this.by_thread.borrow_mut().remove(&vm.thread_id());
+            })?;
             attributes
         }
     };
     vm.set_instance_dict(&object, attributes.clone());
+    this.holder.set(Some(vm.thread_id()));
     Ok(attributes)
 }
 
 fn change(vm: &Vm, this: &Native<Local>, name: &Str, value: Option<&Value>) -> PyResult<()> {
-    switch(vm, this)?;
+    enter(vm, this)?;
     if name.text() == "__dict__" {
         return Err(vm.attribute_error(format!(
             "'{}' object attribute '__dict__' is read-only",
@@ -90,19 +104,20 @@ mod methods {
         }
         let (positional, keywords) =
             (vm.new_tuple(args.positional()), args.keywords().to_dict(vm)?);
-        let local =
-            vm.new_instance(class, Local { positional, keywords, by_thread: RefCell::default() })?;
+        let local = vm.new_instance(
+            class,
+            Local { positional, keywords, by_thread: RefCell::default(), holder: Cell::new(None) },
+        )?;
         add_thread(vm, &local).map(|_| local)
     }
 
     #[method]
     fn __getattribute__(vm: &Vm, this: &Native<Local>, name: &Str) -> PyResult {
-        let attributes = switch(vm, this)?;
         if name.text() == "__dict__" {
-            Ok(attributes.into())
-        } else {
-            vm.object_get_attr(&this.to_value(), name)
+            return switch(vm, this).map(Value::from);
         }
+        enter(vm, this)?;
+        vm.object_get_attr(&this.to_value(), name)
     }
 
     #[method]

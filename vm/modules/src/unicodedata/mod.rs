@@ -94,6 +94,23 @@ fn or_default(
     found.map_or_else(|| default.ok_or_else(|| vm.value_error(complaint)), |found| vm.value(found))
 }
 
+/// No code point before this one combines with another.
+const FIRST_MARK: u32 = 0x300;
+
+fn bidirectional_class(character: char) -> &'static str {
+    macro_rules! name_of {
+        ($($class:ident)*) => {
+            match unicode_bidi::bidi_class(character) {
+                $(unicode_bidi::BidiClass::$class => stringify!($class),)*
+            }
+        };
+    }
+    match character {
+        'a'..='z' | 'A'..='Z' => "L",
+        _ => name_of!(AL AN B BN CS EN ES ET FSI L LRE LRI LRO NSM ON PDF PDI R RLE RLI RLO S WS),
+    }
+}
+
 #[natives("unicodedata")]
 mod methods {
     #[getter]
@@ -155,20 +172,20 @@ mod methods {
 
     /// The class in the bidirectional algorithm, or "" for a code point that is not assigned.
     #[method]
-    fn bidirectional(vm: &Vm, database: &This, chr: Character) -> String {
+    fn bidirectional(vm: &Vm, database: &This, chr: Character) -> &'static str {
         let former = database.former(vm, "bidirectional", chr.0);
         if let Some(class) = former.or(is_surrogate(chr.0).then_some("L")) {
-            return class.to_owned();
+            return class;
         }
-        database
-            .assigned(vm, chr)
-            .map(|it| format!("{:?}", unicode_bidi::bidi_class(it)))
-            .unwrap_or_default()
+        database.assigned(vm, chr).map_or("", bidirectional_class)
     }
 
     /// The canonical combining class.
     #[method]
     fn combining(vm: &Vm, database: &This, chr: Character) -> u8 {
+        if chr.0 < FIRST_MARK {
+            return 0;
+        }
         database.assigned(vm, chr).map_or(0, unicode_normalization::char::canonical_combining_class)
     }
 
@@ -181,7 +198,10 @@ mod methods {
     /// The width class in East Asian typography, such as "W".
     #[method]
     fn east_asian_width(vm: &Vm, database: &This, chr: Character) -> &'static str {
-        ["Na", "W", "A", "F", "H"]
+        if (0x20..0x7f).contains(&chr.0) {
+            return "Na";
+        }
+        ["W", "A", "Na", "F", "H"]
             .into_iter()
             .find(|it| database.is_in(vm, it, chr.0))
             .unwrap_or("N")
@@ -196,15 +216,11 @@ mod methods {
     /// The text in the normal form NFC, NFKC, NFD or NFKD.
     #[method]
     fn normalize(vm: &Vm, database: &This, form: Form, unistr: &Str) -> PyResult<Ref<Str>> {
-        if unistr.is_ascii() {
+        if unistr.is_ascii() || !database.is_3_2 && form.surely_holds(unistr) {
             return Ok(unistr.substring(vm, 0..unistr.len()));
         }
         let mut out = TextBuf::with_capacity(unistr.byte_len());
-        let push = |point| {
-            out.push(point);
-            true
-        };
-        form.produces(unistr, |point| database.normalized_as(vm, point), push);
+        form.apply(&mut out, unistr, |point| database.normalized_as(vm, point));
         vm.try_new_str(&out)
     }
 
@@ -214,6 +230,8 @@ mod methods {
         let known = |point| database.normalized_as(vm, point);
         let mut original = unistr.code_points();
         let is_same = |point| original.next() == Some(point);
-        Ok(unistr.is_ascii() || form.produces(unistr, known, is_same) && original.next().is_none())
+        Ok(unistr.is_ascii()
+            || !database.is_3_2 && form.surely_holds(unistr)
+            || form.produces(unistr, known, is_same) && original.next().is_none())
     }
 }

@@ -2,8 +2,9 @@
 
 use taipan_object::meter::Charge;
 use taipan_object::prelude::*;
-use unicode_normalization::UnicodeNormalization;
+use taipan_text::scan;
 use unicode_normalization::char::is_combining_mark;
+use unicode_normalization::{self as normalization, IsNormalized, UnicodeNormalization};
 
 const BYTES_PER_HELD_MARK: usize = 24;
 
@@ -28,6 +29,53 @@ impl FromArg<'_> for Form {
 }
 
 impl Form {
+    /// How many bytes from the start the form leaves as they are, whatever comes after them.
+    fn stable_len(self, text: &Text) -> usize {
+        // No code point whose first byte is less than this changes, or combines with an earlier one.
+        let least = match self {
+            Form::Composed => 0xcc,
+            Form::Decomposed => 0xc3,
+            _ => 0xc2,
+        };
+        match scan::position(text.as_bytes(), |block| block.at_least(least)) {
+            Some(at) => text.boundary_before(at.saturating_sub(1)),
+            None => text.byte_len(),
+        }
+    }
+
+    /// Whether a quick check shows that the text is in this form.
+    pub(super) fn surely_holds(self, text: &Text) -> bool {
+        let Some(rest) = text[self.stable_len(text)..].as_str() else { return false };
+        IsNormalized::Yes
+            == match self {
+                Form::Composed => normalization::is_nfc_quick(rest.chars()),
+                Form::CompatiblyComposed => normalization::is_nfkc_quick(rest.chars()),
+                Form::Decomposed => normalization::is_nfd_quick(rest.chars()),
+                Form::CompatiblyDecomposed => normalization::is_nfkd_quick(rest.chars()),
+            }
+    }
+
+    /// Appends the normal form. The crate is given only the parts between stretches of ASCII.
+    pub(super) fn apply(
+        self,
+        out: &mut TextBuf,
+        mut text: &Text,
+        known: impl Fn(u32) -> Option<char>,
+    ) {
+        while !text.is_empty() {
+            let start = self.stable_len(text);
+            out.push_text(&text[..start]);
+            text = &text[start..];
+            let first = text.first().map_or(0, |(_, width)| width);
+            let end = first + scan::count_before(text[first..].as_bytes(), |it| it.at_most(0x7f));
+            self.produces(&text[..end], &known, |point| {
+                out.push(point);
+                true
+            });
+            text = &text[end..];
+        }
+    }
+
     /// Gives `accept` each code point of the normal form, and says whether it has accepted all.
     /// Surrogates, and code points that are not known, stay as they are and combine with nothing.
     pub(super) fn produces(

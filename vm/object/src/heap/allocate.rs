@@ -461,11 +461,15 @@ impl Vm {
     }
 
     /// Room for `counted` items is part of the heap already.
+    #[inline(always)]
     fn grow<T>(&self, buffer: &mut Vec<T>, additional: usize, counted: usize) -> PyResult<()> {
+        let has_room = additional <= buffer.capacity() - buffer.len();
+        if has_room { Ok(()) } else { self.enlarge(buffer, additional, counted) }
+    }
+
+    #[inline(never)]
+    fn enlarge<T>(&self, buffer: &mut Vec<T>, additional: usize, counted: usize) -> PyResult<()> {
         let before = buffer.capacity();
-        if additional <= before - buffer.len() {
-            return Ok(());
-        }
         let capacity = buffer.len().saturating_add(additional).max(before.saturating_mul(2));
         self.check_room((capacity - counted).saturating_mul(size_of::<T>()))?;
         buffer.try_reserve(additional).map_err(|_| self.memory_error())?;

@@ -31,7 +31,7 @@ pub unsafe extern "C" fn free(object: Word) {
             Kind::Tuple if shape == ShapeId::TUPLE => free_tuple(vm, object),
             Kind::List if shape == ShapeId::LIST => free_list(vm, object),
             Kind::Str if shape == ShapeId::STR => {
-                match object.object::<Str>().is_ascii() && !header.has_flag(Flag::Registered) {
+                match object.object::<Str>().is_unindexed() && !header.has_flag(Flag::Registered) {
                     true => vm.heap.recycle(page, object),
                     false => free_any(vm, object),
                 }
@@ -39,6 +39,7 @@ pub unsafe extern "C" fn free(object: Word) {
             Kind::BigInt if shape == ShapeId::INT && object.object::<BigInt>().is_inline() => {
                 vm.heap.recycle(page, object)
             }
+            Kind::BigInt if shape == ShapeId::INT => free_big_int(vm, object),
             Kind::Float | Kind::Bytes if shape.is_builtin() => vm.heap.recycle(page, object),
             Kind::Native if shape == RANGE_ITERATOR || shape == COMPLEX => {
                 vm.heap.recycle(page, object)
@@ -123,6 +124,17 @@ unsafe extern "C" fn free_tuple(vm: &Vm, object: Word) {
             Some(dead) => free_items_and_sequence(vm, object, dead),
             None => vm.heap.recycle(Page::containing(object), object),
         }
+    }
+}
+
+/// # Safety
+/// As for [`free`], and the object is an exact `int`.
+#[inline(never)]
+unsafe extern "C" fn free_big_int(vm: &Vm, object: Word) {
+    // SAFETY: it holds no other object, and nothing refers to it weakly.
+    unsafe {
+        drop_payload::<BigInt>(object);
+        vm.heap.recycle(Page::containing(object), object);
     }
 }
 

@@ -6,6 +6,7 @@
 use std::mem::MaybeUninit;
 
 use super::Halt;
+use crate::types::{Filler, copy_long};
 use crate::{Attention, PyResult, Vm};
 
 /// Copying or scanning so many bytes is one unit of fuel.
@@ -119,11 +120,11 @@ impl Vm {
     #[inline]
     fn write_long(&self, mut target: &mut [MaybeUninit<u8>], mut bytes: &[u8]) -> PyResult<()> {
         while bytes.len() > BYTES_PER_CHECK {
-            target[..BYTES_PER_CHECK].write_copy_of_slice(&bytes[..BYTES_PER_CHECK]);
+            copy_long(&mut target[..BYTES_PER_CHECK], &bytes[..BYTES_PER_CHECK]);
             (target, bytes) = (&mut target[BYTES_PER_CHECK..], &bytes[BYTES_PER_CHECK..]);
             self.check_limits()?;
         }
-        target.write_copy_of_slice(bytes);
+        Filler::run(target, |out| out.push(bytes));
         Ok(())
     }
 

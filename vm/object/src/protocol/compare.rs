@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use dashu_int::IBig;
 
 use super::Comparison;
+use super::search::{Sequence, count_equal, glance_at_items, glance_equal};
 use crate::class::{Class, ShapeId, Traits};
 use crate::heap::{Header, Kind, Object};
 use crate::types::{Bytes, Dict, Int, List, Str, Tuple};
@@ -40,6 +41,9 @@ pub fn quick_order(left: &Value, right: &Value) -> Option<Option<Ordering>> {
     if left.word().both_ints(right.word()) {
         return Some(Some(left.word().int_value().cmp(&right.word().int_value())));
     }
+    if left.word().both_floats(right.word()) {
+        return Some(left.word().float_value().partial_cmp(&right.word().float_value()));
+    }
     match left.exact::<Tuple>() {
         Some(left) => tuple_order(left, right.exact::<Tuple>()?).map(Some),
         None => scalar_order(left, right),
@@ -70,6 +74,11 @@ pub fn tuple_order(left: &[Value], right: &[Value]) -> Option<Ordering> {
 fn bytes_order(left: &[u8], right: &[u8]) -> Ordering {
     match (left, right) {
         ([ours, ..], [theirs, ..]) if ours != theirs => ours.cmp(theirs),
+        _ if let (Some(ours), Some(theirs)) = (left.first_chunk(), right.first_chunk())
+            && ours != theirs =>
+        {
+            u64::from_be_bytes(*ours).cmp(&u64::from_be_bytes(*theirs))
+        }
         _ => left.cmp(right),
     }
 }
@@ -134,13 +143,16 @@ const MOST_QUICK_ITEMS: usize = 1 << 10;
 /// `left == right` for numbers, strings and shallow tuples of them, without running Python code.
 #[inline(never)]
 pub fn quick_equal(left: &Value, right: &Value) -> Option<bool> {
-    // Keys that are equal are mostly made of the very same items.
-    if let (Some(left), Some(right)) = (left.exact::<Tuple>(), right.exact::<Tuple>())
-        && left.len() == right.len()
-        && left.len() <= MOST_QUICK_ITEMS
-        && left.iter().zip(right.iter()).all(|(ours, theirs)| ours.is(theirs))
+    // A glance takes an object for equal to itself, which NaN is not.
+    if !left.is(right)
+        && let Some(verdict) = glance_equal(left, right)
     {
-        return Some(true);
+        return Some(verdict);
+    }
+    if let (Some(left), Some(right)) = (left.exact::<Tuple>(), right.exact::<Tuple>())
+        && let Some(verdict) = glance_at_items(left, right)
+    {
+        return Some(verdict);
     }
     quick_equal_within(4, &mut { MOST_QUICK_ITEMS }, left, right)
 }
@@ -151,12 +163,8 @@ fn quick_equal_within(depth: u32, items: &mut usize, left: &Value, right: &Value
     };
     *items = items.checked_sub(left.len())?;
     for (ours, theirs) in left.iter().zip(right.iter()) {
-        if ours.is(theirs) {
-            continue;
-        }
-        if ours.word().both_ints(theirs.word())
-            || !quick_equal_within(depth.checked_sub(1)?, items, ours, theirs)?
-        {
+        let look_closer = || quick_equal_within(depth.checked_sub(1)?, items, ours, theirs);
+        if !glance_equal(ours, theirs).or_else(look_closer)? {
             return Some(false);
         }
     }
@@ -187,7 +195,7 @@ impl Vm {
     #[inline(never)]
     fn compare_objects(&self, left: &Value, comparison: Comparison, right: &Value) -> PyResult {
         if let (Some(left), Some(right)) = (left.exact::<Tuple>(), right.exact::<Tuple>()) {
-            return self.compare_items(left.iter().cloned(), comparison, right.iter().cloned());
+            return self.compare_sequences(left, comparison, right);
         }
         if let (Some(left), Some(right)) = (left.exact::<List>(), right.exact::<List>()) {
             return self.compare_lists(left, comparison, right);
@@ -244,9 +252,10 @@ impl Vm {
     /// `left is right or left == right`, as containers compare.
     #[inline]
     pub fn same_or_equal(&self, left: &Value, right: &Value) -> PyResult<bool> {
-        if left.is(right) || left.word().both_ints(right.word()) {
-            return Ok(left.is(right));
-        }
+        glance_equal(left, right).map_or_else(|| self.equal_on_a_closer_look(left, right), Ok)
+    }
+
+    fn equal_on_a_closer_look(&self, left: &Value, right: &Value) -> PyResult<bool> {
         match quick_equal(left, right) {
             Some(equal) => self.check_limits().map(|()| equal),
             None => {
@@ -290,17 +299,33 @@ impl Vm {
         {
             return Ok(holds(comparison, None).into());
         }
+        self.compare_sequences(left, comparison, right)
+    }
+
+    /// Compares two tuples, or two lists whose lengths do not settle it.
+    pub fn compare_sequences<S: Sequence>(
+        &self,
+        left: &S,
+        comparison: Comparison,
+        right: &S,
+    ) -> PyResult {
         self.check_stack()?;
-        let pair_at = |position| left.get(position).zip(right.get(position));
+        // SAFETY: no borrow lasts into a comparison that may change either sequence.
+        let both = || unsafe { (left.lend(), right.lend()) };
+        let pair_at = |at: usize| Some((both().0.get(at)?.clone(), both().1.get(at)?.clone()));
         let mut position = 0;
-        while let Some((ours, theirs)) = pair_at(position)
-            && self.same_or_equal(&ours, &theirs)?
+        while let (Some(ours), Some(theirs)) = (both().0.get(position..), both().1.get(position..))
         {
-            position += 1;
+            position += count_equal(ours, theirs);
+            match pair_at(position) {
+                Some((ours, theirs)) if self.same_or_equal(&ours, &theirs)? => position += 1,
+                _ => break,
+            }
+            self.check_limits()?;
         }
         // Comparing may have changed either list, so the pair is read again.
         match (pair_at(position), comparison) {
-            (None, _) => Ok(holds(comparison, Some(left.len().cmp(&right.len()))).into()),
+            (None, _) => Ok(holds(comparison, Some(both().0.len().cmp(&both().1.len()))).into()),
             (Some(_), Comparison::Equal | Comparison::NotEqual) => {
                 Ok(holds(comparison, None).into())
             }

@@ -3,7 +3,7 @@
 use std::hash::Hasher;
 
 use siphasher::sip::SipHasher13;
-use taipan_text::Text;
+use taipan_text::{Text, scan};
 
 use crate::class::{Builtin, ShapeId, Traits};
 use crate::heap::Kind;
@@ -12,6 +12,8 @@ use crate::{Name, PyResult, Value, Vm};
 
 const MODULUS_BITS: u32 = 61;
 const MODULUS: u64 = (1 << MODULUS_BITS) - 1;
+/// Hashing more bytes or keys than this is left to code that the limits can stop.
+const LONGEST_QUICK_PASS: usize = 1 << 10;
 const NONE_HASH: i64 = 0xfca8_6420;
 const INFINITY_HASH: i64 = 314_159;
 
@@ -32,13 +34,13 @@ pub fn int_hash(number: Int<'_>) -> i64 {
         Int::Small(small) if (small as u64) < MODULUS => small,
         Int::Small(small) => with_sign(small.unsigned_abs() % MODULUS, small < 0),
         Int::Big(big) => {
-            let shift_in = |residue: u128, word: &dashu_int::Word| {
-                (residue << dashu_int::Word::BITS | u128::from(*word)) % u128::from(MODULUS)
+            // Modulo 2^61 - 1, a word weighs 8 times as much as the one below it.
+            let shift_in = |residue: u64, word: &u64| {
+                let (shifted, word) = (residue >> 58, (word & MODULUS) + (word >> MODULUS_BITS));
+                (residue << 3 & MODULUS) + shifted + word
             };
-            with_sign(
-                big.as_sign_words().1.iter().rev().fold(0, shift_in) as u64,
-                number.is_negative(),
-            )
+            let residue = big.as_sign_words().1.iter().rev().fold(0, shift_in);
+            with_sign(residue % MODULUS, number.is_negative())
         }
     }
 }
@@ -90,6 +92,13 @@ fn other_quick_hash(value: &Value) -> Option<i64> {
     if let Some(tuple) = value.exact::<Tuple>() {
         return tuple.quick_hash();
     }
+    if let Some(bytes) = value.exact::<Bytes>() {
+        return (bytes.len() <= LONGEST_QUICK_PASS).then(|| bytes.hash());
+    }
+    if let Some(set) = value.exact::<Set>() {
+        let is_quick = header.shape() == ShapeId::FROZEN_SET && set.len() <= LONGEST_QUICK_PASS;
+        return is_quick.then(|| set.frozen_hash());
+    }
     if header.shape() == Builtin::WeakReference.shape() {
         return value.payload::<WeakReference>()?.hash.get();
     }
@@ -119,6 +128,15 @@ pub(crate) fn keyed_hasher(seed: u64) -> SipHasher13 {
     SipHasher13::new_with_key(&key)
 }
 
+/// Gives the hasher `SIZE` bytes for each code point, many at a time.
+fn hash_units<const SIZE: usize>(hasher: &mut SipHasher13, mut text: &Text) {
+    let mut units = [[0; SIZE]; 128];
+    while !text.is_empty() {
+        let count = taipan_text::codec::widen(&mut units, &mut text);
+        hasher.write(units[..count].as_flattened());
+    }
+}
+
 impl Vm {
     #[inline]
     pub fn hash_bytes(&self, bytes: &[u8]) -> i64 {
@@ -130,14 +148,13 @@ impl Vm {
         if text.is_ascii() {
             return self.hash_bytes(text.as_bytes());
         }
-        // The greatest leading byte tells the range of the greatest code point.
-        let width = match text.as_bytes().iter().max() {
-            Some(0xf0..) => 4,
-            Some(0xc4..) => 2,
-            _ => 1,
-        };
+        let has = |least| scan::position(text.as_bytes(), |it| it.at_least(least)).is_some();
         let mut hasher = self.hasher;
-        text.code_points().for_each(|point| hasher.write(&point.to_le_bytes()[..width]));
+        match (has(0xc4), has(0xf0)) {
+            (false, _) => hash_units::<1>(&mut hasher, text),
+            (_, false) => hash_units::<2>(&mut hasher, text),
+            _ => hash_units::<4>(&mut hasher, text),
+        }
         finish(hasher.finish() as i64)
     }
 

@@ -83,7 +83,13 @@ impl Vm {
         {
             return Ok(self.new_int(result));
         }
-        self.big_binary(left, operator, right)
+        match (left, operator, right) {
+            (Int::Big(left), Operator::Add, Int::Big(right)) => Ok(self.new_big_int(left + right)),
+            (Int::Big(left), Operator::Subtract, Int::Big(right)) => {
+                Ok(self.new_big_int(left - right))
+            }
+            _ => self.big_binary(left, operator, right),
+        }
     }
 
     fn big_binary(&self, left: Int<'_>, operator: Operator, right: Int<'_>) -> PyResult {
@@ -102,6 +108,7 @@ impl Vm {
             TrueDivide => {
                 return self.int_true_divide(left, right).map(|quotient| self.new_float(quotient));
             }
+            FloorDivide if right.small() > Some(0) && !left.is_negative() => a / b,
             FloorDivide => self.big_divide(a, b)?.0,
             Remainder if right.small() > Some(0) && !left.is_negative() => a % b,
             Remainder => self.big_divide(a, b)?.1,

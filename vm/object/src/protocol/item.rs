@@ -1,6 +1,6 @@
 //! Subscripts, `len` and `in`.
 
-use crate::class::{Builtin, Class, ShapeId};
+use crate::class::{Builtin, Class};
 use crate::types::{Dict, List, Set, Slice, Span, Str, Tuple};
 use crate::{Name, PyResult, Value, Vm};
 
@@ -158,6 +158,9 @@ impl Vm {
     }
 
     pub fn delete_item(&self, container: &Value, key: &Value) -> PyResult<()> {
+        if let Some(list) = container.exact() {
+            return self.set_list_item(list, key, None);
+        }
         if let Some(dict) = container.exact::<Dict>() {
             return dict.remove(self, key)?.map(drop).ok_or_else(|| self.key_error(key));
         }
@@ -284,28 +287,29 @@ impl Vm {
         if let (Some(text), Some(part)) = (container.exact::<Str>(), item.as_str()) {
             return Ok(taipan_text::search::find(text.as_bytes(), part.as_bytes()).is_some());
         }
-        if !matches!(container.shape(), ShapeId::LIST | ShapeId::TUPLE) {
-            let class = self.class_of(container);
-            match class.lookup(Name::__contains__) {
-                Some(method) if method.is_none() => {
-                    return Err(self.type_error(format!("'{class}' object is not a container")));
-                }
-                Some(method) => {
-                    return self.is_true(&self.call_descriptor(
-                        &method,
-                        container,
-                        std::slice::from_ref(item),
-                    )?);
-                }
-                None if !self.is_iterable(container)
-                    || class.lookup(Name::__iter__).is_some_and(|it| it.is_none()) =>
-                {
-                    return Err(self.type_error(format!(
-                        "argument of type '{class}' is not a container or iterable"
-                    )));
-                }
-                None => {}
+        if let Some(list) = container.exact::<List>() {
+            return Ok(self.position_in(list, item, 0..usize::MAX)?.is_some());
+        }
+        if let Some(tuple) = container.exact::<Tuple>() {
+            return Ok(self.position_in(tuple, item, 0..usize::MAX)?.is_some());
+        }
+        let class = self.class_of(container);
+        match class.lookup(Name::__contains__) {
+            Some(method) if method.is_none() => {
+                return Err(self.type_error(format!("'{class}' object is not a container")));
             }
+            Some(method) => {
+                let item = std::slice::from_ref(item);
+                return self.is_true(&self.call_descriptor(&method, container, item)?);
+            }
+            None if !self.is_iterable(container)
+                || class.lookup(Name::__iter__).is_some_and(|it| it.is_none()) =>
+            {
+                return Err(self.type_error(format!(
+                    "argument of type '{class}' is not a container or iterable"
+                )));
+            }
+            None => {}
         }
         for candidate in self.items(container)? {
             if self.same_or_equal(&candidate?, item)? {

@@ -18,6 +18,7 @@ enum Source {
     List(Ref<List>, usize),
     Tuple(Ref<Tuple>, usize),
     Range(RangeIterator),
+    Bytes(Ref<Bytes>, usize),
     /// With the size that the set must keep.
     Set(Ref<Set>, SetCursor, usize),
     Native(Value, NextFn),
@@ -38,6 +39,7 @@ impl Iterator for Items<'_> {
                 tuple.get(*position).inspect(|_| *position += 1).cloned().map(Ok)
             }
             Source::Range(range) => range.next().map(Ok),
+            Source::Bytes(bytes, position) => next_byte(bytes, position).map(Ok),
             Source::Set(set, cursor, len) if set.len() == *len => {
                 set.next_entry(cursor).map(|(key, _)| Ok(key))
             }
@@ -48,6 +50,11 @@ impl Iterator for Items<'_> {
             Source::Other(iterator) => self.vm.next(iterator).transpose(),
         }
     }
+}
+
+#[inline(always)]
+fn next_byte(bytes: &[u8], position: &mut usize) -> Option<Value> {
+    bytes.get(*position).inspect(|_| *position += 1).map(|byte| Value::small_int((*byte).into()))
 }
 
 /// Takes an item without running Python code or raising, or else changes nothing and returns false.
@@ -94,6 +101,13 @@ impl Items<'_> {
             Source::Set(set, cursor, len) if set.len() == *len => (0..RUN)
                 .map_while(|_| set.next_entry(cursor).map(|(key, _)| key))
                 .find(|item| !take(item)),
+            Source::Range(range) => (0..RUN).map_while(|_| range.next()).find(|item| !take(item)),
+            Source::Bytes(bytes, position) => {
+                (0..RUN).map_while(|_| next_byte(bytes, position)).find(|item| !take(item))
+            }
+            Source::Native(iterator, _) => {
+                (0..RUN).map_while(|_| iterator.quick_next()).find(|item| !take(item))
+            }
             _ => None,
         }
     }
@@ -209,6 +223,8 @@ impl Vm {
             Source::Range(range)
         } else if let Some(set) = iterable.exact::<Set>() {
             Source::Set(set.to_ref(), SetCursor::default(), set.len())
+        } else if let Some(bytes) = iterable.exact::<Bytes>() {
+            Source::Bytes(bytes.to_ref(), 0)
         } else {
             let iterator = self.iterate(iterable)?;
             match self.class_of(&iterator).native_next() {
@@ -217,6 +233,77 @@ impl Vm {
             }
         };
         Ok(Items { vm: self, source })
+    }
+
+    /// Appends all the items of a builtin container at once. `None` for any other iterable.
+    #[inline]
+    fn append_contents(&self, list: &List, source: &Value) -> Option<PyResult<()>> {
+        // Only a source that cannot change lets other code run meanwhile.
+        let poll = |count: usize| self.burn(count as u32);
+        Some(if let Some(dict) = source.exact::<Dict>() {
+            DictPart::Keys.append_all(self, dict, list)
+        } else if let Some(text) = source.exact::<Str>() {
+            list.extend_with(
+                self,
+                text.len(),
+                text.code_points().map(|it| self.new_char(it).into()),
+                poll,
+            )
+        } else if let Some(bytes) = source.exact::<Bytes>() {
+            list.extend_with(
+                self,
+                bytes.len(),
+                bytes.iter().map(|it| Value::small_int((*it).into())),
+                poll,
+            )
+        } else if let Some(set) = source.exact::<Set>() {
+            list.extend_with(self, set.len(), set.entries().map(|(key, _)| key), |count| {
+                self.spend(count)
+            })
+        } else if let Some(range) = source.payload::<Range>() {
+            let range = range.small_iterator()?;
+            list.extend_with(
+                self,
+                range.state().2 as usize,
+                std::iter::from_fn(|| range.next()),
+                poll,
+            )
+        } else {
+            let (dict, part) = (self.hooks.intrinsics.dict_view)(self, source)?;
+            part.append_all(self, &dict, list)
+        })
+    }
+
+    /// `list.extend`, for an iterable that is not an exact list or tuple.
+    pub(crate) fn append_items(&self, list: &List, iterable: &Value) -> PyResult<()> {
+        let is_generator = iterable.is_exactly(Builtin::Generator);
+        if let Some(done) = (!is_generator).then(|| self.append_contents(list, iterable)).flatten()
+        {
+            return done;
+        }
+        let mut items = self.items(iterable)?;
+        let hint = if is_generator { 0 } else { self.length_hint(iterable, 0)? };
+        // A hint that no list could meet is taken for a mistake.
+        list.reserve(self, if list.len() + hint > isize::MAX as usize { 0 } else { hint })?;
+        if let Source::Native(iterator, next) = &items.source
+            && !iterator.is_exactly(Builtin::Generator)
+        {
+            self.check_stack()?;
+            loop {
+                self.poll()?;
+                match next(self, iterator) {
+                    Ok(Some(item)) => list.push(self, item)?,
+                    Ok(None) => return Ok(()),
+                    Err(raised) => return self.end_quietly(raised).map(drop),
+                }
+            }
+        }
+        let push =
+            |item: &Value| list.len() < list.capacity() && list.push(self, item.clone()).is_ok();
+        while let Some(item) = items.next_declined(push)? {
+            list.push(self, item)?;
+        }
+        Ok(())
     }
 
     pub fn to_vec(&self, iterable: &Value) -> PyResult<Vec<Value>> {

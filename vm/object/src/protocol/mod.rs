@@ -15,6 +15,7 @@ mod int;
 mod item;
 mod iterate;
 mod operator;
+mod search;
 mod text;
 
 pub use compare::{
@@ -26,5 +27,6 @@ pub use int::{floor_divide, floor_remainder, wide_binary};
 pub use item::wrap_index;
 pub use iterate::{Items, Sink};
 pub use operator::{Operator, UnaryOperator};
+pub use search::{Sequence, glance_equal};
 pub use taipan_bytecode::Comparison;
 pub use taipan_numeric::{float_floor_divide, float_remainder};

@@ -12,6 +12,11 @@ impl Vm {
     pub fn repr(&self, value: &Value) -> PyResult<Ref<Str>> {
         match value.as_small_int() {
             Some(number) => Ok(self.new_str(format::decimal_digits(&mut [0; 20], number))),
+            None if let Some(string) = value.exact::<Str>().filter(|it| it.len() < 1 << 10) => {
+                let mut out = TextBuf::with_capacity(string.byte_len() + 2);
+                format::text_repr(&mut out, string);
+                Ok(self.new_str(&out))
+            }
             None => self.call_for_text(value, Name::__repr__),
         }
     }

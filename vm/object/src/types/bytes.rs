@@ -6,6 +6,7 @@ use std::ops::Deref;
 use std::ptr::{self, NonNull};
 use std::slice;
 
+use super::Filler;
 use crate::class::{Builtin, Class, ShapeId};
 use crate::heap::{Header, Trace, Visitor, core_object, write_object};
 use crate::{PyResult, Ref, Vm};
@@ -70,14 +71,35 @@ impl Bytes {
         Ok(())
     }
 
+    /// Appends in place if nothing else can see the object and it has room. Amortized linear time.
+    #[inline]
+    pub fn append(vm: &Vm, bytes: &mut Ref<Bytes>, more: &[u8]) -> PyResult<()> {
+        let (start, len) = (bytes.len, bytes.len + more.len());
+        if !bytes.is_unique() || Bytes::size_for(len) > bytes.header.page().cell_size {
+            return Bytes::edit(vm, bytes, len, |all| all[start..].copy_from_slice(more));
+        }
+        bytes.hash.set(-1);
+        // SAFETY: the handle is unique, and the cell has room for `len` bytes.
+        unsafe {
+            Filler::run(
+                slice::from_raw_parts_mut(bytes.data().add(start).cast(), more.len()),
+                |it| it.push(more),
+            );
+            (*ptr::with_exposed_provenance_mut::<Bytes>(bytes.header.word().0 as usize)).len = len;
+        }
+        Ok(())
+    }
+
     /// # Safety
     /// `cell` is fresh and has room for the contents.
+    #[inline(always)]
     unsafe fn write(cell: NonNull<Header>, header: Header, contents: &[u8]) -> Ref<Bytes> {
         // SAFETY: by the contract.
         unsafe {
             let bytes =
                 write_object(cell, Bytes { header, len: contents.len(), hash: Cell::new(-1) });
-            bytes.data().copy_from_nonoverlapping(contents.as_ptr(), contents.len());
+            let target = slice::from_raw_parts_mut(bytes.data().cast(), contents.len());
+            Filler::run(target, |it| it.push(contents));
             bytes
         }
     }
@@ -97,11 +119,29 @@ impl Vm {
         Ok(unsafe { Bytes::write(cell, Header::new(ShapeId::BYTES), contents) })
     }
 
+    /// The `len` bytes that `fill` pushes.
+    #[inline]
+    pub fn build_bytes(
+        &self,
+        len: usize,
+        fill: impl FnOnce(&mut Filler<'_>),
+    ) -> PyResult<Ref<Bytes>> {
+        let fill = |target: &mut _| {
+            Filler::run(target, fill);
+            Ok(())
+        };
+        // SAFETY: that fills the target, or panics.
+        unsafe { self.filled_bytes(len, 0, fill) }
+    }
+
     /// A large vector is given back as it is copied, so the two never take twice the room.
     #[inline]
     pub fn bytes_from_vec(&self, mut contents: Vec<u8>) -> PyResult<Ref<Bytes>> {
         const PART: usize = 8 << 20;
         let len = contents.len();
+        if len <= PART {
+            return self.try_new_bytes(&contents);
+        }
         let move_from_end = |target: &mut [MaybeUninit<u8>]| {
             while !contents.is_empty() {
                 let (start, end) = (contents.len().saturating_sub(PART), contents.len());
@@ -119,6 +159,14 @@ impl Vm {
         let fill = |target: &mut _| self.write_joined(target, first, second);
         // SAFETY: that fills the target unless it raises.
         unsafe { self.filled_bytes(first.len() + second.len(), 0, fill) }
+    }
+
+    /// A copy of `start`, to which [`Bytes::append`] can add `room` bytes in place.
+    pub fn bytes_with_room(&self, start: &[u8], room: usize) -> PyResult<Ref<Bytes>> {
+        // SAFETY: that fills the target unless it raises.
+        unsafe {
+            self.filled_bytes(start.len(), room, |target| self.write_joined(target, start, &[]))
+        }
     }
 
     /// `unit * count`.

@@ -290,3 +290,12 @@ impl Value {
         list.or_else(tuple).or_else(range).unwrap_or_else(|| text().is_some())
     }
 }
+
+impl Field {
+    /// As [`Value::quick_next`], for the iterator that the field holds, if any.
+    #[inline(always)]
+    pub fn quick_next(&self) -> Option<Value> {
+        // SAFETY: the field is not empty, and stepping changes no field that holds an iterator.
+        (!self.is_empty()).then(|| unsafe { self.peek() }.quick_next())?
+    }
+}

@@ -21,6 +21,8 @@ core_object!(List, List);
 
 impl List {
     const ITEMS_PER_CHECK: usize = BYTES_PER_CHECK / size_of::<Value>();
+    /// For items that may each be a new object.
+    const ITEMS_AT_ONCE: usize = 1 << 10;
 
     pub(crate) fn empty(header: Header) -> List {
         List { header, items: UnsafeCell::default() }
@@ -60,6 +62,7 @@ impl List {
         self.len() == 0
     }
 
+    #[inline(always)]
     pub fn capacity(&self) -> usize {
         self.with(|items| items.capacity())
     }
@@ -140,25 +143,35 @@ impl List {
         // SAFETY: extending this list changes no other.
         match unsafe { iterable.plain_items() } {
             Some(items) => self.extend_from_slice(vm, items),
-            None => {
-                let mut items = vm.items(iterable)?;
-                // A hint that no list could meet is taken for a mistake.
-                let hint = vm.length_hint(iterable, 0)?;
-                self.reserve(vm, if self.len() + hint > isize::MAX as usize { 0 } else { hint })?;
-                let push = |item: &Value| {
-                    self.with(|items| {
-                        items.len() < items.capacity() && {
-                            items.push(item.clone());
-                            true
-                        }
-                    })
-                };
-                while let Some(item) = items.next_declined(push)? {
-                    self.push(vm, item)?;
-                }
-                Ok(())
-            }
+            None => vm.append_items(self, iterable),
         }
+    }
+
+    /// Appends the next `count` items, whose making runs no Python code and changes no list.
+    /// `pause` is told of each run of them.
+    #[inline(always)]
+    pub(crate) fn extend_with(
+        &self,
+        vm: &Vm,
+        mut count: usize,
+        mut items: impl Iterator<Item = Value>,
+        pause: impl Fn(usize) -> PyResult<()>,
+    ) -> PyResult<()> {
+        while let run @ 1.. = count.min(List::ITEMS_AT_ONCE) {
+            self.reserve(vm, count)?;
+            let (slots, mut added) = (self.with(|all| &raw mut all.spare_capacity_mut()[..run]), 0);
+            // SAFETY: making the items changes no list, and nothing else reads past the length.
+            for slot in unsafe { &mut *slots } {
+                let Some(item) = items.next() else { break };
+                slot.write(item);
+                added += 1;
+            }
+            // SAFETY: so many slots have just been written.
+            self.with(|all| unsafe { all.set_len(all.len() + added) });
+            count -= run;
+            pause(run)?;
+        }
+        Ok(())
     }
 
     /// `self + other`.
@@ -188,20 +201,6 @@ impl List {
             joined.extend_from_slice(vm, unsafe { part.items() })?;
         }
         Ok(joined)
-    }
-
-    /// Where a search for `wanted` from `start` first meets an item that may equal it, and whether
-    /// that is certain.
-    #[inline]
-    pub fn quick_search(&self, wanted: &Value, start: usize) -> Option<(usize, bool)> {
-        let is_int = wanted.as_small_int().is_some();
-        self.with(|items| {
-            let rest = items.get(start..)?;
-            let skipped = rest
-                .iter()
-                .position(|it| it.is(wanted) || !is_int || it.as_small_int().is_none())?;
-            Some((start + skipped, rest[skipped].is(wanted)))
-        })
     }
 
     pub fn to_vec(&self) -> Vec<Value> {
@@ -292,6 +291,10 @@ impl List {
     }
 
     fn splice_unevenly(&self, vm: &Vm, range: Range<usize>, new: &[Value]) -> PyResult<()> {
+        if new.is_empty() {
+            self.with(|items| items.drain(range).rev().for_each(drop));
+            return Ok(());
+        }
         self.reserve(vm, new.len().saturating_sub(range.len()))?;
         self.with(|items| items.splice(range, new.iter().cloned()).rev().for_each(drop));
         Ok(())

@@ -6,6 +6,7 @@ mod collisions;
 mod descriptor;
 mod dict;
 mod exception;
+mod filler;
 mod function;
 mod iterator;
 mod list;
@@ -22,8 +23,10 @@ pub use self::str::Str;
 pub use bytes::Bytes;
 pub use code::{Code, CodeParts, Launch, Leaf};
 pub use descriptor::{ClassMethod, GetSet, Property, SlotMember, StaticMethod, Super, TupleField};
-pub use dict::Dict;
+pub use dict::{Dict, DictPart};
 pub use exception::Exception;
+pub use filler::Filler;
+pub(crate) use filler::copy_long;
 pub use function::{ClosureCell, Function, FunctionExtras, Method};
 pub use iterator::{
     ListIterator, Range, RangeIterator, SequenceIterator, SetIterator, StrIterator, TupleIterator,
@@ -35,7 +38,7 @@ pub use native_function::NativeFunction;
 pub use number::{BigInt, Complex, Float, Int};
 pub use set::{Set, SetCursor};
 pub use slice::{Slice, Span};
-pub(crate) use str::StrPlace;
+pub(crate) use str::{StrGroup, StrPlace};
 pub use tuple::Tuple;
 pub use weak::WeakReference;
 pub(crate) use weak::WeakTable;

@@ -72,14 +72,21 @@ pub enum Int<'a> {
     Big(&'a IBig),
 }
 
+/// `i64::try_from`, with no call for a number of several words.
+#[inline(always)]
+fn narrow(number: &IBig) -> Option<i64> {
+    (number.as_sign_words().1.len() <= 1).then(|| number.try_into().ok())?
+}
+
 impl<'a> From<&'a IBig> for Int<'a> {
     #[inline]
     fn from(big: &'a IBig) -> Int<'a> {
-        i64::try_from(big).map_or(Int::Big(big), Int::Small)
+        narrow(big).map_or(Int::Big(big), Int::Small)
     }
 }
 
 impl<'a> Int<'a> {
+    #[inline]
     pub fn to_big(self) -> Cow<'a, IBig> {
         match self {
             Int::Small(small) => Cow::Owned(small.into()),
@@ -87,6 +94,7 @@ impl<'a> Int<'a> {
         }
     }
 
+    #[inline]
     pub fn small(self) -> Option<i64> {
         match self {
             Int::Small(small) => Some(small),
@@ -99,6 +107,7 @@ impl<'a> Int<'a> {
         self.small().unwrap_or(if self.is_negative() { i64::MIN } else { i64::MAX })
     }
 
+    #[inline]
     pub fn is_negative(self) -> bool {
         match self {
             Int::Small(small) => small < 0,
@@ -107,6 +116,7 @@ impl<'a> Int<'a> {
     }
 
     /// The bits that the magnitude takes.
+    #[inline]
     pub fn bit_length(self) -> usize {
         match self {
             Int::Small(small) => (u64::BITS - small.unsigned_abs().leading_zeros()) as usize,
@@ -149,13 +159,13 @@ impl PartialOrd for Int<'_> {
 impl Vm {
     #[inline(always)]
     pub fn new_int(&self, number: i64) -> Value {
-        Word::int(number).map_or_else(|| self.box_int(number.into()), Value::immediate)
+        Word::int(number).map_or_else(|| self.box_int(number), Value::immediate)
     }
 
     #[inline]
     pub fn new_big_int(&self, number: IBig) -> Value {
-        let word = i64::try_from(&number).ok().and_then(Word::int);
-        word.map_or_else(|| self.box_int(number), Value::immediate)
+        let word = narrow(&number).and_then(Word::int);
+        word.map_or_else(|| self.place_int(number), Value::immediate)
     }
 
     #[inline]
@@ -168,7 +178,13 @@ impl Vm {
     }
 
     #[inline(never)]
-    fn box_int(&self, number: IBig) -> Value {
+    fn box_int(&self, number: i64) -> Value {
+        self.place_int(number.into())
+    }
+
+    /// Inlined, since copying a number that has only just been written stalls the processor.
+    #[inline(always)]
+    fn place_int(&self, number: IBig) -> Value {
         self.note_growth(number.outside_size());
         self.place(false, BigInt::new(Header::new(ShapeId::INT), number)).into()
     }

@@ -49,7 +49,6 @@ static FROZEN: &[Frozen] = &[
     // CPython has these built in, or loads them before any program runs.
     module("_ast"),
     module("_taipan_prompt"),
-    module("_tokenize"),
     package(module("encodings")),
     // The examples.
     module("__hello__"),

@@ -1,26 +1,23 @@
 //! Backslash escapes, as in string and bytes literals.
 
 use super::{Decoded, fault};
-use crate::{Text, TextBuf, format, unicode};
+use crate::scan::{self, Block};
+use crate::stage::{Stage, copy_rewriting, staged};
+use crate::{Text, TextBuf, Units, format, number, unicode};
 use taipan_meter::ByteBuf;
 
 pub(super) fn encode(out: &mut ByteBuf, text: &Text, raw: bool) {
-    let mut escape = TextBuf::new();
-    for point in text.code_points() {
-        match u8::try_from(point) {
-            Ok(byte) if raw => out.push(byte),
-            Ok(b'\\') => out.extend_from_slice(b"\\\\"),
-            Ok(b'\t') => out.extend_from_slice(b"\\t"),
-            Ok(b'\n') => out.extend_from_slice(b"\\n"),
-            Ok(b'\r') => out.extend_from_slice(b"\\r"),
-            Ok(byte @ b' '..0x7f) => out.push(byte),
-            _ => {
-                format::escape_code_point(&mut escape, point);
-                out.extend_from_slice(escape.as_bytes());
-                escape.clear();
-            }
-        }
+    if !raw {
+        return format::escape_unprintable(out, text);
     }
+    copy_rewriting(out, text.as_bytes(), Block::starts_foreign, |stage, rest| {
+        let (point, width) = Text::wrap(rest).first()?;
+        match u8::try_from(point) {
+            Ok(byte) => stage.push([byte]),
+            Err(_) => format::push_escape(stage, point),
+        }
+        Some(width)
+    });
 }
 
 fn single_letter(letter: u8) -> Option<u8> {
@@ -31,8 +28,9 @@ fn single_letter(letter: u8) -> Option<u8> {
 }
 
 /// The value and the number of the leading digits, up to `most`.
+#[inline(always)]
 fn digits(input: &[u8], radix: u32, most: usize) -> (u32, usize) {
-    let values = input.iter().take(most).map_while(|&byte| char::from(byte).to_digit(radix));
+    let values = input.iter().take(most).map_while(|&byte| number::digit_value(byte, radix));
     values.fold((0, 0), |(value, count), digit| (value * radix + digit, count + 1))
 }
 
@@ -40,6 +38,7 @@ fn digits(input: &[u8], radix: u32, most: usize) -> (u32, usize) {
 type Escape = Result<(Option<u32>, usize), (usize, &'static str)>;
 
 /// `input` starts with a backslash.
+#[inline]
 fn read_escape(input: &[u8], raw: bool) -> Escape {
     let hex = |count: usize, truncated| match digits(&input[2..], 16, count) {
         (_, found) if found < count => Err((2 + found, truncated)),
@@ -82,12 +81,22 @@ fn read_name(input: &[u8]) -> Escape {
 }
 
 pub(super) fn decode(out: &mut TextBuf, input: &[u8], raw: bool, is_final: bool) -> Decoded {
+    staged(out.bytes_mut(), |stage| decode_onto(stage, input, raw, is_final))
+}
+
+#[inline(always)]
+fn decode_onto(stage: &mut Stage<'_>, input: &[u8], raw: bool, is_final: bool) -> Decoded {
     let mut at = 0;
     while let Some(&byte) = input.get(at) {
         let (point, size) = match &input[at..] {
+            rest if byte.is_ascii() && byte != b'\\' => {
+                let plain = scan::count_before(rest, |it| it.is(b'\\') | it.at_least(0x80));
+                stage.push_start(rest, plain);
+                (None, plain)
+            }
             [b'\\'] if raw && is_final => (Some(byte.into()), 1),
             [b'\\', b'\\', ..] if raw => {
-                out.push(byte.into());
+                stage.push([byte]);
                 (Some(byte.into()), 2)
             }
             escape @ [b'\\', ..] => match read_escape(escape, raw) {
@@ -106,7 +115,9 @@ pub(super) fn decode(out: &mut TextBuf, input: &[u8], raw: bool, is_final: bool)
             },
             _ => (Some(byte.into()), 1),
         };
-        point.into_iter().for_each(|point| out.push(point));
+        if let Some(point) = point {
+            stage.push_point(point);
+        }
         at += size;
     }
     Ok(at)

@@ -6,8 +6,10 @@ mod utf8;
 mod wide;
 
 pub use escape::{InvalidEscape, decode_bytes_escapes, first_invalid_escape};
-pub use wide::Endian;
+pub use wide::{Endian, widen};
 
+use crate::scan::{self, Block};
+use crate::stage::copy_rewriting;
 use crate::{Text, TextBuf, Units};
 use taipan_meter::ByteBuf;
 
@@ -38,16 +40,19 @@ fn fault<T>(start: usize, end: usize, reason: &'static str) -> Result<T, Fault> 
     Err(Fault { start, end, reason })
 }
 
+#[inline]
 pub fn is_surrogate(point: u32) -> bool {
     (0xd800..0xe000).contains(&point)
 }
 
+#[inline]
 pub fn join_surrogates(high: u32, low: u32) -> Option<u32> {
     ((0xd800..0xdc00).contains(&high) && (0xdc00..0xe000).contains(&low))
         .then(|| 0x10000 + ((high & 0x3ff) << 10 | low & 0x3ff))
 }
 
 /// The UTF-16 units of a code point.
+#[inline]
 pub fn utf16_units(point: u32) -> impl Iterator<Item = u32> {
     match point.checked_sub(0x10000) {
         Some(offset) => [0xd800 | offset >> 10, 0xdc00 | offset & 0x3ff].into_iter().take(2),
@@ -77,7 +82,7 @@ impl Codec {
         match self {
             Codec::Utf8 => utf8::decode(out, input, is_final),
             Codec::Ascii => {
-                let valid = input.leading(|byte| byte < 0x80);
+                let valid = scan::count_before(input, |block| block.at_least(0x80));
                 out.push_text(Text::from_trusted_bytes(&input[..valid]));
                 if valid < input.len() {
                     fault(valid, valid + 1, "ordinal not in range(128)")
@@ -85,10 +90,7 @@ impl Codec {
                     Ok(valid)
                 }
             }
-            Codec::Latin1 => {
-                input.units().for_each(|point| out.push(point));
-                Ok(input.len())
-            }
+            Codec::Latin1 => Ok(decode_latin1(out, input)),
             Codec::Utf7 => utf7::decode(out, input, is_final),
             Codec::Utf16(endian) => wide::decode_utf16(out, input, endian, is_final),
             Codec::Utf32(endian) => wide::decode_utf32(out, input, endian, is_final),
@@ -100,11 +102,21 @@ impl Codec {
     pub fn encode(self, out: &mut ByteBuf, text: &Text) -> Result<(), Fault> {
         match self {
             Codec::Utf8 => return utf8::encode(out, text),
-            Codec::Ascii => return encode_below(out, text, 0x80, "ordinal not in range(128)"),
-            Codec::Latin1 => return encode_below(out, text, 0x100, "ordinal not in range(256)"),
-            Codec::Utf16(_) | Codec::Utf32(_) => {
-                let valid = text.leading(|point| !is_surrogate(point));
-                text[..valid].code_points().for_each(|point| _ = self.encode_unchecked(out, point));
+            Codec::Ascii => {
+                let valid = scan::count_before(text.as_bytes(), Block::starts_foreign);
+                out.extend_from_slice(text[..valid].as_bytes());
+                return check_rest(text, valid, 0x80, "ordinal not in range(128)");
+            }
+            Codec::Latin1 => {
+                let valid = encode_latin1(out, text);
+                return check_rest(text, valid, 0x100, "ordinal not in range(256)");
+            }
+            Codec::Utf16(endian) | Codec::Utf32(endian) => {
+                let valid = text.first_surrogate().unwrap_or(text.byte_len());
+                match self {
+                    Codec::Utf16(_) => wide::encode_utf16(out, &text[..valid], endian),
+                    _ => wide::encode_utf32(out, &text[..valid], endian),
+                }
                 if valid < text.byte_len() {
                     return fault(valid, valid + 3, "surrogates not allowed");
                 }
@@ -141,14 +153,36 @@ impl Codec {
     }
 }
 
-fn encode_below(
-    out: &mut ByteBuf,
-    text: &Text,
-    limit: u32,
-    reason: &'static str,
-) -> Result<(), Fault> {
-    let valid = text.leading(|point| point < limit);
-    out.extend(text[..valid].code_points().map(|point| point as u8));
+fn decode_latin1(out: &mut TextBuf, input: &[u8]) -> usize {
+    copy_rewriting(
+        out.bytes_mut(),
+        input,
+        |block| block.at_least(0x80),
+        #[inline(always)]
+        |stage, rest| {
+            stage.push([0xc0 | rest[0] >> 6, rest[0] & 0xbf]);
+            Some(1)
+        },
+    )
+}
+
+/// Returns the offset of the first code point that is not in Latin-1, or of the end.
+pub fn encode_latin1(out: &mut ByteBuf, text: &Text) -> usize {
+    copy_rewriting(
+        out,
+        text.as_bytes(),
+        Block::starts_foreign,
+        #[inline(always)]
+        |stage, rest| {
+            let [high @ ..0xc4, low, ..] = *rest else { return None };
+            stage.push([high << 6 | low & 0x3f]);
+            Some(2)
+        },
+    )
+}
+
+/// The fault, if any, of the code points from `limit` up that follow the first `valid` bytes.
+fn check_rest(text: &Text, valid: usize, limit: u32, reason: &'static str) -> Result<(), Fault> {
     match text[valid..].leading(|point| point >= limit) {
         0 => Ok(()),
         invalid => fault(valid, valid + invalid, reason),

@@ -1,13 +1,23 @@
 //! UTF-7 (RFC 2152): ASCII, with runs of UTF-16 in base 64 between `+` and `-`.
 
 use super::{Decoded, fault, join_surrogates, utf16_units};
+use crate::scan::{self, Block};
 use crate::{Text, TextBuf, Units};
 use taipan_meter::ByteBuf;
 
 const ALPHABET: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
+#[inline]
 fn sextet(byte: u8) -> Option<u32> {
-    ALPHABET.iter().position(|&letter| letter == byte).map(|value| value as u32)
+    const VALUES: [Option<u8>; 256] = {
+        let (mut values, mut value) = ([None; 256], 0);
+        while value < ALPHABET.len() {
+            values[ALPHABET[value] as usize] = Some(value as u8);
+            value += 1;
+        }
+        values
+    };
+    VALUES[usize::from(byte)].map(u32::from)
 }
 
 fn is_direct(point: u32) -> bool {
@@ -16,10 +26,16 @@ fn is_direct(point: u32) -> bool {
 
 pub(super) fn encode(out: &mut ByteBuf, mut text: &Text) {
     while let Some(&first) = text.as_bytes().first() {
-        if first == b'+' || is_direct(first.into()) {
-            out.push(first);
-            out.extend((first == b'+').then_some(b'-'));
+        if first == b'+' {
+            out.extend_from_slice(b"+-");
             text = &text[1..];
+            continue;
+        }
+        if is_direct(first.into()) {
+            let is_common = |it: Block| it.within(b' ', b'}') & !(it.is(b'+') | it.is(b'\\'));
+            let plain = scan::count_before(text.as_bytes(), |it| !is_common(it)).max(1);
+            out.extend_from_slice(text[..plain].as_bytes());
+            text = &text[plain..];
             continue;
         }
         let run;
@@ -64,9 +80,10 @@ pub(super) fn decode(out: &mut TextBuf, input: &[u8], is_final: bool) -> Decoded
                 at = end + usize::from(next == Some(b'-'));
             }
             [0x80..=0xff, ..] => return fault(at, at + 1, "unexpected special character"),
-            [ascii, ..] => {
-                out.push(ascii.into());
-                at += 1;
+            _ => {
+                let plain = scan::count_before(&input[at..], |it| it.is(b'+') | it.at_least(0x80));
+                out.push_text(Text::wrap(&input[at..at + plain]));
+                at += plain;
             }
         }
     }

@@ -22,7 +22,7 @@ pub(super) fn decode(out: &mut TextBuf, input: &[u8], is_final: bool) -> Decoded
 
 pub(super) fn encode(out: &mut ByteBuf, text: &Text) -> Result<(), Fault> {
     let bytes = text.as_bytes();
-    let surrogate = memchr::memchr_iter(0xed, bytes).find(|at| bytes[at + 1] >= 0xa0);
+    let surrogate = text.first_surrogate();
     out.extend_from_slice(&bytes[..surrogate.unwrap_or(bytes.len())]);
     surrogate.map_or(Ok(()), |at| {
         fault(at, at + text[at..].leading(is_surrogate), "surrogates not allowed")

@@ -1,7 +1,9 @@
 //! UTF-16 and UTF-32 in a known byte order.
 
-use super::{Decoded, fault, is_surrogate, join_surrogates};
-use crate::TextBuf;
+use super::{Decoded, fault, is_surrogate};
+use crate::scan::{Block, WIDTH};
+use crate::stage::staged;
+use crate::{Text, TextBuf};
 use taipan_meter::ByteBuf;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,16 +17,102 @@ impl Endian {
         if cfg!(target_endian = "little") { Endian::Little } else { Endian::Big };
 
     /// The first unit of `SIZE` bytes.
+    #[inline(always)]
     pub fn read<const SIZE: usize>(self, input: &[u8]) -> Option<u32> {
         let bytes = input.first_chunk::<SIZE>()?.iter();
         let append = |unit: u32, byte: &u8| unit << 8 | u32::from(*byte);
         Some(if self == Endian::Big { bytes.fold(0, append) } else { bytes.rfold(0, append) })
     }
 
+    /// Turns the machine's order into this one, or back.
+    fn arrange(self, units: &mut [u16]) {
+        if self != Endian::NATIVE {
+            units.iter_mut().for_each(|unit| *unit = unit.swap_bytes());
+        }
+    }
+
     pub(super) fn write<const SIZE: usize>(self, out: &mut ByteBuf, unit: u32) {
         match self {
             Endian::Little => out.extend_from_slice(&unit.to_le_bytes()[..SIZE]),
             Endian::Big => out.extend_from_slice(&unit.to_be_bytes()[4 - SIZE..]),
+        }
+    }
+}
+
+/// So many units of UTF-16 are converted at a time, on the stack.
+const BATCH: usize = 256;
+
+/// The text has no surrogate.
+pub(super) fn encode_utf16(out: &mut ByteBuf, mut text: &Text, endian: Endian) {
+    let mut units = [0; BATCH];
+    while !text.is_empty() {
+        let (part, start) = (&text[..text.boundary_before(BATCH)], out.len());
+        let count = encoding_rs::mem::convert_utf8_to_utf16_without_replacement(
+            part.as_bytes(),
+            &mut units,
+        );
+        let units = &mut units[..count.expect("text without surrogates is UTF-8")];
+        endian.arrange(units);
+        out.resize(start + 2 * units.len(), 0);
+        for (pair, unit) in out[start..].as_chunks_mut().0.iter_mut().zip(units) {
+            *pair = unit.to_ne_bytes();
+        }
+        text = &text[part.byte_len()..];
+    }
+}
+
+/// Moves as many code points as fit from the start of `text` to `units`, which get the low bytes of
+/// each, the least first. Returns how many that is.
+#[inline]
+pub fn widen<const SIZE: usize>(units: &mut [[u8; SIZE]], text: &mut &Text) -> usize {
+    let narrow = |point: u32| point.to_le_bytes().first_chunk().copied().unwrap_or([0; SIZE]);
+    let (mut count, mut rest) = (0, *text);
+    while count < units.len() {
+        // A whole block is written, and as much of it kept as is ASCII.
+        if let (Some(block @ [..0x80, ..0x80, ..]), Some(target)) =
+            (rest.as_bytes().first_chunk::<WIDTH>(), units[count..].first_chunk_mut::<WIDTH>())
+        {
+            for at in 0..WIDTH {
+                target[at] = narrow(block[at].into());
+            }
+            let ascii =
+                (Block::new(*block).at_least(0x80).bits() | 1 << WIDTH).trailing_zeros() as usize;
+            (count, rest) = (count + ascii, &rest[ascii..]);
+            continue;
+        }
+        let Some((point, width)) = rest.first() else { break };
+        units[count] = narrow(point);
+        (count, rest) = (count + 1, &rest[width..]);
+    }
+    *text = rest;
+    count
+}
+
+/// The text has no surrogate.
+pub(super) fn encode_utf32(out: &mut ByteBuf, text: &Text, endian: Endian) {
+    let start = out.len();
+    out.resize(start + 4 * text.count_code_points(), 0);
+    widen::<4>(out[start..].as_chunks_mut().0, &mut { text });
+    if endian == Endian::Big {
+        out[start..].as_chunks_mut::<4>().0.iter_mut().for_each(|unit| unit.reverse());
+    }
+}
+
+/// Decodes as far as the first fault or the end of the last whole code point. Returns that offset.
+fn decode_valid_utf16(out: &mut TextBuf, input: &[u8], endian: Endian) -> usize {
+    let (mut units, mut bytes, mut read) = ([0; BATCH], [0; 3 * BATCH], 0);
+    loop {
+        let pairs = input[read..].as_chunks().0;
+        let units = &mut units[..pairs.len().min(BATCH)];
+        units.iter_mut().zip(pairs).for_each(|(unit, pair)| *unit = u16::from_ne_bytes(*pair));
+        endian.arrange(units);
+        let valid = encoding_rs::mem::utf16_valid_up_to(units);
+        let written = encoding_rs::mem::convert_utf16_to_utf8(&units[..valid], &mut bytes);
+        out.bytes_mut().extend_from_slice(&bytes[..written]);
+        read += 2 * valid;
+        // The end of a batch may have parted two surrogates.
+        if valid + 1 < BATCH {
+            return read;
         }
     }
 }
@@ -39,23 +127,13 @@ pub(super) fn decode_utf16(
     endian: Endian,
     is_final: bool,
 ) -> Decoded {
-    let mut at = 0;
-    while let Some(mut point) = endian.read::<2>(&input[at..]) {
-        if (0xdc00..0xe000).contains(&point) {
-            return fault(at, at + 2, "illegal encoding");
-        }
-        if is_surrogate(point) {
-            let Some(low) = endian.read::<2>(&input[at + 2..]) else {
-                return finish(at, input, is_final, "unexpected end of data");
-            };
-            point = join_surrogates(point, low)
-                .map_or(fault(at, at + 2, "illegal UTF-16 surrogate"), Ok)?;
-            at += 2;
-        }
-        out.push(point);
-        at += 2;
+    let at = decode_valid_utf16(out, input, endian);
+    match endian.read::<2>(&input[at..]) {
+        None => finish(at, input, is_final, "truncated data"),
+        Some(0xdc00..) => fault(at, at + 2, "illegal encoding"),
+        Some(_) if input.len() < at + 4 => finish(at, input, is_final, "unexpected end of data"),
+        Some(_) => fault(at, at + 2, "illegal UTF-16 surrogate"),
     }
-    finish(at, input, is_final, "truncated data")
 }
 
 pub(super) fn decode_utf32(
@@ -64,20 +142,32 @@ pub(super) fn decode_utf32(
     endian: Endian,
     is_final: bool,
 ) -> Decoded {
-    let mut at = 0;
-    while let Some(point) = endian.read::<4>(&input[at..]) {
-        match point {
-            0xd800..0xe000 => {
-                return fault(
-                    at,
-                    at + 4,
-                    "code point in surrogate code point range(0xd800, 0xe000)",
-                );
+    let read = |unit: &[u8; 4]| match endian {
+        Endian::Little => u32::from_le_bytes(*unit),
+        Endian::Big => u32::from_be_bytes(*unit),
+    };
+    let mut units = input.as_chunks().0;
+    staged(out.bytes_mut(), |stage| {
+        while let Some(point) = units.first().map(read) {
+            if point < 0x80
+                && let [_, b, c, d, ..] = units
+                && let (b, c, d) = (read(b), read(c), read(d))
+                && b | c | d < 0x80
+            {
+                stage.push((point | b << 8 | c << 16 | d << 24).to_le_bytes());
+                units = &units[4..];
+            } else if point < 0x110000 && !is_surrogate(point) {
+                stage.push_point(point);
+                units = &units[1..];
+            } else {
+                break;
             }
-            0x110000.. => return fault(at, at + 4, "code point not in range(0x110000)"),
-            _ => out.push(point),
         }
-        at += 4;
+    });
+    let at = (input.len() / 4 - units.len()) * 4;
+    match units.first().map(read) {
+        None => finish(at, input, is_final, "truncated data"),
+        Some(0x110000..) => fault(at, at + 4, "code point not in range(0x110000)"),
+        Some(_) => fault(at, at + 4, "code point in surrogate code point range(0xd800, 0xe000)"),
     }
-    finish(at, input, is_final, "truncated data")
 }

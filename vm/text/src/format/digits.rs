@@ -45,8 +45,28 @@ pub(crate) fn scale(value: f64, places: usize) -> Option<u64> {
     }
 }
 
+/// As [`significant`], with the digits as a number, if [`scale`] can find them.
+fn scale_to_digits(value: f64, count: usize) -> Option<(u64, i32)> {
+    let limit = 10u64.checked_pow(count.try_into().ok()?)?;
+    // 1233 / 4096 is just below the logarithm of two, so the power is this one or the next.
+    let least = (((value.to_bits() >> 52) as i32 - 1023) * 1233) >> 12;
+    for exponent in least..least + 2 {
+        let digits = scale(value, usize::try_from(count as i32 - 1 - exponent).ok()?)?;
+        if digits < limit {
+            return Some((digits, exponent));
+        }
+    }
+    None
+}
+
 /// Appends the first `count` significant digits, and returns the power of ten of the first.
 pub(super) fn significant(out: &mut ByteBuf, value: f64, count: usize) -> i32 {
+    if let Some((digits, exponent)) = scale_to_digits(value, count) {
+        let mut buffer = [0; 20];
+        let start = unsigned_digits(&mut buffer, digits);
+        out.extend_from_slice(&buffer[start..]);
+        return exponent;
+    }
     let start = out.len();
     let _ = write!(out, "{value:.*e}", count.min(EXACT_DIGITS) - 1);
     let exponent = keep_digits(out, start);

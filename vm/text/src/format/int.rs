@@ -51,20 +51,49 @@ pub fn decimal(out: &mut TextBuf, value: i64) {
     out.push_text(decimal_digits(&mut [0; 20], value));
 }
 
-pub(super) fn push_magnitude(out: &mut TextBuf, value: u64, radix: u8) {
+/// Appends the digits in base 2, 8, 10 or 16.
+pub fn push_magnitude(out: &mut TextBuf, value: u64, radix: u8) {
     if radix == 10 {
         let mut buffer = [0; 20];
         let start = unsigned_digits(&mut buffer, value);
         return out.bytes_mut().extend_from_slice(&buffer[start..]);
     }
     let bits = radix.ilog2();
-    let digit = |place: u32| {
-        b"0123456789abcdef"[(value >> (place * bits)) as usize & usize::from(radix - 1)]
-    };
-    out.bytes_mut().extend((0..=(value | 1).ilog2() / bits).rev().map(digit));
+    push_groups_of_bits(out, value, bits, (value | 1).ilog2() / bits + 1);
 }
 
-pub(super) fn push_big_magnitude(out: &mut TextBuf, value: &IBig, radix: u8) {
+/// Appends the last `count` digits of `value`, which stand for so many `bits` each.
+#[inline]
+fn push_groups_of_bits(out: &mut TextBuf, mut value: u64, bits: u32, count: u32) {
+    let mut buffer = [0; u64::BITS as usize];
+    if bits == 1 {
+        // A byte is copied to eight, of which each keeps another bit and carries it to the top.
+        const ONES: u64 = u64::from_ne_bytes([1; 8]);
+        for (digits, byte) in buffer.as_chunks_mut().0.iter_mut().zip(value.to_be_bytes()) {
+            let kept = (u64::from(byte) * ONES) & 0x8040_2010_0804_0201;
+            *digits = (((kept + 0x7f * ONES) >> 7 & ONES) + u64::from(b'0') * ONES).to_be_bytes();
+        }
+    }
+    let digits = &mut buffer[(u64::BITS - count) as usize..];
+    if bits > 1 {
+        for digit in digits.iter_mut().rev() {
+            *digit = b"0123456789abcdef"[(value & ((1 << bits) - 1) & 15) as usize];
+            value >>= bits;
+        }
+    }
+    out.bytes_mut().extend_from_slice(digits);
+}
+
+/// As [`push_magnitude`].
+pub fn push_big_magnitude(out: &mut TextBuf, value: &IBig, radix: u8) {
+    if let (2 | 16, [rest @ .., top]) = (radix, value.as_sign_words().1) {
+        let bits = radix.ilog2();
+        push_magnitude(out, *top, radix);
+        return rest
+            .iter()
+            .rev()
+            .for_each(|it| push_groups_of_bits(out, *it, bits, u64::BITS / bits));
+    }
     // Writing to a `TextBuf` cannot fail.
     let _ = write!(out, "{}", value.unsigned_abs().in_radix(radix));
 }

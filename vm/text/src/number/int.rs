@@ -1,6 +1,6 @@
 //! `int(text, base)`.
 
-use dashu_int::{IBig, UBig};
+use dashu_int::{IBig, UBig, Word};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum ParsedInt {
@@ -29,7 +29,7 @@ pub fn parse_int_with(
 ) -> Result<ParsedInt, IntError> {
     let (negative, unsigned) = super::split_sign(super::trim(text));
     let (base, digits) = split_prefix(unsigned, base).ok_or(IntError::Invalid)?;
-    let digit_value = |byte: &u8| char::from(*byte).to_digit(base);
+    let digit_value = |byte: &u8| super::digit_value(*byte, base);
     let is_digit = |byte: &u8| digit_value(byte).is_some();
     let digits = super::without_underscores(digits, is_digit).filter(|digits| !digits.is_empty());
     let digits = digits.ok_or(IntError::Invalid)?;
@@ -46,9 +46,30 @@ pub fn parse_int_with(
     if let Some(small) = digits.iter().try_fold(0, append) {
         return Ok(ParsedInt::Small(if negative { -small } else { small }));
     }
+    let append =
+        |value: u128, byte| Some(value * u128::from(base) + u128::from(digit_value(byte)?));
+    if digits.len() * ((base - 1).ilog2() as usize + 1) <= u128::BITS as usize {
+        let wide = IBig::from(digits.iter().try_fold(0, append).ok_or(IntError::Invalid)?);
+        return Ok(ParsedInt::Big(if negative { -wide } else { wide }));
+    }
     let digits = str::from_utf8(&digits).ok().filter(|_| digits.iter().all(is_digit));
-    let big = IBig::from(digits.and_then(|digits| convert(digits, base)).ok_or(IntError::Invalid)?);
+    let magnitude = digits.and_then(|digits| match base {
+        2 | 4 | 16 => Some(pack_digits(digits.as_bytes(), base)),
+        _ => convert(digits, base),
+    });
+    let big = IBig::from(magnitude.ok_or(IntError::Invalid)?);
     Ok(ParsedInt::Big(if negative { -big } else { big }))
+}
+
+/// For a base of which so many digits fill a word exactly.
+fn pack_digits(digits: &[u8], base: u32) -> UBig {
+    let bits = base.ilog2();
+    let append = |word: Word, digit: &u8| {
+        word << bits | Word::from(super::digit_value(*digit, base).unwrap_or(0))
+    };
+    let groups = digits.rchunks((Word::BITS / bits) as usize);
+    taipan_meter::assure(2 * groups.len() * size_of::<Word>());
+    UBig::from_words(&Vec::from_iter(groups.map(|group| group.iter().fold(0, append))))
 }
 
 #[inline]

@@ -12,6 +12,23 @@ pub use int::{IntError, ParsedInt, parse_int, parse_int_with};
 
 use crate::{Text, unicode};
 
+/// The value of an ASCII digit in a base of up to 36. A table, since which digits of a number are
+/// letters is a branch that no processor predicts.
+#[inline(always)]
+pub fn digit_value(byte: u8, base: u32) -> Option<u32> {
+    const VALUES: [u8; 256] = {
+        let (mut values, mut byte) = ([u8::MAX; 256], 0);
+        while byte < 0x80 {
+            if let Some(value) = (byte as u8 as char).to_digit(36) {
+                values[byte] = value as u8;
+            }
+            byte += 1;
+        }
+        values
+    };
+    Some(u32::from(VALUES[usize::from(byte)])).filter(|value| *value < base)
+}
+
 /// Spells the digits and spaces of every script in ASCII, which the parsers expect.
 #[inline]
 pub fn to_ascii(text: &Text) -> Cow<'_, [u8]> {
@@ -43,7 +60,7 @@ fn split_sign(text: &[u8]) -> (bool, &[u8]) {
 /// Removes underscores, each of which must stand between two digits.
 #[inline]
 pub fn without_underscores(text: &[u8], is_digit: impl Fn(&u8) -> bool) -> Option<Cow<'_, [u8]>> {
-    if !text.contains(&b'_') {
+    if crate::search::find(text, b"_").is_none() {
         return Some(text.into());
     }
     let between_digits = |at: usize| {

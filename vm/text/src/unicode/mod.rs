@@ -8,6 +8,15 @@ pub use mapping::{Mapped, fold, to_lower, to_title, to_upper};
 pub use names::{lookup, name};
 pub use unicode_general_category::GeneralCategory as Category;
 
+use crate::scan;
+
+/// Whether it is in the blocks of Chinese, Japanese and Korean, where nothing has case.
+#[inline(always)]
+pub(crate) fn is_in_caseless_script(point: u32) -> bool {
+    matches!(point, 0x2e80..0xa640 | 0xac00..0xd7a4)
+}
+
+#[inline]
 pub fn category(point: u32) -> Category {
     char::from_u32(point)
         .map_or(Category::Surrogate, unicode_general_category::get_general_category)
@@ -102,7 +111,7 @@ pub fn is_alnum(point: u32) -> bool {
 #[inline]
 fn is_assigned_and(point: u32, property: impl Fn(char) -> bool) -> bool {
     char::from_u32(point).is_some_and(property)
-        && (point < 0x80 || category(point) != Category::Unassigned)
+        && (matches!(point, ..0x378 | 0x3a3..0x530) || category(point) != Category::Unassigned)
 }
 
 #[inline]
@@ -142,8 +151,15 @@ pub fn is_identifier(text: &crate::Text) -> bool {
     let starts =
         |point| point == u32::from(b'_') || is_assigned_and(point, unicode_ident::is_xid_start);
     let mut points = text.code_points();
-    points.next().is_some_and(starts)
-        && points.all(|point| is_assigned_and(point, unicode_ident::is_xid_continue))
+    if !points.next().is_some_and(starts) {
+        return false;
+    }
+    let ascii = scan::count_before(points.rest().as_bytes(), |it| {
+        !(it.within(b'a', b'z') | it.within(b'A', b'Z') | it.within(b'0', b'9') | it.is(b'_'))
+    });
+    points.rest()[ascii..]
+        .code_points()
+        .all(|point| is_assigned_and(point, unicode_ident::is_xid_continue))
 }
 
 #[cfg(test)]

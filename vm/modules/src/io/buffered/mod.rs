@@ -217,7 +217,10 @@ mod reading {
         match size.0 {
             ..-1 => Err(vm.value_error("read length must be non-negative or -1")),
             -1 => vm.value(enter(vm, stream, "read of")?.read_to_end()),
-            _ => vm.value(enter(vm, stream, "read of")?.read(size.limit())),
+            _ => match session::take_buffered(vm, stream, |_| Some(size.limit()))? {
+                Some(bytes) => Ok(bytes.into()),
+                None => vm.value(enter(vm, stream, "read of")?.read(size.limit())),
+            },
         }
     }
 
@@ -257,7 +260,12 @@ mod reading {
         #[shown("-1")]
         size: Size,
     ) -> PyResult<Ref<Bytes>> {
-        enter(vm, stream, "readline of")?.read_line(size.limit())
+        let line_len =
+            |unread: &[u8]| memchr::memchr(b'\n', unread).map(|at| size.limit().min(at + 1));
+        match session::take_buffered(vm, stream, line_len)? {
+            Some(line) => Ok(line),
+            None => enter(vm, stream, "readline of")?.read_line(size.limit()),
+        }
     }
 
     #[method]

@@ -1,5 +1,7 @@
 //! Single operations on the raw stream below a buffer, with their results checked.
 
+use std::cell::Cell;
+
 use taipan_builtins::buffer::{Buffer, ByteArray, Memory, MemoryView, View};
 use taipan_builtins::os::after_writing;
 use taipan_host::{Outgoing, sys};
@@ -31,31 +33,42 @@ fn transfer(
     })
 }
 
-/// What a stream that is written in Python reads into. One call of the buffer keeps it for all its reads.
+/// Memory of up to this size is kept for the next read.
+pub const LARGEST_SPARE: usize = 256 << 10;
+
+/// What streams that are written in Python read into, so that each read need not clear its own.
 #[derive(Default)]
-pub struct Room(Option<Buffer>);
+struct SpareRoom(Cell<Option<ByteArray>>);
 
 /// Reads once, at most `limit` bytes. `None` if nothing is ready.
-pub fn read(
-    vm: &Vm,
-    (raw, room): (&Value, &mut Room),
-    out: &mut Vec<u8>,
-    limit: usize,
-) -> PyResult<Option<usize>> {
-    if let Some(file) = unmodified::<File>(vm, raw) {
-        return file.read_appending(vm, out, limit);
+pub fn read(vm: &Vm, raw: &Value, out: &mut Vec<u8>, limit: usize) -> PyResult<Option<usize>> {
+    match unmodified::<File>(vm, raw) {
+        Some(file) => file.read_appending(vm, out, limit),
+        None => read_through_view(vm, raw, limit, |bytes| {
+            vm.reserve(out, bytes.len()).map(|()| out.extend_from_slice(bytes))
+        }),
     }
-    let room = match &mut room.0 {
-        Some(room) if room.len() >= limit => room,
-        missing => {
-            let array = vm.new_native(ByteArray { memory: Memory::zeroed(vm, limit)? });
-            missing.insert(Buffer::new(vm, array.as_value())?)
-        }
+}
+
+/// As [`read`], by calling `readinto`. `keep` is given what was read.
+pub fn read_through_view(
+    vm: &Vm,
+    raw: &Value,
+    limit: usize,
+    keep: impl FnOnce(&[u8]) -> PyResult<()>,
+) -> PyResult<Option<usize>> {
+    let spare = &vm.state::<SpareRoom>().0;
+    let room = match spare.take().filter(|room| room.memory.len() >= limit) {
+        Some(room) => room,
+        None => ByteArray { memory: Memory::zeroed(vm, limit)? },
     };
-    let view = View::of_buffer(&Value::NONE, room.part(0..limit), false).into_value(vm);
-    let count = transfer(vm, raw, "readinto", view, limit)?;
-    vm.reserve(out, count.unwrap_or(0))?;
-    out.extend_from_slice(&room.bytes()[..count.unwrap_or(0)]);
+    let view = View::of_buffer(&Value::NONE, Buffer::of_array(&room).part(0..limit), false);
+    let count = transfer(vm, raw, "readinto", view.into_value(vm), limit)?;
+    keep(&room.memory.bytes()[..count.unwrap_or(0)])?;
+    // The stream may have kept its view.
+    if !room.memory.is_exported() && room.memory.len() <= LARGEST_SPARE {
+        spare.set(Some(room));
+    }
     Ok(count)
 }
 

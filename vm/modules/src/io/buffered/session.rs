@@ -11,6 +11,8 @@ use taipan_host::sys;
 use taipan_object::prelude::*;
 
 use super::{Buffered, raw};
+use crate::io::file::File;
+use crate::io::unmodified;
 
 #[derive(Default)]
 pub(super) struct Buffers {
@@ -61,7 +63,6 @@ pub(super) struct Session<'a> {
     pub raw: Value,
     capacity: usize,
     buffers: Buffers,
-    room: raw::Room,
 }
 
 impl Drop for Session<'_> {
@@ -70,6 +71,21 @@ impl Drop for Session<'_> {
         std::mem::swap(&mut self.stream.buffers.borrow_mut().0, &mut self.buffers);
         self.stream.user.set(None);
     }
+}
+
+/// So many bytes of the unread input as `measure` says, which needs no session.
+#[inline(always)]
+pub(super) fn take_buffered(
+    vm: &Vm,
+    stream: &Buffered,
+    measure: impl FnOnce(&[u8]) -> Option<usize>,
+) -> PyResult<Option<Ref<Bytes>>> {
+    stream.raw.get(vm)?;
+    // While there is a session, that has the buffers and these are empty.
+    let buffers = &mut stream.buffers.borrow_mut().0;
+    let count =
+        measure(buffers.unread()).filter(|count| (1..=buffers.unread().len()).contains(count));
+    Ok(count.map(|count| vm.new_bytes(buffers.consume(count))))
 }
 
 #[cold]
@@ -97,14 +113,7 @@ impl<'a> Session<'a> {
         }
         let (raw, capacity) = (stream.raw.get(vm)?, stream.capacity.get());
         stream.user.set(Some(vm.thread_id()));
-        Ok(Session {
-            vm,
-            stream,
-            raw,
-            capacity,
-            buffers: stream.buffers.take().0,
-            room: raw::Room::default(),
-        })
+        Ok(Session { vm, stream, raw, capacity, buffers: stream.buffers.take().0 })
     }
 
     pub fn close(&mut self) -> PyResult<()> {
@@ -116,14 +125,14 @@ impl<'a> Session<'a> {
     fn read_raw(&mut self, out: &mut Vec<u8>, limit: usize) -> PyResult<Option<usize>> {
         self.flush()?;
         self.buffers.discard_input();
-        raw::read(self.vm, (&self.raw, &mut self.room), out, limit)
+        raw::read(self.vm, &self.raw, out, limit)
     }
 
     /// Reads once into the buffer, which must have nothing unread.
     fn fill(&mut self) -> PyResult<Option<usize>> {
         self.flush()?;
         self.buffers.discard_input();
-        raw::read(self.vm, (&self.raw, &mut self.room), &mut self.buffers.input, self.capacity)
+        raw::read(self.vm, &self.raw, &mut self.buffers.input, self.capacity)
     }
 
     pub fn peek(&mut self) -> PyResult<&[u8]> {
@@ -139,6 +148,9 @@ impl<'a> Session<'a> {
         if size <= self.buffers.unread().len() {
             return Ok(Some(self.vm.new_bytes(self.buffers.consume(size))));
         }
+        if size > raw::LARGEST_SPARE && unmodified::<File>(self.vm, &self.raw).is_none() {
+            return self.read_in_parts(size);
+        }
         let mut out = self.buffers.consume(size).to_vec();
         while out.len() < size {
             let missing = size - out.len();
@@ -153,6 +165,29 @@ impl<'a> Session<'a> {
             }
         }
         self.vm.bytes_from_vec(out).map(Some)
+    }
+
+    /// As [`Session::read`], for a large size and a stream such as a socket's, which gives a part at a
+    /// time. Each is copied from the cache straight into the result.
+    fn read_in_parts(&mut self, size: usize) -> PyResult<Option<Ref<Bytes>>> {
+        const MOST_SET_ASIDE: usize = 16 << 20;
+        let (vm, start) = (self.vm, self.buffers.consume(size));
+        let mut out = vm.bytes_with_room(start, (size - start.len()).min(MOST_SET_ASIDE))?;
+        self.flush()?;
+        self.buffers.discard_input();
+        while out.len() < size {
+            let limit = (size - out.len()).min(raw::LARGEST_SPARE);
+            match raw::read_through_view(vm, &self.raw, limit, |it| {
+                Bytes::append(vm, &mut out, it)
+            })? {
+                None if out.is_empty() => return Ok(None),
+                None | Some(0) => break,
+                Some(_) => {}
+            }
+        }
+        // This gives back the room if most of it has stayed empty.
+        let len = out.len();
+        Bytes::edit(vm, &mut out, len, |_| ()).map(|()| Some(out))
     }
 
     /// What is buffered, or else what one read gives.

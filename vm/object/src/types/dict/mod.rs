@@ -1,20 +1,25 @@
 //! `dict`. Keys and values are copied out, since `__eq__` and `__hash__` may change the dict.
 
+mod block;
+mod merge;
+mod part;
 mod table;
 
 use std::cell::{Cell, UnsafeCell};
 use std::{mem, ptr};
 
+use block::Plan;
+pub use part::DictPart;
 use table::Table;
 
 use super::Str;
 use super::collisions::Keyed;
-use crate::class::{ShapeId, Traits};
+use crate::class::ShapeId;
 use crate::heap::{Header, Object, Trace, Visitor, core_object};
 use crate::native::Lent;
-use crate::protocol::{quick_equal, quick_hash};
+use crate::protocol::{glance_equal, quick_equal, quick_hash};
 use crate::watch::Watcher;
-use crate::{AsName, Field, Handle, Name, PyResult, Ref, Value, Vm, Word};
+use crate::{AsName, Field, Handle, PyResult, Ref, Value, Vm, Word};
 
 /// A table of fewer entries grows without asking whether there is memory for that.
 const SURELY_SMALL: usize = 1 << 10;
@@ -27,9 +32,21 @@ pub struct Dict {
     /// Caches point into the table, and must be reset before its keys change.
     watched: Cell<bool>,
     of_class: Cell<bool>,
+    version: Cell<u32>,
 }
 
 core_object!(Dict, Dict);
+
+const _: () = assert!(size_of::<Dict>() == 64);
+
+/// Raises unless there is memory for the new block.
+fn rebuild(vm: &Vm, table: &mut Table, plan: Plan) -> PyResult<()> {
+    vm.check_room_for_library(plan.size())?;
+    vm.note_growth(plan.size().saturating_sub(table.size()));
+    vm.burn_for_bytes(plan.size());
+    table.rebuild(plan, 0);
+    Ok(())
+}
 
 impl Dict {
     pub(crate) fn empty(header: Header) -> Dict {
@@ -43,6 +60,7 @@ impl Dict {
             table: UnsafeCell::new(table),
             watched: Cell::new(false),
             of_class: Cell::new(false),
+            version: Cell::new(0),
         }
     }
 
@@ -57,6 +75,7 @@ impl Dict {
         if self.watched.get() {
             self.notify_watchers();
         }
+        self.version.update(|version| version.wrapping_add(1));
         // SAFETY: by the invariant.
         change(unsafe { &mut *self.table.get() })
     }
@@ -86,7 +105,13 @@ impl Dict {
 
     #[inline(always)]
     pub fn len(&self) -> usize {
-        self.table().len
+        self.table().len()
+    }
+
+    /// Changes whenever a key is added, removed or moved.
+    #[inline]
+    pub fn version(&self) -> u32 {
+        self.version.get()
     }
 
     #[inline]
@@ -94,46 +119,53 @@ impl Dict {
         self.len() == 0
     }
 
-    /// The position of `key`, unless finding it may run Python code.
+    /// The position and the entry of `key`, unless finding it may run Python code.
     #[inline(always)]
-    fn quick_find(&self, key: &Value, hash: i64) -> Option<Option<usize>> {
-        // Nearly always, the first key with the same hash is the same object.
-        let Some(position) = self.table().find(hash, |_| true) else { return Some(None) };
-        if self.table().entries[position].key.word() == key.word() {
-            return Some(Some(position));
+    fn quick_find(&self, key: &Value, hash: i64) -> Option<Option<(usize, &Field)>> {
+        // Nearly always, the first candidate is the same object.
+        let Some((position, entry)) = self.table().find(hash, |_, _| true) else {
+            return Some(None);
+        };
+        if entry.key.word() == key.word() {
+            return Some(Some((position, &entry.value)));
         }
-        self.find_equal(key.word(), hash)
+        let position = self.find_equal(key.word(), hash)?;
+        Some(position.map(|position| (position, &self.table().entries()[position].value)))
     }
 
     #[inline(never)]
     fn find_equal(&self, key: Word, hash: i64) -> Option<Option<usize>> {
         // SAFETY: the caller holds the key, and passes the word so that it can stay in a register.
         let (key, mut is_certain) = (unsafe { Lent::new(key) }, true);
-        let found = self.table().find(hash, |entry| {
-            entry.key.word() == key.word() || {
-                // SAFETY: the entry is live, and nothing changes it during the comparison.
-                let equal = quick_equal(unsafe { entry.key.peek() }, &key);
-                if equal == Some(false) {
-                    self.header.vm().note_collision();
+        let found = self.table().find(hash, |position, entry| {
+            // SAFETY: the entry is live, and nothing changes it during the comparison.
+            let stored = unsafe { entry.key.peek() };
+            stored.is(&key)
+                || self.table().hash_at(position) == Some(hash) && {
+                    let equal = glance_equal(stored, &key).or_else(|| quick_equal(stored, &key));
+                    if equal == Some(false) {
+                        self.header.vm().note_collision();
+                    }
+                    is_certain = equal.is_some();
+                    equal.unwrap_or(true)
                 }
-                is_certain = equal.is_some();
-                equal.unwrap_or(true)
-            }
         });
-        is_certain.then_some(found)
+        is_certain.then_some(found.map(|(position, _)| position))
     }
 
     /// The position of the entry for `key`, valid until the keys change.
     #[inline]
     pub fn find(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<Option<usize>> {
-        self.quick_find(key, hash).map_or_else(|| self.find_by_comparing(vm, key, hash), Ok)
+        match self.quick_find(key, hash) {
+            Some(found) => Ok(found.map(|(position, _)| position)),
+            None => self.find_by_comparing(vm, key, hash),
+        }
     }
 
     /// The cell of the key's value, if looking it up can neither fail nor run Python code.
     #[inline(always)]
     pub fn quick_cell(&self, key: &Value) -> Option<Option<*const Field>> {
-        let position = self.quick_find(key, quick_hash(key)?)?;
-        Some(position.map(|position| ptr::from_ref(&self.table().entries[position].value)))
+        Some(self.quick_find(key, quick_hash(key)?)?.map(|(_, cell)| ptr::from_ref(cell)))
     }
 
     /// As [`Dict::get`], under the conditions of [`Dict::quick_cell`].
@@ -148,8 +180,8 @@ impl Dict {
     pub fn quick_set(&self, key: &Value, value: &Value) -> bool {
         let Some(hash) = quick_hash(key) else { return false };
         match self.quick_find(key, hash) {
-            Some(Some(position)) => self.table().entries[position].value.set(value.clone()),
-            Some(None) if !self.table().is_full() || self.end() < SURELY_SMALL => {
+            Some(Some((_, cell))) => cell.set(value.clone()),
+            Some(None) if self.end() < SURELY_SMALL || self.table().admits(key) => {
                 self.insert_into_small(key.clone(), hash, value.clone())
             }
             _ => return false,
@@ -161,8 +193,8 @@ impl Dict {
     #[inline(never)]
     pub(crate) fn insert_into_small(&self, key: Value, hash: i64, value: Value) {
         self.change_keys(|table| {
-            if table.is_full() && !table.compact() {
-                table.entries.reserve(1);
+            if !table.admits(&key) {
+                table.rebuild(table.plan_to_admit(&key), 0);
                 self.header.vm().note_growth(table.size());
             }
             table.push(hash, key, value);
@@ -177,7 +209,7 @@ impl Dict {
     pub fn get_hashed(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<Option<Value>> {
         Ok(self
             .find(vm, key, hash)?
-            .and_then(|position| self.table().entries[position].value.get()))
+            .and_then(|position| self.table().entries()[position].value.get()))
     }
 
     pub fn contains(&self, vm: &Vm, key: &Value) -> PyResult<bool> {
@@ -191,7 +223,7 @@ impl Dict {
 
     pub fn set_hashed(&self, vm: &Vm, key: &Value, hash: i64, value: Value) -> PyResult<()> {
         match self.find(vm, key, hash)? {
-            Some(position) => self.table().entries[position].value.set(value),
+            Some(position) => self.table().entries()[position].value.set(value),
             None => self.insert_absent(vm, key.clone(), hash, value)?,
         }
         Ok(())
@@ -210,14 +242,27 @@ impl Dict {
     #[inline]
     pub fn insert_absent(&self, vm: &Vm, key: Value, hash: i64, value: Value) -> PyResult<()> {
         self.change_keys(|table| {
-            if table.is_full() && !table.compact() {
-                // The index grows with the entries, and has no way to report a lack of memory.
-                vm.check_room_for_library(table.size() * 5 / 4)?;
-                vm.reserve_in_object(&mut table.entries, 1)?;
+            if !table.admits(&key) {
+                rebuild(vm, table, table.plan_to_admit(&key))?;
             }
             table.push(hash, key, value);
             Ok(())
         })
+    }
+
+    /// Makes room for so many entries in all.
+    pub fn reserve(&self, vm: &Vm, len: usize) -> PyResult<()> {
+        vm.check_room_for_library(len.saturating_mul(size_of::<block::Entry>()))?;
+        let plan = self.table().plan_to_hold(len);
+        plan.map_or(Ok(()), |plan| self.change_keys(|table| rebuild(vm, table, plan)))
+    }
+
+    /// As [`Dict::remove`], under the conditions of [`Dict::quick_cell`].
+    #[inline]
+    pub fn quick_remove(&self, key: &Value) -> Option<Option<Value>> {
+        let found = self.quick_find(key, quick_hash(key)?)?;
+        let removed = found.and_then(|(at, _)| self.change_keys(|table| table.remove(at, false)));
+        Some(removed.map(|(_, value)| value))
     }
 
     /// Returns the value that the key had.
@@ -233,17 +278,34 @@ impl Dict {
 
     /// Forgets the gaps after the newest entry, so that nothing has to pass over them again.
     pub fn trim_end(&self) {
-        if self.table().entries.last().is_some_and(|last| last.key.is_empty()) {
-            self.change_keys(Table::trim_end);
+        if self.table().entries().last().is_some_and(|last| last.key.is_empty()) {
+            // SAFETY: by the invariant. No entry moves, so no cache needs to know.
+            unsafe { &mut *self.table.get() }.trim_end();
         }
     }
 
     /// Makes the entry at `position` the first, in amortized constant time.
     pub fn move_to_front(&self, position: usize) {
-        let Some((_, hash, _)) = self.entry_at(position) else { return };
+        let Some(hash) = self.table().hash_at(position) else { return };
         self.change_keys(|table| {
             table.remove(position, true).map(|(key, value)| table.push_front(hash, key, value))
         });
+    }
+
+    /// Makes the entry at `position` the last.
+    #[inline]
+    pub fn move_to_back(&self, vm: &Vm, position: usize) -> PyResult<()> {
+        let Some((key, hash, value)) = self.entry_at(position) else { return Ok(()) };
+        if self.last_position() == Some(position) {
+            return Ok(());
+        }
+        // The plan is checked first, so that the entry is not lost if there is no room.
+        if !self.table().admits(&key) {
+            vm.check_room_for_library(self.table().plan_to_admit(&key).size())?;
+        }
+        self.change_keys(|table| table.remove(position, false));
+        self.insert_into_small(key, hash, value);
+        Ok(())
     }
 
     pub fn clear(&self) {
@@ -253,11 +315,14 @@ impl Dict {
     /// Looks only at keys that are strings, by their text.
     #[inline]
     fn find_name(&self, name: &Str) -> Option<usize> {
-        self.table().find(name.hash(), |entry| {
+        let found = self.table().find(name.hash(), |position, entry| {
             // SAFETY: the entry is live, and nothing changes it during the comparison.
             let key = unsafe { entry.key.peek() };
-            key.is_object(name) || key.as_str().is_some_and(|key| key.text() == name.text())
-        })
+            key.is_object(name)
+                || key.as_str().is_some_and(|key| key.equals(name))
+                    && self.table().hash_at(position) == name.known_hash()
+        });
+        found.map(|(position, _)| position)
     }
 
     /// For namespaces: ignores any `__eq__` that keys may define.
@@ -270,7 +335,7 @@ impl Dict {
     pub fn set_name(&self, name: impl AsName, value: Value) -> Option<Value> {
         let name = name.to_name(self.header.vm());
         if let Some(position) = self.find_name(&name) {
-            return self.table().entries[position].value.replace(Some(value));
+            return self.table().entries()[position].value.replace(Some(value));
         }
         let hash = name.hash();
         self.insert_into_small(name.into(), hash, value);
@@ -285,31 +350,44 @@ impl Dict {
 
     /// Where the name's value is stored, until the keys change.
     pub fn cell_of(&self, name: &Str) -> Option<*const Field> {
-        Some(ptr::from_ref(&self.table().entries[self.find_name(name)?].value))
+        Some(ptr::from_ref(&self.table().entries()[self.find_name(name)?].value))
     }
 
     /// The position of the entry whose key is this very object.
     pub fn position_of(&self, name: &Str) -> Option<usize> {
-        self.table().find(name.hash(), |entry| entry.key.word() == name.header().word())
+        let found = self.table().find(name.hash(), |_, it| it.key.word() == name.header().word());
+        found.map(|(position, _)| position)
     }
 
     /// The cell of the value at `position`, if the key there is `key` itself.
     #[inline(always)]
     pub fn cell_at(&self, position: usize, key: Word) -> Option<*const Field> {
-        let entry = self.table().entries.get(position).filter(|entry| entry.key.word() == key)?;
+        let entry = self.table().entries().get(position).filter(|entry| entry.key.word() == key)?;
         Some(&entry.value)
     }
 
     #[inline]
     pub fn value_at(&self, position: usize) -> Option<Value> {
-        self.table().entries.get(position)?.value.get()
+        self.table().entries().get(position)?.value.get()
     }
 
     /// The key, its hash and the value. `None` for a gap, or past [`Dict::end`].
     #[inline]
     pub fn entry_at(&self, position: usize) -> Option<(Value, i64, Value)> {
-        let entry = self.table().entries.get(position)?;
-        Some((entry.key.get()?, entry.hash, entry.value.get()?))
+        let entry = self.table().entries().get(position)?;
+        Some((entry.key.get()?, self.table().hash_at(position)?, entry.value.get()?))
+    }
+
+    /// As [`Dict::entry_at`], without the hash.
+    #[inline]
+    pub fn item_at(&self, position: usize) -> Option<(Value, Value)> {
+        let entry = self.table().entries().get(position)?;
+        Some((entry.key.get()?, entry.value.get()?))
+    }
+
+    #[inline]
+    pub fn key_at(&self, position: usize) -> Option<Value> {
+        self.table().entries().get(position)?.key.get()
     }
 
     /// For an iterator: the key and the value at `position` of the dict that it holds, if that has
@@ -323,7 +401,7 @@ impl Dict {
         // SAFETY: nothing changes the field during the borrow.
         let table = (!dict.is_empty()).then(|| unsafe { dict.peek() }.table())?;
         let entry =
-            table.entries.get(position).filter(|it| table.len == len && !it.key.is_empty())?;
+            table.entries().get(position).filter(|it| table.len() == len && !it.key.is_empty())?;
         let part =
             |field: &Field, is_wanted| if is_wanted { field.get_or_none() } else { Value::NONE };
         Some((part(&entry.key, KEY), part(&entry.value, VALUE)))
@@ -331,20 +409,20 @@ impl Dict {
 
     /// The position of the newest entry.
     pub fn last_position(&self) -> Option<usize> {
-        self.table().entries.iter().rposition(|entry| !entry.key.is_empty())
+        self.table().entries().iter().rposition(|entry| !entry.key.is_empty())
     }
 
     /// No entry is at this position or a later one.
     #[inline]
     pub fn end(&self) -> usize {
-        self.table().entries.len()
+        self.table().entries().len()
     }
 
     /// The first position from `position` on that holds an entry.
     #[inline]
     pub fn next_position(&self, position: usize) -> Option<usize> {
-        let position = position.max(self.table().first);
-        let rest = self.table().entries.get(position..)?;
+        let position = position.max(self.table().first());
+        let rest = self.table().entries().get(position..)?;
         rest.iter().position(|entry| !entry.key.is_empty()).map(|skipped| position + skipped)
     }
 
@@ -357,40 +435,9 @@ impl Dict {
 
     /// As [`Dict::entries`], without the hashes.
     pub fn iter(&self) -> impl Iterator<Item = (Value, Value)> {
-        self.entries().map(|(key, _, value)| (key, value))
-    }
-
-    /// Adds the items of a mapping: an object with `keys`. With `overwrite` off, stops at the first
-    /// key that is already here, and returns it.
-    pub fn merge(&self, vm: &Vm, mapping: &Value, overwrite: bool) -> PyResult<Option<Value>> {
-        let Some(other) = vm.plain_dict(mapping) else {
-            for key in vm.to_vec(&vm.call_method(mapping, Name::keys, &[])?)? {
-                if !overwrite && self.contains(vm, &key)? {
-                    return Ok(Some(key));
-                }
-                self.set(vm, &key, vm.get_item(mapping, &key)?)?;
-            }
-            return Ok(None);
-        };
-        if other.is_empty() {
-            return Ok(None);
-        }
-        if self.is_empty() {
-            vm.charge(other.outside_size())?;
-            self.change_keys(|table| table.copy_from(other.table()));
-            return Ok(None);
-        }
-        let end = other.end();
-        for (key, hash, value) in other.entries() {
-            if !overwrite && self.find(vm, &key, hash)?.is_some() {
-                return Ok(Some(key));
-            }
-            self.set_hashed(vm, &key, hash, value)?;
-            if other.end() != end {
-                return Err(vm.runtime_error("dict mutated during update"));
-            }
-        }
-        Ok(None)
+        (0..)
+            .take_while(|position| *position < self.end())
+            .filter_map(|position| self.item_at(position))
     }
 }
 
@@ -403,45 +450,24 @@ impl Vm {
     /// For as many entries as some existing object has.
     #[inline]
     pub fn new_dict_with_capacity(&self, capacity: usize) -> Ref<Dict> {
-        self.note_growth(capacity * size_of::<table::Entry>());
-        self.place(
-            true,
-            Dict::with_table(Header::new(ShapeId::DICT), Table::with_capacity(capacity)),
-        )
-    }
-
-    /// An exact `dict` with the same entries.
-    pub fn copy_dict(&self, dict: &Dict) -> Ref<Dict> {
-        taipan_meter::assure(dict.outside_size());
-        let copy = self.new_dict();
-        self.note_growth(dict.outside_size());
-        copy.change_keys(|table| {
-            table.copy_from(dict.table());
-            table.compact();
-        });
-        copy
-    }
-
-    /// The value as a dict whose entries can be read directly, since it iterates as `dict` does.
-    #[inline]
-    pub fn plain_dict<'a>(&self, value: &'a Value) -> Option<&'a Dict> {
-        let iterates_natively = || self.class_of(value).traits().has(Traits::NATIVE_ITER);
-        value.downcast::<Dict>().filter(|_| value.shape() == ShapeId::DICT || iterates_natively())
+        let plan = Plan::new(capacity, false);
+        self.note_growth(plan.size());
+        self.place(true, Dict::with_table(Header::new(ShapeId::DICT), Table::new(plan)))
     }
 }
 
 impl Keyed for Dict {
     #[inline]
     fn probe_hash(&self, hash: i64, mut stops: impl FnMut(usize, Word) -> bool) -> Option<usize> {
-        let entries = &self.table().entries;
-        self.table().find(hash, |entry| {
-            entries.element_offset(entry).is_some_and(|position| stops(position, entry.key.word()))
-        })
+        let found = self.table().find(hash, |position, entry| {
+            self.table().hash_at(position) == Some(hash) && stops(position, entry.key.word())
+        });
+        found.map(|(position, _)| position)
     }
 
     #[inline]
     fn key_with_hash(&self, position: usize, hash: i64) -> Option<Value> {
-        self.table().entries.get(position).filter(|entry| entry.hash == hash)?.key.get()
+        self.key_at(position).filter(|_| self.table().hash_at(position) == Some(hash))
     }
 }
 
@@ -451,7 +477,7 @@ impl Trace for Dict {
     }
 
     fn trace(&self, visitor: &mut Visitor<'_>) {
-        for entry in &self.table().entries {
+        for entry in self.table().entries() {
             entry.key.trace(visitor);
             entry.value.trace(visitor);
         }
@@ -461,7 +487,7 @@ impl Trace for Dict {
         if self.belongs_to_class() {
             // Lookups may still point at the cells.
             self.table()
-                .entries
+                .entries()
                 .iter()
                 .filter(|it| !it.key.is_empty())
                 .for_each(|it| it.value.set(Value::NONE));

@@ -1,163 +1,386 @@
-//! Insertion-ordered entries under a hash index. Knows nothing of how keys compare.
+//! Insertion-ordered entries, and how to find one by its hash. Knows nothing of how keys compare.
+//!
+//! A small table has one **tag** for each entry, a byte of its hash, and compares all of those at
+//! once. A large one has an open-addressed index, whose slots each hold a position and, in the bits
+//! above that, a tag. Hashes are stored only once there is a key that cannot tell its own at once.
 
-use hashbrown::HashTable;
+use std::mem::{self, ManuallyDrop};
+use std::slice;
 
+use taipan_text::scan;
+
+use super::block::{Block, Entry, MOST_UNINDEXED, Plan};
+use crate::protocol::int_hash;
+use crate::types::{Int, Str};
 use crate::{Field, Value};
 
-/// Up to so many entries are searched in order, with no index.
-const MOST_UNINDEXED: usize = 8;
+/// Tables grow to this many entries, times a power of two.
+const FIRST_CAPACITY: usize = 5;
+const NEVER_USED: u32 = 0;
 
-/// Both fields are empty once the entry is deleted.
-#[derive(Clone)]
-pub(super) struct Entry {
-    pub(super) hash: i64,
-    pub(super) key: Field,
-    pub(super) value: Field,
-}
-
-/// Invariant: `index` lists all the live entries, or is absent and there are at most
-/// [`MOST_UNINDEXED`] entries. The entry at `first`, if there is one, is live.
-#[derive(Default)]
+/// Invariants:
+/// - The block has the plan's layout, and its first `end` entries are initialized, as are their hashes
+///   if it keeps those. If it does not, every key [`tells_its_hash`].
+/// - Each live entry is listed once: in the index if there is one, and otherwise in `tags`.
+/// - `room` more entries fit after `end`, and leave a slot of the index that was never used.
+/// - The entry at `first`, if there is one, is live.
 pub(super) struct Table {
-    pub(super) entries: Vec<Entry>,
-    /// Boxed, since most dicts are small.
-    index: Option<Box<HashTable<u32>>>,
-    pub(super) len: usize,
+    block: Block,
+    /// Zero where there is no live entry.
+    tags: [u8; MOST_UNINDEXED],
+    end: u32,
+    len: u32,
     /// Only gaps come before this, so a dict that is used as a queue need not scan them.
-    pub(super) first: usize,
+    first: u32,
+    room: u32,
+    plan: Plan,
 }
 
-/// Python's hashes of numbers are the numbers, but the index wants every bit mixed.
+/// Python's hashes of numbers are the numbers. The high bits of this depend on all of those.
 #[inline(always)]
-fn spread(hash: i64) -> u64 {
-    let product = u128::from(hash as u64) * 0x9e37_79b9_7f4a_7c15;
-    product as u64 ^ (product >> 64) as u64
+fn spread(hash: u64) -> u64 {
+    hash.wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}
+
+#[inline(always)]
+fn small_tag(hash: i64) -> u8 {
+    (spread(hash as u64) >> 56) as u8 | 1
+}
+
+#[inline(always)]
+fn tells_its_hash(key: &Value) -> bool {
+    key.as_small_int().is_some() || key.exact::<Str>().is_some()
+}
+
+/// The slots of an index in which a hash may be listed.
+struct Probe {
+    hash: u64,
+    at: usize,
+    /// Also the contents of a slot whose entry was removed, since it stands for no position.
+    mask: u32,
+    tag: u32,
+}
+
+impl Probe {
+    #[inline(always)]
+    fn new(hash: i64, bits: u8) -> Probe {
+        let (hash, mask) = (hash as u64, ((1u64 << bits) - 1) as u32);
+        // Ints that are close get slots that are close, which decides the speed of a huge table.
+        let start = hash.wrapping_add(spread(hash >> bits) >> (64 - bits));
+        Probe {
+            hash,
+            at: start as usize & mask as usize,
+            mask,
+            tag: (spread(hash) >> 32) as u32 & !mask,
+        }
+    }
+
+    /// An odd step reaches every slot. Each hash has its own, so that runs of ints form no clusters.
+    #[inline(always)]
+    fn advance(&mut self) {
+        let mixed = spread(spread(self.hash).rotate_left(32));
+        self.at = (self.at + ((mixed >> 32) as usize | 1)) & self.mask as usize;
+    }
+
+    #[inline(always)]
+    fn listing(&self, position: usize) -> u32 {
+        self.tag | (position as u32 + 1)
+    }
+}
+
+impl Default for Table {
+    #[inline(always)]
+    fn default() -> Table {
+        Table::new(Plan::default())
+    }
 }
 
 impl Table {
     #[inline(always)]
-    pub(super) fn with_capacity(capacity: usize) -> Table {
-        Table { entries: Vec::with_capacity(capacity), ..Table::default() }
+    pub(super) fn new(plan: Plan) -> Table {
+        let (block, room) = (Block::allocate(plan), plan.capacity() as u32);
+        Table { block, tags: [0; _], end: 0, len: 0, first: 0, room, plan }
     }
 
     /// In bytes.
+    #[inline]
     pub(super) fn size(&self) -> usize {
-        self.entries.capacity() * size_of::<Entry>()
-            + self.index.as_ref().map_or(0, |it| it.allocation_size())
-    }
-
-    /// The position of the first live entry with this hash that `matches`.
-    #[inline(always)]
-    pub(super) fn find(&self, hash: i64, mut matches: impl FnMut(&Entry) -> bool) -> Option<usize> {
-        let Some(index) = &self.index else {
-            return self.entries.iter().position(|entry| entry.hash == hash && matches(entry));
-        };
-        let found = index.find(spread(hash), |position| {
-            // SAFETY: the index lists only entries that exist.
-            let entry = unsafe { self.entries.get_unchecked(*position as usize) };
-            entry.hash == hash && matches(entry)
-        });
-        found.map(|position| *position as usize)
+        self.plan.size()
     }
 
     #[inline(always)]
-    pub(super) fn is_full(&self) -> bool {
-        self.entries.len() == self.entries.capacity()
+    pub(super) fn len(&self) -> usize {
+        self.len as usize
     }
 
-    /// Closes the gaps that deletions left, if that makes enough room to be worth it.
-    pub(super) fn compact(&mut self) -> bool {
-        let is_sparse = self.len < self.entries.len() * 2 / 3;
-        if is_sparse {
-            self.entries.retain(|entry| !entry.key.is_empty());
-            self.entries.shrink_to(self.len * 4);
-            self.first = 0;
-            self.reindex();
+    #[inline(always)]
+    pub(super) fn first(&self) -> usize {
+        self.first as usize
+    }
+
+    /// With the gaps.
+    #[inline(always)]
+    pub(super) fn entries(&self) -> &[Entry] {
+        // SAFETY: so many are initialized.
+        unsafe { slice::from_raw_parts(self.block.entries(), self.end as usize) }
+    }
+
+    /// `None` unless a live entry is there.
+    #[inline(always)]
+    pub(super) fn hash_at(&self, position: usize) -> Option<i64> {
+        let entry = self.entries().get(position).filter(|entry| !entry.key.is_empty())?;
+        if self.plan.keeps_hashes {
+            // SAFETY: the entry exists, so its hash is initialized.
+            return Some(unsafe { self.block.hashes(self.plan).add(position).read() });
         }
-        is_sparse
+        // SAFETY: the entry is live, and nothing changes it meanwhile.
+        let key = unsafe { entry.key.peek() };
+        match key.as_small_int() {
+            Some(small) => Some(int_hash(Int::Small(small))),
+            None => key.as_str().map(Str::hash),
+        }
     }
 
-    fn reindex(&mut self) {
-        self.index = (self.entries.len() > MOST_UNINDEXED).then(|| {
-            let mut index = HashTable::with_capacity(self.entries.capacity());
-            let hash_at = |position: &u32| spread(self.entries[*position as usize].hash);
-            for (position, _) in (0..).zip(&self.entries).filter(|(_, it)| !it.key.is_empty()) {
-                index.insert_unique(hash_at(&position), position, hash_at);
-            }
-            index.into()
-        });
-    }
-
-    /// Makes an empty table the same as another. Field by field, since moving a whole table that
-    /// has only just been written stalls the processor.
+    /// There must be an index.
     #[inline(always)]
-    pub(super) fn copy_from(&mut self, other: &Table) {
-        self.entries.clear();
-        self.entries.reserve_exact(other.entries.len());
-        self.entries.extend_from_slice(&other.entries);
-        (self.index, self.len, self.first) = (other.index.clone(), other.len, other.first);
+    fn slot(&self, probe: &Probe) -> *mut u32 {
+        self.block.slots(self.plan).wrapping_add(probe.at)
     }
 
-    /// The key must be absent.
+    /// The first that `matches` of the live entries that may have this hash, with its position.
+    #[inline(always)]
+    pub(super) fn find(
+        &self,
+        hash: i64,
+        mut matches: impl FnMut(usize, &Entry) -> bool,
+    ) -> Option<(usize, &Entry)> {
+        if self.plan.index_bits == 0 {
+            let mut candidates = scan::Block::new(self.tags).is(small_tag(hash)).bits();
+            while candidates != 0 {
+                let position = candidates.trailing_zeros() as usize;
+                // SAFETY: only live entries have tags that are not zero.
+                let entry = unsafe { self.entries().get_unchecked(position) };
+                if matches(position, entry) {
+                    return Some((position, entry));
+                }
+                candidates &= candidates - 1;
+            }
+            return None;
+        }
+        let mut probe = Probe::new(hash, self.plan.index_bits);
+        loop {
+            // SAFETY: a probe stays within the index.
+            let slot = unsafe { self.slot(&probe).read() };
+            // Another tag, or a slot that lists nothing, gives a position past the end.
+            let position = (slot ^ probe.tag).wrapping_sub(1) as usize;
+            match self.entries().get(position) {
+                Some(entry) if matches(position, entry) => return Some((position, entry)),
+                None if slot == NEVER_USED => return None,
+                _ => probe.advance(),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn list(&mut self, hash: i64, position: usize) {
+        if self.plan.index_bits == 0 {
+            self.tags[position % MOST_UNINDEXED] = small_tag(hash);
+            return;
+        }
+        let mut probe = Probe::new(hash, self.plan.index_bits);
+        // SAFETY: a probe stays within the index.
+        unsafe {
+            while ![NEVER_USED, probe.mask].contains(&self.slot(&probe).read()) {
+                probe.advance();
+            }
+            self.slot(&probe).write(probe.listing(position));
+        }
+    }
+
+    #[inline(always)]
+    fn unlist(&mut self, position: usize) -> Option<()> {
+        if self.plan.index_bits == 0 {
+            return self.tags.get_mut(position).map(|tag| *tag = 0);
+        }
+        let mut probe = Probe::new(self.hash_at(position)?, self.plan.index_bits);
+        // SAFETY: a probe stays within the index.
+        unsafe {
+            while self.slot(&probe).read() != probe.listing(position) {
+                probe.advance();
+            }
+            self.slot(&probe).write(probe.mask);
+        }
+        Some(())
+    }
+
+    /// Whether the key can be pushed as the table is.
+    #[inline(always)]
+    pub(super) fn admits(&self, key: &Value) -> bool {
+        self.room > 0 && (self.plan.keeps_hashes || tells_its_hash(key))
+    }
+
+    /// Fewer gaps than this are kept as the table grows, so that iterators keep their places.
+    #[inline]
+    fn is_sparse(&self) -> bool {
+        self.len() < self.entries().len() * 2 / 3
+    }
+
+    /// For a table that does not admit the key.
+    #[inline]
+    pub(super) fn plan_to_admit(&self, key: &Value) -> Plan {
+        let kept = if self.is_sparse() { self.len() } else { self.entries().len() };
+        let capacity = match self.room {
+            0 => FIRST_CAPACITY * (kept * 8 / 5).div_ceil(FIRST_CAPACITY).next_power_of_two(),
+            _ => self.plan.capacity(),
+        };
+        Plan::new(capacity, self.plan.keeps_hashes || !tells_its_hash(key))
+    }
+
+    /// `None` if the table has room for so many entries in all.
+    pub(super) fn plan_to_hold(&self, len: usize) -> Option<Plan> {
+        (len > self.len() + self.room as usize)
+            .then(|| Plan::new(len.max(2 * self.len()), self.plan.keeps_hashes))
+    }
+
+    /// # Safety
+    /// There is room, and the position is that of a gap or the end. Hashes are kept, or the key tells
+    /// its own. The caller sees to `end` and `first`.
+    #[inline(always)]
+    unsafe fn place(&mut self, position: usize, hash: i64, entry: Entry) {
+        // SAFETY: by the contract, the position is within the capacity.
+        unsafe {
+            self.block.entries().add(position).write(entry);
+            if self.plan.keeps_hashes {
+                self.block.hashes(self.plan).add(position).write(hash);
+            }
+        }
+        self.list(hash, position);
+        (self.len, self.room) = (self.len + 1, self.room - 1);
+    }
+
+    /// The key must be absent, and admitted.
     #[inline(always)]
     pub(super) fn push(&mut self, hash: i64, key: Value, value: Value) {
-        let position = self.entries.len();
-        self.entries.push(Entry { hash, key: Field::new(key), value: Field::new(value) });
-        self.len += 1;
-        if self.index.is_some() || position >= MOST_UNINDEXED {
-            self.add_to_index(position);
-        }
+        assert!(self.admits(&key));
+        let entry = Entry { key: Field::new(key), value: Field::new(value) };
+        // SAFETY: that was just checked.
+        unsafe { self.place(self.end as usize, hash, entry) };
+        self.end += 1;
     }
 
+    fn push_gap(&mut self) {
+        self.room = self.room.checked_sub(1).expect("the plan has room for the gaps");
+        let gap = Entry { key: Field::empty(), value: Field::empty() };
+        // SAFETY: there was room. The hash of a gap is never read.
+        unsafe { self.block.entries().add(self.end as usize).write(gap) };
+        self.end += 1;
+    }
+
+    /// A table of the same live entries after so many gaps, which has no references of its own.
+    #[inline(always)]
+    fn alias(&self, plan: Plan, gaps: usize) -> ManuallyDrop<Table> {
+        assert!(
+            gaps + self.len() <= plan.capacity() && plan.keeps_hashes >= self.plan.keeps_hashes
+        );
+        let mut alias = ManuallyDrop::new(Table::new(plan));
+        let keeps_gaps = gaps == 0 && !self.is_sparse() && self.entries().len() < plan.capacity();
+        (0..gaps).for_each(|_| alias.push_gap());
+        alias.first = if keeps_gaps { self.first } else { gaps as u32 };
+        for (position, entry) in self.entries().iter().enumerate() {
+            if let Some(hash) = self.hash_at(position) {
+                let end = alias.end as usize;
+                // SAFETY: the plan was checked, and the caller sees to the references.
+                unsafe { alias.place(end, hash, std::ptr::read(entry)) };
+                alias.end += 1;
+            } else if keeps_gaps {
+                alias.push_gap();
+            }
+        }
+        alias
+    }
+
+    /// Moves the entries to a new block, after so many gaps.
     #[inline(never)]
-    fn add_to_index(&mut self, position: usize) {
-        let Some(index) = &mut self.index else { return self.reindex() };
-        let hash_at = |position: &u32| spread(self.entries[*position as usize].hash);
-        index.insert_unique(hash_at(&(position as u32)), position as u32, hash_at);
+    pub(super) fn rebuild(&mut self, plan: Plan, gaps: usize) {
+        let rebuilt = ManuallyDrop::into_inner(self.alias(plan, gaps));
+        let old = ManuallyDrop::new(mem::replace(self, rebuilt));
+        // SAFETY: its entries have moved.
+        unsafe { old.block.free(old.plan) };
+    }
+
+    /// A table of the same entries.
+    #[inline(always)]
+    pub(super) fn duplicate(&self) -> Table {
+        let (plan, len) = (self.plan, self.len());
+        let copy = if len < self.entries().len() || len < plan.capacity() / 2 {
+            self.alias(Plan::new(len, plan.keeps_hashes), 0)
+        } else {
+            let block = Block::allocate(plan);
+            // SAFETY: the two blocks have the same layout.
+            unsafe {
+                block
+                    .entries()
+                    .cast::<u8>()
+                    .copy_from_nonoverlapping(self.block.entries().cast(), plan.size())
+            };
+            ManuallyDrop::new(Table { block, ..*self })
+        };
+        for entry in copy.entries() {
+            mem::forget((entry.key.clone(), entry.value.clone()));
+        }
+        ManuallyDrop::into_inner(copy)
     }
 
     /// Unless it `trims`, a key that is added next still comes later, so that an iterator notices.
+    #[inline]
     pub(super) fn remove(&mut self, position: usize, trims: bool) -> Option<(Value, Value)> {
-        let entry = self.entries.get_mut(position)?;
+        self.unlist(position)?;
+        let entry = self.entries().get(position)?;
         let removed = (entry.key.take()?, entry.value.take()?);
-        // No key hashes to -1, so searches pass the entry by.
-        let hash = std::mem::replace(&mut entry.hash, -1);
-        let index = self.index.as_mut();
-        if let Some(Ok(listed)) =
-            index.map(|it| it.find_entry(spread(hash), |it| *it as usize == position))
-        {
-            listed.remove();
-        }
         self.len -= 1;
-        if trims || self.len == 0 && self.entries.len() > MOST_UNINDEXED {
+        if trims || self.len == 0 && self.plan.index_bits > 0 {
             self.trim_end();
         }
-        if position == self.first {
-            let rest = self.entries.get(position..).unwrap_or_default();
+        if position == self.first() {
+            let rest = self.entries().get(position..).unwrap_or_default();
             let gaps = rest.iter().position(|it| !it.key.is_empty());
-            self.first = gaps.map_or(self.entries.len(), |gaps| position + gaps);
+            self.first = gaps.map_or(self.end, |gaps| (position + gaps) as u32);
         }
         Some(removed)
     }
 
+    #[inline]
     pub(super) fn trim_end(&mut self) {
-        while self.entries.pop_if(|last| last.key.is_empty()).is_some() {}
-        self.first = self.first.min(self.entries.len());
+        while self.entries().last().is_some_and(|last| last.key.is_empty()) {
+            self.end -= 1;
+            // A slot of an index is not given back.
+            self.room += u32::from(self.plan.index_bits == 0);
+        }
+        self.first = self.first.min(self.end);
     }
 
     /// The key must be absent. Amortized constant time, since room is made for many at once.
     pub(super) fn push_front(&mut self, hash: i64, key: Value, value: Value) {
-        if self.first == 0 {
-            self.first = self.len / 4 + 1;
-            let gap = Entry { hash: -1, key: Field::empty(), value: Field::empty() };
-            self.entries.retain(|entry| !entry.key.is_empty());
-            self.entries.splice(..0, std::iter::repeat_n(gap, self.first));
-            self.reindex();
+        if self.first == 0 || !self.admits(&key) {
+            let (gaps, keeps_hashes) = (self.len() / 4 + 1, self.plan.keeps_hashes);
+            let capacity = self.len() + 3 * gaps;
+            self.rebuild(Plan::new(capacity, keeps_hashes || !tells_its_hash(&key)), gaps);
         }
-        (self.first, self.len) = (self.first - 1, self.len + 1);
-        self.entries[self.first] = Entry { hash, key: Field::new(key), value: Field::new(value) };
-        if self.index.is_some() {
-            self.add_to_index(self.first);
+        self.first -= 1;
+        let entry = Entry { key: Field::new(key), value: Field::new(value) };
+        // SAFETY: the key is admitted, and only gaps came before `first`.
+        unsafe { self.place(self.first(), hash, entry) };
+    }
+}
+
+impl Drop for Table {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: so many entries are initialized, and the block has this plan.
+        unsafe {
+            std::ptr::slice_from_raw_parts_mut(self.block.entries(), self.end as usize)
+                .drop_in_place();
+            self.block.free(self.plan);
         }
     }
 }

@@ -12,7 +12,7 @@ use table::{REMOVED, SMALLEST_TABLE, Table, empty_slots};
 use super::collisions::Keyed;
 use crate::class::ShapeId;
 use crate::heap::{Header, Trace, Visitor, core_object};
-use crate::protocol::{own_hash, quick_equal, quick_hash};
+use crate::protocol::{glance_equal, own_hash, quick_equal, quick_hash};
 use crate::{Handle, PyResult, Ref, Value, Vm, Word};
 
 enum Search {
@@ -66,10 +66,9 @@ impl Set {
 
     #[inline(always)]
     fn search(&self, key: &Value, hash: i64) -> Search {
-        self.search_with(
-            hash,
-            |stored| if stored.is(key) { Some(true) } else { quick_equal(stored, key) },
-        )
+        self.search_with(hash, |stored| {
+            glance_equal(stored, key).or_else(|| quick_equal(stored, key))
+        })
     }
 
     /// `matches` says whether a key with this hash is the one, if it can tell.
@@ -220,6 +219,16 @@ impl Set {
         Ok(self.locate(vm, key, hash)?.is_ok_and(|position| self.remove_at(position).is_some()))
     }
 
+    /// As [`Set::discard_hashed`], if that can neither fail nor run Python code.
+    #[inline]
+    pub fn quick_discard(&self, key: &Value) -> Option<bool> {
+        match self.search(key, quick_hash(key)?) {
+            Search::Found(position) => Some(self.remove_at(position).is_some()),
+            Search::Absent(_) => Some(false),
+            Search::MustCompare => None,
+        }
+    }
+
     fn remove_at(&self, position: usize) -> Option<Value> {
         self.change(|table| {
             let key = table.slots[position].key.take()?;
@@ -269,7 +278,9 @@ impl Set {
         if std::ptr::eq(self, other) || other.is_empty() {
             return Ok(());
         }
-        self.expect_more(other.len());
+        if !self.table().slots.is_empty() {
+            self.expect_more(other.len());
+        }
         if self.table().filled > 0 {
             return other
                 .entries()
@@ -277,11 +288,18 @@ impl Set {
         }
         let source = other.table();
         self.change(|table| {
-            if table.mask() == source.mask() && source.filled == source.len {
+            let size = match table.slots.len() {
+                0 if source.len * 5 >= (SMALLEST_TABLE - 1) * 3 => {
+                    (source.len * 2 + 1).next_power_of_two()
+                }
+                _ => table.mask() + 1,
+            };
+            if size == source.slots.len() && source.filled == source.len {
+                taipan_meter::assure(size_of_val(&*source.slots));
                 (table.slots, table.summary, table.map) =
                     (source.slots.clone(), source.summary, source.map);
             } else {
-                table.slots = empty_slots(table.mask() + 1);
+                table.slots = empty_slots(size);
                 source.occupied().for_each(|it| table.place_absent(it.clone()));
             }
             (table.len, table.filled) = (source.len, source.len);
@@ -379,7 +397,8 @@ impl Set {
     pub fn frozen_hash(&self) -> i64 {
         if self.memo.get() == -1 {
             let shuffle = |hash: u64| (hash ^ 89_869_747 ^ hash << 16).wrapping_mul(3_644_798_167);
-            let mut hash = self.entries().fold(0, |all, (_, hash)| all ^ shuffle(hash as u64));
+            let mut hash =
+                self.table().occupied().fold(0, |all, slot| all ^ shuffle(slot.hash as u64));
             hash ^= (self.len() as u64 + 1).wrapping_mul(1_927_868_237);
             hash ^= hash >> 11 ^ hash >> 25;
             let hash = hash.wrapping_mul(69_069).wrapping_add(907_133_923) as i64;

@@ -89,7 +89,13 @@ impl Table {
     pub(super) fn occupancy(&self, start: usize) -> Option<u64> {
         #[inline(never)]
         fn scan(slots: &[Slot]) -> u64 {
-            slots.iter().take(64).rfold(0, |bits, it| bits * 2 + u64::from(!it.key.is_empty()))
+            // Eight sums that do not wait for one another.
+            let byte = |group: &[Slot; 8]| {
+                group.iter().rfold(0, |bits, it| bits * 2 + u8::from(!it.key.is_empty()))
+            };
+            let groups = slots.as_chunks().0.first_chunk::<8>();
+            groups
+                .map_or(0, |groups| u64::from_le_bytes(std::array::from_fn(|at| byte(&groups[at]))))
         }
         (start < self.slots.len()).then(|| match self.slots.len() {
             ..=MOST_MAPPED => self.map[start / 64 % 2],

@@ -3,10 +3,47 @@
 use super::Str;
 use crate::Word;
 
-/// The index of a long string has the offset of one code point in so many.
-const INDEX_STRIDE: usize = 16;
-const LONGEST_UNINDEXED: usize = 48;
+const GROUP: usize = 16;
+const LONGEST_UNINDEXED: usize = 64;
 const ASCII_RUN: usize = 64;
+/// Counting the code points of so many bytes is quicker than searching the index.
+const LONGEST_COUNT: usize = 256;
+/// The index grows by at least so many groups.
+const GROUPS_AT_ONCE: usize = 32;
+
+/// An entry of the index of a long string, for [`GROUP`] code points.
+#[derive(Clone, Copy)]
+pub(crate) struct StrGroup {
+    offset: u32,
+    /// Two bits for each code point, which say how many bytes it has after its first.
+    extras: u32,
+}
+
+impl StrGroup {
+    /// There must be a whole group from `offset` on.
+    #[inline]
+    fn at(bytes: &[u8], offset: usize) -> StrGroup {
+        let (mut extras, mut at) = (0, offset);
+        if !bytes[offset..][..GROUP].is_ascii() {
+            for place in 0..GROUP {
+                let extra = [0xc0, 0xe0, 0xf0].map(|least| u32::from(bytes[at] >= least));
+                let extra = extra[0] + extra[1] + extra[2];
+                extras |= extra << (2 * place);
+                at += 1 + extra as usize;
+            }
+        }
+        StrGroup { offset: offset as u32, extras }
+    }
+
+    /// The place may be that just after the last.
+    #[inline(always)]
+    fn offset_of(self, place: usize) -> usize {
+        let pairs = self.extras & ((1u64 << (2 * place)) - 1) as u32;
+        let nibbles = (pairs & 0x3333_3333) + (pairs >> 2 & 0x3333_3333);
+        let sum = ((nibbles + (nibbles >> 4)) & 0x0f0f_0f0f).wrapping_mul(0x0101_0101) >> 24;
+        self.offset as usize + place + sum as usize
+    }
+}
 
 /// A code point in a long string that is not ASCII.
 #[derive(Clone, Copy)]
@@ -42,63 +79,101 @@ impl Str {
 
     #[inline(never)]
     fn search_offset(&self, index: usize) -> usize {
-        if index >= self.len() {
-            return self.byte_len();
+        match self.len().saturating_sub(index) {
+            0 => return self.byte_len(),
+            _ if index < GROUP || self.is_unindexed() => return self.text().offset_of(index),
+            left @ ..GROUP => return self.text().offset_of_last(left),
+            _ => {}
         }
-        if index < INDEX_STRIDE || self.len() <= LONGEST_UNINDEXED {
-            return self.text().offset_of(index);
-        }
-        let (last, string) = (&self.header.vm().last_str_place, self.header.word());
-        let (known_index, mut offset) = match last.get() {
-            it if it.string == string
-                && index.wrapping_sub(it.index) <= it.ascii_run + INDEX_STRIDE =>
+        let (wanted, place) = (index / GROUP, index % GROUP);
+        let group = self.with_index(|groups| groups.len() > wanted, |groups| groups[wanted]);
+        let offset = group.offset_of(place);
+        let ascii_run = match group.extras >> (2 * place) {
+            0 if self.as_bytes()[offset..]
+                .first_chunk::<ASCII_RUN>()
+                .is_some_and(|it| it.is_ascii()) =>
             {
-                (it.index + it.ascii_run, it.offset + it.ascii_run)
+                ASCII_RUN
             }
-            _ => (
-                index - index % INDEX_STRIDE,
-                self.with_index(|offsets| offsets[index / INDEX_STRIDE] as usize),
-            ),
+            later => (later.trailing_zeros() as usize / 2).min(GROUP - place),
         };
-        for _ in known_index..index {
-            offset += self.as_bytes()[offset].leading_ones().max(1) as usize;
-        }
-        let ahead = self.as_bytes()[offset..].first_chunk::<ASCII_RUN>();
-        let ascii_run = if ahead.is_some_and(|it| it.is_ascii()) { ASCII_RUN } else { 0 };
-        last.set(StrPlace { string, index, offset, ascii_run });
+        self.remember(index, offset, ascii_run);
         offset
     }
 
-    /// The inverse of [`Str::offset_of`]. Logarithmic time.
-    pub fn index_at(&self, offset: usize) -> usize {
-        if self.is_ascii() {
-            return offset;
-        }
-        if self.len() <= LONGEST_UNINDEXED {
-            return self.text()[..offset].count_code_points();
-        }
-        self.with_index(|offsets| {
-            let block = offsets.partition_point(|start| *start as usize <= offset) - 1;
-            block * INDEX_STRIDE + self.text()[offsets[block] as usize..offset].count_code_points()
-        })
+    #[inline(always)]
+    fn remember(&self, index: usize, offset: usize, ascii_run: usize) {
+        let place = StrPlace { string: self.header.word(), index, offset, ascii_run };
+        self.header.vm().last_str_place.set(place);
     }
 
-    fn with_index<T>(&self, read: impl FnOnce(&[u32]) -> T) -> T {
-        let mut indexes = self.header.vm().str_indexes.borrow_mut();
-        let offsets = indexes.entry(self.header.word().0).or_default();
-        // It is new, or the string has been appended to.
-        if let missing @ 1.. = self.len().div_ceil(INDEX_STRIDE) - offsets.len() {
-            let start = offsets.pop().unwrap_or(0);
-            let bytes = (start..self.byte_len).zip(&self.as_bytes()[start as usize..]);
-            let starts = bytes.filter(|(_, byte)| **byte & 0xc0 != 0x80);
-            offsets.reserve(missing + 1);
-            offsets.extend(starts.step_by(INDEX_STRIDE).map(|(offset, _)| offset));
+    /// The inverse of [`Str::offset_of`]. At worst logarithmic time.
+    #[inline]
+    pub fn index_at(&self, offset: usize) -> usize {
+        if self.is_ascii() { offset } else { self.search_index(offset) }
+    }
+
+    #[inline(never)]
+    fn search_index(&self, offset: usize) -> usize {
+        let count = |range| self.text()[range].count_code_points();
+        if self.is_unindexed() {
+            return count(0..offset);
         }
-        read(offsets)
+        let last = self.header.vm().last_str_place.get();
+        let is_near =
+            last.string == self.header.word() && offset.abs_diff(last.offset) <= LONGEST_COUNT;
+        let index = match offset {
+            _ if is_near && offset >= last.offset => last.index + count(last.offset..offset),
+            _ if is_near => last.index - count(offset..last.offset),
+            ..=LONGEST_COUNT => count(0..offset),
+            _ if self.byte_len() - offset <= LONGEST_COUNT => {
+                self.len() - count(offset..self.byte_len())
+            }
+            _ => self.with_index(
+                |groups| groups.last().is_some_and(|last| last.offset as usize >= offset),
+                |groups| {
+                    let group = groups.partition_point(|it| it.offset as usize <= offset) - 1;
+                    group * GROUP + count(groups[group].offset as usize..offset)
+                },
+            ),
+        };
+        self.remember(index, offset, 0);
+        index
+    }
+
+    /// The index is built only as far as is needed. It has whole groups, so appending spoils none.
+    #[inline(always)]
+    fn with_index<T>(
+        &self,
+        suffices: impl Fn(&[StrGroup]) -> bool,
+        read: impl FnOnce(&[StrGroup]) -> T,
+    ) -> T {
+        let mut indexes = self.header.vm().str_indexes.borrow_mut();
+        let groups = indexes.entry(self.header.word().0).or_default();
+        while !suffices(groups) && groups.len() < self.len() / GROUP {
+            self.extend_index(groups);
+        }
+        read(groups)
+    }
+
+    #[inline(never)]
+    fn extend_index(&self, groups: &mut Vec<StrGroup>) {
+        let mut offset = groups.last().map_or(0, |last| last.offset_of(GROUP));
+        groups.extend((0..GROUPS_AT_ONCE.min(self.len() / GROUP - groups.len())).map(|_| {
+            let group = StrGroup::at(self.as_bytes(), offset);
+            offset = group.offset_of(GROUP);
+            group
+        }));
+    }
+
+    /// Whether nothing is ever remembered about its places.
+    #[inline(always)]
+    pub(crate) fn is_unindexed(&self) -> bool {
+        self.is_ascii() || self.len() <= LONGEST_UNINDEXED
     }
 
     pub(super) fn forget_index(&self) {
-        if !self.is_ascii() && self.len() > LONGEST_UNINDEXED {
+        if !self.is_unindexed() {
             self.header.vm().last_str_place.set(StrPlace::NOWHERE);
             self.header.vm().str_indexes.borrow_mut().remove(&self.header.word().0);
         }

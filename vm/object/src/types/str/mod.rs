@@ -1,17 +1,19 @@
 //! `str`: text stored right after the header.
 
 mod index;
+mod slice;
 
 use std::cell::Cell;
-use std::ops::{Deref, Range};
+use std::fmt;
+use std::ops::Deref;
 use std::ptr::{self, NonNull};
-use std::{fmt, slice};
+use std::slice::{from_raw_parts, from_raw_parts_mut};
 
-use taipan_text::{ByteBuf, Text, TextBuf};
+use taipan_text::{Text, encode_point, scan};
 
-pub(crate) use index::StrPlace;
+pub(crate) use index::{StrGroup, StrPlace};
 
-use super::Span;
+use super::Filler;
 use crate::class::{Builtin, Class, ShapeId};
 use crate::heap::{Flag, Header, Object, Trace, Visitor, core_object, write_object};
 use crate::{BYTES_PER_CHECK, Field, PyResult, Ref, Value, Vm};
@@ -45,9 +47,7 @@ impl Str {
     #[inline(always)]
     pub fn text(&self) -> &Text {
         // SAFETY: by the invariant.
-        Text::from_trusted_bytes(unsafe {
-            slice::from_raw_parts(self.data(), self.byte_len as usize)
-        })
+        Text::from_trusted_bytes(unsafe { from_raw_parts(self.data(), self.byte_len as usize) })
     }
 
     /// In code points.
@@ -90,7 +90,7 @@ impl Str {
 
     #[inline(always)]
     pub fn equals(&self, other: &Str) -> bool {
-        self.glance(other).unwrap_or_else(|| self.text() == other.text())
+        self.is(other) || scan::are_same(self.as_bytes(), other.as_bytes())
     }
 
     pub(crate) fn remember_hash(&self, hash: i64) {
@@ -117,7 +117,7 @@ impl Str {
 
     #[inline]
     pub fn code_point(&self, index: usize) -> Option<u32> {
-        self.text()[self.offset_of(index)..].code_points().next()
+        self.text()[self.offset_of(index)..].first().map(|(point, _)| point)
     }
 
     /// For an iterator: the byte at `offset` of the string that it holds, if that is ASCII.
@@ -126,28 +126,6 @@ impl Str {
         // SAFETY: nothing changes the field during the borrow.
         let text = (!text.is_empty()).then(|| unsafe { text.peek() })?;
         text.as_bytes().get(offset).copied().filter(u8::is_ascii)
-    }
-
-    /// The code points in a range that lies within the string, as an exact `str`.
-    #[inline]
-    pub fn substring(&self, vm: &Vm, range: Range<usize>) -> Ref<Str> {
-        if range.len() == self.len() && self.header.shape() == ShapeId::STR {
-            return self.to_ref();
-        }
-        let part =
-            &self.text()[self.offset_of(range.start)..self.offset_of(range.end.max(range.start))];
-        if range.len() <= 1 { vm.new_str(part) } else { vm.copy_counted(part, range.len()) }
-    }
-
-    pub fn slice(&self, vm: &Vm, span: Span) -> Ref<Str> {
-        if let Some(range) = span.contiguous() {
-            return self.substring(vm, range);
-        }
-        if self.is_ascii() {
-            let bytes: ByteBuf = span.indices().map(|index| self.as_bytes()[index]).collect();
-            return vm.new_str(Text::from_trusted_bytes(&bytes));
-        }
-        vm.new_str(&span.indices().filter_map(|index| self.code_point(index)).collect::<TextBuf>())
     }
 
     /// `self + other`, as an exact `str`.
@@ -168,7 +146,7 @@ impl Str {
         // SAFETY: the cell has room for both. If they are not written, the string is freed unread.
         unsafe {
             let joined = Str::blank(cell, Header::new(ShapeId::STR), byte_len, len);
-            let target = slice::from_raw_parts_mut(joined.data().cast(), byte_len);
+            let target = from_raw_parts_mut(joined.data().cast(), byte_len);
             vm.write_joined(target, self.as_bytes(), other.as_bytes()).map(|()| joined)
         }
     }
@@ -184,7 +162,7 @@ impl Str {
         // SAFETY: the cell has room for every copy. If they are not written, it is freed unread.
         unsafe {
             let whole = Str::blank(cell, Header::new(ShapeId::STR), byte_len, self.len() * count);
-            let target = slice::from_raw_parts_mut(whole.data().cast(), byte_len);
+            let target = from_raw_parts_mut(whole.data().cast(), byte_len);
             vm.write_repeated(target, self.as_bytes()).map(|()| whole)
         }
     }
@@ -232,13 +210,19 @@ impl Str {
     }
 
     /// # Safety
-    /// `cell` is fresh and has room for `text`, which has `len` code points.
+    /// `cell` is fresh and has room for `byte_len` bytes.
     #[inline(always)]
-    unsafe fn write(cell: NonNull<Header>, header: Header, text: &Text, len: usize) -> Ref<Str> {
-        // SAFETY: by the contract.
+    unsafe fn write(
+        cell: NonNull<Header>,
+        header: Header,
+        byte_len: usize,
+        len: usize,
+        fill: impl FnOnce(&mut Filler<'_>),
+    ) -> Ref<Str> {
+        // SAFETY: by the contract. If the bytes are not all written, the string is freed unread.
         unsafe {
-            let string = Str::blank(cell, header, text.byte_len(), len);
-            string.data().copy_from_nonoverlapping(text.as_bytes().as_ptr(), text.byte_len());
+            let string = Str::blank(cell, header, byte_len, len);
+            Filler::run(from_raw_parts_mut(string.data().cast(), byte_len), fill);
             string
         }
     }
@@ -292,33 +276,35 @@ impl Vm {
             byte_len += separator.byte_len() + string.byte_len();
             len += separator.len() + string.len();
         }
-        let byte_len = byte_len.saturating_sub(separator.byte_len());
-        if byte_len == 0 {
-            return Ok(self.empty_str().to_ref());
-        }
+        let (byte_len, between) =
+            (byte_len.saturating_sub(separator.byte_len()), separator.as_bytes());
+        self.build_str(byte_len, len.saturating_sub(separator.len()), |out| {
+            let mut strings = strings();
+            out.push(strings.next().map_or(&[], |first| first.as_bytes()));
+            for string in strings {
+                match between {
+                    [] => {}
+                    [byte] => out.push(&[*byte]),
+                    _ => out.push(between),
+                }
+                out.push(string.as_bytes());
+            }
+        })
+    }
+
+    /// The string whose bytes `fill` pushes, which must be a text of `len` code points.
+    #[inline]
+    pub fn build_str(
+        &self,
+        byte_len: usize,
+        len: usize,
+        fill: impl FnOnce(&mut Filler<'_>),
+    ) -> PyResult<Ref<Str>> {
         self.check_str_size(byte_len)?;
         let cell = self.try_allocate(Str::size_for(byte_len), false)?;
-        // SAFETY: the cell has room for what was just measured, and all of that is written.
-        unsafe {
-            let joined =
-                Str::blank(cell, Header::new(ShapeId::STR), byte_len, len - separator.len());
-            let mut end = joined.data();
-            let mut append = |part: &Str| {
-                match *part.as_bytes() {
-                    [] => {}
-                    [byte] => end.write(byte),
-                    _ => end.copy_from_nonoverlapping(part.data(), part.byte_len()),
-                }
-                end = end.add(part.byte_len());
-            };
-            for (position, string) in strings().enumerate() {
-                if position > 0 {
-                    append(separator);
-                }
-                append(string);
-            }
-            Ok(joined)
-        }
+        // SAFETY: the cell has room.
+        let string = unsafe { Str::write(cell, Header::new(ShapeId::STR), byte_len, len, fill) };
+        Ok(if len <= 1 { self.str_from_text(&string) } else { string })
     }
 
     /// The string of one code point.
@@ -332,10 +318,20 @@ impl Vm {
 
     #[inline(never)]
     fn new_wide_char(&self, point: u32) -> Ref<Str> {
-        match char::from_u32(point) {
-            Some(scalar) => self.copy_counted(Text::new(scalar.encode_utf8(&mut [0; 4])), 1),
-            None => self.copy_str(&TextBuf::from_iter([point])),
+        let (bytes, width) = encode_point(point);
+        let cell = self.allocate(Str::size_for(bytes.len()), false);
+        // SAFETY: the cell has room for all four bytes, and is of the size that fewer would get.
+        unsafe {
+            let string = Str::blank(cell, Header::new(ShapeId::STR), width, 1);
+            string.data().cast::<[u8; 4]>().write(bytes);
+            string
         }
+    }
+
+    /// As [`Vm::new_str`], for text that is known to have `len` code points.
+    #[inline(always)]
+    pub fn new_counted_str(&self, text: &Text, len: usize) -> Ref<Str> {
+        if len <= 1 { self.str_from_text(text) } else { self.copy_counted(text, len) }
     }
 
     #[inline]
@@ -345,9 +341,20 @@ impl Vm {
 
     #[inline(always)]
     fn copy_counted(&self, text: &Text, len: usize) -> Ref<Str> {
-        let cell = self.allocate_metered(Str::size_for(text.byte_len()));
+        self.fill_str(text.byte_len(), len, |out| out.push(text.as_bytes()))
+    }
+
+    /// As [`Vm::build_str`], for a size that [`Vm::new_str`] would take.
+    #[inline(always)]
+    fn fill_str(
+        &self,
+        byte_len: usize,
+        len: usize,
+        fill: impl FnOnce(&mut Filler<'_>),
+    ) -> Ref<Str> {
+        let cell = self.allocate_metered(Str::size_for(byte_len));
         // SAFETY: the cell has room.
-        unsafe { Str::write(cell, Header::new(ShapeId::STR), text, len) }
+        unsafe { Str::write(cell, Header::new(ShapeId::STR), byte_len, len, fill) }
     }
 
     pub(crate) fn new_str_instance(&self, class: &Class, text: &Text) -> Ref<Str> {
@@ -355,8 +362,9 @@ impl Vm {
             return self.new_str(text);
         }
         let (cell, header) = self.allocate_instance(class, Str::size_for(text.byte_len()));
+        let fill = |out: &mut Filler<'_>| out.push(text.as_bytes());
         // SAFETY: the cell has room.
-        unsafe { Str::write(cell, header, text, text.count_code_points()) }
+        unsafe { Str::write(cell, header, text.byte_len(), text.count_code_points(), fill) }
     }
 }
 
