@@ -5,7 +5,7 @@
 use std::cmp::Ordering;
 
 use taipan_object::prelude::*;
-use taipan_object::protocol::{floor_divide, wrap_index};
+use taipan_object::protocol::{floor_divide, quick_hash, wrap_index};
 
 use crate::buffer::ByteArray;
 
@@ -94,6 +94,25 @@ pub fn decode(vm: &Vm, bytes: &Value, encoding: Option<&Value>) -> Option<Value>
         .then(|| vm.new_counted_str(text, text.byte_len()).into())
 }
 
+pub fn len(vm: &Vm, container: &Value) -> Option<Value> {
+    container.quick_len().map(|len| vm.new_int(len as i64))
+}
+
+pub fn hash(vm: &Vm, object: &Value) -> Option<Value> {
+    quick_hash(object).map(|hash| vm.new_int(hash))
+}
+
+pub fn bool(_: &Vm, object: &Value) -> Option<Value> {
+    let of_number = || plain_real(object).map(|number| number != 0.0);
+    let of_container = || object.quick_len().map(|len| len > 0);
+    object
+        .as_bool()
+        .or_else(of_number)
+        .or_else(of_container)
+        .or(object.is_none().then_some(false))
+        .map(Value::bool)
+}
+
 pub fn ord(_: &Vm, character: &Value) -> Option<Value> {
     let (point, _) = character.exact::<Str>().filter(|text| text.len() == 1)?.first()?;
     Some(Value::small_int(point as i32))
@@ -127,7 +146,12 @@ pub fn int(vm: &Vm, number: &Value) -> Option<Value> {
 }
 
 pub fn float(vm: &Vm, number: &Value) -> Option<Value> {
-    Some(vm.new_float(number.as_small_int().map(|int| int as f64).or_else(|| plain_float(number))?))
+    let of_int = number.as_small_int().map(|int| int as f64);
+    let parsed = || {
+        let text = number.exact::<Str>().filter(|it| it.is_ascii() && it.len() <= MOST_JOINED)?;
+        taipan_text::number::parse_float(text.as_bytes())
+    };
+    Some(vm.new_float(of_int.or_else(|| plain_float(number)).or_else(parsed)?))
 }
 
 pub fn str(vm: &Vm, object: &Value) -> Option<Value> {

@@ -96,7 +96,7 @@ impl Not for Verdict {
 
 /// Fewer than sixteen bytes and then zeros, read with loads that overlap rather than with a call.
 #[inline(always)]
-fn padded(bytes: &[u8]) -> [u8; WIDTH] {
+pub(crate) fn padded(bytes: &[u8]) -> [u8; WIDTH] {
     let len = bytes.len();
     let (low, high) = if let (Some(first), Some(last)) = (bytes.first_chunk(), bytes.last_chunk()) {
         (u64::from_le_bytes(*first), u64::from_le_bytes(*last) >> 8 >> (8 * (15 - len)))

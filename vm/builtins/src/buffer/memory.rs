@@ -251,6 +251,7 @@ impl Source {
 }
 
 impl Clone for Source {
+    #[inline]
     fn clone(&self) -> Source {
         match self {
             Source::Fixed(bytes) => Source::Fixed(bytes.clone()),

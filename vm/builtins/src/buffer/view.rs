@@ -1,7 +1,6 @@
 //! Exports with a format and a shape, and asking an object for one.
 
 use std::cell::{Cell, RefCell, RefMut};
-use std::ops::{Deref, DerefMut};
 
 use smallvec::SmallVec;
 use taipan_object::prelude::*;
@@ -25,31 +24,10 @@ pub struct Dimension {
 }
 
 /// Nearly every view has one, which then needs no allocation.
-#[derive(Clone)]
-pub(crate) struct Dimensions(pub SmallVec<[Dimension; 1]>);
-
-impl Deref for Dimensions {
-    type Target = [Dimension];
-
-    #[inline(always)]
-    fn deref(&self) -> &[Dimension] {
-        &self.0
-    }
-}
-
-impl DerefMut for Dimensions {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut [Dimension] {
-        &mut self.0
-    }
-}
-
-impl Trace for Dimensions {
-    fn trace(&self, _: &mut Visitor<'_>) {}
-}
+type Dimensions = Untraced<SmallVec<[Dimension; 1]>>;
 
 /// Invariant: every item that the dimensions reach from `start` lies within the source.
-#[derive(Clone, Trace)]
+#[derive(Trace)]
 pub struct View {
     source: Source,
     lease: Option<Value>,
@@ -60,6 +38,18 @@ pub struct View {
     pub item_size: usize,
     pub(crate) start: usize,
     pub(crate) dimensions: Dimensions,
+}
+
+impl Clone for View {
+    #[inline(always)]
+    fn clone(&self) -> View {
+        let dimensions = match self.dimensions[..] {
+            [only] => [only].into(),
+            _ => SmallVec::from_slice(&self.dimensions),
+        };
+        let (source, lease, owner) = (self.source.clone(), self.lease.clone(), self.owner.clone());
+        View { source, lease, owner, dimensions: Untraced(dimensions), ..*self }
+    }
 }
 
 /// The payload of `memoryview`.
@@ -74,6 +64,7 @@ pub struct MemoryView {
 }
 
 impl MemoryView {
+    #[inline(always)]
     pub fn view(&self, vm: &Vm) -> PyResult<View> {
         self.with(vm, |view| Ok(view.clone()))
     }
@@ -114,7 +105,7 @@ impl MemoryView {
 
 #[inline]
 fn row(len: usize, item_size: usize) -> Dimensions {
-    Dimensions([Dimension { len, stride: item_size as isize }].into())
+    Untraced([Dimension { len, stride: item_size as isize }].into())
 }
 
 impl View {
@@ -183,6 +174,7 @@ impl View {
     }
 
     /// A `memoryview`.
+    #[inline(always)]
     pub fn into_value(self, vm: &Vm) -> Value {
         vm.new_native(MemoryView {
             view: RefCell::new(Some(self)),

@@ -28,20 +28,7 @@ crate::operators!(union; Or __or__ __ror__);
 
 fn compare(vm: &Vm, dict: &Dict, comparison: Comparison, other: &Value) -> PyResult {
     let Some(other) = other.downcast() else { return Ok(Value::NOT_IMPLEMENTED) };
-    Ok((are_equal(vm, dict, other)? == (comparison == Comparison::Equal)).into())
-}
-
-pub fn are_equal(vm: &Vm, left: &Dict, right: &Dict) -> PyResult<bool> {
-    if left.len() != right.len() {
-        return Ok(false);
-    }
-    for (key, hash, ours) in left.entries() {
-        match right.get_hashed(vm, &key, hash)? {
-            Some(theirs) if vm.same_or_equal(&ours, &theirs)? => {}
-            _ => return Ok(false),
-        }
-    }
-    Ok(true)
+    Ok((dict.equals(vm, other)? == (comparison == Comparison::Equal)).into())
 }
 
 fn union(vm: &Vm, left: &Value, _: Operator, right: &Value) -> PyResult {

@@ -10,7 +10,7 @@ mod unicode;
 
 use taipan_object::prelude::*;
 
-use crate::shared::{GENERIC, INSTANCE_DICT, attribute_name, joined_reprs};
+use crate::shared::{GENERIC, INSTANCE_DICT, attribute_name};
 
 macro_rules! exceptions {
     ($($class:ident $doc:literal $([$($members:expr),*])? $($modifier:ident)?;)*) => {
@@ -184,9 +184,13 @@ mod base {
     }
 
     #[method]
-    fn __repr__(vm: &Vm, exception: &Exception) -> PyResult<String> {
-        let class = vm.class_of(&exception.to_value()).name();
-        Ok(format!("{class}({})", joined_reprs(vm, &arguments(vm, exception))?))
+    fn __repr__(vm: &Vm, exception: &Exception) -> PyResult<TextBuf> {
+        let mut out = TextBuf::with_capacity(64);
+        out.push_text(&vm.class_of(&exception.to_value()).name());
+        out.push_str("(");
+        crate::container::write_items(vm, &mut out, arguments(vm, exception).iter().cloned())?;
+        out.push_str(")");
+        Ok(out)
     }
 
     #[method]

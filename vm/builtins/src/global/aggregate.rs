@@ -1,5 +1,6 @@
 //! The builtin functions that compare or test all the items of an iterable.
 
+use taipan_object::native::Callee;
 use taipan_object::prelude::*;
 use taipan_object::protocol::{Items, holds};
 
@@ -21,10 +22,11 @@ fn best(
         }
         return Ok(Some(leader));
     };
-    let mut record = vm.call(key, std::slice::from_ref(&leader))?;
+    let key = Callee::new(vm, key);
+    let mut record = key.call(vm, std::slice::from_ref(&leader))?;
     for item in items {
         let item = item?;
-        let score = vm.call(key, std::slice::from_ref(&item))?;
+        let score = key.call(vm, std::slice::from_ref(&item))?;
         if vm.compare_bool(&score, beats, &record)? {
             (leader, record) = (item, score);
         }

@@ -7,7 +7,7 @@ use crate::shared::attribute_name;
 #[natives]
 pub(super) mod functions {
     /// Return the number of items.
-    #[function(role = Len)]
+    #[function(role = Len, shortcut = crate::shortcuts::len)]
     fn len(vm: &Vm, obj: &Value) -> PyResult<usize> {
         vm.len(obj)
     }
@@ -31,7 +31,7 @@ pub(super) mod functions {
     }
 
     /// Return the hash, which is the same for equal objects.
-    #[function]
+    #[function(shortcut = crate::shortcuts::hash)]
     fn hash(vm: &Vm, obj: &Value) -> PyResult<i64> {
         vm.hash(obj)
     }

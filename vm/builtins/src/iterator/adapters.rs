@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::slice;
 
+use taipan_object::native::Callee;
 use taipan_object::prelude::*;
 
 use super::{iterator_class, itself};
@@ -212,7 +213,7 @@ mod zip {
 #[derive(Payload)]
 #[payload(MAP)]
 struct Map {
-    function: Value,
+    function: Callee,
     arguments: Lockstep,
 }
 
@@ -229,22 +230,22 @@ mod map {
             return Err(vm.type_error("map() must have at least two arguments."));
         };
         let arguments = Lockstep::new(vm, iterables, strict)?;
-        vm.value(vm.new_instance(class, Map { function: function.clone(), arguments }))
+        vm.value(vm.new_instance(class, Map { function: Callee::new(vm, function), arguments }))
     }
 
     #[method]
     fn __next__(vm: &Vm, map: &Native<Map>) -> PyResult<Option<Value>> {
         match &map.arguments.sources[..] {
             [only] if !map.arguments.is_strict.get() => {
-                vm.relay_next(only)?.map(|item| vm.call(&map.function, &[item])).transpose()
+                vm.relay_next(only)?.map(|item| map.function.call(vm, &[item])).transpose()
             }
-            _ => map.arguments.step(vm, "map", |items| vm.call(&map.function, items)),
+            _ => map.arguments.step(vm, "map", |items| map.function.call(vm, items)),
         }
     }
 
     #[method]
     fn __reduce__(vm: &Vm, map: &Native<Map>) -> PyResult {
-        map.arguments.reduce(vm, map, slice::from_ref(&map.function))
+        map.arguments.reduce(vm, map, slice::from_ref(map.function.callable()))
     }
 
     #[method]
@@ -256,7 +257,7 @@ mod map {
 #[derive(Payload)]
 #[payload(FILTER)]
 struct Filter {
-    test: Value,
+    test: Callee,
     source: Value,
 }
 
@@ -271,14 +272,17 @@ mod filter {
         keywords: Keywords<'_>,
     ) -> PyResult {
         container::check_no_keywords(vm, class, &FILTER, keywords)?;
-        vm.value(vm.new_instance(class, Filter { test: function, source: vm.iterate(iterable)? }))
+        vm.value(vm.new_instance(
+            class,
+            Filter { test: Callee::new(vm, &function), source: vm.iterate(iterable)? },
+        ))
     }
 
     #[method]
     fn __next__(vm: &Vm, filter: &Native<Filter>) -> PyResult<Option<Value>> {
         while let Some(item) = vm.relay_next(&filter.source)? {
-            let passes = match filter.test.unless_none() {
-                Some(test) => vm.is_true(&vm.call(test, slice::from_ref(&item))?)?,
+            let passes = match filter.test.callable().unless_none() {
+                Some(_) => vm.is_true(&filter.test.call(vm, slice::from_ref(&item))?)?,
                 None => vm.is_true(&item)?,
             };
             if passes {
@@ -291,6 +295,6 @@ mod filter {
 
     #[method]
     fn __reduce__(vm: &Vm, filter: &Native<Filter>) -> PyResult {
-        vm.value((vm.class_of(&filter.to_value()), (&filter.test, &filter.source)))
+        vm.value((vm.class_of(&filter.to_value()), (filter.test.callable(), &filter.source)))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{mem, slice};
 
+use taipan_object::native::Callee;
 use taipan_object::prelude::*;
 use taipan_object::protocol::tuple_order;
 
@@ -50,10 +51,10 @@ fn sort_items(vm: &Vm, items: &mut Vec<Value>, key: Option<&Value>, reverse: boo
 }
 
 fn call_on_each(vm: &Vm, function: &Value, items: &[Value]) -> PyResult<Vec<Value>> {
-    let mut results = Vec::with_capacity(items.len());
+    let (function, mut results) = (Callee::new(vm, function), Vec::with_capacity(items.len()));
     for item in items {
         vm.poll()?;
-        results.push(vm.call(function, slice::from_ref(item))?);
+        results.push(function.call(vm, slice::from_ref(item))?);
     }
     Ok(results)
 }

@@ -61,10 +61,10 @@ pub(super) fn cast(vm: &Vm, mut view: View, format: &str, shape: Option<&Value>)
         return refuse("length is not a multiple of itemsize");
     }
     (view.format, view.item_size) = (&FORMATS[at..at + format.len()], scalar.size());
-    view.dimensions.0.clear();
+    view.dimensions.clear();
     let mut stride = view.item_size as isize;
     for len in lengths.unwrap_or(vec![size / view.item_size]).into_iter().rev() {
-        view.dimensions.0.insert(0, Dimension { len, stride });
+        view.dimensions.insert(0, Dimension { len, stride });
         stride = stride
             .checked_mul(len as isize)
             .ok_or_else(|| vm.value_error("memoryview.cast(): product(shape) > SSIZE_MAX"))?;

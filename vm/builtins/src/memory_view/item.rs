@@ -77,7 +77,7 @@ pub(super) fn locate(vm: &Vm, view: &View, indices: &[isize]) -> PyResult<usize>
     if given < rank {
         return Err(vm.not_implemented_error("multi-dimensional sub-views are not implemented"));
     }
-    indices.iter().zip(&*view.dimensions).zip(1..).try_fold(
+    indices.iter().zip(view.dimensions.iter()).zip(1..).try_fold(
         view.start,
         |offset, ((index, dimension), ordinal)| {
             let position = wrap_index(*index, dimension.len).ok_or_else(|| {
@@ -114,6 +114,7 @@ fn locate_key(vm: &Vm, memory: &MemoryView, key: &Value) -> PyResult<usize> {
     })
 }
 
+#[inline(always)]
 fn slice(vm: &Vm, memory: &MemoryView, slice: &Slice) -> PyResult<View> {
     let mut view = memory.view(vm)?;
     let first = view.dimensions.first_mut();

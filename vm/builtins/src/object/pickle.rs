@@ -123,9 +123,16 @@ pub(super) mod methods {
     /// Describe the object to pickle, for a protocol.
     #[method]
     fn __reduce_ex__(vm: &Vm, object: &Value, protocol: i32) -> PyResult {
-        if let Some(method) = vm.find_attr(object, "__reduce__")? {
-            let chosen = vm.get_attr(vm.class_of(object).as_value(), "__reduce__")?;
-            if !vm.class(Builtin::Object).lookup("__reduce__").is_some_and(|it| it.is(&chosen)) {
+        let (class, base) = (vm.class_of(object), vm.class(Builtin::Object));
+        let inherits =
+            |name| class.lookup(name).zip(base.lookup(name)).is_some_and(|(a, b)| a.is(&b));
+        // Then nothing could see the two lookups below, or make them find another method.
+        let is_plain = class.as_value().is_exactly(Builtin::Type)
+            && inherits("__reduce__")
+            && inherits("__getattribute__");
+        if !is_plain && let Some(method) = vm.find_attr(object, "__reduce__")? {
+            let chosen = vm.get_attr(class.as_value(), "__reduce__")?;
+            if !base.lookup("__reduce__").is_some_and(|it| it.is(&chosen)) {
                 return vm.call(&method, &[]);
             }
         }

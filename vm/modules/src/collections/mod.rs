@@ -98,6 +98,10 @@ mod functions {
         for key in vm.items(iterable)? {
             let key = key?;
             if let Some(dict) = plain {
+                let raise = |count: Value| Some(vm.new_int(count.as_small_int()? + 1));
+                if dict.quick_change(&key, raise).is_some() {
+                    continue;
+                }
                 let hash = vm.hash_key(&key, "dict key")?;
                 let count = dict.get_hashed(vm, &key, hash)?;
                 let count = count.map_or_else(

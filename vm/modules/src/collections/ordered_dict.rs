@@ -1,6 +1,6 @@
 //! `OrderedDict`. The order is that of the dict's own entries, so it adds no data.
 
-use taipan_builtins::dict::{are_equal, for_each_pair};
+use taipan_builtins::dict::for_each_pair;
 use taipan_builtins::shared::INSTANCE_DICT;
 use taipan_object::prelude::{DictPart as Part, *};
 
@@ -49,7 +49,7 @@ fn union(vm: &Vm, this: &Value, left: &Value, right: &Value) -> PyResult {
 
 fn compare(vm: &Vm, this: &Dict, comparison: Comparison, other: &Value) -> PyResult {
     let Some(theirs) = other.downcast::<Dict>() else { return Ok(Value::NOT_IMPLEMENTED) };
-    let mut is_equal = are_equal(vm, this, theirs)?;
+    let mut is_equal = this.equals(vm, theirs)?;
     if is_equal && vm.is_a(other, &ORDERED_DICT) {
         let [ours, theirs] =
             [this, theirs].map(|dict| OrderedIterator::new(dict, Part::Keys, false));
@@ -58,6 +58,10 @@ fn compare(vm: &Vm, this: &Dict, comparison: Comparison, other: &Value) -> PyRes
         }
     }
     Ok((is_equal == (comparison == Comparison::Equal)).into())
+}
+
+fn quick_move(_: &Vm, this: &Value, key: &Value) -> Option<Value> {
+    this.downcast::<Dict>()?.quick_move_to_back(key).map(|()| Value::NONE)
 }
 
 taipan_builtins::comparisons!(&Dict, compare; __eq__ Equal, __ne__ NotEqual);
@@ -94,7 +98,7 @@ mod methods {
     }
 
     /// Move an entry to the end, or to the beginning unless `last`.
-    #[method]
+    #[method(shortcut = quick_move)]
     fn move_to_end(
         vm: &Vm,
         this: &Dict,

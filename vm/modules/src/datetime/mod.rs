@@ -84,11 +84,7 @@ fn call_only(
 
 /// With an offset, it is that of the `timedelta` since the origin, which is the same in every run.
 fn hash_of_reading(vm: &Vm, microseconds: i64, offset: Option<i64>) -> PyResult<i64> {
-    let Some(offset) = offset else {
-        // Readings are mostly whole seconds or days, so their low bits alone would not do.
-        let product = u128::from(microseconds as u64) * 0x9e37_79b9_7f4a_7c15;
-        return Ok(((product as u64 ^ (product >> 64) as u64) >> 3) as i64);
-    };
+    let Some(offset) = offset else { return Ok(vm.hash_bytes(&microseconds.to_le_bytes())) };
     let (days, rest) =
         ((microseconds - offset).div_euclid(DAY), (microseconds - offset).rem_euclid(DAY));
     vm.hash_items(&[days, rest / 1_000_000, rest % 1_000_000].map(|it| vm.new_int(it)))

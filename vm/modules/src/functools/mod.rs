@@ -3,6 +3,7 @@
 mod cache;
 mod partial;
 
+use taipan_object::native::Callee;
 use taipan_object::prelude::*;
 
 pub static MODULE: ModuleDef = ModuleDef::new("_functools", "The native parts of `functools`.")
@@ -78,7 +79,8 @@ mod functions {
         let first = initial.map(Ok).or_else(|| items.next());
         let first = first
             .ok_or_else(|| vm.type_error("reduce() of empty iterable with no initial value"))??;
-        items.try_fold(first, |total, item| vm.call(function, &[total, item?]))
+        let function = Callee::new(vm, function);
+        items.try_fold(first, |total, item| function.call(vm, &[total, item?]))
     }
 
     /// Turn a comparison function into a key function.

@@ -3,13 +3,14 @@
 use std::cell::Cell;
 
 use taipan_builtins::container::check_no_keywords;
+use taipan_object::native::Callee;
 use taipan_object::prelude::*;
 
 use super::{make, next_or_release};
 
 iterator! {
     ACCUMULATE "accumulate" accumulate "Yield running totals, or the running results of a function."
-    struct Accumulate { source: Value, function: Option<Value>, initial: Field, total: Field }
+    struct Accumulate { source: Value, function: Option<Callee>, initial: Field, total: Field }
 }
 
 #[natives("accumulate")]
@@ -29,7 +30,7 @@ mod accumulate {
             class,
             Accumulate {
                 source: vm.iterate(iterable)?,
-                function: func,
+                function: func.map(|it| Callee::new(vm, &it)),
                 initial: initial.into(),
                 total: Field::empty(),
             },
@@ -51,7 +52,7 @@ mod accumulate {
                 vm.new_int(a + b)
             }
             (Some(total), None) => vm.binary(&total, Operator::Add, &item)?,
-            (Some(total), Some(function)) => vm.call(function, &[total, item])?,
+            (Some(total), Some(function)) => function.call(vm, &[total, item])?,
         };
         this.total.set(total.clone());
         Ok(Some(total))
@@ -88,7 +89,13 @@ mod chain {
     }
 
     #[method]
+    #[inline(always)]
     fn __next__(vm: &Vm, this: &Native<Chain>) -> PyResult<Option<Value>> {
+        this.current.quick_next().map_or_else(|| next_of_any(vm, this), |item| Ok(Some(item)))
+    }
+
+    #[inline(never)]
+    fn next_of_any(vm: &Vm, this: &Chain) -> PyResult<Option<Value>> {
         loop {
             if let Some(item) = next_or_release(vm, &this.current)? {
                 return Ok(Some(item));
@@ -106,7 +113,7 @@ mod chain {
 
 iterator! {
     STARMAP "starmap" starmap "Yield the results of calling a function with each item as its arguments."
-    struct Starmap { function: Value, source: Value }
+    struct Starmap { function: Callee, source: Value }
 }
 
 #[natives("starmap")]
@@ -120,15 +127,19 @@ mod starmap {
         keywords: Keywords<'_>,
     ) -> PyResult {
         check_no_keywords(vm, class, Starmap::CLASS, keywords)?;
-        make(vm, class, Starmap { function, source: vm.iterate(iterable)? })
+        make(
+            vm,
+            class,
+            Starmap { function: Callee::new(vm, &function), source: vm.iterate(iterable)? },
+        )
     }
 
     #[method]
     fn __next__(vm: &Vm, this: &Native<Starmap>) -> PyResult<Option<Value>> {
         vm.relay_next(&this.source)?
             .map(|arguments| match arguments.exact::<Tuple>() {
-                Some(arguments) => vm.call(&this.function, arguments),
-                None => vm.call(&this.function, &vm.to_tuple(&arguments)?),
+                Some(arguments) => this.function.call(vm, arguments),
+                None => this.function.call(vm, &vm.to_tuple(&arguments)?),
             })
             .transpose()
     }

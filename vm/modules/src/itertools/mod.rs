@@ -82,7 +82,7 @@ fn relay_or_release(vm: &Vm, source: &Field) -> Next {
     if let Some(item) = source.quick_next() {
         return Ok(Some(item));
     }
-    let item = source.get().map_or(Ok(None), |iterator| vm.relay_next(&iterator));
+    let item = source.get().map_or(Ok(None), |iterator| vm.next_by_class(&iterator));
     if !matches!(item, Ok(Some(_))) {
         source.take();
     }

@@ -194,7 +194,20 @@ mod slice {
     }
 
     #[method]
+    #[inline(always)]
     fn __next__(vm: &Vm, this: &Native<Slice>) -> PyResult<Option<Value>> {
+        let consumed = this.consumed.get();
+        if consumed != this.wanted.get() || consumed >= this.stop {
+            return skip_and_take(vm, this);
+        }
+        this.wanted.set(consumed.saturating_add(this.step).min(this.stop));
+        let item = relay_or_release(vm, &this.source);
+        this.consumed.update(|count| count + 1);
+        item
+    }
+
+    #[inline(never)]
+    fn skip_and_take(vm: &Vm, this: &Slice) -> Next {
         let advance = || {
             let item = relay_or_release(vm, &this.source);
             this.consumed.update(|count| count + 1);

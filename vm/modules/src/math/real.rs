@@ -282,6 +282,9 @@ pub(super) mod functions {
     /// The integer that is left when the fraction is dropped.
     #[function]
     fn trunc(vm: &Vm, x: &Value) -> PyResult {
+        if let Some(number) = x.as_float().filter(|_| x.is_exactly(Builtin::Float)) {
+            return int::from_float(vm, number);
+        }
         vm.call_special(x, "__trunc__", &[])?.ok_or_else(|| {
             vm.type_error(format!("type {} doesn't define __trunc__ method", vm.type_name(x)))
         })

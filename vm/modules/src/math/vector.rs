@@ -96,6 +96,10 @@ pub(super) mod functions {
         if p.len() != q.len() {
             return Err(vm.value_error("both points must have the same number of dimensions"));
         }
+        if let ([a, b], [c, d]) = (&p[..], &q[..]) {
+            let across = vm.to_float(a)? - vm.to_float(c)?;
+            return Ok(norm(&mut [across, vm.to_float(b)? - vm.to_float(d)?]));
+        }
         let differences =
             p.iter().zip(q.iter()).map(|(p, q)| Ok(vm.to_float(p)? - vm.to_float(q)?));
         Ok(norm(&mut differences.collect::<PyResult<Vec<_>>>()?))

@@ -46,7 +46,26 @@ struct MethodCaller {
 fn gather<T>(vm: &Vm, parts: &[T], get: impl Fn(&T) -> PyResult) -> PyResult {
     match parts {
         [only] => get(only),
+        [first, second] => vm.value((get(first)?, get(second)?)),
         _ => Ok(vm.new_tuple_from(parts.iter().map(get).collect::<PyResult<Vec<_>>>()?).into()),
+    }
+}
+
+fn quick_attribute(vm: &Vm, this: &Value, object: &Value) -> Option<Value> {
+    let [path] = &this.payload::<AttributeGetter>()?.paths[..] else { return None };
+    let [name] = &path[..] else { return None };
+    vm.quick_attr(object, name)?
+}
+
+fn quick_item(_: &Vm, this: &Value, container: &Value) -> Option<Value> {
+    let [key] = &this.payload::<ItemGetter>()?.keys[..] else { return None };
+    if let Some(dict) = container.exact::<Dict>() {
+        return dict.quick_get(key)?;
+    }
+    let index = usize::try_from(key.as_small_int()?).ok()?;
+    match container.exact::<Tuple>() {
+        Some(tuple) => tuple.get(index).cloned(),
+        None => container.exact::<List>()?.get(index),
     }
 }
 
@@ -89,7 +108,7 @@ mod attribute_getter {
         "(obj, /)"
     }
 
-    #[method]
+    #[method(shortcut = quick_attribute)]
     fn __call__(vm: &Vm, this: &Native<AttributeGetter>, obj: &Value) -> PyResult {
         gather(vm, &this.paths, |path| {
             path.iter().try_fold(obj.clone(), |owner, name| vm.get_interned_attr(&owner, name))
@@ -119,7 +138,7 @@ mod item_getter {
         "(obj, /)"
     }
 
-    #[method]
+    #[method(shortcut = quick_item)]
     fn __call__(vm: &Vm, this: &Native<ItemGetter>, obj: &Value) -> PyResult {
         gather(vm, &this.keys, |key| vm.get_item(obj, key))
     }

@@ -9,16 +9,42 @@ pub static MODULE: ModuleDef = ModuleDef::new("_operator", "Python's operators a
     .members(&[operators::MEMBERS, functions::MEMBERS])
     .classes(&[&getters::ATTRIBUTE_GETTER, &getters::ITEM_GETTER, &getters::METHOD_CALLER]);
 
+/// The commonest operators on two small ints or two floats.
+#[inline(always)]
+fn quick_arithmetic(vm: &Vm, left: &Value, operator: Operator, right: &Value) -> Option<Value> {
+    if let Some((left, right)) = left.as_small_int().zip(right.as_small_int()) {
+        return taipan_object::protocol::small_binary(left, operator, right)
+            .map(|it| vm.new_int(it));
+    }
+    let (left, right) = (left.word(), right.word());
+    let (left, right) =
+        left.both_floats(right).then(|| (left.float_value(), right.float_value()))?;
+    Some(vm.new_float(match operator {
+        Operator::Add => left + right,
+        Operator::Subtract => left - right,
+        Operator::Multiply => left * right,
+        _ => return None,
+    }))
+}
+
 macro_rules! operators {
     (
         $($operator:ident $binary:ident $in_place:ident,)*;
         $($comparison:ident $compare:ident,)*;
         $($unary:ident $apply:ident,)*
     ) => {
+        mod quick {
+            use super::*;
+
+            $(pub fn $binary(vm: &Vm, a: &Value, b: &Value) -> Option<Value> {
+                quick_arithmetic(vm, a, Operator::$operator, b)
+            })*
+        }
+
         #[natives("_operator")]
         mod operators {
             $(
-                #[function]
+                #[function(shortcut = quick::$binary)]
                 fn $binary(vm: &Vm, a: &Value, b: &Value) -> PyResult {
                     vm.binary(a, Operator::$operator, b)
                 }

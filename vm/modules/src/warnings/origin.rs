@@ -1,7 +1,7 @@
 //! The place that a warning is blamed on.
 
-use memchr::memmem;
 use taipan_object::prelude::*;
+use taipan_text::search;
 
 pub(super) struct Origin {
     pub filename: Value,
@@ -18,7 +18,7 @@ fn filename_of(vm: &Vm, frame: &Value) -> PyResult<Ref<Str>> {
 fn is_import_machinery(filename: &Str) -> bool {
     ["importlib", "_bootstrap"]
         .iter()
-        .all(|part| memmem::find(filename.as_bytes(), part.as_bytes()).is_some())
+        .all(|part| search::find(filename.as_bytes(), part.as_bytes()).is_some())
 }
 
 /// The frame at `level`, where those of `importlib` and of `skipped` files do not count.

@@ -3,10 +3,12 @@
 //! `#[natives]` writes the [`Member`]s. Nothing is built from a description until it is used.
 
 mod arguments;
+mod callee;
 mod convert;
 mod shortcut;
 
 pub use arguments::{Args, Keywords, Signature};
+pub use callee::Callee;
 pub use convert::{FromArg, IntoNext, IntoValue, Parameter};
 pub use shortcut::{AsShortcut, Lent, PairFn, Shortcut};
 

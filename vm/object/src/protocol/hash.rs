@@ -3,7 +3,8 @@
 use std::hash::Hasher;
 
 use siphasher::sip::SipHasher13;
-use taipan_text::{Text, scan};
+use taipan_text::codec::{self, Codec, Endian};
+use taipan_text::{ByteBuf, Text, scan};
 
 use crate::class::{Builtin, ShapeId, Traits};
 use crate::heap::Kind;
@@ -128,11 +129,24 @@ pub(crate) fn keyed_hasher(seed: u64) -> SipHasher13 {
     SipHasher13::new_with_key(&key)
 }
 
+/// As [`hash_units`], for a long text and a codec that gives one unit for each of its code points.
+fn hash_encoded(hasher: &mut SipHasher13, mut text: &Text, codec: Codec) {
+    const PART: usize = 4096;
+    let mut units = ByteBuf::with_capacity(2 * text.byte_len().min(PART));
+    while !text.is_empty() {
+        let end = text.boundary_before(PART);
+        codec.encode(&mut units, &text[..end]).expect("the codec has every code point");
+        hasher.write(&units);
+        units.clear();
+        text = &text[end..];
+    }
+}
+
 /// Gives the hasher `SIZE` bytes for each code point, many at a time.
 fn hash_units<const SIZE: usize>(hasher: &mut SipHasher13, mut text: &Text) {
     let mut units = [[0; SIZE]; 128];
     while !text.is_empty() {
-        let count = taipan_text::codec::widen(&mut units, &mut text);
+        let count = codec::widen(&mut units, &mut text);
         hasher.write(units[..count].as_flattened());
     }
 }
@@ -149,8 +163,12 @@ impl Vm {
             return self.hash_bytes(text.as_bytes());
         }
         let has = |least| scan::position(text.as_bytes(), |it| it.at_least(least)).is_some();
-        let mut hasher = self.hasher;
+        let (mut hasher, is_long) = (self.hasher, text.byte_len() > 128);
         match (has(0xc4), has(0xf0)) {
+            (false, _) if is_long => hash_encoded(&mut hasher, text, Codec::Latin1),
+            (_, false) if is_long && text.first_surrogate().is_none() => {
+                hash_encoded(&mut hasher, text, Codec::Utf16(Endian::Little))
+            }
             (false, _) => hash_units::<1>(&mut hasher, text),
             (_, false) => hash_units::<2>(&mut hasher, text),
             _ => hash_units::<4>(&mut hasher, text),

@@ -34,7 +34,7 @@ pub fn floor_remainder(dividend: i64, divisor: i64) -> Option<i64> {
 
 /// `None` if the result is not an `i64`, or is an error.
 #[inline]
-fn small_binary(left: i64, operator: Operator, right: i64) -> Option<i64> {
+pub fn small_binary(left: i64, operator: Operator, right: i64) -> Option<i64> {
     match operator {
         Operator::Add => left.checked_add(right),
         Operator::Subtract => left.checked_sub(right),

@@ -248,10 +248,18 @@ impl Vm {
         if let Some(range) = span.contiguous() {
             return list.splice(self, range, &[]);
         }
-        let mut is_doomed = vec![false; list.len()];
-        span.indices().for_each(|position| is_doomed[position] = true);
-        let mut verdicts = is_doomed.into_iter();
-        list.edit(|items| items.retain(|_| verdicts.next() == Some(false)));
+        let (first, last) = (span.indices().next(), span.indices().next_back());
+        let (mut doomed, mut left, mut position) = (first.min(last).unwrap_or(0), span.count, 0);
+        list.edit(|items| {
+            items.retain(|_| {
+                let is_doomed = position == doomed && left > 0;
+                if is_doomed {
+                    (doomed, left) = (doomed.wrapping_add(span.step.unsigned_abs()), left - 1);
+                }
+                position += 1;
+                !is_doomed
+            })
+        });
         Ok(())
     }
 

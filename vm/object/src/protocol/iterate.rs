@@ -183,7 +183,9 @@ impl Vm {
         iterator.quick_next().map_or_else(|| self.next_by_class(iterator), |item| Ok(Some(item)))
     }
 
-    fn next_by_class(&self, iterator: &Value) -> PyResult<Option<Value>> {
+    /// [`Vm::relay_next`], once [`Value::quick_next`] has been tried.
+    #[inline]
+    pub fn next_by_class(&self, iterator: &Value) -> PyResult<Option<Value>> {
         if let Some(next) = self.shape_of(iterator).class().native_next() {
             self.check_stack()?;
             return next(self, iterator);

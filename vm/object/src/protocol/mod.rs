@@ -23,7 +23,7 @@ pub use compare::{
 };
 pub use hash::{float_hash, identity_hash, int_hash, quick_hash};
 pub(crate) use hash::{keyed_hasher, own_hash, quick_hash_of_items};
-pub use int::{floor_divide, floor_remainder, wide_binary};
+pub use int::{floor_divide, floor_remainder, small_binary, wide_binary};
 pub use item::wrap_index;
 pub use iterate::{Items, Sink};
 pub use operator::{Operator, UnaryOperator};

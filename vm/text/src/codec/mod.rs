@@ -1,6 +1,8 @@
 //! The built-in codecs, up to the first fault. The caller runs the error handler and resumes.
 
 mod escape;
+mod latin1;
+mod shuffle;
 mod utf7;
 mod utf8;
 mod wide;
@@ -9,7 +11,6 @@ pub use escape::{InvalidEscape, decode_bytes_escapes, first_invalid_escape};
 pub use wide::{Endian, widen};
 
 use crate::scan::{self, Block};
-use crate::stage::copy_rewriting;
 use crate::{Text, TextBuf, Units};
 use taipan_meter::ByteBuf;
 
@@ -90,7 +91,7 @@ impl Codec {
                     Ok(valid)
                 }
             }
-            Codec::Latin1 => Ok(decode_latin1(out, input)),
+            Codec::Latin1 => Ok(latin1::decode(out, input)),
             Codec::Utf7 => utf7::decode(out, input, is_final),
             Codec::Utf16(endian) => wide::decode_utf16(out, input, endian, is_final),
             Codec::Utf32(endian) => wide::decode_utf32(out, input, endian, is_final),
@@ -108,7 +109,7 @@ impl Codec {
                 return check_rest(text, valid, 0x80, "ordinal not in range(128)");
             }
             Codec::Latin1 => {
-                let valid = encode_latin1(out, text);
+                let valid = latin1::encode(out, text);
                 return check_rest(text, valid, 0x100, "ordinal not in range(256)");
             }
             Codec::Utf16(endian) | Codec::Utf32(endian) => {
@@ -151,34 +152,6 @@ impl Codec {
         };
         is_surrogate(decoded.0).then_some(decoded)
     }
-}
-
-fn decode_latin1(out: &mut TextBuf, input: &[u8]) -> usize {
-    copy_rewriting(
-        out.bytes_mut(),
-        input,
-        |block| block.at_least(0x80),
-        #[inline(always)]
-        |stage, rest| {
-            stage.push([0xc0 | rest[0] >> 6, rest[0] & 0xbf]);
-            Some(1)
-        },
-    )
-}
-
-/// Returns the offset of the first code point that is not in Latin-1, or of the end.
-pub fn encode_latin1(out: &mut ByteBuf, text: &Text) -> usize {
-    copy_rewriting(
-        out,
-        text.as_bytes(),
-        Block::starts_foreign,
-        #[inline(always)]
-        |stage, rest| {
-            let [high @ ..0xc4, low, ..] = *rest else { return None };
-            stage.push([high << 6 | low & 0x3f]);
-            Some(2)
-        },
-    )
 }
 
 /// The fault, if any, of the code points from `limit` up that follow the first `valid` bytes.

@@ -1,7 +1,10 @@
 //! UTF-16 and UTF-32 in a known byte order.
 
+use encoding_rs::mem;
+
+use super::shuffle::{self, BATCH, Output};
 use super::{Decoded, fault, is_surrogate};
-use crate::scan::{Block, WIDTH};
+use crate::scan::{self, Block, WIDTH};
 use crate::stage::staged;
 use crate::{Text, TextBuf};
 use taipan_meter::ByteBuf;
@@ -24,10 +27,14 @@ impl Endian {
         Some(if self == Endian::Big { bytes.fold(0, append) } else { bytes.rfold(0, append) })
     }
 
-    /// Turns the machine's order into this one, or back.
-    fn arrange(self, units: &mut [u16]) {
-        if self != Endian::NATIVE {
-            units.iter_mut().for_each(|unit| *unit = unit.swap_bytes());
+    /// Turns little-endian units of UTF-16 into this order, or back.
+    fn arrange(self, units: &mut [u8]) {
+        if self == Endian::Big {
+            units
+                .as_chunks_mut()
+                .0
+                .iter_mut()
+                .for_each(|it| *it = u16::from_le_bytes(*it).to_be_bytes());
         }
     }
 
@@ -39,26 +46,27 @@ impl Endian {
     }
 }
 
-/// So many units of UTF-16 are converted at a time, on the stack.
-const BATCH: usize = 256;
-
 /// The text has no surrogate.
 pub(super) fn encode_utf16(out: &mut ByteBuf, mut text: &Text, endian: Endian) {
-    let mut units = [0; BATCH];
+    let (start, mut bytes): (_, Output) = (out.len(), [0; _]);
     while !text.is_empty() {
-        let (part, start) = (&text[..text.boundary_before(BATCH)], out.len());
-        let count = encoding_rs::mem::convert_utf8_to_utf16_without_replacement(
-            part.as_bytes(),
-            &mut units,
-        );
-        let units = &mut units[..count.expect("text without surrogates is UTF-8")];
-        endian.arrange(units);
-        out.resize(start + 2 * units.len(), 0);
-        for (pair, unit) in out[start..].as_chunks_mut().0.iter_mut().zip(units) {
-            *pair = unit.to_ne_bytes();
-        }
-        text = &text[part.byte_len()..];
+        let batch = text[..text.boundary_before(BATCH)].as_bytes();
+        let is_narrow = scan::position(batch, |block| block.at_least(0xe0)).is_none();
+        let len = is_narrow.then(|| shuffle::text_to_units(batch, &mut bytes)).flatten();
+        let len = len.unwrap_or_else(|| any_text_to_units(batch, &mut bytes));
+        out.extend_from_slice(&bytes[..len]);
+        text = &text[batch.len()..];
     }
+    endian.arrange(&mut out[start..]);
+}
+
+/// As [`shuffle::text_to_units`].
+fn any_text_to_units(text: &[u8], out: &mut Output) -> usize {
+    let mut units = [0; BATCH];
+    let count = mem::convert_utf8_to_utf16_without_replacement(text, &mut units);
+    let units = &units[..count.expect("text without surrogates is UTF-8")];
+    out.as_chunks_mut().0.iter_mut().zip(units).for_each(|(pair, unit)| *pair = unit.to_le_bytes());
+    2 * units.len()
 }
 
 /// Moves as many code points as fit from the start of `text` to `units`, which get the low bytes of
@@ -100,21 +108,38 @@ pub(super) fn encode_utf32(out: &mut ByteBuf, text: &Text, endian: Endian) {
 
 /// Decodes as far as the first fault or the end of the last whole code point. Returns that offset.
 fn decode_valid_utf16(out: &mut TextBuf, input: &[u8], endian: Endian) -> usize {
-    let (mut units, mut bytes, mut read) = ([0; BATCH], [0; 3 * BATCH], 0);
+    let (mut text, mut read): (Output, _) = ([0; _], 0);
+    let mut swapped = Vec::new();
     loop {
-        let pairs = input[read..].as_chunks().0;
-        let units = &mut units[..pairs.len().min(BATCH)];
-        units.iter_mut().zip(pairs).for_each(|(unit, pair)| *unit = u16::from_ne_bytes(*pair));
-        endian.arrange(units);
-        let valid = encoding_rs::mem::utf16_valid_up_to(units);
-        let written = encoding_rs::mem::convert_utf16_to_utf8(&units[..valid], &mut bytes);
-        out.bytes_mut().extend_from_slice(&bytes[..written]);
-        read += 2 * valid;
+        let mut batch = &input[read..][..(input.len() - read).min(2 * BATCH) & !1];
+        if endian == Endian::Big {
+            batch.clone_into(&mut swapped);
+            endian.arrange(&mut swapped);
+            batch = &swapped;
+        }
+        let bits =
+            batch.as_chunks().0.iter().fold(0, |bits, unit| bits | u16::from_le_bytes(*unit));
+        let narrow = (bits < 0x800).then(|| shuffle::units_to_text(batch, &mut text)).flatten();
+        let (valid, len) =
+            narrow.map_or_else(|| any_units_to_text(batch, &mut text), |len| (batch.len(), len));
+        out.bytes_mut().extend_from_slice(&text[..len]);
+        read += valid;
         // The end of a batch may have parted two surrogates.
-        if valid + 1 < BATCH {
+        if valid + 2 < 2 * BATCH {
             return read;
         }
     }
+}
+
+/// Stops at a lone surrogate. Returns how many bytes were read, and how many written.
+fn any_units_to_text(pairs: &[u8], out: &mut Output) -> (usize, usize) {
+    let units = &mut [0; BATCH][..pairs.len() / 2];
+    units
+        .iter_mut()
+        .zip(pairs.as_chunks().0)
+        .for_each(|(unit, pair)| *unit = u16::from_le_bytes(*pair));
+    let valid = mem::utf16_valid_up_to(units);
+    (2 * valid, mem::convert_utf16_to_utf8(&units[..valid], out))
 }
 
 fn finish(read: usize, input: &[u8], is_final: bool, reason: &'static str) -> Decoded {

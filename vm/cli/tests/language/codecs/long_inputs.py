@@ -13,7 +13,7 @@ def show(work):
     print(result if len(result) < 120 else zlib.crc32(result.encode()))
 
 
-for before in (0, 15, 255, 256):
+for before in (0, 15, 383, 384):
     text = "a" * before + "😀é" * 3
     for name in ("utf-16", "utf-16-be", "utf-32", "utf-32-be", "utf-7", "unicode_escape"):
         assert text.encode(name).decode(name) == text
@@ -22,6 +22,15 @@ for before in (0, 15, 255, 256):
     show(lambda: (units[: 2 * before + 2] + b"a\0").decode("utf-16-le", "replace"))
     show(lambda: (text + "\ud800").encode("utf-32"))
     show(lambda: codecs.utf_8_decode(text.encode()[:-3], "strict", False))
+
+for size in (1, 15, 16, 17, 383, 385, 800):
+    for letters in ("aé", "ÿ\x80b\x7f", "цa\u07ff\0"):
+        text = "".join(letters[at * at // 3 % len(letters)] for at in range(size))
+        points = list(map(ord, text))
+        units = b"".join(point.to_bytes(2) for point in points)
+        assert text.encode("utf-16-be") == units and units.decode("utf-16-be") == text
+        if max(points) < 256:
+            assert text.encode("latin-1") == bytes(points) and bytes(points).decode("latin-1") == text
 
 mixed = "né " * 100 + "€ц\udc80z"
 for name in ("ascii", "latin-1", "cp1252", "cp037"):

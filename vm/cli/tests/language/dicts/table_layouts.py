@@ -50,3 +50,8 @@ try:
     dict(pairs)
 except TypeError:
     print(list(pairs), list(enumerate(zip("ab", "cd"))), list(enumerate({1: 2}.items())))
+
+# Dicts are compared side by side for as long as their keys are in the same places.
+left, right = dict.fromkeys("abcde", 1), dict.fromkeys("abcde", 1.0)
+del left["b"], right["b"]
+print(left == right, left == {**right, "e": 2}, left == dict.fromkeys("acex", 1), left == dict.fromkeys("aecd", 1))

@@ -39,3 +39,8 @@ heapq.heapify(weights)
 ordered = [heapq.heappop(weights) for _ in range(23)]
 print(ordered == list(range(23)), bisect.bisect(ordered, 11), bisect.bisect_left([1.0, 2.0], nan))
 print(any(at > 90 for at in range(99)), all(it for it in (True, 1, True, "", True)))
+
+for span in (slice(None, None, 3), slice(7, 1, -2), slice(5, 2, 4), slice(1, None, 2**63 - 1)):
+    items = list(range(9))
+    del items[span]
+    print(items)

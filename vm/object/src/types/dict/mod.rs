@@ -250,6 +250,19 @@ impl Dict {
         })
     }
 
+    /// Replaces the key's value with what `change` makes of it, under the conditions of
+    /// [`Dict::quick_cell`]. `None` changes nothing. `change` runs no Python code.
+    #[inline(always)]
+    pub fn quick_change(
+        &self,
+        key: &Value,
+        change: impl FnOnce(Value) -> Option<Value>,
+    ) -> Option<()> {
+        let position = self.quick_find(key, quick_hash(key)?)??.0;
+        let changed = change(self.value_at(position)?)?;
+        self.table().entries().get(position).map(|entry| entry.value.set(changed))
+    }
+
     /// Makes room for so many entries in all.
     pub fn reserve(&self, vm: &Vm, len: usize) -> PyResult<()> {
         vm.check_room_for_library(len.saturating_mul(size_of::<block::Entry>()))?;
@@ -290,6 +303,21 @@ impl Dict {
         self.change_keys(|table| {
             table.remove(position, true).map(|(key, value)| table.push_front(hash, key, value))
         });
+    }
+
+    /// As [`Dict::move_to_back`] for a key, if that is here and the move cannot fail or run Python code.
+    #[inline]
+    pub fn quick_move_to_back(&self, key: &Value) -> Option<()> {
+        let hash = quick_hash(key)?;
+        let (position, _) = self.quick_find(key, hash)??;
+        if position + 1 < self.end() {
+            self.table().admits(key).then_some(())?;
+            self.last_position().filter(|last| *last != position)?;
+            self.change_keys(|table| {
+                table.remove(position, false).map(|(key, value)| table.push(hash, key, value))
+            });
+        }
+        Some(())
     }
 
     /// Makes the entry at `position` the last.

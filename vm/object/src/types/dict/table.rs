@@ -14,8 +14,6 @@ use crate::protocol::int_hash;
 use crate::types::{Int, Str};
 use crate::{Field, Value};
 
-/// Tables grow to this many entries, times a power of two.
-const FIRST_CAPACITY: usize = 5;
 const NEVER_USED: u32 = 0;
 
 /// Invariants:
@@ -230,7 +228,8 @@ impl Table {
     pub(super) fn plan_to_admit(&self, key: &Value) -> Plan {
         let kept = if self.is_sparse() { self.len() } else { self.entries().len() };
         let capacity = match self.room {
-            0 => FIRST_CAPACITY * (kept * 8 / 5).div_ceil(FIRST_CAPACITY).next_power_of_two(),
+            // As many as an index of some size can list: 5, 10, 21, 42 and so on.
+            0 => (kept * 12 / 5).max(8).next_power_of_two() * 2 / 3,
             _ => self.plan.capacity(),
         };
         Plan::new(capacity, self.plan.keeps_hashes || !tells_its_hash(key))
