@@ -5,6 +5,7 @@ use std::cell::Cell;
 use taipan_builtins::float;
 use taipan_builtins::iterator::{iterator_class, itself};
 use taipan_object::prelude::*;
+use taipan_text::{encode_point, scan};
 
 use super::dialect::{Dialect, Quoting, SPACE, is_line_break};
 use super::{error, settings};
@@ -78,15 +79,19 @@ impl Row<'_> {
 
     #[inline]
     fn keep(&mut self, point: u32, next: Place) -> PyResult<Place> {
-        if self.field_len >= self.field_limit {
-            return Err(error(
-                self.vm,
-                format!("field larger than field limit ({})", self.field_limit),
-            ));
-        }
+        self.lengthen_field(1)?;
         self.field.push(point);
-        self.field_len += 1;
         Ok(next)
+    }
+
+    #[inline]
+    fn lengthen_field(&mut self, count: usize) -> PyResult<()> {
+        self.field_len += count as isize;
+        if self.field_len > self.field_limit.max(0) {
+            let limit = self.field_limit;
+            return Err(error(self.vm, format!("field larger than field limit ({limit})")));
+        }
+        Ok(())
     }
 
     fn end_field(&mut self, next: Place) -> PyResult<Place> {
@@ -142,8 +147,24 @@ impl Row<'_> {
     /// Returns whether the row is complete.
     fn read_line(&mut self, line: &Text) -> PyResult<bool> {
         use Place::*;
-        for point in line.code_points() {
-            self.place = self.after(point)?;
+        let first_byte = |point: Option<u32>| point.map_or(b'\n', |it| encode_point(it).0[0]);
+        let [delimiter, quote, escape] =
+            [Some(self.dialect.delimiter), self.dialect.quote, self.dialect.escape].map(first_byte);
+        let mut rest = line;
+        while let Some((point, size)) = rest.first() {
+            (self.place, rest) = (self.after(point)?, &rest[size..]);
+            // Inside a field, all is kept up to the next character that may mean something.
+            let (stop, other_stop) = match self.place {
+                Bare => (delimiter, b'\r'),
+                Quoted => (quote, quote),
+                _ => continue,
+            };
+            let len = scan::count_before(rest.as_bytes(), move |block| {
+                block.is(stop) | block.is(other_stop) | block.is(escape) | block.is(b'\n')
+            });
+            self.lengthen_field(rest[..len].count_code_points())?;
+            self.field.push_short(&rest[..len]);
+            rest = &rest[len..];
         }
         self.place = match self.place {
             FieldStart | Bare | AfterQuote => self.end_field(RowEnd)?,
