@@ -1,7 +1,7 @@
-"""Times rows under the interpreter that runs it. `compare.py` writes them to standard input.
+"""Times rows under the interpreter that runs it. `run.py` writes them to standard input.
 
-A row is one line of statements, of which the last is an expression that gives its result. It sees the
-names of the set-up as local variables, and leaves their objects as it found them.
+A row is one line of statements, of which the last is an expression that gives its result. It sees
+the names of the set-up as local variables, and leaves their objects as it found them.
 """
 
 import ast
