@@ -44,6 +44,8 @@ pub(crate) struct Page {
     pub(super) swept: Cell<usize>,
     /// `gc.freeze` has hidden it from the collector.
     pub(super) is_frozen: Cell<bool>,
+    /// How many bytes of its block come before it.
+    lead: u32,
     /// The position in the heap's list of pages.
     pub(super) position: Cell<usize>,
     flags: [Bitmap; 3],
@@ -110,13 +112,15 @@ impl Page {
         may_hold_cycles: bool,
     ) -> Option<NonNull<Page>> {
         let layout = Page::block(size_class, cell_size)?;
-        // SAFETY: the block is not empty, and has room for the header.
+        // SAFETY: the block is not empty, and has room for the page from its first aligned address.
         unsafe {
-            let page = vm
+            let block = vm
                 .heap
                 .spare
                 .take(layout.size())
                 .or_else(|| NonNull::new(alloc::alloc(layout).cast()))?;
+            let lead = block.addr().get().wrapping_neg() % PAGE_SIZE;
+            let page = block.byte_add(lead);
             page.expose_provenance();
             page.write(Page {
                 vm,
@@ -128,6 +132,7 @@ impl Page {
                 carved: Cell::new(0),
                 swept: Cell::new(0),
                 is_frozen: Cell::new(false),
+                lead: lead as u32,
                 position: Cell::new(0),
                 flags: std::mem::zeroed(),
             });
@@ -141,14 +146,19 @@ impl Page {
         // SAFETY: the page was allocated with this same layout.
         unsafe {
             let block = Page::block(page.as_ref().size_class, page.as_ref().cell_size);
-            alloc::dealloc(page.as_ptr().cast(), block.unwrap_unchecked());
+            let start = page.byte_sub(page.as_ref().lead as usize);
+            alloc::dealloc(start.as_ptr().cast(), block.unwrap_unchecked());
         }
     }
 
     fn block(size_class: Option<SizeClass>, cell_size: usize) -> Option<Layout> {
         let size =
             if size_class.is_some() { PAGE_ROOM } else { cell_size.checked_add(FIRST_CELL)? };
-        Layout::from_size_align(size, PAGE_SIZE).ok()
+        // glibc maps each huge aligned block afresh, but reuses plain ones. So those are aligned here.
+        match cell_size > LARGEST_REUSED {
+            true => Layout::from_size_align(size.checked_add(PAGE_SIZE)?, CELL_ALIGNMENT).ok(),
+            false => Layout::from_size_align(size, PAGE_SIZE).ok(),
+        }
     }
 
     pub(super) fn size(&self) -> usize {
