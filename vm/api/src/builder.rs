@@ -8,15 +8,17 @@ use taipan_host::Host;
 use taipan_runtime::{Config, Runtime};
 
 use crate::output::Streams;
+use crate::vm::Options;
 use crate::{Access, Capability, Error, Limits, Result, Vm};
 
-/// Settings for a [`Vm`]. By default there are no limits and no capabilities, and what a script
-/// prints goes to the process's standard output and error.
+/// Settings for a [`Vm`]. By default only output is limited, there are no capabilities, and what a
+/// script prints goes to the process's standard output and error.
 #[must_use]
 pub struct Builder {
     config: Config,
     host: Host,
     streams: Streams,
+    options: Options,
 }
 
 impl Default for Builder {
@@ -25,6 +27,7 @@ impl Default for Builder {
             config: Config { dont_write_bytecode: true, no_site: true, ..Config::default() },
             host: Host::closed(),
             streams: Streams { output: Box::new(io::stdout()), errors: Box::new(io::stderr()) },
+            options: Options::default(),
         }
     }
 }
@@ -54,7 +57,19 @@ impl Builder {
         self
     }
 
-    /// All four limits at once.
+    /// How many bytes each call may write to its two standard streams. By default it is 16 MiB.
+    pub fn max_output(mut self, bytes: usize) -> Builder {
+        self.options.max_output = bytes;
+        self
+    }
+
+    /// With `false`, the time limit stands still while a script waits for a future of the host's.
+    pub fn count_host_time(mut self, is_counted: bool) -> Builder {
+        self.options.counts_host_time = is_counted;
+        self
+    }
+
+    /// The limits on time, fuel, memory and depth at once.
     pub fn limits(mut self, limits: Limits) -> Builder {
         self.config.limits = limits;
         self
@@ -101,6 +116,6 @@ impl Builder {
         let limits = self.config.limits;
         let runtime = Runtime::new(self.config, self.host)
             .map_err(|error| Error::new("OSError", format!("no random hash seed: {error:?}")))?;
-        Ok(Vm::around(runtime, limits, self.streams))
+        Ok(Vm::around(runtime, limits, self.options, self.streams))
     }
 }

@@ -24,6 +24,19 @@ impl Vm {
         }
     }
 
+    /// [`Vm::within`] and [`Vm::enter`] in one, for this crate's own work.
+    #[inline(always)]
+    pub(crate) fn enter_within<T>(
+        &self,
+        limits: &Limits,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        match self.core.state.get() {
+            State::Running => self.counted(|| self.limited(limits, || self.metered(work))),
+            _ => self.enter_first(limits, work),
+        }
+    }
+
     /// Everything that may allocate in the VM or run Python code happens inside this.
     #[inline]
     pub(crate) fn enter<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -49,6 +62,7 @@ impl Vm {
             return Err(Error::panic("an earlier panic has made this VM unusable".into()));
         }
         core.state.set(State::Running);
+        core.written.set(0);
         core.copy_limit.set(limits.memory.unwrap_or(usize::MAX));
         core.copy_allowance.set(core.copy_limit.get());
         self.raw().adopt_thread();
@@ -88,15 +102,22 @@ impl Vm {
 
     #[cold]
     fn halted(&self, reason: raw::Halt, error: Option<Error>) -> Error {
-        let stop = match self.core.panic.take() {
-            Some(message) => {
-                // The outer call has yet to report it.
-                self.core.panic.set(self.raw().is_halted().then(|| message.clone()));
-                Error::panic(message)
-            }
-            None => Error::halt(reason),
-        };
-        stop.with_frames_of(error)
+        let stop = self.core.stop.take();
+        if self.raw().is_halted() {
+            // The outer call has yet to report it.
+            self.core.stop.set(stop.clone());
+        } else if self.raw().recursion_depth() == 0 {
+            raw::forget_running_loop(self.raw());
+        }
+        stop.unwrap_or_else(|| Error::halt(reason)).with_frames_of(error)
+    }
+
+    /// Halts the script, and has its call end with this error.
+    #[cold]
+    pub(crate) fn stop(&self, error: Error) -> Error {
+        self.core.stop.set(Some(error.clone()));
+        self.core.remote.interrupt();
+        error
     }
 
     /// The finalizers of what the exception's frames hold belong to this call, not to the next.
@@ -122,10 +143,7 @@ impl Vm {
             if self.core.depth.get() != depth {
                 panic::resume_unwind(payload);
             }
-            let message = message_of(&*payload);
-            self.core.panic.set(Some(message.clone()));
-            self.remote().interrupt();
-            Err(Error::panic(message))
+            Err(self.stop(Error::panic(message_of(&*payload))))
         })
     }
 

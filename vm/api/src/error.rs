@@ -1,8 +1,9 @@
 //! Errors, as plain data that outlives the VM.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::{error, fmt, io};
 
+use crate::report::{self, Extras, Link, Stack};
 use crate::{Object, raw};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -22,10 +23,13 @@ pub enum ErrorKind {
     TimeLimit,
     FuelLimit,
     MemoryLimit,
+    OutputLimit,
     /// By [`Remote::interrupt`](crate::Remote::interrupt).
     Interrupted,
     /// Of a host function, after which the VM still works, or of the VM, after which it does not.
     Panic,
+    /// The process of an isolated VM could not start, died, or had to be killed.
+    Worker,
 }
 
 /// A line of a traceback.
@@ -46,9 +50,13 @@ pub(crate) struct Details {
     pub bases: Vec<String>,
     pub message: String,
     pub frames: Vec<Frame>,
-    pub omitted_frames: usize,
-    /// The exception before it, and whether `raise ... from` named that.
-    pub earlier: Option<(Error, bool)>,
+    pub stack: Stack,
+    pub extras: Extras,
+    pub earlier: Option<(Error, Link)>,
+    /// What the fields above become, once someone has asked.
+    pub traceback: OnceLock<String>,
+    /// Whether it was raised by copying a call's result out.
+    pub is_uncopyable: bool,
     pub source: Option<Arc<dyn error::Error + Send + Sync>>,
     /// While the call lasts, so that a host function can pass on the very same exception.
     pub exception: Option<Object>,
@@ -90,7 +98,7 @@ impl Error {
         self.0.type_name == type_name || self.0.bases.iter().any(|base| base == type_name)
     }
 
-    /// `str` of the exception.
+    /// `str` of the exception, cut short if it is over 32 KiB.
     pub fn message(&self) -> &str {
         &self.0.message
     }
@@ -105,29 +113,14 @@ impl Error {
         self.0.earlier.as_ref().map(|(error, _)| error)
     }
 
-    /// The report that Python prints, without lines of source.
+    /// The report that Python prints, in at most 64 KiB. That of a limit says where the script was.
+    ///
+    /// It is made when it is first asked for, in a VM of its own.
     pub fn traceback(&self) -> String {
-        let mut out = self.0.earlier.as_ref().map_or_else(String::new, |(error, is_cause)| {
-            let link = match is_cause {
-                true => "The above exception was the direct cause of the following exception",
-                false => "During handling of the above exception, another exception occurred",
-            };
-            format!("{}\n{link}:\n\n", error.traceback())
-        });
-        if self.frames().iter().any(|frame| !frame.function.is_empty()) {
-            out += "Traceback (most recent call last):\n";
-        }
-        if self.0.omitted_frames > 0 {
-            out += &format!("  [{} earlier calls are left out]\n", self.0.omitted_frames);
-        }
-        for Frame { file, line, function } in self.frames() {
-            let separator = if function.is_empty() { "" } else { ", in " };
-            out += &format!("  File \"{file}\", line {line}{separator}{function}\n");
-        }
-        format!("{out}{self}\n")
+        self.0.traceback.get_or_init(|| report::render(self)).clone()
     }
 
-    fn of_kind(kind: ErrorKind, type_name: &str, message: impl Into<String>) -> Error {
+    pub(crate) fn of_kind(kind: ErrorKind, type_name: &str, message: impl Into<String>) -> Error {
         let mut error = Error::new(type_name, message);
         error.0.kind = kind;
         error
@@ -166,13 +159,14 @@ impl Error {
         let is_about_a_part = self.kind() == ErrorKind::Exception && !self.is("RecursionError");
         if is_about_a_part && self.0.exception.is_none() {
             self.0.message = format!("{place}: {}", self.0.message);
+            self.0.traceback.take();
         }
         self
     }
 
     pub(crate) fn with_frames_of(mut self, other: Option<Error>) -> Error {
         if let Some(Error(other)) = other {
-            (self.0.frames, self.0.omitted_frames) = (other.frames, other.omitted_frames);
+            (self.0.frames, self.0.stack) = (other.frames, other.stack);
         }
         self
     }

@@ -27,6 +27,7 @@
 //! | run a coroutine | [`Task`] |
 //! | reach a VM from another thread | [`Remote`] |
 
+pub mod binding;
 mod builder;
 mod convert;
 mod entry;
@@ -36,11 +37,14 @@ mod host;
 mod object;
 mod output;
 mod remote;
+mod report;
 mod rule;
+mod script;
 mod serde;
 mod task;
 mod value;
 mod vm;
+mod waiting;
 
 pub use builder::Builder;
 pub use convert::{Arguments, Bytes, FromPython, IntoPython};
@@ -68,5 +72,5 @@ struct Guide;
 mod raw {
     pub use taipan_object::prelude::*;
     pub use taipan_object::{Attention, Halt, Interrupts};
-    pub use taipan_runtime::embedding::*;
+    pub use taipan_runtime::embedding::{Role, *};
 }

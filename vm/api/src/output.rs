@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use taipan_host::{Fd, STDERR, STDIN};
 
-use crate::{Bytes, Error, Function, Result, Value, Vm, raw};
+use crate::{Bytes, Error, ErrorKind, Function, Result, Value, Vm, raw};
 
 pub(crate) struct Streams {
     pub output: Box<dyn Write + Send>,
@@ -78,7 +78,13 @@ pub(crate) fn open(vm: &Vm, descriptor: Fd) -> raw::PyResult {
 
 fn binary_stream<'vm>(vm: &'vm Vm, io: &Value<'vm>, is_errors: bool) -> Result<Value<'vm>> {
     let write = move |vm: &Vm, Bytes(bytes): Bytes| {
-        with_writer(vm, is_errors, |writer| writer.write_all(&bytes)).map(|()| bytes.len())
+        let limit = vm.core.options.get().max_output;
+        let room = limit.saturating_sub(vm.core.written.get());
+        let is_boundary = |end: &usize| bytes.get(*end).is_none_or(|byte| byte & 0xc0 != 0x80);
+        let end = (0..=room.min(bytes.len())).rfind(is_boundary).unwrap_or(0);
+        vm.core.written.update(|written| written.saturating_add(bytes.len()));
+        with_writer(vm, is_errors, |writer| writer.write_all(&bytes[..end]))?;
+        if end < bytes.len() { Err(vm.stop(too_much(limit))) } else { Ok(end) }
     };
     let flush = move |vm: &Vm| with_writer(vm, is_errors, |writer| writer.flush());
     let members = vm.dict([
@@ -89,6 +95,11 @@ fn binary_stream<'vm>(vm: &'vm Vm, io: &Value<'vm>, is_errors: bool) -> Result<V
         ("__module__", vm.value("sys")?),
     ])?;
     vm.new_class("HostStream", io.attr("_BufferedIOBase")?, members)?.call(())
+}
+
+pub(crate) fn too_much(limit: usize) -> Error {
+    let message = format!("the limit of {limit} bytes of output was reached");
+    Error::of_kind(ErrorKind::OutputLimit, "OSError", message)
 }
 
 fn with_writer(

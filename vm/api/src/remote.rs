@@ -40,6 +40,12 @@ impl Remote {
         self.0.interrupts.request(raw::Halt::Cancelled.attention());
     }
 
+    /// Withdraws an interrupt that no call has answered yet.
+    #[inline]
+    pub fn withdraw_interrupt(&self) {
+        self.0.interrupts.take(raw::Halt::Cancelled.attention());
+    }
+
     /// Has the VM's thread run `call`, after those already queued. An error that it returns is
     /// raised in the script.
     pub fn schedule(&self, call: impl FnOnce(&Vm) -> Result<()> + Send + 'static) {

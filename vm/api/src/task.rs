@@ -6,76 +6,54 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 
-use taipan_object::prelude::Builtin;
-use taipan_runtime::Mode;
+use futures_timer::Delay;
 
-use crate::host::is_host_future;
-use crate::{Error, FromPython, Limits, Object, Result, Step, Value, Vm};
+use crate::script::{Form, Job, Started};
+use crate::vm::UNNAMED;
+use crate::{Error, FromPython, Limits, Object, Result, Value, Vm, raw};
 
-/// Runs a coroutine on any executor. `V` is the VM, or a reference to it.
+/// Runs a coroutine on any executor, under an `asyncio` loop if it uses one. `V` is the VM, or a
+/// reference to it.
 ///
-/// The whole task is one call, so its time limit counts the waits too. That is checked whenever the
-/// script runs: a host future that may never finish needs a timeout of its own. Dropping a task
+/// The whole task is one call, so its time limit counts the waits too, unless
+/// [`Builder::count_host_time`](crate::Builder::count_host_time) says otherwise. Dropping a task
 /// closes the coroutine, in the VM's next call.
 #[must_use = "a task does nothing until it is awaited"]
 pub struct Task<V, T> {
     vm: V,
     stage: Stage,
-    /// What is left of them, but for the time.
+    /// What was left of them after the last poll.
     limits: Limits,
-    started: Option<Instant>,
+    written: usize,
+    /// When a wait began that the time limit counts.
+    waiting_since: Option<Instant>,
+    /// For the script's own timers, and for its deadline.
+    alarm: Option<Delay>,
     result: PhantomData<fn() -> T>,
 }
 
 enum Stage {
-    Source(String, Mode),
-    Running(Coroutine),
+    Source(String, Form),
+    Awaitable(Object),
+    Running(Job),
     Failed(Error),
     Finished,
-}
-
-/// A coroutine, or the iterator of some other awaitable.
-pub(crate) struct Coroutine(Object);
-
-impl Coroutine {
-    pub fn new(awaitable: &Value<'_>) -> Result<Coroutine> {
-        let vm = awaitable.vm;
-        if vm.raw().is_a(&awaitable.raw, Builtin::Coroutine) {
-            return Ok(Coroutine(awaitable.keep()));
-        }
-        let iterator = vm.lift(vm.raw().call_special(&awaitable.raw, "__await__", &[]))?;
-        Ok(Coroutine(vm.wrap(iterator.ok_or_else(|| awaitable.mismatch("an awaitable"))?).keep()))
-    }
-
-    pub fn resume<'vm>(&self, vm: &'vm Vm, waker: &Waker) -> Result<Poll<Value<'vm>>> {
-        let coroutine = self.0.bind(vm)?;
-        let outer = vm.core.waker.replace(Some(waker.clone()));
-        let step = coroutine.send::<Value, Value>(());
-        vm.core.waker.set(outer);
-        match step? {
-            Step::Returned(result) => return Ok(Poll::Ready(result)),
-            Step::Yielded(request) if is_host_future(&request) => {}
-            // A bare `yield`, as in `asyncio.sleep(0)`, only lets others run.
-            Step::Yielded(request) if request.is_none() => waker.wake_by_ref(),
-            Step::Yielded(request) => {
-                let found = request.type_name();
-                let message = format!("a task of the host's cannot wait for a '{found}' object");
-                return Err(Error::new("RuntimeError", message));
-            }
-        }
-        Ok(Poll::Pending)
-    }
 }
 
 impl Vm {
     /// As [`Vm::eval`], where the expression may `await`.
     pub fn eval_async<T>(&mut self, source: &str) -> Task<&mut Vm, T> {
-        Task::at(self, Stage::Source(source.to_owned(), Mode::Eval))
+        Task::at(self, Stage::Source(source.to_owned(), Form::Expression))
     }
 
     /// As [`Vm::exec`], where the statements may `await`.
     pub fn exec_async(&mut self, source: &str) -> Task<&mut Vm, ()> {
-        Task::at(self, Stage::Source(source.to_owned(), Mode::Exec))
+        Task::at(self, Stage::Source(source.to_owned(), Form::Statements))
+    }
+
+    /// As [`Vm::run`], without blocking the thread while the script waits.
+    pub fn run_async<T>(&mut self, source: &str) -> Task<&mut Vm, T> {
+        Task::at(self, Stage::Source(source.to_owned(), Form::Script))
     }
 }
 
@@ -85,31 +63,40 @@ impl<V: Borrow<Vm>, T> Task<V, T> {
         Task::awaiting(vm, Ok(awaitable))
     }
 
-    pub(crate) fn awaiting(owner: V, awaitable: Result<Object>) -> Task<V, T> {
-        let vm: &Vm = owner.borrow();
-        let coroutine = awaitable.and_then(|it| vm.enter(|| Coroutine::new(&it.bind(vm)?)));
-        Task::at(owner, coroutine.map_or_else(Stage::Failed, Stage::Running))
+    pub(crate) fn awaiting(vm: V, awaitable: Result<Object>) -> Task<V, T> {
+        Task::at(vm, awaitable.map_or_else(Stage::Failed, Stage::Awaitable))
     }
 
     fn at(vm: V, stage: Stage) -> Task<V, T> {
-        Task { limits: vm.borrow().limits(), vm, stage, started: None, result: PhantomData }
+        let limits = vm.borrow().limits();
+        Task {
+            vm,
+            stage,
+            limits,
+            written: 0,
+            waiting_since: None,
+            alarm: None,
+            result: PhantomData,
+        }
     }
 }
 
 impl Stage {
     fn advance<'vm>(&mut self, vm: &'vm Vm, waker: &Waker) -> Result<Poll<Value<'vm>>> {
-        let coroutine = match std::mem::replace(self, Stage::Finished) {
-            Stage::Source(source, mode) => match vm.start(&source, mode)? {
-                (coroutine, true) => Coroutine::new(&coroutine)?,
-                (result, false) => return Ok(Poll::Ready(result)),
+        let job = match std::mem::replace(self, Stage::Finished) {
+            Stage::Source(source, form) => match vm.start(&source, UNNAMED, form, false)? {
+                Started::Waiting(job) => job,
+                Started::Finished(result) => return Ok(Poll::Ready(result)),
             },
-            Stage::Running(coroutine) => coroutine,
+            Stage::Awaitable(awaitable) => Job::new(awaitable.bind(vm)?)?,
+            Stage::Running(job) => job,
             Stage::Failed(error) => return Err(error),
             Stage::Finished => return Err(Error::new("RuntimeError", "the task has finished")),
         };
-        let progress = coroutine.resume(vm, waker)?;
+        let progress = vm.lift(vm.raw().check_pending()).and_then(|()| job.resume(vm, waker));
+        let progress = progress.map_err(|error| job.abandon(vm, error))?;
         if progress.is_pending() {
-            *self = Stage::Running(coroutine);
+            *self = Stage::Running(job);
         }
         Ok(progress)
     }
@@ -119,21 +106,35 @@ impl<V: Borrow<Vm>, T: for<'vm> FromPython<'vm>> Future for Task<V, T> {
     type Output = Result<T>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<T>> {
-        let Task { vm, stage, limits, started, .. } = self.get_mut();
+        let Task { vm, stage, limits, written, waiting_since, alarm, .. } = self.get_mut();
         let vm: &Vm = (*vm).borrow();
-        let elapsed = started.get_or_insert_with(Instant::now).elapsed();
-        let time = limits.time.map(|time| time.saturating_sub(elapsed));
-        vm.within(Limits { time, ..*limits }, || {
+        let waited = waiting_since.take().map(|since| since.elapsed()).unwrap_or_default();
+        limits.time = limits.time.map(|time| time.saturating_sub(waited));
+        let progress = vm.within(*limits, || {
             vm.enter(|| {
-                if time.is_some_and(|time| time.is_zero()) {
-                    *stage = Stage::Finished;
-                    return vm.lift(Err(vm.raw().halt(crate::raw::Halt::Time)));
+                vm.core.written.update(|so_far| so_far.max(*written));
+                if limits.time.is_some_and(|time| time.is_zero()) {
+                    vm.raw().interrupts().request(raw::Halt::Time.attention());
                 }
                 let progress = stage.advance(vm, context.waker())?;
                 limits.fuel = limits.fuel.map(|_| vm.raw().fuel());
+                limits.time = limits.time.and_then(|_| vm.raw().time_left());
+                *written = vm.core.written.get();
                 Ok(progress.map(Value::to))
             })
-        })?
+        });
+        let (now, wake_at) = (Instant::now(), vm.core.waits.wake_at.take());
+        if let Poll::Ready(outcome) = progress? {
+            return Poll::Ready(outcome);
+        }
+        *waiting_since = Some(now).filter(|_| !vm.waits_for_free());
+        let timers =
+            [wake_at.map(|it| it.saturating_duration_since(now)), waiting_since.and(limits.time)];
+        *alarm = timers.into_iter().flatten().min().map(Delay::new);
+        if alarm.as_mut().is_some_and(|alarm| Pin::new(alarm).poll(context).is_ready()) {
+            context.waker().wake_by_ref();
+        }
+        Poll::Pending
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
-use std::task::Waker;
 use std::{fmt, mem};
 
 use taipan_host::Fd;
@@ -12,13 +11,30 @@ use crate::entry::State;
 use crate::host::Discarded;
 use crate::object::Roots;
 use crate::output::{self, Streams};
+use crate::report::Sources;
+use crate::waiting::{Inbox, Waits};
 use crate::{
-    Arguments, AsyncHostFn, Builder, FromPython, Function, HostFn, IntoPython, Limits, Remote,
-    Result, Rule, Value, raw,
+    Arguments, AsyncHostFn, Builder, Error, FromPython, Function, HostFn, IntoPython, Limits,
+    Remote, Result, Rule, Value, raw,
 };
 
 /// The file name that tracebacks give for source that has none.
-const UNNAMED: &str = "<string>";
+pub(crate) const UNNAMED: &str = "<string>";
+
+/// The terms of a call that are not among its [`Limits`].
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "pool", derive(serde::Serialize, serde::Deserialize))]
+pub struct Options {
+    pub max_output: usize,
+    /// Whether the time limit runs while the script waits for the host.
+    pub counts_host_time: bool,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options { max_output: 16 << 20, counts_host_time: true }
+    }
+}
 
 /// One Python interpreter, which shares nothing with any other. It can move between threads.
 ///
@@ -45,16 +61,32 @@ pub(crate) struct Core {
     /// The bytes that the call in progress may copy out to the host, and what is left of them.
     pub copy_limit: Cell<usize>,
     pub copy_allowance: Cell<usize>,
-    /// What a host function panicked with, while the script unwinds.
-    pub panic: Cell<Option<String>>,
-    /// That of the task being polled.
-    pub waker: Cell<Option<Waker>>,
+    pub options: Cell<Options>,
+    /// The bytes of output of the call in progress.
+    pub written: Cell<usize>,
+    /// Why this crate has halted the script, while that unwinds.
+    pub stop: Cell<Option<Error>>,
+    pub waits: Waits,
+    /// Whether any source has mentioned `asyncio`.
+    pub may_use_asyncio: Cell<bool>,
+    is_finalized: Cell<bool>,
+    pub sources: Sources,
     pub remote: Remote,
     pub roots: Roots,
     globals: raw::Field<raw::Ref<raw::Dict>>,
     pub runtime: Runtime,
     pub streams: RefCell<Streams>,
     pub discarded: Discarded,
+    footprint: Footprint,
+}
+
+/// How much the VM held at its end. It is dropped last, when all of that is free.
+struct Footprint(Cell<usize>);
+
+impl Drop for Footprint {
+    fn drop(&mut self) {
+        taipan_host::note_vm_dropped(self.0.get());
+    }
 }
 
 /// How the things inside a VM find it again.
@@ -71,6 +103,12 @@ impl Home {
 impl raw::Embedder for Home {
     fn open_stream(&self, descriptor: Fd) -> raw::PyResult {
         output::open(&self.lend(), descriptor)
+    }
+
+    fn inbox_maker(&self) -> raw::PyResult {
+        let vm = self.lend();
+        let maker = vm.import_value(Function::new("_new_inbox", Inbox::default));
+        maker.map_err(|error| vm.raise(error))
     }
 
     fn attend(&self) -> raw::PyResult<()> {
@@ -91,21 +129,33 @@ impl Vm {
         Builder::default()
     }
 
-    pub(crate) fn around(runtime: Runtime, limits: Limits, streams: Streams) -> Vm {
+    pub(crate) fn around(
+        runtime: Runtime,
+        limits: Limits,
+        options: Options,
+        streams: Streams,
+    ) -> Vm {
+        taipan_host::note_vm_made();
         let core = Core {
             state: Cell::new(State::Idle),
             limits: Cell::new(limits),
             depth: Cell::new(0),
             copy_limit: Cell::new(usize::MAX),
             copy_allowance: Cell::new(usize::MAX),
-            panic: Cell::new(None),
-            waker: Cell::new(None),
+            options: Cell::new(options),
+            written: Cell::new(0),
+            stop: Cell::new(None),
+            waits: Waits::default(),
+            may_use_asyncio: Cell::new(false),
+            is_finalized: Cell::new(false),
+            sources: Sources::default(),
             remote: Remote::new(runtime.vm().interrupts().clone()),
             roots: Roots::default(),
             globals: raw::Field::empty(),
             runtime,
             streams: RefCell::new(streams),
             discarded: Discarded::default(),
+            footprint: Footprint(Cell::new(0)),
         };
         let vm = Vm { core: Rc::new(core), is_owner: true };
         raw::attach(vm.raw(), Rc::new(vm.home()));
@@ -114,7 +164,7 @@ impl Vm {
 
     /// Evaluates an expression among the VM's globals.
     pub fn eval<'vm, T: FromPython<'vm>>(&'vm self, source: &str) -> Result<T> {
-        self.enter(|| self.run(expression(source), UNNAMED, Mode::Eval, &self.globals()?)?.to())
+        self.enter(|| self.run_in(source, UNNAMED, Mode::Eval, &self.globals()?)?.to())
     }
 
     /// Runs statements among the VM's globals.
@@ -124,7 +174,7 @@ impl Vm {
 
     /// As [`Vm::exec`], with a file name for tracebacks.
     pub fn exec_named(&self, filename: &str, source: &str) -> Result<()> {
-        self.enter(|| self.run(source, filename, Mode::Exec, &self.globals()?).map(drop))
+        self.enter(|| self.run_in(source, filename, Mode::Exec, &self.globals()?).map(drop))
     }
 
     /// Compiles an expression once, to be evaluated many times.
@@ -140,7 +190,7 @@ impl Vm {
 
     /// Reads a global, or else a builtin.
     pub fn get<'vm, T: FromPython<'vm>>(&'vm self, name: &str) -> Result<T> {
-        self.enter(|| self.find(name)?.ok_or_else(|| crate::Error::undefined(name))?.to())
+        self.enter(|| self.find(name)?.ok_or_else(|| Error::undefined(name))?.to())
     }
 
     /// Whether [`Vm::get`] would find the name.
@@ -243,32 +293,33 @@ impl Vm {
         Ok(globals.get_name(name).or_else(|| builtins.get_name(name)).map(|it| self.wrap(it)))
     }
 
-    pub(crate) fn run(
+    pub(crate) fn run_in(
         &self,
         source: &str,
         filename: &str,
         mode: Mode,
         namespace: &raw::Ref<raw::Dict>,
     ) -> Result<Value<'_>> {
-        let code = self.lift(raw::compile(self.raw(), without_mark(source), filename, mode))?;
+        let source = if mode == Mode::Eval { expression(source) } else { without_mark(source) };
+        let code = self.lift(raw::compile(self.raw(), source, filename, mode))?;
+        self.note_source(&code, source)?;
         self.lift_value(raw::run_in(self.raw(), code, namespace.clone()))
     }
 
-    /// Runs source that may `await`. Gives a coroutine, and `true`, only if it does.
-    pub(crate) fn start(&self, source: &str, mode: Mode) -> Result<(Value<'_>, bool)> {
-        let source = if mode == Mode::Eval { expression(source) } else { without_mark(source) };
-        let (code, awaits) = self.lift(raw::compile_awaiting(self.raw(), source, UNNAMED, mode))?;
-        Ok((self.lift_value(raw::run_in(self.raw(), code, self.globals()?))?, awaits))
+    /// For code that has just been compiled from what the host gave.
+    pub(crate) fn note_source(&self, code: &raw::Code, source: &str) -> Result<()> {
+        self.core.may_use_asyncio.update(|may| may || source.contains("asyncio"));
+        self.lift(self.core.sources.remember(self.raw(), code, source))
     }
 }
 
 /// Drops the byte-order mark that some editors put at the start of a file.
-fn without_mark(source: &str) -> &str {
+pub(crate) fn without_mark(source: &str) -> &str {
     source.strip_prefix('\u{feff}').unwrap_or(source)
 }
 
 /// `eval` allows an indent.
-fn expression(source: &str) -> &str {
+pub(crate) fn expression(source: &str) -> &str {
     without_mark(source).trim_start_matches([' ', '\t'])
 }
 
@@ -297,25 +348,34 @@ impl Drop for Vm {
 impl Vm {
     fn close(&self) {
         self.core.remote.close();
+        _ = self.finalize();
+        if self.core.state.get() == State::Broken {
+            // The heap may be half way through a change, so freeing it could do harm.
+            mem::forget(self.core.clone());
+        }
+    }
+
+    /// The last call. Before the VM is dropped, it still answers its [`Remote`].
+    pub(crate) fn finalize(&self) -> Result<()> {
+        if self.core.is_finalized.replace(true) {
+            return Ok(());
+        }
+        self.core.footprint.0.set(self.raw().memory_estimate());
         if self.raw().has_started_threads() {
             // A halt makes them unwind, and let go of what they hold.
             self.remote().interrupt();
             _ = self.enter(|| Ok(()));
         }
         // An interrupt that came too late for its call must not cut this one short.
-        self.raw().interrupts().take(raw::Halt::Cancelled.attention());
-        _ = self.enter(|| {
-            if !raw::needs_finalizing(self.raw()) {
-                return Ok(true);
+        self.core.remote.withdraw_interrupt();
+        self.enter(|| {
+            if raw::needs_finalizing(self.raw()) {
+                raw::run_exit_callbacks(self.raw());
+                self.core.roots.clear_all();
+                self.core.globals.take();
+                raw::finalize(self.raw());
             }
-            raw::run_exit_callbacks(self.raw());
-            self.core.roots.clear_all();
-            self.core.globals.take();
-            Ok(raw::finalize(self.raw()))
-        });
-        if self.core.state.get() == State::Broken {
-            // The heap may be half way through a change, so freeing it could do harm.
-            mem::forget(self.core.clone());
-        }
+            Ok(())
+        })
     }
 }

@@ -11,6 +11,7 @@ mod flow;
 pub mod formula;
 mod future;
 mod parse;
+pub mod script;
 pub mod source;
 pub mod symbols;
 

@@ -4,7 +4,7 @@
 //! descriptor of the folder before it and without following links. So neither `..` nor a link leads
 //! anywhere that the same path spelled out would not, even while another process renames things.
 
-use std::ffi::{CStr, CString};
+use std::ffi::{CStr, CString, OsStr};
 use std::fs::File;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
@@ -16,6 +16,12 @@ use crate::{At, Capability, Error, Files, Host, OPEN, Result};
 
 /// As many as Linux follows in one path.
 const MOST_LINKS: usize = 40;
+
+const OUTSIDE: Error = Error::Denied(Capability::Files);
+
+/// Where `zoneinfo` looks for the system's time zones. Every VM may read these folders.
+pub const TIME_ZONE_FOLDERS: [&str; 4] =
+    ["/usr/share/zoneinfo", "/usr/lib/zoneinfo", "/usr/share/lib/zoneinfo", "/etc/zoneinfo"];
 
 /// What may be done in a folder, and in all that it holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -83,7 +89,13 @@ impl Host {
     }
 
     pub(crate) fn locate(&self, at: At, follows_last: bool, need: Access) -> Result<Place> {
-        const OUTSIDE: Error = Error::Denied(Capability::Files);
+        match self.walk(at, follows_last, need) {
+            Err(OUTSIDE) if need == Access::Read => locate_time_zone(at, follows_last),
+            outcome => outcome,
+        }
+    }
+
+    fn walk(&self, at: At, follows_last: bool, need: Access) -> Result<Place> {
         let (given, system) = (at.path.to_bytes(), Files(&OPEN));
         let start = match (given.first(), at.folder) {
             _ if self.folders.is_empty() => return Err(OUTSIDE),
@@ -152,6 +164,15 @@ impl Host {
             None => Err(OUTSIDE),
         }
     }
+}
+
+/// The folder is opened afresh each time, so that no VM holds a descriptor for it.
+fn locate_time_zone(at: At, follows_last: bool) -> Result<Place> {
+    let path = Path::new(OsStr::from_bytes(at.path.to_bytes()));
+    let folder = TIME_ZONE_FOLDERS.into_iter().find(|it| path.starts_with(it)).ok_or(OUTSIDE)?;
+    let mut zones = Host::closed();
+    zones.grant_folder(folder, Access::Read)?;
+    zones.walk(at, follows_last, Access::Read)
 }
 
 fn enter(folder: At) -> Result<Arc<OwnedFd>> {

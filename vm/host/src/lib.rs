@@ -1,8 +1,8 @@
 //! The layer through which a VM makes every call to the operating system.
 //!
 //! A [`Host`] is a set of grants. Each family of calls is a handle, such as [`Network`], that only a
-//! host with the matching [`Capability`] gives out, so no call can skip the check. Clocks and entropy
-//! need no grant.
+//! host with the matching [`Capability`] gives out, so no call can skip the check. Clocks, entropy,
+//! time zones and reading the locale need no grant.
 //!
 //! Every host gives out [`Files`] and [`Descriptors`], whose calls check for themselves. Without the
 //! whole capability, the common ones work in the folders granted and on the descriptors that the VM
@@ -40,6 +40,7 @@ mod signals;
 mod spawn;
 mod statics;
 mod status;
+mod surplus;
 mod system_log;
 mod terminal;
 mod timers;
@@ -57,9 +58,9 @@ pub use embedded::embed_folder;
 pub use environment::{Environment, SystemName};
 pub use error::{Error, Result, describe_errno};
 pub use files::{At, Files};
-pub use folders::Access;
+pub use folders::{Access, TIME_ZONE_FOLDERS};
 pub use listing::{DirectoryEntry, Listing};
-pub use locale::{Conventions, LOCALE_ITEMS};
+pub use locale::{Conventions, LOCALE_ITEMS, Locale};
 pub use native_code::NativeCode;
 pub use network::{Address, AddressInfo, Message, Network, parse_ipv4};
 pub use outgoing::Outgoing;
@@ -74,6 +75,7 @@ pub use signals::{Disposition, SIGNAL_LIMIT, SignalDetails, Signals};
 pub use spawn::Child;
 use statics::lock_statics;
 pub use status::{Status, Timestamp};
+pub use surplus::{note_vm_dropped, note_vm_made};
 pub use terminal::TerminalMode;
 pub use users::{Group, User};
 
@@ -203,6 +205,10 @@ impl Host {
     #[inline]
     pub fn clocks(&self) -> Clocks {
         Clocks(())
+    }
+
+    pub fn locale(&self) -> Locale {
+        Locale(())
     }
 
     /// The size of a page of memory, in bytes.

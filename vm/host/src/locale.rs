@@ -22,15 +22,30 @@ unsafe extern "C" {
     fn wcsxfrm(key: *mut libc::wchar_t, text: *const libc::wchar_t, room: usize) -> usize;
 }
 
+/// Reads the locale. Only [`Environment::locale`] changes it.
+#[derive(Clone, Copy)]
+pub struct Locale(pub(crate) ());
+
+fn set_locale(category: i32, name: Option<&CStr>) -> Option<Vec<u8>> {
+    let _statics = lock_statics();
+    // SAFETY: the name is optional, and the result is copied at once.
+    unsafe {
+        let current = libc::setlocale(category, name.map_or(std::ptr::null(), CStr::as_ptr));
+        (!current.is_null()).then(|| copied(current))
+    }
+}
+
 impl Environment {
     /// Sets an `LC_*` category if a name is given. Returns its locale, or `None` if it is refused.
     pub fn locale(self, category: i32, name: Option<&CStr>) -> Option<Vec<u8>> {
-        let _statics = lock_statics();
-        // SAFETY: the name is optional, and the result is copied at once.
-        unsafe {
-            let current = libc::setlocale(category, name.map_or(std::ptr::null(), CStr::as_ptr));
-            (!current.is_null()).then(|| copied(current))
-        }
+        set_locale(category, name)
+    }
+}
+
+impl Locale {
+    /// The locale of an `LC_*` category.
+    pub fn name(self, category: i32) -> Option<Vec<u8>> {
+        set_locale(category, None)
     }
 
     /// One of the locale's strings, or a list of them with semicolons between.
@@ -82,7 +97,7 @@ impl Environment {
         unsafe { wcscoll(wide(left).as_ptr(), wide(right).as_ptr()) }
     }
 
-    /// Numbers whose plain order is that of [`Environment::collate`].
+    /// Numbers whose plain order is that of [`Locale::collate`].
     pub fn collation_key(self, text: &[u32]) -> Vec<u32> {
         let text = wide(text);
         let _statics = lock_statics();

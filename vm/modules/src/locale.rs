@@ -35,7 +35,8 @@ pub fn adopt_environment(vm: &Vm) {
 
 /// That of text files by default. C's locale counts as UTF-8.
 pub fn encoding(vm: &Vm) -> Ref<Str> {
-    let name = host(vm).environment().map(|it| it.locale_text(sys::CODESET)).unwrap_or_default();
+    let name = host(vm).environment().map(|_| host(vm).locale().locale_text(sys::CODESET));
+    let name = name.unwrap_or_default();
     fs_decode(vm, if matches!(&*name, b"" | b"ANSI_X3.4-1968") { b"UTF-8" } else { &name })
 }
 
@@ -47,7 +48,7 @@ fn decode(vm: &Vm, bytes: &[u8]) -> PyResult<Ref<Str>> {
 pub fn number_locale(vm: &Vm) -> Option<&'static NumberLocale> {
     // A process meets only a few, and a spec can then be copied freely.
     static KNOWN: Mutex<Vec<&NumberLocale>> = Mutex::new(Vec::new());
-    let conventions = host(vm).environment().ok()?.conventions();
+    let conventions = host(vm).environment().map(|_| host(vm).locale().conventions()).ok()?;
     let ([(_, point), (_, separator), ..], [(_, grouping), _]) =
         (conventions.texts, conventions.groupings);
     if point == b"." && grouping.is_empty() {
@@ -88,14 +89,18 @@ mod functions {
     fn setlocale(vm: &Vm, category: i32, #[or_none] locale: Option<&Str>) -> PyResult<Ref<Str>> {
         let name = locale.map(|name| c_string(vm, &name.to_value())).transpose()?;
         let complaint = locale.map_or("locale query failed", |_| "unsupported locale setting");
-        let current = environment(vm)?.locale(category, name.as_deref());
+        let mut current = host(vm).locale().name(category);
+        // Only a change needs the grant.
+        if name.as_ref().is_some_and(|name| current.as_deref() != Some(name.as_bytes())) {
+            current = environment(vm)?.locale(category, name.as_deref());
+        }
         Ok(fs_decode(vm, &current.ok_or_else(|| vm.raise(&ERROR, complaint))?))
     }
 
     /// Return how numbers and money are written.
     #[function]
     fn localeconv(vm: &Vm) -> PyResult<Ref<Dict>> {
-        let (conventions, all) = (environment(vm)?.conventions(), vm.new_dict());
+        let (conventions, all) = (host(vm).locale().conventions(), vm.new_dict());
         for (name, text) in conventions.texts {
             all.set_name(name, decode(vm, &text)?.into());
         }
@@ -118,20 +123,20 @@ mod functions {
         if !LOCALE_ITEMS.iter().any(|(_, known)| *known == key.into()) {
             return Err(vm.value_error("unsupported langinfo constant"));
         }
-        decode(vm, &environment(vm)?.locale_text(key))
+        decode(vm, &host(vm).locale().locale_text(key))
     }
 
     /// Compare two strings in the locale's order.
     #[function]
     fn strcoll(vm: &Vm, os1: &Text, os2: &Text) -> PyResult<i32> {
-        Ok(environment(vm)?.collate(&code_points(vm, os1)?, &code_points(vm, os2)?))
+        Ok(host(vm).locale().collate(&code_points(vm, os1)?, &code_points(vm, os2)?))
     }
 
     /// Return a key that sorts in the locale's order.
     #[function]
     fn strxfrm(vm: &Vm, string: &Text) -> PyResult<TextBuf> {
         let mut key = TextBuf::default();
-        for weight in environment(vm)?.collation_key(&code_points(vm, string)?) {
+        for weight in host(vm).locale().collation_key(&code_points(vm, string)?) {
             if weight > char::MAX.into() {
                 return Err(vm.value_error(format!("character U+{weight:x} is not in range")));
             }

@@ -207,7 +207,8 @@ mod functions {
         if let Some(handler) = handler_of(vm, signalnum)?.get() {
             return Ok(handler);
         }
-        Ok(match signals(vm)?.disposition(signalnum) {
+        // Without the grant, every handler is one that Python did not install.
+        Ok(match host(vm).signals().and_then(|signals| signals.disposition(signalnum)) {
             Ok(Some(Disposition::Default)) => Value::small_int(DEFAULT),
             Ok(Some(Disposition::Ignore)) => Value::small_int(IGNORE),
             _ => Value::NONE,

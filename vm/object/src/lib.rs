@@ -31,7 +31,7 @@ pub mod watch;
 pub use error::{PyResult, Raised};
 pub use hooks::{Hooks, InterpreterHooks, IntrinsicHooks, RuntimeHooks};
 pub use interrupts::{Attention, Interrupts};
-pub use limits::{BYTES_PER_CHECK, BYTES_PER_UNIT, Halt, Limits};
+pub use limits::{BYTES_PER_CHECK, BYTES_PER_UNIT, Halt, Limits, keep_watchdog};
 pub use names::{AsName, Name};
 pub use taipan_meter as meter;
 pub use thread_state::{Handling, ThreadState};

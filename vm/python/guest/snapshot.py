@@ -84,6 +84,9 @@ class Saver(_pickle.Pickler):
         if type(value) is ModuleType and value.__name__ != "__main__":
             inside = [name for name in sys.modules if name.startswith(value.__name__ + ".")]
             return import_modules, (value.__name__, inside)
+        if shape := getattr(value, "__taipan_shape__", None):
+            stand_in = sys.modules["_taipan_copier"].stand_in
+            return (stand_in, (shape,)) if isinstance(value, type) else NotImplemented
         if getattr(value, "__module__", None) == "__main__":
             raise TypeError("it holds a class or a wrapped function that the Vm has defined")
         return NotImplemented

@@ -32,7 +32,10 @@ pub fn last_ring(remote: &Remote) {
     remote.schedule(|vm| {
         gil::hold(|py| {
             ask(py, vm.remote())?;
-            py.check_signals().map_err(|signal| errors::abandon_call(&vm.remote(), signal))
+            py.check_signals().map_err(|signal| {
+                vm.remote().interrupt();
+                errors::abandon_call(signal)
+            })
         })?;
         gil::offer();
         Ok(())

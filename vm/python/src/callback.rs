@@ -1,91 +1,137 @@
-//! The guest calling the host: functions, and the streams that `print` writes to.
+//! The guest calling the host: functions, awaitables, and the streams that `print` writes to.
 
 use std::io::{self, Write};
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
 
+use parking_lot::Mutex;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
-use taipan::{Call, HostClass, Members, Result, Value};
+use taipan::Result;
+use taipan::binding::{Foreign, Packet, Work};
 
-use crate::data::Data;
-use crate::guest::Bridge;
-use crate::host::Kept;
-use crate::{errors, gil};
+use crate::host::{Host, Kept};
+use crate::unpack::Unpacker;
+use crate::{Object, errors, gil};
 
-pub struct Callback {
-    bridge: Arc<Bridge>,
-    pub function: Kept,
-}
-
-impl HostClass for Callback {
-    const NAME: &str = "HostFunction";
-
-    fn describe(members: &mut Members<Self>) {
-        members.variadic("__call__", Callback::call);
+impl Kept {
+    /// Runs the host's code on the object.
+    #[inline(always)]
+    fn with<T>(&self, work: impl FnOnce(Object<'_>) -> PyResult<T>) -> Result<T> {
+        gil::hold(|py| {
+            self.host.sweep(py);
+            self.find(py).and_then(work).map_err(|error| errors::to_guest(py, &self.host, error))
+        })
     }
 }
 
-impl Callback {
-    pub fn new(bridge: &Arc<Bridge>, function: &Kept) -> Callback {
-        Callback { bridge: bridge.clone(), function: function.clone() }
+impl Foreign for Kept {
+    fn call(&self, arguments: &Packet, result: &mut Packet) -> Result<()> {
+        self.with(|function| {
+            let max_time = self.host.max_time;
+            let mut unpacker =
+                Unpacker::new(function.py(), &self.host, arguments.reader(), max_time);
+            let positional = unpacker.value()?.cast_into::<PyTuple>()?;
+            let named = match unpacker.reader.is_empty() {
+                true => None,
+                false => Some(unpacker.value()?.cast_into::<PyDict>()?),
+            };
+            self.host.pack(&function.call(positional, named.as_ref())?, result)
+        })
     }
 
-    fn call<'vm>(&self, call: Call<'vm>) -> Result<Value<'vm>> {
-        let (bridge, vm) = (&self.bridge, call.vm());
-        let positional = call.positional().map(|it| bridge.read(&it)).collect::<Result<_>>()?;
-        let keywords = call.keywords().map(|(name, it)| Ok((name.extract()?, bridge.read(&it)?)));
-        let keywords = keywords.collect::<Result<_>>()?;
-        let result = gil::hold(|py| {
-            let result = self.call_in_host(py, positional, keywords);
-            result.map_err(|error| errors::to_guest(py, &bridge.host, &vm.remote(), error))
+    fn describe(&self, result: &mut Packet) -> Result<()> {
+        self.with(|function| {
+            let tools = function.py().import("taipan._tools")?;
+            self.host.pack(&tools.call_method1("describe", (function,))?, result)
+        })
+    }
+
+    fn start(&self) -> Work {
+        let waker = Arc::<Mutex<Option<Waker>>>::default();
+        let started = self.with(|pending| {
+            let future = pending.call_method1("start", (self.host.identity(),))?;
+            future.call_method1("add_done_callback", (Wake(waker.clone()),))?;
+            Ok(self.host.keep(future))
         });
-        bridge.write(vm, &result?)
-    }
-
-    fn call_in_host(
-        &self,
-        py: Python<'_>,
-        positional: Vec<Data>,
-        keywords: Vec<(String, Data)>,
-    ) -> PyResult<Data> {
-        let host = &self.bridge.host;
-        host.sweep(py);
-        let positional = positional.into_iter().map(|data| host.write(py, data));
-        let positional = PyTuple::new(py, positional.collect::<PyResult<Vec<_>>>()?)?;
-        let named = (!keywords.is_empty()).then(|| PyDict::new(py));
-        for (named, (name, data)) in named.iter().cycle().zip(keywords) {
-            named.set_item(name, host.write(py, data)?)?;
+        match started {
+            Ok(future) => Box::pin(Running { future, waker, is_done: false }),
+            Err(error) => Box::pin(std::future::ready(Err(error))),
         }
-        host.read(&host.find(py, &self.function)?.call(positional, named.as_ref())?)
+    }
+}
+
+#[pyclass(frozen)]
+struct Wake(Arc<Mutex<Option<Waker>>>);
+
+#[pymethods]
+impl Wake {
+    fn __call__(&self, _future: Object<'_>) {
+        let waker = self.0.lock().take();
+        waker.into_iter().for_each(Waker::wake);
+    }
+}
+
+/// An awaitable that a loop of the host's is running, by its `concurrent.futures.Future`.
+struct Running {
+    future: Kept,
+    waker: Arc<Mutex<Option<Waker>>>,
+    is_done: bool,
+}
+
+impl Future for Running {
+    type Output = Result<Packet>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<Packet>> {
+        *self.waker.lock() = Some(context.waker().clone());
+        let outcome = self.future.with(|future| {
+            if !future.call_method0("done")?.is_truthy()? {
+                return Ok(None);
+            }
+            let mut result = Packet::default();
+            self.future
+                .host
+                .pack(&future.call_method0("result")?, &mut result)
+                .map(|()| Some(result))
+        });
+        self.is_done = !matches!(outcome, Ok(None));
+        outcome.transpose().map_or(Poll::Pending, Poll::Ready)
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if !self.is_done {
+            // It fails only if the loop has closed, which has ended the task too.
+            gil::hold(|py| drop(self.future.find(py).and_then(|it| it.call_method0("cancel"))));
+        }
     }
 }
 
 /// A text stream of the host's.
 pub struct Stream {
-    pub bridge: Arc<Bridge>,
+    pub host: Arc<Host>,
     /// The attribute of `sys` to use, as it is at each write, if no stream was given.
     pub name: &'static str,
     pub given: Option<Kept>,
 }
 
 impl Stream {
-    fn with(&self, action: impl FnOnce(&Bound<'_, PyAny>) -> PyResult<()>) -> io::Result<()> {
+    fn with(&self, action: impl FnOnce(&Object<'_>) -> PyResult<()>) -> io::Result<()> {
         gil::hold(|py| {
             let stream = match &self.given {
                 // The collector takes it away just before it drops the VM.
-                Some(given) => {
-                    Ok(self.bridge.host.find(py, given).unwrap_or(py.None().into_bound(py)))
-                }
+                Some(given) => Ok(given.find(py).unwrap_or(py.None().into_bound(py))),
                 None => py.import("sys").and_then(|sys| sys.getattr(self.name)),
             };
             let done = stream.and_then(|it| if it.is_none() { Ok(()) } else { action(&it) });
             done.map_err(|error| {
                 let message = error.to_string();
-                if let Some(remote) = self.bridge.remote.get()
-                    && !error.is_instance_of::<PyException>(py)
-                {
-                    errors::abandon_call(remote, error);
+                if !error.is_instance_of::<PyException>(py) {
+                    errors::abandon_call(error);
+                    self.host.brake.get().inspect(|brake| brake.pull());
                 }
                 io::Error::other(message)
             })

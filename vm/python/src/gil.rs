@@ -7,7 +7,8 @@
 
 #![allow(unsafe_code)]
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use pyo3::ffi::{PyEval_RestoreThread, PyEval_SaveThread, PyThreadState};
@@ -57,6 +58,7 @@ pub fn lend<T, A>(_: Python<'_>, argument: A, work: impl FnOnce(A) -> T + Send) 
 }
 
 /// Runs the host's code from inside the guest.
+#[inline]
 pub fn hold<T>(work: impl FnOnce(Python<'_>) -> T) -> T {
     let after = if matches!(GIL.get(), Gil::Needed) { Gil::Needed } else { Gil::Spare };
     drop(Restore(Gil::Needed));
@@ -68,8 +70,42 @@ pub fn hold<T>(work: impl FnOnce(Python<'_>) -> T) -> T {
 pub fn offer() {
     let first = FIRST_OFFER.get().unwrap_or_else(Instant::now);
     FIRST_OFFER.set(Some(first));
-    if matches!(GIL.get(), Gil::Spare) && first.elapsed() >= LONG {
+    if first.elapsed() >= LONG {
+        release();
+    }
+}
+
+/// Releases the GIL if the guest is running.
+pub fn release() {
+    if matches!(GIL.get(), Gil::Spare) {
         // SAFETY: `Spare` means that this thread has the GIL, and `lend` will take it back.
         GIL.set(Gil::Released(unsafe { PyEval_SaveThread() }));
+    }
+}
+
+/// How the guest waits for the host.
+pub fn rest(time: Duration) {
+    if !time.is_zero() {
+        release();
+        thread::park_timeout(time);
+    }
+}
+
+/// Data that the GIL guards. No borrow may last while Python code runs.
+#[derive(Default)]
+pub struct Guarded<T>(RefCell<T>);
+
+// SAFETY: every way in takes proof that this thread has the GIL, which the module declares it needs.
+unsafe impl<T: Send> Sync for Guarded<T> {}
+
+impl<T> Guarded<T> {
+    #[inline(always)]
+    pub fn get<'a>(&'a self, _: Python<'a>) -> &'a RefCell<T> {
+        &self.0
+    }
+
+    /// The collector has the GIL too.
+    pub fn while_collecting<'a>(&'a self, _: &'a pyo3::PyVisit<'_>) -> &'a RefCell<T> {
+        &self.0
     }
 }

@@ -1,103 +1,93 @@
 //! `taipan.Rule`.
 
-use pyo3::exceptions::{PyKeyError, PyTypeError};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
+use taipan::binding::{Item, Packet, Reply, Request, Terms, rule_inputs};
 
-use crate::batch::Batch;
-use crate::vm::{Turn, Vm};
-use crate::{errors, gil};
+use crate::arrow::{self, ColumnBuilder};
+use crate::gil::Guarded;
+use crate::mapping::{Mapping, Results};
+use crate::plan::Branch;
+use crate::unpack::{Unpacker, malformed};
+use crate::vm::Vm;
+use crate::{Object, errors, settings};
 
-/// `map` reads this many records before it runs them, so that it can do without the GIL meanwhile.
-const BATCH: usize = 256;
-
-type Object<'py> = Bound<'py, PyAny>;
-
-/// An expression that a Vm has compiled. Call it with its names as keywords.
+/// An expression that a Vm has compiled. Call it with its names as keywords, or with a record.
 #[pyclass(frozen, weakref, module = "taipan")]
 pub struct Rule {
     vm: Py<Vm>,
-    rule: taipan::Rule,
-    /// `rule.reads()`, as the keys to look for.
-    keys: Vec<Py<PyString>>,
+    number: u64,
+    source: String,
+    /// The names that it reads. The host finds them itself, since a worker could ask for more.
+    pub inputs: Vec<Branch>,
+    /// Room for one call.
+    spare: Guarded<Option<Box<(Packet, Reply)>>>,
 }
 
 impl Rule {
-    pub fn new(vm: Bound<'_, Vm>, rule: taipan::Rule) -> Rule {
-        let keys = rule.reads().iter().map(|name| PyString::intern(vm.py(), name).unbind());
-        Rule { keys: keys.collect(), vm: vm.unbind(), rule }
-    }
-
-    /// Adds the record's value, if it has one, for each name that the rule reads.
-    #[inline(always)]
-    fn read_record(&self, record: &Object<'_>, fields: &mut Batch) -> PyResult<()> {
-        let Ok(dict) = record.cast_exact::<PyDict>() else {
-            return self.read_other_record(record, fields);
-        };
-        for key in &self.keys {
-            fields.read_host(&self.vm.get().bridge.host, dict.get_item(key)?.as_ref())?;
-        }
-        Ok(())
-    }
-
-    fn read_other_record(&self, record: &Object<'_>, fields: &mut Batch) -> PyResult<()> {
-        let (py, host) = (record.py(), &self.vm.get().bridge.host);
-        let mapping = py.import("taipan._records")?.call_method1("as_mapping", (record,))?;
-        self.keys.iter().try_for_each(|key| match mapping.get_item(key) {
-            Err(error) if error.is_instance_of::<PyKeyError>(py) => fields.read_host(host, None),
-            found => fields.read_host(host, Some(&found?)),
+    /// For one that the guest has compiled.
+    pub fn new(vm: Bound<'_, Vm>, number: u64, source: &str) -> PyResult<Rule> {
+        let inputs = rule_inputs(source).ok_or_else(|| malformed(vm.py()))?;
+        let inputs = inputs.iter().map(|input| Branch::of_input(vm.py(), input)).collect();
+        Ok(Rule {
+            vm: vm.unbind(),
+            number,
+            source: source.to_owned(),
+            inputs,
+            spare: Guarded::default(),
         })
     }
 
-    /// Adds a result for each of so many records, up to the first that fails.
+    pub fn owner(&self) -> &Vm {
+        self.vm.get()
+    }
+
+    #[inline]
+    pub fn request(&self, records: usize, keeps_going: bool) -> Request<'_> {
+        Request::Map { rule: self.number, source: &self.source, records, keeps_going }
+    }
+
     #[inline(always)]
-    fn evaluate(
+    fn evaluate<'py>(
         &self,
-        turn: &Turn<'_>,
-        py: Python<'_>,
-        count: usize,
-        fields: &Batch,
-        results: &mut Batch,
-    ) -> PyResult<()> {
-        let Vm { bridge, limits, .. } = self.vm.get();
-        turn.before_scripts(py, fields.others().iter())?;
-        turn.run(py, |guest| {
-            for record in 0..count {
-                let field = |index| fields.field(bridge, record * self.keys.len() + index);
-                let outcome = guest.within(*limits, || {
-                    let value = self.rule.eval_with(guest, field)?;
-                    results.read_guest(bridge, &value).map_err(errors::uncopyable)
-                });
-                // A limit may be found passed only after the result is in.
-                outcome.inspect_err(|_| results.truncate(record))?;
+        py: Python<'py>,
+        record: Option<&Object<'py>>,
+        (input, reply): &mut (Packet, Reply),
+    ) -> PyResult<Object<'py>> {
+        let Vm { engine, settings, .. } = self.owner();
+        match record {
+            Some(record) => engine.host.pack_record(record, &self.inputs, input)?,
+            None => self.inputs.iter().for_each(|_| input.push(Item::Absent)),
+        }
+        engine.turn(py, None)?.ask(py, &self.request(1, false), &settings.terms, input, reply)?;
+        match reply.failures.pop() {
+            Some(error) => Err(errors::to_host(py, error)),
+            None => {
+                Unpacker::new(py, &engine.host, reply.values.reader(), settings.terms.limits.time)
+                    .value()
             }
-            Ok(())
-        })
+        }
     }
 
-    /// Appends a result for each record, up to the first that fails.
-    fn map_into(&self, records: &Object<'_>, list: &Bound<'_, PyList>) -> PyResult<()> {
-        let (py, vm, mut records) = (records.py(), self.vm.get(), records.try_iter()?);
-        let (mut fields, mut results) = (Batch::default(), Batch::default());
-        gil::begin_call();
-        loop {
-            let mut count = 0;
-            let reading = records.by_ref().take(BATCH).try_for_each(|record| {
-                self.read_record(&record?, &mut fields).map(|()| count += 1)
-            });
-            let running = self.evaluate(&vm.another_turn(py)?, py, count, &fields, &mut results);
-            for index in 0..results.len() {
-                list.append(results.take(py, &vm.bridge.host, index)?)?;
-            }
-            running.and(reading)?;
-            if count < BATCH {
-                return Ok(());
-            }
-            fields.clear();
-            results.clear();
-            py.check_signals()?;
-        }
+    fn map_into<'py, R: Results<'py>>(
+        &self,
+        records: &Object<'py>,
+        terms: Terms,
+        keeps_going: bool,
+        results: R,
+    ) -> PyResult<R> {
+        let py = records.py();
+        let mut mapping = Mapping::new(py, self, terms, keeps_going, results)?;
+        let reading = match records.hasattr("__arrow_c_stream__")? {
+            true => arrow::read_rows(records, self, &mut mapping),
+            false => records.try_iter()?.try_for_each(|record| {
+                let (record, host) = (record?, &self.owner().engine.host);
+                mapping.add(|input| host.pack_record(&record, &self.inputs, input))
+            }),
+        };
+        mapping.finish(reading)
     }
 }
 
@@ -109,44 +99,63 @@ impl Rule {
         positional: &Bound<'py, PyTuple>,
         record: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Object<'py>> {
-        let (py, vm) = (positional.py(), self.vm.get());
-        let (host, mut fields, mut result) = (&vm.bridge.host, Batch::default(), Batch::default());
-        match (positional.len(), record) {
-            (0, Some(record)) => self.read_record(record, &mut fields)?,
-            (0, None) => self.keys.iter().try_for_each(|_| fields.read_host(host, None))?,
-            (1, None) => self.read_record(&positional.get_item(0)?, &mut fields)?,
+        let py = positional.py();
+        let record = match (positional.len(), record) {
+            (0, record) => record.map(|record| record.clone().into_any()),
+            (1, None) => Some(positional.get_item(0)?),
             _ => return Err(PyTypeError::new_err("a rule takes keywords, or else one record")),
+        };
+        let mut room = self.spare.get(py).take().unwrap_or_default();
+        let result = self.evaluate(py, record.as_ref(), &mut room);
+        room.0.clear();
+        room.1.clear();
+        self.spare.get(py).replace(Some(room));
+        result
+    }
+
+    /// Evaluate the rule for each record of an iterable or each row of a table, as a call of its own.
+    ///
+    /// Return a list, or with `arrow` a Column. With `return_exceptions`, a record that fails has its
+    /// exception in the list, or in the column's `errors`.
+    #[pyo3(signature = (records, *, return_exceptions=false, arrow=false, **limits))]
+    fn map<'py>(
+        &self,
+        records: &Object<'py>,
+        return_exceptions: bool,
+        arrow: bool,
+        limits: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Object<'py>> {
+        let (py, terms) = (records.py(), settings::changed(self.owner().settings.terms, limits)?);
+        if arrow {
+            let column =
+                self.map_into(records, terms, return_exceptions, ColumnBuilder::new(py))?;
+            return Ok(Bound::new(py, column.finish()?)?.into_any());
         }
-        self.evaluate(&vm.turn(py)?, py, 1, &fields, &mut result)?;
-        result.take(py, host, 0)
+        Ok(PyList::new(py, self.map_into(records, terms, return_exceptions, Vec::new())?)?
+            .into_any())
     }
 
-    /// Evaluate the rule for each record, as a call of its own, and return a list of the results.
-    fn map<'py>(&self, records: &Object<'py>) -> PyResult<Bound<'py, PyList>> {
-        let (py, results) = (records.py(), PyList::empty(records.py()));
-        self.map_into(records, &results).inspect_err(|error| {
-            // The error matters more than a failure to annotate it.
-            _ = error.add_note(py, format!("in record {}", results.len()));
-        })?;
-        Ok(results)
-    }
-
-    /// The names that a record must give: those that are not now globals or builtins of the Vm.
+    /// The names that a record must give: those that are not now globals, or used as builtins.
     #[getter]
     fn names<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        let names = self.vm.get().turn(py)?.run(py, |guest| self.rule.missing(guest))?;
+        let request = Request::Missing { rule: self.number, source: &self.source };
+        let (missing, mut names) = (self.owner().ask(py, request, &[])?, Vec::new());
+        let missing = pyo3::types::PyFrozenSet::new(py, missing.cast_into::<PyTuple>()?)?;
+        for Branch { key, .. } in &self.inputs {
+            names.extend(missing.contains(key)?.then_some(key));
+        }
         PyTuple::new(py, names)
     }
 
     /// Every name that the rule reads, and that a record may therefore give.
     #[getter]
-    fn reads<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        PyTuple::new(py, &self.keys)
+    pub fn reads<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        PyTuple::new(py, self.inputs.iter().map(|input| &input.key))
     }
 
     #[getter]
     fn source(&self) -> &str {
-        self.rule.source()
+        &self.source
     }
 
     #[getter]
@@ -164,5 +173,11 @@ impl Rule {
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
         visit.call(&self.vm)
+    }
+}
+
+impl Drop for Rule {
+    fn drop(&mut self) {
+        self.owner().dropped_rules.lock().push(self.number);
     }
 }

@@ -1,269 +1,213 @@
 //! `taipan.Vm`.
 
-use std::mem;
-use std::path::{self, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use parking_lot::{ReentrantMutex, ReentrantMutexGuard};
-use pyo3::exceptions::{PyKeyError, PyOSError, PyRuntimeError, PyValueError};
+use parking_lot::Mutex;
+use pyo3::exceptions::{PyKeyError, PyTypeError};
 use pyo3::prelude::*;
-use pyo3::types::{IntoPyDict, PyDict, PyTuple};
+use pyo3::types::{PyDict, PyMapping, PyString, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
-use taipan::{Access, Limits, Value};
+use taipan::binding::{Form, Item, Packet, Reply, Request, Terms};
 
-use crate::callback::{Callback, Stream};
-use crate::data::Data;
-use crate::guest::{Arriving, Bridge};
+use crate::callback::Stream;
+use crate::engine::{Brake, Engine, Guest, Stop};
 use crate::host::Host;
 use crate::rule::Rule;
-use crate::{alarm, errors, fork, gil};
+use crate::settings::{self, Settings};
+use crate::unpack::{Unpacker, malformed};
+use crate::{Object, errors};
 
 const SNAPSHOT: &str = include_str!("../guest/snapshot.py");
-/// How long a thread that waits for the VM goes without looking for signals.
-const PATIENCE: Duration = Duration::from_millis(20);
-
-type Object<'py> = Bound<'py, PyAny>;
+const UNNAMED: &str = "<string>";
 
 /// A contained Python 3.14 interpreter. Its limits apply to each call.
 #[pyclass(frozen, mapping, weakref, module = "taipan")]
 pub struct Vm {
-    /// Reentrant, since a host function may call the VM. Empty only while it is dropped.
-    guest: ReentrantMutex<Option<taipan::Vm>>,
-    pub bridge: Arc<Bridge>,
-    pub limits: Limits,
-    folders: Vec<(PathBuf, Access)>,
-    /// Whether scripts may load and call C code, with `ctypes`.
-    #[pyo3(get)]
-    native_code: bool,
-    /// Of the process in which it was last used.
-    generation: AtomicU32,
-    has_run_scripts: AtomicBool,
+    pub engine: Engine,
+    pub settings: Settings,
     /// Whether only rules have been compiled and run in it.
     is_blank: AtomicBool,
-}
-
-/// The right to use the guest.
-pub struct Turn<'a> {
-    vm: &'a Vm,
-    guest: ReentrantMutexGuard<'a, Option<taipan::Vm>>,
+    last_rule: AtomicU64,
+    /// The guest hears of them with the next rule that is compiled.
+    pub dropped_rules: Mutex<Vec<u64>>,
 }
 
 impl Vm {
-    #[inline]
-    pub fn turn(&self, py: Python<'_>) -> PyResult<Turn<'_>> {
-        gil::begin_call();
-        self.another_turn(py)
-    }
-
-    /// For a call that uses the guest now and then, and is long if it is long in all.
-    #[inline]
-    pub fn another_turn(&self, py: Python<'_>) -> PyResult<Turn<'_>> {
-        let guest = self.guest.try_lock().map_or_else(|| self.wait_for_turn(py), Ok)?;
-        guest.iter().for_each(|guest| self.recover_from_fork(guest));
-        Ok(Turn { vm: self, guest })
-    }
-
-    #[cold]
-    fn wait_for_turn(
-        &self,
-        py: Python<'_>,
-    ) -> PyResult<ReentrantMutexGuard<'_, Option<taipan::Vm>>> {
-        if self.generation.load(Relaxed) != fork::generation() {
-            return Err(PyRuntimeError::new_err("another thread was using this Vm at the fork"));
+    /// `hooks` are `default`, `stdout` and `stderr`.
+    pub fn around(
+        settings: Settings,
+        [default, stdout, stderr]: [Option<Object<'_>>; 3],
+        start: impl FnOnce(&Settings, [Stream; 2]) -> PyResult<(Guest, Brake)>,
+    ) -> PyResult<Vm> {
+        if default.as_ref().is_some_and(|default| !default.is_callable()) {
+            return Err(PyTypeError::new_err("default must be callable, or None"));
         }
-        loop {
-            py.detach(|| drop(self.guest.try_lock_for(PATIENCE)));
-            py.check_signals()?;
-            if let Some(guest) = self.guest.try_lock() {
-                return Ok(guest);
-            }
-        }
+        let host = Host::new(default, settings.terms.limits.time);
+        let streams = [("stdout", stdout), ("stderr", stderr)].map(|(name, given)| Stream {
+            host: host.clone(),
+            name,
+            given: given.map(|stream| host.keep(stream)),
+        });
+        Ok(Vm {
+            engine: Engine::new(host, start(&settings, streams)?),
+            settings,
+            is_blank: AtomicBool::new(true),
+            last_rule: AtomicU64::new(0),
+            dropped_rules: Mutex::default(),
+        })
     }
 
-    #[inline]
-    fn recover_from_fork(&self, guest: &taipan::Vm) {
-        if self.generation.load(Relaxed) != fork::generation() {
-            self.generation.store(fork::generation(), Relaxed);
-            guest.after_fork();
-        }
+    fn packet(&self, values: &[&Object<'_>]) -> PyResult<Packet> {
+        let mut packet = Packet::default();
+        values.iter().try_for_each(|value| self.engine.host.pack(value, &mut packet))?;
+        Ok(packet)
     }
 
-    /// One call of the guest that runs a script's code, with its result copied out.
-    pub fn evaluate<'py>(
+    /// One call of the guest, with a copy of the value that it gives, if it gives one.
+    fn call_guest<'py>(
         &self,
         py: Python<'py>,
-        inputs: &[&Data],
-        work: impl for<'vm> FnOnce(&'vm taipan::Vm) -> taipan::Result<Value<'vm>> + Send,
+        request: Request<'_>,
+        terms: &Terms,
+        input: Packet,
+        stop: Option<&Stop>,
+    ) -> PyResult<Option<Object<'py>>> {
+        let (turn, mut reply) = (self.engine.turn(py, stop)?, Reply::default());
+        if stop.is_some_and(|stop| stop.is_set.load(Relaxed)) {
+            return Err(errors::to_host(py, taipan::binding::interruption()));
+        }
+        stop.inspect(|stop| stop.is_running.store(true, Relaxed));
+        let outcome = turn.ask(py, &request, terms, &input, &mut reply);
+        stop.inspect(|stop| stop.is_running.store(false, Relaxed));
+        drop((turn, input));
+        let host = &self.engine.host;
+        let mut unpacker = Unpacker::new(py, host, reply.values.reader(), terms.limits.time);
+        let value = outcome
+            .and_then(|()| (!unpacker.reader.is_empty()).then(|| unpacker.value()).transpose());
+        drop(reply);
+        host.sweep(py);
+        value
+    }
+
+    pub fn ask<'py>(
+        &self,
+        py: Python<'py>,
+        request: Request<'_>,
+        input: &[&Object<'_>],
     ) -> PyResult<Object<'py>> {
-        let (turn, bridge) = (self.turn(py)?, &self.bridge);
+        let value =
+            self.call_guest(py, request, &self.settings.terms, self.packet(input)?, None)?;
+        value.ok_or_else(|| malformed(py))
+    }
+
+    fn run_source<'py>(
+        &self,
+        py: Python<'py>,
+        request: Request<'_>,
+        inputs: Option<&Bound<'py, PyMapping>>,
+        limits: Option<&Bound<'py, PyDict>>,
+        stop: Option<&Stop>,
+    ) -> PyResult<Object<'py>> {
+        let (terms, mut input) =
+            (settings::changed(self.settings.terms, limits)?, Packet::default());
+        if let Some(inputs) = inputs {
+            if !inputs.keys()?.iter().all(|name| name.is_instance_of::<PyString>()) {
+                return Err(PyTypeError::new_err("the names of inputs must be strings"));
+            }
+            self.engine.host.pack(inputs, &mut input)?;
+        }
         self.is_blank.store(false, Relaxed);
-        turn.before_scripts(py, inputs.iter().copied())?;
-        let result = turn.run(py, |vm| {
-            vm.within(self.limits, || bridge.read(&work(vm)?).map_err(errors::uncopyable))
-        })?;
-        bridge.host.write(py, result)
+        self.call_guest(py, request, &terms, input, stop)?.ok_or_else(|| malformed(py))
     }
 
     /// Calls a function of `snapshot.py`.
-    pub fn snapshot<'py>(&self, function: &str, argument: &Object<'py>) -> PyResult<Object<'py>> {
-        let (py, argument) = (argument.py(), self.bridge.host.read(argument)?);
-        let is_safe = !self.has_run_scripts.load(Relaxed);
-        let limits = if is_safe { Limits::default() } else { self.limits };
-        let module: taipan::Object = self.turn(py)?.run(py, |vm| {
-            vm.within(limits, || {
-                // Looking a global up makes `__main__`.
-                vm.contains("__name__")?;
-                let module =
-                    vm.module("_taipan_snapshot")?.set("HostFunction", vm.class::<Callback>()?)?;
-                module.exec(SNAPSHOT)?.into_value().extract()
-            })
-        })?;
-        self.evaluate(py, &[], |vm| {
-            module.bind(vm)?.call_method(function, (Arriving(&self.bridge, &argument),))
-        })
+    fn snapshot<'py>(&self, function: &str, argument: &Object<'py>) -> PyResult<Object<'py>> {
+        self.is_blank.store(false, Relaxed);
+        let request = Request::Helper { module: "_taipan_snapshot", source: SNAPSHOT, function };
+        self.ask(argument.py(), request, &[argument])
     }
-}
-
-impl Turn<'_> {
-    #[inline]
-    pub fn run<T>(
-        &self,
-        py: Python<'_>,
-        work: impl FnOnce(&taipan::Vm) -> taipan::Result<T> + Send,
-    ) -> PyResult<T> {
-        let guest = self.guest.as_ref().expect("the VM is not being dropped");
-        let host = &self.vm.bridge.host;
-        let outcome = gil::lend(py, guest, work).map_err(|error| errors::to_host(py, host, error));
-        host.sweep(py);
-        outcome
-    }
-
-    /// Until a script has run, importing `decimal` or the like runs only the library. So it is done
-    /// outside the limits, which it could otherwise use up.
-    fn rehearse<'a>(
-        &self,
-        py: Python<'_>,
-        inputs: impl Iterator<Item = &'a Data> + Send,
-    ) -> PyResult<()> {
-        if self.vm.has_run_scripts.load(Relaxed) {
-            return Ok(());
-        }
-        let (bridge, mut inputs) = (&self.vm.bridge, inputs);
-        self.run(py, |vm| {
-            vm.within(Limits::default(), || inputs.try_for_each(|data| bridge.rehearse(vm, data)))
-        })
-    }
-
-    #[inline]
-    pub fn before_scripts<'a>(
-        &self,
-        py: Python<'_>,
-        inputs: impl Iterator<Item = &'a Data> + Send,
-    ) -> PyResult<()> {
-        if !self.vm.has_run_scripts.load(Relaxed) {
-            self.rehearse(py, inputs)?;
-            self.vm.has_run_scripts.store(true, Relaxed);
-        }
-        Ok(())
-    }
-}
-
-fn positive<T: TryFrom<i128>>(name: &str, limit: Option<i128>) -> PyResult<Option<T>> {
-    let refusal = || PyValueError::new_err(format!("{name} must be from 1 to 2**64 - 1, or None"));
-    let check = |limit| T::try_from(limit).ok().filter(|_| limit > 0).ok_or_else(refusal);
-    limit.map(check).transpose()
-}
-
-fn duration(seconds: f64) -> PyResult<Duration> {
-    let time = Duration::try_from_secs_f64(seconds).ok().filter(|time| !time.is_zero());
-    time.ok_or_else(|| PyValueError::new_err("max_time must be positive and finite, or None"))
-}
-
-fn folder(path: &Object<'_>, mode: &Object<'_>) -> PyResult<(PathBuf, Access)> {
-    let access = match mode.extract::<&str>()? {
-        "r" => Access::Read,
-        "rw" => Access::ReadWrite,
-        _ => return Err(PyValueError::new_err("a folder's mode must be 'r' or 'rw'")),
-    };
-    Ok((path::absolute(path.extract::<PathBuf>()?)?, access))
-}
-
-fn os_error(error: taipan::Error) -> PyErr {
-    PyOSError::new_err(error.message().to_owned())
 }
 
 #[pymethods]
 impl Vm {
     #[new]
     #[pyo3(signature = (
-        *, max_time=None, max_memory=None, max_fuel=None, max_depth=None, folders=None,
-        native_code=false, stdout=None, stderr=None
+        *, folders=None, native_code=false, default=None, stdout=None, stderr=None, **limits
     ))]
-    #[allow(clippy::too_many_arguments)]
-    fn new(
-        max_time: Option<f64>,
-        max_memory: Option<i128>,
-        max_fuel: Option<i128>,
-        max_depth: Option<i128>,
-        folders: Option<Bound<'_, PyDict>>,
+    fn new<'py>(
+        folders: Option<Bound<'py, PyDict>>,
         native_code: bool,
-        stdout: Option<Object<'_>>,
-        stderr: Option<Object<'_>>,
+        default: Option<Object<'py>>,
+        stdout: Option<Object<'py>>,
+        stderr: Option<Object<'py>>,
+        limits: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Vm> {
-        let limits = Limits {
-            time: max_time.map(duration).transpose()?,
-            memory: positive("max_memory", max_memory)?,
-            fuel: positive("max_fuel", max_fuel)?,
-            depth: positive("max_depth", max_depth)?,
-        };
-        let bridge = Arc::new(Bridge::new(Host::new(limits.time)));
-        let stream = |name, given: Option<Object<'_>>| Stream {
-            bridge: bridge.clone(),
-            name,
-            given: given.map(|stream| bridge.host.keep(stream)),
-        };
-        let folders = folders.iter().flatten().map(|(path, mode)| folder(&path, &mode));
-        let folders = folders.collect::<PyResult<Vec<_>>>()?;
-        let mut builder = taipan::Vm::builder().limits(limits);
-        for (path, access) in &folders {
-            builder = builder.allow_folder(path, *access).map_err(os_error)?;
-        }
-        if native_code {
-            builder = builder.allow(taipan::Capability::NativeCode);
-        }
-        let guest =
-            builder.stdout(stream("stdout", stdout)).stderr(stream("stderr", stderr)).build();
-        let guest = guest.map_err(os_error)?;
-        alarm::last_ring(bridge.remote.get_or_init(|| guest.remote()));
-        Ok(Vm {
-            guest: ReentrantMutex::new(Some(guest)),
-            bridge,
-            limits,
-            folders,
-            native_code,
-            generation: AtomicU32::new(fork::generation()),
-            has_run_scripts: AtomicBool::new(false),
-            is_blank: AtomicBool::new(true),
-        })
+        Vm::around(
+            Settings::new(folders, native_code, limits)?,
+            [default, stdout, stderr],
+            Guest::local,
+        )
     }
 
     /// Evaluate an expression among the VM's globals, and return a copy of its value.
-    fn eval<'py>(&self, py: Python<'py>, source: &str) -> PyResult<Object<'py>> {
-        self.evaluate(py, &[], |vm| vm.eval(source))
+    #[pyo3(signature = (source, **limits))]
+    fn eval<'py>(
+        &self,
+        py: Python<'py>,
+        source: &str,
+        limits: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Object<'py>> {
+        let request = Request::Run { source, filename: UNNAMED, form: Form::Expression };
+        self.run_source(py, request, None, limits, None)
     }
 
     /// Run statements among the VM's globals.
-    #[pyo3(signature = (source, filename="<string>"))]
-    fn exec(&self, py: Python<'_>, source: &str, filename: &str) -> PyResult<()> {
-        self.evaluate(py, &[], |vm| vm.value(vm.exec_named(filename, source))).map(drop)
+    #[pyo3(signature = (source, filename="<string>", **limits))]
+    fn exec<'py>(
+        &self,
+        py: Python<'py>,
+        source: &str,
+        filename: &str,
+        limits: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<()> {
+        let request = Request::Run { source, filename, form: Form::Statements };
+        self.run_source(py, request, None, limits, None).map(drop)
+    }
+
+    /// Make the inputs globals, run statements that may await, and return the last one's value.
+    #[pyo3(signature = (source, inputs=None, *, filename="<string>", _stop=None, **limits))]
+    fn run<'py>(
+        &self,
+        py: Python<'py>,
+        source: &str,
+        inputs: Option<Bound<'py, PyMapping>>,
+        filename: &str,
+        _stop: Option<Bound<'py, Stop>>,
+        limits: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Object<'py>> {
+        let request = Request::Run { source, filename, form: Form::Script };
+        self.run_source(py, request, inputs.as_ref(), limits, _stop.as_ref().map(Bound::get))
+    }
+
+    /// As `run`, with the script on a thread of its own and the async functions on this loop.
+    #[pyo3(signature = (source, inputs=None, **options))]
+    fn run_async<'py>(
+        this: &Bound<'py, Vm>,
+        source: &str,
+        inputs: Option<Object<'py>>,
+        options: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Object<'py>> {
+        let arguments = (this, this.get().engine.host.identity(), source, inputs);
+        this.py().import("taipan._tools")?.call_method("run_async", arguments, options)
     }
 
     /// Compile an expression once, to be evaluated for many records.
     fn compile(this: Bound<'_, Vm>, source: &str) -> PyResult<Rule> {
-        let rule = this.get().turn(this.py())?.run(this.py(), |vm| vm.compile(source))?;
-        Ok(Rule::new(this, rule))
+        let (py, vm, mut dropped) = (this.py(), this.get(), Packet::default());
+        vm.dropped_rules.lock().drain(..).for_each(|rule| dropped.push(Item::Int(rule as i64)));
+        let rule = vm.last_rule.fetch_add(1, Relaxed);
+        vm.call_guest(py, Request::Compile { rule, source }, &vm.settings.terms, dropped, None)?;
+        Rule::new(this, rule, source)
     }
 
     /// Call a global function with copies of the arguments.
@@ -274,36 +218,73 @@ impl Vm {
         args: &Bound<'py, PyTuple>,
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Object<'py>> {
-        let (py, bridge) = (args.py(), &self.bridge);
-        let positional =
-            args.iter().map(|it| bridge.host.read(&it)).collect::<PyResult<Vec<_>>>()?;
-        let named = kwargs.into_iter().flat_map(|kwargs| kwargs.iter());
-        let named = named.map(|(name, it)| Ok((name.extract::<String>()?, bridge.host.read(&it)?)));
-        let named = named.collect::<PyResult<Vec<_>>>()?;
-        let inputs = Vec::from_iter(positional.iter().chain(named.iter().map(|(_, data)| data)));
-        self.evaluate(py, &inputs, |vm| {
-            vm.get::<Value>(name)?.call_with_keywords(
-                Vec::from_iter(positional.iter().map(|data| Arriving(bridge, data))),
-                named.iter().map(|(name, data)| (name, Arriving(bridge, data))),
-            )
-        })
+        let kwargs = kwargs.cloned().unwrap_or_else(|| PyDict::new(args.py()));
+        self.is_blank.store(false, Relaxed);
+        self.ask(args.py(), Request::Call { name }, &[args, &kwargs])
     }
 
-    /// The limits, as keyword arguments for another Vm.
-    #[getter(limits)]
-    fn limits_by_name<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (limits, named) = (self.limits, PyDict::new(py));
-        named.set_item("max_time", limits.time.map(|time| time.as_secs_f64()))?;
-        named.set_item("max_memory", limits.memory)?;
-        named.set_item("max_fuel", limits.fuel)?;
-        named.set_item("max_depth", limits.depth).map(|()| named)
+    /// End the call in progress, if there is one, with an InterruptError. Any thread may do this.
+    fn interrupt(&self) {
+        self.engine.interrupt();
+    }
+
+    /// Run the script's finalizers, and free the VM. It cannot be used afterwards.
+    fn close(&self, py: Python<'_>) -> PyResult<()> {
+        self.engine.close(py, &self.settings.terms)
+    }
+
+    fn __enter__(this: Bound<'_, Vm>) -> Bound<'_, Vm> {
+        this
+    }
+
+    #[pyo3(signature = (*_exception))]
+    fn __exit__(&self, _exception: &Bound<'_, PyTuple>) -> PyResult<()> {
+        self.close(_exception.py())
+    }
+
+    /// The bytes that count against `max_memory`.
+    #[getter]
+    fn memory_used(&self, py: Python<'_>) -> PyResult<usize> {
+        // A VM that is over its limit can still say by how much.
+        let terms = Terms {
+            limits: taipan::Limits { memory: None, ..self.settings.terms.limits },
+            ..self.settings.terms
+        };
+        let used = self.call_guest(py, Request::MemoryUsed, &terms, Packet::default(), None)?;
+        used.ok_or_else(|| malformed(py))?.extract()
+    }
+
+    /// The limits on time, memory, fuel and depth, as keyword arguments for another Vm.
+    #[getter]
+    fn limits<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        self.settings.limits(py)
+    }
+
+    #[getter]
+    fn max_output(&self) -> Option<usize> {
+        Some(self.settings.terms.options.max_output).filter(|limit| *limit != usize::MAX)
+    }
+
+    #[getter]
+    fn count_tool_time(&self) -> bool {
+        self.settings.terms.options.counts_host_time
+    }
+
+    #[getter]
+    fn default<'py>(&self, py: Python<'py>) -> Option<Object<'py>> {
+        self.engine.host.fallback(py)
     }
 
     /// The folders that scripts may use, each with its mode.
-    #[getter(folders)]
-    fn modes_by_folder<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let mode = |access| if matches!(access, &Access::Read) { "r" } else { "rw" };
-        self.folders.iter().map(|(path, access)| (path, mode(access))).into_py_dict(py)
+    #[getter]
+    fn folders<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        self.settings.folders(py)
+    }
+
+    /// Whether scripts may load and call C code, with `ctypes`.
+    #[getter]
+    fn native_code(&self) -> bool {
+        self.settings.native_code
     }
 
     /// Whether it is just as a new Vm would be.
@@ -320,53 +301,51 @@ impl Vm {
         self.snapshot("restore", saved).map(drop)
     }
 
-    fn __getitem__<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Object<'py>> {
-        if !self.__contains__(py, name)? {
-            return Err(PyKeyError::new_err(name.to_owned()));
+    fn _cancel(&self, stop: &Stop) {
+        stop.is_set.store(true, Relaxed);
+        if stop.is_running.load(Relaxed) {
+            self.interrupt();
         }
-        self.evaluate(py, &[], |vm| vm.get(name))
+    }
+
+    fn __getitem__<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Object<'py>> {
+        let value = self.call_guest(
+            py,
+            Request::Get { name },
+            &self.settings.terms,
+            Packet::default(),
+            None,
+        )?;
+        value.ok_or_else(|| PyKeyError::new_err(name.to_owned()))
     }
 
     fn __setitem__(&self, name: &str, value: &Object<'_>) -> PyResult<()> {
-        let (py, data) = (value.py(), self.bridge.host.read(value)?);
-        let turn = self.turn(py)?;
+        let input = self.packet(&[value])?;
         self.is_blank.store(false, Relaxed);
-        turn.rehearse(py, [&data].into_iter())?;
-        turn.run(py, |vm| vm.set(name, Arriving(&self.bridge, &data)))
+        self.call_guest(value.py(), Request::Set { name }, &self.settings.terms, input, None)
+            .map(drop)
     }
 
     fn __delitem__(&self, py: Python<'_>, name: &str) -> PyResult<()> {
-        let was_there = self.turn(py)?.run(py, |vm| vm.remove(name))?;
+        let was_there = self.ask(py, Request::Remove { name }, &[])?.extract()?;
         if was_there { Ok(()) } else { Err(PyKeyError::new_err(name.to_owned())) }
     }
 
     fn __contains__(&self, py: Python<'_>, name: &str) -> PyResult<bool> {
-        self.turn(py)?.run(py, |vm| vm.contains(name))
+        self.ask(py, Request::Contains { name }, &[])?.extract()
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        self.bridge.host.traverse(&visit)
+        self.engine.host.traverse(&visit)
     }
 
     fn __clear__(&self, py: Python<'_>) {
-        self.bridge.host.clear(py);
+        self.engine.host.clear(py);
     }
 }
 
 impl Drop for Vm {
     fn drop(&mut self) {
-        // It is locked only if a thread was in the middle of a call at a fork.
-        let (is_whole, guest) = (!self.guest.is_locked(), self.guest.get_mut().take());
-        if !is_whole {
-            return mem::forget(guest);
-        }
-        guest.iter().for_each(|guest| self.recover_from_fork(guest));
-        Python::attach(|py| {
-            // Finalizers may call the host, which may be unwinding for an exception.
-            let unwinding = PyErr::take(py);
-            gil::lend(py, guest, drop);
-            errors::take_abandonment().into_iter().for_each(|it| it.write_unraisable(py, None));
-            unwinding.into_iter().for_each(|exception| exception.restore(py));
-        });
+        self.engine.discard(&self.settings.terms);
     }
 }

@@ -45,8 +45,8 @@ static HOOKS: Hooks = Hooks {
     intrinsics: taipan_builtins::INTRINSICS,
     runtime: RuntimeHooks {
         builtins: builtins::namespace,
-        import: |vm, name| import::import(vm, &vm.intern(name)),
-        complete_startup: startup::complete,
+        import: |vm, name| import::for_library(vm, &vm.intern(name)),
+        complete_startup: |vm| vm.on_credit(|| startup::complete(vm)),
         awaits_startup: startup::is_awaited_by,
         loaded_module: |vm, name| import::modules(vm).get(vm, &name.to_value()),
         shadowing_advice: import::shadowing::advice,

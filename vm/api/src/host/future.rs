@@ -1,20 +1,23 @@
 //! Rust futures that Python code awaits.
 //!
 //! Awaiting one polls it with the waker of the task that is running. If it is not ready, it yields
-//! itself up the chain of coroutines, and the task returns `Pending`.
+//! itself up the chain of coroutines, and the task returns `Pending`. Under a running event loop it
+//! yields a future of that loop instead, which the loop's inbox completes.
 
 use std::cell::RefCell;
 use std::future::poll_fn;
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::rc::Rc;
+use std::task::{Context, Poll, Waker};
 
 use futures_util::future::try_join_all;
 use taipan_object::prelude::{ClassDef, Payload, Untraced, natives};
 
 use super::Hosted;
-use crate::task::Coroutine;
+use crate::script::Coroutine;
 use crate::vm::Home;
-use crate::{Error, Function, IntoPython, Object, Result, Value, Vm, raw};
+use crate::waiting::Inbox;
+use crate::{Error, Function, IntoPython, Object, Result, Step, Value, Vm, raw};
 
 /// A future's output, with its type hidden.
 type Output = Box<dyn FnOnce(&Vm) -> Result<raw::Value>>;
@@ -33,8 +36,20 @@ struct HostFuture {
     work: Untraced<Hosted<RefCell<Option<Work>>>>,
 }
 
+/// As [`awaitable`], for work that the host does for the script, whose time may be left uncounted.
+pub(crate) fn host_work(
+    vm: &Vm,
+    future: impl Future<Output: IntoPython + 'static> + 'static,
+) -> Value<'_> {
+    let awaited = Rc::downgrade(&vm.core.waits.awaited);
+    awaitable(vm, async move {
+        let _awaited = awaited.upgrade();
+        future.await
+    })
+}
+
 /// The future moves with the VM, so it must be `Send`, apart from what points back to the VM.
-pub(super) fn awaitable(
+pub(crate) fn awaitable(
     vm: &Vm,
     future: impl Future<Output: IntoPython + 'static> + 'static,
 ) -> Value<'_> {
@@ -50,18 +65,44 @@ pub(crate) fn is_host_future(value: &Value<'_>) -> bool {
     value.raw.payload::<HostFuture>().is_some()
 }
 
+fn refusal(reason: &str) -> Error {
+    Error::new("RuntimeError", format!("cannot await: {reason}"))
+}
+
 impl HostFuture {
-    fn poll(&self, vm: &Vm) -> Result<Poll<raw::Value>> {
-        let refusal = |reason| Error::new("RuntimeError", format!("cannot await: {reason}"));
-        let waker = vm.core.waker.take();
-        vm.core.waker.set(waker.clone());
-        let waker = waker.ok_or_else(|| refusal("the host is not running this code as a task"))?;
-        let mut work = self.work.take().ok_or_else(|| refusal("it was already awaited"))?;
-        let Poll::Ready(output) = work.as_mut().poll(&mut Context::from_waker(&waker)) else {
-            self.work.replace(Some(work));
-            return Ok(Poll::Pending);
+    /// Gives its result, or else what to yield if that is not itself.
+    fn resume(&self, vm: &Vm) -> Result<Step<Option<raw::Value>, raw::Value>> {
+        let waits = &vm.core.waits;
+        let event_loop = raw::running_loop(vm.raw()).filter(|_| !waits.is_polling.get());
+        let Some(event_loop) = event_loop.map(|it| vm.wrap(it)) else {
+            let waker = waits.waker.take();
+            waits.waker.set(waker.clone());
+            let waker =
+                waker.ok_or_else(|| refusal("the host is not running this code as a task"))?;
+            return Ok(self.poll(vm, &waker)?.map_or(Step::Yielded(None), Step::Returned));
         };
-        output(vm).map(Poll::Ready)
+        let inbox = event_loop.attr::<Inbox>("_inbox");
+        let inbox =
+            inbox.map_err(|_| refusal("this kind of event loop cannot wait for the host"))?;
+        let (number, waker) = inbox.new_waker();
+        Ok(match self.poll(vm, &waker)? {
+            Some(result) => Step::Returned(result),
+            None => {
+                Step::Yielded(Some(event_loop.call_method::<Value>("_new_waiter", (number,))?.raw))
+            }
+        })
+    }
+
+    fn poll(&self, vm: &Vm, waker: &Waker) -> Result<Option<raw::Value>> {
+        let mut work = self.work.take().ok_or_else(|| refusal("it was already awaited"))?;
+        let was_polling = vm.core.waits.is_polling.replace(true);
+        let progress = vm.shield(|| Ok(work.as_mut().poll(&mut Context::from_waker(waker))));
+        vm.core.waits.is_polling.set(was_polling);
+        let Poll::Ready(output) = progress? else {
+            self.work.replace(Some(work));
+            return Ok(None);
+        };
+        output(vm).map(Some)
     }
 }
 
@@ -84,10 +125,31 @@ mod methods {
     #[method]
     fn __next__(this: &This) -> PyResult {
         let vm = &this.home.lend();
-        match vm.call_host(|| this.poll(vm))? {
-            Poll::Ready(result) => Err(vm.raw().stop_iteration(result)),
-            Poll::Pending => Ok(this.to_value()),
+        match vm.call_host(|| this.resume(vm))? {
+            Step::Returned(result) => Err(vm.raw().stop_iteration(result)),
+            Step::Yielded(request) => Ok(request.unwrap_or_else(|| this.to_value())),
         }
+    }
+
+    /// Drops the host's future, which cancels its work.
+    #[method]
+    fn close(this: &This) -> PyResult<()> {
+        this.home.lend().call_host(|| {
+            this.work.take();
+            Ok(())
+        })
+    }
+
+    #[method]
+    fn throw(
+        vm: &raw::Vm,
+        this: &This,
+        exception: &raw::Value,
+        _value: Option<&raw::Value>,
+        _traceback: Option<&raw::Value>,
+    ) -> PyResult {
+        close(this)?;
+        Err(vm.throw(vm.to_exception(exception)?))
     }
 }
 

@@ -14,7 +14,7 @@ use std::rc::Rc;
 
 pub use class::{HostClass, HostMethod, Members};
 pub use function::{Call, Function};
-pub(crate) use future::is_host_future;
+pub(crate) use future::{awaitable, host_work, is_host_future};
 pub use intercept::Evaluation;
 pub use module::Module;
 pub use signature::{AsyncHostFn, HostFn};

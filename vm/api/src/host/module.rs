@@ -61,7 +61,7 @@ impl<'vm> Module<'vm> {
     /// Runs Python source in the module.
     pub fn exec(self, source: &str) -> Result<Self> {
         let (vm, filename) = (self.module.vm, format!("<{}>", self.name));
-        vm.enter(|| vm.run(source, &filename, Mode::Exec, &self.namespace).map(drop))?;
+        vm.enter(|| vm.run_in(source, &filename, Mode::Exec, &self.namespace).map(drop))?;
         Ok(self)
     }
 

@@ -2,7 +2,7 @@
 //!
 //! A `Signature` only tells the implementations apart, and is always inferred.
 
-use super::future::awaitable;
+use super::future::host_work;
 use super::{Call, HostClass, HostMethod};
 use crate::convert::for_each_tuple;
 use crate::{FromPython, IntoPython, Result, Value, Vm};
@@ -45,7 +45,7 @@ macro_rules! closures {
         {
             fn invoke<'vm>(&self, call: Call<'vm>) -> Result<Value<'vm>> {
                 call.allow_at_most(<[usize]>::len(&[$($index),*]))?;
-                Ok(awaitable(call.vm, self($(call.argument($index)?),*)))
+                Ok(host_work(call.vm, self($(call.argument($index)?),*)))
             }
         }
     };

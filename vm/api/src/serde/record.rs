@@ -3,15 +3,14 @@
 use serde::ser::{Impossible, Serialize, SerializeMap, SerializeStruct, Serializer};
 
 use super::ser::Writer;
-use crate::rule::Slots;
-use crate::{Error, Result, View, Vm};
+use crate::{Error, Result, View, Vm, raw};
 
 #[inline]
 pub fn pick_fields(
     vm: &Vm,
     names: &[String],
     record: &impl Serialize,
-    slots: Slots<'_>,
+    slots: &mut [Option<raw::Value>],
 ) -> Result<()> {
     record.serialize(Picker { vm, names, slots, wanted: None })
 }
@@ -19,7 +18,7 @@ pub fn pick_fields(
 struct Picker<'a> {
     vm: &'a Vm,
     names: &'a [String],
-    slots: Slots<'a>,
+    slots: &'a mut [Option<raw::Value>],
     /// The slot for the value that comes next.
     wanted: Option<usize>,
 }
@@ -33,7 +32,7 @@ impl Picker<'_> {
     #[inline(always)]
     fn fill(&mut self, value: &(impl Serialize + ?Sized)) -> Result<()> {
         if let Some(index) = self.wanted {
-            self.slots.give(index, value.serialize(Writer(self.vm))?.raw);
+            self.slots[index] = Some(value.serialize(Writer(self.vm))?.raw);
         }
         Ok(())
     }

@@ -42,8 +42,8 @@ fn sizes_of_groups(grouping: &[u8]) -> Vec<u8> {
 
 /// A VM with no access to the environment has the C locale.
 fn adopt_locale(vm: &Vm, punctuation: &mut Punctuation) {
-    let Ok(environment) = host(vm).environment() else { return };
-    let conventions = environment.conventions();
+    let Ok(_) = host(vm).environment() else { return };
+    let conventions = host(vm).locale().conventions();
     let [(_, point), (_, separator), ..] = &conventions.texts;
     let [(_, grouping), _] = &conventions.groupings;
     punctuation.point = fs_decode(vm, point).to_string().into();

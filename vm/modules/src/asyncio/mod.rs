@@ -52,6 +52,18 @@ pub fn forget_current_tasks(vm: &Vm) {
     vm.state::<Tasks>().current.take();
 }
 
+/// The loop that is running in this thread.
+pub fn running_loop(vm: &Vm) -> Option<Value> {
+    vm.thread_state::<RunningLoop>().0.get()
+}
+
+/// Does what the `finally` blocks of a loop would have, had a halt not skipped them.
+pub fn forget_running_loop(vm: &Vm) {
+    if let Some(event_loop) = vm.thread_state::<RunningLoop>().0.take() {
+        vm.state::<Tasks>().switch(&event_loop, None);
+    }
+}
+
 /// A class of `asyncio.exceptions`.
 fn exception_class(vm: &Vm, name: &str) -> PyResult {
     vm.import_from("asyncio.exceptions", name)
@@ -95,7 +107,7 @@ mod functions {
     /// Return the loop that is running in this thread, or None.
     #[function]
     fn _get_running_loop(vm: &Vm) -> Option<Value> {
-        vm.thread_state::<RunningLoop>().0.get()
+        running_loop(vm)
     }
 
     /// Record the loop that is running in this thread.

@@ -75,6 +75,10 @@ fn resume(vm: &Vm, this: &This, mut error: Option<Value>) -> PyResult<()> {
 /// Settles the task by what ended its coroutine.
 fn finish(vm: &Vm, this: &This, ending: Ref<Exception>) -> PyResult<()> {
     let value = ending.as_value();
+    // Only this exception knows where a limit stopped the coroutine.
+    if vm.is_halted() {
+        return Err(vm.rethrow(ending));
+    }
     if vm.is_a(value, Builtin::StopIteration) {
         return match this.task.must_cancel.replace(false) {
             true => future::cancel(vm, this, this.cancel_message.get()).map(drop),

@@ -7,6 +7,7 @@ mod delta;
 mod iso;
 mod local;
 mod moment;
+pub mod plain;
 mod strftime;
 mod time;
 mod zone;

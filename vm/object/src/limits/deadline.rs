@@ -50,7 +50,14 @@ impl Vm {
         self.restore_deadline(self.deadline());
     }
 
-    fn deadline(&self) -> Option<Instant> {
+    /// Moves the deadline, if there is one, so that so much time does not count.
+    pub fn postpone_deadline(&self, time: Duration) {
+        if let Some(deadline) = self.deadline().filter(|_| self.is_main_thread()) {
+            self.restore_deadline(deadline.checked_add(time));
+        }
+    }
+
+    pub(super) fn deadline(&self) -> Option<Instant> {
         let timer = &self.limits.timer;
         match timer.deadline.get() {
             Deadline::Never => None,
@@ -101,8 +108,9 @@ impl Vm {
     fn set_alarm(&self, alarm: Instant) -> bool {
         let (timer, interrupts) = (&self.limits.timer, self.interrupts());
         timer.shortest_covered.set(None);
+        let new_watchdog = || Watchdog::new(interrupts);
         let is_watched = timer.unwatched_checks.get() == UNWATCHED_CHECKS
-            && timer.watchdog.borrow_mut().get_or_insert_default().set(alarm, interrupts).is_ok();
+            && timer.watchdog.borrow_mut().get_or_insert_with(new_watchdog).set(alarm).is_ok();
         if !is_watched {
             timer.unwatched_checks.update(|count| (count + 1).min(UNWATCHED_CHECKS));
             interrupts.request(Attention::CLOCK);

@@ -91,7 +91,7 @@ impl Vm {
     }
 
     /// An upper bound that rises as buffers grow, and costs nothing to find.
-    pub(crate) fn memory_estimate(&self) -> usize {
+    pub fn memory_estimate(&self) -> usize {
         self.limits.memory.estimate()
     }
 

@@ -3,6 +3,7 @@
 //! A VM that has *halted* fails every pending-call check, runs no `except` or `finally` block and no
 //! finalizer, and so unwinds to its host whatever the program does.
 
+mod credit;
 mod deadline;
 mod memory;
 mod scope;
@@ -16,6 +17,7 @@ use crate::{Attention, PyResult, Raised, Vm};
 
 use deadline::Timer;
 pub use scope::Limits;
+pub use watchdog::keep_watchdog;
 pub use work::{BYTES_PER_CHECK, BYTES_PER_UNIT};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +49,8 @@ pub(crate) struct Budget {
     is_metered: Cell<bool>,
     has_unmetered_code: Cell<bool>,
     memory: memory::Account,
+    /// `None` if there is none, or while it is lent.
+    credit: Cell<Option<credit::Credit>>,
 }
 
 impl Default for Budget {
@@ -60,6 +64,7 @@ impl Default for Budget {
             is_metered: Cell::new(false),
             has_unmetered_code: Cell::new(false),
             memory: memory::Account::default(),
+            credit: Cell::new(None),
         }
     }
 }

@@ -1,91 +1,157 @@
-//! The thread that tells a VM when to look at the clock.
+//! The one thread that tells every VM of the process when to look at the clock.
 //!
-//! It only asks: the VM compares the time with its deadline itself, so a request that comes late or
-//! for an earlier deadline does no harm. An alarm is therefore never withdrawn.
+//! It only asks: a VM compares the time with its deadline itself, so a request that comes late or
+//! for an earlier deadline does no harm.
 
-use std::io;
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
+use std::{io, process, ptr, thread};
 
 use crate::{Attention, Interrupts};
 
 const STACK_SIZE: usize = 64 << 10;
-/// The thread ends after so long with no alarm, so that idle VMs hold none.
+/// The thread ends after so long with no alarm, so that an idle process has none.
 const IDLE_TIME: Duration = Duration::from_secs(1);
+
+/// Invariant: null, or a leaked box.
+static TIMEKEEPER: AtomicPtr<Timekeeper> = AtomicPtr::new(ptr::null_mut());
 
 #[derive(Default)]
 struct Schedule {
-    alarm: Option<Instant>,
-    /// Read after the request was made, so whoever saw no request looked before this time.
-    rang: Option<Instant>,
-    is_kept: bool,
+    /// By the time, and then the bell's address.
+    alarms: BTreeMap<(Instant, usize), Arc<Bell>>,
+    has_thread: bool,
+    thread_has_started: bool,
+    thread_stays: bool,
 }
 
-#[derive(Default)]
-struct Shared {
+struct Timekeeper {
+    process: u32,
     schedule: Mutex<Schedule>,
     changed: Condvar,
 }
 
-impl Shared {
-    fn schedule(&self) -> MutexGuard<'_, Schedule> {
-        self.schedule.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+struct Bell {
+    interrupts: Arc<Interrupts>,
+    /// Read after the request was made, so whoever saw no request looked before this time.
+    rang: Mutex<Option<Instant>>,
+}
 
-    fn keep(&self, interrupts: &Interrupts) {
-        let mut schedule = self.schedule();
-        while schedule.is_kept {
-            let left = schedule.alarm.map(|alarm| alarm.saturating_duration_since(Instant::now()));
-            if left == Some(Duration::ZERO) {
-                interrupts.request(Attention::CLOCK);
-                (schedule.alarm, schedule.rang) = (None, Some(Instant::now()));
-                continue;
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Timekeeper {
+    /// The child of a `fork` gets a new one, since it lacks the thread that may hold the lock.
+    fn current() -> &'static Timekeeper {
+        let process = process::id();
+        loop {
+            let known = TIMEKEEPER.load(Ordering::Acquire);
+            // SAFETY: by the invariant of `TIMEKEEPER`.
+            if let Some(keeper) = unsafe { known.as_ref() }.filter(|it| it.process == process) {
+                return keeper;
             }
-            let woken = self.changed.wait_timeout(schedule, left.unwrap_or(IDLE_TIME));
-            let wait;
-            (schedule, wait) = woken.unwrap_or_else(PoisonError::into_inner);
-            if wait.timed_out() && schedule.alarm.is_none() {
-                schedule.is_kept = false;
-            }
+            let fresh = Timekeeper { process, schedule: Mutex::default(), changed: Condvar::new() };
+            let fresh = Box::into_raw(Box::new(fresh));
+            _ = TIMEKEEPER.compare_exchange(known, fresh, Ordering::AcqRel, Ordering::Relaxed);
         }
     }
-}
 
-#[derive(Default)]
-pub(super) struct Watchdog {
-    shared: Arc<Shared>,
-    thread: Option<JoinHandle<()>>,
-}
-
-impl Watchdog {
-    /// Has [`Attention::CLOCK`] requested at `alarm`, in place of any other alarm.
-    pub(super) fn set(&mut self, alarm: Instant, interrupts: &Arc<Interrupts>) -> io::Result<()> {
-        let mut schedule = self.shared.schedule();
-        let is_sooner = schedule.alarm.replace(alarm).is_none_or(|former| alarm < former);
-        schedule.rang = None;
-        if !schedule.is_kept {
-            let (shared, interrupts) = (self.shared.clone(), interrupts.clone());
+    fn start_thread(&'static self, schedule: &mut Schedule) -> io::Result<()> {
+        if !schedule.has_thread {
             let builder = thread::Builder::new().name("taipan-watchdog".into());
-            let thread = builder.stack_size(STACK_SIZE).spawn(move || shared.keep(&interrupts))?;
-            (self.thread, schedule.is_kept) = (Some(thread), true);
-        } else if is_sooner {
-            drop(schedule);
-            self.shared.changed.notify_one();
+            builder.stack_size(STACK_SIZE).spawn(|| self.keep_time())?;
+            schedule.has_thread = true;
         }
         Ok(())
     }
 
+    fn keep_time(&self) {
+        let mut schedule = locked(&self.schedule);
+        schedule.thread_has_started = true;
+        self.changed.notify_all();
+        loop {
+            let now = Instant::now();
+            while let Some(first) = schedule.alarms.first_entry().filter(|it| it.key().0 <= now) {
+                let bell = first.remove();
+                let mut rang = locked(&bell.rang);
+                bell.interrupts.request(Attention::CLOCK);
+                *rang = Some(Instant::now());
+            }
+            let next = schedule.alarms.first_key_value().map(|((alarm, _), _)| *alarm - now);
+            let idle_time = if schedule.thread_stays { Duration::MAX } else { IDLE_TIME };
+            let woken = self.changed.wait_timeout(schedule, next.unwrap_or(idle_time));
+            let wait;
+            (schedule, wait) = woken.unwrap_or_else(PoisonError::into_inner);
+            let was_idle = wait.timed_out() && next.is_none() && schedule.alarms.is_empty();
+            if was_idle && !schedule.thread_stays {
+                (schedule.has_thread, schedule.thread_has_started) = (false, false);
+                return;
+            }
+        }
+    }
+}
+
+/// Starts the thread now and for good, in a process that is about to lose the right to start one.
+pub fn keep_watchdog() -> io::Result<()> {
+    let keeper = Timekeeper::current();
+    let mut schedule = locked(&keeper.schedule);
+    schedule.thread_stays = true;
+    keeper.start_thread(&mut schedule)?;
+    drop(keeper.changed.wait_while(schedule, |schedule| !schedule.thread_has_started));
+    Ok(())
+}
+
+/// One VM's alarm.
+pub(super) struct Watchdog {
+    bell: Arc<Bell>,
+    alarm: Option<Instant>,
+}
+
+impl Watchdog {
+    pub(super) fn new(interrupts: &Arc<Interrupts>) -> Watchdog {
+        let bell = Bell { interrupts: interrupts.clone(), rang: Mutex::default() };
+        Watchdog { bell: Arc::new(bell), alarm: None }
+    }
+
+    /// Has [`Attention::CLOCK`] requested at `alarm`, in place of any other alarm.
+    pub(super) fn set(&mut self, alarm: Instant) -> io::Result<()> {
+        let keeper = Timekeeper::current();
+        let mut schedule = locked(&keeper.schedule);
+        keeper.start_thread(&mut schedule)?;
+        let is_soonest = schedule.alarms.first_key_value().is_none_or(|(key, _)| alarm < key.0);
+        self.withdraw(&mut schedule);
+        (self.alarm, *locked(&self.bell.rang)) = (Some(alarm), None);
+        schedule.alarms.insert((alarm, Arc::as_ptr(&self.bell).addr()), self.bell.clone());
+        drop(schedule);
+        if is_soonest {
+            keeper.changed.notify_all();
+        }
+        Ok(())
+    }
+
+    fn withdraw(&mut self, schedule: &mut Schedule) {
+        if let Some(alarm) = self.alarm.take() {
+            schedule.alarms.remove(&(alarm, Arc::as_ptr(&self.bell).addr()));
+        }
+    }
+
     /// When the latest alarm rang, if it has.
     pub(super) fn rang(&self) -> Option<Instant> {
-        self.shared.schedule().rang
+        *locked(&self.bell.rang)
     }
 }
 
 impl Drop for Watchdog {
     fn drop(&mut self) {
-        self.shared.schedule().is_kept = false;
-        self.shared.changed.notify_one();
-        self.thread.take().map(JoinHandle::join);
+        let keeper = Timekeeper::current();
+        let mut schedule = locked(&keeper.schedule);
+        self.withdraw(&mut schedule);
+        // The thread may be waiting for an alarm that is hours away.
+        if schedule.alarms.is_empty() {
+            keeper.changed.notify_all();
+        }
     }
 }

@@ -11,10 +11,31 @@
 import os
 
 from . import _native
-from ._errors import ConversionError, Error, MemoryLimitError, TimeLimitError
-from ._native import Rule, Vm
+from ._errors import (
+    ConversionError,
+    Error,
+    InterruptError,
+    LimitError,
+    MemoryLimitError,
+    OutputLimitError,
+    TimeLimitError,
+    WorkerError,
+)
+from ._native import Column, Rule, Vm
 
-__all__ = ["ConversionError", "Error", "MemoryLimitError", "Rule", "TimeLimitError", "Vm"]
+__all__ = [
+    "Column",
+    "ConversionError",
+    "Error",
+    "InterruptError",
+    "LimitError",
+    "MemoryLimitError",
+    "OutputLimitError",
+    "Rule",
+    "TimeLimitError",
+    "Vm",
+    "WorkerError",
+]
 __version__ = _native.VERSION
 
 os.register_at_fork(before=_native.before_fork, after_in_child=_native.after_fork_in_child)

@@ -1,7 +1,8 @@
-"""Copies the values that are not plain data, by describing each in terms of plain data.
+"""Describes classes in plain data, and makes stand-ins for them on the other side.
 
-This file runs in the host and in the VM, so it imports a module only once a value needs it.
-A script can forge any description, so rebuilding one calls nothing that the description chooses.
+Native code asks about each class once, and then copies its instances itself. This file runs in the
+host and in the VM, so it imports a module only once a value needs it. A script can forge any shape,
+so following one calls nothing that the shape chooses.
 """
 
 from __future__ import annotations
@@ -10,183 +11,242 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Any
 
-    Description = tuple[Any, ...]
-    # The module, the name, each field with whether it compares, and the values of `OPTIONS`.
-    Shape = tuple[str, str, tuple[tuple[str, bool], ...], tuple[bool, ...]]
+    # A kind, and for a class its module, its name, its fields or members, and its options.
+    Shape = tuple[Any, ...]
+    # What to do, with what, and the names of the fields.
+    Answer = tuple[str, Any, Sequence[str]]
 
+IN_VM = __name__ != "taipan._copier"
 OPTIONS = ("eq", "order", "frozen", "unsafe_hash")
 MOST_FIELDS = 1000
+MOST_MEMBERS = 10_000
 MOST_STAND_INS = 1000
+# Arithmetic on larger ints could keep the host busy.
+MOST_BITS = 4096
+# The module, the class and the fields of the library's values that are made from their fields.
+LIBRARY = {
+    "complex": ("builtins", "complex", ("real", "imag")),
+    "range": ("builtins", "range", ("start", "stop", "step")),
+    "uuid": ("uuid", "UUID", ("int",)),
+}
+BASES = (int, float, str, bytes, tuple, list, dict, set, frozenset)
 
-stand_ins: dict[Shape, type] = {}
+stand_ins: dict[str, Any] = {}
 
 
-def is_a(value: object, module: str, name: str) -> bool:
-    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+def is_a(cls: type, module: str, name: str) -> bool:
+    base = getattr(sys.modules.get(module), name, None)
+    return isinstance(base, type) and issubclass(cls, base)
 
 
 class Copier:
     """One side of one VM."""
 
     def __init__(self) -> None:
-        # A dataclass that has crossed comes back as an instance of its own class.
-        self.classes: dict[Shape, type] = {}
-        self.shapes: dict[type, Shape] = {}
+        # An instance that has crossed comes back as one of its own class.
+        self.classes: dict[str, Any] = {}
 
-    def describe(self, value: Any) -> Description:
-        if is_a(value, "decimal", "Decimal"):
-            return "decimal", sys.modules["decimal"].Decimal.__str__(value)
-        if isinstance(value, int):
-            size = value.bit_length() // 8 + 1
-            return "int", value.to_bytes(size, signed=True)
-        if isinstance(value, float):
-            return "float", float.__float__(value)
-        if isinstance(value, str):
-            return "str", value.encode("utf-8", "surrogatepass")
-        if isinstance(value, complex):
-            return "complex", value.real, value.imag
-        if isinstance(value, bytearray):
-            return "bytearray", bytes(value)
-        if isinstance(value, range):
-            return "range", value.start, value.stop, value.step
-        if hasattr(type(value), "__dataclass_fields__"):
-            shape = self.shape_of(type(value))
-            return "dataclass", shape, *(getattr(value, name) for name, _ in shape[2])
-        if description := describe_time(value):
-            return description
-        raise TypeError(f"a '{type(value).__name__}' object cannot be copied into or out of a Vm")
+    def layout(self, cls: Any) -> Answer:
+        """How the instances of a class leave."""
+        if is_a(cls, "enum", "EnumType") or is_a(cls, "zoneinfo", "ZoneInfo"):
+            return "constants", None, ()
+        for kind, (module, name, fields) in LIBRARY.items():
+            if is_a(cls, module, name):
+                return "fields", (kind,), fields
+        if shape := self.shape_of(cls):
+            self.classes[repr(shape)] = cls
+            return "fields", shape, fields_of(shape)
+        return "base", None, ()
 
-    def shape_of(self, cls: Any) -> Shape:
-        if cls not in self.shapes:
+    def shape_of(self, cls: Any) -> Shape | None:
+        place = cls.__module__, cls.__qualname__
+        if is_a(cls, "enum", "Enum"):
+            members = tuple((name, member._value_) for name, member in cls.__members__.items())
+            return "enum", *place, members, enum_options(cls)
+        if issubclass(cls, tuple) and isinstance(getattr(cls, "_fields", None), tuple):
+            return "namedtuple", *place, cls._fields, ()  # type: ignore[attr-defined]
+        if hasattr(cls, "__dataclass_fields__") and not issubclass(cls, BASES):
             import dataclasses
 
             fields = tuple((field.name, field.compare) for field in dataclasses.fields(cls))
             options = tuple(getattr(cls.__dataclass_params__, option) for option in OPTIONS)
-            shape = (cls.__module__, cls.__qualname__, fields, options)
-            # A script that is run again makes its classes again.
-            self.shapes.pop(self.classes.get(shape, cls), None)
-            self.classes[shape], self.shapes[cls] = cls, shape
-        return self.shapes[cls]
+            return "dataclass", *place, fields, options
+        return None
 
-    def rebuild(self, kind: str, *parts: Any) -> object:
-        match kind:
-            case "decimal":
-                import decimal
+    def constant(self, value: Any) -> Shape:
+        """The shape of an enum's class, or of a time zone."""
+        if isinstance(value, type):
+            return "class", self.layout(value)[1]
+        if value.key is None:
+            raise TypeError("a ZoneInfo that has no key cannot be copied into or out of a Vm")
+        return "zone", value.key, None
 
-                return decimal.Decimal(*parts)
-            case "int":
-                return int.from_bytes(memoryview(*parts), signed=True)
-            case "float":
-                return float(*parts)
-            case "str":
-                return str(parts[0], "utf-8", "surrogatepass")
-            case "complex":
-                return complex(*parts)
-            case "bytearray":
-                return bytearray(memoryview(*parts))
-            case "range":
-                return range(*parts)
-            case "dataclass":
-                return fill(self.classes.get(parts[0]) or stand_in(parts[0]), parts[0], parts[1:])
-            case _:
-                return rebuild_time(kind, parts)
+    def recipe(self, shape: Shape) -> Answer:
+        """How to make what has a shape."""
+        match shape:
+            case ("class", inner):
+                return "constant", self.class_for(inner), ()
+            case ("zone", str(key), contents):
+                return "constant", zone(key, contents), ()
+            case (str(kind),):
+                return "call", library_maker(kind), LIBRARY[kind][2]
+            case ("enum", *_):
+                return "call", member_finder(self.class_for(shape)), fields_of(shape)
+        return "tuple" if shape[0] == "namedtuple" else "fill", self.class_for(shape), fields_of(shape)
+
+    def class_for(self, shape: Shape) -> Any:
+        return self.classes.get(repr(shape)) or stand_in(shape)
+
+    def attribute(self, name: str, description: tuple[Any, ...]) -> object:
+        """An attribute through which `inspect` learns about a function of the host's."""
+        import inspect
+
+        _, _, is_async, signature = description
+        if name == "_is_coroutine_marker":
+            return is_async and vars(inspect)["_is_coroutine_mark"]
+        if signature is None:
+            return None
+        parameters = [
+            inspect.Parameter(name, kind, default=revive(default), annotation=revive(annotation))
+            for name, kind, default, annotation in signature[0]
+        ]
+        return inspect.Signature(parameters, return_annotation=revive(signature[1]))
 
 
-def fill(cls: type, shape: Shape, values: tuple[object, ...]) -> object:
-    """Makes an instance as `copy` does, so `__post_init__` does not run a second time."""
+class Shown:
+    """Stands for a default or an annotation of the host's, of which only the text crosses."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+def revive(described: tuple[str, Any] | None) -> Any:
+    if described is None:
+        return sys.modules["inspect"].Parameter.empty
+    kind, value = described
+    if kind == "builtin":
+        return getattr(sys.modules["builtins"], value)
+    return Shown(value) if kind == "text" else value
+
+
+def fields_of(shape: Shape) -> Sequence[str]:
+    kind, _, _, parts, _ = shape
+    if kind == "enum":
+        return ("_value_",)
+    return [name for name, _ in parts] if kind == "dataclass" else list(parts)
+
+
+def modest(value: Any) -> Any:
+    if isinstance(value, int) and value.bit_length() > MOST_BITS:
+        raise TypeError(f"a range or an enum cannot be copied with an int of over {MOST_BITS} bits")
+    return value
+
+
+def library_maker(kind: str) -> Any:
+    if kind == "uuid":
+        import uuid
+
+        return lambda number: uuid.UUID(int=number)
+    return complex if kind == "complex" else lambda *parts: range(*map(modest, parts))
+
+
+def member_finder(cls: Any) -> Any:
+    import functools
+
+    def find(value: object) -> object:
+        return cls(modest(value))
+
+    is_hashable = all(type(member._value_) in (int, str) for member in cls.__members__.values())
+    return functools.lru_cache(MOST_FIELDS)(find) if is_hashable else find
+
+
+def zone(key: str, contents: bytes | None) -> object:
+    """The host sends the contents of a zone's file unless the VM can read that itself."""
+    import io
+    import zoneinfo
+
+    if IN_VM and contents:
+        return zoneinfo.ZoneInfo.from_file(io.BytesIO(contents), key)
+    return zoneinfo.ZoneInfo(key)
+
+
+def enum_options(cls: Any) -> tuple[str, str, str]:
+    """The base of the library's, the type that is mixed in, and what a flag does with other bits."""
+    bases = ("IntFlag", "IntEnum", "StrEnum", "Flag", "Enum")
+    base = next(name for name in bases if is_a(cls, "enum", name))
+    mixin = next((it.__name__ for it in BASES[:4] if issubclass(cls, it)), "")
+    return base, mixin, cls._boundary_.value if "Flag" in base else ""
+
+
+def stand_in(shape: Shape) -> Any:
+    """A class with the fields or members of one on the other side, and none of its methods."""
+    if known := stand_ins.get(key := repr(shape)):
+        return known
+    kind, module, name, parts, options = shape
+    most = MOST_MEMBERS if kind == "enum" else MOST_FIELDS
+    names = [part[0] for part in parts] if kind == "enum" else fields_of(shape)
+    if len(names) > most or any(is_special(kind, it) for it in names):
+        raise TypeError(f"{name} has over {most} fields, or one with a special name")
+    make = {"dataclass": make_dataclass, "namedtuple": make_namedtuple, "enum": make_enum}[kind]
+    cls = make(name.rpartition(".")[2], parts, options)
+    cls.__module__, cls.__qualname__, cls.__taipan_shape__ = str(module), name, shape
+    cls.__reduce_ex__ = reduce_stand_in
+    if len(stand_ins) >= MOST_STAND_INS:
+        stand_ins.clear()
+    return stand_ins.setdefault(key, cls)
+
+
+def is_special(kind: str, name: str) -> bool:
+    return name.startswith("__") or kind == "enum" and name.startswith("_") and name.endswith("_")
+
+
+def make_dataclass(name: str, fields: Any, options: Any) -> Any:
+    import dataclasses
+
+    settings: dict[str, Any] = dict(zip(OPTIONS, options, strict=True))
+    fields = [(field, object, dataclasses.field(compare=compare)) for field, compare in fields]
+    # Without a docstring, it would import `inspect` to write one.
+    return dataclasses.make_dataclass(name, fields, namespace={"__doc__": name}, **settings)
+
+
+def make_namedtuple(name: str, fields: Any, _: object) -> Any:
+    import collections
+
+    return collections.namedtuple(name, fields, rename=True)
+
+
+def make_enum(name: str, members: Any, options: Any) -> Any:
+    import enum
+
+    bases: Any = enum.IntFlag, enum.IntEnum, enum.StrEnum, enum.Flag, enum.Enum
+    base = {it.__name__: it for it in bases}[options[0]]
+    mixin = {it.__name__: it for it in BASES[:4] if not issubclass(base, it)}.get(options[1])
+    boundary = enum.FlagBoundary(options[2]) if options[2] else None
+    members = [(member, modest(value)) for member, value in members]
+    return base(name, members, type=mixin, boundary=boundary)
+
+
+def reduce_stand_in(instance: Any, _protocol: int) -> tuple[Any, ...]:
+    shape = instance.__taipan_shape__
+    return load, (shape, tuple(getattr(instance, name) for name in fields_of(shape)))
+
+
+def load(shape: Shape, values: tuple[object, ...]) -> object:
+    cls = stand_in(shape)
+    if shape[0] != "dataclass":
+        return cls(*values)
     instance: object = object.__new__(cls)
-    for (name, _), value in zip(shape[2], values, strict=True):
+    for name, value in zip(fields_of(shape), values, strict=True):
         object.__setattr__(instance, name, value)
     return instance
 
 
 def load_stand_in(shape: Shape, values: tuple[object, ...]) -> object:
-    return fill(stand_in(shape), shape, values)
-
-
-def stand_in(shape: Shape) -> type:
-    """A dataclass with the fields of one on the other side, and none of its methods."""
-    if known := stand_ins.get(shape):
-        return known
-    import dataclasses
-
-    module, name, fields, options = shape
-    if len(fields) > MOST_FIELDS or any(field.startswith("__") for field, _ in fields):
-        raise TypeError(f"{name} has over {MOST_FIELDS} fields, or one that starts with '__'")
-
-    def reduce(self: object) -> Description:
-        return load_stand_in, (shape, tuple(getattr(self, field) for field, _ in fields))
-
-    settings: dict[str, Any] = dict(zip(OPTIONS, options, strict=True))
-    cls = dataclasses.make_dataclass(
-        name.rpartition(".")[2],
-        [(field, object, dataclasses.field(compare=compare)) for field, compare in fields],
-        namespace={"__reduce__": reduce},
-        **settings,
-    )
-    cls.__module__, cls.__qualname__ = module, name
-    if len(stand_ins) >= MOST_STAND_INS:
-        stand_ins.clear()
-    return stand_ins.setdefault(shape, cls)
-
-
-def describe_time(value: Any) -> Description | None:
-    if is_a(value, "datetime", "datetime"):
-        return "datetime", value.fold, *value.timetuple()[:6], value.microsecond, value.tzinfo
-    if is_a(value, "datetime", "date"):
-        return "date", value.year, value.month, value.day
-    if is_a(value, "datetime", "time"):
-        clock = value.hour, value.minute, value.second, value.microsecond
-        return "time", value.fold, *clock, value.tzinfo
-    if is_a(value, "datetime", "timedelta"):
-        return "timedelta", value.days, value.seconds, value.microseconds
-    if is_a(value, "datetime", "timezone"):
-        return "timezone", *value.__getinitargs__()
-    if is_a(value, "zoneinfo", "ZoneInfo") and value.key is not None:
-        return "zone", value.key, None if IN_VM else read_zone(value.key)
-    return None
-
-
-def rebuild_time(kind: str, parts: tuple[Any, ...]) -> object:
-    import datetime
-
-    match kind:
-        case "datetime" | "time":
-            return getattr(datetime, kind)(*parts[1:], fold=parts[0])
-        case "date" | "timedelta" | "timezone":
-            return getattr(datetime, kind)(*parts)
-        case "zone":
-            return rebuild_zone(*parts)
-    raise TypeError("the value has no valid description")
-
-
-IN_VM = __name__ != "taipan._copier"
-# The host keeps each zone's file, and the VM, which has no files, the zone made from it.
-zones: dict[str, Any] = {}
-
-
-def read_zone(key: str) -> object:
-    if key not in zones:
-        import importlib.resources
-        import pathlib
-        import zoneinfo
-
-        found = (
-            path for folder in zoneinfo.TZPATH if (path := pathlib.Path(folder, key)).is_file()
-        )
-        file = next(found, None) or importlib.resources.files("tzdata.zoneinfo").joinpath(key)
-        zones[key] = file.read_bytes()
-    return zones[key]
-
-
-def rebuild_zone(key: str, contents: bytes) -> object:
-    import io
-    import zoneinfo
-
-    if not IN_VM:
-        return zoneinfo.ZoneInfo(key)
-    if key not in zones:
-        zones[key] = zoneinfo.ZoneInfo.from_file(io.BytesIO(contents), key)
-    return zones[key]
+    """For pickles from when every stand-in was a dataclass."""
+    return load(("dataclass", *shape), values)

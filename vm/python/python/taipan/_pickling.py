@@ -8,7 +8,7 @@ from ._errors import Error
 from ._native import Rule, Vm
 
 # Goes up with any change to what `reduce_rule` or `snapshot.py` writes, bytecode included.
-FORMAT = 2
+FORMAT = 3
 
 
 def reduce_rule(rule: Rule) -> tuple[Callable[..., Rule], tuple[Any, ...]]:
@@ -18,19 +18,20 @@ def reduce_rule(rule: Rule) -> tuple[Callable[..., Rule], tuple[Any, ...]]:
             saved = vm._save(rule.reads)
         except Error as error:
             raise pickle.PicklingError(f"cannot pickle {rule!r}: {error.message}") from error
-    return load_rule, (FORMAT, rule.source, vm.limits, vm.folders, vm.native_code, saved)
+    options = {name: getattr(vm, name) for name in ("max_output", "count_tool_time", "default")}
+    return load_rule, (FORMAT, rule.source, vm.limits | options, vm.folders, vm.native_code, saved)
 
 
 def load_rule(version: int, *contents: Any) -> Rule:
     if version == 1:
-        # It had no grant of native code.
+        # It had no grant of native code. Format 2 lacks only some of the options.
         contents = (*contents[:3], False, *contents[3:])
-    elif version != FORMAT:
+    elif not 1 < version <= FORMAT:
         raise pickle.UnpicklingError(
-            f"the rule was pickled in format {version}, and this version of taipan reads {FORMAT}"
+            f"the rule was pickled in format {version}, and this taipan reads only up to {FORMAT}"
         )
-    source, limits, folders, native_code, saved = contents
-    vm = Vm(**limits, folders=folders, native_code=native_code)
+    source, options, folders, native_code, saved = contents
+    vm = Vm(**options, folders=folders, native_code=native_code)
     if saved is not None:
         vm._restore(saved)
     return vm.compile(source)

@@ -56,6 +56,14 @@ pub fn import(vm: &Vm, name: &Str) -> PyResult {
     }
 }
 
+/// Imports a module that the library needs, at no cost to the call that happens to need it first.
+pub fn for_library(vm: &Vm, name: &Str) -> PyResult {
+    match vm.has_credit() && modules(vm).get_name(name).is_none() {
+        true => vm.on_credit(|| import(vm, name)),
+        false => import(vm, name),
+    }
+}
+
 /// Imports a module that is not loaded yet. Only start-up may import `site` in this way.
 pub fn import_at_start(vm: &Vm, name: &Str) -> PyResult {
     if !load::native_names().any(|native| name.text() == native) {

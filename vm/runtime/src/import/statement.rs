@@ -2,7 +2,7 @@
 
 use taipan_object::prelude::*;
 
-use super::{import, modules};
+use super::{for_library, import, modules};
 
 pub fn import_statement(
     vm: &Vm,
@@ -18,7 +18,7 @@ pub fn import_statement(
         0 => name.to_ref(),
         _ => resolve(vm, name, &*package_of(vm, globals)?, level as usize)?,
     };
-    let module = import(vm, &absolute)?;
+    let module = if is_lazy(vm) { for_library(vm, &absolute) } else { import(vm, &absolute) }?;
     match fromlist {
         Some(names) if vm.is_true(names)? => {
             if is_package(vm, &module)? {
@@ -40,6 +40,15 @@ pub fn import_statement(
             None => Ok(module),
         },
     }
+}
+
+/// Whether the statement is in a function of the library.
+fn is_lazy(vm: &Vm) -> bool {
+    let running = vm.has_credit().then(|| (vm.hooks().interpreter.function)(vm, 0)).flatten();
+    running.map(|function| function.code()).is_some_and(|code| {
+        code.name.text() != "<module>"
+            && code.filename().as_bytes().starts_with(taipan_library::ROOT.as_bytes())
+    })
 }
 
 fn is_package(vm: &Vm, module: &Value) -> PyResult<bool> {

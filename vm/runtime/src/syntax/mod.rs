@@ -50,7 +50,7 @@ pub fn options<'a>(vm: &Vm, filename: &'a Text, mode: Mode) -> Options<'a> {
 }
 
 /// Tells the audit hooks of source that is about to be parsed, and burns fuel for it.
-fn announce(vm: &Vm, source: &str, options: &Options<'_>) -> PyResult<()> {
+pub fn announce(vm: &Vm, source: &str, options: &Options<'_>) -> PyResult<()> {
     vm.audit("compile", || (source.as_bytes(), options.filename))?;
     vm.spend(source.len() / 4)
 }

@@ -33,6 +33,9 @@ pub fn module(vm: &Vm) -> PyResult<Ref<Native<Module>>> {
     import::register_builtin(vm, &module)?;
     let namespace = &module.namespace;
     open_streams(vm, namespace)?;
+    if let Some(embedder) = embedding::embedder(vm) {
+        namespace.set_name("_new_inbox", embedder.inbox_maker()?);
+    }
     for name in [
         "stdin",
         "stdout",
