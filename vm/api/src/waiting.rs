@@ -10,10 +10,10 @@ use std::task::{Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use taipan_builtins::os::longest_nap;
+use taipan_builtins::os::{host, longest_nap};
 
 use crate::host::awaitable;
-use crate::{HostClass, Members, Result, Vm};
+use crate::{Capability, HostClass, Members, Result, Vm};
 
 /// Passes up to so much time, and returns sooner if the thread is unparked.
 pub type Rest = fn(Duration);
@@ -160,6 +160,9 @@ impl HostClass for Inbox {
     fn describe(members: &mut Members<Self>) {
         members
             .method("wake", |this: &Self| this.add(NOBODY))
+            .method("may_start_threads", |_: &Self, vm: &Vm| {
+                host(vm.raw()).has(Capability::Threads)
+            })
             .method("take", |this: &Self, vm: &Vm, timeout: Option<f64>| {
                 let mut filled = this.filled(timeout);
                 vm.block_on(|waker| Ok(filled(vm, waker)))?;

@@ -90,8 +90,15 @@ mod functions {
         let name = locale.map(|name| c_string(vm, &name.to_value())).transpose()?;
         let complaint = locale.map_or("locale query failed", |_| "unsupported locale setting");
         let mut current = host(vm).locale().name(category);
-        // Only a change needs the grant.
-        if name.as_ref().is_some_and(|name| current.as_deref() != Some(name.as_bytes())) {
+        // Only a change needs the grant. A VM without it has no variables, so its default is C's.
+        let is_c = |category| host(vm).locale().name(category).is_some_and(|name| name == b"C");
+        let stays = |name: &[u8]| {
+            current.as_deref() == Some(name)
+                || matches!(name, b"" | b"C" | b"POSIX")
+                    && [sys::LC_COLLATE, sys::LC_MONETARY, sys::LC_NUMERIC, sys::LC_TIME].map(is_c)
+                        == [true; 4]
+        };
+        if host(vm).environment().is_ok() || name.as_ref().is_some_and(|it| !stays(it.as_bytes())) {
             current = environment(vm)?.locale(category, name.as_deref());
         }
         Ok(fs_decode(vm, &current.ok_or_else(|| vm.raise(&ERROR, complaint))?))

@@ -73,6 +73,16 @@ class EmbeddedEventLoop(unix_events._UnixSelectorEventLoop):
             super()._make_self_pipe()
         super().add_signal_handler(sig, callback, *args)
 
+    def run_in_executor(self, executor: Any, func: Callable[..., Any], *args: Any) -> Future[Any]:
+        """Without threads, the default executor is the loop itself."""
+        if executor is not None or self._default_executor or self._inbox.may_start_threads():
+            return super().run_in_executor(executor, func, *args)
+
+        async def call() -> Any:
+            return func(*args)
+
+        return self.create_task(call())
+
     def call_exception_handler(self, context: dict[str, Any]) -> None:
         # A limit may have stopped the loop where it was, and its tasks with it.
         if self.is_closed() or "destroyed but it is pending" not in context.get("message", ""):
