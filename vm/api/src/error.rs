@@ -98,7 +98,7 @@ impl Error {
         self.0.type_name == type_name || self.0.bases.iter().any(|base| base == type_name)
     }
 
-    /// `str` of the exception, cut short if it is over 32 KiB.
+    /// `str` of the exception, cut short if it is over 16 KiB.
     pub fn message(&self) -> &str {
         &self.0.message
     }

@@ -26,6 +26,7 @@
 //! | give scripts something to call | [`Function`], [`HostClass`], [`Module`] |
 //! | run a coroutine | [`Task`] |
 //! | reach a VM from another thread | [`Remote`] |
+//! | run each VM in a confined process | `pool::Pool`, with the feature `pool` |
 
 pub mod binding;
 mod builder;
@@ -36,6 +37,8 @@ mod exception;
 mod host;
 mod object;
 mod output;
+#[cfg(feature = "pool")]
+pub mod pool;
 mod remote;
 mod report;
 mod rule;

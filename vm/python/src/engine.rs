@@ -4,12 +4,12 @@ use std::cell::RefCell;
 use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::{ReentrantMutex, ReentrantMutexGuard};
 use pyo3::exceptions::{PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
-use taipan::binding::{Packet, Reply, Request, Service, Terms};
+use taipan::binding::{Client, Packet, Reply, Request, Service, Status, Terms};
 use taipan::{Capability, Remote};
 
 use crate::callback::Stream;
@@ -24,17 +24,21 @@ const PATIENCE: Duration = Duration::from_millis(20);
 
 pub enum Guest {
     Local(Service),
+    /// In a worker of a pool.
+    Isolated(Box<Client>),
 }
 
 /// Interrupts a guest from any thread.
 pub enum Brake {
     Local(Remote),
+    Isolated(Arc<Status>),
 }
 
 impl Brake {
     pub fn pull(&self) {
         match self {
             Brake::Local(remote) => remote.interrupt(),
+            Brake::Isolated(status) => status.interrupt(),
         }
     }
 
@@ -42,6 +46,7 @@ impl Brake {
     fn let_off(&self) {
         match self {
             Brake::Local(remote) => remote.withdraw_interrupt(),
+            Brake::Isolated(status) => status.withdraw_interrupt(),
         }
     }
 }
@@ -88,12 +93,25 @@ impl Guest {
     ) -> taipan::Result<()> {
         match self {
             Guest::Local(service) => service.serve(request, terms, input, reply, || ()),
+            Guest::Isolated(client) => {
+                let mut looked = Instant::now();
+                client.serve(request, terms, input, reply, || {
+                    if looked.elapsed() > PATIENCE {
+                        looked = Instant::now();
+                        if gil::hold(|py| py.check_signals().map_err(errors::abandon_call)).is_err()
+                        {
+                            client.status().interrupt();
+                        }
+                    }
+                    gil::release();
+                })
+            }
         }
     }
 
     fn after_fork(&self) {
-        match self {
-            Guest::Local(service) => service.vm().after_fork(),
+        if let Guest::Local(service) = self {
+            service.vm().after_fork();
         }
     }
 }
@@ -167,6 +185,11 @@ impl Engine {
                 return Ok(guest);
             }
         }
+    }
+
+    /// `None` unless the guest is in a worker.
+    pub fn status(&self) -> Option<&Status> {
+        if let Some(Brake::Isolated(status)) = self.host.brake.get() { Some(status) } else { None }
     }
 
     /// Runs finalizers as one last call, and frees the guest. A limit only cuts that call short.

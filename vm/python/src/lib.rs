@@ -16,6 +16,7 @@ mod host;
 mod mapping;
 mod pack;
 mod plan;
+mod pool;
 mod rule;
 mod settings;
 mod unpack;
@@ -30,6 +31,7 @@ mod native {
         arrow::Column,
         engine::Stop,
         fork::{after_fork_in_child, before_fork},
+        pool::{Pool, be_template},
         rule::Rule,
         vm::Vm,
     };

@@ -287,6 +287,18 @@ impl Vm {
         self.settings.native_code
     }
 
+    /// Whether it runs in a worker of a Pool.
+    #[getter]
+    fn isolated(&self) -> bool {
+        self.engine.status().is_some()
+    }
+
+    /// The process id of its worker, while it has one.
+    #[getter]
+    fn pid(&self) -> Option<i32> {
+        self.engine.status()?.process_id()
+    }
+
     /// Whether it is just as a new Vm would be.
     #[getter]
     fn _is_blank(&self) -> bool {

@@ -48,8 +48,8 @@ def test_a_rule_takes_keywords_mappings_and_dataclasses() -> None:
 def test_a_record_comes_before_globals_and_builtins() -> None:
     vm = taipan.Vm()
     rule = vm.compile("type == kind and len(self)")
-    assert (rule.names, rule.reads) == (("kind", "self"), ("type", "kind", "len", "self"))
-    vm["kind"] = "a"
+    assert (rule.names, rule.reads) == (("type", "kind", "self"), ("type", "kind", "len", "self"))
+    vm["kind"], vm["type"] = "a", "b"
     assert rule.names == ("self",)
     assert rule.map([{"type": "a", "self": "xy"}, {}, {"type": 1, "kind": 1, "self": ""}]) == [
         2,

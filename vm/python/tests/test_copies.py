@@ -5,7 +5,6 @@ import pickle
 from collections import OrderedDict
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
-from http import HTTPMethod, HTTPStatus
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -67,7 +66,7 @@ def test_the_script_has_only_a_copy(vm: taipan.Vm) -> None:
 
 
 def test_a_subclass_of_a_builtin_crosses_as_that_builtin(vm: taipan.Vm) -> None:
-    ordered = OrderedDict(a=HTTPStatus.OK, b=HTTPMethod.GET)
+    ordered = OrderedDict(a=type("Count", (int,), {})(200), b=type("Verb", (str,), {})("GET"))
     ordered.move_to_end("a")
     vm["value"] = ordered
     assert vm.eval("repr(value)") == "{'b': 'GET', 'a': 200}"
@@ -104,18 +103,21 @@ def test_other_values_are_refused(vm: taipan.Vm) -> None:
     [
         "()",
         "('now',)",
-        "('bytearray', 10**12)",
         "('zone', '../../etc/passwd', None)",
-        "('timezone', spy)",
-        "('dataclass', ('m', 'C', (('__class__', True),), (True,) * 4), spy)",
-        "('dataclass', ('m', 'C', (('x=spy()', True),), (True,) * 4), 1)",
+        "('class', ('enum', 'm', 'E', (('_missing_', 1),), ('Enum', '', '')))",
+        "('enum', 'm', 'E', (('A', spy),), ('Enum', '', ''))",
+        "('enum', 'm', 'E', (('A', 1),), ('unique', '', ''))",
+        "('namedtuple', 'm', 'spy()', ('real',), ())",
+        "('dataclass', 'm', 'C', (('__class__', True),), (True,) * 4)",
+        "('dataclass', 'm', 'C', (('x=spy()', True),), (True,) * 4)",
     ],
 )
-def test_a_forged_description_runs_nothing_in_the_host(forgery: str) -> None:
+def test_a_forged_shape_runs_nothing_in_the_host(forgery: str) -> None:
     vm, calls = taipan.Vm(), list[object]()
     vm["spy"] = calls.append
-    vm.eval("1j")
-    vm.exec(f"import _taipan_copier; _taipan_copier.Copier.describe = lambda *_: {forgery}")
+    vm.eval("range(1)")
+    layout = f"lambda *_: ('fields', {forgery}, ['real'])"
+    vm.exec(f"import _taipan_copier; _taipan_copier.Copier.layout = {layout}")
     with pytest.raises(taipan.ConversionError):
         vm.eval("1j")
     assert calls == []

@@ -2,6 +2,8 @@
 
 import pickle
 import signal
+import subprocess
+import sys
 import threading
 from decimal import Decimal
 from pathlib import Path
@@ -73,6 +75,55 @@ def test_each_record_has_limits_of_its_own() -> None:
 
 def test_importing_decimal_for_the_first_record_is_free() -> None:
     assert taipan.Vm(max_fuel=500).compile("x * 2")(x=Decimal("1.5")) == 3
+
+
+def test_a_lazy_import_counts_against_no_record() -> None:
+    vm = taipan.Vm(max_fuel=20_000, max_depth=20)
+    vm.exec("from datetime import datetime", max_fuel=None, max_depth=None)
+    rule = vm.compile("text and datetime.strptime(text, '%Y').year")
+    assert rule.map([{"text": ""}, {"text": "2026"}]) == ["", 2026]
+
+
+def test_a_script_that_hides_in_an_import_is_still_stopped() -> None:
+    vm = taipan.Vm(max_time=0.2)
+    trap = "import sys, time\nclass Trap:\n  def find_spec(*_):\n    while True: pass\n"
+    vm.exec(trap + "sys.meta_path.insert(0, Trap)", max_time=None)
+    with pytest.raises(TimeoutError):
+        vm.eval("time.strptime('1', '%d')")
+
+
+def test_other_threads_run_while_a_vm_is_dropped() -> None:
+    """Only a Python thread can end the finalizer before its limit does."""
+    vm = taipan.Vm(max_time=60)
+    interrupt, ends = vm.interrupt, []
+    timer = threading.Timer(0.05, lambda: (ends.append("interrupt"), interrupt()))
+    vm["start"] = timer.start
+    vm.exec("class Last:\n  def __del__(self):\n    start()\n    while True: pass\nlast = Last()")
+    vm.close()
+    assert ends == ["interrupt"]
+
+
+def test_timed_vms_share_one_thread() -> None:
+    vms = [taipan.Vm(max_time=60) for _ in range(20)]
+    for vm in vms:
+        vm.exec("for _ in range(1000): pass")
+    names = [path.read_text() for path in Path("/proc/self/task").glob("*/comm")]
+    assert names.count("taipan-watchdog\n") == 1
+
+
+def test_dropped_vms_give_their_memory_back() -> None:
+    source = """import taipan
+def resident(): return int(open('/proc/self/statm').read().split()[1])
+taipan.Vm().eval('1')
+before, vms, pins = resident(), [], []
+for _ in range(500):
+    vms.append(taipan.Vm())
+    vms[-1].exec('kept = [str(n) for n in range(5000)]')
+    pins.append(bytearray(600))
+peak = resident()
+vms.clear()
+print((resident() - before) / (peak - before))"""
+    assert float(subprocess.check_output([sys.executable, "-c", source])) < 0.1
 
 
 def test_a_result_that_is_huge_only_as_a_copy_meets_the_memory_limit() -> None:

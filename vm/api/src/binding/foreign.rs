@@ -131,6 +131,8 @@ impl Function {
         let outcome = self.handle.call(arguments, result);
         vm.take_time_from_host();
         outcome.map_err(|error| vm.heed(error))?;
+        // The script may end without another check, though the host has used up its time.
+        vm.lift(vm.raw().check_limits())?;
         let value = vm.unpack(&mut result.reader());
         packets.iter_mut().for_each(Packet::clear);
         spare.set(Some(packets));

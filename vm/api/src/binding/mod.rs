@@ -12,10 +12,14 @@ mod packet;
 mod service;
 
 pub use foreign::{Foreign, Handle, Work};
+#[cfg(feature = "pool")]
+pub(crate) use outward::BYTES_PER_OBJECT;
 pub use packet::{DEEPEST, Day, Item, Malformed, Mark, Packet, Reader, Shape, too_deep};
 pub use service::{Reply, Request, Service, Terms};
 pub use taipan_host::TIME_ZONE_FOLDERS;
 
+#[cfg(feature = "pool")]
+pub use crate::pool::{client::Client, client::Status, worker::serve_as_template};
 pub use crate::raw::{Input, Parts, Step};
 pub use crate::script::Form;
 pub use crate::vm::Options;

@@ -23,7 +23,7 @@ const MOST_MEMBERS: usize = 15;
 const MOST_BASES: usize = 64;
 const MOST_NOTES: usize = 64;
 /// In bytes.
-const LONGEST_MESSAGE: usize = 32 << 10;
+const LONGEST_MESSAGE: usize = 16 << 10;
 const LONGEST_SOURCE: usize = 4 << 10;
 const LONGEST_NAME: usize = 1000;
 /// A text may have this much even when the allowance is used up.

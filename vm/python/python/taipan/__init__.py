@@ -21,7 +21,7 @@ from ._errors import (
     TimeLimitError,
     WorkerError,
 )
-from ._native import Column, Rule, Vm
+from ._native import Column, Pool, Rule, Vm
 
 __all__ = [
     "Column",
@@ -31,6 +31,7 @@ __all__ = [
     "LimitError",
     "MemoryLimitError",
     "OutputLimitError",
+    "Pool",
     "Rule",
     "TimeLimitError",
     "Vm",

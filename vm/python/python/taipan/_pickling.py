@@ -13,6 +13,8 @@ FORMAT = 3
 
 def reduce_rule(rule: Rule) -> tuple[Callable[..., Rule], tuple[Any, ...]]:
     vm, saved = rule.vm, None
+    if vm.isolated:
+        raise pickle.PicklingError(f"cannot pickle {rule!r}: its copy would not be isolated")
     if not vm._is_blank:
         try:
             saved = vm._save(rule.reads)
