@@ -159,7 +159,7 @@ impl Host {
         Some(self.classes.get(py).borrow().default.as_ref()?.bind(py).clone())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn kind(self: &Arc<Host>, object: &Object<'_>) -> PyResult<Kind> {
         let address = object.get_type_ptr().addr();
         self.known_kind(object.py(), address)

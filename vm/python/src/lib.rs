@@ -13,6 +13,7 @@ mod errors;
 mod fork;
 mod gil;
 mod host;
+mod layout;
 mod mapping;
 mod pack;
 mod plan;

@@ -14,11 +14,10 @@ use crate::Object;
 use crate::classes::{Calendrical, Kind, Library, decimal_class};
 use crate::errors::{as_conversion, conversion_error};
 use crate::host::Host;
+use crate::layout::{Decimals, Moments};
 
 /// Longer keys of a dict are seldom seen twice.
 const LONGEST_KEY: usize = 32;
-/// A decimal number with no more fits in 128 bits.
-const MOST_DIGITS: usize = 38;
 
 impl Host {
     #[inline(always)]
@@ -77,7 +76,19 @@ impl Host {
     ) -> PyResult<()> {
         let py = object.py();
         match kind {
-            Kind::Decimal => pack_decimal(object, out)?,
+            Kind::Decimal => match Decimals::get(py).and_then(|it| it.read(object)) {
+                Some(item) => out.push(item),
+                None => pack_decimal(object, out)?,
+            },
+            Kind::Date if let Some(item) = Moments::get(py).and_then(|it| it.date(object)) => out.push(item),
+            Kind::DateTime if let Some((item, zone)) = Moments::get(py).and_then(|it| it.datetime(object)) => {
+                out.push(item);
+                match zone {
+                    None => out.push(Item::None),
+                    Some(zone) if zone.is(&Library::get(py)?.utc) => out.push(Item::Utc),
+                    Some(zone) => self.pack_at(&zone, out, depth)?,
+                }
+            }
             Kind::Date | Kind::DateTime | Kind::Time | Kind::Delta => {
                 self.pack_time(&kind, object, out, depth)?
             }
@@ -174,23 +185,31 @@ impl Host {
         Ok(())
     }
 
-    /// It goes by the iterator, which raises if converting a value has changed the mapping.
-    fn pack_mapping(
-        self: &Arc<Host>,
-        mapping: &Object<'_>,
-        out: &mut Packet,
-        depth: usize,
-    ) -> PyResult<()> {
+    fn pack_mapping(self: &Arc<Host>, mapping: &Object<'_>, out: &mut Packet, depth: usize) -> PyResult<()> {
         let (start, mut count) = (out.mark(), 0);
         out.push(Item::Absent);
-        for key in mapping.try_iter()? {
-            let key = key?;
+        let mut add = |key: &Object<'_>, value: &Object<'_>| {
+            count += 1;
             match key.cast_exact::<PyString>() {
                 Ok(key) => pack_str(key, key_item, out)?,
-                Err(_) => self.pack_at(&key, out, depth)?,
+                Err(_) => self.pack_at(key, out, depth)?,
             }
-            self.pack_at(&mapping.get_item(key)?, out, depth)?;
-            count += 1;
+            self.pack_at(value, out, depth)
+        };
+        if let Ok(dict) = mapping.cast_exact::<PyDict>() {
+            let len = dict.len();
+            for (key, value) in dict.iter().take(len) {
+                add(&key, &value)?;
+                // Converting a value runs Python code.
+                if dict.len() != len {
+                    return Err(conversion_error(dict.py(), "a dict changed while it was being copied"));
+                }
+            }
+        } else {
+            for key in mapping.try_iter()? {
+                let key = key?;
+                add(&key, &mapping.get_item(&key)?)?;
+            }
         }
         out.amend(start, Item::Dict(count));
         Ok(())
@@ -289,31 +308,8 @@ fn collection_of(object: &Object<'_>) -> Option<fn(usize) -> Item> {
     })
 }
 
+#[cold]
 fn pack_decimal(number: &Object<'_>, out: &mut Packet) -> PyResult<()> {
-    let class = decimal_class(number.py())?;
-    let text = match number.is_exact_instance(class) {
-        true => number.str()?,
-        false => class.call_method1("__str__", (number,))?.cast_into()?,
-    };
-    let text = text.to_str()?.as_bytes();
-    match plain_decimal(text) {
-        Some(item) => out.push(item),
-        None => out.push_text(Item::DecimalText, text),
-    }
-    Ok(())
-}
-
-/// For one that is written with no exponent.
-fn plain_decimal(text: &[u8]) -> Option<Item> {
-    let digits =
-        Some(text.strip_prefix(b"-").unwrap_or(text)).filter(|it| it.len() <= MOST_DIGITS)?;
-    let (mut coefficient, mut exponent) = (0_u128, 0);
-    for (index, &byte) in digits.iter().enumerate() {
-        match byte {
-            b'0'..=b'9' => coefficient = coefficient * 10 + u128::from(byte - b'0'),
-            b'.' => exponent = (index + 1) as i32 - digits.len() as i32,
-            _ => return None,
-        }
-    }
-    Some(Item::decimal(digits.len() < text.len(), coefficient, exponent))
+    let text = decimal_class(number.py())?.call_method1("__str__", (number,))?;
+    pack_str(text.cast()?, Item::DecimalText, out)
 }

@@ -159,6 +159,10 @@ impl Host {
             () if value.is_exact_instance_of::<PyList>() => Some(Item::List as fn(usize) -> Item),
             () => value.is_exact_instance_of::<PyTuple>().then_some(Item::Tuple as _),
         };
+        let at = |index| match value.cast_exact::<PyList>() {
+            Ok(list) => list.get_item(index),
+            Err(_) => value.get_item(index),
+        };
         match plan {
             Plan::Keys(branches) if let Ok(dict) = value.cast_exact::<PyDict>() => {
                 self.pack_branches(Item::Dict, branches, out, |key| dict.get_item(key))?;
@@ -184,7 +188,7 @@ impl Host {
             Plan::Each(plan) if let Some(item) = sequence() => {
                 let len = value.len()?;
                 out.push(item(len));
-                (0..len).try_for_each(|index| self.pack_by(plan, &value.get_item(index)?, out))?;
+                (0..len).try_for_each(|index| self.pack_by(plan, &at(index)?, out))?;
             }
             Plan::Indices(indices) if let Some(item) = sequence() => {
                 let len = value.len()?;
@@ -195,9 +199,9 @@ impl Host {
                     match (plans.next(), plans.next()) {
                         (None, _) => out.push(Item::None),
                         (Some((_, plan)), None) => {
-                            self.pack_by(plan, &value.get_item(index)?, out)?
+                            self.pack_by(plan, &at(index)?, out)?
                         }
-                        _ => self.pack(&value.get_item(index)?, out)?,
+                        _ => self.pack(&at(index)?, out)?,
                     }
                 }
             }

@@ -4,7 +4,6 @@
 //! is called that the packet chooses, and the work is held to the time limit.
 
 use std::any::Any;
-use std::io::Write;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -21,6 +20,7 @@ use crate::Object;
 use crate::classes::{Library, Method, Recipe, decimal_class};
 use crate::errors::{as_conversion, conversion_error, raise};
 use crate::host::{Host, Kept};
+use crate::layout::Decimals;
 
 const MICROSECONDS_PER_DAY: i64 = 86_400_000_000;
 /// Keys can be made to collide, so the clock is read after so many have been added to a table.
@@ -294,9 +294,11 @@ fn decimal(
     coefficient: u128,
     exponent: i32,
 ) -> PyResult<Object<'_>> {
-    let mut text = [0; 64];
-    let mut rest = &mut text[..];
-    write!(rest, "{}{coefficient}E{exponent}", if is_negative { "-" } else { "" })?;
-    let len = 64 - rest.len();
-    decimal_class(py)?.call1((PyString::from_bytes(py, &text[..len])?,))
+    match Decimals::get(py).map(|it| it.make(py, is_negative, coefficient, exponent)).transpose()?.flatten() {
+        Some(number) => Ok(number),
+        None => {
+            let sign = if is_negative { "-" } else { "" };
+            decimal_class(py)?.call1((format!("{sign}{coefficient}E{exponent}"),))
+        }
+    }
 }

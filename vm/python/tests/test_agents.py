@@ -94,7 +94,7 @@ def test_tools_run_side_by_side_on_the_hosts_loop(new_vm):
         "try: await hang()\nfinally: after = 1",
         "import asyncio\ntry: await asyncio.gather(hang(), asyncio.sleep(1000))\nfinally: after = 1",
         "import asyncio\nasyncio.run(hang())",
-        "import asyncio\nkept = asyncio.create_task(hang())\nawait echo(0)\n" + STUBBORN,
+        "import asyncio\nkept = asyncio.create_task(hang())\nawait asyncio.sleep(0)\n" + STUBBORN,
     ],
 )
 def test_cancelling_the_task_stops_the_script_and_its_tools(new_vm, source):

@@ -14,6 +14,8 @@ use crate::raw::{self, Field, Object};
 use crate::vm::Home;
 use crate::{Error, ErrorKind, IntoPython, Result, Value, Vm};
 
+const SHORT_ARGUMENT: usize = 6;
+
 /// Dropping it cancels it.
 pub type Work = Pin<Box<dyn Future<Output = Result<Packet>> + Send>>;
 pub type Handle = Arc<dyn Foreign>;
@@ -109,7 +111,13 @@ impl Vm {
         if args.values().len() > 8 {
             self.count_copy(args.values().len() * BYTES_PER_OBJECT)?;
         }
-        args.positional().iter().try_for_each(|argument| self.pack(argument, out))?;
+        for argument in args.positional() {
+            // A short string is often a key to the host, which then need not hash it again.
+            match argument.exact::<raw::Str>().filter(|it| it.byte_len() <= SHORT_ARGUMENT) {
+                Some(text) => out.push_text(Item::Key, text.as_bytes()),
+                None => self.pack(argument, out)?,
+            }
+        }
         if !args.keywords().is_empty() {
             out.push(Item::Dict(args.keywords().iter().count()));
             for (name, argument) in args.keywords().iter() {

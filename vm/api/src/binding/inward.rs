@@ -8,6 +8,8 @@ use crate::raw::time::{self, Plain, Reading};
 use crate::raw::{self, Builtin, IBig, Object, Text, Value};
 use crate::{Result, Vm};
 
+/// A larger dict grows as the limits allow.
+const FEW_ENTRIES: usize = 64;
 const DAY: i128 = 86_400_000_000;
 
 fn calendar(Day { year, month, day }: Day) -> [i32; 3] {
@@ -21,6 +23,7 @@ impl Vm {
         match *reader.item()? {
             Item::Int(number) => Ok(self.raw().new_int(number)),
             Item::Float(bits) => Ok(self.raw().new_float(f64::from_bits(bits))),
+            Item::Key(len) => Ok(self.key(reader.text(len)?).into()),
             ref item => self.unpack_object(item, reader),
         }
     }
@@ -45,7 +48,6 @@ impl Vm {
             Item::Str(len) => {
                 vm.try_new_str(Text::from_trusted_bytes(reader.text(len)?)).map(Into::into)
             }
-            Item::Key(len) => Ok(self.key(reader.text(len)?).into()),
             Item::Decimal { is_negative, exponent, low, high } => {
                 let coefficient = u128::from(high) << 64 | u128::from(low);
                 let kind = raw::DecimalKind::Finite;
@@ -81,7 +83,7 @@ impl Vm {
                 Ok(set.into())
             }
             Item::Dict(count) => {
-                let dict = vm.new_dict();
+                let dict = vm.new_dict_with_capacity(count.min(FEW_ENTRIES));
                 for _ in 0..count {
                     let (key, value) = (self.unpack(reader)?, self.unpack(reader)?);
                     self.lift(dict.set(vm, &key, value))?;

@@ -117,6 +117,7 @@ impl Item {
         }
     }
 
+    #[inline]
     pub fn decimal(is_negative: bool, coefficient: u128, exponent: i32) -> Item {
         Item::Decimal {
             is_negative,
@@ -167,10 +168,12 @@ impl Packet {
     }
 
     /// Changes the item that was pushed right after `mark`, once its count is known.
+    #[inline]
     pub fn amend(&mut self, mark: Mark, item: Item) {
         self.items[mark.item] = item;
     }
 
+    #[inline]
     pub fn add_shape(&mut self, shape: &Arc<Shape>) -> u32 {
         let mut recent = self.shapes.iter().enumerate().rev().take(RECENT_SHAPES);
         let known = recent.find(|(_, known)| Arc::ptr_eq(known, shape)).map(|(index, _)| index);
@@ -202,6 +205,7 @@ impl Packet {
     }
 
     /// Takes back what was pushed after `mark`.
+    #[inline]
     pub fn truncate(&mut self, mark: Mark) {
         self.items.truncate(mark.item);
         self.text.truncate(mark.text);
