@@ -9,6 +9,7 @@ use std::fmt;
 use std::sync::{Mutex, PoisonError};
 
 use serde::Serialize;
+use smallvec::SmallVec;
 
 use crate::{Arguments, Error, FromPython, IntoPython, Object, Result, Value, Vm, raw};
 
@@ -155,17 +156,17 @@ impl Rule {
             let values = Vec::from_iter(fields.iter().flatten().cloned());
             return self.run_variant(vm, &|index| fields[index].is_some(), &values);
         }
-        let (mut values, mut count, mut given) = ([raw::Value::NONE; FEW_NAMES], 0, 0);
+        let (mut values, mut given) = (SmallVec::<[_; FEW_NAMES]>::new(), 0);
         for index in 0..self.reads.len() {
             if let Some(value) = field(index)? {
-                values[count] = value;
-                (count, given) = (count + 1, given | 1 << index);
+                values.push(value);
+                given |= 1 << index;
             }
         }
         if self.usual != Some(given) {
-            return self.run_variant(vm, &|index| given >> index & 1 == 1, &values[..count]);
+            return self.run_variant(vm, &|index| given >> index & 1 == 1, &values);
         }
-        vm.lift_value(vm.raw().call(&self.function.bind(vm)?.raw, &values[..count]))
+        vm.lift_value(vm.raw().call(&self.function.bind(vm)?.raw, &values))
     }
 
     #[inline(never)]

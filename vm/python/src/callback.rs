@@ -13,6 +13,7 @@ use taipan::Result;
 use taipan::binding::{Foreign, Packet, Work};
 
 use crate::host::{Host, Kept};
+use crate::layout::call_with_few;
 use crate::unpack::Unpacker;
 use crate::{Object, errors, gil};
 
@@ -33,6 +34,9 @@ impl Foreign for Kept {
             let max_time = self.host.max_time;
             let mut unpacker =
                 Unpacker::new(function.py(), &self.host, arguments.reader(), max_time);
+            if let Some(arguments) = unpacker.few_arguments() {
+                return self.host.pack(&call_with_few(&function, arguments?)?, result);
+            }
             let positional = unpacker.value()?.cast_into::<PyTuple>()?;
             let named = match unpacker.reader.is_empty() {
                 true => None,

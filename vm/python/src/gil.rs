@@ -35,13 +35,21 @@ thread_local! {
 struct Restore(Gil);
 
 impl Drop for Restore {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        if let Gil::Released(state) = GIL.replace(self.0) {
-            // SAFETY: this thread saved the state, and has not restored it since.
-            unsafe { PyEval_RestoreThread(state) }
-        }
+        take_back(self.0);
     }
+}
+
+/// Gives the state that `next` replaces.
+#[inline(always)]
+fn take_back(next: Gil) -> Gil {
+    let earlier = GIL.with(|gil| gil.replace(next));
+    if let Gil::Released(state) = earlier {
+        // SAFETY: this thread saved the state, and has not restored it since.
+        unsafe { PyEval_RestoreThread(state) }
+    }
+    earlier
 }
 
 /// Starts the time that makes a call long.
@@ -60,10 +68,12 @@ pub fn lend<T, A>(_: Python<'_>, argument: A, work: impl FnOnce(A) -> T + Send) 
 /// Runs the host's code from inside the guest.
 #[inline]
 pub fn hold<T>(work: impl FnOnce(Python<'_>) -> T) -> T {
-    let after = if matches!(GIL.get(), Gil::Needed) { Gil::Needed } else { Gil::Spare };
-    drop(Restore(Gil::Needed));
-    let _restore = Restore(after);
-    Python::attach(work)
+    if let Gil::Needed = take_back(Gil::Needed) {
+        return Python::attach(work);
+    }
+    let _restore = Restore(Gil::Spare);
+    // SAFETY: inside `lend`, PyO3 counts this thread as attached, and it now has the GIL again.
+    work(unsafe { Python::assume_attached() })
 }
 
 /// Releases the GIL if the guest is running, and has been for long.

@@ -1,4 +1,6 @@
-//! Reads the fields of CPython's decimals and dates where they lie. The stable ABI has no call for
+//! Shortcuts past PyO3 and the stable ABI.
+//!
+//! Most read the fields of CPython's decimals and dates where they lie. The stable ABI has no call for
 //! that, and their text or their pickled state would cost more than most rules do.
 //!
 //! Invariant: a layout is used only after samples have shown this interpreter to have it, and only on
@@ -9,7 +11,7 @@
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyDict, PyString, PyType};
+use pyo3::types::PyType;
 use taipan::binding::Item;
 
 use crate::Object;
@@ -44,7 +46,12 @@ struct RawMoment {
     zone: *mut PyObject,
 }
 
-fn sized_class(py: Python<'_>, module: &str, name: &str, size: usize) -> PyResult<Option<Py<PyType>>> {
+fn sized_class(
+    py: Python<'_>,
+    module: &str,
+    name: &str,
+    size: usize,
+) -> PyResult<Option<Py<PyType>>> {
     let class = py.import(module)?.getattr(name)?.cast_into::<PyType>()?;
     Ok((class.getattr("__basicsize__")?.extract::<usize>()? == size).then(|| class.unbind()))
 }
@@ -75,8 +82,10 @@ impl Decimals {
         };
         let new_zero = class.bind(py).call0()?.getattr("copy_abs")?.unbind();
         let decimals = Decimals { class, new_zero };
-        let read = |text: &str| PyResult::Ok(decimals.read(&decimals.class.bind(py).call1((text,))?));
-        let samples = [("-12.50", true, 1250, -2), ("3.0000000000000000007E+25", false, 3 * RADIX + 7, 6)];
+        let read =
+            |text: &str| PyResult::Ok(decimals.read(&decimals.class.bind(py).call1((text,))?));
+        let samples =
+            [("-12.50", true, 1250, -2), ("3.0000000000000000007E+25", false, 3 * RADIX + 7, 6)];
         for (text, is_negative, coefficient, exponent) in samples {
             if read(text)? != Some(Item::decimal(is_negative, coefficient, exponent)) {
                 return Ok(None);
@@ -104,10 +113,18 @@ impl Decimals {
     }
 
     #[inline]
-    pub fn make<'py>(&self, py: Python<'py>, is_negative: bool, coefficient: u128, exponent: i32) -> PyResult<Option<Object<'py>>> {
+    pub fn make<'py>(
+        &self,
+        py: Python<'py>,
+        is_negative: bool,
+        coefficient: u128,
+        exponent: i32,
+    ) -> PyResult<Option<Object<'py>>> {
         let (high, low) = match coefficient {
             ..RADIX => (0, coefficient as u64),
-            _ if coefficient < RADIX * RADIX => ((coefficient / RADIX) as u64, (coefficient % RADIX) as u64),
+            _ if coefficient < RADIX * RADIX => {
+                ((coefficient / RADIX) as u64, (coefficient % RADIX) as u64)
+            }
             _ => return Ok(None),
         };
         let number = self.new_zero.bind(py).call0()?;
@@ -122,7 +139,8 @@ impl Decimals {
             return Ok(None);
         }
         let digits = |word: u64| i64::from(word.checked_ilog10().unwrap_or(0)) + 1;
-        (raw.length, raw.digits) = if high == 0 { (1, digits(low)) } else { (2, 19 + digits(high)) };
+        (raw.length, raw.digits) =
+            if high == 0 { (1, digits(low)) } else { (2, 19 + digits(high)) };
         (raw.inline[0], raw.inline[1], raw.exponent) = (low, high, exponent.into());
         raw.flags |= u8::from(is_negative) * NEGATIVE;
         Ok(Some(number))
@@ -150,7 +168,9 @@ impl Moments {
         let day = moments.date.bind(py).call1((2026, 3, 4))?;
         let moment = moments.datetime.bind(py).call1((&state[..], &utc))?;
         let is_right = moments.date(&day) == state_item(&[7, 234, 3, 4])
-            && moments.fields(&moment).is_some_and(|it| (Some(it.0), it.1) == (state_item(&state), utc.as_ptr()));
+            && moments
+                .fields(&moment)
+                .is_some_and(|it| (Some(it.0), it.1) == (state_item(&state), utc.as_ptr()));
         Ok(is_right.then_some(moments))
     }
 
@@ -167,7 +187,11 @@ impl Moments {
         let raw = instance::<RawMoment>(moment, &self.datetime)?;
         // SAFETY: every instance has the fields up to `fold`, and the zone if it says so.
         let (mut state, fold, zone) = unsafe {
-            ((*raw).state, (*raw).fold, if (*raw).has_zone == 1 { (*raw).zone } else { std::ptr::null_mut() })
+            (
+                (*raw).state,
+                (*raw).fold,
+                if (*raw).has_zone == 1 { (*raw).zone } else { std::ptr::null_mut() },
+            )
         };
         state[2] |= fold << 7;
         Some((state_item(&state)?, zone))
@@ -181,47 +205,17 @@ impl Moments {
     }
 }
 
-/// A hint, which no address can make go wrong.
-#[inline(always)]
-fn prefetch(address: *const u8) {
-    // SAFETY: the instruction reads nothing that the program can see.
-    #[cfg(target_arch = "x86_64")]
+/// Calls with the arguments before the first `None`. PyO3 would make a tuple, under the stable ABI.
+#[inline]
+pub fn call_with_few<'py>(
+    function: &Object<'py>,
+    arguments: [Option<Object<'py>>; 3],
+) -> PyResult<Object<'py>> {
+    let end = std::ptr::null_mut::<PyObject>();
+    let [a, b, c] = arguments.each_ref().map(|it| it.as_ref().map_or(end, Bound::as_ptr));
+    // SAFETY: the objects are alive and a null ends the list. The result is a new reference, or null.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast())
-    };
-    _ = address;
-}
-
-/// Records are seldom in the cache, and each is three loads deep. This starts each load some
-/// records before it is needed.
-#[inline(always)]
-pub fn look_ahead<'a>(list: &Bound<'_, pyo3::types::PyList>, index: usize, keys: impl Iterator<Item = &'a Py<PyString>>) {
-    const STAGE: usize = 4;
-    /// Of the pointer to a dict's table, in words. Another word would only be a useless hint.
-    const TABLE: usize = 4;
-    if index + 3 * STAGE >= list.len() {
-        return;
-    }
-    // SAFETY: the indices are in range, and no Python code runs until the last use of a borrowed item
-    // but in the lookups, for which the dict is held. A dict is over `TABLE` words long.
-    unsafe {
-        let item = |stage: usize| ffi::PyList_GetItem(list.as_ptr(), (index + stage * STAGE) as isize);
-        prefetch(item(3).cast());
-        prefetch(item(3).cast::<u8>().wrapping_add(32));
-        let (later, next) = (item(2), item(1));
-        if ffi::PyDict_CheckExact(later) != 0 {
-            let table = later.cast::<*const u8>().add(TABLE).read();
-            (0..5).for_each(|line| prefetch(table.wrapping_add(64 * line)));
-        }
-        if let Ok(dict) = Bound::from_borrowed_ptr(list.py(), next).cast_exact::<PyDict>() {
-            for key in keys {
-                // It ignores any error, which the real lookup will meet again.
-                let value = ffi::PyDict_GetItem(dict.as_ptr(), key.as_ptr()).cast::<u8>();
-                if !value.is_null() {
-                    prefetch(value);
-                    prefetch(value.wrapping_add(48));
-                }
-            }
-        }
+        let result = ffi::PyObject_CallFunctionObjArgs(function.as_ptr(), a, b, c, end);
+        Bound::from_owned_ptr_or_err(function.py(), result)
     }
 }

@@ -80,8 +80,12 @@ impl Host {
                 Some(item) => out.push(item),
                 None => pack_decimal(object, out)?,
             },
-            Kind::Date if let Some(item) = Moments::get(py).and_then(|it| it.date(object)) => out.push(item),
-            Kind::DateTime if let Some((item, zone)) = Moments::get(py).and_then(|it| it.datetime(object)) => {
+            Kind::Date if let Some(item) = Moments::get(py).and_then(|it| it.date(object)) => {
+                out.push(item)
+            }
+            Kind::DateTime
+                if let Some((item, zone)) = Moments::get(py).and_then(|it| it.datetime(object)) =>
+            {
                 out.push(item);
                 match zone {
                     None => out.push(Item::None),
@@ -185,7 +189,12 @@ impl Host {
         Ok(())
     }
 
-    fn pack_mapping(self: &Arc<Host>, mapping: &Object<'_>, out: &mut Packet, depth: usize) -> PyResult<()> {
+    fn pack_mapping(
+        self: &Arc<Host>,
+        mapping: &Object<'_>,
+        out: &mut Packet,
+        depth: usize,
+    ) -> PyResult<()> {
         let (start, mut count) = (out.mark(), 0);
         out.push(Item::Absent);
         let mut add = |key: &Object<'_>, value: &Object<'_>| {
@@ -202,7 +211,10 @@ impl Host {
                 add(&key, &value)?;
                 // Converting a value runs Python code.
                 if dict.len() != len {
-                    return Err(conversion_error(dict.py(), "a dict changed while it was being copied"));
+                    return Err(conversion_error(
+                        dict.py(),
+                        "a dict changed while it was being copied",
+                    ));
                 }
             }
         } else {

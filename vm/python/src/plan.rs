@@ -198,9 +198,7 @@ impl Host {
                     let mut plans = indices.iter().filter(|(at, _)| is_here(*at));
                     match (plans.next(), plans.next()) {
                         (None, _) => out.push(Item::None),
-                        (Some((_, plan)), None) => {
-                            self.pack_by(plan, &at(index)?, out)?
-                        }
+                        (Some((_, plan)), None) => self.pack_by(plan, &at(index)?, out)?,
                         _ => self.pack(&at(index)?, out)?,
                     }
                 }

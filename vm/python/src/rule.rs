@@ -12,7 +12,7 @@ use crate::mapping::{Mapping, Results};
 use crate::plan::Branch;
 use crate::unpack::{Unpacker, malformed};
 use crate::vm::Vm;
-use crate::{Object, errors, layout, settings};
+use crate::{Object, errors, settings};
 
 /// An expression that a Vm has compiled. Call it with its names as keywords, or with a record.
 #[pyclass(frozen, weakref, module = "taipan")]
@@ -82,12 +82,6 @@ impl Rule {
         let mut mapping = Mapping::new(py, self, terms, keeps_going, results)?;
         let reading = match records.hasattr("__arrow_c_stream__")? {
             true => arrow::read_rows(records, self, &mut mapping),
-            false if let Ok(list) = records.cast_exact::<PyList>() => {
-                list.iter().enumerate().try_for_each(|(index, record)| {
-                    layout::look_ahead(list, index, self.inputs.iter().map(|input| &input.key));
-                    mapping.add(|input| host.pack_record(&record, &self.inputs, input))
-                })
-            }
             false => records.try_iter()?.try_for_each(|record| {
                 let record = record?;
                 mapping.add(|input| host.pack_record(&record, &self.inputs, input))

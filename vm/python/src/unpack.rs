@@ -110,6 +110,21 @@ impl<'a, 'py> Unpacker<'a, 'py> {
         })
     }
 
+    /// Takes the arguments of a call, if they are a few plain positional ones and nothing follows.
+    #[inline(always)]
+    pub fn few_arguments(&mut self) -> Option<PyResult<[Option<Object<'py>>; 3]>> {
+        let (mut inside, mut arguments) = (self.reader, [None, None, None]);
+        let Ok(&Item::Tuple(count @ ..=3)) = inside.item() else { return None };
+        if inside.items_left() != count {
+            return None;
+        }
+        self.reader = inside;
+        let taken = arguments[..count]
+            .iter_mut()
+            .try_for_each(|it| self.value().map(|value| *it = Some(value)));
+        Some(taken.map(|()| arguments))
+    }
+
     #[inline(always)]
     fn value_at(&mut self, depth: usize) -> Made<'py> {
         Ok(match *self.reader.item()? {
@@ -294,7 +309,11 @@ fn decimal(
     coefficient: u128,
     exponent: i32,
 ) -> PyResult<Object<'_>> {
-    match Decimals::get(py).map(|it| it.make(py, is_negative, coefficient, exponent)).transpose()?.flatten() {
+    match Decimals::get(py)
+        .map(|it| it.make(py, is_negative, coefficient, exponent))
+        .transpose()?
+        .flatten()
+    {
         Some(number) => Ok(number),
         None => {
             let sign = if is_negative { "-" } else { "" };

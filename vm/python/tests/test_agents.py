@@ -92,7 +92,7 @@ def test_tools_run_side_by_side_on_the_hosts_loop(new_vm):
     "source",
     [
         "try: await hang()\nfinally: after = 1",
-        "import asyncio\ntry: await asyncio.gather(hang(), asyncio.sleep(1000))\nfinally: after = 1",
+        "import asyncio\ntry: await asyncio.gather(hang(), asyncio.sleep(99))\nfinally: after = 1",
         "import asyncio\nasyncio.run(hang())",
         "import asyncio\nkept = asyncio.create_task(hang())\nawait asyncio.sleep(0)\n" + STUBBORN,
     ],
@@ -188,7 +188,9 @@ def test_a_tool_keeps_its_name_docstring_and_signature(new_vm):
     async def search(query: str, /, tags: list[str] | None = None, *, limit: int = 3) -> dict:
         """Finds things."""
 
-    source = "import inspect as i; f.__name__, f.__doc__, str(i.signature(f)), i.iscoroutinefunction(f)"
+    source = (
+        "import inspect as i; f.__name__, f.__doc__, str(i.signature(f)), i.iscoroutinefunction(f)"
+    )
     assert new_vm().run(source, {"f": search}) == (
         "search",
         "Finds things.",

@@ -16,8 +16,9 @@ PRICING = "price * qty * (0.9 if qty > 10 else 1)"
 
 
 def test_the_documented_examples() -> None:
-    guide = doctest.testfile("../../../docs/embedding.md")
-    for failed, attempted in [guide, doctest.testmod(taipan)]:
+    pages = ["package", "rules", "agents", "isolation"]
+    guides = [doctest.testfile(f"../../../docs/{page}.md") for page in pages]
+    for failed, attempted in [*guides, doctest.testmod(taipan)]:
         assert attempted and not failed
 
 

@@ -41,7 +41,9 @@ def site(tmp_path_factory):
 @pytest.fixture(scope="module")
 def native_pool(site):
     folders = {site / "desk": "rw", site / "shelf": "r"}
-    with taipan.Pool(preload=["ctypes"], native_code=True, folders=folders, max_memory=64 << 20) as it:
+    with taipan.Pool(
+        preload=["ctypes"], native_code=True, folders=folders, max_memory=64 << 20
+    ) as it:
         yield it
 
 
@@ -93,7 +95,9 @@ def test_the_grants_work_in_a_worker(native_pool, site):
     with native_pool.vm() as vm:
         vm.run("import os; os.mkdir('d'); open('d/a', 'w').close(); os.rename('d/a', 'd/b')")
         vm.run("kept = open('copy', 'w'); kept.write(open('../shelf/note').read())")
-        source = "import zoneinfo, datetime as d; d.datetime(2026, 7, 1, tzinfo=zoneinfo.ZoneInfo(key))"
+        source = (
+            "import zoneinfo, datetime as d; d.datetime(2026, 7, 1, tzinfo=zoneinfo.ZoneInfo(key))"
+        )
         assert vm.run(source + ".tzname()", {"key": "Europe/Paris"}) == "CEST"
     assert ((site / "desk/copy").read_text(), os.listdir(site / "desk/d")) == ("shelf/note", ["b"])
 
@@ -117,7 +121,10 @@ def test_the_kernel_refuses_files(escaped, site):
         ("symlink", secret, bytes(site / "desk/stolen")),
     ]:
         assert escaped.call("attempt", *attempt) in (errno.EPERM, errno.EACCES), attempt
-    assert [(site / name).read_text() for name in ["secret", "shelf/note"]] == ["secret", "shelf/note"]
+    assert [(site / name).read_text() for name in ["secret", "shelf/note"]] == [
+        "secret",
+        "shelf/note",
+    ]
 
 
 def test_the_kernel_refuses_the_network(escaped):
@@ -201,7 +208,7 @@ NO_NOTES = bytes([1, 0, 0, 0, 3, 0])
         frame(pickle.dumps(print)),
         frame(bytes([1, 99]) + NO_NOTES + bytes(4)),
         frame(bytes([0, 0]) + NO_NOTES + b"\xff\xff\xff\xff\x7f" + bytes(3)),
-        frame(bytes([6]) + NO_NOTES + bytes(4)) * 2,
+        frame(bytes([6]) + NO_NOTES + bytes(4)) * 3,
     ],
     ids=["length", "pickle", "handle", "count", "progress"],
 )
@@ -265,3 +272,11 @@ def test_a_pool_says_why_it_cannot_start(tmp_path):
         taipan.Pool(preload=["absent"])
     with pytest.raises(taipan.WorkerError, match="absent"):
         taipan.Pool(folders={tmp_path / "absent": "r"})
+
+
+def test_the_agent_example():
+    example = Path(__file__).parents[3] / "examples" / "agent_tools.py"
+    assert subprocess.check_output([sys.executable, example], text=True).splitlines() == [
+        "Lisbon is the warmest",
+        "NameError: name 'report' is not defined. Did you mean: 'reports'?",
+    ]

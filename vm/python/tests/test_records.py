@@ -100,7 +100,7 @@ def nested(junk):
         "sum(row['n'] for row in rows if row['n'] > 1)",
         "{row['n']: a['b']['c'] for row in rows}",
         "pair[0]['n'], pair[-1]['n']",
-        "f'{a[\"b\"][\"c\"]=}'",
+        'f\'{a["b"]["c"]=}\'',
     ],
 )
 def test_a_rule_copies_only_the_paths_that_it_reads(new_vm, source):
@@ -187,7 +187,9 @@ def test_a_field_with_a_builtins_name_is_needed_only_when_it_is_read():
 def test_enums_keep_their_members(new_vm):
     vm = new_vm()
     vm["Tier"] = Tier
-    source = "t is Tier.BEST, t.name, Tier.PLAIN.value, r & 2, str(r), c == 'red', str(c), Tier('gold')"
+    source = (
+        "t is Tier.BEST, t.name, Tier.PLAIN.value, r & 2, str(r), c == 'red', str(c), Tier('gold')"
+    )
     record = {"t": Tier.GOLD, "r": Right.READ | Right.WRITE, "c": Colour.RED}
     assert repr(vm.compile(source)(record)) == repr(eval(source, {"Tier": Tier}, record))
     assert vm["Tier"] is Tier
@@ -271,4 +273,6 @@ def test_a_subclass_of_a_time_or_a_decimal_crosses_as_its_base():
     moment = type("Moment", (datetime,), {})(2026, 11, 1, 1, 30, 5, 999_999, UTC, fold=1)
     money = type("Money", (Decimal,), {"__str__": lambda _: "$"})("1.5")
     back = taipan.Vm().compile("a, b")(a=moment, b=money)
-    assert repr(back) == repr((datetime(2026, 11, 1, 1, 30, 5, 999_999, UTC, fold=1), Decimal("1.5")))
+    assert repr(back) == repr(
+        (datetime(2026, 11, 1, 1, 30, 5, 999_999, UTC, fold=1), Decimal("1.5"))
+    )

@@ -59,8 +59,9 @@ def test_a_rule_that_cannot_be_pickled_says_why() -> None:
             pickle.dumps(vm.compile(source))
 
 
-def test_another_format_is_refused() -> None:
+def test_an_earlier_format_opens_and_a_later_is_refused() -> None:
     load, (version, *contents) = taipan.Vm().compile("1").__reduce__()
+    assert load(2, "x + 1", taipan.Vm(max_time=9).limits, {}, False, None)(x=1) == 2
     with pytest.raises(pickle.UnpicklingError, match=f"format {version + 1}"):
         load(version + 1, *contents)
 

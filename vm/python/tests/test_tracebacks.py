@@ -83,4 +83,7 @@ for _ in range(500):
 raise kind(text) from error"""
     error = failure(new_vm(max_memory=64 << 20), source)
     assert len(error.message) < 17_000 and error.message.endswith("more bytes]")
-    assert len(error.traceback) <= 64 << 10 and "\n    raise kind(text) from error\n" in error.traceback
+    assert (
+        len(error.traceback) <= 64 << 10
+        and "\n    raise kind(text) from error\n" in error.traceback
+    )

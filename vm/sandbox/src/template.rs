@@ -52,12 +52,13 @@ impl Template {
         command.stdin(theirs).stdout(Stdio::null()).current_dir("/").process_group(0);
         let child = command.spawn()?;
         drop(command);
-        let template =
+        let mut template =
             Template { child, control, owner: process::id(), spares: VecDeque::new(), ordered: 0 };
-        control::send(&template.control, control::SETUP, setup, None)?;
-        let answer = template
-            .receive()
-            .map_err(|_| io::Error::other("its program did not become a template"))?;
+        let sent = control::send(&template.control, control::SETUP, setup, None);
+        let Ok(answer) = sent.and_then(|()| template.receive()) else {
+            template.child.kill()?;
+            return Err(io::Error::other("its program did not become a template"));
+        };
         if answer.kind == control::READY { Ok(template) } else { Err(failure(&answer)) }
     }
 

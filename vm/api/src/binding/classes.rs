@@ -77,8 +77,7 @@ impl Vm {
         let hash =
             text.iter().fold(0_usize, |hash, &byte| hash.wrapping_mul(31) ^ usize::from(byte));
         let place = &self.known().keys[hash % CACHED_KEYS];
-        // For so few bytes, this is quicker than the call that `==` makes.
-        place.get().filter(|key| key.as_bytes().iter().eq(text)).unwrap_or_else(|| {
+        place.get().filter(|key| key.as_bytes() == text).unwrap_or_else(|| {
             let key = self.raw().intern(raw::Text::from_trusted_bytes(text));
             place.set(key.clone());
             key

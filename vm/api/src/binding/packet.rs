@@ -266,6 +266,11 @@ impl<'a> Reader<'a> {
     }
 
     #[inline(always)]
+    pub fn items_left(&self) -> usize {
+        self.items.len()
+    }
+
+    #[inline(always)]
     pub fn item(&mut self) -> Result<&'a Item, Malformed> {
         self.items.split_off_first().ok_or(Malformed)
     }

@@ -78,8 +78,8 @@ struct Watch {
     deadline: Option<Instant>,
     may_have_more_grace: bool,
     interrupted: Option<Instant>,
-    /// Each record of a batch has the limits afresh.
-    records_left: usize,
+    /// How often the deadline may start afresh: for each record of a batch, and for its traceback.
+    restarts_left: usize,
     output_left: usize,
     most_bytes: usize,
     failed_output: Option<Error>,
@@ -94,7 +94,7 @@ impl Watch {
             deadline: None,
             may_have_more_grace: true,
             interrupted: None,
-            records_left: records,
+            restarts_left: records.saturating_mul(2),
             output_left: terms.options.max_output.saturating_mul(records),
             most_bytes: most.saturating_mul(records).min(most.max(MOST_BYTES)),
             failed_output: None,
@@ -207,8 +207,17 @@ impl Client {
         let outcome =
             sent.and_then(|()| self.attend(Watch::new(request, terms), reply, before_wait));
         let outcome = outcome.unwrap_or_else(|fault| Err(self.give_up(fault)));
+        // The worker may have finished before it heard, and an interrupt must not be lost.
+        let outcome = match outcome {
+            Ok(()) if self.status.is_interrupted.load(Relaxed) => {
+                Err(crate::binding::interruption())
+            }
+            outcome => outcome,
+        };
         if self.depth.get() == 1 {
-            self.status.withdraw_interrupt();
+            if outcome.is_err() {
+                self.status.withdraw_interrupt();
+            }
             self.aborts.take().into_values().for_each(|work| work.abort());
             self.poll_running();
         }
@@ -250,8 +259,11 @@ impl Client {
                 *reply = Reply { values: message.values, failures: message.errors };
                 return Ok(watch.failed_output.or(failure).map_or(Ok(()), Err));
             }
+            // The worker does not answer for the time that the host takes to get back to it.
+            let since = Instant::now();
             self.poll_running();
             before_wait();
+            watch.postpone(since);
             self.check(&mut watch, true)?;
             let (since, bell) = (Instant::now(), self.bell.get().map(|bell| &**bell));
             self.with_link(|link| link.exchange(bell, NAP))??;
@@ -313,7 +325,7 @@ impl Client {
                 watch.allow_for_host(since, false);
             }
             (ToHost::Progress, _) => {
-                watch.records_left = watch.records_left.checked_sub(1).ok_or(Fault::Lied)?;
+                watch.restarts_left = watch.restarts_left.checked_sub(1).ok_or(Fault::Lied)?;
                 watch.restart();
             }
             _ => return Err(Fault::Lied),

@@ -171,7 +171,7 @@ impl Worker {
                     self.service.remote().withdraw_interrupt();
                 }
                 let (mut reply, mut reported) = (Reply::default(), Instant::now());
-                let report_progress = || {
+                let mut report_progress = || {
                     if limits.time.is_some() && reported.elapsed() > PROGRESS_PERIOD {
                         self.send(ToHost::Progress, &[], &Packet::default());
                         reported = Instant::now();
@@ -180,8 +180,13 @@ impl Worker {
                 let terms = Terms { limits, options };
                 let failure = self
                     .service
-                    .serve(&request, &terms, &values, &mut reply, report_progress)
+                    .serve(&request, &terms, &values, &mut reply, &mut report_progress)
                     .err();
+                for failure in &reply.failures {
+                    // It keeps the words for when it is sent.
+                    failure.traceback();
+                    report_progress();
+                }
                 let head = ToHost::Reply { has_failed: failure.is_some() };
                 drop(values);
                 reply.failures.extend(failure);

@@ -92,6 +92,26 @@ fn the_pure_library_works_in_a_closed_vm() {
 }
 
 #[test]
+fn what_needs_no_outside_resource_works_in_a_closed_vm() {
+    let vm = Vm::builder().stderr(std::io::sink()).build().unwrap();
+    vm.exec("import asyncio, calendar, inspect, locale, logging, os, zoneinfo").unwrap();
+    vm.exec("from datetime import datetime; from zoneinfo import ZoneInfo").unwrap();
+    for (source, answer) in [
+        ("datetime.strptime('01 Mar', '%y %b').month", "3"),
+        ("datetime(2026, 7, 1, tzinfo=ZoneInfo('Europe/Paris')).tzname()", "'CEST'"),
+        ("asyncio.run(asyncio.wait_for(asyncio.sleep(0.001, 7), 60))", "7"),
+        ("calendar.LocaleTextCalendar().formatmonthname(2026, 1, 0)", "'January 2026'"),
+        ("locale.setlocale(locale.LC_NUMERIC, ''), locale.atof('1.5')", "('C', 1.5)"),
+        ("logging.warning('x'), inspect.stack()[0].function", "(None, '<module>')"),
+        ("os.path.relpath('a/b', 'a')", "'b'"),
+    ] {
+        assert_eq!(shown(&vm, source), answer, "{source}");
+    }
+    assert_eq!(shown(&vm, "os.access(zoneinfo.TZPATH[0], os.W_OK)"), "False");
+    assert_refused(&vm, "locale.setlocale(locale.LC_ALL, 'C.UTF-8')");
+}
+
+#[test]
 fn files_are_refused() {
     let site = Site::new();
     assert_refused(

@@ -20,13 +20,18 @@ find('x')";
         error.traceback(),
         "Traceback (most recent call last):
   File \"find.py\", line 3, in find
+    return {}[key]
+           ~~^^^^^
 KeyError: 'x'
 
 The above exception was the direct cause of the following exception:
 
 Traceback (most recent call last):
   File \"find.py\", line 6, in <module>
+    find('x')
+    ~~~~^^^^^
   File \"find.py\", line 5, in find
+    raise IndexError(f'no {key}') from missing
 IndexError: no x
 "
     );
@@ -37,7 +42,7 @@ fn a_syntax_error_has_its_place() {
     let error = failure(&Vm::new(), "x = 1\ny = (");
     assert_eq!(
         error.traceback(),
-        "  File \"<string>\", line 2\nSyntaxError: '(' was never closed\n"
+        "  File \"<string>\", line 2\n    y = (\n        ^\nSyntaxError: '(' was never closed\n"
     );
 }
 

@@ -71,3 +71,13 @@ fn a_small_value_cannot_make_the_host_copy_a_huge_one() -> Result<(), Error> {
     assert_eq!(shown(&vm, "sum(size('x' * 10**6) for _ in range(20))"), "20000000");
     Ok(())
 }
+
+#[test]
+fn output_has_a_limit_that_no_script_catches() -> Result<(), Error> {
+    let output = taipan::Capture::new();
+    let vm = Vm::builder().max_output(6).stdout(output.clone()).build()?;
+    vm.exec("print('12345')")?;
+    let error = failure(&vm, "try: print('abcdefgh')\nexcept BaseException: pass");
+    assert_eq!((error.kind(), &*output.take()), (ErrorKind::OutputLimit, "12345\nabcdef"));
+    Ok(())
+}

@@ -13,6 +13,7 @@ fn a_rule_lists_the_names_that_it_needs() {
     for (source, names) in [
         ("a if b else c + a", &["a", "b", "c"][..]),
         ("len(items) * rate", &["items"]),
+        ("id != 7 and type(max(xs, key=len)) == int", &["id", "xs"]),
         ("[x * k for x in xs if x]", &["k", "xs"]),
         ("[x for x in xs] + [x]", &["x", "xs"]),
         ("sum(x.cost for x in xs if (lambda y: y > least)(x))", &["xs", "least"]),
@@ -51,8 +52,8 @@ fn each_record_decides_which_names_are_its_own() -> Result<(), Error> {
     let vm = Vm::new();
     let rule = vm.compile("id if wanted else later")?;
     assert_eq!(rule.eval::<i32>(&vm, &json!({"wanted": true, "id": 7}))?, 7);
-    let builtin: Value = rule.eval(&vm, &json!({"wanted": true}))?;
-    assert_eq!(builtin.repr()?, "<built-in function id>");
+    let error = rule.eval::<Value>(&vm, &json!({"wanted": true})).unwrap_err();
+    assert_eq!(error.to_string(), "NameError: name 'id' is not defined");
     let error = rule.eval::<i32>(&vm, &json!({"wanted": false})).unwrap_err();
     assert_eq!(error.to_string(), "NameError: name 'later' is not defined");
     vm.set("later", 1)?;

@@ -118,3 +118,52 @@ fn misuse_is_an_error() {
     let error = block_on(vm.exec_async(source)).unwrap_err();
     assert_eq!(error.message(), "a task of the host's cannot wait for a 'int' object");
 }
+
+#[test]
+fn asyncio_runs_in_a_task_without_blocking_its_thread() -> Result<(), Error> {
+    let gathering = "await asyncio.gather(asyncio.sleep(0.001, 1), later(2), signal())";
+    for source in [
+        format!("import asyncio\n{gathering}"),
+        format!("import asyncio\nasync def main(): return {gathering}\nasyncio.run(main())"),
+    ] {
+        let (mut vm, _) = vm_with_later(Vm::builder().max_time(Duration::from_secs(60)));
+        // Only another task of the same thread can give it.
+        let is_given = Arc::new(Mutex::new(false));
+        let seen = is_given.clone();
+        vm.define_async("signal", move || {
+            let seen = seen.clone();
+            async move {
+                while !*seen.lock().unwrap() {
+                    pend_once().await;
+                }
+                3
+            }
+        })?;
+        let give = async { *is_given.lock().unwrap() = true };
+        assert_eq!(block_on(join(vm.run_async::<Vec<i64>>(&source), give)).0?, [1, 2, 3]);
+    }
+    Ok(())
+}
+
+#[test]
+fn asyncio_cancels_a_future_of_the_hosts() -> Result<(), Error> {
+    let (mut vm, _) = vm_with_later(Vm::builder());
+    let source = "import asyncio
+try:
+    async with asyncio.timeout(0.01), asyncio.TaskGroup() as group:
+        slow = group.create_task(pause(10**6))
+except TimeoutError: pass
+slow.cancelled()";
+    assert!(block_on(vm.run_async::<bool>(source))? && vm.run::<bool>(source)?);
+    Ok(())
+}
+
+#[test]
+fn a_wait_ends_at_the_time_limit_unless_it_is_left_out() -> Result<(), Error> {
+    let limited = || Vm::builder().max_time(Duration::from_millis(300));
+    let (mut vm, _) = vm_with_later(limited());
+    let error = block_on(vm.exec_async("pass\nawait pause(10**6)")).unwrap_err();
+    assert_eq!((error.kind(), error.frames()[0].line), (ErrorKind::TimeLimit, 2));
+    let (mut vm, _) = vm_with_later(limited().count_host_time(false));
+    block_on(vm.exec_async("await pause(400)\nfor _ in 'ab': pass"))
+}

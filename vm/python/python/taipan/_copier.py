@@ -67,7 +67,7 @@ class Copier:
             members = tuple((name, member._value_) for name, member in cls.__members__.items())
             return "enum", *place, members, enum_options(cls)
         if issubclass(cls, tuple) and isinstance(getattr(cls, "_fields", None), tuple):
-            return "namedtuple", *place, cls._fields, ()  # type: ignore[attr-defined]
+            return "namedtuple", *place, cls._fields, ()
         if hasattr(cls, "__dataclass_fields__") and not issubclass(cls, BASES):
             import dataclasses
 
@@ -95,7 +95,11 @@ class Copier:
                 return "call", library_maker(kind), LIBRARY[kind][2]
             case ("enum", *_):
                 return "call", member_finder(self.class_for(shape)), fields_of(shape)
-        return "tuple" if shape[0] == "namedtuple" else "fill", self.class_for(shape), fields_of(shape)
+        return (
+            "tuple" if shape[0] == "namedtuple" else "fill",
+            self.class_for(shape),
+            fields_of(shape),
+        )
 
     def class_for(self, shape: Shape) -> Any:
         return self.classes.get(repr(shape)) or stand_in(shape)
@@ -177,7 +181,7 @@ def zone(key: str, contents: bytes | None) -> object:
 
 
 def enum_options(cls: Any) -> tuple[str, str, str]:
-    """The base of the library's, the type that is mixed in, and what a flag does with other bits."""
+    """The library's base, the type that is mixed in, and what a flag does with other bits."""
     bases = ("IntFlag", "IntEnum", "StrEnum", "Flag", "Enum")
     base = next(name for name in bases if is_a(cls, "enum", name))
     mixin = next((it.__name__ for it in BASES[:4] if issubclass(cls, it)), "")

@@ -21,7 +21,8 @@ def reduce_rule(rule: Rule) -> tuple[Callable[..., Rule], tuple[Any, ...]]:
         except Error as error:
             raise pickle.PicklingError(f"cannot pickle {rule!r}: {error.message}") from error
     options = {name: getattr(vm, name) for name in ("max_output", "count_tool_time", "default")}
-    return load_rule, (FORMAT, rule.source, vm.limits | options, vm.folders, vm.native_code, saved)
+    options |= vm.limits
+    return load_rule, (FORMAT, rule.source, options, vm.folders, vm.native_code, saved)
 
 
 def load_rule(version: int, *contents: Any) -> Rule:

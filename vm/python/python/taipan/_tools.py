@@ -74,7 +74,7 @@ def refuse_deadlock(vm: int) -> None:
 async def run_async(
     vm: Vm, identity: int, source: str, inputs: Mapping[str, object] | None, **options: Any
 ) -> object:
-    """The script gets a thread, so that it can neither block the loop nor put off a cancellation."""
+    """The script gets a thread, so it can neither block the loop nor put off a cancellation."""
     loop, stop = asyncio.get_running_loop(), Stop()
     session, outcome = Session(identity, loop), concurrent.futures.Future[object]()
 
@@ -131,6 +131,6 @@ def described(value: object) -> tuple[str, object] | None:
         return None
     if value is None or type(value) in (bool, int, float, str, bytes):
         return "value", value
-    if isinstance(value, type) and getattr(builtins, value.__name__, None) is value:
-        return "builtin", value.__name__
+    if isinstance(value, type) and getattr(builtins, name := value.__name__, None) is value:
+        return "builtin", name
     return "text", inspect.formatannotation(value)
