@@ -37,6 +37,17 @@ impl Vm {
         }
     }
 
+    /// Inside [`Vm::enter_within`], says whether another call has begun in the same place.
+    #[inline(always)]
+    pub(crate) fn renew(&self, limits: &Limits) -> bool {
+        let can = self.raw().renew_limits(limits);
+        if can {
+            self.core.written.set(0);
+            self.core.copy_allowance.set(self.core.copy_limit.get());
+        }
+        can
+    }
+
     /// Everything that may allocate in the VM or run Python code happens inside this.
     #[inline]
     pub(crate) fn enter<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {

@@ -95,7 +95,7 @@ impl Vm {
                 for _ in 0..count {
                     let Item::Key(len) = *reader.item()? else { return Err(Malformed.into()) };
                     let (name, value) = (self.key(reader.text(len)?), self.unpack(reader)?);
-                    self.lift(vm.object_set_attr(&excerpt, &name, Some(&value)))?;
+                    self.lift(vm.set_own_attribute(&excerpt, &name, value))?;
                 }
                 Ok(excerpt)
             }

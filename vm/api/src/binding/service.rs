@@ -206,13 +206,26 @@ impl Batch<'_> {
         mut after_record: impl FnMut(),
     ) -> Result<()> {
         let Batch { vm, rule, limits, keeps_going } = *self;
-        for _ in 0..records {
-            let (record, start) = (input, values.mark());
+        let mut left = records;
+        while left > 0 {
+            // Those of the record in progress.
+            let (mut record, mut start) = (input, values.mark());
+            left -= 1;
             let outcome = vm.enter_within(limits, || {
-                let field = |_| {
-                    if input.skip_absent() { Ok(None) } else { vm.unpack(&mut input).map(Some) }
-                };
-                vm.pack(&rule.run(vm, field)?.raw, values).map_err(uncopyable)
+                loop {
+                    let mut fields = record;
+                    let field = |_| match fields.skip_absent() {
+                        true => Ok(None),
+                        false => vm.unpack(&mut fields).map(Some),
+                    };
+                    vm.pack(&rule.run(vm, field)?.raw, values).map_err(uncopyable)?;
+                    if left == 0 || !vm.renew(limits) {
+                        input = fields;
+                        return Ok(());
+                    }
+                    (record, start, left) = (fields, values.mark(), left - 1);
+                    after_record();
+                }
             });
             // A limit may be found passed only after the result is in.
             if let Err(error) = outcome {

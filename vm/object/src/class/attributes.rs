@@ -74,8 +74,8 @@ impl Vm {
         }
     }
 
-    /// False if the object has no `__dict__`.
-    pub(crate) fn set_own_attribute(
+    /// By its interned name. False if the object has no `__dict__`.
+    pub fn set_own_attribute(
         &self,
         object: &Value,
         name: &Str,

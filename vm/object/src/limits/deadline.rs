@@ -50,6 +50,12 @@ impl Vm {
         self.restore_deadline(self.deadline());
     }
 
+    /// Whether the limit counts from an alarm that has yet to ring, unless that is pending.
+    #[inline(always)]
+    pub(super) fn time_is_unspent(&self) -> bool {
+        !matches!(self.limits.timer.deadline.get(), Deadline::At(_))
+    }
+
     /// Moves the deadline, if there is one, so that so much time does not count.
     pub fn postpone_deadline(&self, time: Duration) {
         if let Some(deadline) = self.deadline().filter(|_| self.is_main_thread()) {

@@ -55,6 +55,17 @@ impl Vm {
         scope.leave();
         (outcome, halt)
     }
+
+    /// Inside the outermost [`Vm::within`], begins another call with the same limits, at less cost
+    /// than leaving and entering. If it says that it cannot, the caller must do that.
+    #[inline(always)]
+    pub fn renew_limits(&self, limits: &Limits) -> bool {
+        let can = self.limits.scopes.get() == 1 && self.time_is_unspent() && !self.interrupts().any();
+        if let Some(fuel) = limits.fuel.and_then(|fuel| i64::try_from(fuel).ok()).filter(|_| can) {
+            self.limits.fuel.set(fuel);
+        }
+        can
+    }
 }
 
 impl<'vm> Scope<'vm> {
@@ -134,7 +145,7 @@ impl<'vm> Scope<'vm> {
             vm.restore_deadline(deadline);
         }
         if let Some((held_back, was_burning)) = self.fuel {
-            budget.fuel.update(|left| left.max(0) + held_back);
+            budget.fuel.update(|left| left.max(0).saturating_add(held_back));
             vm.interrupts().set(Attention::METER, was_burning);
         }
         if let Some(memory) = self.memory {
