@@ -221,3 +221,12 @@ def test_using_a_vm_that_waits_for_this_loop_is_refused(new_vm):
     for tool in direct, nested:
         with pytest.raises(taipan.Error, match="cannot use the Vm"):
             asyncio.run(vm.run_async("await tool()", {"tool": tool}))
+
+
+def test_exit_under_the_loop_prints_nothing(new_vm):
+    output = io.StringIO()
+    vm = new_vm(stdout=output, stderr=output)
+    with pytest.raises(taipan.Error, match="SystemExit"):
+        vm.run("import asyncio, sys\nawait asyncio.sleep(0)\nsys.exit(3)")
+    vm.run("import gc; gc.collect()")
+    assert output.getvalue() == ""

@@ -133,8 +133,6 @@ async def run(coroutine: Coroutine[Any, Any, Any], keeps_context: bool = True) -
     loop, context = EmbeddedEventLoop(), contextvars.copy_context()
     loop._selector.may_block = False
     main = loop.create_task(coroutine, context=context)
-    # Whoever awaits this hears of its error.
-    main.add_done_callback(lambda _: main.cancelled() or main.exception())
     try:
         await loop._run_until(main)
         if rest := loop._cancel_all():
@@ -145,6 +143,9 @@ async def run(coroutine: Coroutine[Any, Any, Any], keeps_context: bool = True) -
         if loop._cancel_all() and events._get_running_loop() is None:
             loop._run_briefly()
         loop.close()
+        # Whoever awaits this hears of its error, so the task need not log it.
+        if main.done() and not main.cancelled():
+            main.exception()
     if keeps_context:
         for variable, value in context.items():
             variable.set(value)

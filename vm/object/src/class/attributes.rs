@@ -75,12 +75,7 @@ impl Vm {
     }
 
     /// By its interned name. False if the object has no `__dict__`.
-    pub fn set_own_attribute(
-        &self,
-        object: &Value,
-        name: &Str,
-        value: Value,
-    ) -> PyResult<bool> {
+    pub fn set_own_attribute(&self, object: &Value, name: &Str, value: Value) -> PyResult<bool> {
         let (shape, Some(header)) = (self.shape_of(object), object.header()) else {
             return Ok(false);
         };

@@ -60,7 +60,8 @@ impl Vm {
     /// than leaving and entering. If it says that it cannot, the caller must do that.
     #[inline(always)]
     pub fn renew_limits(&self, limits: &Limits) -> bool {
-        let can = self.limits.scopes.get() == 1 && self.time_is_unspent() && !self.interrupts().any();
+        let can =
+            self.limits.scopes.get() == 1 && self.time_is_unspent() && !self.interrupts().any();
         if let Some(fuel) = limits.fuel.and_then(|fuel| i64::try_from(fuel).ok()).filter(|_| can) {
             self.limits.fuel.set(fuel);
         }
