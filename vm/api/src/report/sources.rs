@@ -12,10 +12,12 @@ use crate::raw::{self, Object, Ref, Str};
 /// Dead entries are looked for once this much source has been added for each entry.
 const BYTES_PER_VISIT: usize = 16;
 
+type NameAndSource = (Ref<Str>, Ref<Str>);
+
 #[derive(Default)]
 pub(crate) struct Sources {
-    /// The name and the source, by the name's address.
-    entries: RefCell<HashMap<u64, (Ref<Str>, Ref<Str>)>>,
+    /// By the name's address.
+    entries: RefCell<HashMap<u64, NameAndSource>>,
     added: Cell<usize>,
 }
 

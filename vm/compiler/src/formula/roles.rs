@@ -144,10 +144,10 @@ impl<'a> Visitor<'a> for Finder<'a> {
             }
             ExprKind::Call { func, args, keywords } => self.call(func, args, keywords),
             ExprKind::Subscript { value, slice, .. } => self.lookup(value, Some(slice)),
-            ExprKind::Compare { left, comparators, .. } => {
-                if is_class(left) || comparators.iter().any(is_class) {
-                    self.mark(comparators.iter().chain([left]));
-                }
+            ExprKind::Compare { left, comparators, .. }
+                if is_class(left) || comparators.iter().any(is_class) =>
+            {
+                self.mark(comparators.iter().chain([left]));
             }
             ExprKind::ListComp { generators, .. }
             | ExprKind::SetComp { generators, .. }
