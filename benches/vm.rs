@@ -20,8 +20,10 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// Each function is a kernel.
 const KERNELS: &str = include_str!("kernels.py");
 
+#[allow(unsafe_code)]
 fn new_runtime() -> Runtime {
-    Runtime::new(Config::default(), Host::open()).expect("the system gives random bytes")
+    // SAFETY: each benchmark drops its values before its runtime.
+    unsafe { Runtime::new(Config::default(), Host::open()) }.expect("the system gives random bytes")
 }
 
 fn peer() -> Option<Command> {

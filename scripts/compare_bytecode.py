@@ -2,8 +2,8 @@
 
     python3.14 scripts/compare_bytecode.py [--taipan BINARY] [--strict] [FILE_OR_FOLDER ...]
 
-With no path, it reads the library that Taipan embeds. It prints the first difference in each code
-object, and fails if under 98% are equal.
+With no path, it reads the library that Taipan embeds. It fails unless the code objects that differ
+are just the known ones, and prints the first difference in each of the others.
 """
 
 import argparse
@@ -17,11 +17,34 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 from types import CodeType
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 FIELDS = ["co_qualname", "co_flags", "co_names", "co_varnames", "co_cellvars", "co_freevars"]
 FIELDS += ["co_argcount", "co_posonlyargcount", "co_kwonlyargcount", "co_firstlineno"]
 STRICT_FIELDS = ["co_stacksize", "co_linetable"]
+# By the end of the file's path and the name of the code. docs/compiler.md gives the causes.
+KNOWN_DIFFERENCES = {
+    # Whether an instruction that cannot raise is inside a `try`.
+    ("_pyrepl/main.py", "<module>"),
+    ("modulefinder.py", "load_package"),
+    ("traceback.py", "_should_show_carets"),
+    ("xml/etree/ElementTree.py", "add_qname"),
+    # A backward jump stays inside its `try`.
+    ("multiprocessing/connection.py", "_exhaustive_wait"),
+    # The order of the constants, or which of them are folded.
+    ("_pyrepl/utils.py", "<module>"),
+    ("idlelib/macosx.py", "preferTabsPreferenceWarning"),
+    # A jump that just fits in a byte.
+    ("email/_header_value_parser.py", "_fold_as_ew"),
+}
+
+
+class Outcome(NamedTuple):
+    file: str
+    line: int
+    name: str
+    difference: str | None
 
 
 def embedded_library() -> list[Path]:
@@ -84,24 +107,29 @@ def first_difference(ours: CodeType, theirs: CodeType, strict: bool) -> str | No
     return f"{name} is {values[name][0]!r:.300}, but CPython has {values[name][1]!r:.300}"
 
 
-def compare(ours: CodeType, theirs: CodeType, strict: bool) -> Iterator[bool]:
+def compare(ours: CodeType, theirs: CodeType, strict: bool) -> Iterator[Outcome]:
     difference = first_difference(ours, theirs, strict)
-    if difference:
-        print(f"{theirs.co_filename}:{theirs.co_firstlineno} {theirs.co_name}: {difference}")
-    yield difference is None
+    yield Outcome(theirs.co_filename, theirs.co_firstlineno, theirs.co_name, difference)
     for left, right in zip(nested(ours), nested(theirs), strict=False):
         yield from compare(left, right, strict)
 
 
-def compare_file(path: Path, ours: CodeType | str, strict: bool) -> Iterator[bool]:
+def compare_file(path: Path, ours: CodeType | str, strict: bool) -> Iterator[Outcome]:
     theirs = compiled(path)
     if isinstance(ours, CodeType) and isinstance(theirs, CodeType):
         yield from compare(ours, theirs, strict)
         return
     found, expected = (it if isinstance(it, str) else "no error" for it in (ours, theirs))
-    if found != expected:
-        print(f"{path}: {found}, but CPython has {expected}")
-    yield found == expected
+    difference = None if found == expected else f"{found}, but CPython has {expected}"
+    yield Outcome(str(path), 1, "<module>", difference)
+
+
+def surprises(outcomes: list[Outcome]) -> Iterator[str]:
+    """Code that differs and is not known to, and the other way round."""
+    for file, line, name, difference in outcomes:
+        is_known = any(name == it and file.endswith(f"Lib/{end}") for end, it in KNOWN_DIFFERENCES)
+        if is_known != (difference is not None):
+            yield f"{file}:{line} {name}: {difference or 'is equal, but is listed as different'}"
 
 
 def main() -> None:
@@ -116,12 +144,12 @@ def main() -> None:
         parser.error(f"{options.taipan} does not exist; `cargo build --release` makes it")
     roots = [root.resolve() for root in options.paths or embedded_library()]
     paths = [path for root in roots for path in sorted(root.rglob("*.py")) or [root]]
-    results: list[bool] = []
+    outcomes: list[Outcome] = []
     for path, ours in zip(paths, compile_with_taipan(options.taipan, paths), strict=True):
-        results += compare_file(path, ours, options.strict)
-    share = sum(results) / len(results)
-    print(f"{sum(results)} of {len(results)} code objects are equal ({share:.2%})")
-    sys.exit(share < 0.98)
+        outcomes += compare_file(path, ours, options.strict)
+    equal = sum(it.difference is None for it in outcomes)
+    print(f"{equal} of {len(outcomes)} code objects are equal ({equal / len(outcomes):.2%})")
+    sys.exit("\n".join(surprises(outcomes)) or None)
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ SETS = {
     """,
 }
 
-TECHNIQUES = ["specialization", "caches", "fusion", "pairs", "leaves"]
+TECHNIQUES = ["specialization", "caches", "fusion", "pairs"]
 
 Json = dict[str, Any]
 

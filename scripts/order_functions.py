@@ -42,8 +42,8 @@ def main() -> None:
     parser.add_argument("taipan", help="a release build")
     taipan = parser.parse_args().taipan
     listing = subprocess.check_output(["nm", "--defined-only", "--just-symbols", taipan], text=True)
-    # The fast handlers have a section to themselves.
-    own = {bare(symbol) for symbol in listing.split() if "taipan_interpreter4fast" not in symbol}
+    # The specialized handlers have a section to themselves.
+    own = {bare(symbol) for symbol in listing.split() if "8handlers11specialized" not in symbol}
     programs = [*ROOT.glob("examples/*.py"), *ROOT.glob("vm/cli/tests/language/*/*.py")]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         used = pool.map(partial(functions_used, taipan), programs)

@@ -1,5 +1,7 @@
 //! The recorder's counts and reasons.
 
+#![allow(unsafe_code)]
+
 use std::collections::BTreeMap;
 
 use taipan_host::Host;
@@ -10,7 +12,8 @@ use taipan_runtime::{Config, Mode, Runtime};
 const MIXED: &str = include_str!("programs/mixed.py");
 
 fn runtime() -> Runtime {
-    Runtime::new(Config::default(), Host::open()).unwrap()
+    // SAFETY: values are dropped before the runtime, which is declared first.
+    unsafe { Runtime::new(Config::default(), Host::open()) }.unwrap()
 }
 
 fn run(runtime: &Runtime, source: &str, mode: Mode) -> String {

@@ -46,12 +46,14 @@ pub fn plan_jump(
     let line = found.ok_or_else(|| format!("line {line} comes after the current code block"))?;
 
     let stacks = roles(program);
-    let step_at = |offset: u32| program.steps.partition_point(|step| step.offset < offset);
-    let from = stacks[step_at(offset)].as_deref().and_then(|stack| stack.get(..depth as usize));
+    let index_at = |offset: u32| {
+        program.instructions.partition_point(|instruction| instruction.offset < offset)
+    };
+    let from = stacks[index_at(offset)].as_deref().and_then(|stack| stack.get(..depth as usize));
     let from = from.ok_or("can't jump from unreachable code")?;
     let mut complaint = "can't jump into an exception handler, or code may be unreachable";
     let mut best: Option<(usize, &Vec<Role>)> = None;
-    for index in starts.iter().filter(|start| start.1 == line).map(|start| step_at(start.0)) {
+    for index in starts.iter().filter(|start| start.1 == line).map(|start| index_at(start.0)) {
         let Some(Some(to)) = stacks.get(index) else { continue };
         if to.len() > from.len() || !from.iter().zip(to).all(|(from, to)| from.can_serve_as(*to)) {
             complaint = match to.last() {
@@ -67,32 +69,32 @@ pub fn plan_jump(
         }
     }
     let (index, to) = best.ok_or(complaint)?;
-    Ok(Jump { offset: program.steps[index].offset, from: from.to_vec(), to: to.clone() })
+    Ok(Jump { offset: program.instructions[index].offset, from: from.to_vec(), to: to.clone() })
 }
 
-/// The stack before each step that can be reached, as the first path there leaves it.
+/// The stack before each instruction that can be reached, as the first path there leaves it.
 fn roles(program: &Program) -> Vec<Option<Vec<Role>>> {
-    let mut stacks: Vec<Option<Vec<Role>>> = vec![None; program.steps.len()];
+    let mut stacks: Vec<Option<Vec<Role>>> = vec![None; program.instructions.len()];
     let mut pending = vec![(0, Vec::new())];
     while let Some((index, mut stack)) = pending.pop() {
         if stacks[index].is_some() {
             continue;
         }
         stacks[index] = Some(stack.clone());
-        let step = program.steps[index];
-        if let Some((entry, handler)) = program.handler_for(step.offset) {
+        let instruction = program.instructions[index];
+        if let Some((entry, handler)) = program.handler_for(instruction.offset) {
             let mut kept = stack.clone();
             kept.resize(entry.depth as usize, Role::Object);
             kept.extend(entry.push_lasti.then_some(Role::Offset));
             kept.push(Role::Exception);
             pending.push((handler as usize, kept));
         }
-        apply(step.opcode, step.arg, &mut stack);
-        if let Some(target) = step.target {
-            let depth = stack.len() - usize::from(step.opcode == Opcode::ForIter);
+        apply(instruction.opcode, instruction.arg, &mut stack);
+        if let Some(target) = instruction.target {
+            let depth = stack.len() - usize::from(instruction.opcode == Opcode::ForIter);
             pending.push((target as usize, stack[..depth].to_vec()));
         }
-        if step.opcode.falls_through() {
+        if instruction.opcode.falls_through() {
             pending.push((index + 1, stack));
         }
     }

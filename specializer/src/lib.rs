@@ -1,23 +1,28 @@
-//! Turns CPython bytecode into ops over frame slots, and decides when an op should specialize.
+//! Turns CPython bytecode into ops over frame slots, and decides what each op specializes for.
 //!
-//! [`verify`] proves that the bytecode cannot misuse its frame. [`lower`] then makes one of two
-//! [`Stream`]s from it. This crate sees no values and no handlers: the interpreter links the ops.
+//! [`verify`] proves that the bytecode cannot misuse its frame, and [`lower`] makes a [`Stream`]
+//! from it. As an op runs, the interpreter reports the operands that it meets, and [`feedback`]
+//! says what to make of them. This crate sees no values and no handlers, only opaque ids.
 
-mod fuse;
+pub mod feedback;
+mod fusion;
 mod jump;
+mod kind;
 mod listing;
 mod loops;
 mod lower;
-mod op;
-mod probe;
-mod stack;
+mod stream;
 mod technique;
+mod traps;
 mod verify;
 mod warmth;
 
+pub use fusion::Fusion;
 pub use jump::{Jump, Role, plan_jump};
+pub use kind::{OpKind, Property};
 pub use lower::{Form, lower};
-pub use op::{Catcher, Destination, Literal, Op, OpKind, Operand, Site, Stream};
+pub use stream::{Catcher, Destination, Listed, Literal, Op, Operand, Site, Span, Stream};
 pub use technique::{Disabled, Technique};
+pub use traps::Traps;
 pub use verify::{Program, verify};
 pub use warmth::Warmth;

@@ -1,6 +1,6 @@
 //! Ops as text.
 
-use crate::{Destination, Literal, Op, OpKind, Operand, Stream};
+use crate::{Destination, Listed, Literal, Op, OpKind, Operand, Stream};
 
 impl Stream {
     /// One op, such as `BinaryOp total <- total, t0`. Stack slots are `t0`, `t1` and so on, with `&`
@@ -22,21 +22,23 @@ impl Stream {
             Operand::Literal(Literal::Int(number)) => number.to_string(),
             Operand::Literal(Literal::Constant(index)) => constant(index),
         };
-        let destinations =
-            op.destinations.iter().chain([&op.destination]).filter_map(|destination| {
-                match destination {
-                    Destination::Local(index) | Destination::Temporary(index) => Some(slot(*index)),
-                    Destination::Nowhere => None,
-                }
-            });
+        let destination = |destination: Destination| match destination {
+            Destination::Local(index) | Destination::Temporary(index) => Some(slot(index)),
+            Destination::Nowhere => None,
+        };
+        let mut destinations = Vec::from_iter(destination(op.destination));
+        let mut inputs: Vec<String> = op.inputs.iter().flatten().map(operand).collect();
         let is_call = matches!(op.kind, OpKind::Call | OpKind::CallKw);
-        let lacks_receiver = is_call && matches!(op.inputs[1], Some(Operand::Borrowed(_)));
-        let inputs =
-            op.inputs.iter().flatten().take(if lacks_receiver { 1 } else { 3 }).chain(&op.list);
-        let (destinations, inputs) = (
-            destinations.collect::<Vec<_>>().join(", "),
-            inputs.map(operand).collect::<Vec<_>>().join(", "),
-        );
+        for (index, entry) in self.list(op).iter().enumerate() {
+            match entry {
+                // A call with no receiver only names the free slot for one.
+                Listed::Operand(Operand::Borrowed(_)) if is_call && index == 0 => {}
+                Listed::Operand(listed) => inputs.push(operand(listed)),
+                Listed::Destination(listed) => destinations.extend(destination(*listed)),
+                Listed::Spec(_) => {}
+            }
+        }
+        let (destinations, inputs) = (destinations.join(", "), inputs.join(", "));
         let mut parts = vec![format!("{:?}", op.kind)];
         parts.extend(
             (!destinations.is_empty())

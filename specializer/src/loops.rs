@@ -13,28 +13,30 @@ enum Visit {
     Done,
 }
 
-/// Where control can go from a step without a check.
+/// Where control can go from an instruction without a check.
 fn successors(program: &Program, index: u32) -> impl Iterator<Item = u32> {
-    let step = program.steps[index as usize];
+    let instruction = program.instructions[index as usize];
     // A yield leaves the frame, unless it raises.
-    let next =
-        (step.opcode.falls_through() && step.opcode != Opcode::YieldValue).then_some(index + 1);
-    let handler = program.handler_for(step.offset).map(|(_, handler)| handler);
-    [next, step.target, handler]
+    let next = (instruction.opcode.falls_through() && instruction.opcode != Opcode::YieldValue)
+        .then_some(index + 1);
+    let handler = program.handler_for(instruction.offset).map(|(_, handler)| handler);
+    [next, instruction.target, handler]
         .into_iter()
         .flatten()
-        .filter(move |_| step.opcode != Opcode::JumpBackward)
+        .filter(move |_| instruction.opcode != Opcode::JumpBackward)
 }
 
-/// For a program whose reachable steps have their depths.
+/// For a program whose reachable instructions have their depths.
 pub(crate) fn check(program: &Program) -> Result<(), Malformed> {
     // Any loop has an edge that goes back, so searches start only at those. Most code has none.
-    let jumps = program.steps.iter().filter(|it| it.opcode == Opcode::JumpBackwardNoInterrupt);
+    let jumps =
+        program.instructions.iter().filter(|it| it.opcode == Opcode::JumpBackwardNoInterrupt);
     let handlers = program.handlers.iter().filter(|(entry, _)| entry.handler < entry.end);
-    let starts = jumps.filter_map(|step| step.target).chain(handlers.map(|(_, first)| *first));
+    let starts =
+        jumps.filter_map(|instruction| instruction.target).chain(handlers.map(|(_, first)| *first));
     let (mut visits, mut path) = (Vec::new(), Vec::new());
-    for start in starts.filter(|start| program.steps[*start as usize].depth.is_some()) {
-        visits.resize(program.steps.len(), Visit::Due);
+    for start in starts.filter(|start| program.instructions[*start as usize].depth.is_some()) {
+        visits.resize(program.instructions.len(), Visit::Due);
         visits[start as usize] = Visit::Open;
         path.push((start, successors(program, start)));
         while let Some((index, onward)) = path.last_mut() {
@@ -49,7 +51,7 @@ pub(crate) fn check(program: &Program) -> Result<(), Malformed> {
                     path.push((next, successors(program, next)));
                 }
                 Visit::Open => {
-                    let offset = program.steps[next as usize].offset;
+                    let offset = program.instructions[next as usize].offset;
                     return Err(Malformed { offset, fault: "a loop cannot be interrupted" });
                 }
                 Visit::Done => {}

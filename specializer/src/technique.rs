@@ -4,24 +4,21 @@ use std::str::FromStr;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Technique {
-    /// Folding loads and stores into ops, and superinstructions.
+    /// Folding loads and stores into ops, superinstructions, and every [`Fusion`](crate::Fusion).
     Fusion,
     /// Every handler but the generic ones.
     Specialization,
     /// The handlers that are chosen from the operands that an op meets.
     Caches,
-    /// One handler for two ops in a row.
+    /// One handler for a load and the call after it.
     Pairs,
-    /// Calls without a frame.
-    Leaves,
 }
 
-const NAMES: [(&str, Technique); 5] = [
+const NAMES: [(&str, Technique); 4] = [
     ("fusion", Technique::Fusion),
     ("specialization", Technique::Specialization),
     ("caches", Technique::Caches),
     ("pairs", Technique::Pairs),
-    ("leaves", Technique::Leaves),
 ];
 
 /// The techniques that are switched off. By default, none is.

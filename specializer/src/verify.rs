@@ -17,13 +17,13 @@ const MOST_SLOTS: u64 = 1 << 22;
 
 /// One instruction, or one half of a pair such as `LOAD_FAST_LOAD_FAST`.
 #[derive(Clone, Copy)]
-pub(crate) struct Step {
+pub(crate) struct Instruction {
     pub opcode: Opcode,
     pub arg: u32,
     pub offset: u32,
-    /// The index of the step that it may jump to.
+    /// The index of the instruction that it may jump to.
     pub target: Option<u32>,
-    /// Set if control can arrive from elsewhere than the step before.
+    /// Set if control can arrive from elsewhere than the instruction before.
     pub is_label: bool,
     /// The depth of the stack before it. `None` if it is unreachable.
     pub depth: Option<u32>,
@@ -31,8 +31,8 @@ pub(crate) struct Step {
 
 /// Bytecode that has passed [`verify`].
 pub struct Program {
-    pub(crate) steps: Vec<Step>,
-    /// Each with the index of its handler's first step.
+    pub(crate) instructions: Vec<Instruction>,
+    /// Each with the index of its handler's first instruction.
     pub(crate) handlers: Vec<(ExceptionEntry, u32)>,
     pub(crate) parameter_count: u32,
     pub(crate) local_count: u32,
@@ -96,30 +96,33 @@ pub fn verify(
     }
     let (parameter_count, local_count) = (parameter_count as u32, local_count as u32);
     let mut program = Program {
-        steps: Vec::new(),
+        instructions: Vec::new(),
         handlers: Vec::new(),
         parameter_count,
         local_count,
         stack_size: 0,
     };
     program.decode(code)?;
-    for step in &program.steps {
-        let limit = match step.opcode.operand() {
+    for instruction in &program.instructions {
+        let limit = match instruction.opcode.operand() {
             Operand::Constant => constant_count,
             Operand::Name => name_count,
             Operand::Local | Operand::Cell => local_count as usize,
             _ => usize::MAX,
         };
-        if (step.arg >> step.opcode.name_shift()) as usize >= limit
-            || !has_meaning(step, local_count)
+        if (instruction.arg >> instruction.opcode.name_shift()) as usize >= limit
+            || !has_meaning(instruction, local_count)
         {
-            return Err(Malformed { offset: step.offset, fault: "the argument is out of range" });
+            return Err(Malformed {
+                offset: instruction.offset,
+                fault: "the argument is out of range",
+            });
         }
     }
     let mut start = State { depth: 0, nulls: Vec::new(), unbound: !0, is_pending: false };
     (0..parameter_count).for_each(|parameter| start.set_unbound(parameter, false));
     let mut verifier = Verifier {
-        states: vec![None; program.steps.len()],
+        states: vec![None; program.instructions.len()],
         program,
         pending: BinaryHeap::new(),
         current: (0, 0),
@@ -133,9 +136,9 @@ pub fn verify(
     Ok(verifier.program)
 }
 
-fn has_meaning(step: &Step, local_count: u32) -> bool {
-    let arg = step.arg;
-    match step.opcode {
+fn has_meaning(instruction: &Instruction, local_count: u32) -> bool {
+    let arg = instruction.arg;
+    match instruction.opcode {
         Opcode::BinaryOp => BinaryOperator::from_number(arg).is_some(),
         Opcode::CompareOp => Comparison::from_arg(arg).is_some(),
         Opcode::CallIntrinsic1 => UnaryIntrinsic::from_number(arg).is_some(),
@@ -162,14 +165,21 @@ fn has_meaning(step: &Step, local_count: u32) -> bool {
 
 impl Program {
     fn decode(&mut self, code: &Bytecode) -> Result<(), Malformed> {
-        let mut step_at = vec![u32::MAX; code.instructions.len() / 2];
-        self.steps.reserve(step_at.len() / 2);
+        let mut index_at = vec![u32::MAX; code.instructions.len() / 2];
+        self.instructions.reserve(index_at.len() / 2);
         for instruction in code.decode() {
             let taipan_bytecode::Instruction { opcode, arg, start, offset, target, .. } =
                 instruction?;
-            step_at[start as usize] = self.steps.len() as u32;
+            index_at[start as usize] = self.instructions.len() as u32;
             let mut push = |opcode, arg| {
-                self.steps.push(Step { opcode, arg, offset, target, is_label: false, depth: None })
+                self.instructions.push(Instruction {
+                    opcode,
+                    arg,
+                    offset,
+                    target,
+                    is_label: false,
+                    depth: None,
+                })
             };
             let pair = match opcode {
                 Opcode::LoadFastLoadFast | Opcode::LoadFastBorrowLoadFastBorrow => {
@@ -189,25 +199,28 @@ impl Program {
             push(pair[1], arg & 15);
         }
         let find = |offset: u32, from: u32| {
-            let found = step_at.get(offset as usize).copied().filter(|index| *index != u32::MAX);
+            let found = index_at.get(offset as usize).copied().filter(|index| *index != u32::MAX);
             found.ok_or(Malformed { offset: from, fault: "control goes to no instruction's start" })
         };
         let first = find(0, 0)?;
-        self.steps[first as usize].is_label = true;
-        for index in 0..self.steps.len() {
-            let Step { opcode, offset, target: Some(target), .. } = self.steps[index] else {
+        self.instructions[first as usize].is_label = true;
+        for index in 0..self.instructions.len() {
+            let Instruction { opcode, offset, target: Some(target), .. } = self.instructions[index]
+            else {
                 continue;
             };
             let mut target = find(target, offset)? as usize;
             if opcode == Opcode::ForIter {
                 // An exhausted loop skips its `END_FOR`.
-                if self.steps[target].opcode != Opcode::EndFor || target + 1 == self.steps.len() {
+                if self.instructions[target].opcode != Opcode::EndFor
+                    || target + 1 == self.instructions.len()
+                {
                     return Err(Malformed { offset, fault: "FOR_ITER does not end at an END_FOR" });
                 }
                 target += 1;
             }
-            self.steps[index].target = Some(target as u32);
-            self.steps[target].is_label = true;
+            self.instructions[index].target = Some(target as u32);
+            self.instructions[target].is_label = true;
         }
         for entry in code.exception_entries() {
             let entry = entry?;
@@ -220,7 +233,7 @@ impl Program {
                 });
             }
             let handler = find(entry.handler, entry.start)?;
-            self.steps[handler as usize].is_label = true;
+            self.instructions[handler as usize].is_label = true;
             self.handlers.push((entry, handler));
         }
         Ok(())
@@ -286,7 +299,7 @@ impl Verifier {
         let mut state = State::clone(known);
         let mut index = label as usize;
         loop {
-            let offset = self.program.steps[index].offset;
+            let offset = self.program.instructions[index].offset;
             if !self.advance(index, &mut state).map_err(|fault| Malformed { offset, fault })? {
                 return Ok(());
             }
@@ -294,10 +307,10 @@ impl Verifier {
         }
     }
 
-    /// Applies one step, and says whether the block goes on.
+    /// Applies one instruction, and says whether the block goes on.
     fn advance(&mut self, index: usize, state: &mut State) -> Result<bool, &'static str> {
-        self.program.steps[index].depth = Some(state.depth);
-        let Step { opcode, arg, offset, target, .. } = self.program.steps[index];
+        self.program.instructions[index].depth = Some(state.depth);
+        let Instruction { opcode, arg, offset, target, .. } = self.program.instructions[index];
         if let Some((entry, handler)) = self.program.handler_for(offset) {
             self.reach(handler, state, entry.depth, 1 + u32::from(entry.push_lasti))?;
         }
@@ -309,7 +322,7 @@ impl Verifier {
         let depth = self.make_room(base + pushes)?;
         match opcode {
             Opcode::LoadFast if state.may_be_unbound(arg) => {
-                self.program.steps[index].opcode = Opcode::LoadFastCheck
+                self.program.instructions[index].opcode = Opcode::LoadFastCheck
             }
             Opcode::StoreFast => state.set_unbound(arg, state.may_be_null(1)),
             Opcode::DeleteFast | Opcode::LoadFastAndClear => state.set_unbound(arg, true),
@@ -320,7 +333,7 @@ impl Verifier {
             }
             _ => {}
         }
-        if self.program.steps[index].opcode == Opcode::LoadFastCheck {
+        if self.program.instructions[index].opcode == Opcode::LoadFastCheck {
             state.set_unbound(arg, false);
         }
         move_nulls(opcode, arg, state, base as u32, depth)?;
@@ -331,8 +344,11 @@ impl Verifier {
         if !opcode.falls_through() {
             return Ok(false);
         }
-        let next =
-            self.program.steps.get(index + 1).ok_or("control runs off the end of the code")?;
+        let next = self
+            .program
+            .instructions
+            .get(index + 1)
+            .ok_or("control runs off the end of the code")?;
         if next.is_label {
             return self.reach(index as u32 + 1, state, depth, 0).map(|()| false);
         }

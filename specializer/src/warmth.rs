@@ -1,21 +1,20 @@
-//! When an op should try to specialize, and when it should stop trying.
+//! When an op should look at its operands again, and when it should stop trying.
+//!
+//! An op's first run is generic and leaves no record, so code that runs once pays for nothing.
 
-/// Runs before the first attempt, so that code which runs once pays for none.
-const WARM_UP: u8 = 1;
 /// Misses that a specialized op tolerates at first. Doubles with each attempt.
 const PATIENCE: u8 = 2;
+const STEADY_ATTEMPTS: u8 = 4;
 const MOST_ATTEMPTS: u8 = 40;
 
-/// Counts the runs of an op that were not specialized for their operands.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+/// Counts the later runs of an op that were not specialized for their operands.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
 pub struct Warmth {
     countdown: u8,
     attempts: u8,
 }
 
 impl Warmth {
-    pub const COLD: Warmth = Warmth { countdown: WARM_UP, attempts: 0 };
-
     /// Counts one such run, and says whether to specialize now.
     #[inline]
     pub fn tick(&mut self) -> bool {
@@ -29,8 +28,8 @@ impl Warmth {
     }
 
     /// Whether the op has specialized so often that a narrow choice is unlikely to last.
-    pub fn is_restless(self) -> bool {
-        self.attempts > 4
+    pub fn is_unstable(self) -> bool {
+        self.attempts > STEADY_ATTEMPTS
     }
 
     /// Whether an op that finds no specialization should stay generic for good.
@@ -45,9 +44,9 @@ mod tests {
 
     #[test]
     fn attempts_grow_rarer() {
-        let mut warmth = Warmth::COLD;
+        let mut warmth = Warmth::default();
         let attempts: Vec<usize> = (0..40).filter(|_| warmth.tick()).collect();
-        assert_eq!(attempts, [1, 4, 9, 18, 35]);
-        assert!(!warmth.is_hopeless());
+        assert_eq!(attempts, [0, 3, 8, 17, 34]);
+        assert!(warmth.is_unstable() && !warmth.is_hopeless());
     }
 }

@@ -52,7 +52,7 @@ fn each_fault_is_named() {
 #[test]
 fn a_load_of_an_unbound_local_is_checked() {
     let code = assemble(&[(LoadFast, 0), (ReturnValue, 0)]);
-    let stream = lower(&verify(&code, 1, 1).unwrap(), Form::Fast, Default::default());
+    let stream = lower(&verify(&code, 1, 1).unwrap(), Form::Fast, None, Default::default());
     assert_eq!(stream.ops[0].kind, OpKind::CheckBound);
 }
 

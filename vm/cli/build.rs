@@ -12,7 +12,7 @@ use std::{env, fs};
 const ORDER: &str = "function_order.txt";
 
 /// Each starts a cache line, so that the processor fetches it in as few pieces as can be.
-const HANDLERS: &str = ".text*._ZN18taipan_interpreter4fast*";
+const HANDLERS: &str = ".text*._ZN18taipan_interpreter8handlers11specialized*";
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={ORDER}");

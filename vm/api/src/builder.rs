@@ -114,7 +114,9 @@ impl Builder {
     /// Fails only if the system gives no random bytes for the hash seed.
     pub fn build(self) -> Result<Vm> {
         let limits = self.config.limits;
-        let runtime = Runtime::new(self.config, self.host)
+        #[allow(unsafe_code)]
+        // SAFETY: each `Value` borrows the `Vm`, and what outlives that holds only an index.
+        let runtime = unsafe { Runtime::new(self.config, self.host) }
             .map_err(|error| Error::new("OSError", format!("no random hash seed: {error:?}")))?;
         Ok(Vm::around(runtime, limits, self.options, self.streams))
     }

@@ -198,8 +198,7 @@ pub fn set_dict_item(_: &Vm, dict: &Value, key: &Value, value: &Value) -> Option
 }
 
 pub fn list_append(vm: &Vm, list: &Value, item: &Value) -> Option<Value> {
-    let list = list.downcast::<List>().filter(|list| list.len() < list.capacity())?;
-    list.push(vm, item.clone()).ok().map(|()| Value::NONE)
+    list.downcast::<List>()?.quick_push(vm, item).then_some(Value::NONE)
 }
 
 pub fn list_pop(_: &Vm, list: &Value, index: Option<&Value>) -> Option<Value> {

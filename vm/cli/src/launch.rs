@@ -86,7 +86,9 @@ fn read(path: &Path) -> Result<Vec<u8>, String> {
 
 /// The runtime is never dropped: the process is about to end, and frees its memory faster.
 fn runtime(config: Config) -> Result<&'static Runtime, String> {
-    let runtime =
-        Runtime::new(config, Host::open()).map_err(|error| format!("can't start: {error}"))?;
+    #[allow(unsafe_code)]
+    // SAFETY: it is leaked, so nothing outlives it.
+    let runtime = unsafe { Runtime::new(config, Host::open()) }
+        .map_err(|error| format!("can't start: {error}"))?;
     Ok(Box::leak(Box::new(runtime)))
 }

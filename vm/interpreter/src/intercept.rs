@@ -9,13 +9,12 @@ use taipan_object::Word;
 use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
-use crate::dispatch::{Carry, Next, go_on};
-use crate::fast;
 use crate::frame::Fp;
-use crate::generic::{self, Context, Flow, perform};
-use crate::op::Ip;
-use crate::prepare::Prepared;
-use crate::unwind::return_from;
+use crate::handlers::generic::{Flow, perform};
+use crate::handlers::unwind::return_from;
+use crate::handlers::{Accumulator, Context, Next, Typed, adapt, erase, go_on, prepare};
+use crate::link;
+use crate::stream::Ip;
 
 /// By the address of the code, which each entry keeps alive.
 #[derive(Default)]
@@ -25,7 +24,8 @@ struct Evaluators(RefCell<HashMap<u64, (Ref<Code>, Value)>>);
 /// parameters. The result is the call's, unless it is `NotImplemented`, which runs the code after
 /// all. `None` removes the evaluator.
 pub fn intercept(vm: &Vm, code: &Code, evaluator: Option<Value>) -> PyResult<()> {
-    let first = Prepared::of(vm, code)?.fast.op(0);
+    let prepared = prepare(vm, code)?;
+    let first = prepared.fast.op(0);
     if !matches!(
         first.kind,
         OpKind::Resume
@@ -39,30 +39,34 @@ pub fn intercept(vm: &Vm, code: &Code, evaluator: Option<Value>) -> PyResult<()>
     }
     let mut evaluators = vm.state::<Evaluators>().0.borrow_mut();
     let key = Word::from_address(code).0;
+    prepared.is_intercepted.set(evaluator.is_some());
     match evaluator {
         Some(evaluator) => {
             evaluators.insert(key, (code.to_ref(), evaluator));
-            code.launch.entry.set(first.as_ptr().cast());
-            code.launch.generator_entry.set(std::ptr::null());
-            code.launch.leaf.set(Leaf::No);
-            first.handler.set(ask_evaluator);
+            // SAFETY: it needs no cache, and takes no operand.
+            unsafe { prepared.fast.divert(first, erase(ask_evaluator)) };
         }
         None => {
             evaluators.remove(&key);
-            fast::start_over(first);
+            prepared.fast.reset(first);
         }
     }
+    link::start_calls_in(
+        prepared,
+        Some(&prepared.fast)
+            .filter(|fast| !fast.is_outdated() && !code.launch.get().is_instrumented),
+    );
     Ok(())
 }
 
-fn ask_evaluator(ip: Ip, fp: Fp, vm: &Vm, _: Carry) -> Next {
+fn ask_evaluator(ip: Typed, fp: Fp, vm: &Vm, _: Accumulator) -> Next {
     #[inline(never)]
     fn work(ip: Ip, fp: Fp, vm: &Vm) -> Next {
-        perform(Context { ip, fp, vm }, evaluate)
+        perform(Context { ip, fp, vm }, ip.kind, evaluate)
     }
-    match work(ip, fp, vm) {
-        Some(next) if next == ip && Fp::running(vm) == fp => {
-            generic::handler(ip.kind)(ip, fp, vm, Carry::NOTHING)
+    match work(ip.ip(), fp, vm) {
+        Some(next) if next == ip.ip() && Fp::running(vm) == fp => {
+            adapt::run_generically(next, fp, vm)
         }
         next => go_on(next, vm),
     }
@@ -73,8 +77,10 @@ fn evaluate(Context { fp, vm, .. }: Context<'_>, []: [Value; 0]) -> PyResult<Flo
     let code = fp.code();
     let parameters = code.bytecode.parameter_count();
     // A call leaves most locals as it found them, and Python code may look at them now.
-    (parameters..fp.locals().len()).for_each(|index| fp.slot(index).set(Word::UNBOUND));
-    let found = vm.state::<Evaluators>().0.borrow().get(&fp.code.get().0).cloned();
+    // SAFETY: the frame has these locals, and they own nothing yet.
+    (parameters..fp.locals().len())
+        .for_each(|index| unsafe { fp.slot_address(index).write(Word::UNBOUND) });
+    let found = vm.state::<Evaluators>().0.borrow().get(&Word::from_address(code).0).cloned();
     let (_, evaluator) = found.expect("this handler goes with an evaluator");
     let values = fp.locals()[..parameters].iter().map(Field::get_or_none);
     let arguments: Vec<Value> = [fp.function().to_value()].into_iter().chain(values).collect();
@@ -82,5 +88,5 @@ fn evaluate(Context { fp, vm, .. }: Context<'_>, []: [Value; 0]) -> PyResult<Flo
     if !result.is_not_implemented() {
         return Ok(Flow::Moved(return_from(fp, vm, result)));
     }
-    Ok(Flow::Moved(Some(fp.ip.get())))
+    Ok(Flow::Moved(Some(fp.ip())))
 }

@@ -1,37 +1,43 @@
 //! Runs Python code.
 //!
-//! Each op holds a pointer to its handler, which ends by jumping to the next op's. Every op has a
-//! handler in `generic`, which is all of its meaning. Hot ops swap that for one in `fast`, which
-//! does the common case and otherwise falls back.
+//! The modules are layers, and each imports only those above it here:
+//!
+//! | Layer | Job |
+//! | --- | --- |
+//! | `machine` | The few things that are asked of the processor and of LLVM |
+//! | `stream` | Ops in memory, their caches, and the tables beside them |
+//! | `frame` | Calls in progress: on a thread's stack, in generators and in frame objects |
+//! | `observers` | What the layers above say to listeners and to the profiler |
+//! | `link` | From a code object to its streams |
+//! | `handlers` | What each op does, generically and in its specialized forms |
+//! | `record`, `events`, `introspect`, `intercept` | Profiling, tracing, and looking at frames |
 
 #![allow(unsafe_code)]
 
-mod dispatch;
 mod events;
-mod fast;
 mod frame;
-mod generator;
-mod generic;
+mod handlers;
 mod intercept;
 mod introspect;
-mod op;
-mod prepare;
+mod link;
+mod machine;
+mod observers;
 pub mod record;
-mod run;
-mod unwind;
+mod stream;
 
 use taipan_object::InterpreterHooks;
 use taipan_object::prelude::*;
 
 pub use events::{MONITORING, TRACEMALLOC, with_events};
+pub use frame::{FrameObject, Traceback};
 pub use intercept::intercept;
-pub use introspect::{FrameObject, SYS, Traceback, argument, listing};
+pub use introspect::{SYS, argument, listing, warmed_listing};
 pub use taipan_specializer::Disabled;
 
 pub const HOOKS: InterpreterHooks = InterpreterHooks {
-    call: run::call,
-    run: run::run,
-    drain: generator::drain,
+    call: handlers::run::call,
+    run: handlers::run::run,
+    drain: handlers::generator::drain,
     frame: introspect::frame_at,
     function: introspect::function_at,
     locals: introspect::locals,
@@ -40,9 +46,9 @@ pub const HOOKS: InterpreterHooks = InterpreterHooks {
 
 /// The definitions of the [`Builtin`] classes that have frames inside.
 pub static CLASSES: &[&ClassDef] = &[
-    &generator::GENERATOR,
-    &generator::COROUTINE,
-    &generator::ASYNC_GENERATOR,
+    &handlers::generator::GENERATOR,
+    &handlers::generator::COROUTINE,
+    &handlers::generator::ASYNC_GENERATOR,
     &introspect::FRAME,
     &introspect::TRACEBACK,
 ];

@@ -51,15 +51,17 @@ pub fn natives(owner: TokenStream, module: TokenStream) -> TokenStream {
     expanded.unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
-/// Implements `Trace` by visiting every field.
-#[proc_macro_derive(Trace)]
+/// Implements `Trace` by visiting every field but those marked `#[trace(skip)]`. On the type,
+/// `#[trace(outside_size = f, wants_finalizer = g)]` names functions of `&self`: the first adds the
+/// size of what is skipped.
+#[proc_macro_derive(Trace, attributes(trace))]
 pub fn derive_trace(item: TokenStream) -> TokenStream {
-    derive::trace(&parse_macro_input!(item)).into()
+    derive::trace(&parse_macro_input!(item)).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 /// Implements `Payload` and `Trace`. `#[payload(CLASS)]` names the `ClassDef` or the `Builtin`;
 /// `#[payload(CLASS, custom_trace)]` leaves `Trace` to the author.
-#[proc_macro_derive(Payload, attributes(payload))]
+#[proc_macro_derive(Payload, attributes(payload, trace))]
 pub fn derive_payload(item: TokenStream) -> TokenStream {
     derive::payload(&parse_macro_input!(item)).unwrap_or_else(syn::Error::into_compile_error).into()
 }

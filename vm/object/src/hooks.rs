@@ -2,8 +2,10 @@
 
 use crate::class::Class;
 use crate::native::ClassDef;
-use crate::types::{Dict, Exception, Function, Module, Str, Tuple};
+use crate::types::{Dict, DictPart, Exception, Function, Module, Str, Tuple};
 use crate::{PyResult, Ref, Value, Vm};
+
+type ViewedDict = (Ref<Dict>, DictPart);
 
 pub struct Hooks {
     /// Between them, a definition for every [`Builtin`](crate::class::Builtin).
@@ -54,7 +56,7 @@ pub struct IntrinsicHooks {
     /// From the value, the expression, the conversion or `None`, and the format spec.
     pub interpolation: fn(&Vm, [Value; 4]) -> PyResult,
     /// The dict of an exact view of its keys, values or items, and which of those it shows.
-    pub dict_view: fn(&Vm, &Value) -> Option<(Ref<Dict>, crate::types::DictPart)>,
+    pub dict_view: fn(&Vm, &Value) -> Option<ViewedDict>,
     /// From the tuples of strings and of interpolations.
     pub template: fn(&Vm, Value, Value) -> PyResult,
 }

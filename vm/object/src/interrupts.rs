@@ -1,10 +1,10 @@
 //! The word that the pending-call check tests, and what its bits ask for.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// A set of reasons to leave the fast path at the next pending-call check.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Attention(u32);
+pub struct Attention(u16);
 
 impl Attention {
     pub const FINALIZE: Attention = Attention(1);
@@ -13,15 +13,6 @@ impl Attention {
     ///
     /// [`RuntimeHooks::handle_interrupts`]: crate::RuntimeHooks::handle_interrupts
     pub const INTERRUPT: Attention = Attention(4);
-    /// Stays set while the running thread has a trace or profile function.
-    pub const TRACE: Attention = Attention(8);
-    /// Stays set while a tool of `sys.monitoring` wants any event.
-    pub const MONITOR: Attention = Attention(16);
-    /// Stays set while `tracemalloc` traces.
-    pub const LEDGER: Attention = Attention(1 << 13);
-    /// Any of those three.
-    pub const EVENTS: Attention =
-        Attention(Attention::TRACE.0 | Attention::MONITOR.0 | Attention::LEDGER.0);
     /// So much has been allocated that it is time to measure the heap.
     pub const MEASURE: Attention = Attention(32);
     /// The deadline may have passed.
@@ -42,26 +33,37 @@ impl Attention {
     pub(crate) const fn for_halt(reason: u32) -> Attention {
         Attention(1 << (8 + reason))
     }
+
+    #[inline(always)]
+    const fn in_word(self) -> u64 {
+        (self.0 as u64) << ADDRESS_BITS
+    }
 }
 
 /// The only state that signal handlers and other threads touch.
+///
+/// The reasons are the top bits of a word, and the rest is the lowest address that handlers may
+/// take the native stack to. So one comparison with the stack pointer checks both.
 #[derive(Default)]
-pub struct Interrupts(AtomicU32);
+pub struct Interrupts(AtomicU64);
+
+const ADDRESS_BITS: u32 = 48;
+const ADDRESS_MASK: u64 = (1 << ADDRESS_BITS) - 1;
 
 impl Interrupts {
     /// Safe to call from a signal handler.
     pub fn request(&self, reason: Attention) {
-        self.0.fetch_or(reason.0, Ordering::Release);
+        self.0.fetch_or(reason.in_word(), Ordering::Release);
     }
 
     #[inline(always)]
     pub fn any(&self) -> bool {
-        self.0.load(Ordering::Relaxed) != 0
+        self.0.load(Ordering::Relaxed) >> ADDRESS_BITS != 0
     }
 
     #[inline(always)]
     pub fn has(&self, reason: Attention) -> bool {
-        self.0.load(Ordering::Relaxed) & reason.0 != 0
+        self.0.load(Ordering::Relaxed) & reason.in_word() != 0
     }
 
     pub fn set(&self, reason: Attention, is_wanted: bool) {
@@ -70,6 +72,24 @@ impl Interrupts {
 
     /// Withdraws the request, and says whether there was one.
     pub fn take(&self, reason: Attention) -> bool {
-        self.has(reason) && self.0.fetch_and(!reason.0, Ordering::Acquire) & reason.0 != 0
+        let bits = reason.in_word();
+        self.has(reason) && self.0.fetch_and(!bits, Ordering::Acquire) & bits != 0
+    }
+
+    /// Whether there is any request, or the stack has grown past the limit.
+    #[inline(always)]
+    pub fn are_due_at(&self, stack_pointer: usize) -> bool {
+        (stack_pointer as u64) < self.0.load(Ordering::Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn stack_limit(&self) -> usize {
+        (self.0.load(Ordering::Relaxed) & ADDRESS_MASK) as usize
+    }
+
+    /// Only for the thread that has the turn.
+    pub fn set_stack_limit(&self, limit: usize) {
+        assert!(limit as u64 <= ADDRESS_MASK, "the native stack is beyond 48 bits of address");
+        self.0.fetch_xor((self.stack_limit() ^ limit) as u64, Ordering::Relaxed);
     }
 }

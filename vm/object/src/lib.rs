@@ -23,6 +23,7 @@ pub mod protocol;
 pub mod roster;
 mod thread_state;
 mod threads;
+mod trusted;
 pub mod types;
 mod value;
 mod vm;
@@ -36,6 +37,7 @@ pub use names::{AsName, Name};
 pub use taipan_meter as meter;
 pub use thread_state::{Handling, ThreadState};
 pub use threads::Absence;
+pub use trusted::Trusted;
 pub use value::{Field, Handle, Ref, Value, Word};
 pub use vm::Vm;
 

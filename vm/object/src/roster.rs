@@ -60,6 +60,7 @@ impl Drop for Seat {
     }
 }
 
-impl Trace for Seat {
+// SAFETY: it visits nothing.
+unsafe impl Trace for Seat {
     fn trace(&self, _: &mut Visitor<'_>) {}
 }

@@ -5,7 +5,7 @@ use std::ptr;
 
 use crate::class::Builtin;
 use crate::types::Exception;
-use crate::{Field, PyResult, Ref, Vm};
+use crate::{Field, PyResult, Ref, Trusted, Vm};
 
 pub(crate) const DEFAULT_RECURSION_LIMIT: usize = 1000;
 /// Native stack that is assumed to exist, since asking the system is slow.
@@ -16,14 +16,15 @@ const STACK_MARGIN: usize = if cfg!(debug_assertions) { 96 << 10 } else { 48 << 
 /// The running thread's state. It lives in the VM, at a fixed offset, so that handlers reach it
 /// without a load. The pointers belong to the interpreter.
 pub struct ThreadState {
-    pub frame: Cell<*mut ()>,
-    /// Never null.
-    pub stack_top: Cell<*mut u8>,
-    pub stack_end: Cell<*mut u8>,
+    /// The innermost frame, or null.
+    pub frame: Trusted<*mut ()>,
+    /// The free room for frames. Never null.
+    pub stack_top: Trusted<*mut u8>,
+    pub stack_end: Trusted<*mut u8>,
     /// How many more frames the recursion limit allows.
     pub depth_left: Cell<isize>,
     /// The innermost running generator's record, or null for `outermost_handling`.
-    pub handling: Cell<*const Handling>,
+    pub handling: Trusted<*const Handling>,
     /// How many frames a new coroutine records as its `cr_origin`.
     pub coroutine_origin_depth: Cell<usize>,
     pub(crate) outermost_handling: Handling,
@@ -34,13 +35,13 @@ pub struct ThreadState {
 pub struct Handling {
     pub exception: Field<Ref<Exception>>,
     /// While a generator runs, the record of what resumed it.
-    pub outer: Cell<*const Handling>,
+    pub outer: Trusted<*const Handling>,
 }
 
 impl Handling {
     #[inline]
     pub const fn new() -> Handling {
-        Handling { exception: Field::empty(), outer: Cell::new(ptr::null()) }
+        Handling { exception: Field::empty(), outer: Trusted::new(ptr::null()) }
     }
 }
 
@@ -53,11 +54,11 @@ impl Default for Handling {
 impl ThreadState {
     pub(crate) fn new() -> ThreadState {
         ThreadState {
-            frame: Cell::new(ptr::null_mut()),
-            stack_top: Cell::new(ptr::dangling_mut()),
-            stack_end: Cell::new(ptr::dangling_mut()),
+            frame: Trusted::new(ptr::null_mut()),
+            stack_top: Trusted::new(ptr::dangling_mut()),
+            stack_end: Trusted::new(ptr::dangling_mut()),
             depth_left: Cell::new(DEFAULT_RECURSION_LIMIT as isize),
-            handling: Cell::new(ptr::null()),
+            handling: Trusted::new(ptr::null()),
             coroutine_origin_depth: Cell::new(0),
             outermost_handling: Handling::new(),
             native_stack_limit: Cell::new(stack_address().saturating_sub(ASSUMED_STACK)),
@@ -81,6 +82,7 @@ pub(crate) struct SuspendedThread {
     handled: Option<Ref<Exception>>,
     coroutine_origin_depth: usize,
     native_stack_limit: usize,
+    handler_stack_limit: usize,
 }
 
 impl SuspendedThread {
@@ -94,6 +96,7 @@ impl SuspendedThread {
             handled: None,
             coroutine_origin_depth: 0,
             native_stack_limit: stack_address().saturating_sub(ASSUMED_STACK),
+            handler_stack_limit: 0,
         }
     }
 }
@@ -109,19 +112,24 @@ impl Vm {
             handled: thread.outermost_handling.exception.take(),
             coroutine_origin_depth: thread.coroutine_origin_depth.get(),
             native_stack_limit: thread.native_stack_limit.get(),
+            handler_stack_limit: self.interrupts().stack_limit(),
         }
     }
 
     pub(crate) fn resume_thread(&self, saved: SuspendedThread) {
         let thread = &self.thread;
-        thread.frame.set(saved.frame);
-        thread.stack_top.set(saved.stack[0]);
-        thread.stack_end.set(saved.stack[1]);
+        // SAFETY: these were saved together, and their thread has run nothing since.
+        unsafe {
+            thread.frame.set(saved.frame);
+            thread.stack_top.set(saved.stack[0]);
+            thread.stack_end.set(saved.stack[1]);
+            thread.handling.set(saved.handling);
+        }
         thread.depth_left.set(self.recursion_limit() as isize - saved.depth as isize);
-        thread.handling.set(saved.handling);
         thread.outermost_handling.exception.replace(saved.handled);
         thread.coroutine_origin_depth.set(saved.coroutine_origin_depth);
         thread.native_stack_limit.set(saved.native_stack_limit);
+        self.interrupts().set_stack_limit(saved.handler_stack_limit);
     }
 
     pub fn recursion_limit(&self) -> usize {

@@ -30,6 +30,8 @@ pub struct Vm {
     pub(crate) limits: Budget,
     /// Whether code is lowered with the probes that a profile needs.
     pub is_recording: Cell<bool>,
+    /// A bit for each event of `sys.monitoring` that anything wants of any code.
+    pub wanted_events: Cell<u32>,
     /// A buffer that may be taken for building a short string, and put back empty.
     pub scratch_text: Cell<taipan_text::TextBuf>,
     pub(crate) pending: Field<Ref<Exception>>,
@@ -61,13 +63,16 @@ pub struct Vm {
 }
 
 impl Vm {
-    pub fn new(hooks: &'static Hooks, hash_seed: u64) -> Pin<Box<Vm>> {
+    /// # Safety
+    /// No handle to one of its objects is used or dropped after the VM is.
+    pub unsafe fn new(hooks: &'static Hooks, hash_seed: u64) -> Pin<Box<Vm>> {
         Box::pin(Vm {
             thread: ThreadState::new(),
             interrupts: Arc::default(),
             heap: Heap::new(),
             limits: Budget::default(),
             is_recording: Cell::new(false),
+            wanted_events: Cell::new(0),
             scratch_text: Cell::default(),
             pending: Field::empty(),
             hooks,

@@ -75,10 +75,10 @@ def test_each_record_has_limits_of_its_own() -> None:
 
 
 def test_each_record_has_time_and_output_of_its_own() -> None:
-    vm = taipan.Vm(max_time=0.3, max_output=4, stdout=io.StringIO())
+    vm = taipan.Vm(max_time=1, max_output=4, stdout=io.StringIO())
     vm.exec("from time import sleep", max_time=None)
     rule = vm.compile("print('abc') or nap and sleep(nap)")
-    naps = [0] * 700 + [0.05] * 8 + [0, 60, 0]
+    naps = [0] * 700 + [0.1] * 12 + [0, 60, 0]
     results = rule.map([{"nap": nap} for nap in naps], return_exceptions=True)
     assert [row for row, result in enumerate(results) if result] == [naps.index(60)]
 

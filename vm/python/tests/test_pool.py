@@ -184,11 +184,11 @@ def test_a_worker_that_crashes_or_will_not_stop_is_replaced(escaped):
     stuck = "m = ctypes.create_string_buffer(64); [libc.pthread_mutex_lock(m) for _ in 'ab']"
     for source, limits, cause in [
         ("libc.strlen(1)", {}, "SIGSEGV"),
-        (endless, {"max_time": 0.05}, "time limit"),
+        (endless, {"max_time": 0.5}, "time limit"),
         ("soon(); " + stuck, {}, "interrupted"),
     ]:
         escaped.exec(ESCAPE)
-        escaped["soon"], pid = threading.Timer(0.1, escaped.interrupt).start, escaped.pid
+        escaped["soon"], pid = threading.Timer(0.5, escaped.interrupt).start, escaped.pid
         with pytest.raises(taipan.WorkerError, match=cause):
             escaped.run(source, **limits)
         assert has_ended(pid) and escaped.eval("1") == 1

@@ -119,9 +119,7 @@ fn start(steps: &[Step], first: Option<ByteSet>) -> Start {
     let mut leading = steps.iter().take_while(is_transparent);
     match (first, first.map(|bytes| Vec::from_iter(bytes.iter().take(4))).as_deref()) {
         (_, Some(&[only])) => Start::OneOfThree([only; 3]),
-        _ if leading.any(|step| matches!(step, Step::Anchor(Anchor::LineStart))) => {
-            Start::LineStart
-        }
+        _ if leading.any(|step| matches!(step, Step::Anchor(Anchor::LineStart))) => Start::EachLine,
         (_, Some(&[first, second])) => Start::OneOfThree([first, second, second]),
         (_, Some(&[first, second, third])) => Start::OneOfThree([first, second, third]),
         (Some(bytes), _) => Start::OneOf(bytes),

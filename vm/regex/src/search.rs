@@ -45,8 +45,8 @@ pub(crate) fn run<const UTF8: bool>(
         let skipped = match &program.start {
             Start::Anywhere => Some(0),
             Start::Beginning => (position == 0).then_some(0),
-            Start::LineStart if matches!(subject.0[..position], [] | [.., b'\n']) => Some(0),
-            Start::LineStart => memchr::memchr(b'\n', rest).map(|at| at + 1),
+            Start::EachLine if matches!(subject.0[..position], [] | [.., b'\n']) => Some(0),
+            Start::EachLine => memchr::memchr(b'\n', rest).map(|at| at + 1),
             Start::Prefix(finder) => finder.find(rest),
             Start::OneOfThree([first, second, third]) => {
                 memchr::memchr3(*first, *second, *third, rest)

@@ -31,7 +31,7 @@ pub(crate) struct Program {
 pub(crate) enum Start {
     Anywhere,
     Beginning,
-    LineStart,
+    EachLine,
     Prefix(Box<Finder<'static>>),
     OneOfThree([u8; 3]),
     OneOf(ByteSet),

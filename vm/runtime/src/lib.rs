@@ -94,7 +94,10 @@ pub struct Runtime {
 }
 
 impl Runtime {
-    pub fn new(mut config: Config, host: Host) -> Result<Runtime, taipan_host::Error> {
+    /// # Safety
+    /// As for [`Vm::new`]: none of its values outlives it.
+    #[allow(unsafe_code)]
+    pub unsafe fn new(mut config: Config, host: Host) -> Result<Runtime, taipan_host::Error> {
         config.hash_seed.take_if(|_| config.always_random_hashes);
         let mut seed = config.hash_seed.unwrap_or_default().to_le_bytes();
         if config.hash_seed.is_none() {
@@ -104,7 +107,8 @@ impl Runtime {
             taipan_library::folder().get(index).map(|file| (file.path(), file.source()))
         });
         taipan_host::reserve::refill();
-        let vm = Vm::new(&HOOKS, u64::from_le_bytes(seed));
+        // SAFETY: the VM lasts as long as the runtime, for which the caller has promised.
+        let vm = unsafe { Vm::new(&HOOKS, u64::from_le_bytes(seed)) };
         vm.state_or_else(|| host);
         vm.state_or_else(|| config.disabled);
         if config.check_heap {
@@ -155,7 +159,10 @@ impl Drop for Runtime {
         if !self.vm.wait_for_halted_threads(PATIENCE) {
             // One is in a call that cannot be interrupted, and may yet write to the VM's memory.
             self.vm.abandon_other_threads();
-            mem::forget(mem::replace(&mut self.vm, Vm::new(&HOOKS, 0)));
+            #[allow(unsafe_code)]
+            // SAFETY: it never makes a value.
+            let empty = unsafe { Vm::new(&HOOKS, 0) };
+            mem::forget(mem::replace(&mut self.vm, empty));
         }
     }
 }

@@ -1,11 +1,15 @@
 //! `-X check_heap` finds the faults that it is for.
 
+#![allow(unsafe_code)]
+
 use taipan_host::Host;
 use taipan_object::prelude::*;
 use taipan_runtime::{Config, Mode, Runtime};
 
 fn checked() -> Runtime {
-    Runtime::new(Config { check_heap: true, ..Config::default() }, Host::closed()).unwrap()
+    // SAFETY: values are dropped before the runtime, which is declared first.
+    unsafe { Runtime::new(Config { check_heap: true, ..Config::default() }, Host::closed()) }
+        .unwrap()
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! A VM that has halted cannot be kept running, and works again afterwards.
 
+#![allow(unsafe_code)]
+
 use std::time::{Duration, Instant};
 
 use taipan_host::Host;
@@ -29,7 +31,8 @@ def hoard(make):
 reached = []";
 
 fn runtime() -> Runtime {
-    let runtime = Runtime::new(Config::default(), Host::open()).unwrap();
+    // SAFETY: values are dropped before the runtime, which is declared first.
+    let runtime = unsafe { Runtime::new(Config::default(), Host::open()) }.unwrap();
     runtime.vm().start_metering();
     assert!(runtime.evaluate(STUBBORN, Mode::Exec).is_ok());
     runtime
@@ -65,7 +68,8 @@ fn fuel_runs_out_in_python_and_in_native_loops() {
 
 #[test]
 fn fuel_runs_out_in_code_that_ran_before_it_was_limited() {
-    let runtime = Runtime::new(Config::default(), Host::closed()).unwrap();
+    // SAFETY: values are dropped before the runtime, which is declared first.
+    let runtime = unsafe { Runtime::new(Config::default(), Host::closed()) }.unwrap();
     assert!(runtime.evaluate(STUBBORN, Mode::Exec).is_ok());
     assert_eq!(halt_of(&runtime, time(5), "spin()"), Some(Halt::Time));
     assert_eq!(halt_of(&runtime, fuel(10_000), "spin()"), Some(Halt::Fuel));

@@ -1,5 +1,7 @@
 //! Running ops must use no native stack, whether or not handlers can jump to one another.
 
+#![allow(unsafe_code)]
+
 use taipan_host::Host;
 use taipan_runtime::{Config, Mode, Runtime};
 
@@ -17,7 +19,8 @@ def count(steps):
 #[test]
 fn ten_million_steps_run_on_a_256_kib_stack() {
     let thread = std::thread::Builder::new().stack_size(256 << 10).spawn(|| {
-        let runtime = Runtime::new(Config::default(), Host::open()).unwrap();
+        // SAFETY: values are dropped before the runtime, which is declared first.
+        let runtime = unsafe { Runtime::new(Config::default(), Host::open()) }.unwrap();
         runtime.evaluate(PROGRAM, Mode::Exec).unwrap();
         runtime.evaluate("count(10_000_000)", Mode::Eval).unwrap().as_small_int()
     });

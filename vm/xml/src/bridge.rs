@@ -18,7 +18,9 @@ impl From<Raised> for Stop {
 }
 
 /// A parser inside an object, where the memory limit sees it.
-pub struct HeldParser(Box<Parser>);
+#[derive(Trace)]
+#[trace(outside_size = HeldParser::size)]
+pub struct HeldParser(#[trace(skip)] Box<Parser>);
 
 impl From<Parser> for HeldParser {
     fn from(parser: Parser) -> HeldParser {
@@ -34,12 +36,8 @@ impl std::ops::Deref for HeldParser {
     }
 }
 
-impl Trace for HeldParser {
-    const CAN_REFER: bool = false;
-
-    fn trace(&self, _: &mut Visitor<'_>) {}
-
-    fn outside_size(&self) -> usize {
+impl HeldParser {
+    fn size(&self) -> usize {
         self.footprint().max(size_of::<Parser>())
     }
 }

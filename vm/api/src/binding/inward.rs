@@ -118,7 +118,7 @@ impl Vm {
             Item::Bytes(len) => vm.try_new_bytes(reader.text(len)?).map(Into::into),
             Item::ByteArray(len) => {
                 let bytes = reader.text(len)?;
-                vm.charge(len).map(|()| taipan_builtins::bytes::new_byte_array(vm, bytes.to_vec()))
+                vm.charge(len).map(|()| taipan_builtins::buffer::new_byte_array(vm, bytes.to_vec()))
             }
             Item::DecimalText(len) => {
                 let text =

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::cell::{self, RefCell};
 use std::marker::PhantomData;
 
-use taipan_object::prelude::{Builtin, ClassDef, Payload, Trace, Visitor};
+use taipan_object::prelude::{Builtin, ClassDef, Payload};
 
 use super::{Call, HostFn, Hosted};
 use crate::{Error, FromPython, Function, IntoPython, Result, Value, Vm, raw};
@@ -138,15 +138,12 @@ static BASE: ClassDef = ClassDef::new("host_object")
 
 /// The data is `None` once it has moved to another instance.
 #[derive(Payload)]
-#[payload(BASE, custom_trace)]
-struct Instance(Hosted<RefCell<Option<Box<dyn Any + Send>>>>);
+#[payload(BASE)]
+#[trace(outside_size = Instance::size)]
+struct Instance(#[trace(skip)] Hosted<RefCell<Option<Box<dyn Any + Send>>>>);
 
-impl Trace for Instance {
-    const CAN_REFER: bool = false;
-
-    fn trace(&self, _: &mut Visitor<'_>) {}
-
-    fn outside_size(&self) -> usize {
+impl Instance {
+    fn size(&self) -> usize {
         self.0.try_borrow().map_or(0, |data| data.as_deref().map_or(0, size_of_val))
     }
 }

@@ -129,7 +129,7 @@ mod methods {
     }
 
     /// Add `item` at the end.
-    #[method(role = ListAppend, shortcut = crate::shortcuts::list_append)]
+    #[method(shortcut = crate::shortcuts::list_append)]
     fn append(vm: &Vm, list: &List, item: Value) -> PyResult<()> {
         list.push(vm, item)
     }

@@ -59,7 +59,7 @@ The following implementation-specific options are available:
   -X context_aware_warnings=0|1  keep warning filters per context (PYTHON_CONTEXT_AWARE_WARNINGS)
   -X cpu_count=N|default         what os.cpu_count() returns (PYTHON_CPU_COUNT)
   -X dev                         show all warnings, and turn on faulthandler (PYTHONDEVMODE)
-  -X disable=A,B|all             run without fusion, specialization, caches, pairs or leaves
+  -X disable=A,B|all             run without fusion, specialization, caches or pairs
                                  (TAIPAN_DISABLE)
   -X faulthandler                name the signal of a crash (PYTHONFAULTHANDLER)
   -X frozen_modules=on|off       no effect: the whole library is embedded (PYTHON_FROZEN_MODULES)

@@ -24,18 +24,15 @@ pub(super) static DECIMAL: ClassDef = ClassDef::new("decimal.Decimal")
     ]);
 
 #[derive(Payload)]
-#[payload(DECIMAL, custom_trace)]
-pub(super) struct Decimal(pub Number);
+#[payload(DECIMAL)]
+#[trace(outside_size = Decimal::size)]
+pub(super) struct Decimal(#[trace(skip)] pub Number);
 
 type This = Native<Decimal>;
 
-impl Trace for Decimal {
-    const CAN_REFER: bool = false;
-
-    fn trace(&self, _: &mut Visitor<'_>) {}
-
+impl Decimal {
     #[inline(always)]
-    fn outside_size(&self) -> usize {
+    fn size(&self) -> usize {
         self.0.allocated_size()
     }
 }

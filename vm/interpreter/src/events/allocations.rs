@@ -7,11 +7,12 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use hashbrown::HashMap;
-use taipan_object::Attention;
 use taipan_object::heap::{Ledger, Origin};
 use taipan_object::prelude::*;
 
+use super::monitor::Monitor;
 use crate::frame::Fp;
+use crate::stream::{Event, Events};
 
 pub static TRACEMALLOC: ModuleDef =
     ModuleDef::new("_tracemalloc", "Traces where objects are made.").members(&[functions::MEMBERS]);
@@ -82,14 +83,24 @@ impl Tracer {
 }
 
 fn is_tracing(vm: &Vm) -> bool {
-    vm.interrupts().has(Attention::LEDGER)
+    Event::Instruction.is_wanted(vm) && !Monitor::of(vm).of_allocations.get().is_empty()
+}
+
+fn set_tracing(vm: &Vm, is_on: bool) {
+    use Event::*;
+    let events =
+        Events::of(&[Start, Resume, Throw, Return, Yield, Raise, Instruction]).only_if(is_on);
+    if Monitor::of(vm).of_allocations.replace(events) != events {
+        Monitor::of(vm).take_effect(vm);
+    }
 }
 
 /// Puts the newest objects down to a frame, at the instruction with `offset` or else at its own.
+#[inline]
 pub(super) fn place(vm: &Vm, innermost: Option<Fp>, mut offset: Option<u32>) {
     if is_tracing(vm) {
         let tracer = vm.state::<Tracer>();
-        let frames = std::iter::successors(innermost, |fp| fp.caller.get())
+        let frames = std::iter::successors(innermost, |fp| fp.caller())
             .map(|fp| (fp, offset.take().unwrap_or_else(|| fp.site().offset)));
         vm.with_ledger(|ledger| ledger.place(vm, || tracer.origin(vm, frames)));
     }
@@ -114,7 +125,7 @@ mod functions {
         })?;
         if !super::is_tracing(vm) {
             vm.state::<Tracer>().frame_limit.set(limit);
-            vm.visit_threads(|| crate::events::start_stepping(vm));
+            set_tracing(vm, true);
             vm.open_ledger();
         }
         Ok(())
@@ -124,6 +135,7 @@ mod functions {
     #[function]
     fn stop(vm: &Vm) {
         vm.close_ledger();
+        set_tracing(vm, false);
         vm.state::<Tracer>().forget_stacks(vm);
     }
 

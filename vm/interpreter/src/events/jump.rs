@@ -4,17 +4,18 @@ use taipan_object::Word;
 use taipan_object::prelude::*;
 use taipan_specializer::{Jump, Role, plan_jump};
 
-use super::{Arrival, Event, Reporting};
-use crate::frame::Fp;
-use crate::introspect::FrameObject;
-use crate::prepare::verified;
+use super::step::leave_abruptly;
+use super::trace::Tracing;
+use crate::frame::{Fp, FrameObject, Note};
+use crate::link::verified;
+use crate::stream::Event;
 
 pub fn jump(vm: &Vm, frame: &FrameObject, line: &Value) -> PyResult<()> {
     if !line.is_exactly(Builtin::Int) {
         return Err(vm.value_error("lineno must be an integer"));
     }
     let fp = stopped_frame(vm, frame).map_err(|complaint| vm.value_error(complaint))?;
-    fp.move_to_plain_stream();
+    super::move_to_plain_stream(fp);
     let line = line.as_small_int().filter(|line| i32::try_from(*line).is_ok());
     let line = line.ok_or_else(|| vm.value_error("lineno out of range"))?;
     plan(vm, fp, line)?;
@@ -37,15 +38,17 @@ pub fn jump(vm: &Vm, frame: &FrameObject, line: &Value) -> PyResult<()> {
             vm.thread.handled().replace(value.and_then(|value| value.into_ref().ok()));
         }
     }
-    fp.ip.set(fp.stream().op_for(offset).previous());
-    frame.stepping.leave(offset, Arrival::ByJump);
+    // SAFETY: the plan has made the stack what that instruction expects.
+    unsafe { fp.move_to(fp.stream().step_for(offset)) };
+    leave_abruptly(fp, offset);
+    fp.set_note(Note::Jumped, true);
     Ok(())
 }
 
 /// The frame, if it is stopped at an event after which it can go on from anywhere.
 fn stopped_frame(vm: &Vm, frame: &FrameObject) -> Result<Fp, &'static str> {
     use Event::*;
-    let subject = vm.thread_state::<Reporting>().subject.get();
+    let subject = vm.thread_state::<Tracing>().subject.get();
     let (event, fp) = subject.ok_or("f_lineno can only be set in a trace function")?;
     match event {
         _ if frame.live() != Some(fp) => Err("can only jump in the frame that is being traced"),
@@ -61,7 +64,8 @@ fn plan(vm: &Vm, fp: Fp, line: i64) -> PyResult<Jump> {
     let jump = plan_jump(&code.bytecode, &verified(vm, code)?, (site.offset, site.depth), line);
     let jump = jump.map_err(|complaint| vm.value_error(complaint))?;
     let is_misplaced_null = |(role, position): (&Role, u32)| {
-        *role != Role::Null && fp.stack_slot(position).get() == Word::UNBOUND
+        // SAFETY: the position is in use now, and is only read.
+        *role != Role::Null && unsafe { fp.stack_slot(position) }.get() == Word::UNBOUND
     };
     if jump.to.iter().zip(0..).any(is_misplaced_null) {
         return Err(vm.value_error("incompatible stacks"));

@@ -2,9 +2,10 @@
 
 use taipan_object::prelude::*;
 
-use super::Event;
 use super::monitor::{Monitor, TOOLS, Tool};
-use crate::prepare::Prepared;
+use super::streams::Instrumentation;
+use crate::handlers::prepare;
+use crate::stream::{Event, Events};
 
 pub static MONITORING: ModuleDef =
     ModuleDef::new("sys.monitoring", "Lets tools follow the events of running code.")
@@ -31,14 +32,14 @@ fn check_in_use(vm: &Vm, id: i32) -> PyResult<()> {
 }
 
 /// The switches that a set of events stands for. The ends of native calls go with `CALL`.
-fn switches(vm: &Vm, events: i32) -> PyResult<u32> {
+fn switches(vm: &Vm, events: i32) -> PyResult<Events> {
     let (events, ends) = (events as u32, Event::NativeReturn.bit() | Event::NativeRaise.bit());
     let calls = ends | Event::Call.bit();
     if events & ends != 0 && events & calls != calls {
         return Err(vm.value_error("cannot set C_RETURN or C_RAISE events independently"));
     }
     let branches = if events & Event::Branch.bit() != 0 { BOTH_BRANCHES } else { 0 };
-    Ok(events & !ends & !Event::Branch.bit() | branches)
+    Ok(Events(events & !ends & !Event::Branch.bit() | branches))
 }
 
 fn code_object<'a>(vm: &Vm, code: &'a Value) -> PyResult<&'a Code> {
@@ -136,7 +137,7 @@ mod functions {
     /// Return the events that a tool gets from all code.
     #[function]
     fn get_events(vm: &Vm, tool_id: i32) -> PyResult<u32> {
-        Ok(tool(vm, tool_id)?.events.get())
+        Ok(tool(vm, tool_id)?.events.get().0)
     }
 
     /// Set the events that a tool gets from all code.
@@ -156,7 +157,9 @@ mod functions {
     #[function]
     fn get_local_events(vm: &Vm, tool_id: i32, code: &Value) -> PyResult<u32> {
         let code = code_object(vm, code)?;
-        Ok(Prepared::of(vm, code)?.marks(code).local_events[tool_index(vm, tool_id)?].get())
+        Ok(Instrumentation::of(prepare(vm, code)?).marks.local_events[tool_index(vm, tool_id)?]
+            .get()
+            .0)
     }
 
     /// Set the events that a tool gets from one code object besides.
@@ -164,8 +167,8 @@ mod functions {
     fn set_local_events(vm: &Vm, tool_id: i32, code: &Value, event_set: i32) -> PyResult<()> {
         let (code, index) = (code_object(vm, code)?, tool_index(vm, tool_id)?);
         let events = switches(vm, event_set)?;
-        if events >= Event::Raise.bit() {
-            return Err(vm.value_error(format!("invalid local event set {events:#x}")));
+        if !(events - Events::LOCAL).is_empty() {
+            return Err(vm.value_error(format!("invalid local event set {:#x}", events.0)));
         }
         check_in_use(vm, tool_id)?;
         Monitor::of(vm).set_local_events(vm, index, code, events)
@@ -174,7 +177,8 @@ mod functions {
     /// Switch on again every event whose callback has returned `DISABLE`.
     #[function]
     fn restart_events(vm: &Vm) {
-        (0..TOOLS).for_each(|tool| Monitor::of(vm).restart(tool, u32::MAX));
+        (0..TOOLS).for_each(|tool| Monitor::of(vm).restart(tool, Events::LOCAL));
+        Monitor::of(vm).take_effect(vm);
     }
 
     /// Return, by name, each event that is on for all code, with a bit for each tool that gets it.
@@ -183,7 +187,7 @@ mod functions {
         let all = vm.new_dict();
         for event in Event::ALL {
             let tools = Monitor::of(vm).tools.iter().enumerate();
-            let wanting = tools.filter(|(_, tool)| tool.events.get() & event.bit() != 0);
+            let wanting = tools.filter(|(_, tool)| tool.events.get().has(*event));
             let bits: i64 = wanting.map(|(index, _)| 1 << index).sum();
             if bits != 0 {
                 all.set_name(event.name(), vm.new_int(bits));

@@ -1,20 +1,25 @@
 //! `sys.settrace` and `sys.setprofile`.
 
-use taipan_object::Attention;
+use std::cell::Cell;
+
 use taipan_object::native::Member;
 use taipan_object::prelude::*;
 
+use super::Reporter;
 use super::monitor::Monitor;
-use super::{Event, Reporter};
-use crate::introspect::FrameObject;
+use crate::frame::{Fp, FrameObject};
+use crate::stream::{Event, Events};
 
 pub const SYS: &[Member] = functions::MEMBERS;
 
-/// One thread's functions.
+/// One thread's functions, and what its listeners are being told.
 #[derive(Default)]
 pub struct Tracing {
     trace: Field,
     profile: Field,
+    /// A listener is running, and is not itself listened to.
+    pub is_busy: Cell<bool>,
+    pub subject: Cell<Option<(Event, Fp)>>,
 }
 
 type Choice = fn(&Tracing) -> &Field;
@@ -22,13 +27,45 @@ type Choice = fn(&Tracing) -> &Field;
 const TRACE: Choice = |tracing| &tracing.trace;
 const PROFILE: Choice = |tracing| &tracing.profile;
 
+/// Set once any frame has asked for its opcodes to be traced.
+#[derive(Default)]
+struct TracesOpcodes(Cell<bool>);
+
+pub fn trace_opcodes(vm: &Vm) {
+    if !vm.state::<TracesOpcodes>().0.replace(true) {
+        take_effect(vm);
+    }
+}
+
 fn install(vm: &Vm, choice: Choice, function: &Value) {
-    let tracing = vm.thread_state::<Tracing>();
-    choice(&tracing).replace(function.unless_none().cloned());
-    let is_wanted = !tracing.trace.is_empty() || !tracing.profile.is_empty();
-    vm.interrupts().set(Attention::TRACE, is_wanted);
-    if is_wanted {
-        super::start_stepping(vm);
+    choice(&vm.thread_state::<Tracing>()).replace(function.unless_none().cloned());
+    take_effect(vm);
+}
+
+fn install_everywhere(vm: &Vm, choice: Choice, function: &Value) {
+    vm.visit_threads(|| {
+        drop(choice(&vm.thread_state::<Tracing>()).replace(function.unless_none().cloned()))
+    });
+    take_effect(vm);
+}
+
+fn take_effect(vm: &Vm) {
+    use Event::*;
+    let (monitor, mut traces, mut profiles) = (Monitor::of(vm), false, false);
+    vm.visit_threads(|| {
+        let tracing = vm.thread_state::<Tracing>();
+        traces |= !tracing.trace.is_empty();
+        profiles |= !tracing.profile.is_empty();
+    });
+    let of_frames = Events::of(&[Line, Return, Yield, StopIteration, Raise, Unwind])
+        | Events::of(&[Instruction]).only_if(vm.state::<TracesOpcodes>().0.get());
+    monitor.of_traced_frames.set(of_frames.only_if(traces));
+    let of_code = Events::of(&[Start, Resume, Throw]).only_if(traces || profiles)
+        | Events::of(&[Return, Yield, Unwind, Call]).only_if(profiles);
+    if monitor.of_functions.replace(of_code) == of_code {
+        monitor.publish(vm)
+    } else {
+        monitor.take_effect(vm)
     }
 }
 
@@ -48,8 +85,12 @@ impl Reporter<'_> {
     }
 
     pub(super) fn tell_tracer(&self, event: Event, details: &[Value]) -> PyResult<()> {
-        let global = self.tracing.as_ref().and_then(|tracing| tracing.trace.get());
-        let Some((global, frame)) = global.zip(self.fp.object()) else { return Ok(()) };
+        let Some(global) = self.tracing.trace.get() else { return Ok(()) };
+        let is_call = matches!(event, Event::Start | Event::Resume | Event::Throw);
+        if !is_call && self.fp.object().is_none() {
+            return Ok(());
+        }
+        let frame = FrameObject::of(self.vm, self.fp);
         let (name, argument) = match event {
             Event::Line if frame.traces_lines.get() => ("line", Value::NONE),
             Event::Instruction if frame.traces_opcodes.get() => ("opcode", Value::NONE),
@@ -64,24 +105,20 @@ impl Reporter<'_> {
                 None => return Ok(()),
             },
         };
-        let Some(function) = (name == "call").then_some(global).or_else(|| frame.trace.get())
-        else {
+        let Some(function) = is_call.then_some(global).or_else(|| frame.trace.get()) else {
             return Ok(());
         };
         let next = self.call_function(TRACE, &function, (event, name), argument);
         let next = next.inspect_err(|_| drop(frame.trace.take()))?;
-        next.unless_none().inspect(|next| frame.trace.set((*next).clone()));
+        if !next.is_none() {
+            frame.trace.set(next);
+            super::move_to_plain_stream(self.fp);
+        }
         Ok(())
     }
 
-    pub(super) fn has_profiler(&self) -> bool {
-        self.tracing.as_ref().is_some_and(|tracing| !tracing.profile.is_empty())
-    }
-
     pub(super) fn tell_profiler(&self, event: Event, details: &[Value]) -> PyResult<()> {
-        let Some(function) = self.tracing.as_ref().and_then(|tracing| tracing.profile.get()) else {
-            return Ok(());
-        };
+        let Some(function) = self.tracing.profile.get() else { return Ok(()) };
         let native = |name| Ok(self.builtin_function(details)?.map(|function| (name, function)));
         let told = match event {
             Event::Call => native("c_call")?,
@@ -128,7 +165,7 @@ mod functions {
     /// As `settrace`, for every thread.
     #[function]
     fn _settraceallthreads(vm: &Vm, function: &Value) -> PyResult<()> {
-        vm.audit("sys.settrace", || ()).map(|()| vm.visit_threads(|| install(vm, TRACE, function)))
+        vm.audit("sys.settrace", || ()).map(|()| install_everywhere(vm, TRACE, function))
     }
 
     /// Return what `settrace` set.
@@ -146,8 +183,7 @@ mod functions {
     /// As `setprofile`, for every thread.
     #[function]
     fn _setprofileallthreads(vm: &Vm, function: &Value) -> PyResult<()> {
-        vm.audit("sys.setprofile", || ())
-            .map(|()| vm.visit_threads(|| install(vm, PROFILE, function)))
+        vm.audit("sys.setprofile", || ()).map(|()| install_everywhere(vm, PROFILE, function))
     }
 
     /// Return what `setprofile` set.

@@ -7,8 +7,9 @@ use taipan_object::Word;
 use taipan_object::prelude::*;
 use taipan_specializer::Stream;
 
-use super::{Fp, flag};
-use crate::op::Ip;
+use super::{Fp, Owned, flag};
+use crate::machine::{is_check_due, keep_apart};
+use crate::stream::{Ip, Prepared};
 
 const FIRST_CHUNK: usize = 64 << 10;
 const LARGEST_CHUNK: usize = 4 << 20;
@@ -29,84 +30,147 @@ struct Chunks {
     spare: RefCell<Option<Chunk>>,
 }
 
-impl Fp {
-    /// The room for a frame of this prepared code, if taking it needs no more than moving a
-    /// pointer and nothing is waiting for the pending-call check.
+/// The place for the next frame, when taking it needs no more than moving a pointer.
+pub struct Room<'a> {
+    frame: Fp,
+    top: *mut u8,
+    code: &'a Code,
+}
+
+impl<'a> Room<'a> {
+    /// `None` if the chunk is full, or the call must make the pending-call check.
     #[inline(always)]
-    pub fn quick_room(vm: &Vm, code: &Code) -> Option<Fp> {
-        let thread = &vm.thread;
-        let start = thread.stack_top.get();
+    pub fn find(vm: &Vm, code: &'a Code) -> Option<Room<'a>> {
+        let start = vm.thread.stack_top.get();
         // SAFETY: as the field says. Otherwise the `Option` is tested for null as well.
         unsafe { std::hint::assert_unchecked(!start.is_null()) };
-        let top = start.addr() + code.launch.frame_size.get() as usize;
-        if top >= thread.stack_end.get().addr() || !Fp::may_call(vm) {
+        let top = start.wrapping_add(code.launch.get().frame_size as usize);
+        if top.addr() >= vm.thread.stack_end.get().addr() || !Fp::may_call(vm) {
             std::hint::cold_path();
             return None;
         }
-        // SAFETY: the caller fills in the frame before it uses it.
-        Some(unsafe { Fp::new(start) })
+        // SAFETY: only `push` hands the frame out, once it has filled it in.
+        Some(Room { frame: unsafe { Fp::new(start) }, top, code })
     }
 
+    /// # Safety
+    /// The code is prepared, and has a parameter with this index.
+    #[inline(always)]
+    pub unsafe fn put(&self, index: usize, argument: Owned) {
+        debug_assert!(index < self.code.bytecode.parameter_count());
+        // SAFETY: a frame has a slot for each parameter.
+        unsafe { self.frame.slot_address(index).write(argument.into_word()) };
+    }
+
+    /// Makes the frame the innermost, and returns it with its first op.
+    ///
+    /// # Safety
+    /// The code is prepared, has so many parameters, and is that of `function`. The caller puts each
+    /// parameter, before or after, and pushes no other frame meanwhile.
+    #[inline(always)]
+    pub unsafe fn push(
+        &self,
+        vm: &Vm,
+        caller: Option<Fp>,
+        function: Owned,
+        parameters: usize,
+    ) -> (Fp, Ip) {
+        let Room { frame, top, code } = *self;
+        debug_assert_eq!(parameters, code.bytecode.parameter_count());
+        let entry = code.launch.get().entry;
+        frame.header().flags.set(0);
+        frame.header().function.set(function.into_word());
+        frame.header().code.set(code.to_ref().into_word());
+        count_hotness(code);
+        // SAFETY: `find` saw that the chunk has room, and its slack covers the locals cleared.
+        unsafe {
+            vm.thread.stack_top.set(top);
+            let locals = frame.slot_address(parameters).cast::<[Word; CLEARED_LOCALS]>();
+            locals.write([Word::UNBOUND; CLEARED_LOCALS]);
+            frame.link(vm, caller);
+            (frame, Ip::new(entry))
+        }
+    }
+}
+
+#[inline(always)]
+fn count_hotness(code: &Code) {
+    code.hotness.update(|hotness| hotness.wrapping_add(1));
+}
+
+impl Fp {
     /// Whether a call would be within the recursion limit, and pass the pending-call check.
     #[inline(always)]
     pub fn may_call(vm: &Vm) -> bool {
         if vm.thread.depth_left.get() <= 0 {
             return false;
         }
-        crate::dispatch::keep_apart();
-        !vm.interrupts().any()
+        keep_apart();
+        !is_check_due(vm)
     }
 
-    /// Pushes the frame in [`Fp::quick_room`], taking over a reference to `function`. The caller
-    /// writes the parameters, before or after. Returns the first op.
     #[inline(always)]
-    pub fn quick_push(
-        self,
-        vm: &Vm,
-        caller: Option<Fp>,
-        function: Word,
-        code: &Code,
-        parameters: usize,
-        flags: u32,
-    ) -> Ip {
-        vm.thread.stack_top.set(self.address().wrapping_add(code.launch.frame_size.get() as usize));
-        self.flags.set(flags);
-        self.function.set(function);
-        self.code.set(code.to_ref().into_word());
-        (0..CLEARED_LOCALS).for_each(|index| self.slot(parameters + index).set(Word::UNBOUND));
-        self.link(vm, caller);
-        // SAFETY: prepared code has its entry.
-        unsafe { Ip::new(code.launch.entry.get().cast()) }
+    pub fn count_turn(self) {
+        count_hotness(self.code());
     }
 
-    /// Takes room for a frame of this prepared code, with every local unbound. It is not linked.
-    pub(super) fn allocate(
+    /// Pushes a frame at its first op, if `bind` can fill in its parameters.
+    pub fn push_with(
         vm: &Vm,
         function: &Function,
-        code: &Code,
-        first_op: Ip,
+        prepared: &Prepared,
+        bind: impl FnOnce(&[Field]) -> PyResult<()>,
     ) -> PyResult<Fp> {
-        let (thread, size) = (&vm.thread, code.launch.frame_size.get() as usize);
+        let (thread, code) = (&vm.thread, prepared.code());
+        let size = code.launch.get().frame_size as usize;
         if thread.depth_left.get() <= 0 {
             return Err(vm.raise(Builtin::RecursionError, "maximum recursion depth exceeded"));
         }
         let needs_chunk = thread.stack_top.get().addr() + size >= thread.stack_end.get().addr();
         let flags = if needs_chunk && enter_chunk(vm, size) { flag::STARTS_CHUNK } else { 0 };
-        // SAFETY: there is room, and the frame is filled in here.
-        let frame = unsafe { Fp::new(thread.stack_top.get()) };
-        thread.stack_top.set(frame.address().wrapping_add(size));
-        frame.flags.set(flags);
-        frame.ip.set(first_op);
-        frame.function.set(function.to_ref().into_word());
-        frame.code.set(code.to_ref().into_word());
-        (0..code.local_names.len()).for_each(|index| frame.slot(index).set(Word::UNBOUND));
-        Ok(frame)
+        count_hotness(code);
+        // SAFETY: there is room, and the frame is filled in before anything reads it. Frames that
+        // `bind` pushes have gone again when it returns.
+        unsafe {
+            let frame = Fp::new(thread.stack_top.get());
+            thread.stack_top.set(frame.address().wrapping_add(size));
+            frame.header().flags.set(flags);
+            frame.header().function.set(function.to_ref().into_word());
+            frame.header().code.set(code.to_ref().into_word());
+            (0..prepared.local_count).for_each(|it| frame.slot_address(it).write(Word::UNBOUND));
+            if let Err(raised) = bind(frame.locals()) {
+                frame.release(vm, None);
+                frame.deallocate(vm);
+                return Err(raised);
+            }
+            frame.move_to(prepared.first_op.get());
+            frame.link(vm, Fp::innermost(vm));
+            Ok(frame)
+        }
     }
 
-    /// Gives back the room of the last frame. Its header stays readable until the next push.
+    /// Unlinks a frame that does not start a chunk, and gives back its room.
+    ///
+    /// # Safety
+    /// It is the innermost, and has given up all that it owned.
+    #[inline(always)]
+    pub unsafe fn pop(self, vm: &Vm) {
+        debug_assert!(!self.has(flag::STARTS_CHUNK | flag::GENERATOR));
+        // SAFETY: by the contract.
+        unsafe {
+            self.unlink(vm);
+            vm.thread.stack_top.set(self.address());
+        }
+    }
+
+    /// Gives back the frame's room. Its header stays readable until the next push.
+    ///
+    /// # Safety
+    /// It is the last on the thread's stack, and has been released.
     #[inline]
-    pub fn deallocate(self, vm: &Vm) {
-        vm.thread.stack_top.set(self.address());
+    pub unsafe fn deallocate(self, vm: &Vm) {
+        // SAFETY: by the contract.
+        unsafe { vm.thread.stack_top.set(self.address()) };
         if self.has(flag::STARTS_CHUNK) {
             leave_chunk(vm);
         }
@@ -129,8 +193,11 @@ fn enter_chunk(vm: &Vm, frame_size: usize) -> bool {
     let chunk = in_use
         .push_mut(Chunk { memory, previous: (thread.stack_top.get(), thread.stack_end.get()) });
     let range = chunk.memory.as_mut_ptr_range();
-    thread.stack_top.set(range.start.cast());
-    thread.stack_end.set(range.end.cast::<u8>().wrapping_sub(SLACK));
+    // SAFETY: the chunk is the thread's until `leave_chunk`, or until the thread ends.
+    unsafe {
+        thread.stack_top.set(range.start.cast());
+        thread.stack_end.set(range.end.cast::<u8>().wrapping_sub(SLACK));
+    }
     in_use.len() > 1
 }
 
@@ -139,7 +206,10 @@ fn leave_chunk(vm: &Vm) {
     let chunks = vm.thread_state::<Chunks>();
     let chunk = chunks.in_use.borrow_mut().pop().expect("the frame started a chunk");
     vm.note_reserved(-(size_of_val(&*chunk.memory) as isize));
-    vm.thread.stack_top.set(chunk.previous.0);
-    vm.thread.stack_end.set(chunk.previous.1);
+    // SAFETY: that was the free room when this chunk was entered.
+    unsafe {
+        vm.thread.stack_top.set(chunk.previous.0);
+        vm.thread.stack_end.set(chunk.previous.1);
+    }
     chunks.spare.replace(Some(chunk));
 }

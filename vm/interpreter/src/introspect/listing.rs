@@ -4,9 +4,11 @@ use std::fmt::Write;
 
 use taipan_bytecode::{BinaryOperator, Comparison, Instruction, Opcode, Operand};
 use taipan_object::prelude::*;
-use taipan_specializer::Form;
+use taipan_specializer::{Form, Stream, lower};
 
-use crate::prepare::lower;
+use crate::handlers::adapt;
+use crate::link::verified;
+use crate::stream::Prepared;
 
 const LONGEST_CONSTANT: usize = 24;
 
@@ -51,7 +53,7 @@ pub fn argument(
 
 /// One row for each instruction: its line, offset, name and argument, then the ops that it became.
 pub fn listing(vm: &Vm, code: &Code) -> PyResult<String> {
-    let stream = lower(vm, code, Form::Fast)?;
+    let stream = lowered(vm, code, Form::Fast)?;
     let mut ops = stream.ops.iter().enumerate().peekable();
     let mut locations = code.bytecode.locations().peekable();
     let (mut out, mut last_line) = (String::new(), None);
@@ -79,6 +81,23 @@ pub fn listing(vm: &Vm, code: &Code) -> PyResult<String> {
             ));
         }
         rows.iter().for_each(|row| _ = writeln!(out, "{}", row.trim_end()));
+    }
+    Ok(out)
+}
+
+fn lowered(vm: &Vm, code: &Code, form: Form) -> PyResult<Stream> {
+    Ok(lower(&verified(vm, code)?, form, None, *vm.state()))
+}
+
+/// One row for each op of code that has run: what it is, and the handler that it has by now.
+pub fn warmed_listing(vm: &Vm, code: &Code) -> PyResult<String> {
+    let Some(prepared) = Prepared::of(code) else { return Ok(String::new()) };
+    let (stream, mut out) = (lowered(vm, code, prepared.form)?, String::new());
+    for (index, (op, ip)) in stream.ops.iter().zip(prepared.fast.ops()).enumerate() {
+        let constant = |index: u32| show(vm, &code.constants[index as usize]);
+        let text = stream.describe(op, |it| name(&code.local_names, it), constant);
+        let handler = adapt::describe(prepared, &prepared.fast, ip);
+        _ = writeln!(out, "{index:<3}{text:<48} {handler}");
     }
     Ok(out)
 }

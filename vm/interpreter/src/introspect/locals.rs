@@ -4,8 +4,8 @@ use taipan_bytecode::flags::OPTIMIZED;
 use taipan_bytecode::local_kind::{CELL, FREE, HIDDEN};
 use taipan_object::prelude::*;
 
-use super::FrameObject;
-use crate::frame::Fp;
+use crate::events;
+use crate::frame::{Fp, FrameObject};
 
 static PROXY: ClassDef = ClassDef::new("FrameLocalsProxy")
     .payload::<Proxy>()
@@ -110,7 +110,7 @@ impl Proxy {
             return Ok(());
         }
         // Operands that were loaded before this must keep the old value.
-        self.0.live().inspect(|fp| fp.move_to_plain_stream());
+        self.0.live().inspect(|fp| events::move_to_plain_stream(*fp));
         let old = self.0.fp().locals()[index].replace(Some(value.clone()));
         self.0
             .replaced

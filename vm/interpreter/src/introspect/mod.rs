@@ -9,13 +9,13 @@ mod traceback;
 use taipan_bytecode::local_kind;
 use taipan_object::prelude::*;
 
-pub use frame::{FRAME, FrameObject};
-pub use listing::{argument, listing};
+pub use frame::FRAME;
+pub use listing::{argument, listing, warmed_listing};
 pub use locals::locals;
-pub use sys::{SYS, coroutine_origin};
-pub use traceback::{TRACEBACK, Traceback, add_traceback};
+pub use sys::SYS;
+pub use traceback::TRACEBACK;
 
-use crate::frame::Fp;
+use crate::frame::{Fp, FrameObject};
 
 pub fn frame_at(vm: &Vm, depth: usize) -> Option<Value> {
     Fp::all(vm).nth(depth).map(|fp| FrameObject::of(vm, fp).into())

@@ -4,26 +4,9 @@ use taipan_object::prelude::*;
 
 use crate::events;
 use crate::frame::Fp;
-use crate::generator::AsyncHooks;
+use crate::handlers::generator::AsyncHooks;
 
 pub static SYS: ModuleDef = ModuleDef::new("sys", "").members(&[functions::MEMBERS, events::SYS]);
-
-pub fn coroutine_origin(vm: &Vm, coroutine: Fp) -> PyResult<Option<Value>> {
-    let depth = vm.thread.coroutine_origin_depth.get();
-    if depth == 0 {
-        return Ok(None);
-    }
-    let callers = std::iter::successors(coroutine.caller.get(), |fp| fp.caller.get()).take(depth);
-    let entries = callers.map(|fp| {
-        let code = fp.code();
-        vm.value((
-            code.filename(),
-            code.bytecode.location_at(fp.site().offset).line,
-            code.name.clone(),
-        ))
-    });
-    Ok(Some(vm.new_tuple_from(entries.collect::<PyResult<Vec<_>>>()?).into()))
-}
 
 fn by_thread(vm: &Vm, find: impl Fn() -> Option<Value>) -> PyResult<Ref<Dict>> {
     let (mut found, dict) = (Vec::new(), vm.new_dict());

@@ -19,11 +19,12 @@ use taipan_object::prelude::*;
 pub use operands::Operands;
 pub use sample::{Place, Stack};
 pub use summary::{CodeRecord, Flow, HandlerRecord, InstructionRecord, OpRecord};
-pub(crate) use tally::{Tally, change_handler, count_miss, count_step, cut_short};
+pub(crate) use tally::count_step;
 
-use crate::generator::Generator;
-use crate::op::Ip;
-use crate::prepare::Prepared;
+use crate::frame::Fp;
+use crate::observers::{HandlerName, Observers, Profiler};
+use crate::stream::{Ip, Prepared};
+use tally::{Tally, op_tally};
 
 /// Lives in the VM, and so as long as any probe can run.
 #[derive(Default)]
@@ -52,6 +53,7 @@ pub struct Record {
 /// number returned, and each addition asks for a sample.
 pub fn start(vm: &Vm) -> Arc<AtomicU64> {
     vm.is_recording.set(true);
+    vm.state::<Observers>().profiler.set(Some(&Recording));
     vm.state::<Recorder>().unsampled.clone()
 }
 
@@ -59,8 +61,7 @@ pub fn start(vm: &Vm) -> Arc<AtomicU64> {
 pub fn restart(vm: &Vm) {
     let recorder = vm.state::<Recorder>();
     for code in recorder.codes.borrow().iter() {
-        let (prepared, tally) = tallied(code);
-        tally.clear(&prepared.fast);
+        tallied(code).1.clear();
     }
     recorder.stacks.take();
     recorder.samples.set(0);
@@ -68,9 +69,6 @@ pub fn restart(vm: &Vm) {
 
 /// What has been recorded so far.
 pub fn summarize(vm: &Vm) -> Record {
-    // Asking for its state takes a parked chain apart, which completes its counts.
-    let objects = vm.tracked_objects(None);
-    objects.iter().filter_map(Value::payload::<Generator>).for_each(|it| _ = it.state());
     let recorder = vm.state::<Recorder>();
     let stacks = recorder.stacks.borrow();
     Record {
@@ -83,18 +81,39 @@ pub fn summarize(vm: &Vm) -> Record {
     }
 }
 
-/// Sets up the probes of code that has just been linked.
-pub(crate) fn enrol(vm: &Vm, code: &Code, prepared: &Prepared) {
-    let recorder = vm.state::<Recorder>();
-    let index = recorder.codes.borrow().len();
-    recorder.codes.borrow_mut().push(code.to_ref());
-    recorder.streams.borrow_mut().insert(prepared.fast.op(0).as_ptr().addr(), index);
-    probe::install(&prepared.fast, recorder);
-    prepared.tally.get_or_init(|| Tally::new(index, &prepared.fast).into());
+struct Recording;
+
+impl Profiler for Recording {
+    fn meet(&self, vm: &Vm, prepared: &Prepared) {
+        let recorder = vm.state::<Recorder>();
+        let index = recorder.codes.borrow().len();
+        recorder.codes.borrow_mut().push(prepared.code().to_ref());
+        recorder.streams.borrow_mut().insert(prepared.fast.op(0).as_ptr().addr(), index);
+        prepared.tally.get_or_init(|| Box::new(Tally::new(index, &prepared.fast)));
+        probe::install(&prepared.fast, tallied(prepared.code()).1, recorder);
+    }
+
+    fn note_handler(&self, ip: Ip, fp: Fp, handler: HandlerName) {
+        let stream = &fp.prepared().fast;
+        Tally::of(fp.prepared())
+            .filter(|_| stream.contains(ip))
+            .inspect(|it| it.change_handler(stream, ip, handler));
+    }
+
+    fn note_miss(&self, ip: Ip, fp: Fp) {
+        if let Some(op) = op_tally(ip, fp) {
+            op.declined.update(|count| count + 1);
+            sample::narrow_to(ip, fp);
+        }
+    }
+
+    fn note_cut(&self, fp: Fp) {
+        op_tally(fp.ip(), fp).inspect(|op| op.cut.update(|count| count + 1));
+    }
 }
 
-/// For enrolled code.
+/// For code that is recorded.
 fn tallied(code: &Code) -> (&Prepared, &Tally) {
-    let prepared = Prepared::from_owner(&**code.prepared.get().expect("enrolled code is prepared"));
-    (prepared, prepared.tally.get().expect("enrolled code has a tally"))
+    let prepared = Prepared::of(code).expect("recorded code is prepared");
+    (prepared, Tally::of(prepared).expect("recorded code has a tally"))
 }

@@ -4,8 +4,7 @@ use taipan_object::class::Traits;
 use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
-use crate::generic::Context;
-use crate::op::DYNAMIC;
+use crate::handlers::Context;
 
 /// Further kinds go unrecorded.
 const MOST_KINDS: usize = 256;
@@ -39,7 +38,7 @@ pub(super) fn matter_to(kind: OpKind) -> bool {
 }
 
 pub(super) fn note(cx: Context<'_>, known: &mut Vec<Operands>, runs: u64) {
-    let inputs = deciding_inputs(cx.ip.kind).iter().map(|it| cx.ip.input::<DYNAMIC>(cx.fp, *it));
+    let inputs = deciding_inputs(cx.ip.kind).iter().map(|it| cx.peek(*it));
     let mut key = [0; 2];
     key.iter_mut().zip(inputs.clone()).for_each(|(key, input)| *key = key_of(&input));
     if let Some(operands) = known.iter_mut().find(|operands| operands.key == key) {

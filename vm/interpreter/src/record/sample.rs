@@ -7,9 +7,9 @@ use std::sync::atomic::Ordering;
 use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
-use super::{Recorder, probe, tallied};
+use super::{Recorder, Tally, probe, tallied};
 use crate::frame::Fp;
-use crate::op::Ip;
+use crate::stream::Ip;
 
 /// A deeper stack loses its outermost frames, so that a sample's cost is bounded.
 const DEEPEST_STACK: usize = 1024;
@@ -28,7 +28,7 @@ pub struct Stack {
 }
 
 fn place_of(fp: Fp) -> Option<Place> {
-    Some(Place { code: fp.prepared().tally.get()?.index, offset: fp.site().offset })
+    Some(Place { code: Tally::of(fp.prepared())?.index, offset: fp.site().offset })
 }
 
 impl Recorder {
@@ -49,10 +49,10 @@ impl Recorder {
         let code = *streams.range(..=current.as_ptr().addr()).next_back()?.1;
         let (prepared, tally) = tallied(&codes[code]);
         // An op of a plain stream lies beyond that one.
-        let stream = Some(&prepared.fast).filter(|it| it.index_of(current) < it.ops().len())?;
+        let stream = Some(&prepared.fast).filter(|it| it.contains(current))?;
         let is_group = current.kind == OpKind::Probe;
         let ops = if is_group { probe::group(stream, current).collect() } else { vec![current] };
-        let tallies = ops.iter().map(|ip| &tally.ops[stream.index_of(*ip)]);
+        let tallies = ops.iter().map(|ip| &tally.ops[stream.index_of(*ip) as usize]);
         let is_declined = !is_group && self.has_declined.get() == Some(current);
         // The handler before may be doing an op's work.
         let mut is_absorbed = false;
@@ -81,7 +81,7 @@ pub(super) fn take(vm: &Vm, fp: Fp) {
         return recorder.add(callers, seconds);
     };
     let own = place_of(fp).expect("a frame at a probe is recorded");
-    if fp.caller.get().is_some_and(|caller| ops.contains(&caller.ip.get())) {
+    if fp.caller().is_some_and(|caller| ops.contains(&caller.ip())) {
         // The op has just entered this frame.
         recorder.add(callers, seconds);
     } else if has_left || place.code != own.code {
@@ -94,19 +94,18 @@ pub(super) fn take(vm: &Vm, fp: Fp) {
 
 /// The op that a frame at a probe has most likely just finished.
 fn call_before(fp: Fp) -> Ip {
-    let (stream, probe) = (fp.stream(), fp.ip.get());
-    stream.op(stream.index_of(probe).saturating_sub(1) as u32)
+    let (stream, probe) = (fp.stream(), fp.ip());
+    stream.op(stream.index_of(probe).saturating_sub(1))
 }
 
 /// Says that the time from now on is that of one op of the running group.
 pub(super) fn narrow_to(ip: Ip, fp: Fp) {
     let stream = &fp.prepared().fast;
-    let mut earlier = (0..stream.index_of(ip)).rev().map(|index| stream.op(index as u32));
+    let mut earlier = (0..stream.index_of(ip)).rev().map(|index| stream.op(index));
     if let Some(probe) = earlier.find(|ip| ip.kind == OpKind::Probe)
         && !probe::leaves_frame(stream, probe)
     {
-        // SAFETY: the recorder lives as long as the VM.
-        let recorder = unsafe { probe.cached::<Recorder>(1) };
+        let recorder = fp.code().vm().state::<Recorder>();
         recorder.current.set(Some(ip));
         recorder.has_declined.set(Some(ip));
     }

@@ -2,13 +2,14 @@
 
 use taipan_bytecode::{Instruction, Opcode};
 use taipan_object::prelude::*;
-use taipan_specializer::OpKind;
+use taipan_specializer::{OpKind, Property};
 
 use super::tally::Tally;
 use super::{Operands, tallied};
-use crate::fast::{GENERIC, specializer};
-use crate::op::Ip;
-use crate::prepare::Stream;
+use crate::observers::HandlerName;
+use crate::stream::{Ip, Stream};
+
+const GENERIC: &str = HandlerName::GENERIC.name;
 
 pub struct CodeRecord {
     pub code: Ref<Code>,
@@ -87,8 +88,7 @@ impl CodeRecord {
 }
 
 fn op_record(stream: &Stream, tally: &Tally, ip: Ip) -> OpRecord {
-    use OpKind::*;
-    let (index, kind) = (stream.index_of(ip), ip.kind);
+    let (index, kind) = (stream.index_of(ip) as usize, ip.kind);
     let (op, runs) = (&tally.ops[index], tally.runs(stream, index));
     let mut hits = tally.hits(stream, index, 0);
     hits.retain(|(chosen, runs)| chosen.name != GENERIC && *runs > 0);
@@ -105,22 +105,20 @@ fn op_record(stream: &Stream, tally: &Tally, ip: Ip) -> OpRecord {
         true => handler(format!("{}+{:?}", chosen.name, ip.next().kind), *runs, 0.0),
         false => handler(chosen.name.into(), *runs, 0.0),
     });
-    let generic = (misses > 0 && kind != Probe)
+    let generic = (misses > 0 && kind != OpKind::Probe)
         .then(|| handler(GENERIC.into(), misses, op.declined_seconds.get()));
-    let is_branch = matches!(kind, JumpIfTrue | JumpIfFalse | JumpIfSame | JumpIfDifferent);
-    let jumps = is_branch || matches!(kind, Jump | Loop | ForIter | Send);
     OpRecord {
         kind,
         offset: stream.site(ip).offset,
         flow: Flow {
             runs,
             cut: op.cut.get(),
-            falls_through: !matches!(kind, Jump | Loop | ReturnValue | RaiseVarargs | Reraise),
-            target: jumps.then(|| stream.index_of(ip.jump())),
+            falls_through: !kind.has(Property::Ends),
+            target: kind.has(Property::Jumps).then(|| stream.index_of(ip.jump()) as usize),
         },
         handlers: fast.chain(generic).collect(),
         misses,
-        is_adaptive: specializer(kind).is_some(),
+        is_adaptive: kind.has(Property::Adaptive),
         deoptimizations: op.deoptimizations.get(),
         operands: op.operands.borrow().clone(),
     }
@@ -147,7 +145,7 @@ fn count_instructions(instructions: &mut [InstructionRecord], stream: &Stream, o
     let mut probed = vec![None; instructions.len()];
     for (ip, op) in stream.ops().zip(ops) {
         match op.kind {
-            OpKind::Probe => probed[index_of(instructions, ip.arg)] = Some(op.flow.runs),
+            OpKind::Probe => probed[index_of(instructions, stream.arg(ip))] = Some(op.flow.runs),
             _ => instructions[index_of(instructions, op.offset)].flow.cut += op.flow.cut,
         }
     }
@@ -156,21 +154,12 @@ fn count_instructions(instructions: &mut [InstructionRecord], stream: &Stream, o
         flow.runs = probed.unwrap_or(runs);
         runs = if flow.falls_through { flow.completed() } else { 0 };
     }
-    for (ip, op) in stream.ops().zip(ops) {
-        let index = index_of(instructions, op.offset);
-        let mut add = |distance: usize, runs: u64| {
-            instructions.get_mut(index + distance).into_iter().for_each(|it| it.flow.runs += runs)
-        };
-        match op.kind {
-            // The copy that closes a loop stands for the instruction at its head.
-            OpKind::ForIter if ip.body() != ip.next() => add(0, op.flow.runs),
-            // A relay is `SEND`, `YIELD_VALUE`, `RESUME` and a jump back.
-            OpKind::Send if ip.cache.iter().any(|count| count.get() > 0) => {
-                let [items, resumptions] = ip.cache.each_ref().map(|count| count.get());
-                add(1, items);
-                [0, 2, 3].into_iter().for_each(|it| add(it, resumptions));
-            }
-            _ => {}
-        }
+    // The copy that closes a loop stands for the instruction at its head.
+    for (_, op) in stream
+        .ops()
+        .zip(ops)
+        .filter(|(ip, op)| op.kind == OpKind::ForIter && ip.body() != ip.next())
+    {
+        instructions[index_of(instructions, op.offset)].flow.runs += op.flow.runs;
     }
 }

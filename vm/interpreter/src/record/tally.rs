@@ -8,25 +8,24 @@ use std::cell::{Cell, RefCell};
 use hashbrown::HashMap;
 use taipan_specializer::OpKind;
 
-use super::{Operands, probe, sample};
-use crate::dispatch::{Choice, Handler};
-use crate::fast::GENERIC;
-use crate::frame::{Fp, flag};
-use crate::op::Ip;
-use crate::prepare::Stream;
+use super::{Operands, sample};
+use crate::frame::Fp;
+use crate::observers::HandlerName;
+use crate::stream::{AnyHandler, Ip, Prepared, Stream};
 
 #[derive(Default)]
 pub(super) struct OpTally {
     /// For a probe: its runs so far, and the further ones that its countdown allows.
     pub allowed: Cell<u64>,
+    pub countdown: Cell<u64>,
     /// Runs after which the rest of the group did not run.
     pub cut: Cell<u64>,
     /// Runs that went to the generic handler by way of another.
     pub declined: Cell<u64>,
     pub deoptimizations: Cell<u64>,
-    pub handler: Cell<Option<Choice>>,
+    pub handler: Cell<Option<HandlerName>>,
     /// The handlers that it has had before, and the runs that each finished.
-    pub earlier: RefCell<Vec<(Choice, u64)>>,
+    pub earlier: RefCell<Vec<(HandlerName, u64)>>,
     pub seconds: Cell<f64>,
     /// Besides `seconds`, the time of the runs in `declined`.
     pub declined_seconds: Cell<f64>,
@@ -37,8 +36,7 @@ pub(super) struct OpTally {
 /// What an op had in place of the handler that looks at its next operands.
 #[derive(Clone, Copy)]
 pub(super) struct Watch {
-    pub handler: Handler,
-    pub relay: Handler,
+    pub handler: AnyHandler,
     /// How many runs those operands stand for.
     pub weight: u64,
 }
@@ -47,8 +45,6 @@ pub struct Tally {
     /// Of the code, among all that is recorded.
     pub(super) index: usize,
     pub(super) ops: Box<[OpTally]>,
-    /// The op that makes the code's generator.
-    generator_entry: Option<usize>,
     /// The runs of each instruction in the plain stream, by offset.
     pub(super) stepped: RefCell<HashMap<u32, u64>>,
 }
@@ -56,21 +52,18 @@ pub struct Tally {
 impl Tally {
     pub(super) fn new(index: usize, stream: &Stream) -> Tally {
         let ops: Box<[OpTally]> = stream.ops().map(|_| OpTally::default()).collect();
-        let generator_entry = stream.ops().position(|ip| ip.kind == OpKind::ReturnGenerator);
-        let tally = Tally { index, ops, generator_entry, stepped: RefCell::default() };
-        tally.clear(stream);
+        let tally = Tally { index, ops, stepped: RefCell::default() };
+        tally.clear();
         tally
     }
 
-    pub(super) fn clear(&self, stream: &Stream) {
-        for (ip, op) in stream.ops().zip(&self.ops) {
-            match ip.kind {
-                OpKind::Probe => probe::rewind(ip, op),
-                OpKind::Send | OpKind::ReturnGenerator => {
-                    ip.cache.iter().for_each(|count| count.set(0))
-                }
-                _ => {}
-            }
+    pub(super) fn of(prepared: &Prepared) -> Option<&Tally> {
+        prepared.tally.get()?.downcast_ref()
+    }
+
+    pub(super) fn clear(&self) {
+        for op in &self.ops {
+            [&op.allowed, &op.countdown].iter().for_each(|count| count.set(1));
             [&op.cut, &op.declined, &op.deoptimizations].iter().for_each(|count| count.set(0));
             [&op.seconds, &op.declined_seconds].iter().for_each(|time| time.set(0.0));
             op.earlier.take();
@@ -84,14 +77,7 @@ impl Tally {
         let is_probe = |index: &usize| stream.op(*index as u32).kind == OpKind::Probe;
         let Some(first) = (0..=index).rfind(is_probe) else { return self.runs(stream, index + 1) };
         let cut: u64 = self.ops[first..index].iter().map(|op| op.cut.get()).sum();
-        let probed = probe::runs(stream.op(first as u32), &self.ops[first]);
-        probed.saturating_sub(cut) + self.skipped(stream, index)
-    }
-
-    /// The runs that were skipped, for generators that were made without a call.
-    fn skipped(&self, stream: &Stream, index: usize) -> u64 {
-        let entry = self.generator_entry.filter(|entry| index <= *entry);
-        entry.map_or(0, |entry| stream.op(entry as u32).cache[0].get())
+        (self.ops[first].allowed.get() - self.ops[first].countdown.get()).saturating_sub(cut)
     }
 
     /// The fast handlers that the op has had, with the runs that each finished. `unfinished` runs
@@ -101,7 +87,7 @@ impl Tally {
         stream: &Stream,
         index: usize,
         unfinished: u64,
-    ) -> Vec<(Choice, u64)> {
+    ) -> Vec<(HandlerName, u64)> {
         let op = &self.ops[index];
         let mut hits = op.earlier.borrow().clone();
         let Some(present) = op.handler.get() else { return hits };
@@ -120,19 +106,19 @@ impl Tally {
         let is_absorbable =
             |kind| matches!(kind, OpKind::JumpIfTrue | OpKind::JumpIfFalse | OpKind::GetIter);
         if !is_absorbable(stream.op(index as u32).kind) {
-            return self.skipped(stream, index);
+            return 0;
         }
         let hits = self.hits(stream, index - 1, 0);
         hits.iter().filter(|(chosen, _)| chosen.absorbs_next).map(|(_, runs)| runs).sum()
     }
 
-    /// With `is_starting`, the op's present run is for the new handler.
-    pub fn change_handler(&self, stream: &Stream, ip: Ip, chosen: Choice, is_starting: bool) {
-        let index = stream.index_of(ip);
+    /// For an op whose present run is for the new handler.
+    pub(super) fn change_handler(&self, stream: &Stream, ip: Ip, chosen: HandlerName) {
+        let index = stream.index_of(ip) as usize;
         let op = &self.ops[index];
-        op.earlier.replace(self.hits(stream, index, is_starting.into()));
+        op.earlier.replace(self.hits(stream, index, 1));
         let old = op.handler.replace(Some(chosen));
-        let was_fast = old.is_some_and(|old| old.name != GENERIC);
+        let was_fast = old.is_some_and(|old| old.name != HandlerName::GENERIC.name);
         op.deoptimizations.update(|count| count + u64::from(was_fast));
         op.watch.take();
     }
@@ -142,34 +128,13 @@ impl Tally {
 #[inline]
 pub(super) fn op_tally<'a>(ip: Ip, fp: Fp) -> Option<&'a OpTally> {
     let prepared = fp.prepared();
-    let tally = prepared.tally.get().filter(|_| !fp.has(flag::PLAIN))?;
-    Some(&tally.ops[prepared.fast.index_of(ip)])
-}
-
-/// For an op that is starting.
-#[inline]
-pub fn change_handler(ip: Ip, fp: Fp, chosen: Choice) {
-    let prepared = fp.prepared();
-    prepared.tally.get().inspect(|tally| tally.change_handler(&prepared.fast, ip, chosen, true));
-}
-
-#[inline(never)]
-pub fn count_miss(ip: Ip, fp: Fp) {
-    if let Some(op) = op_tally(ip, fp) {
-        op.declined.update(|count| count + 1);
-        sample::narrow_to(ip, fp);
-    }
-}
-
-/// For a frame whose op in progress is the last of its group to run.
-#[inline]
-pub fn cut_short(fp: Fp) {
-    op_tally(fp.ip.get(), fp).inspect(|op| op.cut.update(|count| count + 1));
+    let tally = Tally::of(prepared).filter(|_| prepared.fast.contains(ip))?;
+    Some(&tally.ops[prepared.fast.index_of(ip) as usize])
 }
 
 #[inline]
 pub fn count_step(fp: Fp) {
-    if let Some(tally) = fp.prepared().tally.get() {
+    if let Some(tally) = Tally::of(fp.prepared()) {
         *tally.stepped.borrow_mut().entry(fp.site().offset).or_default() += 1;
         sample::take_in_plain_frame(fp);
     }

@@ -27,7 +27,8 @@ enum State {
 
 /// Also the payload of `Task`.
 #[derive(Payload, Default)]
-#[payload(FUTURE, custom_trace)]
+#[payload(FUTURE)]
+#[trace(wants_finalizer = Future::has_something_to_report)]
 pub(super) struct Future {
     parts: Parts,
     is_subclassed: bool,
@@ -64,16 +65,8 @@ impl std::ops::Deref for Future {
     }
 }
 
-impl Trace for Future {
-    fn trace(&self, visitor: &mut Visitor<'_>) {
-        self.parts.trace(visitor);
-    }
-
-    fn clear_references(&self) {
-        self.parts.clear_references();
-    }
-
-    fn wants_finalizer(&self) -> bool {
+impl Future {
+    fn has_something_to_report(&self) -> bool {
         let is_abandoned_task = !self.is_done() && !self.task.coroutine.is_empty();
         self.is_subclassed || self.is_unheeded.get() || is_abandoned_task
     }

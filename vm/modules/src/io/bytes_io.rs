@@ -20,7 +20,8 @@ pub(super) static BYTES_IO: ClassDef = ClassDef::new("_io.BytesIO")
     .members(&[methods::MEMBERS, taipan_builtins::iterator::itself::MEMBERS]);
 
 #[derive(Payload, Default)]
-#[payload(BYTES_IO, custom_trace)]
+#[payload(BYTES_IO)]
+#[trace(wants_finalizer = BytesIo::may_override_close)]
 struct BytesIo {
     store: ByteStore,
     /// May be past the end.
@@ -29,17 +30,8 @@ struct BytesIo {
     is_subclassed: bool,
 }
 
-impl Trace for BytesIo {
-    fn trace(&self, visitor: &mut Visitor<'_>) {
-        self.store.trace(visitor);
-    }
-
-    fn outside_size(&self) -> usize {
-        self.store.outside_size()
-    }
-
-    /// Only a subclass can have anything to do when it is closed.
-    fn wants_finalizer(&self) -> bool {
+impl BytesIo {
+    fn may_override_close(&self) -> bool {
         self.is_subclassed
     }
 }

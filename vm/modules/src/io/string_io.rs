@@ -19,22 +19,21 @@ pub(super) static STRING_IO: ClassDef = ClassDef::new("_io.StringIO")
     .members(&[methods::MEMBERS]);
 
 #[derive(Payload)]
-#[payload(STRING_IO, custom_trace)]
+#[payload(STRING_IO)]
+#[trace(outside_size = StringIo::size, wants_finalizer = StringIo::may_override_close)]
 struct StringIo {
     /// `None` before `__init__`.
+    #[trace(skip)]
     contents: RefCell<Option<Contents>>,
     is_subclassed: bool,
 }
 
-impl Trace for StringIo {
-    fn trace(&self, _: &mut Visitor<'_>) {}
-
-    fn outside_size(&self) -> usize {
+impl StringIo {
+    fn size(&self) -> usize {
         self.contents.footprint()
     }
 
-    /// Only a subclass can have anything to do when it is closed.
-    fn wants_finalizer(&self) -> bool {
+    fn may_override_close(&self) -> bool {
         self.is_subclassed
     }
 }

@@ -159,7 +159,8 @@ impl fmt::Display for Class {
     }
 }
 
-impl Trace for Class {
+// SAFETY: each field that owns a reference is visited once.
+unsafe impl Trace for Class {
     fn trace(&self, visitor: &mut Visitor<'_>) {
         self.name.trace(visitor);
         self.qualified_name.trace(visitor);

@@ -12,7 +12,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::allocate::{FreeLists, SizeClass};
 use super::{Header, Heap, Kind, Page};
-use crate::{Attention, Value, Vm, Word};
+use crate::{Value, Vm, Word};
 
 /// Stands for the place where an object was made. The interpreter gives it its meaning.
 pub type Origin = Option<u32>;
@@ -202,7 +202,6 @@ impl Vm {
     }
 
     fn set_ledger(&self, ledger: Option<Box<Ledger>>) {
-        self.interrupts().set(Attention::LEDGER, ledger.is_some());
         let old = self.heap.replace_ledger(ledger);
         self.note_reserved(old.map_or(0, |ledger| -(ledger.charged as isize)));
     }

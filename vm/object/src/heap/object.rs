@@ -301,7 +301,8 @@ impl Plain {
     }
 }
 
-impl Trace for Plain {
+// SAFETY: it visits nothing.
+unsafe impl Trace for Plain {
     const CAN_REFER: bool = false;
 
     fn trace(&self, _: &mut Visitor<'_>) {}
@@ -353,7 +354,8 @@ impl<T> Deref for Native<T> {
     }
 }
 
-impl<T: Trace> Trace for Native<T> {
+// SAFETY: it visits each of its parts once, and has them to itself.
+unsafe impl<T: Trace> Trace for Native<T> {
     const CAN_REFER: bool = T::CAN_REFER;
 
     fn trace(&self, visitor: &mut Visitor<'_>) {

@@ -11,7 +11,12 @@ use crate::{Vm, Word};
 pub(super) const PAGE_SIZE: usize = 64 << 10;
 /// A little short, so that an allocator's header fits between two neighbours.
 pub(super) const PAGE_ROOM: usize = PAGE_SIZE - 64;
-pub(super) const FIRST_CELL: usize = size_of::<Page>().next_multiple_of(64);
+const CACHE_LINE: usize = 64;
+/// Headers at one offset in every page would all compete for one set of each cache. So a page has
+/// its header in one of this many lines, which its address picks.
+const COLOURS: usize = 16;
+pub(super) const FIRST_CELL: usize =
+    size_of::<Page>().next_multiple_of(CACHE_LINE) + (COLOURS - 1) * CACHE_LINE;
 pub(super) const CELL_ALIGNMENT: usize = 16;
 
 /// Facts about an object that are too rare to deserve room in its header.
@@ -61,10 +66,13 @@ const LARGEST_REUSED: usize = 1 << 20;
 pub(super) struct Spare([Cell<Option<NonNull<Page>>>; 2]);
 
 impl Spare {
-    fn take(&self, size: usize) -> Option<NonNull<Page>> {
+    /// The start of a block.
+    fn take(&self, size: usize) -> Option<NonNull<u8>> {
         // SAFETY: a spare page stays allocated, with its header, until it leaves its place here.
         let fits = |page: NonNull<Page>| unsafe { page.as_ref() }.size() == size;
-        self.0.iter().find(|place| place.get().is_some_and(fits))?.take()
+        let page = self.0.iter().find(|place| place.get().is_some_and(fits))?.take()?;
+        // SAFETY: the page is still allocated.
+        Some(unsafe { Page::start_of_block(page) })
     }
 
     /// Keeps the page or frees it.
@@ -114,13 +122,11 @@ impl Page {
         let layout = Page::block(size_class, cell_size)?;
         // SAFETY: the block is not empty, and has room for the page from its first aligned address.
         unsafe {
-            let block = vm
-                .heap
-                .spare
-                .take(layout.size())
-                .or_else(|| NonNull::new(alloc::alloc(layout).cast()))?;
-            let lead = block.addr().get().wrapping_neg() % PAGE_SIZE;
-            let page = block.byte_add(lead);
+            let block =
+                vm.heap.spare.take(layout.size()).or_else(|| NonNull::new(alloc::alloc(layout)))?;
+            let start = block.addr().get();
+            let lead = Page::header_address(start.next_multiple_of(PAGE_SIZE)) - start;
+            let page = block.byte_add(lead).cast::<Page>();
             page.expose_provenance();
             page.write(Page {
                 vm,
@@ -146,9 +152,21 @@ impl Page {
         // SAFETY: the page was allocated with this same layout.
         unsafe {
             let block = Page::block(page.as_ref().size_class, page.as_ref().cell_size);
-            let start = page.byte_sub(page.as_ref().lead as usize);
-            alloc::dealloc(start.as_ptr().cast(), block.unwrap_unchecked());
+            alloc::dealloc(Page::start_of_block(page).as_ptr(), block.unwrap_unchecked());
         }
+    }
+
+    /// # Safety
+    /// The page is allocated.
+    unsafe fn start_of_block(page: NonNull<Page>) -> NonNull<u8> {
+        // SAFETY: `allocate` put the header that far into the block.
+        unsafe { page.byte_sub(page.as_ref().lead as usize).cast() }
+    }
+
+    /// Where the page that an address lies in has its header.
+    #[inline(always)]
+    const fn header_address(address: usize) -> usize {
+        (address & !(PAGE_SIZE - 1)) | (address / PAGE_SIZE % COLOURS * CACHE_LINE)
     }
 
     fn block(size_class: Option<SizeClass>, cell_size: usize) -> Option<Layout> {
@@ -170,7 +188,7 @@ impl Page {
     #[inline(always)]
     pub(super) unsafe fn containing<'a>(object: Word) -> &'a Page {
         // SAFETY: a page is aligned to its size, and every cell starts within that.
-        unsafe { Word(object.0 & !(PAGE_SIZE as u64 - 1)).object() }
+        unsafe { Word(Page::header_address(object.0 as usize) as u64).object() }
     }
 
     #[inline(always)]
@@ -184,7 +202,8 @@ impl Page {
     }
 
     pub(super) fn cell(&self, index: usize) -> Word {
-        Word((ptr::from_ref(self).addr() + FIRST_CELL + index * self.cell_size) as u64)
+        let start = ptr::from_ref(self).addr() & !(PAGE_SIZE - 1);
+        Word((start + FIRST_CELL + index * self.cell_size) as u64)
     }
 
     pub(super) fn objects(&self) -> impl Iterator<Item = &Header> {

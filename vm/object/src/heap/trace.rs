@@ -25,8 +25,12 @@ impl Visitor<'_> {
     }
 }
 
-/// Data that may own references. Derive it, unless it needs [`Trace::wants_finalizer`].
-pub trait Trace {
+/// Data that may own references. Derive it.
+///
+/// # Safety
+/// [`Trace::trace`] visits only references that the data owns, and each at most once. The collector
+/// takes an object for garbage when the visits add up to its count.
+pub unsafe trait Trace {
     /// False if it never owns one, which spares the collector from looking.
     const CAN_REFER: bool = true;
 
@@ -52,7 +56,8 @@ pub trait Trace {
     }
 }
 
-impl Trace for Value {
+// SAFETY: a handle owns its reference.
+unsafe impl Trace for Value {
     #[inline]
     fn trace(&self, visitor: &mut Visitor<'_>) {
         // SAFETY: a handle owns its reference.
@@ -64,14 +69,16 @@ impl Trace for Value {
     }
 }
 
-impl<O: Object> Trace for Ref<O> {
+// SAFETY: a handle owns its reference.
+unsafe impl<O: Object> Trace for Ref<O> {
     #[inline]
     fn trace(&self, visitor: &mut Visitor<'_>) {
         self.as_value().trace(visitor);
     }
 }
 
-impl<H: Handle> Trace for Field<H> {
+// SAFETY: a field owns its reference.
+unsafe impl<H: Handle> Trace for Field<H> {
     #[inline]
     fn trace(&self, visitor: &mut Visitor<'_>) {
         // SAFETY: a field owns its reference.
@@ -84,7 +91,8 @@ impl<H: Handle> Trace for Field<H> {
 }
 
 /// A borrowed cell is in use, so its contents count as held from outside.
-impl<T: Trace> Trace for RefCell<T> {
+// SAFETY: it visits each of its parts once, and has them to itself.
+unsafe impl<T: Trace> Trace for RefCell<T> {
     const CAN_REFER: bool = T::CAN_REFER;
 
     fn outside_size(&self) -> usize {
@@ -104,7 +112,8 @@ impl<T: Trace> Trace for RefCell<T> {
     }
 }
 
-impl<T: Trace + ?Sized> Trace for Box<T> {
+// SAFETY: it visits each of its parts once, and has them to itself.
+unsafe impl<T: Trace + ?Sized> Trace for Box<T> {
     fn outside_size(&self) -> usize {
         size_of_val::<T>(self) + T::outside_size(self)
     }
@@ -124,7 +133,8 @@ impl<T: Trace + ?Sized> Trace for Box<T> {
 
 macro_rules! collections {
     ($([$($generics:tt)*] $collection:ty: |$it:ident| $items:expr, $empty:expr, $capacity:expr;)*) => {$(
-        impl<T: Trace, $($generics)*> Trace for $collection {
+        // SAFETY: it visits each of its parts once, and has them to itself.
+        unsafe impl<T: Trace, $($generics)*> Trace for $collection {
             fn trace(&self, visitor: &mut Visitor<'_>) {
                 let $it = self;
                 $items.for_each(|item| item.trace(visitor));
@@ -158,7 +168,8 @@ collections! {
     [K, S] hashbrown::HashMap<K, T, S>: |it| it.values(), it.clear(), it.capacity();
 }
 
-impl<A: Trace, B: Trace> Trace for (A, B) {
+// SAFETY: it visits each of its parts once, and has them to itself.
+unsafe impl<A: Trace, B: Trace> Trace for (A, B) {
     fn trace(&self, visitor: &mut Visitor<'_>) {
         self.0.trace(visitor);
         self.1.trace(visitor);
@@ -259,7 +270,9 @@ impl<T> DerefMut for Counted<T> {
 
 macro_rules! without_references {
     ($([$($generics:tt)*] $leaf:ty $(: |$it:ident| $size:expr)?,)* ; $($plain:ty),*) => {
-        $(impl<$($generics)*> Trace for $leaf {
+        $(
+        // SAFETY: it visits nothing.
+        unsafe impl<$($generics)*> Trace for $leaf {
             const CAN_REFER: bool = false;
 
             fn trace(&self, _: &mut Visitor<'_>) {}

@@ -257,5 +257,4 @@ pub enum Role {
     Indexing,
     Len,
     IsInstance,
-    ListAppend,
 }

@@ -67,7 +67,6 @@ impl Default for Threads {
 /// Everything in the VM that belongs to one thread.
 struct Context {
     id: u64,
-    is_traced: bool,
     frames: SuspendedThread,
     pending: Option<Ref<Exception>>,
     reprs_in_progress: Vec<u64>,
@@ -162,7 +161,6 @@ impl Vm {
     fn leave(&self) -> Context {
         Context {
             id: self.thread_id(),
-            is_traced: self.interrupts().take(Attention::TRACE),
             frames: self.suspend_thread(),
             pending: self.pending.take(),
             reprs_in_progress: self.reprs_in_progress.take(),
@@ -176,9 +174,6 @@ impl Vm {
         self.pending.replace(context.pending);
         self.reprs_in_progress.replace(context.reprs_in_progress);
         self.threads.states.replace(context.states);
-        if context.is_traced {
-            self.interrupts().request(Attention::TRACE);
-        }
     }
 
     /// Calls `visit` as each thread in turn. It must run no Python code.
@@ -276,7 +271,6 @@ impl Vm {
             let frames = SuspendedThread::fresh();
             vm.enter(Context {
                 id,
-                is_traced: false,
                 frames,
                 pending: None,
                 reprs_in_progress: Vec::new(),

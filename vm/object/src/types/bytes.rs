@@ -218,6 +218,7 @@ impl Deref for Bytes {
     }
 }
 
-impl Trace for Bytes {
+// SAFETY: it visits nothing.
+unsafe impl Trace for Bytes {
     fn trace(&self, _: &mut Visitor<'_>) {}
 }

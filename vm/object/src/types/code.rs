@@ -11,31 +11,23 @@ use super::{Bytes, Complex, Dict, Set, Slice, Str, Tuple};
 use crate::class::Builtin;
 use crate::heap::{CellPlan, Header, Trace, Visitor, core_object};
 use crate::watch::CacheOwner;
-use crate::{Field, Handle, PyResult, Ref, Value, Vm, Word};
+use crate::{Field, Handle, PyResult, Ref, Trusted, Value, Vm, Word};
 
-/// What a call needs to know about code that the interpreter has prepared.
+/// What a call needs to know about code that the interpreter has prepared. Calls build frames from
+/// it with no further check.
+#[derive(Clone, Copy)]
 pub struct Launch {
     /// The number of arguments that go straight into the frame, or `u32::MAX` if none does.
-    pub arity: Cell<u32>,
-    pub frame_size: Cell<u32>,
-    pub entry: Cell<*const ()>,
+    pub arity: u32,
+    pub frame_size: u32,
+    /// The op where a call starts that has made the pending-call check. Null until it is prepared.
+    pub entry: *const (),
     /// Null, unless all that a call does is to make a generator, which then waits at this op.
-    pub generator_entry: Cell<*const ()>,
+    pub generator_entry: *const (),
     /// Where that generator goes, unless it is large.
-    pub generator_cell: Cell<Option<CellPlan>>,
-    pub leaf: Cell<Leaf>,
-}
-
-/// All that a function does, if that is so little that a call may need no frame.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Leaf {
-    No,
-    /// Returns its first parameter.
-    Identity,
-    /// Returns an attribute of its first parameter.
-    Getter,
-    /// Stores parameters and constants in attributes of its first parameter.
-    Initializer,
+    pub generator_cell: Option<CellPlan>,
+    /// Whether listeners must hear of each call as it starts.
+    pub is_instrumented: bool,
 }
 
 /// What a code object is made from. The tuples of names hold strings.
@@ -55,9 +47,11 @@ pub struct CodeParts {
 #[repr(C)]
 pub struct Code {
     header: Header,
-    pub launch: Launch,
+    /// Counts calls and turns of loops, and wraps.
+    pub hotness: Cell<u32>,
+    pub launch: Trusted<Launch>,
     /// The interpreter's form of the code.
-    pub prepared: OnceCell<Rc<dyn CacheOwner>>,
+    prepared: OnceCell<Rc<dyn CacheOwner>>,
     /// The globals and builtins of every function made from this code, while they all agree.
     home: Cell<Home>,
     pub bytecode: Bytecode,
@@ -80,6 +74,17 @@ enum Home {
 core_object!(Code, Code);
 
 impl Code {
+    #[inline(always)]
+    pub fn prepared(&self) -> Option<&dyn CacheOwner> {
+        self.prepared.get().map(|prepared| &**prepared)
+    }
+
+    /// # Safety
+    /// `prepared` is of the type that the VM's interpreter expects, and was made from this code.
+    pub unsafe fn set_prepared(&self, prepared: Rc<dyn CacheOwner>) {
+        assert!(self.prepared.set(prepared).is_ok(), "code is prepared once");
+    }
+
     pub fn filename(&self) -> Ref<Str> {
         self.filename.get().expect("code always has a file name")
     }
@@ -163,14 +168,15 @@ impl Vm {
         }
         let code = Code {
             header: Header::new(Builtin::Code.shape()),
-            launch: Launch {
-                arity: Cell::new(u32::MAX),
-                frame_size: Cell::new(0),
-                entry: Cell::new(ptr::null()),
-                generator_entry: Cell::new(ptr::null()),
-                generator_cell: Cell::new(None),
-                leaf: Cell::new(Leaf::No),
-            },
+            hotness: Cell::new(0),
+            launch: Trusted::new(Launch {
+                arity: u32::MAX,
+                frame_size: 0,
+                entry: ptr::null(),
+                generator_entry: ptr::null(),
+                generator_cell: None,
+                is_instrumented: false,
+            }),
             prepared: OnceCell::new(),
             home: Cell::new(Home::Undecided),
             bytecode: parts.bytecode,
@@ -277,7 +283,8 @@ fn looks_like_name(text: &Text) -> bool {
 }
 
 /// As in CPython, the collector does not look inside code.
-impl Trace for Code {
+// SAFETY: it visits nothing.
+unsafe impl Trace for Code {
     fn outside_size(&self) -> usize {
         self.bytecode.outside_size() + self.prepared.get().map_or(0, |prepared| prepared.size())
     }

@@ -137,7 +137,8 @@ impl Function {
     }
 }
 
-impl Trace for Function {
+// SAFETY: each field is visited once, and `code` and `closure` are never cleared.
+unsafe impl Trace for Function {
     fn trace(&self, visitor: &mut Visitor<'_>) {
         self.code.trace(visitor);
         self.globals.trace(visitor);

@@ -87,6 +87,34 @@ impl List {
         Ok(())
     }
 
+    /// As [`List::push`], unless that takes so much memory that a limit could refuse it.
+    #[inline(always)]
+    pub fn quick_push(&self, vm: &Vm, value: &Value) -> bool {
+        if self.len() == self.capacity() {
+            return self.grow_and_push(vm, value);
+        }
+        self.with(|items| items.push(value.clone()));
+        true
+    }
+
+    #[inline(never)]
+    fn grow_and_push(&self, vm: &Vm, value: &Value) -> bool {
+        const LONGEST: usize = 256;
+        let len = self.len();
+        if len > LONGEST {
+            return false;
+        }
+        vm.note_growth(len.max(4) * size_of::<Value>());
+        // Moving a few words is quicker than asking the allocator to resize them.
+        let mut larger = Vec::with_capacity((len * 2).max(4));
+        self.with(|items| {
+            larger.append(items);
+            larger.push(value.clone());
+            *items = larger;
+        });
+        true
+    }
+
     #[inline(never)]
     pub fn reserve(&self, vm: &Vm, additional: usize) -> PyResult<()> {
         self.with(|items| vm.reserve_in_object(items, additional))
@@ -365,7 +393,8 @@ impl Drop for List {
     }
 }
 
-impl Trace for List {
+// SAFETY: it owns each of its items.
+unsafe impl Trace for List {
     fn outside_size(&self) -> usize {
         self.capacity() * size_of::<Value>()
     }

@@ -21,7 +21,7 @@ mod weak;
 
 pub use self::str::Str;
 pub use bytes::Bytes;
-pub use code::{Code, CodeParts, Launch, Leaf};
+pub use code::{Code, CodeParts, Launch};
 pub use descriptor::{ClassMethod, GetSet, Property, SlotMember, StaticMethod, Super, TupleField};
 pub use dict::{Dict, DictPart};
 pub use exception::Exception;

@@ -172,7 +172,8 @@ impl Deref for Tuple {
     }
 }
 
-impl Trace for Tuple {
+// SAFETY: it owns each of its items.
+unsafe impl Trace for Tuple {
     fn trace(&self, visitor: &mut Visitor<'_>) {
         self.iter().for_each(|item| item.trace(visitor));
     }

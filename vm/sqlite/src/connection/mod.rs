@@ -65,7 +65,9 @@ pub struct Session {
 
 pub type This = Native<Connection>;
 
-impl Trace for Connection {
+#[allow(unsafe_code)]
+// SAFETY: a session belongs to one connection, so no other object visits its callbacks.
+unsafe impl Trace for Connection {
     fn trace(&self, visitor: &mut Visitor<'_>) {
         self.row_factory.trace(visitor);
         self.text_factory.trace(visitor);

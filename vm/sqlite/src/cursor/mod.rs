@@ -22,7 +22,8 @@ pub static CURSOR: ClassDef = ClassDef::new("sqlite3.Cursor")
     .members(&[itself::MEMBERS, methods::MEMBERS]);
 
 #[derive(Payload, Default)]
-#[payload(CURSOR, custom_trace)]
+#[payload(CURSOR)]
+#[trace(wants_finalizer = Cursor::needs_closing)]
 pub struct Cursor {
     /// Empty before `__init__`.
     connection: Field<Ref<Native<Connection>>>,
@@ -31,6 +32,7 @@ pub struct Cursor {
     converters: Field<Ref<Tuple>>,
     pub row_factory: Field,
     /// The statement, while it has a row that is yet to be read. Borrowed while the cursor works.
+    #[trace(skip)]
     rows: RefCell<Option<Lease>>,
     row_count: Cell<Option<i64>>,
     last_row_id: Cell<Option<i64>>,
@@ -42,21 +44,8 @@ pub struct Cursor {
 type This = Native<Cursor>;
 type Rows<'a> = RefMut<'a, Option<Lease>>;
 
-impl Trace for Cursor {
-    fn trace(&self, visitor: &mut Visitor<'_>) {
-        self.connection.trace(visitor);
-        self.description.trace(visitor);
-        self.converters.trace(visitor);
-        self.row_factory.trace(visitor);
-    }
-
-    fn clear_references(&self) {
-        self.connection.clear_references();
-        self.converters.clear_references();
-        self.row_factory.clear_references();
-    }
-
-    fn wants_finalizer(&self) -> bool {
+impl Cursor {
+    fn needs_closing(&self) -> bool {
         let needs_care =
             |it: &Lease| !it.statement.is_read_only || it.statement.database().needs_orderly_ends();
         self.is_subclassed

@@ -14,10 +14,12 @@ pub(super) type Output = [u8; 3 * BATCH + WIDTH];
 #[cfg(target_arch = "x86_64")]
 macro_rules! if_possible {
     ($kernel:ident($($argument:expr),*)) => {{
+        let is_possible = is_x86_feature_detected!("ssse3") && is_x86_feature_detected!("popcnt");
         #[allow(unsafe_code)]
-        // SAFETY: the processor has just been found to have the features that the kernel needs.
-        (is_x86_feature_detected!("ssse3") && is_x86_feature_detected!("popcnt"))
-            .then(|| unsafe { x86::$kernel($($argument),*) })
+        is_possible.then(|| {
+            // SAFETY: the processor has just been found to have the features that the kernel needs.
+            unsafe { x86::$kernel($($argument),*) }
+        })
     }};
 }
 
@@ -49,6 +51,7 @@ pub(super) fn units_to_text(units: &[u8], out: &mut Output) -> Option<usize> {
 }
 
 #[cfg(target_arch = "x86_64")]
+#[allow(clippy::missing_safety_doc, reason = "each needs only the features that it names")]
 mod x86 {
     use std::arch::x86_64::*;
 

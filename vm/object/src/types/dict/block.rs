@@ -33,7 +33,7 @@ impl Plan {
         let index_bits = match capacity {
             ..=MOST_UNINDEXED => 0,
             // At most two thirds of the slots are ever used.
-            ..=MOST_ENTRIES => (capacity + capacity / 2).ilog2() as u8 + 1,
+            _ if capacity <= MOST_ENTRIES => (capacity + capacity / 2).ilog2() as u8 + 1,
             _ => taipan_meter::refuse(),
         };
         Plan { capacity: capacity as u32, index_bits, keeps_hashes }

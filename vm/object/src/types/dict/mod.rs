@@ -419,7 +419,8 @@ impl Keyed for Dict {
     }
 }
 
-impl Trace for Dict {
+// SAFETY: it owns each of its keys and values.
+unsafe impl Trace for Dict {
     fn outside_size(&self) -> usize {
         self.table().size()
     }

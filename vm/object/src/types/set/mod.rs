@@ -441,7 +441,8 @@ impl Keyed for Set {
     }
 }
 
-impl Trace for Set {
+// SAFETY: it owns each of its keys.
+unsafe impl Trace for Set {
     #[inline(always)]
     fn outside_size(&self) -> usize {
         size_of_val(&*self.table().slots)

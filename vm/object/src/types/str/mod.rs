@@ -389,7 +389,8 @@ impl fmt::Display for Str {
     }
 }
 
-impl Trace for Str {
+// SAFETY: it visits nothing.
+unsafe impl Trace for Str {
     fn trace(&self, _: &mut Visitor<'_>) {}
 }
 

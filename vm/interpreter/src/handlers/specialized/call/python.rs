@@ -1,0 +1,185 @@
+//! Calls of Python functions, and of classes that have one as their `__init__`.
+
+use taipan_specializer::feedback::{Constructor, Fit, Receiver};
+
+use super::super::prelude::*;
+use super::{Callee, keywords, pattern_of, unwrap_method};
+use crate::frame::{Fp, Generator};
+use crate::handlers::op::Leftover;
+use crate::handlers::operands::form::*;
+
+/// A function whose parameters are just the arguments. The cache is a guess at its first op.
+#[handler]
+fn exact<const F: Form, const HAS_RECEIVER: bool, const P: Pattern>(
+    op: Op<usize>,
+    result: Output,
+    call: Call<F, P>,
+) -> Next {
+    require(call.has_receiver() == HAS_RECEIVER)?;
+    let callable = *call.callable;
+    let target =
+        op.target::<false>(callable.downcast()?, usize::from(HAS_RECEIVER) + call.arguments.len())?;
+    let (guess, op) = (op.cache(), op.commit());
+    let receiver = HAS_RECEIVER.then(|| op.take(call.receiver));
+    op.enter(result, target, Some(call.callable), receiver, call.arguments).go_predicting(guess)
+}
+
+/// A function or a bound method, with any defaults. With `NAMED`, the call has keywords that change
+/// nothing.
+#[handler]
+fn flexible<const NAMED: bool, const P: Pattern>(
+    op: Op,
+    result: Output,
+    call: Call<ANY_FORM, P>,
+) -> Next {
+    let (callable, has_receiver) = (*call.callable, call.has_receiver());
+    let (function, bound) = unwrap_method(&callable, has_receiver)?;
+    let skipped = usize::from(has_receiver || bound.is_some());
+    if NAMED {
+        keywords::are_in_order(op.cx().ip, op.code_of(function), skipped)?;
+    }
+    let target = op.target::<true>(function, skipped + call.arguments.len())?;
+    let op = op.commit();
+    let receiver =
+        if has_receiver { Some(op.take(call.receiver)) } else { bound.map(Owned::copy_of) };
+    let callable = call.callable.into_owned(&op);
+    op.enter(result, target, None, receiver, call.arguments).release_and_go(callable)
+}
+
+/// A generator or coroutine function, whose arguments go straight into the new object's frame.
+#[handler]
+fn start_generator<const P: Pattern>(op: Op, result: Output, call: Call<ANY_FORM, P>) -> Next {
+    let (callable, skipped) = (*call.callable, usize::from(call.has_receiver()));
+    let given = skipped + call.arguments.len();
+    let function = callable.downcast().filter(|function| Generator::can_start(function, given))?;
+    // SAFETY: the frame gets its function and its parameters at once.
+    let (generator, frame) = unsafe { Generator::start(op.vm, function, given) }.or_decline()?;
+    // SAFETY: the frame has a slot for each parameter.
+    let put = |index: usize, argument: Owned| unsafe {
+        frame.slot_address(index).write(argument.into_word())
+    };
+    let op = op.commit();
+    let _held_by_frame = op.take(call.callable);
+    if skipped == 1 {
+        put(0, op.take(call.receiver));
+    }
+    op.take_all(call.arguments, |index, argument| put(skipped + index, argument));
+    op.finish(result, generator, ())
+}
+
+/// Copies the arguments, since they may have to go in a tuple.
+#[inline(always)]
+fn push_copies(op: Op<'_, impl Copy>, result: Output, call: Call, frame: Fp) -> Next {
+    let op = op.commit();
+    op.release_all(call.arguments);
+    op.release(call.receiver);
+    op.release(call.callable);
+    // The frame holds all that these held, so no finalizer can have become due.
+    op.save_place(&result);
+    Some(frame.ip())
+}
+
+/// A function or a bound method that takes `*args` or `**kwargs`.
+#[handler(outlined)]
+fn variadic(op: Op, result: Output, call: Call) -> Next {
+    let (function, bound) = unwrap_method(&call.callable, call.has_receiver())?;
+    let first = bound.or(call.has_receiver().then_some(&call.receiver));
+    let frame = Fp::push_positional(op.vm, function, first, call.arguments.line_up())?;
+    push_copies(op, result, call, frame)
+}
+
+#[handler(outlined)]
+fn object(op: Op<OutOfLine<Keyed<Watched<Function>>>>, result: Output, call: Call) -> Next {
+    let method = op.cache().get(&call.callable).filter(|_| !call.has_receiver())?;
+    let frame =
+        Fp::push_positional(op.vm, method.get(), Some(&call.callable), call.arguments.line_up())?;
+    push_copies(op, result, call, frame)
+}
+
+/// A class that defines neither `__new__` nor `__init__`, with no arguments.
+#[handler]
+fn instantiate(
+    op: Op<Watched<Class>>,
+    result: Output,
+    call: Call<ANY_FORM, { pattern::NONE }>,
+) -> Next {
+    require(call.callable.word() == op.cache().word() && !call.has_receiver())?;
+    // SAFETY: the instance is new.
+    let instance = unsafe { Owned::new(op.cache().get().quick_instance(op.vm).or_decline()?) };
+    op.commit().finish(result, instance, call.callable)
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Initialized {
+    pub class: Watched<Class>,
+    pub init: Watched<Function>,
+}
+
+#[handler]
+fn construct<const DEFAULTS: bool, const P: Pattern>(
+    op: Op<OutOfLine<Initialized>>,
+    result: Output,
+    call: Call<ANY_FORM, P>,
+) -> Next {
+    let Initialized { class, init } = *op.cache();
+    require(call.callable.word() == class.word() && !call.has_receiver())?;
+    let target = op.target::<DEFAULTS>(init.get(), 1 + call.arguments.len())?;
+    let instance = class.get().quick_instance(op.vm).or_decline()?;
+    // SAFETY: the instance is new, and gets a second reference.
+    let (receiver, held) = unsafe { (Owned::new(instance), Owned::new(instance.retain())) };
+    let op = op.commit();
+    op.release_shared(call.callable);
+    let entered = op.enter(result, target, None, Some(receiver), call.arguments);
+    entered.frame.hold_instance(held);
+    entered.go()
+}
+
+pub(super) fn select(site: &Site<'_>, callee: Callee) -> Option<Specialization> {
+    let (form, arguments) = (form::of(site.ip), pattern_of(site.ip));
+    Some(match callee {
+        Callee::Function { fit: Fit::Keywords, .. } => site.choose("keywords", keywords::call, ()),
+        Callee::Function { fit: Fit::KeywordsInOrder, .. } => {
+            site.choose("keywords_in_order", flexible::<true, { pattern::ANY }>, ())
+        }
+        Callee::Function {
+            fit: Fit::Exact,
+            receiver: receiver @ (Receiver::Absent | Receiver::Loaded),
+            makes_generator,
+            entry,
+        } => {
+            if makes_generator {
+                return Some(site.choose(
+                    "start_generator",
+                    variant!(start_generator: few_arguments(arguments)),
+                    (),
+                ));
+            }
+            let handler = variant!(exact:
+                cases((form, receiver);
+                    (_, Receiver::Loaded) => [LOADED, true],
+                    (PLAIN, _) => [PLAIN, false],
+                    _ => [ANY_FORM, false]),
+                arguments(arguments));
+            site.choose("exact", handler, entry)
+        }
+        Callee::Function { .. } => {
+            site.choose("flexible", variant!(flexible: fixed(false), few_arguments(arguments)), ())
+        }
+        Callee::Variadic => site.choose("variadic", variadic, ()),
+        Callee::PythonObject(key, target) => {
+            site.choose("object", object, site.out_of_line(Keyed { key, target }))
+        }
+        Callee::Class(class, Constructor::Empty) => site.choose("instantiate", instantiate, class),
+        Callee::Class(class, Constructor::Initializer(init, fit)) => {
+            let (name, handler): (_, Handler<_>) = match fit {
+                Fit::Exact => {
+                    ("construct", variant!(construct: fixed(false), few_arguments(arguments)))
+                }
+                Fit::Defaults => ("construct", construct::<true, { pattern::ANY }>),
+                _ => ("construct_with_keywords", keywords::construct),
+            };
+            site.choose(name, handler, site.out_of_line(Initialized { class, init }))
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,44 @@
+//! The handlers that ops end up with, beside their source. A lost specialization changes a snapshot.
+//!
+//! Each file in `handlers/` is one family's. The functions in its `SHOWN` are listed. To accept a
+//! change, run the test with `INSTA_UPDATE=always`.
+
+#![allow(unsafe_code)]
+
+use std::fs;
+use std::path::Path;
+
+use taipan_host::Host;
+use taipan_object::prelude::*;
+use taipan_runtime::{Config, Mode, Runtime};
+
+fn warmed(source: &str) -> String {
+    // SAFETY: values are dropped before the runtime, which is declared first.
+    let runtime = unsafe { Runtime::new(Config::default(), Host::closed()) }.unwrap();
+    // A global that is added after the warm-up would reset the loads of the others.
+    runtime.evaluate("SHOWN = []", Mode::Exec).unwrap();
+    runtime.evaluate(source, Mode::Exec).unwrap();
+    let shown = runtime.evaluate("[it.__code__ for it in SHOWN]", Mode::Eval).unwrap();
+    let listing = |code: Value| {
+        let code = code.downcast::<Code>().unwrap();
+        let ops = taipan_interpreter::warmed_listing(runtime.vm(), code).unwrap();
+        format!("{}, with hotness {}:\n{ops}", code.qualified_name, code.hotness.get())
+    };
+    let codes = runtime.vm().items(&shown).unwrap().map(|code| listing(code.ok().unwrap()));
+    codes.collect::<Vec<_>>().join("\n")
+}
+
+#[test]
+fn warmed_ops_have_the_expected_handlers() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/handlers");
+    let paths = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path());
+    let mut settings = insta::Settings::clone_current();
+    settings.set_snapshot_path(&folder);
+    settings.set_prepend_module_to_snapshot(false);
+    settings.set_omit_expression(true);
+    let _bound = settings.bind_to_scope();
+    for path in paths.filter(|path| path.extension().is_some_and(|it| it == "py")) {
+        let family = path.file_stem().unwrap().to_str().unwrap();
+        insta::assert_snapshot!(family, warmed(&fs::read_to_string(&path).unwrap()));
+    }
+}

@@ -1,0 +1,17 @@
+count = 0
+
+
+def counter(step):
+    def add():
+        global count
+        nonlocal step
+        step += 1
+        count = count + step
+
+    add()
+    return add
+
+
+for turn in range(40):
+    added = counter(turn)
+SHOWN = [counter, added]
