@@ -20,10 +20,11 @@ STACK_BYTES = 1 << 20
 
 
 def build() -> Path:
-    packages = ["--package", "taipan-cli", "--package", "taipan-interpreter"]
+    # The binary comes with this test, and shares its dependencies with the other tests.
+    target = ["--workspace", "--test", "language"]
     options = ["--features", "taipan-interpreter/no-jumps"]
     options += ["--config", "profile.dev.package.taipan-interpreter.opt-level=2"]
-    subprocess.run(["cargo", "build", "--locked", *packages, *options], cwd=ROOT, check=True)
+    subprocess.run(["cargo", "build", "--locked", *target, *options], cwd=ROOT, check=True)
     return TARGET / "debug/taipan"
 
 
