@@ -5,9 +5,7 @@
 
 use taipan_bytecode::UnaryIntrinsic;
 
-use crate::{
-    Destination, Disabled, Listed, Literal, Op, OpKind, Operand, Property, Stream, Technique,
-};
+use crate::{Destination, Disabled, Listed, Op, OpKind, Operand, Property, Stream, Technique};
 
 /// What an op's specialized handlers may do for the ops after it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,7 +28,7 @@ pub enum Fusion {
     Loop { unpacks: bool, drops: bool },
     /// A `Send` whose items are at once yielded again, as in `yield from` and `await`.
     Delegate,
-    /// Sends the first `None` to its result, which stays in the slot of its operand if it is owned.
+    /// Sends the first literal to its result, which stays in the slot of its operand if it is owned.
     StartDelegate,
     /// Marks the item that an async generator is about to yield, in place of wrapping it.
     YieldItem,
@@ -94,7 +92,7 @@ fn find(stream: &Stream, index: usize, allows_pairs: bool) -> Fusion {
         [op, ..] if op.kind == Send && delegates(stream, index) => Fusion::Delegate,
         [op, none, send, ..]
             if matches!(op.kind, GetAnext | GetAwaitable | GetYieldFromIter)
-                && sends_none([op, none, send])
+                && sends_literal([op, none, send])
                 && (op.kind == GetAnext || op.inputs[0] == op.result())
                 && delegates(stream, index + 2) =>
         {
@@ -170,8 +168,8 @@ fn delegates(stream: &Stream, index: usize) -> bool {
         && back.jump == Some(index as u32)
 }
 
-fn sends_none([op, none, send]: [&Op; 3]) -> bool {
-    (none.kind, none.inputs[0]) == (OpKind::Move, Some(Operand::Literal(Literal::None)))
+fn sends_literal([op, none, send]: [&Op; 3]) -> bool {
+    matches!((none.kind, none.inputs[0]), (OpKind::Move, Some(Operand::Literal(_))))
         && matches!(op.destination, Destination::Temporary(slot)
             if send.inputs[0] == Some(Operand::Borrowed(slot)))
         && send.destination == none.destination

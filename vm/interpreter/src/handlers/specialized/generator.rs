@@ -184,8 +184,13 @@ pub(super) fn mark_item(op: Op, result: Output<TEMPORARY>, item: Input) -> Next 
     op.finish(result, item, ())
 }
 
+fn sends_none(site: &Site<'_>) -> bool {
+    site.fusion == Fusion::StartDelegate && site.ip.next().literal(0) == Some(Word::NONE)
+}
+
 pub(super) fn select_delegate(site: &Site<'_>) -> Specialization {
-    let handler = variant!(get_delegate: flag(site.ip.kind == OpKind::GetAwaitable), flag(site.fusion == Fusion::StartDelegate));
+    let handler =
+        variant!(get_delegate: flag(site.ip.kind == OpKind::GetAwaitable), flag(sends_none(site)));
     site.choose("get_delegate", handler, ())
 }
 
@@ -198,7 +203,7 @@ fn select(site: &Site<'_>, _: Option<&Feedback>) -> Option<Specialization> {
         }
         OpKind::EndSend if (a, b) == (OWNED, OWNED) => site.choose("end_send", end_send, ()),
         OpKind::GetAwaitable => select_delegate(site),
-        OpKind::GetAnext if a == BORROWED && site.fusion == Fusion::StartDelegate => {
+        OpKind::GetAnext if a == BORROWED && sends_none(site) => {
             site.choose("next_item", next_item, ())
         }
         _ => return None,
