@@ -22,6 +22,10 @@ pub enum Fusion {
     Pair,
     /// Does all four ops of `if function(local, Global)`, which `isinstance` usually is.
     ClassTest,
+    /// Passes a local dict on as the `**kwargs` of a call, in place of the copy that starts here.
+    PassKeywords,
+    /// Makes the tuple of `(a, b, *local)`, in place of the list that starts here.
+    JoinTuple,
     /// A call, which makes the iterator over its result.
     Iterate,
     /// A `ForIter`, which may unpack its item into two locals, and drop its iterator at the end.
@@ -89,6 +93,8 @@ fn find(stream: &Stream, index: usize, allows_pairs: bool) -> Fusion {
         {
             Fusion::ClassTest
         }
+        [op, merge, call, ..] if passes_keywords(stream, [op, merge, call]) => Fusion::PassKeywords,
+        [op, extend, freeze, ..] if joins_tuple(stream, [op, extend, freeze]) => Fusion::JoinTuple,
         [op, ..] if op.kind == Send && delegates(stream, index) => Fusion::Delegate,
         [op, none, send, ..]
             if matches!(op.kind, GetAnext | GetAwaitable | GetYieldFromIter)
@@ -157,6 +163,28 @@ fn is_class_test(stream: &Stream, [function, class, call, branch]: [&Op; 4]) -> 
                 if !is_owned(receiver) && is_ready(stream, object) && Some(wanted) == class.result())
         })
         && Fusion::between(call, branch) == Fusion::Branch
+}
+
+/// Whether `next` adds the contents of a local, which is its last input, to what `op` has built.
+fn adds_local(stream: &Stream, op: &Op, next: &Op) -> bool {
+    matches!((op.destination, next.inputs[0], next.inputs.iter().flatten().last()),
+        (Destination::Temporary(slot), Some(Operand::Borrowed(target)), Some(Operand::Borrowed(local)))
+            if slot == target && *local < stream.local_count)
+}
+
+fn passes_keywords(stream: &Stream, [op, merge, call]: [&Op; 3]) -> bool {
+    (op.kind, op.arg, merge.kind, call.kind)
+        == (OpKind::BuildMap, 0, OpKind::DictMerge, OpKind::CallFunctionEx)
+        && adds_local(stream, op, merge)
+        && stream.list(call).last().copied() == op.result().map(Listed::Operand)
+}
+
+fn joins_tuple(stream: &Stream, [op, extend, freeze]: [&Op; 3]) -> bool {
+    (op.kind, extend.kind, freeze.kind)
+        == (OpKind::BuildList, OpKind::ListExtend, OpKind::CallIntrinsic1)
+        && freeze.arg == UnaryIntrinsic::ListToTuple as u32
+        && adds_local(stream, op, extend)
+        && op.consumer_input(freeze).is_some()
 }
 
 /// Whether a `Send`, a yield and a jump make the usual loop of `yield from` and `await`.

@@ -25,4 +25,4 @@ pub use stream::{Catcher, Destination, Listed, Literal, Op, Operand, Site, Span,
 pub use technique::{Disabled, Technique};
 pub use traps::Traps;
 pub use verify::{Program, verify};
-pub use warmth::Warmth;
+pub use warmth::{WARM_UP_RUNS, Warmth, is_sampled};

@@ -83,7 +83,7 @@ pub fn verify(
     constant_count: usize,
     name_count: usize,
 ) -> Result<Program, Malformed> {
-    let parameter_count = code.parameter_count() as u64;
+    let parameter_count = code.outline().parameter_count() as u64;
     let local_count = code.local_kinds.len() as u64;
     if parameter_count > local_count
         || code.positional_only_count > code.arg_count

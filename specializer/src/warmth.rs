@@ -1,13 +1,22 @@
 //! When an op should look at its operands again, and when it should stop trying.
 //!
-//! An op's first run is generic and leaves no record, so code that runs once pays for nothing.
+//! Choosing a handler costs as much as a dozen generic runs, and most ops never have so many. So an
+//! op is left alone until it has shown that it may, and after that only a sample of its misses count.
 
-/// Misses that a specialized op tolerates at first. Doubles with each attempt.
-const PATIENCE: u8 = 2;
+/// The generic runs of an op before it is given a handler of its own.
+pub const WARM_UP_RUNS: u32 = 6;
 const STEADY_ATTEMPTS: u8 = 4;
 const MOST_ATTEMPTS: u8 = 40;
 
-/// Counts the later runs of an op that were not specialized for their operands.
+/// Whether a miss is the one in eight that counts. It is picked at random, since a fixed interval could
+/// fall into step with a loop and always pass over the same op. `noise` is the generator's state.
+#[inline(always)]
+pub fn is_sampled(noise: &mut u32) -> bool {
+    *noise = noise.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+    *noise >> 29 == 0
+}
+
+/// Spaces out an op's attempts to specialize.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
 pub struct Warmth {
     countdown: u8,
@@ -15,16 +24,16 @@ pub struct Warmth {
 }
 
 impl Warmth {
-    /// Counts one such run, and says whether to specialize now.
+    /// Counts a sampled miss, and says whether it is time for another attempt.
     #[inline]
     pub fn tick(&mut self) -> bool {
-        if self.countdown > 0 {
-            self.countdown -= 1;
-            return false;
-        }
-        self.countdown = PATIENCE.saturating_mul(1 << self.attempts.min(7));
+        self.countdown.checked_sub(1).map(|left| self.countdown = left).is_none()
+    }
+
+    /// Each is followed by a longer wait.
+    pub fn count_attempt(&mut self) {
+        self.countdown = self.attempts;
         self.attempts = self.attempts.saturating_add(1);
-        true
     }
 
     /// Whether the op has specialized so often that a narrow choice is unlikely to last.
@@ -40,13 +49,21 @@ impl Warmth {
 
 #[cfg(test)]
 mod tests {
-    use super::Warmth;
+    use super::*;
 
     #[test]
     fn attempts_grow_rarer() {
         let mut warmth = Warmth::default();
-        let attempts: Vec<usize> = (0..40).filter(|_| warmth.tick()).collect();
-        assert_eq!(attempts, [0, 3, 8, 17, 34]);
+        let attempt = |_: &usize| warmth.tick().then(|| warmth.count_attempt()).is_some();
+        let attempts: Vec<usize> = (0..20).filter(attempt).collect();
+        assert_eq!(attempts, [0, 1, 3, 6, 10, 15]);
         assert!(warmth.is_unstable() && !warmth.is_hopeless());
+    }
+
+    #[test]
+    fn ops_that_miss_by_turns_are_all_sampled() {
+        let (mut noise, mut counts) = (0, [0; 8]);
+        (0..8000).for_each(|miss| counts[miss % 8] += u32::from(is_sampled(&mut noise)));
+        assert!(counts.iter().all(|count| (90..160).contains(count)), "{counts:?}");
     }
 }

@@ -105,7 +105,7 @@ fn compile(path: &str, source: &[u8]) -> Result<Vec<u8>, Box<dyn Error>> {
     let filename = filename(path);
     let options = Options::new(Text::new(&filename), Mode::Exec);
     let unit = taipan_compiler::compile(str::from_utf8(source)?, &options, &mut Vec::new());
-    Ok(marshal::write_code(&unit.map_err(|error| format!("{path}: {error}"))?).into_vec())
+    Ok(marshal::write_packed(&unit.map_err(|error| format!("{path}: {error}"))?).into_vec())
 }
 
 fn main() -> Result<(), Box<dyn Error>> {

@@ -20,7 +20,7 @@ pub struct Row<'a> {
 
 impl<'a> Listing<'a> {
     pub fn of(record: &'a CodeRecord) -> Listing<'a> {
-        let mut locations = record.code.bytecode.locations().peekable();
+        let mut locations = record.code.bytecode().locations().peekable();
         let rows = record.instructions.iter().map(|entry| {
             while locations.next_if(|(units, _)| units.end <= entry.instruction.offset).is_some() {}
             let location = locations.peek().map_or(Location::NONE, |(_, location)| *location);
@@ -41,7 +41,7 @@ impl<'a> Listing<'a> {
     /// An instruction that has no line counts as being on the code's first.
     pub fn line_at(&self, offset: u32) -> u32 {
         let line = self.rows[self.index_of(offset)].location.known_line();
-        line.unwrap_or(self.record.code.bytecode.first_line)
+        line.unwrap_or(self.record.code.outline.first_line)
     }
 
     /// With no times of its own yet.
@@ -66,7 +66,7 @@ impl<'a> Listing<'a> {
         Function {
             name: code.qualified_name.to_string(),
             file,
-            first_line: code.bytecode.first_line,
+            first_line: code.outline.first_line,
             calls: self.record.instructions.iter().find(is_start).map_or(0, |it| it.flow.runs),
             self_seconds: 0.0,
             total_seconds: 0.0,

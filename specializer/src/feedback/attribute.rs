@@ -23,9 +23,11 @@ pub enum Access<I: Ids> {
         position: u16,
         key: I::Object,
     },
+    /// Somewhere in the dict in this word. A store may add it.
+    Hashed(u8),
     /// A field of a named tuple.
     Item(u16),
-    /// In the class. An object that has a dict has it in `dict`, and that must lack the name.
+    /// In the class. An object that has a dict has it in `dict`, and that comes first.
     Shared {
         cell: I::Cell,
         dict: Option<u8>,
@@ -42,8 +44,22 @@ pub enum Access<I: Ids> {
     Accessor(I::Accessor),
     /// Any other descriptor.
     Descriptor(I::Cell),
+    /// A descriptor that is read through its class.
+    ClassDescriptor(I::Cell),
     /// `__getattr__`, since the attribute is nowhere.
     Fallback(I::Cell),
+}
+
+impl<I: Ids> Access<I> {
+    /// Objects with one shape can differ in what their dicts hold.
+    fn join(self, seen: Access<I>) -> Access<I> {
+        use Access::*;
+        match (self, seen) {
+            (Shared { dict: Some(_), .. } | Method { dict: Some(_), .. }, InDict { .. }) => self,
+            (InDict { .. } | Hashed(_), InDict { word, .. }) if self != seen => Hashed(word),
+            _ => seen,
+        }
+    }
 }
 
 /// Invariant: there is an entry, and no two have the same shape.
@@ -89,7 +105,7 @@ impl<I: Ids> Attributes<I> {
     pub(super) fn join(mut self, seen: Attributes<I>) -> Attributes<I> {
         let (shape, access) = seen.entries[0];
         match self.entries.iter().position(|(known, _)| *known == shape) {
-            Some(index) => self.entries[index].1 = access,
+            Some(index) => self.entries[index].1 = self.entries[index].1.join(access),
             None if self.entries.len() < Self::MOST_SHAPES => self.entries.push((shape, access)),
             None => return self,
         }

@@ -22,7 +22,8 @@ pub enum Fit {
     Defaults,
     /// With keywords that name the parameters which their arguments would go to anyway.
     KeywordsInOrder,
-    Keywords,
+    /// With any keywords, and perhaps `*args` or `**kwargs`.
+    Any,
 }
 
 /// How a native callable gets its receiver.
@@ -33,6 +34,8 @@ pub enum NativeForm {
     BoundMethod,
     /// From the stack.
     Method,
+    /// From the first argument, as in `object.__new__(cls)` and `dict.get(self, key)`.
+    Unbound,
     Class,
 }
 
@@ -61,8 +64,6 @@ pub enum Callee<I: Ids> {
         makes_generator: bool,
         entry: I::Entry,
     },
-    /// A Python function that takes `*args` or `**kwargs`.
-    Variadic,
     /// Any native callable of this form.
     Native(NativeForm),
     /// One native function, through its shortcut.
@@ -90,7 +91,7 @@ impl<I: Ids> Callee<I> {
                 Callee::Function {
                     receiver: if varies { Receiver::Various } else { receiver },
                     fit: match fit.max(earlier_fit) {
-                        Fit::KeywordsInOrder if is_unstable => Fit::Keywords,
+                        Fit::KeywordsInOrder if is_unstable => Fit::Any,
                         fit => fit,
                     },
                     makes_generator: makes_generator && !is_unstable,

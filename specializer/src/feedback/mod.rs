@@ -28,6 +28,8 @@ pub trait Ids: Id {
     type Cell: Id;
     /// Any object, such as a method or a name.
     type Object: Id;
+    /// The value of a global that has never been rebound.
+    type Constant: Id;
     type Class: Id;
     /// A Python function.
     type Function: Id;
@@ -104,13 +106,19 @@ pub enum Iterator<I: Ids> {
     },
 }
 
-/// What a global held, if that lets its load be fused with the call after it.
+/// What a constant is, if that lets its load be fused with the ops after it.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Held<I: Ids> {
     Anything,
     Callee(Callee<I>),
-    /// `isinstance`, and the place of the class that it is given.
-    ClassTest(I::Cell),
+    /// `isinstance`, and the class that it is given.
+    ClassTest(I::Constant),
+    /// A module or a class, and the place of the attribute that the next op loads. If that `binds`,
+    /// it is a class method.
+    Attribute {
+        cell: I::Cell,
+        binds: bool,
+    },
 }
 
 #[derive(Clone, PartialEq, Debug)]
@@ -119,7 +127,8 @@ pub enum Feedback<I: Ids> {
     Attributes(Attributes<I>),
     /// The methods that `super()` finds after a class, for each shape of instance.
     Super(I::Class, Attributes<I>),
-    Global(I::Cell, Held<I>),
+    Variable(I::Cell),
+    Constant(I::Constant, Held<I>),
     /// The places of `__builtins__` and `__name__`, which a new function copies.
     Home([I::Cell; 2]),
     Callee(Callee<I>),

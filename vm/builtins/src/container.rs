@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use taipan_object::BYTES_PER_CHECK;
 use taipan_object::prelude::*;
+pub use taipan_object::types::copy_of;
 
 /// The right operand of `sequence * count`. A negative one counts as zero.
 pub struct Count(pub usize);
@@ -32,21 +33,6 @@ pub fn repeat<T: Clone>(vm: &Vm, items: &mut Vec<T>, count: usize) -> PyResult<(
     }
     items.truncate(total);
     Ok(())
-}
-
-/// `bytes.to_vec()`, which the limits can refuse.
-#[inline]
-pub fn copy_of(bytes: &[u8]) -> Vec<u8> {
-    taipan_object::meter::assure(bytes.len());
-    bytes.to_vec()
-}
-
-/// As [`repeat`], for items that are counted.
-pub fn repeat_values(vm: &Vm, items: &mut Vec<Value>, count: usize) -> PyResult<()> {
-    let total = items.len().saturating_mul(count);
-    vm.reserve(items, total.saturating_sub(items.len()))?;
-    vm.check_repetition(items, total)?;
-    repeat(vm, items, count)
 }
 
 /// The `start` or `stop` of `index`.

@@ -48,7 +48,7 @@ pub use object::object_state;
 use taipan_object::IntrinsicHooks;
 use taipan_object::prelude::*;
 pub use types_module::TYPES_MODULE;
-pub use typing::TYPING_MODULE;
+pub use typing::{GENERIC_ALIAS, TYPING_MODULE, UNION};
 
 pub const INTRINSICS: IntrinsicHooks = IntrinsicHooks {
     type_var: typing::new_type_var,
@@ -115,6 +115,7 @@ const OTHERS: &[&ClassDef] = &[
     &range::iterator::RANGE_ITERATOR,
     &iterator::sequence::LIST_ITERATOR,
     &iterator::sequence::TUPLE_ITERATOR,
+    &iterator::sequence::BYTES_ITERATOR,
     &str::iterator::ASCII_ITERATOR,
     &set::iterator::SET_ITERATOR,
     &iterator::sequence::SEQUENCE_ITERATOR,

@@ -102,15 +102,39 @@ pub fn hash(vm: &Vm, object: &Value) -> Option<Value> {
     quick_hash(object).map(|hash| vm.new_int(hash))
 }
 
+/// The truth of a singleton, a number or a builtin container.
+#[inline(always)]
+pub fn truth(object: &Value) -> Option<bool> {
+    if object.word().is_object() {
+        return object.quick_len().map(|len| len > 0);
+    }
+    let of_int = || object.as_small_int().map(|number| number != 0);
+    let of_float = || plain_float(object).map(|number| number != 0.0);
+    object.as_bool().or_else(of_int).or_else(of_float).or(object.is_none().then_some(false))
+}
+
 pub fn bool(_: &Vm, object: &Value) -> Option<Value> {
-    let of_number = || plain_real(object).map(|number| number != 0.0);
-    let of_container = || object.quick_len().map(|len| len > 0);
-    object
-        .as_bool()
-        .or_else(of_number)
-        .or_else(of_container)
-        .or(object.is_none().then_some(false))
-        .map(Value::bool)
+    truth(object).map(Value::bool)
+}
+
+pub fn list(vm: &Vm, items: &Value) -> Option<Value> {
+    let is_short = |len: usize| len <= MOST_JOINED;
+    if let Some(list) = items.exact::<List>().filter(|it| is_short(it.len())) {
+        return Some(vm.new_list(list.to_vec()).into());
+    }
+    Some(vm.new_list(items.exact::<Tuple>().filter(|it| is_short(it.len()))?.to_vec()).into())
+}
+
+pub fn tuple(vm: &Vm, items: &Value) -> Option<Value> {
+    let list = items.exact::<List>().filter(|it| it.len() <= MOST_JOINED);
+    let of_list = list.map(|list| list.to_tuple(vm).into());
+    of_list.or_else(|| items.exact::<Tuple>().map(Object::to_value))
+}
+
+pub fn join_tuples(vm: &Vm, left: &Value, right: &Value) -> Option<Value> {
+    let (left, right) = (left.exact::<Tuple>()?, right.exact::<Tuple>()?);
+    let is_plain = |tuple: &Tuple| (1..=MOST_JOINED).contains(&tuple.len());
+    (is_plain(left) && is_plain(right)).then(|| vm.concat_tuples(left, right).into())
 }
 
 pub fn ord(_: &Vm, character: &Value) -> Option<Value> {

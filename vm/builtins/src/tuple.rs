@@ -25,7 +25,7 @@ fn plain(vm: &Vm, tuple: &Tuple) -> Ref<Tuple> {
 
 #[natives("tuple")]
 mod methods {
-    #[new(parameters = "iterable=(), /")]
+    #[new(parameters = "iterable=(), /", shortcut = crate::shortcuts::tuple)]
     fn new(
         vm: &Vm,
         class: &Class,
@@ -75,7 +75,7 @@ mod methods {
         })
     }
 
-    #[method(role = Sequence)]
+    #[method(role = Sequence, shortcut = crate::shortcuts::join_tuples)]
     fn __add__(vm: &Vm, tuple: &Tuple, value: &Value) -> PyResult<Ref<Tuple>> {
         let other = value.downcast::<Tuple>().ok_or_else(|| {
             let found = vm.type_name(value);
@@ -85,10 +85,7 @@ mod methods {
         Ok(match (tuple.len(), other.len()) {
             (_, 0) => plain(vm, tuple),
             (0, _) => plain(vm, other),
-            (first, second) => vm.new_tuple_from(
-                (0..first + second)
-                    .map(|at| tuple.get(at).unwrap_or_else(|| &other[at - first]).clone()),
-            ),
+            _ => vm.concat_tuples(tuple, other),
         })
     }
 
@@ -98,7 +95,7 @@ mod methods {
             return Ok(plain(vm, tuple));
         }
         let mut items = tuple.to_vec();
-        container::repeat_values(vm, &mut items, value.0).map(|()| vm.new_tuple_from(items))
+        vm.repeat_values(&mut items, value.0).map(|()| vm.new_tuple_from(items))
     }
 
     #[method]

@@ -22,11 +22,40 @@ pub struct Bytecode {
     pub exception_table: Box<[u8]>,
 }
 
-impl Bytecode {
+/// The numbers that describe some code, which is all that making a function of it needs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Outline {
+    pub arg_count: u32,
+    pub positional_only_count: u32,
+    pub keyword_only_count: u32,
+    pub flags: u32,
+    pub first_line: u32,
+    /// With cells and free variables.
+    pub local_count: u32,
+    pub free_count: u32,
+}
+
+impl Outline {
     /// With `*args` and `**kwargs`.
+    #[inline]
     pub fn parameter_count(&self) -> usize {
         let variadic = self.flags & (flags::VAR_ARGS | flags::VAR_KEYWORDS);
         self.arg_count as usize + self.keyword_only_count as usize + variadic.count_ones() as usize
+    }
+}
+
+impl Bytecode {
+    pub fn outline(&self) -> Outline {
+        let free = self.local_kinds.iter().filter(|kind| **kind & local_kind::FREE != 0);
+        Outline {
+            arg_count: self.arg_count,
+            positional_only_count: self.positional_only_count,
+            keyword_only_count: self.keyword_only_count,
+            flags: self.flags,
+            first_line: self.first_line,
+            local_count: self.local_kinds.len() as u32,
+            free_count: free.count() as u32,
+        }
     }
 
     pub fn decode(&self) -> Instructions<'_> {

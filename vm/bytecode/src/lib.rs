@@ -10,7 +10,7 @@ pub mod marshal;
 mod opcode;
 mod selector;
 
-pub use code::{Bytecode, CodeUnit, Constant, flags, local_kind};
+pub use code::{Bytecode, CodeUnit, Constant, Outline, flags, local_kind};
 pub use decode::{Instruction, Instructions, Malformed, encode_instruction, encoded_length};
 pub use exception_table::{ExceptionEntries, ExceptionEntry};
 pub use line_table::{Bookmark, LineTableWriter, Location, Locations};

@@ -1,6 +1,7 @@
 //! Calls on open file descriptors.
 
 use std::ffi::{CStr, c_int};
+use std::mem::MaybeUninit;
 use std::os::fd::{FromRawFd, OwnedFd};
 
 use crate::error::{counted, done, filled, plain_calls};
@@ -157,6 +158,16 @@ impl Descriptors<'_> {
         let _held = self.0.hold(fd)?;
         // SAFETY: the pointer and length describe `buffer`.
         counted(unsafe { libc::read(fd, buffer.as_mut_ptr().cast(), buffer.len()) })
+    }
+
+    /// Reads once. On success it takes `room`, and returns the start of it that has been filled.
+    pub fn read_into<'a>(self, fd: Fd, room: &mut &'a mut [MaybeUninit<u8>]) -> Result<&'a [u8]> {
+        let _held = self.0.hold(fd)?;
+        // SAFETY: the pointer and length describe `room`, of which `read` fills as much as it reports.
+        unsafe {
+            let count = counted(libc::read(fd, room.as_mut_ptr().cast(), room.len()))?;
+            Ok(std::mem::take(room)[..count].assume_init_ref())
+        }
     }
 
     /// Reads once into the spare capacity of `buffer`, at most `limit` bytes.

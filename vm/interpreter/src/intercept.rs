@@ -75,7 +75,7 @@ fn ask_evaluator(ip: Typed, fp: Fp, vm: &Vm, _: Accumulator) -> Next {
 /// Stays at the same instruction if the evaluator declines.
 fn evaluate(Context { fp, vm, .. }: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
     let code = fp.code();
-    let parameters = code.bytecode.parameter_count();
+    let parameters = code.outline.parameter_count();
     // A call leaves most locals as it found them, and Python code may look at them now.
     // SAFETY: the frame has these locals, and they own nothing yet.
     (parameters..fp.locals().len())

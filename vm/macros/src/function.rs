@@ -165,12 +165,17 @@ impl Native<'_> {
         };
         let (call, bind) = (&self.call, self.parameters.binding());
         let value = quote!(::taipan_object::Value);
-        let (result, next) = if name == "__next__" && self.returns_option {
+        // With one caller, the body of `__next__` is inlined into its wrapper.
+        let (result, next, step) = if name == "__next__" && self.returns_option {
             let step = quote!(::taipan_object::native::IntoNext::into_next(#call, vm));
-            let next = self.wrapper(name, &quote!(), &quote!(Option<#value>), &step);
-            (quote!(#step?.ok_or_else(|| vm.stop_iteration(#value::NONE))), quote!(Some(#next)))
+            let step = self.wrapper(name, &quote!(), &quote!(Option<#value>), &step);
+            (
+                quote!(STEP(vm, receiver)?.ok_or_else(|| vm.stop_iteration(#value::NONE))),
+                quote!(Some(STEP)),
+                quote!(const STEP: ::taipan_object::native::NextFn = #step;),
+            )
         } else {
-            (quote!(vm.value(#call)), quote!(None))
+            (quote!(vm.value(#call)), quote!(None), quote!())
         };
         let call = self.wrapper(
             name,
@@ -194,7 +199,8 @@ impl Native<'_> {
             format!("({}{text})", receiver.map(|it| format!("{it}, ")).unwrap_or_default())
         });
         let text_signature = given.unwrap_or_else(|| self.parameters.text(receiver));
-        quote! {
+        quote! {{
+            #step
             ::taipan_object::native::Member::Function(::taipan_object::native::FunctionDef {
                 name: #name,
                 doc: #doc,
@@ -206,6 +212,6 @@ impl Native<'_> {
                 next: #next,
                 next_pair: #pair,
             })
-        }
+        }}
     }
 }

@@ -82,6 +82,21 @@ pub fn read(vm: &Vm, fd: Fd, out: &mut Vec<u8>, limit: usize) -> PyResult<Result
     blocking(vm, || all.read_appending(fd, out, limit))
 }
 
+/// Reads once into the room at the end of `out`, which nothing else refers to.
+pub fn read_in_place(
+    vm: &Vm,
+    fd: Fd,
+    out: &mut Ref<Bytes>,
+    limit: usize,
+) -> PyResult<Result<usize>> {
+    let all = descriptors(vm)?;
+    until_ready(vm, fd, sys::POLLIN)?;
+    let outcome = Bytes::fill_room(out, limit, |mut room| {
+        blocking(vm, || all.read_into(fd, &mut room)).map_err(Err)?.map_err(Ok)
+    });
+    outcome.map_or_else(|failure| failure.map(Err), |count| Ok(Ok(count)))
+}
+
 /// Writes as one call of `write` would.
 pub fn write(vm: &Vm, fd: Fd, bytes: Outgoing<'_>) -> PyResult<Result<usize>> {
     let all = descriptors(vm)?;

@@ -29,6 +29,7 @@ pub struct ExactSum {
 }
 
 impl ExactSum {
+    #[inline]
     pub fn add(&mut self, mut term: f64) -> Result<(), MathError> {
         if !term.is_finite() {
             self.special += term;
@@ -36,14 +37,22 @@ impl ExactSum {
             self.partials.clear();
             return Ok(());
         }
-        self.partials.retain_mut(|partial| {
+        let mut kept = 0;
+        for at in 0..self.partials.len() {
+            let partial = self.partials[at];
             let (large, small) =
-                if term.abs() < partial.abs() { (*partial, term) } else { (term, *partial) };
+                if term.abs() < partial.abs() { (partial, term) } else { (term, partial) };
             term = large + small;
-            *partial = small - (term - large);
-            *partial != 0.0
-        });
-        self.partials.extend((term != 0.0).then_some(term));
+            let error = small - (term - large);
+            if error != 0.0 {
+                self.partials[kept] = error;
+                kept += 1;
+            }
+        }
+        self.partials.truncate(kept);
+        if term != 0.0 {
+            self.partials.push(term);
+        }
         if term.is_finite() { Ok(()) } else { Err(MathError::Range) }
     }
 
@@ -96,19 +105,27 @@ impl DotProduct {
 
 /// The Euclidean length, almost always correctly rounded.
 pub fn norm(coordinates: &mut [f64]) -> f64 {
-    let largest = coordinates.iter().fold(0f64, |largest, x| largest.max(x.abs()));
+    let largest: f64 =
+        coordinates.iter().fold(0.0, |most, x| if x.abs() > most { x.abs() } else { most });
     if largest.is_finite() && coordinates.iter().any(|x| x.is_nan()) {
         return f64::NAN;
     }
     if largest.is_infinite() || largest == 0.0 || coordinates.len() == 1 {
         return largest;
     }
-    let exponent = frexp(largest).1;
+    // As `frexp` counts it, unless the number is subnormal.
+    let exponent = match (largest.to_bits() >> 52) as i32 {
+        0 => frexp(largest).1,
+        biased => biased - 1022,
+    };
     if exponent < -1023 {
         coordinates.iter_mut().for_each(|x| *x /= f64::MIN_POSITIVE);
         return f64::MIN_POSITIVE * norm(coordinates);
     }
-    let scale = ldexp(1.0, (-exponent).into());
+    let scale = match 1023 - exponent {
+        biased @ 1.. => f64::from_bits((biased as u64) << 52),
+        _ => ldexp(1.0, (-exponent).into()),
+    };
     // Starting from 1 keeps the running sum above every term, so each error is exact.
     let (mut sum, mut product_errors, mut sum_errors) = (1.0, 0.0, 0.0);
     let mut add_product = |a: f64, b: f64| {

@@ -76,6 +76,8 @@ pub struct RuntimeHooks {
     pub loaded_module: fn(&Vm, &Str) -> PyResult<Option<Value>>,
     /// Advice for a module with this name that lacks something, if it may be hiding another.
     pub shadowing_advice: fn(&Vm, &Module, &Value) -> PyResult<Option<String>>,
+    /// Reads the body of packed code from a file with this name. Runs no Python code.
+    pub unpack_code: fn(&Vm, &[u8], &Str) -> PyResult<crate::types::CodeParts>,
     /// `warnings.warn(message, category, stack_level)`.
     pub warn: fn(&Vm, &Class, &str, usize) -> PyResult<()>,
     /// Calls `sys.unraisablehook` with the exception, the message and the object.

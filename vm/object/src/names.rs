@@ -21,23 +21,27 @@ macro_rules! names {
     };
 }
 
+// The first paragraph is the special methods that each class has a table of.
 names! {
+    __bool__ __call__ __contains__ __enter__ __eq__ __exit__ __format__ __get__ __getattr__
+    __getattribute__ __getitem__ __hash__ __init__ __instancecheck__ __iter__ __len__ __lt__
+    __missing__ __new__ __next__ __set__ __setattr__ __setitem__ __str__
+
     __abs__ __add__ __aenter__ __aexit__ __aiter__ __all__ __and__ __anext__ __annotations__
-    __await__ __bases__ __bool__ __build_class__ __builtins__ __call__ __class__ __class_getitem__
-    __contains__ __del__ __delattr__ __delete__ __delitem__ __dict__ __divmod__ __doc__ __enter__
-    __eq__ __exit__ __float__ __floordiv__ __format__ __ge__ __get__ __getattr__ __getattribute__
-    __getitem__ __gt__ __hash__ __iadd__ __iand__ __ifloordiv__ __ilshift__ __imatmul__ __imod__
-    __import__ __imul__ __index__ __init__ __instancecheck__ __invert__ __ior__ __ipow__
-    __irshift__ __isub__ __iter__ __itruediv__ __ixor__ __le__ __len__ __length_hint__ __lshift__
-    __lt__ __match_args__ __matmul__ __missing__ __mod__ __module__ __mul__ __name__ __ne__ __neg__
-    __new__ __next__ __or__ __pos__ __pow__ __qualname__ __radd__ __rand__ __rdivmod__ __repr__
-    __rfloordiv__ __rlshift__ __rmatmul__ __rmod__ __rmul__ __ror__ __round__ __rpow__ __rrshift__
-    __rshift__
-    __rsub__ __rtruediv__ __rxor__ __set__ __setattr__ __setitem__ __static_attributes__ __str__
-    __sub__ __subclasscheck__ __truediv__ __xor__ close closed get keys send throw write
+    __await__ __bases__ __build_class__ __builtins__ __class__ __class_getitem__ __del__ __delattr__
+    __delete__ __delitem__ __dict__ __divmod__ __doc__ __float__ __floordiv__ __ge__ __gt__ __iadd__
+    __iand__ __ifloordiv__ __ilshift__ __imatmul__ __imod__ __import__ __imul__ __index__ __invert__
+    __ior__ __ipow__ __irshift__ __isub__ __itruediv__ __ixor__ __le__ __length_hint__ __lshift__
+    __match_args__ __matmul__ __mod__ __module__ __mul__ __name__ __ne__ __neg__ __or__ __pos__
+    __pow__ __qualname__ __radd__ __rand__ __rdivmod__ __repr__ __rfloordiv__ __rlshift__
+    __rmatmul__ __rmod__ __rmul__ __ror__ __round__ __rpow__ __rrshift__ __rshift__ __rsub__
+    __rtruediv__ __rxor__ __static_attributes__ __sub__ __subclasscheck__ __truediv__ __xor__ close
+    closed get keys send throw write
 }
 
 impl Name {
+    pub(crate) const TABLED: usize = Name::__str__ as usize + 1;
+
     pub const fn as_str(self) -> &'static str {
         SPELLINGS[self as usize]
     }
@@ -50,7 +54,7 @@ pub(crate) struct Names {
     /// The one-character strings below U+0100, then the empty string.
     shortest: [Field<Ref<Str>>; 257],
     /// Names that Rust code has spelled lately, by where it keeps the spelling. Spares hashing.
-    spelled: [Field<Ref<Str>>; 64],
+    spelled: [Field<Ref<Str>>; 251],
 }
 
 impl Names {
@@ -173,6 +177,12 @@ pub trait AsName: Sized {
     fn with_name<T>(self, vm: &Vm, with: impl FnOnce(&Str) -> T) -> T {
         with(&self.to_name(vm))
     }
+
+    /// The name, if it is one that each class has in its table of special methods.
+    #[inline(always)]
+    fn as_tabled(&self) -> Option<Name> {
+        None
+    }
 }
 
 impl AsName for Name {
@@ -184,6 +194,11 @@ impl AsName for Name {
     #[inline(always)]
     fn with_name<T>(self, vm: &Vm, with: impl FnOnce(&Str) -> T) -> T {
         with(vm.name(self))
+    }
+
+    #[inline(always)]
+    fn as_tabled(&self) -> Option<Name> {
+        Some(*self).filter(|name| (*name as usize) < Name::TABLED)
     }
 }
 

@@ -18,8 +18,7 @@ use crate::names::Names;
 use crate::native::IntoValue;
 use crate::thread_state::{DEFAULT_RECURSION_LIMIT, ThreadState};
 use crate::threads::Threads;
-use crate::types::{Dict, Exception, Str, Tuple, WeakTable};
-use crate::watch::Watchers;
+use crate::types::{Dict, DictWatchers, Exception, Str, Tuple, WeakTable};
 use crate::{Attention, Field, Hooks, Interrupts, PyResult, Ref, Value};
 
 /// Fields that hold handles are never dropped in the ordinary way: see `Drop`.
@@ -30,6 +29,8 @@ pub struct Vm {
     pub(crate) limits: Budget,
     /// Whether code is lowered with the probes that a profile needs.
     pub is_recording: Cell<bool>,
+    /// The state of the generator that picks which misses of inline caches are looked into.
+    pub miss_noise: Cell<u32>,
     /// A bit for each event of `sys.monitoring` that anything wants of any code.
     pub wanted_events: Cell<u32>,
     /// A buffer that may be taken for building a short string, and put back empty.
@@ -43,7 +44,7 @@ pub struct Vm {
     pub(crate) lookups: ManuallyDrop<LookupCache>,
     pub(crate) names: ManuallyDrop<Names>,
     pub(crate) weak_references: WeakTable,
-    pub(crate) dict_watchers: RefCell<HashMap<u64, Watchers>>,
+    pub(crate) dict_watchers: RefCell<HashMap<u64, DictWatchers>>,
     pub(crate) empty_tuple: Field<Ref<Tuple>>,
     pub(crate) reprs_in_progress: RefCell<Vec<u64>>,
     /// For long strings that are not ASCII, by address.
@@ -72,6 +73,7 @@ impl Vm {
             heap: Heap::new(),
             limits: Budget::default(),
             is_recording: Cell::new(false),
+            miss_noise: Cell::new(0),
             wanted_events: Cell::new(0),
             scratch_text: Cell::default(),
             pending: Field::empty(),

@@ -28,16 +28,19 @@ pub struct Watcher {
 pub(crate) struct Watchers(Vec<Watcher>);
 
 impl Watchers {
-    pub(crate) fn add(&mut self, watcher: Watcher) {
+    pub(crate) fn add(&mut self, watcher: &Watcher) {
+        let identity = |watcher: &Watcher| (watcher.owner.as_ptr().addr(), watcher.site);
+        if self.0.iter().rev().take(4).any(|recent| identity(recent) == identity(watcher)) {
+            return;
+        }
         if self.0.len() == self.0.capacity() {
             self.0.retain(|watcher| watcher.owner.strong_count() > 0);
             // A cache that something else has reset registers again.
-            let identity = |watcher: &Watcher| (watcher.owner.as_ptr().addr(), watcher.site);
             self.0.sort_unstable_by_key(identity);
             self.0.dedup_by_key(|watcher| identity(watcher));
             self.0.reserve(self.0.len());
         }
-        self.0.push(watcher);
+        self.0.push(watcher.clone());
     }
 
     pub(crate) fn notify(self) {

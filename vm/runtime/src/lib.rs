@@ -50,6 +50,7 @@ static HOOKS: Hooks = Hooks {
         awaits_startup: startup::is_awaited_by,
         loaded_module: |vm, name| import::modules(vm).get(vm, &name.to_value()),
         shadowing_advice: import::shadowing::advice,
+        unpack_code: marshal::unpack_code,
         warn: taipan_modules::warnings::warn,
         report_unraisable: report::unraisable,
         number_locale: taipan_modules::locale::number_locale,

@@ -1,7 +1,6 @@
 //! `marshal`: between the format and this VM's objects.
 
-use std::collections::HashMap;
-
+use hashbrown::HashMap;
 use taipan_builtins::buffer::Buffer;
 use taipan_bytecode::marshal::{self as format, Builder, Collection, Fault, Scalar, Writer};
 use taipan_object::prelude::*;
@@ -10,19 +9,62 @@ pub static MODULE: ModuleDef =
     ModuleDef::new("marshal", "Read and write Python values in the format of .pyc files.")
         .members(&[functions::MEMBERS]);
 
-pub fn load_code(vm: &Vm, data: &[u8]) -> PyResult<Ref<Code>> {
-    let (value, _) = format::read(data, &mut Loader { vm, allow_code: true })?;
+/// As `marshal.loads`, but that functions may be packed.
+pub fn load_packed(vm: &Vm, data: &[u8]) -> PyResult<Ref<Code>> {
+    let (value, _) =
+        format::read(data, &mut Loader { allow_packed: true, ..Loader::new(vm, true) })?;
     value.into_ref().map_err(|_| vm.runtime_error("Bad code object in .pyc file"))
 }
 
-struct Loader<'vm> {
-    vm: &'vm Vm,
+pub fn load(vm: &Vm, data: &[u8]) -> PyResult {
+    Ok(format::read(data, &mut Loader::new(vm, true))?.0)
+}
+
+pub fn dump_code(vm: &Vm, code: &Code) -> PyResult<ByteBuf> {
+    vm.audit("marshal.dumps", || (code.to_value(), format::VERSION))?;
+    dump_with(vm, &code.to_value(), format::VERSION, true, false)
+}
+
+pub fn unpack_code(vm: &Vm, body: &[u8], filename: &Str) -> PyResult<CodeParts> {
+    let mut loader =
+        Loader { allow_packed: true, unpacking: Some(filename), ..Loader::new(vm, true) };
+    format::unpack(body, &mut loader).and_then(|parts| loader.code_parts(parts))
+}
+
+struct Loader<'a> {
+    vm: &'a Vm,
     allow_code: bool,
+    allow_packed: bool,
+    /// The file name of the packed code that is being read.
+    unpacking: Option<&'a Str>,
 }
 
 impl Loader<'_> {
+    fn new(vm: &Vm, allow_code: bool) -> Loader<'_> {
+        Loader { vm, allow_code, allow_packed: false, unpacking: None }
+    }
+
     fn part<O: Object>(&self, value: Value) -> PyResult<Ref<O>> {
         value.into_ref().map_err(|_| self.vm.value_error("bad marshal data (invalid code object)"))
+    }
+
+    fn filename(&self, stored: Value) -> PyResult<Ref<Str>> {
+        if !self.allow_code {
+            return Err(self.vm.value_error("unmarshalling code objects is disallowed"));
+        }
+        self.unpacking.map_or_else(|| self.part(stored), |filename| Ok(filename.to_ref()))
+    }
+
+    fn code_parts(&self, parts: format::CodeParts<Value>) -> PyResult<CodeParts> {
+        Ok(CodeParts {
+            filename: self.filename(parts.filename)?,
+            bytecode: parts.bytecode,
+            constants: self.part(parts.constants)?,
+            names: self.part(parts.names)?,
+            local_names: self.part(parts.local_names)?,
+            name: self.part(parts.name)?,
+            qualified_name: self.part(parts.qualified_name)?,
+        })
     }
 }
 
@@ -69,19 +111,16 @@ impl Builder for Loader<'_> {
     }
 
     fn code(&mut self, parts: format::CodeParts<Value>) -> PyResult {
-        if !self.allow_code {
-            return Err(self.vm.value_error("unmarshalling code objects is disallowed"));
+        self.vm.new_code(self.code_parts(parts)?).map(Value::from)
+    }
+
+    fn packed(&mut self, it: format::Packed<Value>) -> PyResult {
+        if !self.allow_packed {
+            return Err(self.vm.value_error("bad marshal data (unknown type code)"));
         }
-        let parts = CodeParts {
-            bytecode: parts.bytecode,
-            constants: self.part(parts.constants)?,
-            names: self.part(parts.names)?,
-            local_names: self.part(parts.local_names)?,
-            filename: self.part(parts.filename)?,
-            name: self.part(parts.name)?,
-            qualified_name: self.part(parts.qualified_name)?,
-        };
-        self.vm.new_code(parts).map(Value::from)
+        let labels =
+            [self.filename(it.filename)?, self.part(it.name)?, self.part(it.qualified_name)?];
+        Ok(self.vm.new_packed_code(it.outline, it.body, labels).into())
     }
 
     fn empty(&mut self, kind: Collection) -> PyResult {
@@ -99,12 +138,13 @@ impl Builder for Loader<'_> {
         } else if let Some(list) = collection.downcast::<List>() {
             list.extend_from_slice(vm, &items)
         } else {
+            collection.downcast::<Dict>().map_or(Ok(()), |it| it.reserve(vm, items.len() / 2))?;
             items.chunks_exact(2).try_for_each(|pair| vm.set_item(collection, &pair[0], &pair[1]))
         }
     }
 
     fn descend(&mut self) -> PyResult<()> {
-        self.vm.check_stack()
+        if self.unpacking.is_some() { Ok(()) } else { self.vm.check_stack() }
     }
 }
 
@@ -117,16 +157,27 @@ struct Dumper<'vm> {
     shared: HashMap<u64, (u32, Value)>,
     /// The ids of the objects around the one being written.
     open: Vec<u64>,
+    /// Code, and the order of a set, must not depend on what else refers to an object.
+    shares_all: bool,
 }
 
 impl Dumper<'_> {
     fn value(&mut self, value: &Value) -> PyResult<()> {
+        self.item(value, 0)
+    }
+
+    /// `holders` is how many references the value has if it cannot be met again.
+    fn item(&mut self, value: &Value, holders: u32) -> PyResult<()> {
         self.vm.descend()?;
         if self.open.len() == format::MAX_DEPTH as usize {
             return Err(self.vm.value_error("object too deeply nested to marshal"));
         }
-        let is_singleton = value.header().is_none() || value.downcast::<Class>().is_some();
-        if self.version >= 3 && !is_singleton {
+        if let Some(number) = value.as_small_int() {
+            self.writer.scalar(Scalar::Int(number));
+            return Ok(());
+        }
+        let may_recur = value.reference_count().is_some_and(|it| it > holders || self.shares_all);
+        if self.version >= 3 && may_recur && value.downcast::<Class>().is_none() {
             if let Some(&(index, _)) = self.shared.get(&value.id()) {
                 // A reader can refer to these only once they are whole.
                 let is_sealed =
@@ -140,6 +191,10 @@ impl Dumper<'_> {
             taipan_object::meter::before_insert(self.shared.len(), self.shared.capacity());
             self.shared.insert(value.id(), (self.writer.share_next(), value.clone()));
         }
+        if let Some(text) = value.exact::<Str>() {
+            self.writer.scalar(Scalar::Str { text, interned: text.is_interned() });
+            return Ok(());
+        }
         self.open.push(value.id());
         self.contents(value)?;
         self.open.pop();
@@ -147,7 +202,11 @@ impl Dumper<'_> {
     }
 
     fn values(&mut self, values: &[Value]) -> PyResult<()> {
-        values.iter().try_for_each(|value| self.value(value))
+        self.items(values, 0)
+    }
+
+    fn items(&mut self, values: &[Value], holders: u32) -> PyResult<()> {
+        values.iter().try_for_each(|value| self.item(value, holders))
     }
 
     fn scalar<'v>(&self, value: &'v Value) -> Option<Scalar<'v>> {
@@ -164,9 +223,6 @@ impl Dumper<'_> {
             Builtin::Complex => {
                 value.payload::<Complex>().map(|it| Scalar::Complex(it.real, it.imaginary))?
             }
-            Builtin::Str => value
-                .as_str()
-                .map(|it| Scalar::Str { text: it.text(), interned: it.is_interned() })?,
             Builtin::Type if value.is_object(self.vm.class(Builtin::StopIteration)) => {
                 Scalar::StopIteration
             }
@@ -180,13 +236,13 @@ impl Dumper<'_> {
             self.writer.scalar(scalar);
         } else if let Some(tuple) = value.exact::<Tuple>() {
             self.writer.begin_tuple(tuple.len());
-            self.values(tuple)?;
+            self.items(tuple, 1)?;
         } else if let Some(list) = value.exact::<List>() {
             self.writer.begin_collection(Collection::List, list.len());
-            self.values(&list.to_vec())?;
+            self.items(&list.to_vec(), 2)?;
         } else if let Some(dict) = value.exact::<Dict>() {
             self.writer.begin_collection(Collection::Dict, dict.len());
-            dict.iter().try_for_each(|(key, value)| self.values(&[key, value]))?;
+            dict.iter().try_for_each(|(key, value)| self.items(&[key, value], 2))?;
             self.writer.end_dict();
         } else if value.is_exactly(Builtin::Set) || value.is_exactly(Builtin::FrozenSet) {
             self.set(value)?;
@@ -196,7 +252,9 @@ impl Dumper<'_> {
                 .into_iter()
                 .try_for_each(|it| self.value(it))?;
         } else if let Some(code) = value.downcast::<Code>() {
+            let shared_all = std::mem::replace(&mut self.shares_all, true);
             self.code(code)?;
+            self.shares_all = shared_all;
         } else {
             let bytes = Buffer::find(vm, value)?.filter(|bytes| i32::try_from(bytes.len()).is_ok());
             self.writer.scalar(Scalar::Bytes(
@@ -208,11 +266,9 @@ impl Dumper<'_> {
 
     /// Sorts the items by their own dumps, so that the result does not depend on hashing.
     fn set(&mut self, set: &Value) -> PyResult<()> {
-        let keyed = self
-            .vm
-            .to_vec(set)?
-            .into_iter()
-            .map(|item| Ok((dump(self.vm, &item, self.version, self.allow_code)?, item)));
+        let keyed = self.vm.to_vec(set)?.into_iter().map(|item| {
+            Ok((dump_with(self.vm, &item, self.version, self.allow_code, true)?, item))
+        });
         let mut items = keyed.collect::<PyResult<Vec<_>>>()?;
         items.sort_by(|left, right| left.0.cmp(&right.0));
         match set.is_exactly(Builtin::Set) {
@@ -226,26 +282,39 @@ impl Dumper<'_> {
         if !self.allow_code {
             return Err(self.vm.value_error("marshalling code objects is disallowed"));
         }
-        self.writer.begin_code(&code.bytecode);
-        self.values(&[&code.constants, &code.names, &code.local_names].map(|it| it.to_value()))?;
-        self.writer.scalar(Scalar::Bytes(&code.bytecode.local_kinds));
+        self.writer.begin_code(code.bytecode());
+        self.values(&[code.constants(), code.names(), code.local_names()].map(|it| it.to_value()))?;
+        self.writer.scalar(Scalar::Bytes(&code.bytecode().local_kinds));
         self.values(&[&code.filename(), &code.name, &code.qualified_name].map(|it| it.to_value()))?;
-        self.writer.end_code(&code.bytecode);
+        self.writer.end_code(code.bytecode());
         Ok(())
     }
 }
 
-fn dump(vm: &Vm, value: &Value, version: u32, allow_code: bool) -> PyResult<ByteBuf> {
+fn dump_with(
+    vm: &Vm,
+    value: &Value,
+    version: u32,
+    allow_code: bool,
+    shares_all: bool,
+) -> PyResult<ByteBuf> {
     let writer = Writer::new(version);
-    let mut dumper =
-        Dumper { vm, writer, version, allow_code, shared: HashMap::new(), open: Vec::new() };
+    let mut dumper = Dumper {
+        vm,
+        writer,
+        version,
+        allow_code,
+        shared: HashMap::new(),
+        open: Vec::new(),
+        shares_all,
+    };
     dumper.value(value)?;
     Ok(dumper.writer.finish())
 }
 
 pub fn load_embedded(vm: &Vm, file: &taipan_library::File) -> PyResult<Ref<Code>> {
     // The system may have mapped megabytes of the neighbouring modules along with this one.
-    load_code(vm, file.code()).inspect(|_| taipan_host::release_constant(taipan_library::DATA))
+    load_packed(vm, file.code()).inspect(|_| taipan_host::release_constant(taipan_library::DATA))
 }
 
 #[natives]
@@ -264,7 +333,7 @@ mod functions {
         allow_code: bool,
     ) -> PyResult<ByteBuf> {
         vm.audit("marshal.dumps", || (value, version))?;
-        super::dump(vm, value, version, allow_code)
+        dump_with(vm, value, version, allow_code, false)
     }
 
     /// Write the value to a binary file.
@@ -291,7 +360,7 @@ mod functions {
         allow_code: bool,
     ) -> PyResult {
         vm.audit("marshal.loads", || (bytes.bytes().to_vec(),))?;
-        Ok(format::read(&bytes.bytes(), &mut Loader { vm, allow_code })?.0)
+        Ok(format::read(&bytes.bytes(), &mut Loader::new(vm, allow_code))?.0)
     }
 
     /// Read one value from a binary file.
@@ -314,6 +383,6 @@ mod functions {
             let data = room.bytes().get(..filled).map(|data| &*arena.alloc_slice_copy(data));
             data.ok_or_else(|| vm.value_error("read() returned too much data"))
         };
-        format::read_stream(&fetch, &mut Loader { vm, allow_code })
+        format::read_stream(&fetch, &mut Loader::new(vm, allow_code))
     }
 }

@@ -7,9 +7,7 @@ use taipan_compiler::source::normalize_newlines;
 use taipan_object::prelude::*;
 
 use crate::import::{self, modules};
-use crate::{
-    Runtime, builtins, config, host, installation, marshal, prompt, report, shutdown, syntax, sys,
-};
+use crate::{Runtime, builtins, config, host, installation, prompt, report, shutdown, syntax, sys};
 
 pub enum Program<'a> {
     /// The absolute path of a file, and its contents: source or a `.pyc`.
@@ -264,7 +262,9 @@ fn dedent(source: &str) -> String {
 
 fn script_code(vm: &Vm, filename: &Text, contents: &[u8]) -> PyResult<Ref<Code>> {
     if contents.starts_with(&PYC_MAGIC) {
-        marshal::load_code(vm, contents.get(import::PYC_HEADER_SIZE..).unwrap_or_default())
+        let data = contents.get(import::PYC_HEADER_SIZE..).unwrap_or_default();
+        let value = import::packed::load(vm, data)?;
+        value.into_ref().map_err(|_| vm.runtime_error("Bad code object in .pyc file"))
     } else if filename.as_bytes().ends_with(b".pyc") {
         Err(vm.runtime_error("Bad magic number in .pyc file"))
     } else {
@@ -275,9 +275,9 @@ fn script_code(vm: &Vm, filename: &Text, contents: &[u8]) -> PyResult<Ref<Code>>
 fn print_listings(vm: &Vm, code: &Code) -> PyResult<()> {
     let listing = taipan_interpreter::listing(vm, code)?;
     let listing =
-        format!("{}, line {}:\n{listing}\n", code.qualified_name, code.bytecode.first_line);
+        format!("{}, line {}:\n{listing}\n", code.qualified_name, code.outline.first_line);
     vm.call_method(&sys::required(vm, "stdout")?, "write", &[vm.value(listing)?])?;
-    code.constants
+    code.constants()
         .iter()
         .filter_map(Value::downcast)
         .try_for_each(|inner| print_listings(vm, inner))

@@ -18,7 +18,8 @@ pub fn finalize(vm: &Vm) -> bool {
     taipan_modules::atexit::run_callbacks(vm);
     let was_flushed = flush_streams(vm);
     taipan_modules::thread::finalize(vm);
-    if !vm.is_halted() {
+    vm.run_finalizers();
+    if !vm.is_halted() && would_notice_release(vm) {
         or_report(vm, "while finalizing modules", release_modules(vm));
     }
     taipan_modules::io::flush_open_files(vm);
@@ -56,6 +57,46 @@ fn flush_streams(vm: &Vm) -> bool {
 
     let errors = flush(vm, "stderr").map_err(|raised| vm.catch(raised));
     output.is_some() && errors.is_ok()
+}
+
+/// False if taking the modules apart would run no code with any effect, and so only take time.
+fn would_notice_release(vm: &Vm) -> bool {
+    let attribute = |object: &Value, name| {
+        let is_native = vm.class_of(object).definition().is_some();
+        is_native.then(|| vm.find_attr(object, name).map_err(|it| vm.catch(it)).ok()?)?
+    };
+    let standard =
+        ["__stdin__", "__stdout__", "__stderr__"].map(|it| sys::if_made(vm)?.get_name(it));
+    let layers = |stream| {
+        std::iter::successors(stream, |it| attribute(it, "buffer").or_else(|| attribute(it, "raw")))
+            .take(3)
+    };
+    let streams: Vec<Value> = standard.into_iter().flat_map(layers).collect();
+    let is_idle = |object: &Value| {
+        streams.iter().any(|stream| stream.is(object))
+            || attribute(object, "closed").is_some_and(|it| it.as_bool() == Some(true))
+    };
+    !vm.objects_to_finalize().iter().all(is_idle)
+        || !vm.weak_callbacks().iter().all(|callback| only_tidies_up(vm, callback))
+}
+
+/// Whether it is a callback of the library's that only drops an entry from a table.
+fn only_tidies_up(vm: &Vm, callback: &Value) -> bool {
+    const TIDYING: [&str; 6] = [
+        "WeakKeyDictionary.__init__.<locals>.remove",
+        "WeakSet.__init__.<locals>._remove",
+        "WeakValueDictionary.__init__.<locals>.remove",
+        "_get_module_lock.<locals>.cb",
+        "_removeHandlerRef",
+        // It does nothing once the exit callbacks have run.
+        "finalize.__call__",
+    ];
+    let method = vm.class_of(callback).lookup(Name::__call__).unwrap_or_default();
+    callback.downcast().or(method.downcast()).map(Function::code).is_some_and(|code| {
+        let is_in = |folder: &str| code.filename().as_bytes().starts_with(folder.as_bytes());
+        (is_in(taipan_library::ROOT) || is_in("<frozen importlib"))
+            && TIDYING.iter().any(|name| code.qualified_name.text() == *name)
+    })
 }
 
 fn collect(vm: &Vm) {

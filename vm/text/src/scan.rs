@@ -3,7 +3,8 @@
 
 use std::ops::{BitAnd, BitOr, Not};
 
-use wide::u8x16;
+use wide::bytemuck::cast;
+use wide::{i8x16, u8x16};
 
 pub const WIDTH: usize = 16;
 
@@ -45,6 +46,13 @@ impl Block {
     #[inline(always)]
     pub fn within(self, least: u8, most: u8) -> Verdict {
         Block(self.0 - u8x16::splat(least)).at_most(most - least)
+    }
+
+    /// The bytes of a text that do not start a code point.
+    #[inline(always)]
+    pub fn continues(self) -> Verdict {
+        // As signed numbers they are the least, and that takes one instruction to tell.
+        Verdict(cast(cast::<_, i8x16>(self.0).simd_lt(i8x16::splat(0xc0u8 as i8))))
     }
 
     /// The first byte of each code point of a text that is not in ASCII.
@@ -113,6 +121,22 @@ pub(crate) fn padded(bytes: &[u8]) -> [u8; WIDTH] {
     (u128::from(high) << 64 | u128::from(low)).to_le_bytes()
 }
 
+/// A set of fewer than sixteen bytes.
+#[derive(Clone, Copy)]
+pub(crate) struct Few(Block, u32);
+
+impl Few {
+    #[inline(always)]
+    pub(crate) fn of(bytes: &[u8]) -> Option<Few> {
+        (bytes.len() < WIDTH).then(|| Few(Block::new(padded(bytes)), (1 << bytes.len()) - 1))
+    }
+
+    #[inline(always)]
+    pub(crate) fn has(self, byte: u8) -> bool {
+        self.0.is(byte).bits() & self.1 != 0
+    }
+}
+
 /// A bit for each byte that passes `test`, of up to sixteen from the offset `at`, which exists.
 #[inline(always)]
 pub fn bits_at(bytes: &[u8], at: usize, test: impl Fn(Block) -> Verdict) -> u32 {
@@ -173,6 +197,18 @@ impl<F: Fn(usize) -> u32> Iterator for Hits<F> {
     }
 }
 
+/// As `std::iter::from_fn`, whose `next` is too often left as a call.
+pub(crate) struct Steps<F>(pub F);
+
+impl<T, F: FnMut() -> Option<T>> Iterator for Steps<F> {
+    type Item = T;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<T> {
+        self.0()
+    }
+}
+
 /// The offset of each byte that passes `test`.
 #[inline(always)]
 pub fn positions(
@@ -197,6 +233,17 @@ pub fn count_before(bytes: &[u8], test: impl Fn(Block) -> Verdict + Copy) -> usi
     position(bytes, test).unwrap_or(bytes.len())
 }
 
+/// How many bytes come before the first that is at least `limit`, where that is mostly far off.
+#[inline]
+pub fn count_below(bytes: &[u8], limit: u8) -> usize {
+    let is_below = |group: &&[u8; 4 * WIDTH]| {
+        let blocks = group.as_chunks().0.iter().map(|block| u8x16::from_array(*block));
+        Block(blocks.fold(u8x16::splat(0), u8x16::max)).at_least(limit).bits() == 0
+    };
+    let passed = 4 * WIDTH * bytes.as_chunks().0.iter().take_while(is_below).count();
+    passed + count_before(&bytes[passed..], |block| block.at_least(limit))
+}
+
 /// How many bytes of the blocks pass `test`.
 #[inline(always)]
 pub fn count(blocks: &[[u8; WIDTH]], test: impl Fn(Block) -> Verdict) -> usize {
@@ -204,8 +251,13 @@ pub fn count(blocks: &[[u8; WIDTH]], test: impl Fn(Block) -> Verdict) -> usize {
     // Each lane has a sum of one byte, to which a verdict of all ones adds by being subtracted.
     for group in blocks.chunks(u8::MAX.into()) {
         let mut sums = u8x16::splat(0);
-        for block in group {
-            sums -= test(Block::new(*block)).0;
+        let (fours, rest) = group.as_chunks::<4>();
+        let verdict = |block: &[u8; WIDTH]| test(Block::new(*block)).0;
+        for [a, b, c, d] in fours {
+            sums -= (verdict(a) + verdict(b)) + (verdict(c) + verdict(d));
+        }
+        for block in rest {
+            sums -= verdict(block);
         }
         count += sums.to_array().iter().map(|sum| usize::from(*sum)).sum::<usize>();
     }

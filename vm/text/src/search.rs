@@ -5,7 +5,7 @@
 use memchr::{memchr, memchr_iter, memmem, memrchr};
 
 use crate::Units;
-use crate::scan::{self, Hits, are_same};
+use crate::scan::{self, Hits, Steps, are_same};
 
 /// So many bytes are scanned here before the wider searcher of `memmem` is worth building.
 const NEAR: usize = 256;
@@ -80,17 +80,18 @@ pub fn count<U: Units + ?Sized>(haystack: &U, needle: &U, limit: usize) -> usize
     match needle.bytes() {
         [] => limit.min(haystack.count_units() + 1),
         [byte] if limit >= haystack.bytes().len() => memchr_iter(*byte, haystack.bytes()).count(),
-        needle => matches(haystack.bytes(), needle).take(limit).count(),
+        needle => matches(haystack.bytes(), needle, limit).count(),
     }
 }
 
-/// The offsets of the matches that do not overlap. The needle is not empty.
+/// The offsets of up to `limit` matches that do not overlap. The needle is not empty.
 #[inline(always)]
-pub fn matches(haystack: &[u8], needle: &[u8]) -> impl Iterator<Item = usize> {
+pub fn matches(haystack: &[u8], needle: &[u8], mut limit: usize) -> impl Iterator<Item = usize> {
     let (mut candidates, mut from) = (candidates(haystack, needle), 0);
-    std::iter::from_fn(
+    Steps(
         #[inline(always)]
         move || {
+            limit = limit.checked_sub(1)?;
             let at = loop {
                 if needle.len() > SHORT_NEEDLE {
                     break from + find_several(&haystack[from..], needle)?;
@@ -130,7 +131,7 @@ pub fn replace<U: Units + ?Sized>(
             });
         boundaries.take(limit).for_each(replace_at);
     } else {
-        for at in matches(bytes, old).take(limit) {
+        for at in matches(bytes, old, limit) {
             replace_at(at);
         }
     }
@@ -138,18 +139,25 @@ pub fn replace<U: Units + ?Sized>(
 }
 
 /// Passes to `emit` each run of `text` between tabs, with the number of spaces that follow it.
+#[inline]
 pub fn expand_tabs<U: Units + ?Sized>(
     text: &U,
     tab_size: usize,
     mut emit: impl FnMut(&[u8], usize),
 ) {
-    let mut runs = crate::split::split_at(text.bytes(), b"\t", usize::MAX).peekable();
-    while let Some(run) = runs.next() {
-        // Every run but the first starts at a tab stop.
-        let line_start = memchr::memrchr2(b'\n', b'\r', run).map_or(0, |at| at + 1);
-        let past_stop = U::wrap(&run[line_start..]).count_units().checked_rem(tab_size);
-        emit(run, runs.peek().and(past_stop).map_or(0, |columns| tab_size - columns));
+    let (bytes, mut run_start, mut tab_stop) = (text.bytes(), 0, 0);
+    for at in scan::positions(bytes, |it| it.is(b'\t') | it.is(b'\n') | it.is(b'\r')) {
+        if bytes[at] == b'\t' {
+            let past_stop = match U::wrap(&bytes[tab_stop..at]).count_units() {
+                columns if columns < tab_size => Some(columns),
+                columns => columns.checked_rem(tab_size),
+            };
+            emit(&bytes[run_start..at], past_stop.map_or(0, |columns| tab_size - columns));
+            run_start = at + 1;
+        }
+        tab_stop = at + 1;
     }
+    emit(&bytes[run_start..], 0);
 }
 
 #[cfg(test)]

@@ -1,7 +1,6 @@
 //! Splitting and stripping.
 
-use std::iter::from_fn;
-
+use crate::scan::Steps;
 use crate::{Units, scan, search};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,20 +20,38 @@ pub fn strip<'a, U: Units + ?Sized>(text: &'a U, set: Option<&U>, ends: Ends) ->
             let members: std::collections::BTreeSet<u32> = set.units().collect();
             strip_matching(text, ends, |unit| members.contains(&unit))
         }
+        Some(set) if let Some(members) = scan::Few::of(set.bytes()) => strip_matching(
+            text,
+            ends,
+            #[inline(always)]
+            |unit| match u8::try_from(unit) {
+                Ok(ascii @ ..0x80) => members.has(ascii),
+                _ => has_foreign(set, unit),
+            },
+        ),
         Some(set) => strip_matching(text, ends, |unit| match u8::try_from(unit) {
             Ok(ascii @ ..0x80) => search::find(set.bytes(), &[ascii]).is_some(),
-            _ => set.units().any(|member| member == unit),
+            _ => has_foreign(set, unit),
         }),
     }
 }
 
-#[inline]
-fn strip_matching<U: Units + ?Sized>(mut text: &U, ends: Ends, test: impl Fn(u32) -> bool) -> &U {
+#[inline(never)]
+fn has_foreign<U: Units + ?Sized>(set: &U, unit: u32) -> bool {
+    set.units().any(|member| member == unit)
+}
+
+#[inline(always)]
+fn strip_matching<U: Units + ?Sized>(
+    mut text: &U,
+    ends: Ends,
+    test: impl Fn(u32) -> bool + Copy,
+) -> &U {
     if ends != Ends::End {
-        text = text.split_at_offset(text.leading(&test)).1;
+        text = text.split_at_offset(text.leading(test)).1;
     }
     if ends != Ends::Start {
-        text = text.split_at_offset(text.bytes().len() - text.trailing(&test)).0;
+        text = text.split_at_offset(text.bytes().len() - text.trailing(test)).0;
     }
     text
 }
@@ -63,8 +80,8 @@ pub fn split_at<'a>(
     separator: &[u8],
     limit: usize,
 ) -> impl Iterator<Item = &'a [u8]> {
-    let (mut cuts, mut start) = (search::matches(text, separator).take(limit), Some(0));
-    from_fn(
+    let (mut cuts, mut start) = (search::matches(text, separator, limit), Some(0));
+    Steps(
         #[inline(always)]
         move || {
             let (from, cut) = (start?, cuts.next());
@@ -79,7 +96,7 @@ pub fn split_at<'a>(
 pub fn words<U: Units + ?Sized>(text: &U, mut limit: usize) -> impl Iterator<Item = &[u8]> {
     let bytes = text.bytes();
     let (mut spaces, mut start) = (scan::positions(bytes, U::may_start_space), 0);
-    from_fn(
+    Steps(
         #[inline(always)]
         move || {
             bytes.get(start)?;
@@ -112,7 +129,7 @@ pub fn rsplit<'a, U: Units + ?Sized>(
         }
     };
     let mut remaining = Some(text);
-    from_fn(move || {
+    Steps(move || {
         let mut rest = remaining.take()?;
         if separator.is_none() {
             rest = Some(strip(rest, None, Ends::End)).filter(|rest| !rest.bytes().is_empty())?;
@@ -130,11 +147,15 @@ pub fn rsplit<'a, U: Units + ?Sized>(
 pub fn lines<U: Units + ?Sized>(text: &U, keep_ends: bool) -> impl Iterator<Item = &[u8]> {
     let bytes = text.bytes();
     let (mut breaks, mut start) = (scan::positions(bytes, U::may_start_line_break), 0);
-    from_fn(
+    Steps(
         #[inline(always)]
         move || {
             let from = start;
-            for at in breaks.by_ref().filter(|at| *at >= from) {
+            for at in &mut breaks {
+                // The second half of a `\r\n`.
+                if at < from {
+                    continue;
+                }
                 let Some(width) = text.confirmed_width(at, U::is_line_break) else { continue };
                 start = at + if bytes[at..].starts_with(b"\r\n") { 2 } else { width };
                 return Some(&bytes[from..if keep_ends { start } else { at }]);

@@ -129,7 +129,7 @@ impl Text {
     fn count_starts(&self) -> usize {
         let (blocks, rest) = self.0.as_chunks();
         let mut count = self.0.len() - rest.len();
-        count -= scan::count(blocks, |block| block.within(0x80, 0xbf));
+        count -= scan::count(blocks, scan::Block::continues);
         let (words, rest) = rest.as_chunks();
         count += words.iter().map(|word| (running_starts(*word) >> 56) as usize).sum::<usize>();
         count + rest.iter().filter(|byte| !is_continuation(**byte)).count()

@@ -51,7 +51,15 @@ pub trait Units: 'static {
     /// The number of bytes in the trailing units that pass `test`.
     #[inline]
     fn trailing(&self, test: impl Fn(u32) -> bool) -> usize {
-        self.units().rev().take_while(|&unit| test(unit)).map(Self::width).sum()
+        let mut rest = self.bytes();
+        while let [before @ .., last @ ..0x80] = rest {
+            if !test((*last).into()) {
+                return self.bytes().len() - rest.len();
+            }
+            rest = before;
+        }
+        let earlier = Self::wrap(rest).units().rev().take_while(|&unit| test(unit));
+        self.bytes().len() - rest.len() + earlier.map(Self::width).sum::<usize>()
     }
 }
 

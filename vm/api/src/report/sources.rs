@@ -38,7 +38,7 @@ impl Sources {
         let mut unnamed = vec![code.to_ref()];
         while let Some(code) = unnamed.pop() {
             code.set_filename(name.clone());
-            unnamed.extend(code.constants.iter().filter_map(|it| it.clone().into_ref().ok()));
+            unnamed.extend(code.constants().iter().filter_map(|it| it.clone().into_ref().ok()));
         }
         entries.insert(name.as_value().id(), (name, source));
         Ok(())

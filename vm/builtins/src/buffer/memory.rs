@@ -127,9 +127,9 @@ impl Memory {
             let bytes = &mut self.resizable(vm)?.bytes;
             // `__alloc__` counts on a spare byte, where CPython keeps a terminator.
             if bytes.capacity() - bytes.len() <= more.len() {
-                vm.reserve(bytes, more.len() + 1)?;
+                vm.reserve(bytes, (more.len() + 1).max(8))?;
             }
-            bytes.extend_from_slice(more);
+            vm.append_bytes(bytes, more)?;
         }
         Ok(())
     }
@@ -222,7 +222,7 @@ pub(super) enum Source {
 pub type Foreign = Rc<RefCell<dyn DerefMut<Target = [u8]>>>;
 
 impl Source {
-    #[inline]
+    #[inline(always)]
     pub(super) fn bytes(&self) -> Reading<'_> {
         match self {
             Source::Fixed(bytes) => Reading::Fixed(bytes),
@@ -251,7 +251,7 @@ impl Source {
 }
 
 impl Clone for Source {
-    #[inline]
+    #[inline(always)]
     fn clone(&self) -> Source {
         match self {
             Source::Fixed(bytes) => Source::Fixed(bytes.clone()),

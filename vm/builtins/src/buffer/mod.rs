@@ -30,7 +30,7 @@ pub enum Reading<'a> {
 }
 
 impl Reading<'_> {
-    #[inline]
+    #[inline(always)]
     fn narrow(self, range: Range<usize>) -> Self {
         match self {
             Reading::Fixed(bytes) => Reading::Fixed(&bytes[range]),
@@ -74,8 +74,16 @@ pub struct Buffer {
 
 impl Buffer {
     /// Raises TypeError unless the value is bytes-like.
-    #[inline]
+    #[inline(always)]
     pub fn new(vm: &Vm, value: &Value) -> PyResult<Buffer> {
+        match value.exact::<Bytes>() {
+            Some(bytes) => Ok(bytes.to_ref().into()),
+            None => Buffer::of_any(vm, value),
+        }
+    }
+
+    #[inline(never)]
+    fn of_any(vm: &Vm, value: &Value) -> PyResult<Buffer> {
         Buffer::find(vm, value)?.ok_or_else(|| {
             let found = vm.type_name(value);
             vm.type_error(format!("a bytes-like object is required, not '{found}'"))
@@ -99,7 +107,7 @@ impl Buffer {
         Buffer::whole(array.memory.lend())
     }
 
-    #[inline]
+    #[inline(always)]
     fn whole(source: Source) -> Buffer {
         let len = source.bytes().len();
         Buffer { source, start: 0, len, lease: None }
@@ -114,7 +122,7 @@ impl Buffer {
         self.len == 0
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bytes(&self) -> Reading<'_> {
         self.source.bytes().narrow(self.start..self.start + self.len)
     }
@@ -146,14 +154,14 @@ impl Buffer {
 }
 
 impl From<Ref<Bytes>> for Buffer {
-    #[inline]
+    #[inline(always)]
     fn from(bytes: Ref<Bytes>) -> Buffer {
-        Buffer::whole(Source::Fixed(bytes))
+        Buffer { len: bytes.len(), source: Source::Fixed(bytes), start: 0, lease: None }
     }
 }
 
 impl FromArg<'_> for Buffer {
-    #[inline]
+    #[inline(always)]
     fn from_arg(vm: &Vm, value: &Value, _: Parameter) -> PyResult<Buffer> {
         Buffer::new(vm, value)
     }

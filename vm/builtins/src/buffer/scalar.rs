@@ -121,7 +121,19 @@ impl Scalar {
         }
     }
 
-    #[inline]
+    /// The bits of a small int or a float that fits. `None` for any other value.
+    #[inline(always)]
+    pub fn quick_encode(self, value: &Value) -> Option<u64> {
+        match self.meaning {
+            Meaning::Signed | Meaning::Unsigned => {
+                self.encode_int(Int::Small(value.as_small_int()?)).ok()
+            }
+            Meaning::Float => self.encode_float(value.as_float()?),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
     pub fn decode(self, vm: &Vm, bits: u64) -> Value {
         match self.meaning {
             Meaning::Float => vm.new_float(self.decode_float(bits)),

@@ -173,6 +173,21 @@ impl View {
         Ok(Some(view))
     }
 
+    /// The items that `span` selects along the first dimension, which must exist.
+    #[inline(always)]
+    pub(crate) fn sliced(&self, span: Span) -> View {
+        let stride = self.dimensions[0].stride;
+        let first = Dimension { len: span.count, stride: stride.wrapping_mul(span.step) };
+        let dimensions = match &self.dimensions[1..] {
+            [] => [first].into(),
+            inner => [first].iter().chain(inner).copied().collect(),
+        };
+        let skipped = if span.count > 0 { span.start * stride } else { 0 };
+        let (source, lease, owner) = (self.source.clone(), self.lease.clone(), self.owner.clone());
+        let start = self.start.wrapping_add_signed(skipped);
+        View { source, lease, owner, start, dimensions: Untraced(dimensions), ..*self }
+    }
+
     /// A `memoryview`.
     #[inline(always)]
     pub fn into_value(self, vm: &Vm) -> Value {

@@ -145,6 +145,9 @@ mod methods {
 
     #[method(role = Sequence)]
     fn __iadd__(vm: &Vm, array: Ref<Array>, value: &Value) -> PyResult<Ref<Array>> {
+        if let Some(more) = value.exact::<Bytes>() {
+            return array.memory.extend(vm, more).map(|()| array);
+        }
         let more = common::addend(vm, ByteString::Mutable(&array), value)?;
         array.memory.extend(vm, &more.bytes()).map(|()| array)
     }

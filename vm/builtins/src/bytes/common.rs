@@ -52,7 +52,7 @@ pub(super) fn addend(vm: &Vm, bytes: ByteString<'_>, other: &Value) -> PyResult<
 #[natives("bytes")]
 pub(super) mod methods {
     #[method]
-    fn __iter__(vm: &Vm, bytes: ByteString<'_>) -> PyResult {
+    fn __iter__(vm: &Vm, bytes: ByteString<'_>) -> Value {
         iterator::over(vm, bytes)
     }
 

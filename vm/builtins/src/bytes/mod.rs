@@ -93,7 +93,7 @@ mod methods {
 
     #[method]
     fn __repr__(bytes: &Bytes) -> TextBuf {
-        let mut out = TextBuf::with_capacity(bytes.len() + 3);
+        let mut out = TextBuf::with_capacity(bytes.len() + 16);
         taipan_text::format::bytes_repr(&mut out, bytes, false);
         out
     }

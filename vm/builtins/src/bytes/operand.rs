@@ -50,10 +50,10 @@ impl Stringlike for ByteString<'_> {
         Some(bytes.to_value()).filter(|it| it.is_exactly(Builtin::Bytes))
     }
 
-    #[inline]
+    #[inline(always)]
     fn like(self, vm: &Vm, contents: &[u8]) -> PyResult {
         match self {
-            ByteString::Fixed(_) => vm.value(contents),
+            ByteString::Fixed(_) => vm.try_new_bytes(contents).map(Value::from),
             ByteString::Mutable(_) => Ok(new_byte_array(vm, copy_of(contents))),
         }
     }
@@ -89,7 +89,7 @@ pub(super) enum Needle<'a> {
 }
 
 impl Lend for Needle<'_> {
-    #[inline]
+    #[inline(always)]
     fn lend(&self) -> impl Deref<Target = [u8]> {
         match self {
             Needle::Fixed(bytes) => Reading::Fixed(bytes),

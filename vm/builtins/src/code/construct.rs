@@ -184,7 +184,7 @@ pub(super) mod methods {
         co_linetable: Option<&Bytes>,
         co_exceptiontable: Option<&Bytes>,
     ) -> PyResult<Ref<Code>> {
-        let mut bytecode = code.bytecode.clone();
+        let mut bytecode = code.bytecode().clone();
         let mut local_count = variables(vm, code, LOCAL).len() as u32;
         let numbers = [
             ("co_argcount", co_argcount, &mut bytecode.arg_count),
@@ -219,8 +219,8 @@ pub(super) mod methods {
             CodeParts {
                 local_names: variables.merge_into(vm, &mut bytecode)?,
                 bytecode,
-                constants: co_consts.unwrap_or_else(|| code.constants.clone()),
-                names: vm.new_tuple_from(checked_names(vm, co_names.unwrap_or(&code.names))?),
+                constants: co_consts.unwrap_or_else(|| code.constants().clone()),
+                names: vm.new_tuple_from(checked_names(vm, co_names.unwrap_or(code.names()))?),
                 filename: co_filename.unwrap_or_else(|| code.filename()),
                 name: co_name.unwrap_or_else(|| code.name.clone()),
                 qualified_name: co_qualname.unwrap_or_else(|| code.qualified_name.clone()),

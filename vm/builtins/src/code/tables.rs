@@ -13,7 +13,7 @@ const UNIT: u32 = 2;
 /// The longest runs of bytes that belong to one line, or to none.
 fn line_runs(code: &Code) -> Vec<(Range<u32>, Option<u32>)> {
     let mut runs: Vec<(Range<u32>, Option<u32>)> = Vec::new();
-    for (units, location) in code.bytecode.locations() {
+    for (units, location) in code.bytecode().locations() {
         let bytes = units.start.saturating_mul(UNIT)..units.end.saturating_mul(UNIT);
         match runs.last_mut() {
             Some((run, line)) if *line == location.known_line() => run.end = bytes.end,
@@ -31,7 +31,7 @@ fn iterator_of<T: IntoValue>(vm: &Vm, items: impl IntoIterator<Item = T>) -> PyR
 /// The table of line numbers as Python 3.9 had it: pairs of byte and line steps.
 fn old_line_table(code: &Code) -> Vec<u8> {
     let (mut table, mut offset) = (Vec::new(), 0);
-    let mut line = i64::from(code.bytecode.first_line);
+    let mut line = i64::from(code.outline.first_line);
     for (bytes, next_line) in line_runs(code) {
         let Some(next_line) = next_line.map(i64::from).filter(|next| *next != line) else {
             continue;
@@ -79,14 +79,14 @@ pub(super) mod methods {
     /// Iterate over the lines and columns of each code unit.
     #[method]
     fn co_positions(vm: &Vm, code: &Code) -> PyResult {
-        let place = Cell::new((code.bytecode.locations().bookmark(), 0));
+        let place = Cell::new((code.bytecode().locations().bookmark(), 0));
         vm.value(vm.new_native(Positions { code: code.to_ref(), place }))
     }
 
     /// Iterate over the offset and the two destinations of each branch.
     #[method]
     fn co_branches(vm: &Vm, code: &Code) -> PyResult {
-        let instructions = code.bytecode.decode().map_while(Result::ok);
+        let instructions = code.bytecode().decode().map_while(Result::ok);
         let branches = instructions.filter_map(|instruction| branch(&instruction));
         iterator_of(vm, branches.map(|units| <(u32, u32, u32)>::from(units.map(|it| it * UNIT))))
     }
@@ -114,7 +114,7 @@ mod positions {
     #[method]
     fn __next__(positions: &Native<Positions>) -> Option<impl IntoValue> {
         let (entry, unit) = positions.place.get();
-        let mut locations = positions.code.bytecode.locations().resume(entry);
+        let mut locations = positions.code.bytecode().locations().resume(entry);
         let (units, it) = locations.next()?;
         let entry = if unit + 1 == units.end { locations.bookmark() } else { entry };
         positions.place.set((entry, unit + 1));

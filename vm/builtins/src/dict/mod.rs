@@ -56,7 +56,27 @@ pub fn update(vm: &Vm, dict: &Dict, source: &Value) -> PyResult<()> {
     {
         return dict.merge(vm, source, true).map(drop);
     }
-    for_each_pair(vm, source, |key, value| dict.set(vm, key, value.clone()))
+    if let Some(count) = Zip::pair_count(vm, source).or_else(|| source.quick_len()) {
+        expect_keys(vm, dict, count)?;
+    }
+    for_each_pair(vm, source, |key, value| store(vm, dict, key, value))
+}
+
+/// Makes room for keys that may turn out to repeat, so only for a modest number.
+#[inline]
+fn expect_keys(vm: &Vm, dict: &Dict, count: usize) -> PyResult<()> {
+    const FIRST_CAPACITY: usize = 5;
+    const MOST_EXPECTED: usize = 42;
+    match count > FIRST_CAPACITY && dict.is_empty() {
+        true => dict.reserve(vm, count.min(MOST_EXPECTED)),
+        false => Ok(()),
+    }
+}
+
+/// As [`Dict::set`], with no call for most keys.
+#[inline(always)]
+fn store(vm: &Vm, dict: &Dict, key: &Value, value: &Value) -> PyResult<()> {
+    if dict.quick_set(key, value) { Ok(()) } else { dict.set(vm, key, value.clone()) }
 }
 
 /// Calls `add` with each key and value of an iterable of pairs.
@@ -115,7 +135,8 @@ mod methods {
     #[method(alias = "__init__")]
     fn update(vm: &Vm, dict: &Dict, other: Option<&Value>, keywords: Keywords<'_>) -> PyResult<()> {
         other.map_or(Ok(()), |source| super::update(vm, dict, source))?;
-        keywords.iter().try_for_each(|(name, value)| dict.set(vm, &name.to_value(), value.clone()))
+        expect_keys(vm, dict, keywords.len())?;
+        keywords.iter().try_for_each(|(name, value)| store(vm, dict, &name.to_value(), value))
     }
 
     /// A new mapping that gives `value` for each key in `iterable`.
@@ -139,7 +160,8 @@ mod methods {
                 .entries()
                 .try_for_each(|(key, hash)| dict.set_hashed(vm, &key, hash, value.clone())),
             (Some(dict), ..) => {
-                vm.items(iterable)?.try_for_each(|key| dict.set(vm, &key?, value.clone()))
+                expect_keys(vm, dict, iterable.quick_len().unwrap_or(0))?;
+                vm.items(iterable)?.try_for_each(|key| store(vm, dict, &key?, value))
             }
             _ => vm.items(iterable)?.try_for_each(|key| vm.set_item(&mapping, &key?, value)),
         }?;

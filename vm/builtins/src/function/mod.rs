@@ -130,7 +130,7 @@ mod attributes {
     fn set_code(vm: &Vm, function: &Function, code: Option<&Value>) -> PyResult<()> {
         vm.audit_write(&function.to_value(), "__code__", code)?;
         let code = required::<Code>(vm, code, "__code__ must be set to a code object")?;
-        let changed_flags = code.bytecode.flags ^ function.code().bytecode.flags;
+        let changed_flags = code.outline.flags ^ function.code().outline.flags;
         if changed_flags & (GENERATOR | COROUTINE | ASYNC_GENERATOR) != 0 {
             let message = "Assigning a code object of non-matching type is deprecated (e.g., from \
                            a generator to a plain function)";

@@ -82,8 +82,11 @@ fn extreme(
 
 fn has_item_of_truth(vm: &Vm, iterable: &Value, truth: bool) -> PyResult<bool> {
     let mut items = vm.items(iterable)?;
-    // A generator keeps running for as long as it gives the other bool.
-    while let Some(item) = items.next_declined(|item| item.as_bool() == Some(!truth))? {
+    // A generator keeps running for as long as it gives the other truth.
+    while let Some(item) = items.next_declined(
+        #[inline(always)]
+        |item| crate::shortcuts::truth(item) == Some(!truth),
+    )? {
         if vm.is_true(&item)? == truth {
             return Ok(true);
         }

@@ -6,7 +6,7 @@ use std::slice;
 use taipan_object::native::Callee;
 use taipan_object::prelude::*;
 
-use super::{iterator_class, itself};
+use super::{Applied, iterator_class, itself};
 use crate::container;
 use crate::dict::iterator::DictIterator;
 
@@ -32,7 +32,7 @@ pub static MAP: ClassDef = iterator_class::<Map>("map")
 pub static FILTER: ClassDef = iterator_class::<Filter>("filter")
     .doc("Give the items that a function accepts, or with None those that are true.")
     .subclassable()
-    .members(&[itself::MEMBERS, filter::MEMBERS]);
+    .members(&[itself::MEMBERS, new_filter::MEMBERS, filter::MEMBERS]);
 
 #[derive(Payload)]
 #[payload(ENUMERATE)]
@@ -105,29 +105,36 @@ impl Lockstep {
         Ok(Lockstep { sources, is_strict: Cell::new(is_strict) })
     }
 
-    /// Gives `combine` one item from each source. `name` is for messages.
-    #[inline]
-    fn step<T>(
-        &self,
-        vm: &Vm,
-        name: &str,
-        combine: impl FnOnce(&mut [Value]) -> PyResult<T>,
-    ) -> PyResult<Option<T>> {
-        let (mut few, mut many) = ([Value::NONE; 4], Vec::new());
-        let items = few.get_mut(..self.sources.len()).unwrap_or_else(|| {
-            many.resize(self.sources.len(), Value::NONE);
-            &mut many
-        });
-        for (position, (source, slot)) in self.sources.iter().zip(&mut *items).enumerate() {
-            match if self.is_strict.get() { vm.next(source) } else { vm.relay_next(source) }? {
-                Some(item) => *slot = item,
-                None if self.is_strict.get() => {
-                    return self.check_ends(vm, name, position).map(|()| None);
-                }
-                None => return Ok(None),
-            }
+    /// The next item of one source. `name` is for messages.
+    #[inline(always)]
+    fn item(&self, vm: &Vm, name: &str, position: usize) -> PyResult<Option<Value>> {
+        match self.sources[position].quick_next() {
+            None => self.item_by_class(vm, name, position),
+            item => Ok(item),
         }
-        (!items.is_empty()).then(|| combine(items)).transpose()
+    }
+
+    #[inline(never)]
+    fn item_by_class(&self, vm: &Vm, name: &str, position: usize) -> PyResult<Option<Value>> {
+        if !self.is_strict.get() {
+            return vm.next_by_class(&self.sources[position]);
+        }
+        match vm.next(&self.sources[position])? {
+            None => self.check_ends(vm, name, position).map(|()| None),
+            item => Ok(item),
+        }
+    }
+
+    /// One item from each source.
+    #[inline(always)]
+    fn step(&self, vm: &Vm, name: &str) -> PyResult<Option<Ref<Tuple>>> {
+        let count = self.sources.len();
+        let items = vm.gather_tuple(
+            count,
+            #[inline(always)]
+            |position| self.item(vm, name, position),
+        )?;
+        Ok((items.len() == count && count > 0).then_some(items))
     }
 
     #[cold]
@@ -170,12 +177,17 @@ impl Zip {
         this.payload::<Zip>()?.quick_pair()
     }
 
+    /// How many pairs are left, if that shows at once.
+    pub(crate) fn pair_count(vm: &Vm, this: &Value) -> Option<usize> {
+        let [first, _] = &this.exact_payload::<Zip>(vm)?.0.sources[..] else { return None };
+        let keys = first.payload::<ListIterator>().map(|it| it.remaining());
+        keys.or_else(|| first.payload::<TupleIterator>().map(|it| it.remaining()))
+    }
+
     #[inline(always)]
     fn quick_pair(&self) -> Option<(Value, Value)> {
         let [first, second] = &self.0.sources[..] else { return None };
-        // Neither may advance unless both do.
-        let item = (second.has_quick_next() && !first.is(second)).then(|| first.quick_next())??;
-        Some((item, second.quick_next()?))
+        first.quick_next_with(second)
     }
 }
 
@@ -193,10 +205,7 @@ mod zip {
 
     #[method(pair = Zip::next_pair)]
     fn __next__(vm: &Vm, zip: &Native<Zip>) -> PyResult<Option<Ref<Tuple>>> {
-        if let Some(pair) = zip.quick_pair() {
-            return Ok(Some(vm.new_tuple_of::<2>(pair.into())));
-        }
-        zip.0.step(vm, "zip", |items| Ok(vm.new_tuple_from(items.iter_mut().map(std::mem::take))))
+        zip.0.step(vm, "zip")
     }
 
     #[method]
@@ -235,12 +244,11 @@ mod map {
 
     #[method]
     fn __next__(vm: &Vm, map: &Native<Map>) -> PyResult<Option<Value>> {
-        match &map.arguments.sources[..] {
-            [only] if !map.arguments.is_strict.get() => {
-                vm.relay_next(only)?.map(|item| map.function.call(vm, &[item])).transpose()
-            }
-            _ => map.arguments.step(vm, "map", |items| map.function.call(vm, items)),
+        let Map { function, arguments } = &**map;
+        if let [_] = arguments.sources[..] {
+            return arguments.item(vm, "map", 0)?.map(|it| function.call(vm, &[it])).transpose();
         }
+        arguments.step(vm, "map")?.map(|items| function.call(vm, &items)).transpose()
     }
 
     #[method]
@@ -256,45 +264,20 @@ mod map {
 
 #[derive(Payload)]
 #[payload(FILTER)]
-struct Filter {
-    test: Callee,
-    source: Value,
-}
+struct Filter(Applied);
+
+crate::applied_constructor!(new_filter, "filter", "function, iterable, /", Filter);
 
 #[natives("filter")]
 mod filter {
-    #[new(parameters = "function, iterable, /")]
-    fn new(
-        vm: &Vm,
-        class: &Class,
-        function: Value,
-        iterable: &Value,
-        keywords: Keywords<'_>,
-    ) -> PyResult {
-        container::check_no_keywords(vm, class, &FILTER, keywords)?;
-        vm.value(vm.new_instance(
-            class,
-            Filter { test: Callee::new(vm, &function), source: vm.iterate(iterable)? },
-        ))
-    }
-
     #[method]
     fn __next__(vm: &Vm, filter: &Native<Filter>) -> PyResult<Option<Value>> {
-        while let Some(item) = vm.relay_next(&filter.source)? {
-            let passes = match filter.test.callable().unless_none() {
-                Some(_) => vm.is_true(&filter.test.call(vm, slice::from_ref(&item))?)?,
-                None => vm.is_true(&item)?,
-            };
-            if passes {
-                return Ok(Some(item));
-            }
-            vm.poll()?;
-        }
-        Ok(None)
+        filter.0.next_judged(vm, true)
     }
 
     #[method]
     fn __reduce__(vm: &Vm, filter: &Native<Filter>) -> PyResult {
-        vm.value((vm.class_of(&filter.to_value()), (filter.test.callable(), &filter.source)))
+        let Applied { function, source, .. } = &filter.0;
+        vm.value((vm.class_of(&filter.to_value()), (function.callable(), source)))
     }
 }

@@ -1,9 +1,11 @@
 //! The iterators over sequences, and the builtin classes that wrap other iterators.
 
 pub mod adapters;
+mod applied;
 mod reversed;
 pub mod sequence;
 
+pub use applied::Applied;
 pub use reversed::{REVERSED, Reversed};
 use taipan_object::prelude::*;
 

@@ -37,10 +37,14 @@ impl Reversed {
     }
 
     #[inline(never)]
-    fn step(&self, vm: &Vm, sequence: &Value) -> PyResult<Option<Value>> {
+    fn step(&self, vm: &Vm) -> PyResult<Option<Value>> {
+        let Some(sequence) = &self.sequence.get() else { return Ok(None) };
         let item = match (self.remaining.get().checked_sub(1), self.as_list(sequence)) {
             (None, _) => Ok(None),
             (Some(position), Some(list)) => Ok(list.get(position)),
+            (Some(position), None) if let Some(tuple) = sequence.exact::<Tuple>() => {
+                Ok(tuple.get(position).cloned())
+            }
             (Some(position), None) if let Some(text) = sequence.exact::<Str>() => {
                 Ok(text.code_point(position).map(|point| vm.new_char(point).into()))
             }
@@ -85,13 +89,14 @@ mod constructor {
 mod methods {
     #[method]
     fn __next__(vm: &Vm, reversed: &Native<Reversed>) -> PyResult<Option<Value>> {
-        let Some(sequence) = reversed.sequence.get() else { return Ok(None) };
         let last = reversed.remaining.get().wrapping_sub(1);
-        if let Some(item) = reversed.as_list(&sequence).and_then(|list| list.get(last)) {
-            reversed.remaining.set(last);
-            return Ok(Some(item));
+        match reversed.reads_list.then(|| reversed.sequence.list_item(last)).flatten() {
+            None => reversed.step(vm),
+            item => {
+                reversed.remaining.set(last);
+                Ok(item)
+            }
         }
-        reversed.step(vm, &sequence)
     }
 
     #[method]

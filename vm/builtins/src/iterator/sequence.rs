@@ -1,4 +1,4 @@
-//! The iterators over lists, tuples and objects that have only `__getitem__`.
+//! The iterators over lists, tuples, bytes and objects that have only `__getitem__`.
 
 use taipan_object::prelude::*;
 
@@ -19,8 +19,7 @@ macro_rules! indexed_iterators {
 
             #[method]
             fn __length_hint__(iterator: &Native<$payload>) -> usize {
-                let len = iterator.sequence.get().map_or(0, |sequence| sequence.len());
-                len.saturating_sub(iterator.position.get())
+                iterator.remaining()
             }
 
             #[method]
@@ -41,6 +40,7 @@ macro_rules! indexed_iterators {
 indexed_iterators! {
     LIST_ITERATOR list "list_iterator": ListIterator, |vm| vm.new_list(Vec::new());
     TUPLE_ITERATOR tuple "tuple_iterator": TupleIterator, |vm| vm.empty_tuple();
+    BYTES_ITERATOR bytes "bytes_iterator": BytesIterator, |vm| vm.empty_tuple();
 }
 
 pub static SEQUENCE_ITERATOR: ClassDef = ClassDef::builtin(Builtin::SequenceIterator)

@@ -26,7 +26,7 @@ fn compare(vm: &Vm, list: &List, comparison: Comparison, other: &Value) -> PyRes
 
 #[natives("list")]
 mod methods {
-    #[new]
+    #[new(shortcut = crate::shortcuts::list)]
     fn new(vm: &Vm, class: &Class, _: Args<'_>) -> PyResult {
         vm.instantiate(class)
     }
@@ -107,11 +107,8 @@ mod methods {
     }
 
     #[method(role = Sequence, alias = "__rmul__")]
-    fn __mul__(vm: &Vm, list: &List, value: Count) -> PyResult<Vec<Value>> {
-        let mut items = Vec::new();
-        vm.reserve(&mut items, list.len().saturating_mul(value.0.max(1)))?;
-        items.extend(list.iter());
-        container::repeat_values(vm, &mut items, value.0).map(|()| items)
+    fn __mul__(vm: &Vm, list: &List, value: Count) -> PyResult<Ref<List>> {
+        list.repeat(vm, value.0)
     }
 
     #[method(role = Sequence)]
@@ -119,7 +116,7 @@ mod methods {
         if value.0 == 0 {
             list.clear();
         }
-        list.edit(|items| container::repeat_values(vm, items, value.0)).map(|()| list)
+        list.edit(|items| vm.repeat_values(items, value.0)).map(|()| list)
     }
 
     /// The bytes that the list takes, without its items.

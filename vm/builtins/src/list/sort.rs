@@ -4,7 +4,7 @@ use std::{mem, slice};
 
 use taipan_object::native::Callee;
 use taipan_object::prelude::*;
-use taipan_object::protocol::tuple_order;
+use taipan_object::protocol::{Ranker, tuple_order};
 
 use super::merge::merge_sort;
 
@@ -89,7 +89,11 @@ fn sorted<T>(
 /// The positions of the keys in ascending order. Ties are in their own order, or `backwards`.
 fn order_of(vm: &Vm, keys: &[Value], backwards: bool) -> Order {
     let numbers = numbered(keys, backwards, Value::as_small_int)
-        .or_else(|| numbered(keys, backwards, float_rank));
+        .or_else(|| numbered(keys, backwards, float_rank))
+        .or_else(|| {
+            let (ranker, _) = Ranker::like(keys.first()?)?;
+            numbered(keys, backwards, |key| ranker.number_of(key))
+        });
     if let Some(entries) = numbers {
         return sorted(entries, |entries| match is_brief(vm, keys) {
             true => vm.spend(keys.len()).map(|()| entries.sort_by_key(|(number, _)| *number)),
@@ -123,12 +127,44 @@ fn order_of(vm: &Vm, keys: &[Value], backwards: bool) -> Order {
             })
         });
     }
+    let own_method = keys.first().and_then(|first| OwnMethod::of(vm, first));
     sorted(numbered(keys, backwards, Some).unwrap_or_default(), |entries| {
-        merge_sort(entries, |left, right| {
+        merge_sort(entries, |(left, _), (right, _)| {
             vm.poll()?;
-            vm.compare_bool(left.0, Comparison::Less, right.0)
+            match own_method.as_ref().map(|it| it.precedes(vm, left, right)).transpose()?.flatten()
+            {
+                Some(verdict) => Ok(verdict),
+                None => vm.compare_bool(left, Comparison::Less, right),
+            }
         })
     })
+}
+
+/// The `__lt__` of the class that the keys are likely to share, looked up once.
+struct OwnMethod {
+    class: Ref<Class>,
+    version: u64,
+    method: Value,
+}
+
+impl OwnMethod {
+    fn of(vm: &Vm, key: &Value) -> Option<OwnMethod> {
+        // The builtin types are compared without their methods.
+        let class = Some(vm.class_of(key)).filter(|_| !key.shape().is_builtin())?;
+        let method = class.lookup(Name::__lt__).filter(Value::is_unbound_method)?;
+        Some(OwnMethod { version: class.version(), class, method })
+    }
+
+    /// `None` if the method does not apply, or has no answer.
+    #[inline(always)]
+    fn precedes(&self, vm: &Vm, left: &Value, right: &Value) -> PyResult<Option<bool>> {
+        let is_instance = |key| vm.class_of(key).is(&self.class);
+        if self.class.version() != self.version || !is_instance(left) || !is_instance(right) {
+            return Ok(None);
+        }
+        let answer = vm.call_prepending(&self.method, left, Args::new(slice::from_ref(right)))?;
+        (!answer.is_not_implemented()).then(|| vm.is_true(&answer)).transpose()
+    }
 }
 
 /// An integer that orders as the float does. NaN has none.

@@ -3,7 +3,7 @@
 use taipan_object::prelude::*;
 use taipan_object::protocol::wrap_index;
 
-use crate::buffer::{Dimension, Meaning, MemoryView, Misfit, Scalar, View, request};
+use crate::buffer::{Dimension, MemoryView, Misfit, Scalar, View, request};
 
 /// The character of a native format.
 #[inline(always)]
@@ -50,14 +50,7 @@ pub(super) fn quick_set(_: &Vm, memory: &Value, key: &Value, item: &Value) -> Op
     let view = memory.payload::<MemoryView>()?.view.try_borrow().ok()?;
     let view = view.as_ref().filter(|view| !view.is_read_only)?;
     let (scalar, offset) = quick_locate(view, key.as_small_int()?)?;
-    let bits = match scalar.meaning {
-        Meaning::Signed | Meaning::Unsigned => {
-            scalar.encode_int(Int::Small(item.as_small_int()?)).ok()
-        }
-        Meaning::Float => scalar.encode_float(item.as_float()?),
-        _ => None,
-    };
-    scalar.store(&mut view.try_source_mut()?[offset..], bits?);
+    scalar.store(&mut view.try_source_mut()?[offset..], scalar.quick_encode(item)?);
     Some(Value::NONE)
 }
 
@@ -116,15 +109,17 @@ fn locate_key(vm: &Vm, memory: &MemoryView, key: &Value) -> PyResult<usize> {
 
 #[inline(always)]
 fn slice(vm: &Vm, memory: &MemoryView, slice: &Slice) -> PyResult<View> {
-    let mut view = memory.view(vm)?;
-    let first = view.dimensions.first_mut();
-    let first = first.ok_or_else(|| vm.type_error("invalid indexing of 0-dim memory"))?;
-    let span = slice.resolve(vm, || first.len)?;
-    if span.count > 0 {
-        view.start = view.start.wrapping_add_signed(span.start * first.stride);
+    let cut = |view: &View| -> PyResult<View> {
+        let first = view.dimensions.first();
+        let len = first.ok_or_else(|| vm.type_error("invalid indexing of 0-dim memory"))?.len;
+        Ok(view.sliced(slice.resolve(vm, || len)?))
+    };
+    // Any other bound may run Python code, which may release the view.
+    let is_plain = |bound: &Value| !bound.word().is_object();
+    match is_plain(&slice.start) && is_plain(&slice.stop) && is_plain(&slice.step) {
+        true => memory.with(vm, cut),
+        false => cut(&memory.view(vm)?),
     }
-    *first = Dimension { len: span.count, stride: first.stride.wrapping_mul(span.step) };
-    Ok(view)
 }
 
 pub(super) fn get(vm: &Vm, memory: &MemoryView, key: &Value) -> PyResult {

@@ -235,8 +235,9 @@ mod methods {
     #[method]
     fn __contains__(vm: &Vm, range: &Native<Range>, key: &Value) -> PyResult<bool> {
         let small = [&range.start, key, &range.stop, &range.step].map(Value::as_small_int);
-        if let [Some(start), Some(number), Some(stop), Some(1)] = small {
-            return Ok((start..stop).contains(&number));
+        if let [Some(start), Some(number), Some(stop), Some(step)] = small {
+            let span = if step > 0 { start..stop } else { stop + 1..start + 1 };
+            return Ok(span.contains(&number) && (step == 1 || (number - start) % step == 0));
         }
         Ok(position_of(vm, range, key)?.is_some())
     }

@@ -40,7 +40,7 @@ fn compare(_: &Vm, text: &Str, comparison: Comparison, other: &Value) -> PyResul
 #[inline]
 fn convert_case(vm: &Vm, text: &Str, conversion: Conversion) -> PyResult {
     if !text.is_ascii() {
-        let mut converted = TextBuf::with_capacity(text.byte_len());
+        let mut converted = TextBuf::with_capacity(text.byte_len() + 8);
         conversion.apply(&mut converted, text);
         return vm.value(converted);
     }
@@ -58,12 +58,6 @@ fn join(vm: &Vm, separator: &Str, items: &[Value]) -> PyResult {
         && only.is_exactly(Builtin::Str)
     {
         return Ok(only.clone());
-    }
-    if let Some(position) = items.iter().position(|item| item.as_str().is_none()) {
-        let found = vm.type_name(&items[position]);
-        return Err(vm.type_error(format!(
-            "sequence item {position}: expected str instance, {found} found"
-        )));
     }
     vm.value(vm.join_strs(separator, items))
 }
@@ -113,7 +107,7 @@ mod methods {
 
     #[method]
     fn __repr__(text: &Str) -> TextBuf {
-        let mut out = TextBuf::with_capacity(text.byte_len() + 2);
+        let mut out = TextBuf::with_capacity(text.byte_len() + 16);
         taipan_text::format::text_repr(&mut out, text);
         out
     }

@@ -37,16 +37,39 @@ const DELETED: u8 = 0x80;
 /// In that table, stands for a character that must be looked up.
 const UNKNOWN: u8 = 0xff;
 
+/// Translates as far as the first byte that is [`UNKNOWN`], and returns the rest.
+#[inline(always)]
+fn translate_known<'a>(stage: &mut Stage<'_>, known: &[u8; 256], mut rest: &'a [u8]) -> &'a [u8] {
+    const HIGH_BITS: u64 = u64::from_ne_bytes([0x80; 8]);
+    while let Some((group @ [..0x80, ..], later)) = rest.split_first_chunk::<8>() {
+        let mut word =
+            group.iter().rfold(0, |word, it| word << 8 | u64::from(known[usize::from(*it)]));
+        // Only that has both of the two highest bits.
+        if word & word << 1 & HIGH_BITS != 0 {
+            break;
+        }
+        let mut count = 8;
+        while let deleted @ 1.. = word & HIGH_BITS {
+            let before = (1 << (deleted.trailing_zeros() - 7)) - 1;
+            (word, count) = (word & before | word >> 8 & !before, count - 1);
+        }
+        stage.push_some(word.to_le_bytes(), count);
+        rest = later;
+    }
+    while let [first, later @ ..] = rest
+        && let byte @ ..=DELETED = known[usize::from(*first)]
+    {
+        stage.push_some([byte], usize::from(byte != DELETED));
+        rest = later;
+    }
+    rest
+}
+
 #[inline(always)]
 fn translate_onto(vm: &Vm, stage: &mut Stage<'_>, text: &Text, table: &Value) -> PyResult<()> {
     let (mut known, mut rest) = ([UNKNOWN; 256], text.as_bytes());
-    while let Some(first) = rest.first() {
-        let byte = known[usize::from(*first)];
-        if byte != UNKNOWN {
-            stage.push_some([byte], usize::from(byte != DELETED));
-            rest = &rest[1..];
-            continue;
-        }
+    loop {
+        rest = translate_known(stage, &known, rest);
         let Some((point, width)) = Text::from_trusted_bytes(rest).first() else { break };
         let byte = match Replacement::look_up(vm, table, point)? {
             Replacement::Nothing => DELETED,
@@ -59,8 +82,8 @@ fn translate_onto(vm: &Vm, stage: &mut Stage<'_>, text: &Text, table: &Value) ->
                 if let [only] = text.as_bytes() { *only } else { UNKNOWN }
             }
         };
-        if first.is_ascii() {
-            known[usize::from(*first)] = byte;
+        if point < 0x80 {
+            known[point as usize] = byte;
         }
         rest = &rest[width..];
     }

@@ -1,11 +1,14 @@
 //! Making a changed copy of a string.
 
+use smallvec::SmallVec;
 use taipan_object::prelude::*;
 use taipan_text::case::Conversion;
 use taipan_text::split::Ends;
 use taipan_text::{Units, search};
 
 use super::{Stringlike, limit};
+
+const MOST_KEPT: usize = 1 << 10;
 
 pub(crate) fn replace<S: Stringlike>(
     vm: &Vm,
@@ -15,31 +18,53 @@ pub(crate) fn replace<S: Stringlike>(
     most: isize,
 ) -> PyResult {
     let contents = text.lend();
-    let first = search::find(&contents, old).filter(|_| most != 0);
-    let Some(first) = first else { return text.unchanged(vm) };
     if let (&[old], &[new], ..0) = (old, new, most) {
+        if search::find(&contents, &[old]).is_none() {
+            return text.unchanged(vm);
+        }
         return text.build(vm, contents.len(), text.len(), |out| {
             out.push_mapped(&contents, |byte| if byte == old { new } else { byte })
         });
     }
-    let (start, rest) = contents.split_at(first);
-    let [rest, old_units, new_units] = [rest, old, new].map(S::Units::wrap);
-    let count = search::count(rest, old_units, limit(most));
+    let first = search::find(&contents, old).filter(|_| most != 0);
+    let Some(first) = first else { return text.unchanged(vm) };
+    // The size must be known first. The earliest matches are kept, and the others found again.
+    let (mut kept, mut resume) = (SmallVec::<[usize; 16]>::new(), first);
+    if !old.is_empty() {
+        for at in search::matches(&contents[first..], old, limit(most).min(MOST_KEPT)) {
+            kept.push(first + at);
+            resume = first + at + old.len();
+        }
+    }
+    let [rest, old_units, new_units] = [&contents[resume..], old, new].map(S::Units::wrap);
+    let later = match old.is_empty() || kept.len() == MOST_KEPT {
+        true => search::count(rest, old_units, limit(most) - kept.len()),
+        false => 0,
+    };
+    let count = kept.len() + later;
     let resized = |whole: usize, old: usize, new: usize| {
         count.saturating_mul(new).saturating_add(whole - count * old)
     };
     let size = resized(contents.len(), old.len(), new.len());
     let len = resized(text.len(), old_units.count_units(), new_units.count_units());
     text.build(vm, size, len, |out| {
-        out.push(start);
-        search::replace(
-            rest,
-            old_units,
-            new_units,
-            count,
-            #[inline(always)]
-            |piece| out.push_metered(piece),
-        );
+        let mut copied = 0;
+        for &at in &kept[..] {
+            out.push(&contents[copied..at]);
+            out.push_metered(new);
+            copied = at + old.len();
+        }
+        match later {
+            0 => out.push(rest.bytes()),
+            _ => search::replace(
+                rest,
+                old_units,
+                new_units,
+                later,
+                #[inline(always)]
+                |piece| out.push_metered(piece),
+            ),
+        }
     })
 }
 

@@ -59,7 +59,7 @@ pub(crate) trait Stringlike: Lend + Copy {
     ) -> PyResult<Option<T>>;
 
     /// As [`Stringlike::like`], for contents that are borrowed from the receiver's.
-    #[inline]
+    #[inline(always)]
     fn part(self, vm: &Vm, contents: &[u8]) -> PyResult {
         let whole = (contents.len() == self.lend().len()).then(|| self.reusable()).flatten();
         whole.map_or_else(|| self.like(vm, contents), Ok)

@@ -13,9 +13,9 @@ use crate::buffer::ByteString;
 use crate::int;
 
 pub(crate) fn format_text(vm: &Vm, template: &Text, operand: &Value) -> PyResult {
-    let Formatter { out, whole, .. } =
-        Formatter::new(vm, template.as_bytes(), operand, false).run()?;
-    whole.map_or_else(|| vm.value(out), |whole| Ok(whole.into()))
+    let mut formatter = Formatter::new(vm, template.as_bytes(), operand, false);
+    formatter.run()?;
+    formatter.whole.take().map_or_else(|| vm.value(&*formatter.out), |whole| Ok(whole.into()))
 }
 
 pub(crate) fn format_bytes(
@@ -25,7 +25,8 @@ pub(crate) fn format_bytes(
 ) -> PyResult<ByteBuf> {
     // Python code that the arguments run may change a `bytearray`.
     let template = ByteBuf::from(&*template.lend());
-    let mut formatter = Formatter::new(vm, &template, operand, true).run()?;
+    let mut formatter = Formatter::new(vm, &template, operand, true);
+    formatter.run()?;
     formatter.push_units(&[]);
     Ok(formatter.earlier_bytes)
 }
@@ -48,6 +49,7 @@ struct Formatter<'a> {
 }
 
 impl<'a> Formatter<'a> {
+    #[inline(always)]
     fn new(vm: &'a Vm, template: &'a [u8], operand: &'a Value, is_bytes: bool) -> Formatter<'a> {
         let arguments = operand.downcast::<Tuple>().map_or(slice::from_ref(operand), |it| it);
         let (reader, out) = (Reader(template), TextBuf::with_capacity(template.len() + 112));
@@ -70,14 +72,14 @@ impl<'a> Formatter<'a> {
     #[inline]
     fn push_units(&mut self, units: &[u8]) {
         if !self.is_bytes {
-            return self.out.push_text(Text::wrap(units));
+            return self.out.push_short(Text::wrap(units));
         }
         self.earlier_bytes.extend_from_slice(self.out.as_bytes());
         self.earlier_bytes.extend_from_slice(units);
         self.out.clear();
     }
 
-    fn run(mut self) -> PyResult<Self> {
+    fn run(&mut self) -> PyResult<()> {
         loop {
             let literal = self.reader.literal();
             self.push_units(literal);
@@ -86,6 +88,7 @@ impl<'a> Formatter<'a> {
             }
             match self.reader.skip(b'%') {
                 true => self.out.push_str("%"),
+                false if self.plain_directive() => {}
                 false => self.directive()?,
             }
         }
@@ -95,15 +98,34 @@ impl<'a> Formatter<'a> {
                 .vm
                 .type_error(format!("not all arguments converted during {noun} formatting")));
         }
-        Ok(self)
+        Ok(())
+    }
+
+    /// Writes a bare `%s` of a plain value or `%d` of a small int, unless it could be the whole result.
+    #[inline(always)]
+    fn plain_directive(&mut self) -> bool {
+        let ([code, rest @ ..], [argument, later @ ..]) = (self.reader.0, self.arguments) else {
+            return false;
+        };
+        let is_plain = match code {
+            b's' => !(self.is_bytes || rest.is_empty() && self.out.is_empty()),
+            b'd' => argument.as_small_int().is_some(),
+            _ => false,
+        };
+        let is_written = is_plain && self.vm.write_plain(&mut self.out, argument);
+        if is_written {
+            (self.reader.0, self.arguments) = (rest, later);
+        }
+        is_written
     }
 
     fn has_mapping(&self) -> bool {
         let operand = self.operand;
-        operand.downcast::<Tuple>().is_none()
-            && operand.as_str().is_none()
-            && !(self.is_bytes && ByteString::of(operand).is_some())
-            && self.vm.class_of(operand).lookup(Name::__getitem__).is_some()
+        operand.is_exactly(Builtin::Dict)
+            || operand.downcast::<Tuple>().is_none()
+                && operand.as_str().is_none()
+                && !(self.is_bytes && ByteString::of(operand).is_some())
+                && self.vm.class_of(operand).lookup(Name::__getitem__).is_some()
     }
 
     fn next_argument(&mut self) -> PyResult {
@@ -123,6 +145,7 @@ impl<'a> Formatter<'a> {
     }
 
     /// A width or a precision, which an argument may make negative.
+    #[inline(always)]
     fn count(&mut self, noun: &str, most: usize, c_type: &str) -> PyResult<isize> {
         let vm = self.vm;
         if let Count::Given(count) =

@@ -12,7 +12,7 @@ fn collect<'a, S: Stringlike>(
     text: S,
     parts: impl Iterator<Item = &'a [u8]>,
 ) -> PyResult<Vec<Value>> {
-    let mut values = Vec::with_capacity(8);
+    let mut values = Vec::with_capacity(12);
     for part in parts {
         if values.len() == values.capacity() {
             vm.reserve(&mut values, 1)?;

@@ -16,7 +16,7 @@ pub(super) struct GenericAlias {
     is_unpacked: bool,
 }
 
-pub(crate) static GENERIC_ALIAS: ClassDef = ClassDef::new("types.GenericAlias")
+pub static GENERIC_ALIAS: ClassDef = ClassDef::new("types.GenericAlias")
     .doc("A class with type arguments, such as list[int].")
     .payload::<GenericAlias>()
     .subclassable()

@@ -8,10 +8,12 @@ mod union;
 mod variable;
 mod variadic;
 
-pub(crate) use alias::{GENERIC_ALIAS, new_alias};
+pub use alias::GENERIC_ALIAS;
+pub(crate) use alias::new_alias;
 use taipan_object::prelude::*;
 pub(crate) use type_alias::new_type_alias;
-pub(crate) use union::{UNION, UNION_OPERATORS};
+pub use union::UNION;
+pub(crate) use union::UNION_OPERATORS;
 pub(crate) use variable::{new_type_var, set_default};
 pub(crate) use variadic::{new_param_spec, new_type_var_tuple};
 

@@ -18,7 +18,7 @@ struct Union {
     parameters: Field<Ref<Tuple>>,
 }
 
-pub(crate) static UNION: ClassDef = ClassDef::new("typing.Union")
+pub static UNION: ClassDef = ClassDef::new("typing.Union")
     .doc("A choice of types, such as int | str.")
     .payload::<Union>()
     .with_weak_references()

@@ -1,10 +1,16 @@
 //! The `marshal` format, in which `.pyc` files and the embedded library hold code.
+//!
+//! Taipan adds one kind of value. A **packed** function is an [`Outline`](crate::Outline), three names,
+//! and the rest of its code compressed, to be read only if it is ever needed. Most functions of a
+//! library never are.
 
+mod pack;
 mod read;
 mod write;
 
-pub use read::{Builder, CodeParts, Collection, Fault, Scalar, read, read_stream};
-pub use write::{Writer, write_code};
+pub use pack::write_packed;
+pub use read::{Builder, CodeParts, Collection, Fault, Packed, Scalar, read, read_stream, unpack};
+pub use write::Writer;
 
 /// The newest version of the format.
 pub const VERSION: u32 = 5;
@@ -14,6 +20,10 @@ pub const PYC_MAGIC: [u8; 4] = *b"\x2b\x0e\r\n";
 
 /// Values nest no deeper than this.
 pub const MAX_DEPTH: u32 = 2000;
+
+/// Unpacking cannot report a lack of stack or of memory, so larger or deeper code is never packed.
+const LARGEST_PACKED: usize = 256 << 10;
+const DEEPEST_PACKED: u32 = 12;
 
 /// The byte that opens each kind of value.
 mod tag {
@@ -45,6 +55,7 @@ mod tag {
     pub const FROZEN_SET: u8 = b'>';
     pub const SLICE: u8 = b':';
     pub const CODE: u8 = b'c';
+    pub const PACKED: u8 = b'P';
     pub const REFERENCE: u8 = b'r';
     /// Added to a tag when a later reference may name the value.
     pub const SHARED: u8 = 0x80;

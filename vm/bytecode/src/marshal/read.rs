@@ -4,8 +4,8 @@ use dashu_int::{IBig, UBig};
 use taipan_meter::PushMetered;
 use taipan_text::{Text, TextBuf};
 
-use super::{DIGIT_BITS, MAX_DEPTH, tag};
-use crate::Bytecode;
+use super::{DEEPEST_PACKED, DIGIT_BITS, LARGEST_PACKED, MAX_DEPTH, tag};
+use crate::{Bytecode, Outline};
 
 /// A value that holds no other.
 #[derive(Debug)]
@@ -41,6 +41,15 @@ pub struct CodeParts<V> {
     pub qualified_name: V,
 }
 
+/// A function whose other parts are in `body`, for [`unpack`].
+pub struct Packed<V> {
+    pub outline: Outline,
+    pub body: Box<[u8]>,
+    pub filename: V,
+    pub name: V,
+    pub qualified_name: V,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
     /// The data ended early: an `EOFError`.
@@ -61,6 +70,7 @@ pub trait Builder {
     fn frozen_set(&mut self, items: Vec<Self::Value>) -> Built<Self>;
     fn slice(&mut self, bounds: [Self::Value; 3]) -> Built<Self>;
     fn code(&mut self, parts: CodeParts<Self::Value>) -> Built<Self>;
+    fn packed(&mut self, function: Packed<Self::Value>) -> Built<Self>;
     fn empty(&mut self, kind: Collection) -> Built<Self>;
     /// Fills what `empty` made. A dict's items are its keys and values in turn.
     fn fill(
@@ -80,6 +90,17 @@ pub fn read<B: Builder>(data: &[u8], builder: &mut B) -> Result<(B::Value, usize
     let mut reader = Reader { rest: data, fetch: None, builder, shared: Vec::new(), depth: 0 };
     let value = reader.value()?;
     Ok((value, data.len() - reader.rest.len()))
+}
+
+/// Reads the body of a packed function. All of the code in it has an empty file name.
+pub fn unpack<B: Builder>(body: &[u8], builder: &mut B) -> Result<CodeParts<B::Value>, B::Error> {
+    let sized = lz4_flex::block::uncompressed_size(body).ok().filter(|it| it.0 <= LARGEST_PACKED);
+    let data = sized.and_then(|(size, rest)| lz4_flex::block::decompress(rest, size).ok());
+    let Some([tag::CODE, rest @ ..]) = data.as_deref() else {
+        return Err(builder.fault(Fault::Invalid("bad marshal data (invalid packed code)")));
+    };
+    let (shared, depth) = (Vec::with_capacity(32), MAX_DEPTH - DEEPEST_PACKED);
+    Reader { rest, fetch: None, builder, shared, depth }.code()
 }
 
 /// Gives the next so many bytes of a stream, or fewer at its end.
@@ -169,9 +190,12 @@ impl<'a, B: Builder> Reader<'a, B> {
                 let bytes = self.bytes(place)?;
                 self.builder.scalar(Scalar::Bytes(bytes))
             }
-            tag::TUPLE | tag::SHORT_TUPLE | tag::FROZEN_SET | tag::SLICE | tag::CODE => {
-                self.nested(|reader| reader.immutable(tag))
-            }
+            tag::TUPLE
+            | tag::SHORT_TUPLE
+            | tag::FROZEN_SET
+            | tag::SLICE
+            | tag::CODE
+            | tag::PACKED => self.nested(|reader| reader.immutable(tag)),
             tag::LIST => self.nested(|reader| reader.collection(Collection::List, place)),
             tag::SET => self.nested(|reader| reader.collection(Collection::Set, place)),
             tag::DICT => self.nested(|reader| reader.collection(Collection::Dict, place)),
@@ -237,7 +261,8 @@ impl<'a, B: Builder> Reader<'a, B> {
 
     fn immutable(&mut self, tag: u8) -> Built<B> {
         match tag {
-            tag::CODE => self.code(),
+            tag::CODE => self.code().and_then(|parts| self.builder.code(parts)),
+            tag::PACKED => self.packed(),
             tag::SLICE => {
                 let bounds = [self.value()?, self.value()?, self.value()?];
                 self.builder.slice(bounds)
@@ -265,7 +290,22 @@ impl<'a, B: Builder> Reader<'a, B> {
         Ok(collection)
     }
 
-    fn code(&mut self) -> Built<B> {
+    fn packed(&mut self) -> Built<B> {
+        let body = self.counted(false)?.into();
+        let outline = Outline {
+            arg_count: self.word()?,
+            positional_only_count: self.word()?,
+            keyword_only_count: self.word()?,
+            flags: self.word()?,
+            first_line: self.word()?,
+            local_count: self.word()?,
+            free_count: self.word()?,
+        };
+        let (filename, name, qualified_name) = (self.value()?, self.value()?, self.value()?);
+        self.builder.packed(Packed { outline, body, filename, name, qualified_name })
+    }
+
+    fn code(&mut self) -> Result<CodeParts<B::Value>, B::Error> {
         let mut bytecode = Bytecode {
             arg_count: self.word()?,
             positional_only_count: self.word()?,
@@ -281,9 +321,7 @@ impl<'a, B: Builder> Reader<'a, B> {
         bytecode.first_line = self.word()?;
         bytecode.line_table = self.bytes_field()?;
         bytecode.exception_table = self.bytes_field()?;
-        let parts =
-            CodeParts { bytecode, constants, names, local_names, filename, name, qualified_name };
-        self.builder.code(parts)
+        Ok(CodeParts { bytecode, constants, names, local_names, filename, name, qualified_name })
     }
 
     fn scalar(&mut self, tag: u8) -> Built<B> {

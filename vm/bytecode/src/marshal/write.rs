@@ -1,14 +1,11 @@
 //! Writes marshal data.
 
-use std::collections::HashMap;
-
 use dashu_int::IBig;
 use dashu_int::ops::UnsignedAbs;
-use taipan_text::ByteBuf;
-use taipan_text::{Text, TextBuf};
+use taipan_text::{ByteBuf, Text};
 
-use super::{Collection, DIGIT_BITS, Scalar, VERSION, tag};
-use crate::{Bytecode, CodeUnit, Constant};
+use super::{Collection, DIGIT_BITS, Scalar, tag};
+use crate::{Bytecode, Outline};
 
 /// Writes one piece at a time; the caller walks its own values. Lengths must fit in 31 bits.
 pub struct Writer {
@@ -104,6 +101,14 @@ impl Writer {
         self.counted(tag::BYTES, &code.exception_table);
     }
 
+    /// The file name, name and qualified name follow.
+    pub(super) fn begin_packed(&mut self, it: Outline, compressed: &[u8]) {
+        self.counted(tag::PACKED, compressed);
+        let counts = [it.arg_count, it.positional_only_count, it.keyword_only_count];
+        let rest = [it.flags, it.first_line, it.local_count, it.free_count];
+        counts.into_iter().chain(rest).for_each(|word| self.word(word));
+    }
+
     fn tag(&mut self, tag: u8) {
         self.data.push(if std::mem::take(&mut self.share_next) { tag | tag::SHARED } else { tag });
     }
@@ -161,81 +166,6 @@ impl Writer {
         self.word(if *number < IBig::ZERO { -count } else { count } as u32);
         for digit in &digits {
             self.data.extend(u16::try_from(digit).expect("a digit has 15 bits").to_le_bytes());
-        }
-    }
-}
-
-/// Marshals compiled code, writing each distinct string once.
-pub fn write_code(code: &CodeUnit) -> ByteBuf {
-    let mut writer = CodeWriter { writer: Writer::new(VERSION), strings: HashMap::new() };
-    writer.code(code);
-    writer.writer.finish()
-}
-
-struct CodeWriter<'a> {
-    writer: Writer,
-    strings: HashMap<(&'a Text, bool), u32>,
-}
-
-impl<'a> CodeWriter<'a> {
-    fn code(&mut self, code: &'a CodeUnit) {
-        self.writer.begin_code(&code.bytecode);
-        self.writer.begin_tuple(code.constants.len());
-        self.constants(&code.constants);
-        self.names(&code.names);
-        self.names(&code.local_names);
-        self.writer.scalar(Scalar::Bytes(&code.bytecode.local_kinds));
-        for text in [&code.filename, &code.name, &code.qualified_name] {
-            self.text(text, true);
-        }
-        self.writer.end_code(&code.bytecode);
-    }
-
-    fn names(&mut self, names: &'a [TextBuf]) {
-        self.writer.begin_tuple(names.len());
-        names.iter().for_each(|name| self.text(name, true));
-    }
-
-    fn text(&mut self, text: &'a Text, interned: bool) {
-        if let Some(&index) = self.strings.get(&(text, interned)) {
-            return self.writer.reference(index);
-        }
-        self.strings.insert((text, interned), self.writer.share_next());
-        self.writer.scalar(Scalar::Str { text, interned });
-    }
-
-    fn constants(&mut self, constants: &'a [Constant]) {
-        constants.iter().for_each(|constant| self.constant(constant));
-    }
-
-    fn constant(&mut self, constant: &'a Constant) {
-        match constant {
-            Constant::None => self.writer.scalar(Scalar::None),
-            Constant::Ellipsis => self.writer.scalar(Scalar::Ellipsis),
-            Constant::Bool(truth) => self.writer.scalar(Scalar::Bool(*truth)),
-            Constant::Int(number) => self.writer.scalar(Scalar::BigInt(number)),
-            Constant::Float(number) => self.writer.scalar(Scalar::Float(*number)),
-            Constant::Complex(real, imaginary) => {
-                self.writer.scalar(Scalar::Complex(*real, *imaginary));
-            }
-            Constant::Bytes(bytes) => self.writer.scalar(Scalar::Bytes(bytes)),
-            Constant::Str(text) => {
-                let in_names = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-                self.text(text, text.as_bytes().iter().all(in_names));
-            }
-            Constant::Tuple(items) => {
-                self.writer.begin_tuple(items.len());
-                self.constants(items);
-            }
-            Constant::FrozenSet(items) => {
-                self.writer.begin_frozen_set(items.len());
-                self.constants(items);
-            }
-            Constant::Slice(bounds) => {
-                self.writer.begin_slice();
-                self.constants(&bounds[..]);
-            }
-            Constant::Code(code) => self.code(code),
         }
     }
 }

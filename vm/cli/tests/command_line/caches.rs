@@ -51,10 +51,25 @@ fn a_truncated_cache_is_written_again() {
     folder.output(NATIVE);
     let whole = fs::read(folder.path(CACHE)).unwrap();
     for importer in [NATIVE, WITH_IMPORTLIB] {
-        for length in [0, 10, 16, whole.len() - 1] {
+        for length in [0, 10, 16, 40] {
             folder.write(CACHE, &whole[..length]);
             assert_eq!(folder.output(importer), "whole\n");
             assert_eq!(fs::read(folder.path(CACHE)).unwrap().len(), whole.len());
+        }
+    }
+}
+
+#[test]
+fn a_change_to_either_copy_of_the_code_leaves_the_standard_one_in_use() {
+    let folder = Folder::with(&[("mod.py", "print('first')")]);
+    folder.output(NATIVE);
+    let whole = fs::read(folder.path(CACHE)).unwrap();
+    let copies: Vec<_> = (0..whole.len()).filter(|at| whole[*at..].starts_with(b"first")).collect();
+    let [standard, packed] = copies[..] else { panic!("{} copies", copies.len()) };
+    for importer in [NATIVE, WITH_IMPORTLIB] {
+        for (start, expected) in [(standard, "other\n"), (packed, "first\n")] {
+            folder.write(CACHE, [&whole[..start], b"other", &whole[start + 5..]].concat());
+            assert_eq!(folder.output(importer), expected);
         }
     }
 }

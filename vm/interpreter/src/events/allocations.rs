@@ -47,7 +47,8 @@ impl Tracer {
     fn origin(&self, vm: &Vm, mut frames: impl Iterator<Item = (Fp, u32)>) -> Origin {
         let Stacks { listed, indexes, file_names, size } = &mut *self.stacks.borrow_mut();
         let place = |(fp, offset): (Fp, u32)| {
-            let (name, line) = (fp.code().filename(), fp.code().bytecode.location_at(offset).line);
+            let (name, line) =
+                (fp.code().filename(), fp.code().bytecode().location_at(offset).line);
             let address = name.word().0;
             file_names.entry(address).or_insert(name);
             (address, line.max(0) as u32)

@@ -61,7 +61,7 @@ fn stopped_frame(vm: &Vm, frame: &FrameObject) -> Result<Fp, &'static str> {
 
 fn plan(vm: &Vm, fp: Fp, line: i64) -> PyResult<Jump> {
     let (code, site) = (fp.code(), fp.site());
-    let jump = plan_jump(&code.bytecode, &verified(vm, code)?, (site.offset, site.depth), line);
+    let jump = plan_jump(code.bytecode(), &verified(vm, code)?, (site.offset, site.depth), line);
     let jump = jump.map_err(|complaint| vm.value_error(complaint))?;
     let is_misplaced_null = |(role, position): (&Role, u32)| {
         // SAFETY: the position is in use now, and is only read.

@@ -57,7 +57,7 @@ impl Instrumentation {
         prepared.instrumentation.get_or_init(|| {
             let (plain, variants, home, wasted_steps) = Default::default();
             let [has_entrances, is_reviewed, is_optimal] = Default::default();
-            let marks = Marks::new(&prepared.code().bytecode);
+            let marks = Marks::new(prepared.code().bytecode());
             Box::new(Instrumentation {
                 marks,
                 plain,
@@ -189,7 +189,7 @@ pub(super) fn is_traced(fp: Fp) -> bool {
 pub fn line_at(prepared: &Prepared, offset: u32) -> Option<u32> {
     match Instrumentation::known(prepared) {
         Some(instrumentation) => instrumentation.marks.at(offset).line,
-        None => prepared.code().bytecode.location_at(offset).known_line(),
+        None => prepared.code().bytecode().location_at(offset).known_line(),
     }
 }
 

@@ -132,7 +132,7 @@ impl Generator {
         let new = || Generator::new(code, [Field::empty(), Field::empty()], Field::empty());
         // SAFETY: the plan is for this code's generators, and the frame is filled in below.
         let object = unsafe { vm.quick_with_tail(launch.generator_cell?, new) }?;
-        let (frame, first_cell) = (object.frame(), code.local_names.len() - cells.len());
+        let (frame, first_cell) = (object.frame(), code.local_count() - cells.len());
         frame.header().flags.set(flag::GENERATOR);
         frame.header().ip.set(entry);
         frame.header().code.set(code.to_ref().into_word());

@@ -266,7 +266,7 @@ impl Fp {
     #[inline(always)]
     pub fn locals<'a>(self) -> &'a [Field] {
         // SAFETY: each local is empty or owned, as a field is.
-        unsafe { slice::from_raw_parts(self.slot_address(0).cast(), self.code().local_names.len()) }
+        unsafe { slice::from_raw_parts(self.slot_address(0).cast(), self.code().local_count()) }
     }
 
     #[inline(always)]

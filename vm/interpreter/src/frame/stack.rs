@@ -1,6 +1,6 @@
 //! The thread's stack of frames: a list of chunks, so that a frame never moves.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::mem::MaybeUninit;
 
 use taipan_object::Word;
@@ -57,9 +57,20 @@ impl<'a> Room<'a> {
     /// The code is prepared, and has a parameter with this index.
     #[inline(always)]
     pub unsafe fn put(&self, index: usize, argument: Owned) {
-        debug_assert!(index < self.code.bytecode.parameter_count());
+        debug_assert!(index < self.code.outline.parameter_count());
         // SAFETY: a frame has a slot for each parameter.
         unsafe { self.frame.slot_address(index).write(argument.into_word()) };
+    }
+
+    /// The slots of the parameters that have names, which hold nothing yet.
+    ///
+    /// # Safety
+    /// The code is prepared, and each slot is written before it is read.
+    #[inline(always)]
+    pub unsafe fn draft(&self) -> &[Cell<Word>] {
+        let count = self.code.outline.arg_count + self.code.outline.keyword_only_count;
+        // SAFETY: a frame has a slot for each parameter.
+        unsafe { std::slice::from_raw_parts(self.frame.slot_address(0).cast(), count as usize) }
     }
 
     /// Makes the frame the innermost, and returns it with its first op.
@@ -76,7 +87,7 @@ impl<'a> Room<'a> {
         parameters: usize,
     ) -> (Fp, Ip) {
         let Room { frame, top, code } = *self;
-        debug_assert_eq!(parameters, code.bytecode.parameter_count());
+        debug_assert_eq!(parameters, code.outline.parameter_count());
         let entry = code.launch.get().entry;
         frame.header().flags.set(0);
         frame.header().function.set(function.into_word());

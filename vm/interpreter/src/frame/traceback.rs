@@ -51,7 +51,7 @@ impl Traceback {
     pub fn location(&self) -> Location {
         let of_offset = || {
             u32::try_from(self.offset / 2)
-                .map_or(Location::NONE, |it| self.code().bytecode.location_at(it))
+                .map_or(Location::NONE, |it| self.code().bytecode().location_at(it))
         };
         self.line.filter(|line| *line != -1).map_or_else(of_offset, Location::whole_line)
     }

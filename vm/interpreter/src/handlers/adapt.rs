@@ -1,7 +1,9 @@
-//! An op's life: cold, warm, specialized, and back to the generic handler when a guard fails.
+//! An op's life: cold, specialized, and back to the generic handler when a guard fails.
+
+use std::mem::MaybeUninit;
 
 use taipan_object::Vm;
-use taipan_specializer::{OpKind, Property, Technique};
+use taipan_specializer::{OpKind, Property, Technique, WARM_UP_RUNS, is_sampled};
 
 use super::dispatch::{self, go};
 use super::specialized::{self, Specialization};
@@ -10,22 +12,27 @@ use crate::frame::Fp;
 use crate::observers::{self, HandlerName};
 use crate::stream::{Ip, Linkage, Prepared, SiteState, Stream};
 
-pub static LINKAGE: Linkage = Linkage { cold: erase(cold), warm: erase(warm), spill: erase(spill) };
+pub static LINKAGE: Linkage = Linkage { cold: erase(cold), spill: erase(spill) };
 
-/// Most ops run only once, and never pay for the choice of another handler.
-fn cold(ip: Typed, fp: Fp, vm: &Vm, _: Accumulator) -> Next {
-    // SAFETY: it suits any op.
-    unsafe { ip.ip().set_handler(LINKAGE.warm) };
-    decline(ip.ip(), fp, vm)
-}
-
-fn warm(ip: Typed, fp: Fp, vm: &Vm, _: Accumulator) -> Next {
+/// Most ops run only a few times, and never pay for the choice of another handler. The cache counts.
+fn cold(ip: Typed<u32>, fp: Fp, vm: &Vm, _: Accumulator) -> Next {
     #[inline(never)]
-    fn work(ip: Ip, fp: Fp, vm: &Vm) {
-        specialize(Context { ip, fp, vm }, fp.prepared().stream_at(ip));
+    fn warm_up(ip: Ip, fp: Fp, vm: &Vm) {
+        let (cx, stream) = (Context { ip, fp, vm }, fp.prepared().stream_at(ip));
+        if ip.kind.has(Property::Adaptive) {
+            learn(cx, stream);
+        }
+        specialize(cx, stream);
     }
-    work(ip.ip(), fp, vm);
-    go(ip.ip(), fp, vm)
+    // SAFETY: the type of the pointer says so.
+    let (ip, runs) = (ip.ip(), unsafe { ip.ip().cache::<u32>() });
+    if runs < WARM_UP_RUNS {
+        // SAFETY: the op keeps this handler.
+        unsafe { ip.write_cache(&(runs + 1).to_ne_bytes().map(MaybeUninit::new)) };
+        return decline(ip, fp, vm);
+    }
+    warm_up(ip, fp, vm);
+    go(ip, fp, vm)
 }
 
 /// For an adaptive op that has no feedback yet.
@@ -60,12 +67,15 @@ pub fn spill(ip: Typed, fp: Fp, vm: &Vm, accumulator: Accumulator) -> Next {
 pub(super) fn miss(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     #[inline(never)]
     fn work(ip: Ip, fp: Fp, vm: &Vm) {
-        let stream = fp.prepared().stream_at(ip);
-        if stream.with_state(ip, |state| state.warmth.tick()) {
-            learn(Context { ip, fp, vm }, stream);
+        let (cx, stream) = (Context { ip, fp, vm }, fp.prepared().stream_at(ip));
+        if stream.with_state(ip, |state| state.warmth.tick()) && learn(cx, stream) {
+            specialize(cx, stream);
         }
     }
-    if ip.kind.has(Property::Adaptive) {
+    let mut noise = vm.miss_noise.get();
+    let counts = is_sampled(&mut noise);
+    vm.miss_noise.set(noise);
+    if counts && ip.kind.has(Property::Adaptive) {
         work(ip, fp, vm);
     }
     decline(ip, fp, vm)
@@ -88,23 +98,22 @@ pub fn run_generically(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     unsafe { dispatch::call(erase(generic::handler(ip.kind)), ip, fp, vm, Accumulator::EMPTY) }
 }
 
-/// Adds what the op's operands are now to its feedback.
-#[cold]
+/// Adds what the op's operands are now to its feedback, and says whether it needs another handler.
 #[inline(never)]
-fn learn(cx: Context<'_>, stream: &Stream) {
+fn learn(cx: Context<'_>, stream: &Stream) -> bool {
     let is_allowed = cx.fp.prepared().disabled.allows(Technique::Caches);
     let seen = is_allowed.then(|| specialized::observe(cx, stream)).flatten();
-    let has_changed = stream.with_state(cx.ip, |state| match seen {
-        Some(seen) => {
-            let earlier = state.feedback.take();
-            state.feedback = Some(seen.join(earlier.clone(), state.warmth));
-            state.feedback != earlier
+    stream.with_state(cx.ip, |state| {
+        state.warmth.count_attempt();
+        match seen {
+            Some(seen) => {
+                let earlier = state.feedback.take();
+                state.feedback = Some(seen.join(earlier.clone(), state.warmth));
+                state.feedback != earlier
+            }
+            None => state.feedback.is_none() && state.warmth.is_hopeless(),
         }
-        None => state.feedback.is_none() && state.warmth.is_hopeless(),
-    });
-    if has_changed {
-        specialize(cx, stream);
-    }
+    })
 }
 
 /// Gives the op the handler that its feedback calls for.
@@ -129,7 +138,7 @@ pub fn choice(prepared: &Prepared, stream: &Stream, ip: Ip) -> Specialization {
 
 /// The name of the op's handler, and whether that passes its result in the accumulator.
 pub fn describe(prepared: &Prepared, stream: &Stream, ip: Ip) -> String {
-    if [LINKAGE.cold, LINKAGE.warm].iter().any(|it| std::ptr::fn_addr_eq(it.0, ip.handler().0)) {
+    if std::ptr::fn_addr_eq(LINKAGE.cold.0, ip.handler().0) {
         return "cold".to_owned();
     }
     let has = |ip, fact: fn(&mut SiteState) -> bool| stream.known_state(ip, fact) == Some(true);

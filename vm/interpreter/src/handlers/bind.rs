@@ -1,4 +1,4 @@
-//! Matching a call's arguments to a Python function's parameters.
+//! Matching a call's arguments to a Python function's parameters, with every error that can have.
 
 use std::ops::Range;
 
@@ -6,7 +6,7 @@ use taipan_bytecode::flags::{VAR_ARGS, VAR_KEYWORDS};
 use taipan_object::prelude::*;
 
 use super::prepare;
-use crate::frame::{Fp, Owned, Room};
+use crate::frame::Fp;
 
 impl Fp {
     /// Pushes a frame for `function(first, *args)`, at its first op.
@@ -17,65 +17,8 @@ impl Fp {
         first: Option<&Value>,
         args: Args<'_>,
     ) -> PyResult<Fp> {
-        let quick =
-            args.names().is_none().then(|| Fp::push_positional(vm, function, first, args.values()));
-        quick
-            .flatten()
+        Fp::try_push(vm, function, first, args)
             .map_or_else(|| Fp::push_any(vm, function, first, args.values(), args.names()), Ok)
-    }
-
-    /// As [`Fp::push`], unless the call is wrong, is the code's first, or has the VM's attention.
-    pub fn push_positional(
-        vm: &Vm,
-        function: &Function,
-        first: Option<&Value>,
-        rest: &[Value],
-    ) -> Option<Fp> {
-        // SAFETY: the frame takes a reference before any Python code runs.
-        let code = unsafe { function.peek_code() };
-        let (wanted, skipped) = (code.bytecode.arg_count as usize, usize::from(first.is_some()));
-        let given = skipped + rest.len();
-        if code.launch.get().entry.is_null()
-            || code.bytecode.keyword_only_count > 0
-            || given > wanted && !code.has_flag(VAR_ARGS)
-        {
-            return None;
-        }
-        let room = Room::find(vm, code)?;
-        // SAFETY: the code is prepared, and each index below is that of one of its parameters.
-        let pass = |index: usize, argument: Owned| unsafe { room.put(index, argument) };
-        let put = |index: usize, value: &Value| pass(index, Owned::copy_of(value));
-        if given < wanted {
-            let defaults = function.defaults.get()?;
-            let used = &defaults[defaults.len().checked_sub(wanted - given)?..];
-            (given..).zip(used).for_each(|(index, default)| put(index, default));
-        }
-        let (named, surplus) = rest.split_at(wanted.saturating_sub(skipped).min(rest.len()));
-        first.filter(|_| wanted > 0).inspect(|first| put(0, first));
-        (skipped..).zip(named).for_each(|(index, value)| put(index, value));
-        let mut count = wanted;
-        if code.has_flag(VAR_ARGS) {
-            let tuple = match first.filter(|_| wanted == 0) {
-                Some(first) => vm.new_tuple_from(
-                    (0..given).map(|it| it.checked_sub(1).map_or(first, |it| &rest[it]).clone()),
-                ),
-                None => vm.new_tuple(surplus),
-            };
-            pass(count, Owned::of(tuple));
-            count += 1;
-        }
-        if code.has_flag(VAR_KEYWORDS) {
-            pass(count, Owned::of(vm.new_dict()));
-            count += 1;
-        }
-        // SAFETY: each of the code's parameters has been put, and the frame is then at its entry.
-        let frame = unsafe {
-            let (frame, entry) =
-                room.push(vm, Fp::innermost(vm), Owned::of(function.to_ref()), count);
-            frame.move_to(entry);
-            frame
-        };
-        Some(frame)
     }
 
     #[inline(never)]
@@ -106,12 +49,11 @@ fn plural(count: usize) -> &'static str {
 
 impl Binding<'_> {
     fn positional(&self) -> Range<usize> {
-        0..self.code.bytecode.arg_count as usize
+        0..self.code.outline.arg_count as usize
     }
 
     fn keyword_only(&self) -> Range<usize> {
-        self.positional().end
-            ..self.positional().end + self.code.bytecode.keyword_only_count as usize
+        self.positional().end..self.positional().end + self.code.outline.keyword_only_count as usize
     }
 
     fn bind(&self, first: Option<&Value>, args: Args<'_>) -> PyResult<()> {
@@ -158,8 +100,8 @@ impl Binding<'_> {
     }
 
     fn find_parameter(&self, name: &Str) -> PyResult<Option<usize>> {
-        let mut named = self.code.bytecode.positional_only_count as usize..self.keyword_only().end;
-        let names = &self.code.local_names;
+        let mut named = self.code.outline.positional_only_count as usize..self.keyword_only().end;
+        let names = self.code.local_names();
         if let Some(index) = named.clone().find(|index| names[*index].is_object(name)) {
             return Ok(Some(index));
         }
@@ -188,7 +130,7 @@ impl Binding<'_> {
     fn fill_keyword_defaults(&self) -> PyResult<()> {
         if let Some(defaults) = self.function.keyword_defaults.get() {
             for index in self.keyword_only().filter(|index| self.locals[*index].is_empty()) {
-                self.locals[index].replace(defaults.get(self.vm, &self.code.local_names[index])?);
+                self.locals[index].replace(defaults.get(self.vm, &self.code.local_names()[index])?);
             }
         }
         self.check_bound(self.keyword_only(), "keyword-only")
@@ -206,7 +148,7 @@ impl Binding<'_> {
     fn missing(&self, parameters: Range<usize>, kind: &str) -> Raised {
         let missing = parameters.filter(|index| self.locals[*index].is_empty());
         let names: Vec<String> =
-            missing.map(|index| self.vm.describe(&self.code.local_names[index])).collect();
+            missing.map(|index| self.vm.describe(&self.code.local_names()[index])).collect();
         let listed = match &names[..] {
             [] | [_] => names.concat(),
             [first, second] => format!("{first} and {second}"),
@@ -227,10 +169,10 @@ impl Binding<'_> {
     #[cold]
     fn unexpected_keyword(&self, name: &Str, keywords: Keywords<'_>) -> Raised {
         let names =
-            self.code.local_names[..self.keyword_only().end].iter().filter_map(Value::as_str);
+            self.code.local_names()[..self.keyword_only().end].iter().filter_map(Value::as_str);
         let (positional_only, named): (Vec<_>, Vec<_>) = names
             .enumerate()
-            .partition(|(index, _)| *index < self.code.bytecode.positional_only_count as usize);
+            .partition(|(index, _)| *index < self.code.outline.positional_only_count as usize);
         let misplaced = positional_only
             .iter()
             .filter(|(_, name)| keywords.iter().any(|(it, _)| it.text() == name.text()));

@@ -12,6 +12,7 @@ pub mod generator;
 pub mod generic;
 mod op;
 mod operands;
+mod quick_bind;
 pub mod run;
 pub mod specialized;
 pub mod unwind;
@@ -54,9 +55,14 @@ impl<'vm> Context<'vm> {
         self.name_at(self.arg())
     }
 
+    #[inline(always)]
+    pub fn name_as_value(self) -> &'vm Value {
+        &self.fp.code().names()[self.arg() as usize]
+    }
+
     #[inline]
     pub fn name_at(self, index: u32) -> &'vm Str {
-        self.fp.code().names[index as usize].as_str().expect("names are strings")
+        self.fp.code().names()[index as usize].as_str().expect("names are strings")
     }
 }
 

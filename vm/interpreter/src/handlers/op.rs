@@ -6,7 +6,7 @@
 
 use std::mem::MaybeUninit;
 
-use taipan_object::class::Shape;
+use taipan_object::class::{Shape, Traits};
 use taipan_object::prelude::*;
 use taipan_object::{Handle, Word};
 
@@ -139,6 +139,13 @@ impl<'vm, C: Copy> Op<'vm, C> {
     pub fn items_of<'a>(&self, sequence: &'a Value) -> Option<&'a [Value]> {
         // SAFETY: as for `shape_of`.
         unsafe { sequence.plain_items() }
+    }
+
+    /// Those of an instance of a subclass, such as a named tuple, that iterates as a tuple does.
+    #[inline(always)]
+    pub fn inherited_items_of<'a>(&self, sequence: &'a Value) -> Option<&'a [Value]> {
+        let tuple = sequence.downcast::<Tuple>()?;
+        self.shape_of(sequence)?.class().known_traits().has(Traits::NATIVE_ITER).then_some(tuple)
     }
 
     #[inline(always)]

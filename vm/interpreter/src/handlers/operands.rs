@@ -5,7 +5,7 @@ use std::ops::Deref;
 use taipan_object::class::ShapeId;
 use taipan_object::native::Lent;
 use taipan_object::{Value, Vm, Word};
-use taipan_specializer::Property;
+use taipan_specializer::{OpKind, Property};
 
 use super::{Accumulator, Context, Op, Typed};
 use crate::frame::{Fp, Owned, is_alive};
@@ -516,12 +516,33 @@ pub fn peek_field(field: &taipan_object::Field) -> Option<Lent> {
     (!field.is_empty()).then(|| unsafe { Lent::new(field.word()) })
 }
 
-/// The result of the next op, whose work a fused handler does too.
-pub struct NextOutput(pub Output);
+/// The result of the op so far ahead, whose work a fused handler does too.
+pub struct NextOutput<const AHEAD: usize = 1>(pub Output);
 
-impl Parameter for NextOutput {
+impl NextOutput {
+    /// For a load of a method.
     #[inline(always)]
-    fn read<C: Copy>(reader: &mut Reader<'_, C>) -> NextOutput {
-        NextOutput(Output(reader.cx().ip.next()))
+    pub fn into_method_slots(self) -> MethodSlots {
+        debug_assert_eq!(self.0.0.kind, OpKind::LoadMethod);
+        MethodSlots(self.0.0)
+    }
+}
+
+impl<const AHEAD: usize> Parameter for NextOutput<AHEAD> {
+    #[inline(always)]
+    fn read<C: Copy>(reader: &mut Reader<'_, C>) -> NextOutput<AHEAD> {
+        NextOutput(Output((0..AHEAD).fold(reader.cx().ip, |ip, _| ip.next())))
+    }
+}
+
+/// The inputs of a `BuildString`, whose list has their specs after them.
+pub struct Pieces(pub Inputs);
+
+impl Parameter for Pieces {
+    #[inline(always)]
+    fn read<C: Copy>(reader: &mut Reader<'_, C>) -> Pieces {
+        debug_assert_eq!(reader.cx().ip.kind, OpKind::BuildString);
+        // SAFETY: the reader was told that the op is one.
+        Pieces(unsafe { Inputs::new(reader.cx(), 0, reader.cx().ip.list().len() / 2, None) })
     }
 }

@@ -39,11 +39,15 @@ pub fn argument(
         (Opcode::CompareOp, _) => Comparison::from_arg(arg).map_or("", Comparison::text).to_owned(),
         (_, Operand::Nothing) => String::new(),
         (_, Operand::Number) => arg.to_string(),
-        (_, Operand::Constant) => show(vm, &code.constants[arg as usize]),
-        (_, Operand::Name) => name(&code.names, arg >> opcode.name_shift()),
-        (_, Operand::Local | Operand::Cell) => name(&code.local_names, arg),
+        (_, Operand::Constant) => show(vm, &code.constants()[arg as usize]),
+        (_, Operand::Name) => name(code.names(), arg >> opcode.name_shift()),
+        (_, Operand::Local | Operand::Cell) => name(code.local_names(), arg),
         (_, Operand::LocalPair) => {
-            format!("{}, {}", name(&code.local_names, arg >> 4), name(&code.local_names, arg & 15))
+            format!(
+                "{}, {}",
+                name(code.local_names(), arg >> 4),
+                name(code.local_names(), arg & 15)
+            )
         }
         (_, Operand::Forward | Operand::Backward) => {
             target.map(|target| format!("to {}", target * 2)).unwrap_or_default()
@@ -55,9 +59,9 @@ pub fn argument(
 pub fn listing(vm: &Vm, code: &Code) -> PyResult<String> {
     let stream = lowered(vm, code, Form::Fast)?;
     let mut ops = stream.ops.iter().enumerate().peekable();
-    let mut locations = code.bytecode.locations().peekable();
+    let mut locations = code.bytecode().locations().peekable();
     let (mut out, mut last_line) = (String::new(), None);
-    for instruction in code.bytecode.decode().flatten() {
+    for instruction in code.bytecode().decode().flatten() {
         while locations.next_if(|(units, _)| units.end <= instruction.offset).is_some() {}
         let line = locations.peek().and_then(|(_, location)| location.known_line());
         let shown_line =
@@ -73,11 +77,11 @@ pub fn listing(vm: &Vm, code: &Code) -> PyResult<String> {
         let mut is_first = true;
         while let Some((index, op)) = ops.next_if(|(_, op)| is_here(op.site.offset)) {
             let left = if std::mem::take(&mut is_first) { rows.remove(0) } else { String::new() };
-            let constant = |index: u32| show(vm, &code.constants[index as usize]);
+            let constant = |index: u32| show(vm, &code.constants()[index as usize]);
             rows.push(format!(
                 "{left:<56} {:>4}  {}",
                 format!("@{index}"),
-                stream.describe(op, |it| name(&code.local_names, it), constant)
+                stream.describe(op, |it| name(code.local_names(), it), constant)
             ));
         }
         rows.iter().for_each(|row| _ = writeln!(out, "{}", row.trim_end()));
@@ -94,8 +98,8 @@ pub fn warmed_listing(vm: &Vm, code: &Code) -> PyResult<String> {
     let Some(prepared) = Prepared::of(code) else { return Ok(String::new()) };
     let (stream, mut out) = (lowered(vm, code, prepared.form)?, String::new());
     for (index, (op, ip)) in stream.ops.iter().zip(prepared.fast.ops()).enumerate() {
-        let constant = |index: u32| show(vm, &code.constants[index as usize]);
-        let text = stream.describe(op, |it| name(&code.local_names, it), constant);
+        let constant = |index: u32| show(vm, &code.constants()[index as usize]);
+        let text = stream.describe(op, |it| name(code.local_names(), it), constant);
         let handler = adapt::describe(prepared, &prepared.fast, ip);
         _ = writeln!(out, "{index:<3}{text:<48} {handler}");
     }

@@ -17,7 +17,7 @@ static PROXY: ClassDef = ClassDef::new("FrameLocalsProxy")
 struct Proxy(Ref<Native<FrameObject>>);
 
 fn cell(fp: Fp, index: usize) -> Option<Ref<ClosureCell>> {
-    let is_cell = fp.code().bytecode.local_kinds[index] & (CELL | FREE) != 0;
+    let is_cell = fp.code().bytecode().local_kinds[index] & (CELL | FREE) != 0;
     fp.locals()[index].get().filter(|_| is_cell)?.into_ref().ok()
 }
 
@@ -29,7 +29,7 @@ pub(super) fn read(fp: Fp, index: usize) -> Option<Value> {
 /// The names and values of the bound variables.
 fn variables(fp: Fp) -> impl Iterator<Item = (Value, Value)> {
     fp.code()
-        .local_names
+        .local_names()
         .iter()
         .enumerate()
         .filter_map(move |(index, name)| Some((name.clone(), read(fp, index)?)))
@@ -38,7 +38,7 @@ fn variables(fp: Fp) -> impl Iterator<Item = (Value, Value)> {
 /// Whether variables are in the frame's slots: always in a function, and elsewhere during an
 /// inlined comprehension.
 fn has_variables(fp: Fp) -> bool {
-    let mut kinds = fp.code().bytecode.local_kinds.iter().enumerate();
+    let mut kinds = fp.code().bytecode().local_kinds.iter().enumerate();
     fp.code().has_flag(OPTIMIZED)
         || kinds.any(|(index, kind)| kind & HIDDEN != 0 && read(fp, index).is_some())
 }
@@ -76,7 +76,7 @@ impl Proxy {
     /// The variables with this name. A comprehension may have one of its own.
     fn find(&self, vm: &Vm, key: &Value) -> PyResult<Vec<usize>> {
         let (hash, code, mut found) = (vm.hash(key)?, self.0.code(), Vec::new());
-        for (index, name) in code.local_names.iter().enumerate() {
+        for (index, name) in code.local_names().iter().enumerate() {
             if vm.hash(name)? == hash && vm.same_or_equal(name, key)? {
                 found.push(index);
             }
@@ -96,7 +96,7 @@ impl Proxy {
         Ok(self
             .find(vm, key)?
             .into_iter()
-            .find(|index| code.bytecode.local_kinds[*index] & HIDDEN == 0))
+            .find(|index| code.bytecode().local_kinds[*index] & HIDDEN == 0))
     }
 
     fn set(&self, vm: &Vm, key: &Value, value: Value) -> PyResult<()> {

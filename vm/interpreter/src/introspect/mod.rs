@@ -29,15 +29,15 @@ pub fn super_arguments(vm: &Vm) -> PyResult<(Ref<Class>, Value)> {
     let complain = |complaint: &str| vm.runtime_error(format!("super(): {complaint}"));
     let fp = Fp::innermost(vm).ok_or_else(|| complain("no current frame"))?;
     let code = fp.code();
-    if code.bytecode.arg_count == 0 {
+    if code.outline.arg_count == 0 {
         return Err(complain("no arguments"));
     }
     let instance = locals::read(fp, 0).ok_or_else(|| complain("arg[0] deleted"))?;
     let is_class_cell = |index: &usize| {
-        code.bytecode.local_kinds[*index] & local_kind::FREE != 0
-            && code.local_names[*index].is_object(vm.name(Name::__class__))
+        code.bytecode().local_kinds[*index] & local_kind::FREE != 0
+            && code.local_names()[*index].is_object(vm.name(Name::__class__))
     };
-    let index = (0..code.local_names.len())
+    let index = (0..code.local_count())
         .find(is_class_cell)
         .ok_or_else(|| complain("__class__ cell not found"))?;
     let class = locals::read(fp, index).ok_or_else(|| complain("empty __class__ cell"))?;

@@ -20,7 +20,7 @@ use crate::stream::{Ip, Linkage, Prepared, Stream};
 const SPACE_PER_BYTECODE_BYTE: usize = 48;
 
 pub fn verified(vm: &Vm, code: &Code) -> PyResult<Program> {
-    let program = specializer::verify(&code.bytecode, code.constants.len(), code.names.len());
+    let program = specializer::verify(code.bytecode(), code.constants().len(), code.names().len());
     program.map_err(|fault| vm.system_error(format!("{}: {fault}", code.qualified_name)))
 }
 
@@ -32,15 +32,15 @@ pub fn prepare<'a>(vm: &Vm, code: &'a Code, linkage: &'static Linkage) -> PyResu
         _ if vm.is_recording.get() => Form::Probed,
         _ => Form::Fast,
     };
-    vm.check_room_for_library(code.bytecode.instructions.len() * SPACE_PER_BYTECODE_BYTE)?;
+    vm.check_room_for_library(code.bytecode().instructions.len() * SPACE_PER_BYTECODE_BYTE)?;
     let disabled: Disabled = *vm.state();
     let lowered = specializer::lower(&verified(vm, code)?, form, None, disabled);
     let frame_size = slot_offset(lowered.slot_count) as usize;
     let is_positional =
-        code.bytecode.keyword_only_count == 0 && !code.has_flag(VAR_ARGS | VAR_KEYWORDS);
+        code.outline.keyword_only_count == 0 && !code.has_flag(VAR_ARGS | VAR_KEYWORDS);
     let makes_generator = lowered.ops.iter().take(3).any(|op| op.kind == OpKind::ReturnGenerator);
     let launch = Launch {
-        arity: if is_positional { code.bytecode.arg_count } else { u32::MAX },
+        arity: if is_positional { code.outline.arg_count } else { u32::MAX },
         frame_size: frame_size as u32,
         generator_cell: makes_generator
             .then(|| vm.plan_with_tail::<Generator>(Generator::class_for(code), frame_size))
@@ -89,7 +89,7 @@ fn generator_entry(code: &Code, stream: &Stream) -> Option<Ip> {
     let mut ops = stream.ops().skip_while(|ip| ip.kind == OpKind::ClearLocals).peekable();
     let copying = ops.next_if(|ip| ip.kind == OpKind::CopyFreeVars);
     let copied = copying.map_or(0, |ip| ip.short_arg());
-    let has_room = code.bytecode.parameter_count() + usize::from(copied) <= code.local_names.len();
+    let has_room = code.outline.parameter_count() + usize::from(copied) <= code.local_count();
     ops.next().filter(|ip| {
         ip.kind == OpKind::ReturnGenerator
             && has_room

@@ -125,7 +125,7 @@ fn op_record(stream: &Stream, tally: &Tally, ip: Ip) -> OpRecord {
 }
 
 fn instructions(code: &Code) -> Vec<InstructionRecord> {
-    let decoded: Vec<Instruction> = code.bytecode.decode().flatten().collect();
+    let decoded: Vec<Instruction> = code.bytecode().decode().flatten().collect();
     let records = decoded.iter().map(|&instruction| {
         let Instruction { opcode, target, .. } = instruction;
         let target = target.map(|target| decoded.partition_point(|it| it.start < target));

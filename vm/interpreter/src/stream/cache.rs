@@ -81,6 +81,25 @@ impl<T> fmt::Debug for Watched<T> {
     }
 }
 
+/// The value of a global, which a site holds as it does a [`Watched`] pointer.
+#[derive(Clone, Copy, PartialEq, Debug)]
+#[repr(C, packed(4))]
+pub struct Constant(Word);
+
+impl Constant {
+    /// # Safety
+    /// The site that will hold the result is registered to be reset before the global changes.
+    pub unsafe fn new(value: &Value) -> Constant {
+        Constant(value.word())
+    }
+
+    #[inline(always)]
+    pub fn value(self) -> Lent {
+        // SAFETY: the site would have been reset had the namespace given it up.
+        unsafe { Lent::new(self.0) }
+    }
+}
+
 /// What a guard compares: the shape of an object, or the version of a class that is the object.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub struct Key(pub u32);
@@ -131,6 +150,7 @@ impl Ids for Pointers {
     type Shape = Key;
     type Cell = Watched<Field>;
     type Object = Watched<Header>;
+    type Constant = Constant;
     type Class = Watched<Class>;
     type Function = Watched<Function>;
     type Native = Watched<FunctionDef>;

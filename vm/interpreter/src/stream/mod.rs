@@ -12,7 +12,9 @@ use std::mem::MaybeUninit;
 
 use taipan_specializer::{Catcher, Fusion, Operand, Property, Warmth};
 
-pub use cache::{AccumulatorEntry, Feedback, Forwarding, Key, OutOfLine, Pointers, Watched};
+pub use cache::{
+    AccumulatorEntry, Constant, Feedback, Forwarding, Key, OutOfLine, Pointers, Watched,
+};
 pub use event::{Event, Events};
 pub use op::{AnyHandler, Ip, LinkedOp, ListEntry, Mode, mode};
 pub use prepared::{Prepared, literal_word};
@@ -20,10 +22,8 @@ pub use spec::{ParsedSpec, WIDEST_LATER};
 
 /// The handlers that a stream needs before it knows any others.
 pub struct Linkage {
-    /// For an op's first run.
+    /// For an op's first runs, which it counts in the last word of the cache.
     pub cold: AnyHandler,
-    /// For its second, and for the first after a reset.
-    pub warm: AnyHandler,
     /// Stores the accumulator in its slot, for an op that has no entry to take it.
     pub spill: AnyHandler,
 }
@@ -167,6 +167,10 @@ impl Stream {
     pub fn with_state<T>(&self, ip: Ip, work: impl FnOnce(&mut SiteState) -> T) -> T {
         let (number, mut states) = (&self.site(ip).state, self.states.borrow_mut());
         if number.get() == 0 {
+            if states.len() == states.capacity() {
+                let more = 2 + states.len() / 2;
+                states.reserve_exact(more);
+            }
             states.push(SiteState::default());
             number.set(states.len() as u32);
         }
@@ -200,7 +204,7 @@ impl Stream {
     /// Makes every way into the op lead to `handler`, and returns the handler that it had.
     ///
     /// # Safety
-    /// The handler suits any op, and expects no cache.
+    /// The handler suits any op, and the cache that this one has.
     pub unsafe fn divert(&self, ip: Ip, handler: AnyHandler) -> AnyHandler {
         let old = ip.handler();
         // SAFETY: by the contract.
@@ -209,10 +213,13 @@ impl Stream {
         old
     }
 
-    /// Makes the op forget all but its warmth. It chooses a handler again when it next runs.
+    /// Makes the op forget all but its warmth. It chooses a handler again after a few runs.
     pub fn reset(&self, ip: Ip) {
-        // SAFETY: that handler reads nothing of the op.
-        unsafe { self.divert(ip, self.linkage.warm) };
+        // SAFETY: that handler suits any op, and expects just a count.
+        unsafe {
+            ip.write_cache(&[MaybeUninit::new(0); size_of::<u32>()]);
+            self.divert(ip, self.linkage.cold);
+        }
         self.known_state(ip, |state| {
             *state = SiteState { warmth: state.warmth, ..SiteState::default() }
         });

@@ -41,7 +41,7 @@ impl Prepared {
         let prepared = Rc::new_cyclic(|this| Prepared {
             first_op: Cell::new(fast.op(0)),
             fast,
-            local_count: code.local_names.len(),
+            local_count: code.local_count(),
             form,
             disabled,
             is_intercepted: Cell::new(false),
@@ -97,7 +97,7 @@ impl Prepared {
     /// The format spec in a constant, unless it is not a valid one.
     #[inline]
     pub fn spec(&self, constant: usize) -> Option<&ParsedSpec> {
-        let constants = &self.code().constants;
+        let constants = self.code().constants();
         let specs = self.specs.get_or_init(|| constants.iter().map(|_| OnceCell::new()).collect());
         specs[constant].get_or_init(|| ParsedSpec::new(&constants[constant])).as_ref()
     }
@@ -107,7 +107,15 @@ impl Prepared {
         let stream = self.stream_at(ip);
         Watcher { owner: self.this.clone(), site: stream.first_site + stream.index_of(ip) }
     }
+
+    /// What resets all of the ops that use globals. One for the code takes less room than one for each.
+    pub fn watcher_of_globals(&self) -> Watcher {
+        Watcher { owner: self.this.clone(), site: EVERY_GLOBAL }
+    }
 }
+
+/// In place of the number of a site.
+const EVERY_GLOBAL: u32 = u32::MAX;
 
 impl CacheOwner for Prepared {
     fn size(&self) -> usize {
@@ -115,6 +123,9 @@ impl CacheOwner for Prepared {
     }
 
     fn reset(&self, site: u32) {
+        if site == EVERY_GLOBAL {
+            return self.reset_globals();
+        }
         let stream = self.streams().take_while(|it| it.first_site <= site).last();
         stream.inspect(|stream| stream.reset(stream.op(site - stream.first_site)));
     }
@@ -133,6 +144,6 @@ pub fn literal_word(code: &Code, literal: Literal) -> Word {
         Literal::Null => Word::UNBOUND,
         Literal::None => Word::NONE,
         Literal::Int(number) => Word::small_int(number.into()),
-        Literal::Constant(index) => code.constants[index as usize].word(),
+        Literal::Constant(index) => code.constants()[index as usize].word(),
     }
 }

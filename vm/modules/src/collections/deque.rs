@@ -48,25 +48,30 @@ impl Deque {
     /// Adds an item at one end, and drops one from the other if the deque is full.
     #[inline]
     fn push<const AT_FRONT: bool>(&self, vm: &Vm, item: Value) -> PyResult<()> {
-        self.change(|items| {
-            if items.len() == items.capacity() {
-                vm.charge(items.len().max(4) * size_of::<Value>())?;
-                items.try_reserve(1).map_err(|_| vm.memory_error())?;
-            }
-            if AT_FRONT {
-                items.push_front(item)
-            } else {
-                items.push_back(item)
-            }
-            if self.limit.get().is_some_and(|limit| items.len() > limit) {
-                if AT_FRONT {
-                    items.pop_back()
-                } else {
-                    items.pop_front()
-                };
-            }
-            Ok(())
-        })
+        while !self.push_within_capacity::<AT_FRONT>(&item) {
+            vm.charge(self.len().max(4) * size_of::<Value>())?;
+            self.items.borrow_mut().try_reserve(1).map_err(|_| vm.memory_error())?;
+        }
+        Ok(())
+    }
+
+    /// As [`Deque::push`], unless that takes more memory.
+    #[inline(always)]
+    fn push_within_capacity<const AT_FRONT: bool>(&self, item: &Value) -> bool {
+        let mut items = self.items.borrow_mut();
+        if items.len() == items.capacity() {
+            return false;
+        }
+        self.version.update(|version| version.wrapping_add(1));
+        if AT_FRONT {
+            items.push_front(item.clone())
+        } else {
+            items.push_back(item.clone())
+        }
+        if self.limit.get().is_some_and(|limit| items.len() > limit) {
+            drop(if AT_FRONT { items.pop_back() } else { items.pop_front() });
+        }
+        true
     }
 
     fn to_vec(&self) -> Vec<Value> {
@@ -121,10 +126,14 @@ impl Deque {
     }
 }
 
-fn quick_append(_: &Vm, this: &Value, item: &Value) -> Option<Value> {
-    let this = this.payload::<Deque>().filter(|it| it.limit.get().is_none())?;
-    let has_room = this.len() < this.items.borrow().capacity();
-    has_room.then(|| this.change(|items| items.push_back(item.clone()))).map(|()| Value::NONE)
+fn quick_push<const AT_FRONT: bool>(_: &Vm, this: &Value, item: &Value) -> Option<Value> {
+    let this = this.payload::<Deque>()?;
+    this.push_within_capacity::<AT_FRONT>(item).then_some(Value::NONE)
+}
+
+fn quick_item(_: &Vm, this: &Value, index: &Value) -> Option<Value> {
+    let this = this.payload::<Deque>()?;
+    this.get(wrap_index(index.as_small_int()? as isize, this.len())?)
 }
 
 fn quick_pop<const AT_FRONT: bool>(_: &Vm, this: &Value) -> Option<Value> {
@@ -140,7 +149,14 @@ fn extend<const AT_FRONT: bool>(vm: &Vm, this: &Native<Deque>, iterable: &Value)
     if iterable.is_object(this) {
         return this.to_vec().into_iter().try_for_each(|item| this.push::<AT_FRONT>(vm, item));
     }
-    vm.items(iterable)?.try_for_each(|item| this.push::<AT_FRONT>(vm, item?))
+    let mut items = vm.items(iterable)?;
+    // An item that falls off the other end may have a finalizer, which must not wait.
+    let is_taken =
+        |item: &Value| this.limit.get().is_none() && this.push_within_capacity::<AT_FRONT>(item);
+    while let Some(item) = items.next_declined(is_taken)? {
+        this.push::<AT_FRONT>(vm, item)?;
+    }
+    Ok(())
 }
 
 fn copy_of(vm: &Vm, this: &Native<Deque>) -> PyResult<Ref<Native<Deque>>> {
@@ -178,12 +194,12 @@ fn compare(vm: &Vm, this: &Native<Deque>, comparison: Comparison, other: &Value)
 
 #[natives("deque")]
 mod ends {
-    #[method(shortcut = super::quick_append)]
+    #[method(shortcut = super::quick_push::<false>)]
     fn append(vm: &Vm, this: &Native<Deque>, item: Value) -> PyResult<()> {
         this.push::<false>(vm, item)
     }
 
-    #[method]
+    #[method(shortcut = super::quick_push::<true>)]
     fn appendleft(vm: &Vm, this: &Native<Deque>, item: Value) -> PyResult<()> {
         this.push::<true>(vm, item)
     }
@@ -225,7 +241,7 @@ mod sequence {
         this.len()
     }
 
-    #[method]
+    #[method(shortcut = super::quick_item)]
     fn __getitem__(vm: &Vm, this: &Native<Deque>, index: &Value) -> PyResult<Option<Value>> {
         Ok(this.get(this.position(vm, index)?))
     }

@@ -3,6 +3,7 @@
 use taipan_builtins::dict::for_each_pair;
 use taipan_builtins::shared::INSTANCE_DICT;
 use taipan_object::prelude::{DictPart as Part, *};
+use taipan_object::protocol::glance_equal;
 
 use super::ordered_view::{OrderedIterator, view};
 
@@ -50,7 +51,12 @@ fn union(vm: &Vm, this: &Value, left: &Value, right: &Value) -> PyResult {
 fn compare(vm: &Vm, this: &Dict, comparison: Comparison, other: &Value) -> PyResult {
     let Some(theirs) = other.downcast::<Dict>() else { return Ok(Value::NOT_IMPLEMENTED) };
     let mut is_equal = this.equals(vm, theirs)?;
-    if is_equal && vm.is_a(other, &ORDERED_DICT) {
+    let is_same_key = |at| match (this.key_at(at), theirs.key_at(at)) {
+        (Some(ours), Some(theirs)) => glance_equal(&ours, &theirs) == Some(true),
+        (ours, theirs) => ours.is_none() && theirs.is_none(),
+    };
+    let is_alike = || this.end() == theirs.end() && (0..this.end()).all(is_same_key);
+    if is_equal && vm.is_a(other, &ORDERED_DICT) && !is_alike() {
         let [ours, theirs] =
             [this, theirs].map(|dict| OrderedIterator::new(dict, Part::Keys, false));
         while is_equal && let (Some(left), Some(right)) = (ours.next(vm)?, theirs.next(vm)?) {

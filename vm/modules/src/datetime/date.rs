@@ -6,14 +6,12 @@ use taipan_object::protocol::holds;
 use super::calendar::Date;
 use super::delta::{Delta, new_delta};
 use super::moment::{Moment, This};
-use super::{
-    DAY, call_only, formatting, hash_of_reading, iso, local, parse_with_format, pickled_state,
-    strftime,
-};
+use super::{DAY, call_only, formatting, iso, local, parse_with_format, pickled_state, strftime};
 
 pub(super) static DATE: ClassDef = ClassDef::new("datetime.date")
     .doc("A day of the Gregorian calendar.")
     .payload::<Moment>()
+    .ranked(&super::ranking::OF_MOMENTS)
     .subclassable()
     .members(&[methods::MEMBERS, comparisons::MEMBERS, formatting::MEMBERS]);
 
@@ -255,8 +253,8 @@ mod methods {
     }
 
     #[method]
-    fn __hash__(vm: &Vm, moment: &This) -> PyResult<i64> {
-        hash_of_reading(vm, moment.reading(), None)
+    fn __hash__(moment: &This) -> i64 {
+        crate::datetime::ranking::hash_of_moment(moment, None)
     }
 
     #[method]

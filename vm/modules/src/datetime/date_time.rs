@@ -8,12 +8,13 @@ use super::delta::{Delta, new_delta};
 use super::moment::{Moment, This};
 use super::time::{self, FOLD_BIT, Time};
 use super::zone::Zone;
-use super::{SECOND, call_only, hash_of_reading, iso, local, parse_with_format, pickled_state};
+use super::{SECOND, call_only, iso, local, parse_with_format, pickled_state};
 use crate::arguments::single_character;
 
 pub(super) static DATE_TIME: ClassDef = ClassDef::new("datetime.datetime")
     .doc("A date with a time of day, perhaps in a time zone.")
     .bases(&[DATE.id()])
+    .ranked(&super::ranking::OF_MOMENTS)
     .subclassable()
     .members(&[
         constructors::MEMBERS,
@@ -346,11 +347,7 @@ mod methods {
 
     #[method]
     fn __hash__(vm: &Vm, moment: &This) -> PyResult<i64> {
-        hash_of_reading(
-            vm,
-            moment.reading() + crate::datetime::calendar::EPOCH * crate::datetime::DAY,
-            offset_with_fold(vm, moment, false)?,
-        )
+        Ok(crate::datetime::ranking::hash_of_moment(moment, offset_with_fold(vm, moment, false)?))
     }
 
     #[method]

@@ -11,6 +11,7 @@ use super::{DAY, HOUR, MINUTE, SECOND};
 pub(super) static DELTA: ClassDef = ClassDef::new("datetime.timedelta")
     .doc("The span between two dates or times.")
     .payload::<Delta>()
+    .ranked(&super::ranking::OF_DELTAS)
     .subclassable()
     .members(&[methods::MEMBERS, comparisons::MEMBERS, operators::MEMBERS]);
 
@@ -43,6 +44,11 @@ impl Delta {
     }
 
     /// In microseconds.
+    pub fn hash(self) -> i64 {
+        let [seconds, microseconds] = [self.rest / 1_000_000, self.rest % 1_000_000];
+        taipan_object::protocol::hash_of_ints([self.days, seconds as i32, microseconds as i32])
+    }
+
     pub fn total(self) -> i128 {
         i128::from(self.days) * i128::from(DAY) + i128::from(self.rest)
     }
@@ -249,10 +255,8 @@ mod methods {
     }
 
     #[method]
-    fn __hash__(vm: &Vm, delta: &This) -> PyResult<i64> {
-        vm.hash_items(
-            &[delta.days.into(), seconds(delta), microseconds(delta)].map(|it| vm.new_int(it)),
-        )
+    fn __hash__(delta: &This) -> i64 {
+        delta.hash()
     }
 
     #[method]

@@ -33,7 +33,9 @@ pub(super) fn timestamp(vm: &Vm, seconds: &Value, round: fn(f64) -> f64) -> PyRe
 }
 
 fn calendar_at(vm: &Vm, timestamp: i128) -> PyResult<CalendarTime> {
-    let seconds = timestamp.div_euclid(SECOND.into()) as i64;
+    // Dividing 128 bits is slow.
+    let seconds = i64::try_from(timestamp)
+        .map_or_else(|_| timestamp.div_euclid(SECOND.into()) as i64, |it| it.div_euclid(SECOND));
     os::host(vm).clocks().local_time(seconds).or_raise(vm)
 }
 

@@ -8,6 +8,7 @@ mod iso;
 mod local;
 mod moment;
 pub mod plain;
+mod ranking;
 mod strftime;
 mod time;
 mod zone;
@@ -84,11 +85,17 @@ fn call_only(
 }
 
 /// With an offset, it is that of the `timedelta` since the origin, which is the same in every run.
-fn hash_of_reading(vm: &Vm, microseconds: i64, offset: Option<i64>) -> PyResult<i64> {
-    let Some(offset) = offset else { return Ok(vm.hash_bytes(&microseconds.to_le_bytes())) };
+fn hash_of_reading(microseconds: i64, offset: Option<i64>) -> i64 {
+    let Some(offset) = offset else {
+        // Each step can be undone, so no two readings collide. Whole days differ in every bit.
+        let spread = (microseconds as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        return Some((spread ^ spread >> 32) as i64).filter(|hash| *hash != -1).unwrap_or(-2);
+    };
     let (days, rest) =
         ((microseconds - offset).div_euclid(DAY), (microseconds - offset).rem_euclid(DAY));
-    vm.hash_items(&[days, rest / 1_000_000, rest % 1_000_000].map(|it| vm.new_int(it)))
+    taipan_object::protocol::hash_of_ints(
+        [days, rest / 1_000_000, rest % 1_000_000].map(|it| it as i32),
+    )
 }
 
 /// Has `_strptime` do the work of a `strptime` method.

@@ -312,7 +312,7 @@ mod methods {
 
     #[method]
     fn __hash__(vm: &Vm, time: &This) -> PyResult<i64> {
-        hash_of_reading(vm, time.clock.0.0, time.zone.offset(vm, Value::none())?)
+        Ok(hash_of_reading(time.clock.0.0, time.zone.offset(vm, Value::none())?))
     }
 
     #[method]

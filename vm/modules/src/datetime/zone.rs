@@ -62,6 +62,12 @@ impl Zone {
         checked_offset(vm, delta).map(Some)
     }
 
+    /// The offset, if it is the same at every moment. Within that, `None` is for no zone.
+    #[inline]
+    pub fn fixed_offset(&self) -> Option<Option<i64>> {
+        self.0.unless_none().map_or(Some(None), |it| Some(Some(it.payload::<FixedZone>()?.offset)))
+    }
+
     pub fn offset(&self, vm: &Vm, moment: &Value) -> PyResult<Option<i64>> {
         self.ask(vm, "utcoffset", moment)
     }
@@ -323,8 +329,8 @@ mod fixed_zone {
     }
 
     #[method]
-    fn __hash__(vm: &Vm, zone: &This) -> PyResult<i64> {
-        crate::datetime::hash_of_reading(vm, zone.offset, Some(0))
+    fn __hash__(zone: &This) -> i64 {
+        crate::datetime::hash_of_reading(zone.offset, Some(0))
     }
 
     #[method]

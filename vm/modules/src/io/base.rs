@@ -25,13 +25,13 @@ pub(super) static BUFFERED_BASE: ClassDef = ClassDef::new("_io._BufferedIOBase")
     .doc("The base of buffered streams of bytes.")
     .bases(&[IO_BASE.id()])
     .subclassable()
-    .members(&[buffered::MEMBERS]);
+    .members(&[layered::MEMBERS, buffered::MEMBERS]);
 
 pub(super) static TEXT_BASE: ClassDef = ClassDef::new("_io._TextIOBase")
     .doc("The base of streams of text.")
     .bases(&[IO_BASE.id()])
     .subclassable()
-    .members(&[text::MEMBERS]);
+    .members(&[layered::MEMBERS, text::MEMBERS]);
 
 /// The attribute that marks as closed a stream whose class keeps no record of its own.
 const CLOSED_MARK: &str = "__IOBase_closed";
@@ -312,15 +312,16 @@ mod raw {
     }
 }
 
-#[natives("_BufferedIOBase")]
-mod buffered {
+/// What the bases of buffered streams and of text streams both leave to a subclass.
+#[natives]
+mod layered {
     /// Give up the underlying stream and return it.
     #[method]
     fn detach(vm: &Vm, _: &Value) -> PyResult<()> {
         Err(unsupported(vm, "detach"))
     }
 
-    /// Read `size` bytes, or to the end.
+    /// Read `size` bytes or characters, or to the end.
     #[method]
     fn read(
         vm: &Vm,
@@ -331,7 +332,10 @@ mod buffered {
     ) -> PyResult<()> {
         Err(unsupported(vm, "read"))
     }
+}
 
+#[natives("_BufferedIOBase")]
+mod buffered {
     /// Read at most `size` bytes, with at most one read of the underlying stream.
     #[method]
     fn read1(
@@ -365,24 +369,6 @@ mod buffered {
 
 #[natives("_TextIOBase")]
 mod text {
-    /// Give up the underlying stream and return it.
-    #[method]
-    fn detach(vm: &Vm, _: &Value) -> PyResult<()> {
-        Err(unsupported(vm, "detach"))
-    }
-
-    /// Read `size` characters, or to the end.
-    #[method]
-    fn read(
-        vm: &Vm,
-        _: &Value,
-        #[default(Size::NONE)]
-        #[shown("-1")]
-        _size: Size,
-    ) -> PyResult<()> {
-        Err(unsupported(vm, "read"))
-    }
-
     /// Read to the end of the line, but no more than `size` characters.
     #[method]
     fn readline(

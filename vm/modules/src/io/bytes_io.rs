@@ -43,6 +43,7 @@ impl BytesIo {
     }
 
     /// Views pin the contents, even against changes that keep the size.
+    #[inline(always)]
     fn check_changeable(&self, vm: &Vm) -> PyResult<()> {
         self.check_open(vm)?;
         if self.store.is_exported() {
@@ -128,7 +129,7 @@ mod methods {
     ) -> PyResult<Ref<Bytes>> {
         stream.take(vm, |rest| {
             let allowed = &rest[..size.limit().min(rest.len())];
-            memchr::memchr(b'\n', allowed).map_or(allowed.len(), |newline| newline + 1)
+            crate::io::newline::end_after(b'\n', allowed).unwrap_or(allowed.len())
         })
     }
 

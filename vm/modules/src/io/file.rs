@@ -6,6 +6,7 @@ use taipan_builtins::buffer::{Buffer, WritableBuffer};
 use taipan_builtins::os::{OrRaise, blocking, os_error};
 use taipan_host::{At, Error, Fd, sys};
 use taipan_object::prelude::*;
+use taipan_object::types::copy_of;
 
 use super::base::{RAW_BASE, unpicklable};
 use super::wrapped::Wrappers;
@@ -137,19 +138,45 @@ impl File {
         unless_blocked(vm, crate::waits::read(vm, fd, out, limit)?)
     }
 
-    /// Appends the rest of the file. `None` if that leaves `out` empty because nothing is ready.
-    pub fn read_to_end(&self, vm: &Vm, mut out: Vec<u8>) -> PyResult<Option<Vec<u8>>> {
+    /// Reads straight into the room of `out` until it has `len` bytes. If it gets fewer, returns
+    /// whether that is because nothing is ready.
+    pub fn fill(&self, vm: &Vm, out: &mut Ref<Bytes>, len: usize) -> PyResult<bool> {
+        while let missing @ 1.. = len - out.len() {
+            let fd = self.fd_for(vm, "reading", Mode::reads)?;
+            match unless_blocked(vm, crate::waits::read_in_place(vm, fd, out, missing)?)? {
+                count @ (None | Some(0)) => return Ok(count.is_none()),
+                Some(_) => vm.poll()?,
+            }
+        }
+        Ok(false)
+    }
+
+    /// `start` and the rest of the file. `None` if that is empty because nothing is ready.
+    pub fn read_to_end(&self, vm: &Vm, start: &[u8]) -> PyResult<Option<Ref<Bytes>>> {
         let (fd, descriptors) = (self.fd(vm)?, descriptors(vm)?);
         let size = descriptors.status(fd).map_or(0, |status| status.size);
         let position = if size > 1 << 16 { descriptors.seek(fd, 0, sys::SEEK_CUR) } else { Ok(0) };
+        let Ok(expected @ 1..) = usize::try_from(size - position.unwrap_or(0)) else {
+            return self.read_unknown_rest(vm, start.to_vec());
+        };
         // With one byte to spare, the read that finds the end needs no more room.
-        vm.reserve(&mut out, usize::try_from(size - position.unwrap_or(0)).unwrap_or(0) + 1)?;
+        let (mut out, most) =
+            (vm.bytes_with_room(start, expected + 1)?, start.len() + expected + 1);
+        let is_blocked = self.fill(vm, &mut out, most)?;
+        match out.len() {
+            0 if is_blocked => Ok(None),
+            len if len == most => self.read_unknown_rest(vm, copy_of(&out)),
+            len => Bytes::edit(vm, &mut out, len, |_| ()).map(|()| Some(out)),
+        }
+    }
+
+    fn read_unknown_rest(&self, vm: &Vm, mut out: Vec<u8>) -> PyResult<Option<Ref<Bytes>>> {
         loop {
             let room = Some(out.capacity() - out.len()).filter(|room| *room > 0);
             let limit = room.unwrap_or(out.len().max(DEFAULT_BUFFER_SIZE));
             match self.read_appending(vm, &mut out, limit)? {
                 None if out.is_empty() => return Ok(None),
-                None | Some(0) => return Ok(Some(out)),
+                None | Some(0) => return vm.bytes_from_vec(out).map(Some),
                 Some(_) => vm.poll()?,
             }
         }
@@ -260,8 +287,8 @@ mod methods {
 
     /// Read to the end.
     #[method]
-    fn readall(vm: &Vm, file: &Native<File>) -> PyResult<Option<Vec<u8>>> {
-        file.read_to_end(vm, Vec::new())
+    fn readall(vm: &Vm, file: &Native<File>) -> PyResult<Option<Ref<Bytes>>> {
+        file.read_to_end(vm, &[])
     }
 
     /// Read once into the buffer, and return the count.

@@ -46,15 +46,21 @@ static UNSUPPORTED_OPERATION: ClassDef = ClassDef::new("io.UnsupportedOperation"
 
 const DEFAULT_BUFFER_SIZE: usize = 128 << 10;
 
-/// `file.write(text)`, with no string made if the file is a native text stream.
-pub fn write_text(vm: &Vm, file: &Value, text: &Text) -> PyResult<()> {
+/// `file.write(text)`, with no call if the file is a native text stream.
+pub fn write_text(vm: &Vm, file: &Value, text: &Str) -> PyResult<()> {
     let is_unpatched = || Ok::<_, Raised>(vm.own_attribute(file, vm.name(Name::write))?.is_none());
     if let Some(wrapper) = unmodified::<text::TextWrapper>(vm, file)
         && is_unpatched()?
     {
         return wrapper.write(vm, text);
     }
-    vm.call_method(file, Name::write, &[vm.try_new_str(text)?.into()]).map(drop)
+    if let Some(stream) = unmodified::<string_io::StringIo>(vm, file)
+        && is_unpatched()?
+    {
+        return stream.write(vm, text);
+    }
+    let whole = text.substring(vm, 0..text.len());
+    vm.call_method(file, Name::write, &[whole.into()]).map(drop)
 }
 
 #[derive(Default)]
@@ -133,6 +139,9 @@ impl Size {
 impl FromArg<'_> for Size {
     #[inline]
     fn from_arg(vm: &Vm, value: &Value, _: Parameter) -> PyResult<Size> {
+        if let Some(size) = value.as_small_int() {
+            return Ok(Size(size as isize));
+        }
         if value.is_none() {
             return Ok(Size::NONE);
         }

@@ -34,14 +34,14 @@ impl Newline {
     }
 
     /// The offset just past the first line ending in text that has been through [`Endings`].
-    #[inline]
+    #[inline(always)]
     pub fn line_end(self, text: &[u8]) -> Option<usize> {
         match self {
-            Newline::Translated => memchr(b'\n', text).map(|at| at + 1),
+            Newline::Translated => end_after(b'\n', text),
             Newline::Any => memchr2(b'\n', b'\r', text)
                 .map(|at| at + if text[at..].starts_with(b"\r\n") { 2 } else { 1 }),
             Newline::Only(ending) => match ending.as_bytes() {
-                [only] => memchr(*only, text).map(|at| at + 1),
+                [only] => end_after(*only, text),
                 both => memmem::find(text, both).map(|at| at + both.len()),
             },
         }
@@ -64,9 +64,16 @@ impl Newline {
     }
 
     /// What is written for `text`.
-    #[inline]
+    #[inline(always)]
     pub fn for_output(self, text: &Text) -> Cow<'_, Text> {
-        let Newline::Only(ending @ ("\r" | "\r\n")) = self else { return Cow::Borrowed(text) };
+        match self {
+            Newline::Only(ending) if ending.starts_with('\r') => Self::with_ending(text, ending),
+            _ => Cow::Borrowed(text),
+        }
+    }
+
+    #[inline(never)]
+    fn with_ending<'a>(text: &Text, ending: &str) -> Cow<'a, Text> {
         let (mut out, mut start) = (TextBuf::with_capacity(text.byte_len()), 0);
         for newline in memchr_iter(b'\n', text.as_bytes()) {
             out.push_text(&text[start..newline]);
@@ -82,6 +89,14 @@ impl Newline {
         let translates = self == Newline::Translated;
         (translates || self == Newline::Any).then(|| Endings { translates, ..Endings::default() })
     }
+}
+
+/// The offset after the first such byte. Most lines end before a call of `memchr` has paid off.
+#[inline(always)]
+pub(super) fn end_after(ending: u8, text: &[u8]) -> Option<usize> {
+    let (near, far) = text.split_at(text.len().min(64));
+    let found = taipan_text::scan::position(near, |block| block.is(ending));
+    found.or_else(|| memchr(ending, far).map(|at| near.len() + at)).map(|at| at + 1)
 }
 
 const SPELLINGS: [&str; 3] = ["\r", "\n", "\r\n"];

@@ -21,7 +21,7 @@ pub(super) static STRING_IO: ClassDef = ClassDef::new("_io.StringIO")
 #[derive(Payload)]
 #[payload(STRING_IO)]
 #[trace(outside_size = StringIo::size, wants_finalizer = StringIo::may_override_close)]
-struct StringIo {
+pub(super) struct StringIo {
     /// `None` before `__init__`.
     #[trace(skip)]
     contents: RefCell<Option<Contents>>,
@@ -57,7 +57,19 @@ impl Contents {
         Ok(part.into())
     }
 
+    #[inline(always)]
     fn write(&mut self, vm: &Vm, text: &Str) -> PyResult<()> {
+        if self.endings.is_none()
+            && matches!(self.newline, Newline::Only("\n"))
+            && self.text.append(vm, self.position, text)?
+        {
+            self.position += text.len();
+            return Ok(());
+        }
+        self.translate_and_write(vm, text)
+    }
+
+    fn translate_and_write(&mut self, vm: &Vm, text: &Str) -> PyResult<()> {
         let passed = self.endings.as_mut().map(|endings| endings.pass(text, true));
         let output = passed.unwrap_or_else(|| self.newline.for_output(text));
         // Only ASCII characters come and go.
@@ -82,6 +94,11 @@ impl Footprint for Contents {
 }
 
 impl StringIo {
+    #[inline]
+    pub fn write(&self, vm: &Vm, text: &Str) -> PyResult<()> {
+        self.open(vm)?.write(vm, text)
+    }
+
     /// The borrow must end before any Python code runs.
     #[inline]
     fn initialized(&self, vm: &Vm) -> PyResult<RefMut<'_, Contents>> {

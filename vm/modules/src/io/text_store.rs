@@ -112,9 +112,23 @@ impl TextStore {
         if part.byte_len() > count {
             part = &part[..part.offset_of(count)];
         }
-        let part = vm.try_new_str(part)?;
+        let count = if is_ascii { part.byte_len() } else { part.count_code_points() };
+        let part = vm.build_str(part.byte_len(), count, |out| out.push(part.as_bytes()))?;
         *cursor = (start + part.len(), offset + part.byte_len());
         Ok(part)
+    }
+
+    /// As [`TextStore::write`], if `start` is the end of a narrow text. Says whether it is.
+    #[inline(always)]
+    pub fn append(&mut self, vm: &Vm, start: usize, text: &Str) -> PyResult<bool> {
+        match self {
+            TextStore::Narrow { bytes, len, .. } if start == *len => {
+                vm.append_bytes(bytes, text.as_bytes())?;
+                *len += text.len();
+                Ok(true)
+            }
+            _ => Ok(false),
+        }
     }
 
     /// Puts `text`, which has `count` code points, at `start`. Fills any gap before that with NULs.

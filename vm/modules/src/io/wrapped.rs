@@ -7,6 +7,7 @@ use taipan_object::prelude::*;
 
 use super::buffered::Buffered;
 use super::file::File;
+use super::unmodified;
 
 /// Counts the streams that wrap this one. When the collector finds them all unreachable at once,
 /// only the outermost may close, or what it still buffers would be lost.
@@ -29,6 +30,9 @@ pub(super) struct Wrapped {
     /// Comes first, so that it is given up before the stream is.
     claim: RefCell<Option<Wrappers>>,
     stream: Field,
+    /// The same, if its class is a native one, so that asking whether it is open takes no lookup.
+    file: Field<Ref<Native<File>>>,
+    buffered: Field<Ref<Native<Buffered>>>,
     /// What to say once the stream has been detached.
     complaint: Cell<Option<&'static str>>,
 }
@@ -46,7 +50,16 @@ impl Wrapped {
         self.stream.get_or_none()
     }
 
-    pub fn attach(&self, stream: &Value) {
+    /// Whether there are only native layers from here down to a file, and that is open.
+    #[inline(always)]
+    pub fn is_open_file(&self) -> bool {
+        let is_open = |it: &Wrapped| it.file.get().is_some_and(|file| !file.is_closed());
+        self.buffered.get().map_or_else(|| is_open(self), |buffered| is_open(&buffered.raw))
+    }
+
+    pub fn attach(&self, vm: &Vm, stream: &Value) {
+        self.file.replace(unmodified::<File>(vm, stream).map(Object::to_ref));
+        self.buffered.replace(unmodified::<Buffered>(vm, stream).map(Object::to_ref));
         self.claim.replace(Wrappers::of(stream).map(|wrappers| Wrappers(wrappers.0.clone())));
         self.stream.set(stream.clone());
     }
@@ -54,6 +67,8 @@ impl Wrapped {
     /// Without a complaint, the wrapper counts as uninitialized.
     pub fn detach(&self, complaint: Option<&'static str>) -> Option<Value> {
         self.claim.take();
+        self.file.take();
+        self.buffered.take();
         self.complaint.set(complaint);
         self.stream.take()
     }

@@ -23,23 +23,86 @@ impl Odometer {
             has_started: Cell::new(false),
         })
     }
+}
 
-    /// Moves on by `step`, which fails at the end, and returns the items at the first `width` indices.
+/// An iterator that an [`Odometer`] drives.
+trait Selections: Payload {
+    fn odometer(&self) -> &Odometer;
+    /// How many items a selection has.
+    fn width(&self) -> usize;
+    fn pool(&self, place: usize) -> &Tuple;
+    /// Fails at the end.
+    fn step(&self, indices: &mut [usize]) -> Option<()>;
+
+    /// Moves on, and gives `read` the indices of the selection.
     #[inline(always)]
-    fn next<'p>(
-        &self,
-        vm: &Vm,
-        width: usize,
-        pool: impl Fn(usize) -> &'p Tuple,
-        step: impl FnOnce(&mut [usize]) -> Option<()>,
-    ) -> Option<Ref<Tuple>> {
-        let mut indices = self.indices.borrow_mut();
-        if self.has_started.replace(true) && step(indices.as_mut()?).is_none() {
-            *indices = None;
+    fn advance<T>(&self, read: impl FnOnce(&[usize]) -> T) -> Option<T> {
+        let mut state = self.odometer().indices.borrow_mut();
+        let indices = state.as_mut()?;
+        if self.odometer().has_started.replace(true) && self.step(indices).is_none() {
+            *state = None;
+            return None;
         }
-        let chosen = indices.as_ref()?[..width].iter().enumerate();
-        Some(vm.new_tuple_from(chosen.map(|(place, &index)| pool(place)[index].clone())))
+        Some(read(&indices[..self.width()]))
     }
+
+    #[inline(always)]
+    fn next(&self, vm: &Vm) -> Option<Ref<Tuple>> {
+        self.advance(
+            #[inline(always)]
+            |indices| {
+                let item = |place: usize| self.pool(place)[indices[place]].clone();
+                match indices.len() {
+                    2 => vm.new_tuple_of([item(0), item(1)]),
+                    3 => vm.new_tuple_of([item(0), item(1), item(2)]),
+                    width => vm.new_tuple_from((0..width).map(item)),
+                }
+            },
+        )
+    }
+
+    fn next_pair(_: &Vm, this: &Value) -> Option<(Value, Value)> {
+        let this = this.payload::<Self>().filter(|it| it.width() == 2)?;
+        this.advance(|indices| (this.pool(0)[indices[0]].clone(), this.pool(1)[indices[1]].clone()))
+    }
+}
+
+/// Implements [`Selections`], and defines `$module::MEMBERS` with its `__next__`.
+macro_rules! selections {
+    ($payload:ident, $module:ident, $owner:tt, |$this:ident| $width:expr, |$place:pat_param| $pool:expr, |$indices:ident| $step:expr) => {
+        impl Selections for $payload {
+            #[inline(always)]
+            fn odometer(&self) -> &Odometer {
+                &self.odometer
+            }
+
+            #[inline(always)]
+            fn width(&self) -> usize {
+                let $this = self;
+                $width
+            }
+
+            #[inline(always)]
+            fn pool(&self, $place: usize) -> &Tuple {
+                let $this = self;
+                $pool
+            }
+
+            #[inline(always)]
+            fn step(&self, $indices: &mut [usize]) -> Option<()> {
+                let $this = self;
+                $step
+            }
+        }
+
+        #[natives($owner)]
+        mod $module {
+            #[method(pair = $payload::next_pair)]
+            fn __next__(vm: &Vm, this: &Native<$payload>) -> Option<Ref<Tuple>> {
+                Selections::next(&**this, vm)
+            }
+        }
+    };
 }
 
 fn width(vm: &Vm, r: isize) -> PyResult<usize> {
@@ -47,7 +110,7 @@ fn width(vm: &Vm, r: isize) -> PyResult<usize> {
 }
 
 iterator! {
-    PRODUCT "product" product "Yield the tuples that nested loops over the iterables would."
+    PRODUCT "product" product, next_product "Yield the tuples that nested loops over the iterables would."
     struct Product { pools: Vec<Ref<Tuple>>, odometer: Odometer }
 }
 
@@ -77,29 +140,28 @@ mod product {
         let length = distinct.iter().all(|pool| !pool.is_empty()).then_some(width);
         make(vm, class, Product { pools, odometer: Odometer::new(vm, length, |_| 0)? })
     }
-
-    #[method]
-    fn __next__(vm: &Vm, this: &Native<Product>) -> Option<Ref<Tuple>> {
-        let pools = &this.pools;
-        this.odometer.next(
-            vm,
-            pools.len(),
-            |place| &pools[place],
-            |indices| {
-                let place =
-                    (0..indices.len()).rfind(|&place| indices[place] + 1 < pools[place].len())?;
-                indices[place] += 1;
-                if place + 1 < indices.len() {
-                    indices[place + 1..].fill(0);
-                }
-                Some(())
-            },
-        )
-    }
 }
 
+selections!(
+    Product,
+    next_product,
+    "product",
+    |this| this.pools.len(),
+    |place| &this.pools[place],
+    |indices| {
+        for (index, pool) in indices.iter_mut().zip(&this.pools).rev() {
+            *index += 1;
+            if *index < pool.len() {
+                return Some(());
+            }
+            *index = 0;
+        }
+        None
+    }
+);
+
 iterator! {
-    COMBINATIONS "combinations" combinations "Yield each choice of `r` items, in their original order."
+    COMBINATIONS "combinations" combinations, next_combination "Yield each choice of `r` items, in their original order."
     struct Combinations { pool: Ref<Tuple>, width: usize, odometer: Odometer }
 }
 
@@ -111,26 +173,25 @@ mod combinations {
         let odometer = Odometer::new(vm, (width <= pool.len()).then_some(width), |place| place)?;
         make(vm, class, Combinations { pool, width, odometer })
     }
-
-    #[method]
-    fn __next__(vm: &Vm, this: &Native<Combinations>) -> Option<Ref<Tuple>> {
-        this.odometer.next(
-            vm,
-            this.width,
-            |_| &this.pool,
-            |indices| {
-                let slack = this.pool.len() - this.width;
-                let place = (0..indices.len()).rfind(|&place| indices[place] < place + slack)?;
-                let first = indices[place] + 1;
-                indices[place..].iter_mut().zip(first..).for_each(|(index, next)| *index = next);
-                Some(())
-            },
-        )
-    }
 }
 
+selections!(
+    Combinations,
+    next_combination,
+    "combinations",
+    |this| this.width,
+    |_| &this.pool,
+    |indices| {
+        let slack = this.pool.len() - this.width;
+        let place = (0..indices.len()).rfind(|&place| indices[place] < place + slack)?;
+        indices[place] += 1;
+        (place + 1..indices.len()).for_each(|later| indices[later] = indices[later - 1] + 1);
+        Some(())
+    }
+);
+
 iterator! {
-    COMBINATIONS_WITH_REPLACEMENT "combinations_with_replacement" with_replacement
+    COMBINATIONS_WITH_REPLACEMENT "combinations_with_replacement" with_replacement, next_with_replacement
     "Yield each choice of `r` items that may repeat, in their original order."
     struct WithReplacement { pool: Ref<Tuple>, width: usize, odometer: Odometer }
 }
@@ -143,25 +204,24 @@ mod with_replacement {
         let odometer = Odometer::new(vm, (width == 0 || !pool.is_empty()).then_some(width), |_| 0)?;
         make(vm, class, WithReplacement { pool, width, odometer })
     }
-
-    #[method]
-    fn __next__(vm: &Vm, this: &Native<WithReplacement>) -> Option<Ref<Tuple>> {
-        this.odometer.next(
-            vm,
-            this.width,
-            |_| &this.pool,
-            |indices| {
-                let place = indices.iter().rposition(|&index| index + 1 < this.pool.len())?;
-                let next = indices[place] + 1;
-                indices[place..].fill(next);
-                Some(())
-            },
-        )
-    }
 }
 
+selections!(
+    WithReplacement,
+    next_with_replacement,
+    "combinations_with_replacement",
+    |this| this.width,
+    |_| &this.pool,
+    |indices| {
+        let place = indices.iter().rposition(|&index| index + 1 < this.pool.len())?;
+        let next = indices[place] + 1;
+        indices[place..].fill(next);
+        Some(())
+    }
+);
+
 iterator! {
-    PERMUTATIONS "permutations" permutations "Yield each ordering of `r` of the items, by default of all."
+    PERMUTATIONS "permutations" permutations, next_permutation "Yield each ordering of `r` of the items, by default of all."
     struct Permutations { pool: Ref<Tuple>, width: usize, odometer: Odometer }
 }
 
@@ -184,28 +244,26 @@ mod permutations {
             Odometer::new(vm, (width <= pool.len()).then_some(pool.len()), |place| place)?;
         make(vm, class, Permutations { pool, width, odometer })
     }
-
-    #[method]
-    fn __next__(vm: &Vm, this: &Native<Permutations>) -> Option<Ref<Tuple>> {
-        // The unused indices follow the chosen ones, in ascending order.
-        this.odometer.next(
-            vm,
-            this.width,
-            |_| &this.pool,
-            |indices| {
-                for place in (0..this.width).rev() {
-                    let (current, unused) = indices[place..].split_first_mut()?;
-                    if let Some(larger) =
-                        unused.get_mut(unused.partition_point(|index| index < current))
-                    {
-                        std::mem::swap(current, larger);
-                        return Some(());
-                    }
-                    // Mostly only a few move, for which this beats a call.
-                    (place + 1..indices.len()).for_each(|at| indices.swap(at - 1, at));
-                }
-                None
-            },
-        )
-    }
 }
+
+// The unused indices follow the chosen ones, in ascending order.
+selections!(
+    Permutations,
+    next_permutation,
+    "permutations",
+    |this| this.width,
+    |_| &this.pool,
+    |indices| {
+        for place in (0..this.width).rev() {
+            let (current, unused) = indices[place..].split_first_mut()?;
+            if unused.last().is_some_and(|largest| largest > current) {
+                let larger = unused.partition_point(|index| index < current);
+                std::mem::swap(current, &mut unused[larger]);
+                return Some(());
+            }
+            // Mostly only a few move, for which this beats a call.
+            (place + 1..indices.len()).for_each(|at| indices.swap(at - 1, at));
+        }
+        None
+    }
+);

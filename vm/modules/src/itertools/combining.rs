@@ -2,7 +2,9 @@
 
 use std::cell::Cell;
 
+use taipan_builtins::applied_constructor;
 use taipan_builtins::container::check_no_keywords;
+use taipan_builtins::iterator::Applied;
 use taipan_object::native::Callee;
 use taipan_object::prelude::*;
 
@@ -39,11 +41,11 @@ mod accumulate {
 
     #[method]
     fn __next__(vm: &Vm, this: &Native<Accumulate>) -> PyResult<Option<Value>> {
-        let Some(item) =
-            this.initial.take().map_or_else(|| vm.relay_next(&this.source), |it| Ok(Some(it)))?
-        else {
-            return Ok(None);
+        let item = match this.initial.take() {
+            None => vm.relay_next(&this.source)?,
+            initial => initial,
         };
+        let Some(item) = item else { return Ok(None) };
         let total = match (this.total.get(), &this.function) {
             (None, _) => item,
             (Some(total), None)
@@ -91,7 +93,10 @@ mod chain {
     #[method]
     #[inline(always)]
     fn __next__(vm: &Vm, this: &Native<Chain>) -> PyResult<Option<Value>> {
-        this.current.quick_next().map_or_else(|| next_of_any(vm, this), |item| Ok(Some(item)))
+        match this.current.quick_next() {
+            None => next_of_any(vm, this),
+            item => Ok(item),
+        }
     }
 
     #[inline(never)]
@@ -112,34 +117,22 @@ mod chain {
 }
 
 iterator! {
-    STARMAP "starmap" starmap "Yield the results of calling a function with each item as its arguments."
-    struct Starmap { function: Callee, source: Value }
+    STARMAP "starmap" new_starmap, starmap
+    "Yield the results of calling a function with each item as its arguments."
+    struct Starmap(Applied);
 }
+
+applied_constructor!(new_starmap, "starmap", "function, iterable, /", Starmap);
 
 #[natives("starmap")]
 mod starmap {
-    #[new(parameters = "function, iterable, /")]
-    fn new(
-        vm: &Vm,
-        class: &Class,
-        function: Value,
-        iterable: &Value,
-        keywords: Keywords<'_>,
-    ) -> PyResult {
-        check_no_keywords(vm, class, Starmap::CLASS, keywords)?;
-        make(
-            vm,
-            class,
-            Starmap { function: Callee::new(vm, &function), source: vm.iterate(iterable)? },
-        )
-    }
-
     #[method]
     fn __next__(vm: &Vm, this: &Native<Starmap>) -> PyResult<Option<Value>> {
-        vm.relay_next(&this.source)?
+        let Applied { function, source, .. } = &this.0;
+        vm.relay_next(source)?
             .map(|arguments| match arguments.exact::<Tuple>() {
-                Some(arguments) => this.function.call(vm, arguments),
-                None => this.function.call(vm, &vm.to_tuple(&arguments)?),
+                Some(arguments) => function.call(vm, arguments),
+                None => function.call(vm, &vm.to_tuple(&arguments)?),
             })
             .transpose()
     }
@@ -166,15 +159,41 @@ mod zip_longest {
         make(vm, class, ZipLongest { sources, fill: fillvalue, active: Cell::new(iterables.len()) })
     }
 
-    #[method]
+    #[method(pair = ZipLongest::next_pair)]
     fn __next__(vm: &Vm, this: &Native<ZipLongest>) -> PyResult<Option<Ref<Tuple>>> {
-        let mut items = Vec::with_capacity(this.sources.len());
-        for source in this.sources.iter().take_while(|_| this.active.get() > 0) {
-            let was_active = !source.is_empty();
-            let item = next_or_release(vm, source).inspect_err(|_| this.active.set(0))?;
-            this.active.update(|count| count.saturating_sub((was_active && item.is_none()).into()));
-            items.push(item.unwrap_or_else(|| this.fill.clone()));
+        let items = vm.gather_tuple(
+            this.sources.len(),
+            #[inline(always)]
+            |position| {
+                if this.active.get() == 0 {
+                    return Ok(None);
+                }
+                match this.sources[position].quick_next() {
+                    None => this.item_or_fill(vm, &this.sources[position]).map(Some),
+                    item => Ok(item),
+                }
+            },
+        )?;
+        Ok((this.active.get() > 0).then_some(items))
+    }
+}
+
+impl ZipLongest {
+    #[inline(never)]
+    fn item_or_fill(&self, vm: &Vm, source: &Field) -> PyResult {
+        let was_active = !source.is_empty();
+        let item = next_or_release(vm, source).inspect_err(|_| self.active.set(0))?;
+        self.active.update(|count| count.saturating_sub((was_active && item.is_none()).into()));
+        Ok(item.unwrap_or_else(|| self.fill.clone()))
+    }
+
+    fn next_pair(_: &Vm, this: &Value) -> Option<(Value, Value)> {
+        let this = this.payload::<ZipLongest>().filter(|it| it.active.get() > 0)?;
+        let [first, second] = &this.sources[..] else { return None };
+        match (first.is_empty(), second.is_empty()) {
+            (true, _) => Some((this.fill.clone(), second.quick_next()?)),
+            (_, true) => Some((first.quick_next()?, this.fill.clone())),
+            _ => first.get()?.quick_next_with(&second.get()?),
         }
-        Ok((this.active.get() > 0).then(|| vm.new_tuple_from(items)))
     }
 }

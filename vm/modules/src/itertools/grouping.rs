@@ -3,13 +3,30 @@
 use std::cell::Cell;
 
 use taipan_builtins::container::check_no_keywords;
+use taipan_object::native::Callee;
 use taipan_object::prelude::*;
 
-use super::{call_on, make, next_or_release, relay_or_release};
+use super::{make, next_or_release, relay_or_release};
 
 iterator! {
     BATCHED "batched" batched "Yield tuples of `n` items. The last may be shorter, unless `strict`."
     struct Batched { source: Field, size: usize, is_strict: bool }
+}
+
+/// A larger size may be far more than the source has, so room is made as the items come.
+const MOST_AT_ONCE: usize = 256;
+
+impl Batched {
+    fn long_batch(&self, vm: &Vm) -> PyResult<Ref<Tuple>> {
+        let mut batch = Vec::with_capacity(MOST_AT_ONCE);
+        while batch.len() < self.size
+            && let Some(item) = next_or_release(vm, &self.source)?
+        {
+            vm.poll().and_then(|()| vm.reserve(&mut batch, 1))?;
+            batch.push(item);
+        }
+        Ok(vm.new_tuple_from(batch))
+    }
 }
 
 #[natives("batched")]
@@ -40,26 +57,32 @@ mod batched {
 
     #[method]
     fn __next__(vm: &Vm, this: &Native<Batched>) -> PyResult<Option<Ref<Tuple>>> {
-        let mut batch = Vec::with_capacity(this.size.min(64));
-        while batch.len() < this.size
-            && let Some(item) = next_or_release(vm, &this.source)?
-        {
-            vm.poll()?;
-            if batch.len() == batch.capacity() {
-                vm.reserve(&mut batch, 1)?;
-            }
-            batch.push(item);
-        }
+        let batch = match this.size {
+            ..=MOST_AT_ONCE => vm.gather_tuple(
+                this.size,
+                #[inline(always)]
+                |_| next_or_release(vm, &this.source),
+            )?,
+            _ => this.long_batch(vm)?,
+        };
         if this.is_strict && (1..this.size).contains(&batch.len()) {
             return Err(vm.value_error("batched(): incomplete batch"));
         }
-        Ok((!batch.is_empty()).then(|| vm.new_tuple_from(batch)))
+        Ok((!batch.is_empty()).then_some(batch))
     }
 }
 
 iterator! {
     PAIRWISE "pairwise" pairwise "Yield each item paired with the one after it."
     struct Pairwise { source: Field, previous: Field }
+}
+
+impl Pairwise {
+    fn next_pair(_: &Vm, this: &Value) -> Option<(Value, Value)> {
+        let this = this.payload::<Pairwise>().filter(|it| !it.previous.is_empty())?;
+        let second = this.source.quick_next()?;
+        Some((this.previous.replace(Some(second.clone()))?, second))
+    }
 }
 
 #[natives("pairwise")]
@@ -74,7 +97,7 @@ mod pairwise {
         )
     }
 
-    #[method]
+    #[method(pair = Pairwise::next_pair)]
     fn __next__(vm: &Vm, this: &Native<Pairwise>) -> PyResult<Option<(Value, Value)>> {
         if this.previous.is_empty() {
             this.previous.replace(relay_or_release(vm, &this.source)?);
@@ -90,7 +113,7 @@ iterator! {
     GROUP_BY "groupby" group_by "Yield each key with an iterator over the run of items that have it."
     struct GroupBy {
         source: Value,
-        key_function: Option<Value>,
+        key_function: Option<Callee>,
         /// The key of the group that was last given out.
         group_key: Field,
         /// The item that has been read ahead, and its key.
@@ -108,12 +131,14 @@ iterator! {
 
 impl GroupBy {
     /// Returns whether there was another item.
+    #[inline(always)]
     fn read_ahead(&self, vm: &Vm) -> PyResult<bool> {
         let Some(item) = vm.next(&self.source)? else { return Ok(false) };
         self.item_key.set(
-            self.key_function
-                .as_ref()
-                .map_or_else(|| Ok(item.clone()), |key| call_on(vm, key, &item))?,
+            self.key_function.as_ref().map_or_else(
+                || Ok(item.clone()),
+                |key| key.call(vm, std::slice::from_ref(&item)),
+            )?,
         );
         self.item.set(item);
         Ok(true)
@@ -135,7 +160,7 @@ mod group_by {
             class,
             GroupBy {
                 source: vm.iterate(iterable)?,
-                key_function: key,
+                key_function: key.map(|it| Callee::new(vm, &it)),
                 group_key,
                 item,
                 item_key,

@@ -1,18 +1,17 @@
 //! `itertools`.
 
-/// Declares the class of an iterator, its payload, and the module that holds its methods.
+/// Declares the class of an iterator, its payload, and the modules that hold its methods.
 macro_rules! iterator {
-    ($class:ident $name:literal $methods:ident $doc:literal $(#[$meta:meta])* struct $payload:ident $fields:tt) => {
+    ($class:ident $name:literal $($methods:ident),+ $doc:literal struct $payload:ident $($fields:tt)+) => {
         pub static $class: ClassDef = ClassDef::new(concat!("itertools.", $name))
             .doc($doc)
             .payload::<$payload>()
             .subclassable()
-            .members(&[taipan_builtins::iterator::itself::MEMBERS, $methods::MEMBERS]);
+            .members(&[taipan_builtins::iterator::itself::MEMBERS, $($methods::MEMBERS),+]);
 
-        $(#[$meta])*
         #[derive(Payload)]
         #[payload($class)]
-        struct $payload $fields
+        struct $payload $($fields)+
     };
 }
 
@@ -57,15 +56,13 @@ fn make<T: Payload>(vm: &Vm, class: &Class, payload: T) -> PyResult {
     vm.new_instance(class, payload).map(Value::from)
 }
 
-#[inline(always)]
-fn call_on(vm: &Vm, function: &Value, item: &Value) -> PyResult {
-    vm.call(function, std::slice::from_ref(item))
-}
-
 /// The next item of a source that is let go of once it is exhausted.
 #[inline(always)]
 fn next_or_release(vm: &Vm, source: &Field) -> Next {
-    source.quick_next().map_or_else(|| next_or_release_slowly(vm, source), |item| Ok(Some(item)))
+    match source.quick_next() {
+        None => next_or_release_slowly(vm, source),
+        item => Ok(item),
+    }
 }
 
 fn next_or_release_slowly(vm: &Vm, source: &Field) -> Next {
@@ -82,7 +79,8 @@ fn relay_or_release(vm: &Vm, source: &Field) -> Next {
     if let Some(item) = source.quick_next() {
         return Ok(Some(item));
     }
-    let item = source.get().map_or(Ok(None), |iterator| vm.next_by_class(&iterator));
+    let Some(iterator) = source.get() else { return Ok(None) };
+    let item = vm.next_by_class(&iterator);
     if !matches!(item, Ok(Some(_))) {
         source.take();
     }

@@ -2,26 +2,12 @@
 
 use std::cell::Cell;
 
+use taipan_builtins::applied_constructor;
 use taipan_builtins::container::check_no_keywords;
+use taipan_builtins::iterator::Applied;
 use taipan_object::prelude::*;
 
-use super::{Next, call_on, make, relay_or_release};
-
-/// The next item that `is_wanted` accepts.
-#[inline(always)]
-fn find(vm: &Vm, source: &Value, is_wanted: impl Fn(&Value) -> PyResult<bool>) -> Next {
-    while let Some(item) = vm.relay_next(source)? {
-        if is_wanted(&item)? {
-            return Ok(Some(item));
-        }
-        vm.poll()?;
-    }
-    Ok(None)
-}
-
-fn holds(vm: &Vm, predicate: &Value, item: &Value) -> PyResult<bool> {
-    vm.is_true(&call_on(vm, predicate, item)?)
-}
+use super::{Next, make, relay_or_release};
 
 iterator! {
     COMPRESS "compress" compress "Yield the items of `data` whose selectors are true."
@@ -50,99 +36,61 @@ mod compress {
 }
 
 iterator! {
-    DROP_WHILE "dropwhile" drop_while "Yield the items from the first that fails the predicate on."
-    struct DropWhile { predicate: Value, source: Value, has_begun: Cell<bool> }
+    DROP_WHILE "dropwhile" new_drop_while, drop_while
+    "Yield the items from the first that fails the predicate on."
+    struct DropWhile(Applied);
 }
+
+applied_constructor!(new_drop_while, "dropwhile", "predicate, iterable, /", DropWhile);
 
 #[natives("dropwhile")]
 mod drop_while {
-    #[new(parameters = "predicate, iterable, /")]
-    fn new(
-        vm: &Vm,
-        class: &Class,
-        predicate: Value,
-        iterable: &Value,
-        keywords: Keywords<'_>,
-    ) -> PyResult {
-        check_no_keywords(vm, class, DropWhile::CLASS, keywords)?;
-        make(
-            vm,
-            class,
-            DropWhile { predicate, source: vm.iterate(iterable)?, has_begun: Cell::new(false) },
-        )
-    }
-
     #[method]
     fn __next__(vm: &Vm, this: &Native<DropWhile>) -> PyResult<Option<Value>> {
-        let item = find(vm, &this.source, |item| {
-            Ok(this.has_begun.get() || !holds(vm, &this.predicate, item)?)
-        })?;
-        Ok(item.inspect(|_| this.has_begun.set(true)))
+        let DropWhile(this) = &**this;
+        let item = this.find(vm, |item| Ok(this.has_refused.get() || !this.holds(vm, item)?))?;
+        Ok(item.inspect(|_| this.has_refused.set(true)))
     }
 }
 
 iterator! {
-    TAKE_WHILE "takewhile" take_while "Yield the items before the first that fails the predicate."
-    struct TakeWhile { predicate: Value, source: Value, has_ended: Cell<bool> }
+    TAKE_WHILE "takewhile" new_take_while, take_while
+    "Yield the items before the first that fails the predicate."
+    struct TakeWhile(Applied);
 }
+
+applied_constructor!(new_take_while, "takewhile", "predicate, iterable, /", TakeWhile);
 
 #[natives("takewhile")]
 mod take_while {
-    #[new(parameters = "predicate, iterable, /")]
-    fn new(
-        vm: &Vm,
-        class: &Class,
-        predicate: Value,
-        iterable: &Value,
-        keywords: Keywords<'_>,
-    ) -> PyResult {
-        check_no_keywords(vm, class, TakeWhile::CLASS, keywords)?;
-        make(
-            vm,
-            class,
-            TakeWhile { predicate, source: vm.iterate(iterable)?, has_ended: Cell::new(false) },
-        )
-    }
-
     #[method]
     fn __next__(vm: &Vm, this: &Native<TakeWhile>) -> PyResult<Option<Value>> {
-        if !this.has_ended.get()
+        let TakeWhile(this) = &**this;
+        if !this.has_refused.get()
             && let Some(item) = vm.relay_next(&this.source)?
         {
-            if holds(vm, &this.predicate, &item)? {
+            if this.holds(vm, &item)? {
                 return Ok(Some(item));
             }
-            this.has_ended.set(true);
+            this.has_refused.set(true);
         }
         Ok(None)
     }
 }
 
 iterator! {
-    FILTER_FALSE "filterfalse" filter_false "Yield the items that fail the predicate, or that are false if it is None."
-    struct FilterFalse { predicate: Value, source: Value }
+    FILTER_FALSE "filterfalse" new_filter_false, filter_false
+    "Yield the items that fail the predicate, or that are false if it is None."
+    struct FilterFalse(Applied);
 }
+
+applied_constructor!(new_filter_false, "filterfalse", "function, iterable, /", FilterFalse);
 
 #[natives("filterfalse")]
 mod filter_false {
-    #[new(parameters = "function, iterable, /")]
-    fn new(
-        vm: &Vm,
-        class: &Class,
-        predicate: Value,
-        iterable: &Value,
-        keywords: Keywords<'_>,
-    ) -> PyResult {
-        check_no_keywords(vm, class, FilterFalse::CLASS, keywords)?;
-        make(vm, class, FilterFalse { predicate, source: vm.iterate(iterable)? })
-    }
-
     #[method]
     fn __next__(vm: &Vm, this: &Native<FilterFalse>) -> PyResult<Option<Value>> {
-        find(vm, &this.source, |item| match this.predicate.unless_none() {
-            Some(predicate) => Ok(!holds(vm, predicate, item)?),
-            None => Ok(!vm.is_true(item)?),
-        })
+        this.0.next_judged(vm, false)
     }
 }
 

@@ -25,24 +25,27 @@ struct Link {
 
 impl Link {
     fn new(vm: &Vm, source: Value) -> Ref<Native<Link>> {
-        vm.note_growth(ITEMS_PER_LINK * size_of::<Value>());
         vm.new_native(Link {
             source,
-            items: RefCell::default(),
+            items: RefCell::new(Vec::with_capacity(ITEMS_PER_LINK)),
             next: Field::empty(),
             is_reading: Cell::new(false),
         })
     }
 
+    #[inline(always)]
     fn item(&self, vm: &Vm, position: usize) -> PyResult<Option<Value>> {
-        if let Some(item) = self.items.borrow().get(position) {
-            return Ok(Some(item.clone()));
-        } else if self.is_reading.replace(true) {
+        let known = self.items.borrow().get(position).cloned();
+        known.map_or_else(|| self.read(vm), |item| Ok(Some(item)))
+    }
+
+    fn read(&self, vm: &Vm) -> PyResult<Option<Value>> {
+        if self.is_reading.replace(true) {
             return Err(vm.runtime_error("cannot re-enter the tee iterator"));
         }
         let item = vm.next(&self.source);
         self.is_reading.set(false);
-        item.inspect(|item| self.items.borrow_mut().extend(item.clone()))
+        Ok(item?.inspect(|item| self.items.borrow_mut().push(item.clone())))
     }
 }
 

@@ -89,6 +89,7 @@ impl Dumper<'_> {
         self.vm.with_note(self.vm.rethrow(error), &note)
     }
 
+    #[cold]
     fn persistent_id(&mut self, id: &Value) -> PyResult<()> {
         if self.protocol > 0 {
             return self.save_itself(id).map(|()| self.out.op(BINPERSID));
@@ -101,12 +102,25 @@ impl Dumper<'_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn save_itself(&mut self, object: &Value) -> PyResult<()> {
-        if self.atom(object)? || self.recall(object) {
-            return Ok(());
+        if let Some(number) = object.as_small_int() {
+            return self.int(object, Int::Small(number));
         }
         if let Some(text) = object.exact::<Str>() {
-            return self.text(text).map(|()| self.memoize(object));
+            return if self.recall(object) {
+                Ok(())
+            } else {
+                self.text(text).map(|()| self.memoize(object))
+            };
+        }
+        self.save_other(object)
+    }
+
+    #[inline(never)]
+    fn save_other(&mut self, object: &Value) -> PyResult<()> {
+        if self.atom(object)? || self.recall(object) {
+            return Ok(());
         }
         self.vm.check_stack()?;
         self.vm.poll()?;
@@ -152,6 +166,7 @@ impl Dumper<'_> {
         Ok(true)
     }
 
+    #[inline(always)]
     fn int(&mut self, object: &Value, number: Int<'_>) -> PyResult<()> {
         match (number.small().and_then(|small| i32::try_from(small).ok()), self.protocol) {
             (Some(small), 0) => self.out.line(INT, small.to_string()),
@@ -174,7 +189,7 @@ impl Dumper<'_> {
     }
 
     /// Writes a reference to an object that has been written, and says whether this one has.
-    #[inline]
+    #[inline(always)]
     pub fn recall(&mut self, object: &Value) -> bool {
         let number = self.pickler.memo.borrow().get(&object.id()).map(|(number, _)| *number);
         number.map(|number| self.numbered([GET, BINGET, LONG_BINGET], number)).is_some()
@@ -200,6 +215,7 @@ impl Dumper<'_> {
         }
     }
 
+    #[inline(always)]
     fn numbered(&mut self, [text, short, long]: [u8; 3], number: usize) {
         match u8::try_from(number) {
             _ if self.protocol == 0 => self.out.line(text, number.to_string()),

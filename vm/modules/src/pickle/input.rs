@@ -83,11 +83,12 @@ impl Input {
     }
 
     /// Returns whether `count` bytes could be made ready.
-    #[inline]
+    #[inline(always)]
     pub fn ensure(&mut self, vm: &Vm, count: usize) -> PyResult<bool> {
         if count <= self.bytes.len() - self.at { Ok(true) } else { self.fetch(vm, count) }
     }
 
+    #[inline(never)]
     fn fetch(&mut self, vm: &Vm, count: usize) -> PyResult<bool> {
         self.settle(vm)?;
         let Some(file) = self.file.clone() else {
@@ -114,7 +115,7 @@ impl Input {
         Ok(true)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, vm: &Vm, count: usize) -> PyResult<&[u8]> {
         if !self.ensure(vm, count)? {
             return Err(truncated(vm));
@@ -123,12 +124,23 @@ impl Input {
         Ok(&self.bytes[self.at - count..self.at])
     }
 
+    /// `None` at the end of the input.
+    #[inline(always)]
+    pub fn opcode(&mut self, vm: &Vm) -> PyResult<Option<u8>> {
+        if self.at == self.bytes.len() && !self.fetch(vm, 1)? {
+            return Ok(None);
+        }
+        self.at += 1;
+        Ok(self.bytes.get(self.at - 1).copied())
+    }
+
     /// An unsigned number of `width` bytes, the least significant first.
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self, vm: &Vm, width: usize) -> PyResult<u64> {
         Ok(self.take(vm, width)?.iter().rfold(0, |number, byte| number << 8 | u64::from(*byte)))
     }
 
+    #[inline(always)]
     pub fn size(&mut self, vm: &Vm, width: usize) -> PyResult<usize> {
         let size = isize::try_from(self.number(vm, width)?).map(isize::unsigned_abs);
         size.map_err(|_| {
@@ -140,7 +152,7 @@ impl Input {
     }
 
     /// Data that follows its length.
-    #[inline]
+    #[inline(always)]
     pub fn counted(&mut self, vm: &Vm, width: usize) -> PyResult<&[u8]> {
         let size = self.size(vm, width)?;
         self.take(vm, size)

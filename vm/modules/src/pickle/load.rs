@@ -24,16 +24,20 @@ struct Machine<'a> {
 
 pub(super) fn load(vm: &Vm, settings: &Unpickler, owner: Option<&Value>, input: Input) -> PyResult {
     settings.protocol.set(0);
-    let mut machine = Machine { vm, settings, owner, input, stack: Vec::new(), marks: Vec::new() };
+    let mut machine = Machine {
+        vm,
+        settings,
+        owner,
+        input,
+        stack: Vec::with_capacity(32),
+        marks: Vec::with_capacity(8),
+    };
     loop {
-        if !machine.input.ensure(vm, 1)? {
-            return Err(vm.raise(Builtin::EOFError, "Ran out of input"));
+        match machine.input.opcode(vm)? {
+            None => return Err(vm.raise(Builtin::EOFError, "Ran out of input")),
+            Some(STOP) => return machine.input.settle(vm).and_then(|()| machine.pop()),
+            Some(opcode) => machine.step(opcode)?,
         }
-        match machine.input.number(vm, 1)? as u8 {
-            STOP => return machine.input.settle(vm).and_then(|()| machine.pop()),
-            opcode => machine.step(opcode)?,
-        }
-        vm.reserve(&mut machine.stack, 1).and_then(|()| vm.reserve(&mut machine.marks, 1))?;
         vm.poll()?;
     }
 }
@@ -45,7 +49,7 @@ impl Machine<'_> {
     }
 
     /// The height of the stack without its top `count` items.
-    #[inline]
+    #[inline(always)]
     fn below(&self, count: usize) -> PyResult<usize> {
         self.stack.len().checked_sub(count).filter(|height| *height >= self.floor()).ok_or_else(
             || {
@@ -61,6 +65,7 @@ impl Machine<'_> {
         )
     }
 
+    #[inline(always)]
     fn top(&self) -> PyResult {
         Ok(self.stack[self.below(1)?].clone())
     }
@@ -77,12 +82,15 @@ impl Machine<'_> {
 
     /// The last mark and the items above it.
     fn pop_marked(&mut self) -> PyResult<Vec<Value>> {
-        let mark = self.marks.pop().ok_or_else(|| malformed(self.vm, "could not find MARK"))?;
-        Ok(self.stack.split_off(mark))
+        self.pop_mark().map(|mark| self.stack.split_off(mark))
+    }
+
+    fn pop_mark(&mut self) -> PyResult<usize> {
+        self.marks.pop().ok_or_else(|| malformed(self.vm, "could not find MARK"))
     }
 
     /// The instructions that leave nothing new on the stack.
-    #[inline]
+    #[inline(always)]
     fn step(&mut self, opcode: u8) -> PyResult<()> {
         let vm = self.vm;
         match opcode {
@@ -123,37 +131,49 @@ impl Machine<'_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn remember(&mut self, number: usize) -> PyResult<()> {
         self.top().map(|top| self.settings.memo.borrow_mut().set(number, top))
     }
 
+    #[inline(always)]
     fn memo_number(&mut self, opcode: u8, [text, short]: [u8; 2]) -> PyResult<i64> {
         if opcode == text {
             return self.vm.to_integer(&self.decimal()?, "C ssize_t");
         }
-        self.input.number(self.vm, if opcode == short { 1 } else { 4 }).map(|number| number as i64)
+        let number = if opcode == short {
+            self.input.number(self.vm, 1)
+        } else {
+            self.input.number(self.vm, 4)
+        };
+        number.map(|number| number as i64)
     }
 
+    #[inline(never)]
     fn fill(&mut self, opcode: u8) -> PyResult<()> {
-        let items = match opcode {
-            APPEND => self.pop_array::<1>()?.into(),
-            SETITEM => self.pop_array::<2>()?.into(),
-            _ => self.pop_marked()?,
+        let start = match opcode {
+            APPEND => self.below(1)?,
+            SETITEM => self.below(2)?,
+            _ => self.pop_mark()?,
         };
-        let (vm, container) = (self.vm, self.top()?);
-        match opcode {
-            APPEND | APPENDS => rebuild::append(vm, &container, items),
-            ADDITEMS => rebuild::add(vm, &container, &items),
+        let floor = self.below(self.stack.len() - start + 1)?;
+        let (vm, container, items) = (self.vm, &self.stack[floor], &self.stack[start..]);
+        match (opcode, container.exact::<List>()) {
+            (APPEND | APPENDS, Some(list)) => list.extend_from_slice(vm, items)?,
+            (APPEND | APPENDS, None) => rebuild::append(vm, container, items.to_vec())?,
+            (ADDITEMS, _) => rebuild::add(vm, container, items)?,
             _ => {
                 let dict = container.exact::<Dict>();
                 dict.map_or(Ok(()), |dict| dict.reserve(vm, dict.len() + items.len() / 2))?;
-                rebuild::assign(vm, &container, &items, "SETITEMS")
+                rebuild::assign(vm, container, items, "SETITEMS")?
             }
         }
+        self.stack.truncate(start);
+        Ok(())
     }
 
     /// The instructions that push one value.
-    #[inline]
+    #[inline(always)]
     fn value(&mut self, opcode: u8) -> PyResult {
         let (vm, input) = (self.vm, &mut self.input);
         let text = |bytes: &[u8]| {
@@ -169,7 +189,10 @@ impl Machine<'_> {
             LONG1 => vm.value(int::binary::from_le_bytes(input.counted(vm, 1)?, true)),
             LONG4 => vm.value(int::binary::from_le_bytes(self.signed_count("LONG")?, true)),
             BINFLOAT => vm.value(f64::from_bits(input.number(vm, 8)?.swap_bytes())),
-            SHORT_BINUNICODE => text(input.counted(vm, 1)?),
+            SHORT_BINUNICODE => match Text::from_trusted_bytes(input.counted(vm, 1)?) {
+                ascii if ascii.is_ascii() => Ok(vm.new_counted_str(ascii, ascii.byte_len()).into()),
+                other => text(other.as_bytes()),
+            },
             BINUNICODE => text(input.counted(vm, 4)?),
             BINUNICODE8 => text(input.counted(vm, 8)?),
             SHORT_BINBYTES => vm.value(input.counted(vm, 1)),
@@ -207,6 +230,7 @@ impl Machine<'_> {
     }
 
     /// The instructions that push the result of Python code.
+    #[inline(never)]
     fn object(&mut self, opcode: u8) -> PyResult {
         let vm = self.vm;
         match opcode {

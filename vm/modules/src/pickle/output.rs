@@ -44,7 +44,7 @@ impl Output {
         self.bytes.push(opcode);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn op_with(&mut self, opcode: u8, operand: &[u8]) {
         self.bytes.push(opcode);
         self.bytes.extend_from_slice(operand);
@@ -56,11 +56,22 @@ impl Output {
     }
 
     /// An opcode, the length of `data` in `width` bytes, and `data`.
-    #[inline]
+    #[inline(always)]
     pub fn counted(&mut self, vm: &Vm, opcode: u8, width: usize, data: &[u8]) -> PyResult<()> {
-        let was_framing = data.len() >= FRAME_TARGET && self.end_frame();
-        self.op_with(opcode, &(data.len() as u64).to_le_bytes()[..width]);
-        match self.sink.clone().filter(|_| data.len() >= FRAME_TARGET) {
+        let length = &(data.len() as u64).to_le_bytes()[..width];
+        if data.len() >= FRAME_TARGET {
+            return self.unframed(vm, opcode, length, data);
+        }
+        self.op_with(opcode, length);
+        self.bytes.extend_from_slice(data);
+        Ok(())
+    }
+
+    #[cold]
+    fn unframed(&mut self, vm: &Vm, opcode: u8, length: &[u8], data: &[u8]) -> PyResult<()> {
+        let was_framing = self.end_frame();
+        self.op_with(opcode, length);
+        match self.sink.clone() {
             Some(sink) => {
                 self.flush(vm)?;
                 vm.call(&sink, &[vm.value(data)?])?;

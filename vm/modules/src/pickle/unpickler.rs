@@ -28,14 +28,17 @@ impl Memo {
         self.counted.into_iter().enumerate().chain(self.scattered)
     }
 
+    #[inline(always)]
     pub fn len(&self) -> usize {
         self.counted.len() + self.scattered.len()
     }
 
+    #[inline(always)]
     pub fn get(&self, number: usize) -> Option<Value> {
         self.counted.get(number).or_else(|| self.scattered.get(&number)).cloned()
     }
 
+    #[inline(always)]
     pub fn set(&mut self, number: usize, object: Value) {
         match self.counted.len() {
             next if number < next => self.counted[number] = object,

@@ -54,6 +54,7 @@ mod functions {
             names: indexgroup,
             code: Counted(pattern::Words(code)),
             regex: Untraced(regex),
+            last_template: Default::default(),
             spare_scratch: Untraced::default(),
         }))
     }

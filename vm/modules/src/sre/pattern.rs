@@ -8,7 +8,7 @@ use taipan_regex::{Mode, Regex, Scratch, Subject};
 
 use super::found::{Match, tuple_of};
 use super::search::Search;
-use super::substitute::substitute;
+use super::substitute::{Template, substitute};
 
 static PATTERN: ClassDef = ClassDef::new("re.Pattern")
     .doc("A compiled regular expression.")
@@ -30,6 +30,8 @@ pub(super) struct Pattern {
     pub names: Ref<Tuple>,
     pub code: Counted<Words>,
     pub regex: Untraced<Regex>,
+    /// The replacement string that was compiled last, and its template.
+    pub last_template: RefCell<Option<(Value, Ref<Native<Template>>)>>,
     pub spare_scratch: Untraced<Cell<Option<Box<Scratch>>>>,
 }
 

@@ -61,7 +61,14 @@ impl Template {
         pattern: &Native<Pattern>,
         text: &Value,
     ) -> PyResult<Ref<Native<Template>>> {
+        if let Some((_, template)) =
+            pattern.last_template.borrow().as_ref().filter(|it| it.0.is(text))
+        {
+            return Ok(template.clone());
+        }
+        let is_fixed = text.is_exactly(Builtin::Str) || text.is_exactly(Builtin::Bytes);
         let hashable = match text.as_str() {
+            _ if is_fixed => text.clone(),
             Some(string) => vm.value(string.text())?,
             None if is_bytes_like(vm, text) => vm.value(&*Buffer::new(vm, text)?.bytes())?,
             None => text.clone(),
@@ -74,6 +81,9 @@ impl Template {
         })?;
         if template.rest.iter().any(|(group, _)| *group > pattern.groups) {
             return Err(vm.index_error("no such group"));
+        }
+        if is_fixed {
+            pattern.last_template.replace(Some((text.clone(), template.clone())));
         }
         Ok(template)
     }
@@ -127,6 +137,9 @@ pub(super) fn substitute(
         && let Some(span) = search.advance(vm, Mode::Search)?
     {
         let input = &search.input;
+        if count == 0 {
+            out = ByteBuf::with_capacity(input.bytes().len() + 32);
+        }
         append(vm, &mut out, &input.bytes()[copied.min(span.start)..span.start])?;
         match &replacement {
             Replacement::Literal => append_piece(vm, &mut out, input, given)?,

@@ -6,7 +6,7 @@ mod values;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use hashbrown::HashMap;
+use hashbrown::HashTable;
 use taipan_builtins::buffer::{Buffer, WritableBuffer};
 use taipan_builtins::codec;
 use taipan_builtins::iterator::{iterator_class, itself};
@@ -40,7 +40,14 @@ fn error(vm: &Vm, message: impl AsRef<Text>) -> Raised {
 const MOST_CACHED: usize = 100;
 
 #[derive(Default)]
-struct Cache(RefCell<HashMap<Box<[u8]>, Format>>);
+struct Cache(RefCell<HashTable<Cached>>);
+
+struct Cached {
+    /// That of the string, which has it at hand.
+    hash: u64,
+    text: Box<[u8]>,
+    format: Format,
+}
 
 #[derive(Clone)]
 struct Format(Rc<Layout>);
@@ -74,14 +81,16 @@ fn format_text<'a>(vm: &Vm, format: &'a Value) -> PyResult<&'a [u8]> {
 impl Format {
     fn of(vm: &Vm, format: &Value) -> PyResult<Format> {
         let (text, mut cache) = (format_text(vm, format)?, vm.state::<Cache>().0.borrow_mut());
-        if let Some(known) = cache.get(text) {
-            return Ok(known.clone());
+        let hash = format.as_str().map_or_else(|| vm.hash_bytes(text), Str::hash) as u64;
+        if let Some(known) = cache.find(hash, |it| taipan_text::scan::are_same(&it.text, text)) {
+            return Ok(known.format.clone());
         }
         let format = Format(Rc::new(Layout::parse(text).map_err(|message| error(vm, message))?));
         if cache.len() == MOST_CACHED {
             cache.clear();
         }
-        cache.insert(text.into(), format.clone());
+        let cached = Cached { hash, text: text.into(), format: format.clone() };
+        cache.insert_unique(hash, cached, |it| it.hash);
         Ok(format)
     }
 
@@ -170,7 +179,7 @@ macro_rules! packing {
         mod $module {
             /// The values as bytes.
             #[$mark]
-            fn pack(vm: &Vm, format: Format, values: &[Value]) -> PyResult<Vec<u8>> {
+            fn pack(vm: &Vm, format: Format, values: &[Value]) -> PyResult<Ref<Bytes>> {
                 format.0.pack(vm, "pack", values)
             }
 
@@ -282,7 +291,7 @@ struct Unpacker {
 mod unpacker {
     #[method]
     fn __next__(vm: &Vm, unpacker: &Native<Unpacker>) -> PyResult<Option<Ref<Tuple>>> {
-        if __length_hint__(unpacker) == 0 {
+        if unpacker.buffer.borrow().as_ref().is_some_and(|it| it.len() == unpacker.offset.get()) {
             unpacker.buffer.take();
         }
         let buffer = unpacker.buffer.borrow();

@@ -7,12 +7,32 @@ use taipan_object::prelude::*;
 use super::error;
 use super::layout::{Content, Layout, Run};
 
+/// The run and the offset of each value of a layout.
+struct Places<'a> {
+    runs: &'a [Run],
+    /// How many values of the first run have been passed.
+    passed: usize,
+}
+
+impl<'a> Iterator for Places<'a> {
+    type Item = (&'a Run, usize);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<(&'a Run, usize)> {
+        loop {
+            let (run, later) = self.runs.split_first()?;
+            if self.passed < run.count {
+                self.passed += 1;
+                return Some((run, run.offset + (self.passed - 1) * run.size));
+            }
+            (self.runs, self.passed) = (later, 0);
+        }
+    }
+}
+
 impl Layout {
-    /// The run and the offset of each value.
-    fn places(&self) -> impl Iterator<Item = (&Run, usize)> {
-        self.runs
-            .iter()
-            .flat_map(|run| (0..run.count).map(move |nth| (run, run.offset + nth * run.size)))
+    fn places(&self) -> Places<'_> {
+        Places { runs: &self.runs, passed: 0 }
     }
 
     #[inline]
@@ -22,27 +42,49 @@ impl Layout {
 
     /// `bytes` are at least as long as the layout.
     pub fn unpack(&self, vm: &Vm, bytes: &[u8]) -> PyResult<Ref<Tuple>> {
-        vm.check_room(self.value_count.saturating_mul(size_of::<Value>()))?;
-        let load =
-            |scalar: Scalar, offset: usize| self.ordered(scalar, scalar.load(&bytes[offset..]));
-        let mut values = self.places().map(|(run, offset)| match run.content {
-            Content::Scalar(scalar) => scalar.decode(vm, load(scalar, offset)),
-            Content::Complex(part) => {
+        if self.value_count == 0 {
+            return Ok(vm.empty_tuple());
+        }
+        let mut places = self.places();
+        vm.gather_tuple(
+            self.value_count,
+            #[inline(always)]
+            |_| {
+                Ok(places.next().map(
+                    #[inline(always)]
+                    |(run, offset)| match run.content {
+                        Content::Scalar(scalar) => {
+                            scalar.decode(vm, self.load(scalar, &bytes[offset..]))
+                        }
+                        _ => self.unpack_compound(vm, run, &bytes[offset..][..run.size]),
+                    },
+                ))
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn load(&self, scalar: Scalar, bytes: &[u8]) -> u64 {
+        self.ordered(scalar, scalar.load(bytes))
+    }
+
+    #[inline(never)]
+    fn unpack_compound(&self, vm: &Vm, run: &Run, bytes: &[u8]) -> Value {
+        match (run.content, bytes) {
+            (Content::Complex(part), _) => {
                 let [real, imaginary] =
-                    [offset, offset + part.size()].map(|at| part.decode_float(load(part, at)));
+                    [0, part.size()].map(|at| part.decode_float(self.load(part, &bytes[at..])));
                 vm.new_complex(real, imaginary)
             }
-            Content::Bytes => vm.new_bytes(&bytes[offset..][..run.size]).into(),
-            Content::CountedBytes => {
-                let (count, rest) = bytes[offset..][..run.size].split_first().unwrap_or((&0, &[]));
+            (Content::CountedBytes, [count, rest @ ..]) => {
                 vm.new_bytes(&rest[..rest.len().min((*count).into())]).into()
             }
-        });
-        Ok(vm.new_tuple_from((0..self.value_count).map(|_| values.next().unwrap_or_default())))
+            _ => vm.new_bytes(bytes).into(),
+        }
     }
 
     /// `function` is for the message about a wrong number of values.
-    pub fn pack(&self, vm: &Vm, function: &str, values: &[Value]) -> PyResult<Vec<u8>> {
+    pub fn pack(&self, vm: &Vm, function: &str, values: &[Value]) -> PyResult<Ref<Bytes>> {
         if values.len() != self.value_count {
             let (expected, given) = (self.value_count, values.len());
             return Err(error(
@@ -50,14 +92,28 @@ impl Layout {
                 format!("{function} expected {expected} items for packing (got {given})"),
             ));
         }
-        let mut bytes = Vec::new();
-        vm.fill(&mut bytes, self.size, 0)?;
-        for ((run, offset), value) in self.places().zip(values) {
-            self.pack_one(vm, run, value, &mut bytes[offset..][..run.size])?;
-        }
-        Ok(bytes)
+        let mut outcome = Ok(());
+        let packed = vm.build_bytes(self.size, |out| {
+            out.push_written(self.size, |room| outcome = self.pack_all(vm, values, room))
+        });
+        outcome.and(packed)
     }
 
+    #[inline(always)]
+    fn pack_all(&self, vm: &Vm, values: &[Value], room: &mut [u8]) -> PyResult<()> {
+        for ((run, offset), value) in self.places().zip(values) {
+            let room = &mut room[offset..][..run.size];
+            match run.content {
+                Content::Scalar(scalar) if let Some(bits) = scalar.quick_encode(value) => {
+                    scalar.store(room, self.ordered(scalar, bits))
+                }
+                _ => self.pack_one(vm, run, value, room)?,
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
     fn pack_one(&self, vm: &Vm, run: &Run, value: &Value, room: &mut [u8]) -> PyResult<()> {
         let code = char::from(run.code);
         let store =

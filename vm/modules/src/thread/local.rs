@@ -24,6 +24,8 @@ struct Local {
     by_thread: RefCell<HashMap<u64, Ref<Dict>>>,
     /// The thread whose attributes are now those of the object.
     holder: Cell<Option<u64>>,
+    /// Those attributes, unless a subclass may have descriptors that come before them.
+    plain_attributes: Field<Ref<Dict>>,
 }
 
 /// The objects in which a thread has attributes.
@@ -37,6 +39,7 @@ pub fn release(vm: &Vm) {
     {
         if let Some(local) = object.payload::<Local>() {
             local.holder.set(None);
+            local.plain_attributes.take();
             local.by_thread.borrow_mut().remove(&vm.thread_id());
         }
         vm.set_instance_dict(&object, vm.new_dict());
@@ -81,10 +84,23 @@ fn switch(vm: &Vm, this: &Native<Local>) -> PyResult<Ref<Dict>> {
     };
     vm.set_instance_dict(&object, attributes.clone());
     this.holder.set(Some(vm.thread_id()));
+    this.plain_attributes.replace(vm.class_of(&object).definition().map(|_| attributes.clone()));
     Ok(attributes)
 }
 
+/// The running thread's attributes, if the class can have no say about this name.
+#[inline(always)]
+fn plain_attributes(vm: &Vm, this: &Local, name: &Str) -> Option<Ref<Dict>> {
+    let is_plain = name.is_interned() && !name.as_bytes().starts_with(b"__");
+    (is_plain && this.holder.get() == Some(vm.thread_id())).then(|| this.plain_attributes.get())?
+}
+
 fn change(vm: &Vm, this: &Native<Local>, name: &Str, value: Option<&Value>) -> PyResult<()> {
+    if let Some((attributes, value)) = plain_attributes(vm, this, name).zip(value)
+        && attributes.quick_set(&name.to_value(), value)
+    {
+        return Ok(());
+    }
     enter(vm, this)?;
     if name.text() == "__dict__" {
         return Err(vm.attribute_error(format!(
@@ -106,13 +122,23 @@ mod methods {
             (vm.new_tuple(args.positional()), args.keywords().to_dict(vm)?);
         let local = vm.new_instance(
             class,
-            Local { positional, keywords, by_thread: RefCell::default(), holder: Cell::new(None) },
+            Local {
+                positional,
+                keywords,
+                by_thread: RefCell::default(),
+                holder: Cell::new(None),
+                plain_attributes: Field::empty(),
+            },
         )?;
         add_thread(vm, &local).map(|_| local)
     }
 
     #[method]
     fn __getattribute__(vm: &Vm, this: &Native<Local>, name: &Str) -> PyResult {
+        let attributes = plain_attributes(vm, this, name);
+        if let Some(found) = attributes.and_then(|it| it.quick_get(&name.to_value())?) {
+            return Ok(found);
+        }
         if name.text() == "__dict__" {
             return switch(vm, this).map(Value::from);
         }

@@ -3,7 +3,9 @@
 use taipan_object::meter::Charge;
 use taipan_object::prelude::*;
 use taipan_text::scan;
-use unicode_normalization::char::is_combining_mark;
+use unicode_normalization::char::{
+    canonical_combining_class, decompose_canonical, decompose_compatible, is_combining_mark,
+};
 use unicode_normalization::{self as normalization, IsNormalized, UnicodeNormalization};
 
 const BYTES_PER_HELD_MARK: usize = 24;
@@ -68,12 +70,41 @@ impl Form {
             text = &text[start..];
             let first = text.first().map_or(0, |(_, width)| width);
             let end = first + scan::count_before(text[first..].as_bytes(), |it| it.at_most(0x7f));
-            self.produces(&text[..end], &known, |point| {
-                out.push(point);
-                true
-            });
+            let written = out.byte_len();
+            if !self.decomposes_in_order(out, &text[..end], &known) {
+                out.bytes_mut().truncate(written);
+                self.produces(&text[..end], &known, |point| {
+                    out.push(point);
+                    true
+                });
+            }
             text = &text[end..];
         }
+    }
+
+    /// Appends the decomposition of each code point. That is the normal form if this is a decomposed
+    /// one and no marks need reordering, which it says.
+    fn decomposes_in_order(
+        self,
+        out: &mut TextBuf,
+        text: &Text,
+        known: impl Fn(u32) -> Option<char>,
+    ) -> bool {
+        let (mut last_class, mut is_in_order) = (0, true);
+        text.code_points().all(|point| {
+            let emit = |part: char| {
+                let class = if part.is_ascii() { 0 } else { canonical_combining_class(part) };
+                is_in_order &= class == 0 || class >= last_class;
+                last_class = class;
+                out.push(part.into());
+            };
+            match (self, known(point)) {
+                (Form::Decomposed, Some(whole)) => decompose_canonical(whole, emit),
+                (Form::CompatiblyDecomposed, Some(whole)) => decompose_compatible(whole, emit),
+                _ => return false,
+            }
+            is_in_order
+        })
     }
 
     /// Gives `accept` each code point of the normal form, and says whether it has accepted all.

@@ -134,8 +134,8 @@ impl Vm {
                 "__class__ assignment: '{class}' object layout differs from '{old}'"
             )));
         };
-        let has_dict = self.instance_dict(object).is_some();
-        // Caches may assume the class of an object that is a class attribute, or is itself a class.
+        // Caches may assume the class of a module, of a class attribute, or of a class.
+        let has_dict = self.instance_dict(object).inspect(|dict| dict.reset_watchers()).is_some();
         old.invalidate();
         object.downcast().map(Class::invalidate);
         let old_reference = self.shape_of(object).counted_class();

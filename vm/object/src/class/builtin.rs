@@ -92,6 +92,7 @@ builtins! {
     RangeIterator "range_iterator" Native,
     ListIterator "list_iterator" Native,
     TupleIterator "tuple_iterator" Native,
+    BytesIterator "bytes_iterator" Native,
     AsciiIterator "str_ascii_iterator" Native,
     SetIterator "set_iterator" Native,
     SequenceIterator "iterator" Native,

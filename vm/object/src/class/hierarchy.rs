@@ -47,11 +47,20 @@ impl Class {
         if self.is(other) {
             return true;
         }
+        if self.ancestry.get() & other.ancestry_bit() == 0 {
+            return false;
+        }
         // SAFETY: nothing can replace the MRO during the search.
         match unsafe { self.mro.word().downcast::<Tuple>() } {
             Some(mro) => mro.iter().any(|class| class.is_object(other)),
             None => self.extends(other),
         }
+    }
+
+    /// Depends only on the address, so that the class need not be read.
+    #[inline(always)]
+    fn ancestry_bit(&self) -> u64 {
+        1 << ((ptr::from_ref(self).addr() as u32).wrapping_mul(0x9e37_79b9) >> 26)
     }
 
     #[cold]
@@ -123,6 +132,9 @@ impl Class {
             }
             inherited |= class.flags.get() & flags::EVER_HAD_FINALIZER;
         }
+        if inherited & !self.flags.get() & flags::EVER_HAD_FINALIZER != 0 {
+            self.note_finalizer();
+        }
         self.flags.set(self.flags.get() | inherited);
         self.invalidate();
         // A class outside the bases would change without telling this one.
@@ -135,6 +147,7 @@ impl Class {
                 vm.classes.add_irregular(self);
             }
         }
+        self.ancestry.set(classes(&mro).fold(0, |bits, class| bits | class.ancestry_bit()));
         self.mro.set(mro);
         Ok(())
     }

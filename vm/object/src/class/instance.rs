@@ -200,14 +200,15 @@ impl Vm {
     #[inline]
     pub fn new_native<T: Payload>(&self, payload: T) -> Ref<Native<T>> {
         use Builtin::{
-            AsciiIterator, Complex, ListIterator, Range, RangeIterator, SetIterator, TupleIterator,
+            AsciiIterator, BytesIterator, Complex, ListIterator, Range, RangeIterator, SetIterator,
+            TupleIterator,
         };
         self.note_buffers_of(&payload);
         match T::CLASS {
             // These have neither attributes nor a finalizer, so the class is not needed.
             ClassId::Builtin(
                 class @ (Complex | Range | RangeIterator | ListIterator | TupleIterator
-                | AsciiIterator | SetIterator),
+                | BytesIterator | AsciiIterator | SetIterator),
             ) => self.place(T::CAN_REFER, Native::new(Header::new(class.shape()), payload)),
             class => self.place_instance(self.class(class), |header| Native::new(header, payload)),
         }

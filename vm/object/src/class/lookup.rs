@@ -10,6 +10,10 @@ use crate::{AsName, Field, Handle, Name, Ref, Value, Word};
 
 const CACHED_LOOKUPS: usize = 4096;
 
+/// The cell of each of a class's commonest special methods: null if it has none, or [`UNKNOWN`].
+pub(super) type Specials = [Cell<*const Field>; Name::TABLED];
+const UNKNOWN: *const Field = std::ptr::dangling();
+
 /// All zero when unused, so that a new VM touches none of the table.
 struct Lookup {
     version: Cell<u64>,
@@ -48,7 +52,30 @@ impl Class {
     /// The attribute as the first class of the MRO that has it stores it.
     #[inline]
     pub fn lookup(&self, name: impl AsName) -> Option<Value> {
-        name.with_name(self.header.vm(), |name| self.lookup_interned(name))
+        match name.as_tabled() {
+            // SAFETY: the table is emptied whenever a lookup could give a different cell.
+            Some(name) => unsafe { self.special_cell(name).as_ref() }.and_then(Field::get),
+            None => name.with_name(self.header.vm(), |name| self.lookup_interned(name)),
+        }
+    }
+
+    #[inline(always)]
+    fn special_cell(&self, name: Name) -> *const Field {
+        #[cold]
+        #[inline(never)]
+        fn fill(class: &Class, name: Name) -> *const Field {
+            let cell = class.find_cell(class.header.vm().name(name));
+            let empty = || Box::new([const { Cell::new(UNKNOWN) }; _]);
+            class.specials.get_or_init(empty)[name as usize].set(cell);
+            cell
+        }
+        let known = self.specials.get().map(|table| table[name as usize].get());
+        known.filter(|cell| *cell != UNKNOWN).unwrap_or_else(|| fill(self, name))
+    }
+
+    /// As [`Class::lookup_cell`], with no cache.
+    pub(super) fn find_cell(&self, name: &Str) -> *const Field {
+        self.find_in_mro(|class| class.namespace().cell_of(name)).unwrap_or_default()
     }
 
     #[inline]
@@ -73,8 +100,7 @@ impl Class {
     #[cold]
     #[inline(never)]
     fn fill(&self, entry: &Lookup, name: &Str) {
-        let found = self.find_in_mro(|class| class.namespace().cell_of(name));
-        entry.cell.set(found.unwrap_or_default());
+        entry.cell.set(self.find_cell(name));
         let old_name = entry.name.replace(name.to_ref().into_word());
         if entry.version.replace(self.version.get()) != 0 {
             // SAFETY: a used entry owns its name.
@@ -120,13 +146,16 @@ impl Class {
 
     pub(super) fn note_finalizer(&self) {
         self.flags.set(self.flags.get() | flags::EVER_HAD_FINALIZER);
+        for shape in self.shapes.borrow().iter() {
+            self.header.vm().shape(*shape).may_have_finalizer.set(true);
+        }
         self.subclasses().iter().for_each(|subclass| subclass.note_finalizer());
     }
 
     /// Has the cache reset before any lookup in this class changes.
     pub fn watch(&self, watcher: &Watcher) {
         if self.definition.is_none() {
-            self.watchers.borrow_mut().add(watcher.clone());
+            self.watchers.borrow_mut().add(watcher);
         }
     }
 
@@ -139,6 +168,8 @@ impl Class {
                 class.version.set(self.header.vm().lookups.next_version());
                 class.traits.set(Traits::UNKNOWN);
                 class.native_constructor.set(None);
+                class.checked_new.set(Word::UNBOUND);
+                class.specials.get().inspect(|table| table.iter().for_each(|it| it.set(UNKNOWN)));
                 class.watchers.take().notify();
                 pending.extend(class.subclasses());
             }

@@ -9,7 +9,7 @@ mod lookup;
 mod shape;
 mod traits;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -57,6 +57,9 @@ pub struct Class {
     version: Cell<u64>,
     flags: Cell<u32>,
     traits: Cell<Traits>,
+    /// Has the [`Class::ancestry_bit`] of each class of the MRO, and so rules out most others.
+    ancestry: Cell<u64>,
+    specials: OnceCell<Box<lookup::Specials>>,
     /// The number of attribute words that `__slots__` and native fields take.
     field_count: usize,
     layout: &'static Layout,
@@ -66,6 +69,8 @@ pub struct Class {
     native_len: Option<Shortcut>,
     /// Once it has been called, if both are native: its `__new__`, and its `__init__` if that has work.
     native_constructor: Cell<Option<(NativeFn, Option<NativeFn>)>>,
+    /// Only compared. The native `__new__` that last turned out to be right for it.
+    pub(crate) checked_new: Cell<Word>,
     name: Field<Ref<Str>>,
     qualified_name: Field<Ref<Str>>,
     /// Empty until the first lookup in a native class. Python code never gets hold of it.

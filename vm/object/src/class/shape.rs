@@ -4,7 +4,7 @@
 //! its own attributes in the order they were added or, once those no longer fit, one dict.
 //! Invariant: the first `used` words are initialized, and there is room for `capacity`.
 
-use std::cell::{RefCell, UnsafeCell};
+use std::cell::{Cell, RefCell, UnsafeCell};
 use std::{ptr, slice};
 
 use super::{Builtin, Class};
@@ -82,6 +82,8 @@ pub struct Shape {
     class: Word,
     /// Whether each instance holds a reference to the class.
     counts_class: bool,
+    /// As the class says, which freeing then need not read.
+    pub(crate) may_have_finalizer: Cell<bool>,
     pub(super) holds_dict: bool,
     pub(super) fields: usize,
     pub(super) used: usize,
@@ -96,6 +98,7 @@ impl Shape {
         Shape {
             class: class.header().word(),
             counts_class: class.definition.is_none(),
+            may_have_finalizer: Cell::new(class.ever_had_finalizer()),
             holds_dict: false,
             fields: class.field_count,
             used: class.field_count + names.len(),

@@ -1,10 +1,10 @@
 //! A summary of a class's special methods, so that the protocols need not look each one up.
 
-use super::{Builtin, Class};
+use super::{Builtin, Class, flags};
 use crate::heap::Kind;
 use crate::native::Role;
 use crate::types::NativeFunction;
-use crate::{Handle, Name};
+use crate::{Field, Handle, Name};
 
 /// Which special methods a class leaves as `object` or `type` defines them.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,6 +36,17 @@ impl Traits {
     pub const NATIVE_ITER: Traits = Traits(1 << 13);
     pub const NATIVE_HASH: Traits = Traits(1 << 14);
     pub const NATIVE_EQ: Traits = Traits(1 << 15);
+    /// Of a metaclass: `__call__` is that of `type`.
+    pub const TYPE_CALL: Traits = Traits(1 << 16);
+    /// Made by Python code, and `__new__` does no more than make an instance with no payload.
+    pub const PLAIN_NEW: Traits = Traits(1 << 17);
+    /// `__init__` is that of `object` and `__new__` is not, so it takes any arguments and does nothing.
+    pub const IDLE_INIT: Traits = Traits(1 << 18);
+
+    #[inline(always)]
+    pub fn are_known(self) -> bool {
+        self.has(Traits::KNOWN)
+    }
 
     #[inline(always)]
     pub fn has(self, wanted: Traits) -> bool {
@@ -65,14 +76,22 @@ impl Class {
 
     #[cold]
     fn work_out_traits(&self) {
-        let has = |name| self.lookup(name).is_some();
-        let is = |name, role| self.role_of(name) == Some(role);
+        let vm = self.header.vm();
+        // SAFETY: nothing changes a class meanwhile. Caching these would evict more useful lookups.
+        let own = |name| unsafe { self.find_cell(vm.name(name)).as_ref() }.and_then(Field::get);
+        let has = |name| own(name).is_some();
+        let role = |name| own(name)?.downcast().map(NativeFunction::role);
+        let is = |name, wanted| role(name) == Some(wanted);
         let object_set_attr = |name| is(name, Role::ObjectSetAttr);
-        let attribute = |class: &Class, name| class.lookup(name).map(|it| it.word());
-        let is_inherited = |name: Name| {
-            attribute(self, name) == attribute(self.header.vm().class(Builtin::Object), name)
+        let is_from = |class: &Class, name| {
+            own(name).map(|it| it.word()) == class.lookup(name).map(|it| it.word())
         };
-        let getter = self.role_of(Name::__getattribute__);
+        let is_inherited = |name| is_from(vm.class(Builtin::Object), name);
+        let getter = role(Name::__getattribute__);
+        let has_plain_new = self.definition.is_none()
+            && self.layout.kind == Kind::Plain
+            && !self.has(flags::ABSTRACT)
+            && is_inherited(Name::__new__);
         let has_true_class =
             matches!(getter, Some(Role::ObjectGetAttr | Role::TypeGetAttr | Role::ModuleGetAttr))
                 && is_inherited(Name::__class__);
@@ -86,19 +105,26 @@ impl Class {
         let container = container
             .iter()
             .find(|(kind, _)| *kind == self.layout.kind)
-            .map(|(_, it)| self.header.vm().class(*it));
-        let is_native = |name| {
-            container.is_some_and(|container| attribute(self, name) == attribute(container, name))
-        };
+            .map(|(_, it)| vm.class(*it));
+        let is_native = |name| container.is_some_and(|container| is_from(container, name));
         let facts = [
             (Traits::NATIVE_LEN, is_native(Name::__len__)),
             (Traits::NATIVE_HASH, is_native(Name::__hash__)),
             (Traits::NATIVE_EQ, is_native(Name::__eq__) && is_native(Name::__ne__)),
             (Traits::NATIVE_ITER, is_native(Name::__iter__)),
+            (
+                Traits::TYPE_CALL,
+                self.layout.kind == Kind::Class && is(Name::__call__, Role::TypeCall),
+            ),
+            (
+                Traits::IDLE_INIT,
+                is(Name::__init__, Role::ObjectInit) && !is(Name::__new__, Role::ObjectNew),
+            ),
+            (Traits::PLAIN_NEW, has_plain_new),
             (Traits::TRUE_CLASS, has_true_class),
-            (Traits::OBJECT_GET_ATTR, is(Name::__getattribute__, Role::ObjectGetAttr)),
-            (Traits::TYPE_GET_ATTR, is(Name::__getattribute__, Role::TypeGetAttr)),
-            (Traits::MODULE_GET_ATTR, is(Name::__getattribute__, Role::ModuleGetAttr)),
+            (Traits::OBJECT_GET_ATTR, getter == Some(Role::ObjectGetAttr)),
+            (Traits::TYPE_GET_ATTR, getter == Some(Role::TypeGetAttr)),
+            (Traits::MODULE_GET_ATTR, getter == Some(Role::ModuleGetAttr)),
             (
                 Traits::OBJECT_SET_ATTR,
                 object_set_attr(Name::__setattr__) && object_set_attr(Name::__delattr__),

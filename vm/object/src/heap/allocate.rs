@@ -472,7 +472,12 @@ impl Vm {
         let before = buffer.capacity();
         let capacity = buffer.len().saturating_add(additional).max(before.saturating_mul(2));
         self.check_room((capacity - counted).saturating_mul(size_of::<T>()))?;
-        buffer.try_reserve(additional).map_err(|_| self.memory_error())?;
+        if before == 0 && additional <= PAGE_SIZE / size_of::<T>().max(1) {
+            // The general way costs several times as much, and so little cannot be refused.
+            *buffer = Vec::with_capacity(additional.max(4));
+        } else {
+            buffer.try_reserve(additional).map_err(|_| self.memory_error())?;
+        }
         let bytes = (buffer.capacity() - before) * size_of::<T>();
         self.note_growth(bytes);
         if bytes >= PAGE_SIZE {

@@ -105,14 +105,15 @@ impl Vm {
         let mut unclaimed: HashMap<u64, u32> =
             objects.iter().map(|it| (it.word().0, it.count())).collect();
         for parent in objects {
-            self.visit_children(parent, &mut |child| {
+            // SAFETY: a freed cell stays mapped, and is not looked at.
+            for child in self.references_of(parent).iter().filter_map(|it| unsafe { it.header() }) {
                 let left = unclaimed.get_mut(&child.word().0);
                 let left = left.unwrap_or_else(|| {
                     panic!("{} refers to a freed object", self.describe_object(parent))
                 });
                 assert!(*left > 0, "{} has too low a count", self.describe_object(child));
                 *left -= 1;
-            });
+            }
         }
     }
 

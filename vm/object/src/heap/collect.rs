@@ -3,8 +3,10 @@
 //! Subtracting every reference between suspects leaves a positive count only on those that are
 //! held from outside. Whatever they reach gets its count back and is cleared of suspicion.
 
+use std::cell::RefCell;
+
 use super::generations::{OLDEST, is_worthwhile, occupant};
-use super::{Finalizer, Flag, Header, Visitor};
+use super::{Finalizer, Flag, Header, Kind, Visitor};
 use crate::{Attention, Value, Vm, Word};
 
 impl Vm {
@@ -91,29 +93,44 @@ impl Vm {
         I: Iterator<Item = &'a Header>,
     {
         let mut examined = 0;
-        for header in suspects() {
+        let flagged = suspects().inspect(|header| {
             examined += 1;
             header.set_flag(Flag::Suspect, true);
-            self.visit_children(header, &mut |child| _ = child.release());
-        }
-        let mut reached: Vec<Word> = Vec::new();
-        for root in suspects().filter(|it| it.count() > held && it.has_flag(Flag::Suspect)) {
+        });
+        self.visit_containers(flagged, |child| _ = child.release());
+        self.restore_reachable(suspects().filter(|it| it.count() > held));
+        let garbage: Vec<_> = suspects().filter(|header| header.has_flag(Flag::Suspect)).collect();
+        self.visit_containers(garbage.iter().copied(), Header::retain);
+        (examined, garbage.into_iter().map(Header::to_value).collect())
+    }
+
+    /// Clears the suspects among `roots`, and all that they reach, and counts their references again.
+    fn restore_reachable<'a>(&self, roots: impl Iterator<Item = &'a Header>) {
+        let reached = RefCell::new(Vec::new());
+        let mut restore = |children: &[Word]| {
+            let mut reached = reached.borrow_mut();
+            // SAFETY: nothing is freed during the search.
+            for child in children.iter().map(|word| unsafe { word.object::<Header>() }) {
+                child.retain();
+                if child.has_flag(Flag::Suspect) {
+                    child.set_flag(Flag::Suspect, false);
+                    reached.push(child);
+                }
+            }
+        };
+        let visitor = &mut Visitor::new(false, &mut restore);
+        let pop = || reached.borrow_mut().pop();
+        for root in roots.filter(|it| it.has_flag(Flag::Suspect)) {
             root.set_flag(Flag::Suspect, false);
-            reached.push(root.word());
-            while let Some(object) = reached.pop() {
-                // SAFETY: nothing is freed during the search.
-                self.visit_children(unsafe { object.object() }, &mut |child| {
-                    child.retain();
-                    if child.has_flag(Flag::Suspect) {
-                        child.set_flag(Flag::Suspect, false);
-                        reached.push(child.word());
-                    }
+            let mut next = Some(root);
+            while let Some(object) = next {
+                self.trace_object(object, visitor);
+                next = pop().or_else(|| {
+                    visitor.flush();
+                    pop()
                 });
             }
         }
-        let garbage = suspects().filter(|header| header.has_flag(Flag::Suspect));
-        let garbage = garbage.inspect(|it| self.visit_children(it, &mut |child| child.retain()));
-        (examined, garbage.map(Header::to_value).collect())
     }
 
     /// Clears weak references and runs finalizers. Returns whether any Python code ran.
@@ -125,12 +142,7 @@ impl Vm {
         }
         for header in headers() {
             header.set_flag(Flag::Suspect, false);
-            let shape = self.shapes.find(header.shape());
-            if shape.is_some_and(|shape| shape.class().ever_had_finalizer())
-                && !header.has_flag(Flag::Finalized)
-                // SAFETY: the layout is the object's own.
-                && unsafe { (header.layout().wants_finalizer)(header.word()) }
-            {
+            if self.awaits_finalizer(header) {
                 header.set_flag(Flag::Finalized, true);
                 self.queue_finalizer(Finalizer::Object(header.to_value()));
             }
@@ -140,26 +152,41 @@ impl Vm {
         has_work
     }
 
-    #[inline]
-    pub(super) fn visit_children(&self, header: &Header, visit: &mut impl FnMut(&Header)) {
-        // SAFETY: only objects are visited, and the parent keeps them alive.
-        self.visit_references(header, false, &mut |word| visit(unsafe { word.object() }));
+    /// Visits the children of these objects that can be part of a cycle.
+    fn visit_containers<'a>(
+        &self,
+        parents: impl Iterator<Item = &'a Header>,
+        visit: impl Fn(&Header),
+    ) {
+        // SAFETY: only objects are visited, and their parents keep them alive.
+        let mut take = |words: &[Word]| words.iter().for_each(|it| visit(unsafe { it.object() }));
+        let visitor = &mut Visitor::new(false, &mut take);
+        parents.for_each(|parent| self.trace_object(parent, visitor));
+        visitor.flush();
+    }
+
+    /// Every word that the object owns, empty ones included.
+    pub(super) fn references_of(&self, header: &Header) -> Vec<Word> {
+        let mut words = Vec::new();
+        let mut take = |batch: &[Word]| words.extend(batch);
+        let visitor = &mut Visitor::new(true, &mut take);
+        self.trace_object(header, visitor);
+        visitor.flush();
+        words
     }
 
     #[inline]
-    pub(super) fn visit_references(
-        &self,
-        header: &Header,
-        wants_numbers: bool,
-        visit: &mut impl FnMut(Word),
-    ) {
-        if let Some(shape) = self.shapes.find(header.shape()) {
-            let attributes = shape.words(header).iter().map(|attribute| attribute.word());
-            let words = attributes.chain(shape.counted_class());
-            words.filter(|word| word.is_object() || wants_numbers).for_each(&mut *visit);
+    fn trace_object(&self, header: &Header, visitor: &mut Visitor<'_>) {
+        // SAFETY: the object owns its attributes and any counted class, and the layout is its own.
+        unsafe {
+            if let Some(shape) = self.shapes.find(header.shape()) {
+                shape.words(header).iter().for_each(|it| visitor.visit_word(it.word()));
+                shape.counted_class().into_iter().for_each(|class| visitor.visit_word(class));
+            }
+            if header.kind() != Kind::Plain {
+                (header.layout().trace)(header.word(), visitor);
+            }
         }
-        // SAFETY: the layout is the object's own.
-        unsafe { (header.layout().trace)(header.word(), &mut Visitor { visit, wants_numbers }) };
     }
 
     fn clear_object(&self, header: &Header) {

@@ -1,5 +1,6 @@
 //! The Python code that an object's death sets off, run soon afterwards at a safe point.
 
+use super::{Flag, Header};
 use crate::{Attention, Name, Value, Vm};
 
 pub(crate) enum Finalizer {
@@ -28,6 +29,22 @@ impl Vm {
             batch.into_iter().filter(may_run).for_each(|it| self.run_finalizer(it));
         }
         self.pending.replace(pending);
+    }
+
+    /// The objects whose `__del__` would run if they died now.
+    pub fn objects_to_finalize(&self) -> Vec<Value> {
+        let pages = self.heap.pages.borrow();
+        // SAFETY: listed pages are alive.
+        let objects = pages.iter().flat_map(|page| unsafe { page.as_ref() }.objects());
+        objects.filter(|it| self.awaits_finalizer(it)).map(Header::to_value).collect()
+    }
+
+    #[inline]
+    pub(super) fn awaits_finalizer(&self, header: &Header) -> bool {
+        self.shapes.find(header.shape()).is_some_and(|shape| shape.may_have_finalizer.get())
+            && !header.has_flag(Flag::Finalized)
+            // SAFETY: the layout is the object's own.
+            && unsafe { (header.layout().wants_finalizer)(header.word()) }
     }
 
     /// These run after a halt too, so that files are flushed and closed.

@@ -144,7 +144,7 @@ unsafe extern "C" fn free_big_int(vm: &Vm, object: Word) {
 unsafe extern "C" fn free_list(vm: &Vm, object: Word) {
     // SAFETY: a dead list owns its items, and nothing else can change them.
     unsafe {
-        match release_until_dead(before_last_ints(object.object::<List>().items())) {
+        match release_until_dead(before_last_immediates(object.object::<List>().items())) {
             Some(dead) => free_items_and_sequence(vm, object, dead),
             None => recycle_list(vm, object),
         }
@@ -159,9 +159,9 @@ unsafe extern "C" fn free_plain(vm: &Vm, object: Word) {
     unsafe {
         let header = object.object::<Header>();
         let shape = vm.shapes.find(header.shape());
-        let Some(shape) = shape.filter(|shape| {
-            !shape.class().ever_had_finalizer() && !header.has_flag(Flag::Registered)
-        }) else {
+        let Some(shape) = shape
+            .filter(|shape| !shape.may_have_finalizer.get() && !header.has_flag(Flag::Registered))
+        else {
             return free_any(vm, object);
         };
         let class = shape.counted_class().unwrap_or(Word::UNBOUND);
@@ -269,8 +269,7 @@ unsafe fn drop_payload<O>(object: Word) -> bool {
 #[inline(always)]
 unsafe fn destroy(vm: &Vm, header: &Header) -> bool {
     let shape = vm.shapes.find(header.shape());
-    if shape.is_some_and(|shape| shape.class().ever_had_finalizer()) && queue_finalizer(vm, header)
-    {
+    if shape.is_some_and(|shape| shape.may_have_finalizer.get()) && queue_finalizer(vm, header) {
         return false;
     }
     if header.has_flag(Flag::Registered) {

@@ -21,10 +21,7 @@ impl Vm {
 
     /// What `value` refers to. The attributes of a class stand in for its dict.
     pub fn referents(&self, value: &Value) -> Vec<Value> {
-        let mut words = Vec::new();
-        if let Some(header) = value.header() {
-            self.visit_references(header, true, &mut |word| words.push(word));
-        }
+        let words = value.header().map(|header| self.references_of(header)).unwrap_or_default();
         // SAFETY: `value` keeps them alive.
         let to_value = |word: Word| unsafe { Value::from_word(word.retain()) };
         let children = words.into_iter().filter(|word| *word != Word::UNBOUND).map(to_value);

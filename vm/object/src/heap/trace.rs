@@ -5,23 +5,67 @@ use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 
-use super::{Header, Object};
+use super::{Header, Object, Page};
 use crate::{Field, Handle, Ref, Value, Word};
 
+/// Few enough for the processor to fetch all of their headers at once.
+const BATCH: usize = 32;
+
+/// Gathers the references that objects hold, and hands them over a batch at a time. Each object is
+/// being fetched from memory while its batch fills.
 pub struct Visitor<'a> {
-    pub(super) visit: &'a mut dyn FnMut(Word),
-    /// Whether to visit the words that point to no object too.
-    pub(super) wants_numbers: bool,
+    batch: [Word; BATCH],
+    len: usize,
+    take: &'a mut dyn FnMut(&[Word]),
+    /// Whether to take what cannot be part of a cycle too: numbers, strings and the like.
+    wants_leaves: bool,
 }
 
-impl Visitor<'_> {
+impl<'a> Visitor<'a> {
+    pub(super) fn new(wants_leaves: bool, take: &'a mut dyn FnMut(&[Word])) -> Visitor<'a> {
+        Visitor { batch: [Word::UNBOUND; BATCH], len: 0, take, wants_leaves }
+    }
+
+    pub(crate) fn wants_leaves(&self) -> bool {
+        self.wants_leaves
+    }
+
     /// # Safety
     /// The object being traced owns a reference to `word`.
     #[inline]
     pub unsafe fn visit_word(&mut self, word: Word) {
-        if word.is_object() || self.wants_numbers {
-            (self.visit)(word);
+        // SAFETY: the owner keeps it alive. Its page is more often in the cache than it is itself.
+        if self.wants_leaves
+            || word.is_object() && unsafe { Page::containing(word) }.may_hold_cycles
+        {
+            self.add(word);
         }
+    }
+
+    #[inline]
+    fn add(&mut self, word: Word) {
+        prefetch(word);
+        self.batch[self.len % BATCH] = word;
+        self.len += 1;
+        if self.len == BATCH {
+            self.flush();
+        }
+    }
+
+    /// Hands over what has been gathered.
+    #[inline(never)]
+    pub(super) fn flush(&mut self) {
+        (self.take)(&self.batch[..std::mem::take(&mut self.len)]);
+    }
+}
+
+#[inline(always)]
+fn prefetch(_word: Word) {
+    // SAFETY: it is only a hint, for any address.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(std::ptr::without_provenance(_word.0 as usize));
     }
 }
 

@@ -102,6 +102,10 @@ impl Vm {
         target: &mut [MaybeUninit<u8>],
         unit: &[u8],
     ) -> PyResult<()> {
+        if let ([byte], ..BYTES_PER_CHECK) = (unit, target.len()) {
+            target.fill(MaybeUninit::new(*byte));
+            return Ok(());
+        }
         self.write_long(&mut target[..unit.len()], unit)?;
         // The part that is copied doubles for as long as it stays in the cache.
         let (mut written, mut part) = (unit.len(), unit.len());

@@ -62,7 +62,10 @@ impl Callee {
 
     #[inline(always)]
     pub fn call(&self, vm: &Vm, arguments: &[Value]) -> PyResult {
-        self.take_shortcut(vm, arguments).map_or_else(|| vm.call(&self.callable, arguments), Ok)
+        match self.take_shortcut(vm, arguments) {
+            Some(result) => Ok(result),
+            None => vm.call(&self.callable, arguments),
+        }
     }
 
     #[inline(always)]

@@ -14,6 +14,7 @@ pub use shortcut::{AsShortcut, Lent, PairFn, Shortcut};
 
 use crate::class::{Builtin, flags};
 use crate::heap::{Layout, Payload};
+use crate::protocol::Ranking;
 use crate::types::{Dict, Tuple};
 use crate::{PyResult, Value, Vm};
 
@@ -58,6 +59,7 @@ pub struct ClassDef {
     pub fields: &'static [&'static str],
     pub(crate) members: &'static [&'static [Member]],
     pub(crate) flags: u32,
+    pub(crate) ranking: Option<&'static Ranking>,
 }
 
 impl ClassDef {
@@ -71,6 +73,7 @@ impl ClassDef {
             fields: &[],
             members: &[],
             flags: 0,
+            ranking: None,
         }
     }
 
@@ -115,6 +118,10 @@ impl ClassDef {
     /// The `MEMBERS` of `#[natives]` modules. Of two with one name, the later wins.
     pub const fn members(self, members: &'static [&'static [Member]]) -> ClassDef {
         ClassDef { members, ..self }
+    }
+
+    pub const fn ranked(self, ranking: &'static Ranking) -> ClassDef {
+        ClassDef { ranking: Some(ranking), ..self }
     }
 
     /// Adds bits of [`flags`].

@@ -42,8 +42,13 @@ impl Vm {
                 None => inherited.is_none().then_some(None),
             };
         }
-        if !traits.has(Traits::OBJECT_GET_ATTR) || !inherited.as_ref().is_none_or(Value::is_inert) {
+        if !traits.has(Traits::OBJECT_GET_ATTR) {
             return None;
+        }
+        if let Some(descriptor) = inherited.as_ref().filter(|it| !it.is_inert()) {
+            let member = descriptor.payload::<SlotMember>()?;
+            let applies = shape.class().is_subclass_of(&member.owner);
+            return applies.then(|| shape.words(object.header()?)[member.index].get().map(Some))?;
         }
         let own = match self.existing_dict(object) {
             Some(dict) => dict.quick_get(&name.to_value())?,

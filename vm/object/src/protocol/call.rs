@@ -3,7 +3,7 @@
 use crate::class::{Builtin, Class, ShapeId, Traits};
 use crate::heap::Object;
 use crate::native::{Args, Role};
-use crate::types::{Dict, Function, Method, NativeFunction, Str, Tuple};
+use crate::types::{Dict, Function, Method, NativeFunction, StaticMethod, Str, Tuple};
 use crate::{AsName, Name, PyResult, Ref, Value, Vm};
 
 impl Vm {
@@ -40,10 +40,11 @@ impl Vm {
         if let Some(method) = callable.downcast::<Method>() {
             return self.call_prepending(&method.function, &method.receiver, args);
         }
-        if let Some(class) = callable.exact::<Class>() {
-            return self.construct(class, args);
+        let class = self.shape_of(callable).class();
+        if let Some(made) = callable.downcast().filter(|_| class.traits().has(Traits::TYPE_CALL)) {
+            return self.construct(made, args);
         }
-        match self.shape_of(callable).class().lookup(Name::__call__) {
+        match class.lookup(Name::__call__) {
             Some(method) => self.call_descriptor_with(&method, callable, args),
             None => {
                 Err(self
@@ -253,27 +254,26 @@ impl Vm {
             Some(native) if native.definition.binding == crate::native::Binding::New => {
                 native.call_on(self, &class_value, args)?
             }
-            _ => self.call_prepending(&self.bind(&new, None, class)?, &class_value, args)?,
+            _ => {
+                let unwrapped =
+                    new.exact_payload::<StaticMethod>(self).map(|it| it.callable.get_or_none());
+                let new = unwrapped.map_or_else(|| self.bind(&new, None, class), Ok)?;
+                self.call_prepending(&new, &class_value, args)?
+            }
         };
-        if class.version() == version {
+        if class.version() == version && new.downcast::<NativeFunction>().is_some() {
             remember_native_constructor(class, &new);
         }
         self.initialize(class, &instance, args).map(|()| instance)
     }
 
+    #[inline]
     fn initialize(&self, class: &Class, instance: &Value, args: Args<'_>) -> PyResult<()> {
-        let actual = self.class_of(instance);
-        let Some(init) = actual.lookup(Name::__init__).filter(|_| actual.is_subclass_of(class))
-        else {
+        let actual = self.shape_of(instance).class();
+        let has_work = !actual.traits().has(Traits::IDLE_INIT) && actual.is_subclass_of(class);
+        let Some(init) = has_work.then(|| actual.lookup(Name::__init__)).flatten() else {
             return Ok(());
         };
-        // Without arguments, or after a `__new__` that took them, `object.__init__` does nothing.
-        let is_default =
-            init.downcast().is_some_and(|it: &NativeFunction| it.role() == Role::ObjectInit);
-        if is_default && (args.is_empty() || actual.role_of(Name::__new__) != Some(Role::ObjectNew))
-        {
-            return Ok(());
-        }
         self.check_init_result(&self.call_descriptor_with(&init, instance, args)?)
     }
 

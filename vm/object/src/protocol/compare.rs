@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use dashu_int::IBig;
 
 use super::Comparison;
+use super::rank::order_by_rank;
 use super::search::{Sequence, count_equal, glance_at_items, glance_equal};
 use crate::class::{Class, ShapeId, Traits};
 use crate::heap::{Header, Kind, Object};
@@ -99,6 +100,7 @@ fn scalar_order(left: &Value, right: &Value) -> Option<Option<Ordering>> {
         (ShapeId::BYTES, ShapeId::BYTES) => {
             Some(left.downcast::<Bytes>()?[..].cmp(right.downcast::<Bytes>()?))
         }
+        (shape, _) if shape.kind() == Kind::Native => Some(order_by_rank(left, right)?),
         _ => return None,
     })
 }
@@ -349,6 +351,10 @@ impl Vm {
         }
         if value.shape() == ShapeId::FLOAT {
             return Ok(value.as_float() != Some(0.0));
+        }
+        // Zero needs no box.
+        if value.shape() == ShapeId::INT {
+            return Ok(true);
         }
         let class = self.class_of(value);
         if class.traits().has(Traits::ALWAYS_TRUE) {

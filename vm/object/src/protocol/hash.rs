@@ -9,7 +9,7 @@ use taipan_text::{ByteBuf, Text, scan};
 use crate::class::{Builtin, ShapeId, Traits};
 use crate::heap::Kind;
 use crate::types::{Bytes, Int, Set, Str, Tuple, WeakReference};
-use crate::{Name, PyResult, Value, Vm};
+use crate::{Handle, Name, PyResult, Value, Vm};
 
 const MODULUS_BITS: u32 = 61;
 const MODULUS: u64 = (1 << MODULUS_BITS) - 1;
@@ -103,6 +103,9 @@ fn other_quick_hash(value: &Value) -> Option<i64> {
     if header.shape() == Builtin::WeakReference.shape() {
         return value.payload::<WeakReference>()?.hash.get();
     }
+    if let Some(ranking) = super::rank::ranking_of(value) {
+        return (ranking.hash)(value);
+    }
     let traits = header.vm().shapes.find(header.shape()).map(|shape| shape.class().known_traits());
     if traits.is_some_and(|traits| traits.has(Traits::OBJECT_HASH)) {
         return Some(identity_hash(value));
@@ -162,9 +165,10 @@ impl Vm {
         if text.is_ascii() {
             return self.hash_bytes(text.as_bytes());
         }
-        let has = |least| scan::position(text.as_bytes(), |it| it.at_least(least)).is_some();
+        let has = |least| scan::count_below(text.as_bytes(), least) < text.byte_len();
         let (mut hasher, is_long) = (self.hasher, text.byte_len() > 128);
-        match (has(0xc4), has(0xf0)) {
+        let is_wide = has(0xc4);
+        match (is_wide, is_wide && has(0xf0)) {
             (false, _) if is_long => hash_encoded(&mut hasher, text, Codec::Latin1),
             (_, false) if is_long && text.first_surrogate().is_none() => {
                 hash_encoded(&mut hasher, text, Codec::Utf16(Endian::Little))
@@ -255,6 +259,14 @@ pub(crate) fn quick_hash_of_items(items: &[Value]) -> Option<i64> {
         None => quick_hash(item),
     };
     (items.len() <= MOST_ITEMS).then(|| combine(items, |item| hash(item).ok_or(())).ok())?
+}
+
+/// The hash of a tuple of these ints.
+#[inline]
+pub fn hash_of_ints(numbers: [i32; 3]) -> i64 {
+    let hash = |item: &Value| Ok::<_, std::convert::Infallible>(finish(item.word().int_value()));
+    let Ok(hash) = combine(&numbers.map(Value::small_int), hash);
+    hash
 }
 
 const PRIMES: [u64; 3] =

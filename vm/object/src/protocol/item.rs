@@ -124,6 +124,9 @@ impl Vm {
         if let Some(tuple) = container.exact::<Tuple>() {
             return Ok(tuple.slice(self, Span::resolve(self, bounds, || tuple.len())?).into());
         }
+        if let Some(bytes) = container.exact::<crate::types::Bytes>() {
+            return Ok(bytes.slice(self, Span::resolve(self, bounds, || bytes.len())?)?.into());
+        }
         let [start, stop, step] = bounds.map(Value::clone);
         self.get_item(container, self.new_slice(start, stop, step).as_value())
     }

@@ -57,6 +57,9 @@ fn next_byte(bytes: &[u8], position: &mut usize) -> Option<Value> {
     bytes.get(*position).inspect(|_| *position += 1).map(|byte| Value::small_int((*byte).into()))
 }
 
+/// So many items of a native iterator are taken with no check between them.
+const RUN: usize = 64;
+
 /// Takes an item without running Python code or raising, or else changes nothing and returns false.
 pub type Sink<'a> = &'a mut dyn FnMut(Lent) -> bool;
 
@@ -83,9 +86,23 @@ impl Items<'_> {
                 Some(item) if take(&item) => {}
                 other => return Ok(other),
             }
-            if let Some(declined) = (!vm.is_metered()).then(|| self.offer_run(&mut take)).flatten()
-            {
+            if vm.is_metered() {
+                continue;
+            }
+            if let Some(declined) = self.offer_run(&mut take) {
                 return Ok(Some(declined));
+            }
+            if let Source::Native(iterator, next) = &self.source
+                && !iterator.shape().is_builtin()
+            {
+                // The stack was checked for the last item.
+                for _ in 0..RUN {
+                    match next(vm, iterator) {
+                        Ok(Some(item)) if take(&item) => {}
+                        Ok(other) => return Ok(other),
+                        Err(raised) => return vm.end_quietly(raised),
+                    }
+                }
             }
         }
     }
@@ -93,21 +110,30 @@ impl Items<'_> {
     /// Offers some items of a container with no checks between them, until one is declined.
     #[inline(always)]
     fn offer_run(&mut self, take: &mut impl FnMut(&Value) -> bool) -> Option<Value> {
-        const RUN: usize = 64;
+        macro_rules! run_of {
+            ($next:expr) => {{
+                for _ in 0..RUN {
+                    let item = $next?;
+                    if !take(&item) {
+                        return Some(item);
+                    }
+                }
+                None
+            }};
+        }
         match &mut self.source {
-            Source::List(list, position) => (0..RUN)
-                .map_while(|_| list.get(*position).inspect(|_| *position += 1))
-                .find(|item| !take(item)),
-            Source::Set(set, cursor, len) if set.len() == *len => (0..RUN)
-                .map_while(|_| set.next_entry(cursor).map(|(key, _)| key))
-                .find(|item| !take(item)),
-            Source::Range(range) => (0..RUN).map_while(|_| range.next()).find(|item| !take(item)),
-            Source::Bytes(bytes, position) => {
-                (0..RUN).map_while(|_| next_byte(bytes, position)).find(|item| !take(item))
+            Source::List(list, position) => {
+                run_of!(list.get(*position).inspect(|_| *position += 1))
             }
-            Source::Native(iterator, _) => {
-                (0..RUN).map_while(|_| iterator.quick_next()).find(|item| !take(item))
+            Source::Tuple(tuple, position) => {
+                run_of!(tuple.get(*position).inspect(|_| *position += 1).cloned())
             }
+            Source::Set(set, cursor, len) if set.len() == *len => {
+                run_of!(set.next_entry(cursor).map(|(key, _)| key))
+            }
+            Source::Range(range) => run_of!(range.next()),
+            Source::Bytes(bytes, position) => run_of!(next_byte(bytes, position)),
+            Source::Native(iterator, _) => run_of!(iterator.quick_next()),
             _ => None,
         }
     }
@@ -128,6 +154,12 @@ impl Vm {
         }
         if iterable.is_exactly(Builtin::Generator) {
             return Ok(iterable.clone());
+        }
+        if let Some(set) = iterable.exact::<Set>() {
+            return Ok(self.new_native(SetIterator::new(set)).into());
+        }
+        if let Some(bytes) = iterable.exact::<Bytes>() {
+            return Ok(self.new_native(BytesIterator::new(bytes.to_ref())).into());
         }
         let class = self.class_of(iterable);
         let iterator = match class.lookup(Name::__iter__) {
@@ -178,18 +210,25 @@ impl Vm {
     }
 
     /// For an iterator that ends with its source, and lets through any StopIteration that ends that.
-    #[inline]
+    #[inline(always)]
     pub fn relay_next(&self, iterator: &Value) -> PyResult<Option<Value>> {
-        iterator.quick_next().map_or_else(|| self.next_by_class(iterator), |item| Ok(Some(item)))
+        match iterator.quick_next() {
+            None => self.next_by_class(iterator),
+            item => Ok(item),
+        }
     }
 
     /// [`Vm::relay_next`], once [`Value::quick_next`] has been tried.
     #[inline]
     pub fn next_by_class(&self, iterator: &Value) -> PyResult<Option<Value>> {
-        if let Some(next) = self.shape_of(iterator).class().native_next() {
-            self.check_stack()?;
-            return next(self, iterator);
+        match self.shape_of(iterator).class().native_next() {
+            Some(next) => self.check_stack().and_then(|()| next(self, iterator)),
+            None => self.next_by_method(iterator),
         }
+    }
+
+    #[inline(never)]
+    fn next_by_method(&self, iterator: &Value) -> PyResult<Option<Value>> {
         let item = self.call_special(iterator, Name::__next__, &[])?.ok_or_else(|| {
             self.type_error(format!("'{}' object is not an iterator", self.type_name(iterator)))
         });
@@ -311,7 +350,7 @@ impl Vm {
     pub fn to_vec(&self, iterable: &Value) -> PyResult<Vec<Value>> {
         // SAFETY: the items are copied at once.
         if let Some(items) = unsafe { iterable.plain_items() } {
-            return self.check_room_for_library(size_of_val(items)).map(|()| items.to_vec());
+            return self.check_room_for_library(size_of_val(items)).map(|()| clones_of(items));
         }
         let list = self.new_list(Vec::new());
         list.extend(self, iterable)?;

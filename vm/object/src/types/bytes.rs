@@ -6,9 +6,9 @@ use std::ops::Deref;
 use std::ptr::{self, NonNull};
 use std::slice;
 
-use super::Filler;
+use super::{Filler, Span};
 use crate::class::{Builtin, Class, ShapeId};
-use crate::heap::{Header, Trace, Visitor, core_object, write_object};
+use crate::heap::{Header, Object, Trace, Visitor, core_object, write_object};
 use crate::{PyResult, Ref, Vm};
 
 /// Invariant: `len` bytes follow. They change only under a unique handle.
@@ -37,6 +37,18 @@ impl Bytes {
             self.hash.set(self.header.vm().hash_bytes(self));
         }
         self.hash.get()
+    }
+
+    /// An exact `bytes`. The span must have been resolved against the length.
+    #[inline]
+    pub fn slice(&self, vm: &Vm, span: Span) -> PyResult<Ref<Bytes>> {
+        match span.contiguous() {
+            Some(range) if range.len() == self.len && self.header.shape() == ShapeId::BYTES => {
+                Ok(self.to_ref())
+            }
+            Some(range) => vm.try_new_bytes(&self[range]),
+            None => vm.build_bytes(span.count, |out| out.push_span(self, span)),
+        }
     }
 
     /// Whether the caller holds the only reference.
@@ -90,6 +102,30 @@ impl Bytes {
         Ok(())
     }
 
+    /// Lends `fill` so many bytes of the room after a unique object's end, and appends the start of
+    /// them that it returns. Returns how long that is.
+    pub fn fill_room<E>(
+        bytes: &mut Ref<Bytes>,
+        limit: usize,
+        fill: impl FnOnce(&mut [MaybeUninit<u8>]) -> Result<&[u8], E>,
+    ) -> Result<usize, E> {
+        let (end, spare) = (
+            bytes.data().wrapping_add(bytes.len),
+            bytes.header.page().cell_size - Bytes::size_for(bytes.len),
+        );
+        assert!(bytes.is_unique() && limit <= spare);
+        // SAFETY: the handle is unique, and the cell has that room.
+        let filled = fill(unsafe { slice::from_raw_parts_mut(end.cast(), limit) })?;
+        assert!(filled.as_ptr() == end && filled.len() <= limit);
+        bytes.hash.set(-1);
+        // SAFETY: that the new part can be borrowed as bytes shows that it has been written.
+        unsafe {
+            (*ptr::with_exposed_provenance_mut::<Bytes>(bytes.header.word().0 as usize)).len +=
+                filled.len();
+        }
+        Ok(filled.len())
+    }
+
     /// # Safety
     /// `cell` is fresh and has room for the contents.
     #[inline(always)]
@@ -113,6 +149,7 @@ impl Vm {
         unsafe { Bytes::write(cell, Header::new(ShapeId::BYTES), contents) }
     }
 
+    #[inline]
     pub fn try_new_bytes(&self, contents: &[u8]) -> PyResult<Ref<Bytes>> {
         let cell = self.try_allocate(Bytes::size_for(contents.len()), false)?;
         // SAFETY: the cell has room.

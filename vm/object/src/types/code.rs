@@ -1,10 +1,10 @@
 //! Code objects.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ptr;
 use std::rc::Rc;
 
-use taipan_bytecode::{Bytecode, CodeUnit, Constant};
+use taipan_bytecode::{Bytecode, CodeUnit, Constant, Outline};
 use taipan_text::{Text, TextBuf};
 
 use super::{Bytes, Complex, Dict, Set, Slice, Str, Tuple};
@@ -42,25 +42,33 @@ pub struct CodeParts {
     pub qualified_name: Ref<Str>,
 }
 
-/// Invariant: `names` and `local_names` hold interned strings. The bytecode is checked only when
-/// it first runs.
+/// The bytecode is checked only when it first runs.
 #[repr(C)]
 pub struct Code {
     header: Header,
     /// Counts calls and turns of loops, and wraps.
     pub hotness: Cell<u32>,
     pub launch: Trusted<Launch>,
+    pub outline: Outline,
+    /// Empty for as long as the code is packed.
+    body: OnceCell<Box<Body>>,
     /// The interpreter's form of the code.
     prepared: OnceCell<Rc<dyn CacheOwner>>,
     /// The globals and builtins of every function made from this code, while they all agree.
     home: Cell<Home>,
-    pub bytecode: Bytecode,
-    pub constants: Ref<Tuple>,
-    pub names: Ref<Tuple>,
-    pub local_names: Ref<Tuple>,
+    packed: RefCell<Box<[u8]>>,
     pub name: Ref<Str>,
     pub qualified_name: Ref<Str>,
     filename: Field<Ref<Str>>,
+}
+
+/// Invariant: the names are interned strings, and there is one of `local_names` for each local.
+/// Either the bytecode has the code's outline, or it has no instructions and so can never run.
+struct Body {
+    constants: Ref<Tuple>,
+    names: Ref<Tuple>,
+    local_names: Ref<Tuple>,
+    bytecode: Bytecode,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -85,6 +93,59 @@ impl Code {
         assert!(self.prepared.set(prepared).is_ok(), "code is prepared once");
     }
 
+    #[inline(always)]
+    fn body(&self) -> &Body {
+        self.body.get().map_or_else(|| self.unpack(), |body| body)
+    }
+
+    #[cold]
+    fn unpack(&self) -> &Body {
+        let vm = self.header.vm();
+        let pending = vm.pending.take();
+        let parts = (vm.hooks.runtime.unpack_code)(vm, &self.packed.borrow(), &self.filename());
+        let body = match parts.and_then(|parts| vm.split_code(parts)) {
+            Ok((body, _)) => Some(body).filter(|it| it.bytecode.outline() == self.outline),
+            Err(raised) => {
+                let is_sound = vm.is_halted() || vm.is_pending(&raised, Builtin::MemoryError);
+                vm.catch(raised);
+                is_sound.then(|| taipan_meter::refuse())
+            }
+        };
+        vm.pending.replace(pending);
+        self.packed.take();
+        let body = body.unwrap_or_else(|| {
+            let [constants, names, local_names] = [(); 3].map(|()| vm.empty_tuple());
+            Body { constants, names, local_names, bytecode: Bytecode::default() }
+        });
+        vm.note_growth(body.bytecode.outside_size());
+        self.body.get_or_init(|| body.into())
+    }
+
+    /// Whether nothing but its outline and its names has been needed yet.
+    pub fn is_packed(&self) -> bool {
+        self.body.get().is_none()
+    }
+
+    #[inline(always)]
+    pub fn bytecode(&self) -> &Bytecode {
+        &self.body().bytecode
+    }
+
+    #[inline(always)]
+    pub fn constants(&self) -> &Ref<Tuple> {
+        &self.body().constants
+    }
+
+    #[inline(always)]
+    pub fn names(&self) -> &Ref<Tuple> {
+        &self.body().names
+    }
+
+    #[inline(always)]
+    pub fn local_names(&self) -> &Ref<Tuple> {
+        &self.body().local_names
+    }
+
     pub fn filename(&self) -> Ref<Str> {
         self.filename.get().expect("code always has a file name")
     }
@@ -95,12 +156,16 @@ impl Code {
     }
 
     pub fn has_flag(&self, flag: u32) -> bool {
-        self.bytecode.flags & flag != 0
+        self.outline.flags & flag != 0
+    }
+
+    #[inline(always)]
+    pub fn local_count(&self) -> usize {
+        self.outline.local_count as usize
     }
 
     pub fn free_variable_count(&self) -> usize {
-        let kinds = self.bytecode.local_kinds.iter();
-        kinds.filter(|kind| **kind & taipan_bytecode::local_kind::FREE != 0).count()
+        self.outline.free_count as usize
     }
 
     /// Whether caches may assume that the code always runs with the same globals and builtins.
@@ -120,10 +185,10 @@ impl Code {
 
     pub fn to_parts(&self) -> CodeParts {
         CodeParts {
-            bytecode: self.bytecode.clone(),
-            constants: self.constants.clone(),
-            names: self.names.clone(),
-            local_names: self.local_names.clone(),
+            bytecode: self.bytecode().clone(),
+            constants: self.constants().clone(),
+            names: self.names().clone(),
+            local_names: self.local_names().clone(),
             filename: self.filename(),
             name: self.name.clone(),
             qualified_name: self.qualified_name.clone(),
@@ -136,14 +201,14 @@ impl Code {
             names.iter().filter_map(Value::as_str).map(|it| it.text().to_owned()).collect()
         };
         Ok(CodeUnit {
-            bytecode: self.bytecode.clone(),
+            bytecode: self.bytecode().clone(),
             constants: self
-                .constants
+                .constants()
                 .iter()
                 .map(|value| vm.to_constant(value))
                 .collect::<PyResult<_>>()?,
-            names: texts(&self.names),
-            local_names: texts(&self.local_names),
+            names: texts(self.names()),
+            local_names: texts(self.local_names()),
             filename: self.filename().text().to_owned(),
             name: self.name.text().to_owned(),
             qualified_name: self.qualified_name.text().to_owned(),
@@ -153,6 +218,14 @@ impl Code {
 
 impl Vm {
     pub fn new_code(&self, parts: CodeParts) -> PyResult<Ref<Code>> {
+        let (body, labels) = self.split_code(parts)?;
+        let code = self.new_packed_code(body.bytecode.outline(), Box::default(), labels);
+        code.body.get_or_init(|| body.into());
+        Ok(code)
+    }
+
+    /// The body, and then the file name, the name and the qualified name.
+    fn split_code(&self, parts: CodeParts) -> PyResult<(Body, [Ref<Str>; 3])> {
         let interned = |names: Ref<Tuple>| {
             if names.iter().all(|name| name.as_str().is_some_and(Str::is_interned)) {
                 return Ok(names);
@@ -166,6 +239,19 @@ impl Vm {
         if parts.local_names.len() != parts.bytecode.local_kinds.len() {
             return Err(self.value_error("code: the names and kinds of locals differ in number"));
         }
+        let (names, local_names) = (interned(parts.names)?, interned(parts.local_names)?);
+        let body =
+            Body { constants: parts.constants, names, local_names, bytecode: parts.bytecode };
+        Ok((body, [parts.filename, parts.name, parts.qualified_name]))
+    }
+
+    /// Code whose other parts are read from `packed` when they are first needed.
+    pub fn new_packed_code(
+        &self,
+        outline: Outline,
+        packed: Box<[u8]>,
+        [filename, name, qualified_name]: [Ref<Str>; 3],
+    ) -> Ref<Code> {
         let code = Code {
             header: Header::new(Builtin::Code.shape()),
             hotness: Cell::new(0),
@@ -177,17 +263,16 @@ impl Vm {
                 generator_cell: None,
                 is_instrumented: false,
             }),
+            outline,
+            body: OnceCell::new(),
             prepared: OnceCell::new(),
             home: Cell::new(Home::Undecided),
-            bytecode: parts.bytecode,
-            constants: parts.constants,
-            names: interned(parts.names)?,
-            local_names: interned(parts.local_names)?,
-            name: parts.name,
-            qualified_name: parts.qualified_name,
-            filename: Field::new(parts.filename),
+            packed: RefCell::new(packed),
+            name,
+            qualified_name,
+            filename: Field::new(filename),
         };
-        Ok(self.place(false, code))
+        self.place(false, code)
     }
 
     /// Brings compiled code into this VM.
@@ -286,7 +371,10 @@ fn looks_like_name(text: &Text) -> bool {
 // SAFETY: it visits nothing.
 unsafe impl Trace for Code {
     fn outside_size(&self) -> usize {
-        self.bytecode.outside_size() + self.prepared.get().map_or(0, |prepared| prepared.size())
+        let body =
+            self.body.get().map_or(0, |body| size_of::<Body>() + body.bytecode.outside_size());
+        body + self.packed.borrow().len()
+            + self.prepared.get().map_or(0, |prepared| prepared.size())
     }
 
     fn trace(&self, _: &mut Visitor<'_>) {}

@@ -36,6 +36,17 @@ pub(crate) fn copy_long(target: &mut [MaybeUninit<u8>], bytes: &[u8]) {
     }
 }
 
+/// `bytes.to_vec()`, which the limits can refuse.
+#[inline]
+pub fn copy_of(bytes: &[u8]) -> Vec<u8> {
+    taipan_meter::assure(bytes.len());
+    let mut copy = Vec::with_capacity(bytes.len());
+    Filler::run(&mut copy.spare_capacity_mut()[..bytes.len()], |out| out.push(bytes));
+    // SAFETY: so many have been written.
+    unsafe { copy.set_len(bytes.len()) };
+    copy
+}
+
 impl<'a> Filler<'a> {
     /// Panics unless `fill` writes all of the target.
     #[inline(always)]
@@ -152,7 +163,27 @@ impl<'a> Filler<'a> {
     }
 }
 
+/// Appends to a vector that has room, with no call for a short piece. False if it has none.
+#[inline(always)]
+fn append_within_capacity(buffer: &mut Vec<u8>, bytes: &[u8]) -> bool {
+    let Some(room) = buffer.spare_capacity_mut().get_mut(..bytes.len()) else { return false };
+    Filler::run(room, |out| out.push(bytes));
+    // SAFETY: so many have been written.
+    unsafe { buffer.set_len(buffer.len() + bytes.len()) };
+    true
+}
+
 impl Vm {
+    /// `buffer.extend_from_slice(bytes)`, under the limits.
+    #[inline(always)]
+    pub fn append_bytes(&self, buffer: &mut Vec<u8>, bytes: &[u8]) -> PyResult<()> {
+        if !append_within_capacity(buffer, bytes) {
+            self.reserve(buffer, bytes.len())?;
+            buffer.extend_from_slice(bytes);
+        }
+        Ok(())
+    }
+
     /// A vector of the `len` bytes that `fill` pushes.
     #[inline]
     pub fn build_vec(&self, len: usize, fill: impl FnOnce(&mut Filler<'_>)) -> PyResult<Vec<u8>> {

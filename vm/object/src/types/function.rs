@@ -128,11 +128,8 @@ impl Function {
     pub fn doc(&self) -> Value {
         self.extras.get().and_then(|extras| extras.doc.get()).unwrap_or_else(|| {
             let code = self.code();
-            let first = code
-                .constants
-                .first()
-                .filter(|_| code.has_flag(taipan_bytecode::flags::HAS_DOCSTRING));
-            first.cloned().unwrap_or_default()
+            let has_doc = code.has_flag(taipan_bytecode::flags::HAS_DOCSTRING);
+            has_doc.then(|| code.constants().first().cloned()).flatten().unwrap_or_default()
         })
     }
 }

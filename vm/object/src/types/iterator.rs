@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 
-use super::{List, Set, Str, Tuple};
-use crate::class::Builtin;
+use super::{Bytes, List, Set, Str, Tuple};
+use crate::class::{Builtin, ShapeId};
 use crate::native::{Lent, Role};
 use crate::prelude::{Native, Object, Payload};
 use crate::{Field, Handle, PyResult, Ref, Value, Vm, Word};
@@ -107,6 +107,11 @@ macro_rules! indexed_iterators {
                 self.items().is_some_and(|items| self.position.get() < items.len())
             }
 
+            #[inline]
+            pub fn remaining(&self) -> usize {
+                self.items().map_or(0, |items| items.len().saturating_sub(self.position.get()))
+            }
+
             /// As `next`, but keeps the sequence at the end, so that it frees nothing.
             #[inline(always)]
             pub fn advance(&self) -> Option<Value> {
@@ -130,6 +135,7 @@ macro_rules! indexed_iterators {
 indexed_iterators! {
     ListIterator over List: |list, index| list.get(index);
     TupleIterator over Tuple: |tuple, index| tuple.get(index).cloned();
+    BytesIterator over Bytes: |bytes, index| bytes.get(index).map(|it| Value::small_int((*it).into()));
 }
 
 /// Also the payload of the iterator over a string that is not ASCII.
@@ -257,45 +263,80 @@ impl SequenceIterator {
 }
 
 impl Value {
-    #[inline(always)]
-    fn builtin_payload<T: Payload>(&self, class: Builtin) -> Option<&T> {
-        let header = self.header().filter(|header| header.shape() == class.shape())?;
-        // SAFETY: callers name the class of a `T`.
-        Some(unsafe { header.word().object::<Native<T>>() })
-    }
-
-    /// The next item of an iterator over a list, a tuple, a range or ASCII. `None` changes nothing.
+    /// The next item of an iterator over a list, a tuple, a range, bytes or ASCII. `None` changes
+    /// nothing.
     #[inline(always)]
     pub fn quick_next(&self) -> Option<Value> {
-        if let Some(iterator) = self.builtin_payload::<ListIterator>(Builtin::ListIterator) {
-            return iterator.advance();
+        match self.simple_iterator()? {
+            Simple::List(iterator) => iterator.advance(),
+            Simple::Tuple(iterator) => iterator.advance(),
+            Simple::Range(iterator) => iterator.next(),
+            Simple::Bytes(iterator) => iterator.advance(),
+            Simple::Ascii(iterator) => iterator.advance(),
         }
-        if let Some(iterator) = self.builtin_payload::<TupleIterator>(Builtin::TupleIterator) {
-            return iterator.advance();
+    }
+
+    /// As [`Value::quick_next`], for two iterators of which neither advances unless both do.
+    #[inline(always)]
+    pub fn quick_next_with(&self, other: &Value) -> Option<(Value, Value)> {
+        if !other.has_quick_next() || self.is(other) {
+            return None;
         }
-        match self.builtin_payload::<RangeIterator>(Builtin::RangeIterator) {
-            Some(iterator) => iterator.next(),
-            None => self.builtin_payload::<StrIterator>(Builtin::AsciiIterator)?.advance(),
-        }
+        Some((self.quick_next()?, other.quick_next()?))
     }
 
     /// Whether [`Value::quick_next`] would give an item.
     #[inline(always)]
     pub fn has_quick_next(&self) -> bool {
-        let list = self.builtin_payload(Builtin::ListIterator).map(ListIterator::has_next);
-        let tuple = || self.builtin_payload(Builtin::TupleIterator).map(TupleIterator::has_next);
-        let range = || self.builtin_payload::<RangeIterator>(Builtin::RangeIterator);
-        let range = || range().map(|it| it.remaining.get() > 0);
-        let text = || self.builtin_payload(Builtin::AsciiIterator).and_then(StrIterator::peek);
-        list.or_else(tuple).or_else(range).unwrap_or_else(|| text().is_some())
+        let Some(iterator) = self.simple_iterator() else { return false };
+        match iterator {
+            Simple::List(iterator) => iterator.has_next(),
+            Simple::Tuple(iterator) => iterator.has_next(),
+            Simple::Range(iterator) => iterator.remaining.get() > 0,
+            Simple::Bytes(iterator) => iterator.has_next(),
+            Simple::Ascii(iterator) => iterator.peek().is_some(),
+        }
     }
+
+    #[inline(always)]
+    fn simple_iterator(&self) -> Option<Simple<'_>> {
+        const LIST: ShapeId = Builtin::ListIterator.shape();
+        const TUPLE: ShapeId = Builtin::TupleIterator.shape();
+        const RANGE: ShapeId = Builtin::RangeIterator.shape();
+        const BYTES: ShapeId = Builtin::BytesIterator.shape();
+        const ASCII: ShapeId = Builtin::AsciiIterator.shape();
+        let (shape, word) = (self.header()?.shape(), self.word());
+        // SAFETY: the shape says what the payload is, and the handle keeps it alive.
+        unsafe {
+            match shape {
+                LIST => Some(Simple::List(word.object())),
+                TUPLE => Some(Simple::Tuple(word.object())),
+                RANGE => Some(Simple::Range(word.object())),
+                BYTES => Some(Simple::Bytes(word.object())),
+                ASCII => Some(Simple::Ascii(word.object())),
+                _ => None,
+            }
+        }
+    }
+}
+
+/// An iterator that can be stepped without a call.
+enum Simple<'a> {
+    List(&'a Native<ListIterator>),
+    Tuple(&'a Native<TupleIterator>),
+    Range(&'a Native<RangeIterator>),
+    Bytes(&'a Native<BytesIterator>),
+    Ascii(&'a Native<StrIterator>),
 }
 
 impl Field {
     /// As [`Value::quick_next`], for the iterator that the field holds, if any.
     #[inline(always)]
     pub fn quick_next(&self) -> Option<Value> {
+        if self.is_empty() {
+            return None;
+        }
         // SAFETY: the field is not empty, and stepping changes no field that holds an iterator.
-        (!self.is_empty()).then(|| unsafe { self.peek() }.quick_next())?
+        unsafe { self.peek() }.quick_next()
     }
 }

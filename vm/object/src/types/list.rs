@@ -5,9 +5,10 @@ use std::mem::{self, MaybeUninit};
 use std::ops::Range;
 
 use super::Span;
+use super::clones::{LONG_RUN, append_clones, clones_of, write_clones};
 use crate::class::ShapeId;
 use crate::heap::{Header, Trace, Visitor, core_object};
-use crate::{BYTES_PER_CHECK, Handle, PyResult, Ref, Value, Vm, Word};
+use crate::{BYTES_PER_CHECK, Field, PyResult, Ref, Value, Vm};
 
 /// Invariant: no borrow of the vector lasts while Python code or a caller's closure runs.
 /// Dropping an item touches no list that is still alive.
@@ -78,12 +79,16 @@ impl List {
         self.with(|items| items.get_mut(index).map(|item| mem::replace(item, value)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&self, vm: &Vm, value: Value) -> PyResult<()> {
         if self.len() == self.capacity() {
             self.reserve(vm, 1)?;
         }
-        self.with(|items| items.push(value));
+        self.with(|items| {
+            // SAFETY: there is room now.
+            unsafe { std::hint::assert_unchecked(items.len() < items.capacity()) };
+            items.push(value);
+        });
         Ok(())
     }
 
@@ -140,8 +145,9 @@ impl List {
         self.with(|items| (index < items.len()).then(|| items.remove(index)))
     }
 
+    #[inline]
     pub fn extend_from_slice(&self, vm: &Vm, more: &[Value]) -> PyResult<()> {
-        self.grow(vm, more.len(), |items, part| items.extend_from_slice(&more[part]))
+        self.grow(vm, more.len(), |items, part| append_clones(items, &more[part]))
     }
 
     /// Has `append` add `count` items, in parts between which the limits are checked.
@@ -152,7 +158,9 @@ impl List {
         count: usize,
         append: impl Fn(&mut Vec<Value>, Range<usize>),
     ) -> PyResult<()> {
-        self.reserve(vm, count)?;
+        if count > self.capacity() - self.len() {
+            self.reserve(vm, count)?;
+        }
         let mut done = 0;
         while count - done > List::ITEMS_PER_CHECK {
             self.with(|items| append(items, done..done + List::ITEMS_PER_CHECK));
@@ -214,8 +222,8 @@ impl List {
         Ok(unsafe {
             vm.new_list_with(len, |slots| {
                 let (front, back) = slots.split_at_mut(self.len());
-                front.write_clone_of_slice(self.items());
-                back.write_clone_of_slice(other.items());
+                write_clones(front, self.items());
+                write_clones(back, other.items());
             })
         })
     }
@@ -231,14 +239,24 @@ impl List {
         Ok(joined)
     }
 
+    #[inline]
     pub fn to_vec(&self) -> Vec<Value> {
         taipan_meter::assure(self.len() * size_of::<Value>());
-        self.with(|items| items.clone())
+        self.with(|items| clones_of(items))
+    }
+
+    /// The caller has seen to the limits.
+    #[inline]
+    pub fn to_tuple(&self, vm: &Vm) -> Ref<super::Tuple> {
+        self.with(|items| vm.new_tuple(items))
     }
 
     /// Lets go of the last item first, as freeing the list does.
+    #[inline]
     pub fn clear(&self) {
-        self.take().into_iter().rev().for_each(drop);
+        if self.capacity() > 0 {
+            self.take().into_iter().rev().for_each(drop);
+        }
     }
 
     /// Leaves the list empty.
@@ -296,14 +314,23 @@ impl List {
 
     #[inline(never)]
     fn long_slice(&self, vm: &Vm, start: usize, count: usize) -> Ref<List> {
-        // SAFETY: there is room for the copies, and each gets a reference of its own.
+        // SAFETY: cloning changes no list, and fills every slot.
         unsafe {
-            let items = &self.items()[start..start + count];
-            before_last_ints(items).iter().for_each(|item| _ = item.word().retain());
-            vm.new_list_with(count, |slots| {
-                items.as_ptr().copy_to_nonoverlapping(slots.as_mut_ptr().cast(), count)
-            })
+            vm.new_list_with(count, |slots| write_clones(slots, &self.items()[start..][..count]))
         }
+    }
+
+    /// `self * count`.
+    #[inline]
+    pub fn repeat(&self, vm: &Vm, count: usize) -> PyResult<Ref<List>> {
+        let (repeated, total) = (vm.new_list(Vec::new()), self.len().saturating_mul(count));
+        repeated.reserve(vm, total)?;
+        if total > 0 {
+            // SAFETY: filling the new list changes no other.
+            repeated.with(|items| append_clones(items, unsafe { self.items() }));
+            repeated.with(|items| vm.repeat_values(items, count))?;
+        }
+        Ok(repeated)
     }
 
     /// Replaces a range that lies within the list.
@@ -329,20 +356,13 @@ impl List {
     }
 }
 
-/// From this length on, it pays to pass over small ints in groups.
-const LONG_RUN: usize = 16;
-
-/// The items, less any long run of small ints at their end. Those have no counts to keep.
-#[inline(always)]
-pub(crate) fn before_last_ints(mut items: &[Value]) -> &[Value] {
-    if items.len() >= LONG_RUN {
-        while let Some((rest, group)) = items.split_last_chunk::<4>()
-            && Word(group.iter().fold(!0, |all, item| all & item.word().0)).is_int()
-        {
-            items = rest;
-        }
+impl Field {
+    /// For an iterator: the item at `index` of the list that it holds, if it holds one.
+    #[inline(always)]
+    pub fn list_item(&self, index: usize) -> Option<Value> {
+        // SAFETY: the field keeps its object alive, and nothing changes it during the borrow.
+        unsafe { self.word().downcast::<List>() }?.get(index)
     }
-    items
 }
 
 impl Value {

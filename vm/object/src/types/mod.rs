@@ -1,6 +1,7 @@
 //! The layouts of the builtin types, with the primitives that the interpreter and builtins share.
 
 mod bytes;
+mod clones;
 mod code;
 mod collisions;
 mod descriptor;
@@ -21,18 +22,20 @@ mod weak;
 
 pub use self::str::Str;
 pub use bytes::Bytes;
+pub(crate) use clones::{before_last_immediates, clones_of};
 pub use code::{Code, CodeParts, Launch};
 pub use descriptor::{ClassMethod, GetSet, Property, SlotMember, StaticMethod, Super, TupleField};
+pub(crate) use dict::DictWatchers;
 pub use dict::{Dict, DictPart};
 pub use exception::Exception;
-pub use filler::Filler;
 pub(crate) use filler::copy_long;
+pub use filler::{Filler, copy_of};
 pub use function::{ClosureCell, Function, FunctionExtras, Method};
 pub use iterator::{
-    ListIterator, Range, RangeIterator, SequenceIterator, SetIterator, StrIterator, TupleIterator,
+    BytesIterator, ListIterator, Range, RangeIterator, SequenceIterator, SetIterator, StrIterator,
+    TupleIterator,
 };
 pub use list::List;
-pub(crate) use list::before_last_ints;
 pub use module::Module;
 pub use native_function::NativeFunction;
 pub use number::{BigInt, Complex, Float, Int};

@@ -72,6 +72,13 @@ impl NativeFunction {
     fn check_receiver(&self, vm: &Vm, receiver: &Value) -> PyResult<()> {
         match self.definition.binding {
             _ if self.usually_takes(receiver) => Ok(()),
+            Binding::New
+                if receiver
+                    .downcast()
+                    .is_some_and(|it: &Class| it.checked_new.get() == self.header.word()) =>
+            {
+                Ok(())
+            }
             Binding::New | Binding::ClassMethod => self.check_class(vm, receiver),
             _ if self.applies_to(vm.shape_of(receiver).class()) => Ok(()),
             _ => Err(self.wrong_receiver(vm, receiver)),
@@ -128,7 +135,12 @@ impl NativeFunction {
                 )
             }));
         }
-        if is_new { self.check_constructs(vm, class) } else { Ok(()) }
+        if is_new {
+            self.check_constructs(vm, class)?;
+            // Its own class, which never dies, keeps it alive.
+            class.checked_new.set(self.header.word());
+        }
+        Ok(())
     }
 
     /// A native class may rely on its own `__new__`, so that of a base cannot stand in for it.
@@ -205,11 +217,7 @@ impl Vm {
     }
 
     /// What a native class's namespace holds for one of its functions.
-    pub(crate) fn new_native_method(
-        &self,
-        owner: &Class,
-        definition: &'static FunctionDef,
-    ) -> Value {
+    pub fn new_native_method(&self, owner: &Class, definition: &'static FunctionDef) -> Value {
         let (class, receiver) = match definition.binding {
             Binding::Method => (Builtin::MethodDescriptor, None),
             Binding::Slot => (Builtin::WrapperDescriptor, None),

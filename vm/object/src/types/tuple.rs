@@ -7,6 +7,7 @@ use std::ptr::{self, NonNull};
 use std::slice;
 
 use super::Span;
+use super::clones::write_clones;
 use crate::class::{Builtin, Class, ShapeId};
 use crate::heap::{Header, Object, SizeClass, Trace, Visitor, core_object, write_object};
 use crate::protocol::quick_hash_of_items;
@@ -107,7 +108,48 @@ impl Tuple {
 impl Vm {
     #[inline]
     pub fn new_tuple(&self, items: &[Value]) -> Ref<Tuple> {
-        self.new_tuple_from(items.iter().cloned())
+        self.concat_tuples(items, &[])
+    }
+
+    /// A tuple of the items of both.
+    #[inline(always)]
+    pub fn concat_tuples(&self, first: &[Value], second: &[Value]) -> Ref<Tuple> {
+        let len = first.len() + second.len();
+        if len == 0 {
+            return self.empty_tuple();
+        }
+        let cell = self.allocate(Tuple::size_for(len), true);
+        // SAFETY: the cell has room, and nothing sees the tuple until it is filled.
+        unsafe {
+            let tuple = write_object(cell, Tuple::new(Header::new(ShapeId::TUPLE), len));
+            write_clones(slice::from_raw_parts_mut(tuple.data().cast(), first.len()), first);
+            let rest = tuple.data().add(first.len()).cast();
+            write_clones(slice::from_raw_parts_mut(rest, second.len()), second);
+            tuple
+        }
+    }
+
+    /// A tuple of what `item` gives for each position below `most`, up to its first `None`. That may
+    /// run Python code. The result is never the shared empty tuple, so drop it if it is empty.
+    #[inline(always)]
+    pub fn gather_tuple(
+        &self,
+        most: usize,
+        mut item: impl FnMut(usize) -> PyResult<Option<Value>>,
+    ) -> PyResult<Ref<Tuple>> {
+        let cell = self.try_allocate(Tuple::size_for(most), true)?;
+        // SAFETY: the cell has room, and the tuple is whole at every step.
+        unsafe {
+            let tuple = write_object(cell, Tuple::new(Header::new(ShapeId::TUPLE), 0));
+            for position in 0..most {
+                let Some(item) = item(position)? else { break };
+                tuple.data().add(position).write(item);
+                (*cell.cast::<Tuple>().as_ptr()).len = position + 1;
+            }
+            // Code that found it through the collector may have hashed a part.
+            tuple.hash.set(-1);
+            Ok(tuple)
+        }
     }
 
     /// The iterator must not run Python code.

@@ -132,6 +132,13 @@ impl Vm {
         ring(self.first_weak_reference(target)).map(Object::to_ref).collect()
     }
 
+    /// The callbacks of all references whose targets are alive.
+    pub fn weak_callbacks(&self) -> Vec<Value> {
+        let table = self.weak_references.borrow();
+        let references = table.values().flat_map(|first| ring(Some(*first)));
+        references.filter_map(|reference| reference.callback.get()).collect()
+    }
+
     pub(crate) fn clear_weak_references(&self, target: &Header) {
         let first = self.weak_references.borrow_mut().remove(&target.word().0);
         let references: Vec<_> = ring(first).collect();

@@ -151,7 +151,7 @@ impl Value {
 
     /// As [`Value::payload`], but instances of subclasses do not match.
     pub fn exact_payload<T: Payload>(&self, vm: &crate::Vm) -> Option<&Native<T>> {
-        self.payload().filter(|_| vm.class_of(self).is(vm.class(T::CLASS)))
+        self.payload().filter(|_| vm.shape_of(self).class().is(vm.class(T::CLASS)))
     }
 
     /// Narrows the handle, or gives it back.

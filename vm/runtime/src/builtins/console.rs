@@ -55,8 +55,7 @@ mod functions {
             return Ok(());
         }
         let (sep, end) = (separator(vm, "sep", sep, b' ')?, separator(vm, "end", end, b'\n')?);
-        let write =
-            |value: &Value| taipan_modules::io::write_text(vm, &file, vm.str(value)?.text());
+        let write = |value: &Value| taipan_modules::io::write_text(vm, &file, &*vm.str(value)?);
         for (index, value) in values.iter().enumerate() {
             if index > 0 {
                 write(&sep)?;

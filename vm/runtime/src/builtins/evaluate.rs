@@ -39,7 +39,7 @@ fn running_function(vm: &Vm) -> Option<Ref<Function>> {
 }
 
 fn inherited_flags(vm: &Vm) -> u32 {
-    running_function(vm).map_or(0, |function| function.code().bytecode.flags & FUTURE_FLAGS)
+    running_function(vm).map_or(0, |function| function.code().outline.flags & FUTURE_FLAGS)
 }
 
 fn is_mapping(vm: &Vm, value: &Value) -> bool {

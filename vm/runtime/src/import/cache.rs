@@ -12,6 +12,7 @@ use taipan_host::Status;
 use taipan_host::sys::{O_CREAT, O_EXCL, O_WRONLY};
 use taipan_object::prelude::*;
 
+use super::packed;
 use crate::installation::status;
 use crate::{HashCheck, config, host, marshal, syntax, sys};
 
@@ -104,8 +105,8 @@ pub fn code_of(vm: &Vm, path: &[u8], filename: &Str, cache_path: &[u8]) -> PyRes
             _ => cache.stamp == hash_stamp(&read_source()?),
         };
         if is_current
-            && let Some(code) =
-                vm.suppress(Builtin::Exception, marshal::load_code(vm, cache.code))?
+            && let Some(Ok(code)) =
+                vm.suppress(Builtin::Exception, packed::load(vm, cache.code))?.map(Value::into_ref)
         {
             move_to(&code, filename);
             return Ok(code);
@@ -117,12 +118,11 @@ pub fn code_of(vm: &Vm, path: &[u8], filename: &Str, cache_path: &[u8]) -> PyRes
     if !vm.is_true(&sys::get(vm, "dont_write_bytecode")?.unwrap_or_default())? {
         let flags = found.map_or(TIMED, |cache| cache.flags);
         let stamp = if flags == TIMED { time_stamp(&source_status) } else { hash_stamp(&source) };
-        let dumped = vm.call(&vm.import_from("marshal", "dumps")?, &[code.to_value()])?;
-        if let Some(dumped) = dumped.downcast::<Bytes>() {
-            let contents = Cache { flags, stamp, code: dumped }.to_bytes();
-            // Whoever may not read the source may not read its cache.
-            _ = write_atomically(vm, cache_path, &contents, source_status.mode & 0o666 | 0o200);
-        }
+        let standard = marshal::dump_code(vm, &code)?;
+        let mut contents = Cache { flags, stamp, code: &standard }.to_bytes();
+        contents.extend(packed::trailer(vm, &code, &standard)?);
+        // Whoever may not read the source may not read its cache.
+        _ = write_atomically(vm, cache_path, &contents, source_status.mode & 0o666 | 0o200);
     }
     Ok(code)
 }
@@ -132,8 +132,9 @@ pub fn move_to(code: &Code, path: &Str) {
     fn rename(code: &Code, old: &Text, new: &Str) {
         if code.filename().text() == old {
             code.set_filename(new.to_ref());
-            let inner = code.constants.iter().filter_map(Value::downcast);
-            inner.for_each(|inner| rename(inner, old, new));
+            // What is inside packed code takes that code's file name.
+            let constants: &[Value] = if code.is_packed() { &[] } else { code.constants() };
+            constants.iter().filter_map(Value::downcast).for_each(|inner| rename(inner, old, new));
         }
     }
     if code.filename().text() != path.text() {

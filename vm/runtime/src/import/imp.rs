@@ -5,7 +5,7 @@ use taipan_bytecode::marshal::PYC_MAGIC;
 use taipan_modules::thread::import_lock;
 use taipan_object::prelude::*;
 
-use super::{cache, embedded, frozen, load, refuse_extension};
+use super::{cache, embedded, frozen, load, packed, refuse_extension};
 use crate::{HashCheck, config, sys};
 
 pub static IMP: ModuleDef = ModuleDef::new("_imp", "The low-level parts of the import system.")
@@ -114,7 +114,8 @@ mod functions {
         let Some(data) = data else {
             return crate::marshal::load_embedded(vm, required_frozen(vm, name)?.file());
         };
-        let code = vm.suppress(Builtin::Exception, crate::marshal::load_code(vm, &data.bytes()))?;
+        let code =
+            vm.suppress(Builtin::Exception, crate::marshal::load_packed(vm, &data.bytes()))?;
         code.ok_or_else(|| import_error(vm, format!("Frozen object named '{name}' is invalid")))
     }
 
@@ -138,6 +139,25 @@ mod functions {
     #[function]
     fn _fix_co_filename(code: &Code, path: &Str) {
         cache::move_to(code, path);
+    }
+
+    /// Return the value in a .pyc file, given what follows its header.
+    #[function]
+    fn _load_cache(vm: &Vm, data: Buffer) -> PyResult {
+        vm.audit("marshal.loads", || (data.bytes().to_vec(),))?;
+        packed::load(vm, &data.bytes())
+    }
+
+    /// Return the contents of a .pyc file with a second copy of the code added, which loads faster.
+    #[function]
+    fn _extend_cache(vm: &Vm, contents: Buffer) -> PyResult<Vec<u8>> {
+        let mut contents = contents.bytes().to_vec();
+        let standard = contents.get(cache::HEADER_SIZE..).unwrap_or_default();
+        let loaded = vm.suppress(Builtin::Exception, crate::marshal::load(vm, standard))?;
+        if let Some(code) = loaded.as_ref().and_then(Value::downcast) {
+            contents.extend(packed::trailer(vm, code, standard)?);
+        }
+        Ok(contents)
     }
 
     /// Raise if a module is a C extension in `path`, which by default is `sys.path`.

@@ -11,6 +11,7 @@ mod frozen;
 mod imp;
 mod importlib;
 mod load;
+pub mod packed;
 mod search;
 pub mod shadowing;
 mod spec;

@@ -324,6 +324,12 @@ pub static GRAMMAR: ModuleDef =
 
 #[natives]
 mod functions {
+    /// Give the base of all nodes its methods.
+    #[function]
+    fn add_methods(vm: &Vm, base: &Class) -> PyResult<()> {
+        crate::syntax::node::add_methods(vm, base)
+    }
+
     /// Return each family of nodes: its name, whether it has a position, and its forms.
     #[function]
     fn grammar(vm: &Vm) -> PyResult<Vec<Value>> {

@@ -1,6 +1,7 @@
 //! The compiler as Python code sees it: its errors as exceptions, and its stages as modules.
 
 pub mod ast;
+mod node;
 pub mod suggestions;
 pub mod symtable;
 

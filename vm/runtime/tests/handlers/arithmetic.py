@@ -16,7 +16,7 @@ def objects(text, items, money):
     return items + items, money + money
 
 
-for turn in range(40):
+for turn in range(200):
     ints(turn + 1, 3)
     floats(1.5, 2.5, 3)
     objects("a", [1], Money())

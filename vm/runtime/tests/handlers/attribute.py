@@ -53,7 +53,7 @@ def polymorphic(shape):
     return shape.grow(1)
 
 
-for turn in range(40):
+for turn in range(200):
     monomorphic(Base(), Point(1, 2))
     uniform([Base, Ring][turn % 2]())
     polymorphic([Square, Circle][turn % 2]())

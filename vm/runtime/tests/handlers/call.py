@@ -18,6 +18,11 @@ def any_number(*values):
     pass
 
 
+def wrapper(*args, **kwargs):
+    any_number(1, *args)
+    return two(*args, **kwargs)
+
+
 def numbers():
     yield 1
 
@@ -29,6 +34,7 @@ def python(n, function):
     two(n, b=n)
     two(b=n, a=n)
     any_number(n)
+    wrapper(n, b=n)
     function(n, n)
     numbers()
     Plain(n)()
@@ -40,12 +46,13 @@ def native(n, items):
     items.append(n)
     items.append(n + 1)
     items.sort()
+    list.sort(items)
     if isinstance(n, int) and isinstance(items[0], (int, str)):
         return len(items), len(items[:1]), type(n), abs(n), repr(n), list(items)
     return None
 
 
-for turn in range(40):
+for turn in range(200):
     python(turn, two)
     native(turn, [])
-SHOWN = [python, native]
+SHOWN = [python, wrapper, native]

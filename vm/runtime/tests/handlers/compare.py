@@ -10,7 +10,7 @@ def branches(items, other):
         other = None
 
 
-for turn in range(40):
+for turn in range(200):
     tests(turn, 1.5, "go", (1, 2), {-1})
     branches([1], 0)
 SHOWN = [tests, branches]

@@ -17,7 +17,7 @@ def displays(n):
     return {n: first}, {it for it in (1, 2)}, {it: n for it in "ab"}, [it for it in (n, n)]
 
 
-for turn in range(40):
+for turn in range(200):
     subscripts([1, 2], (0, 1), "key", {}, Table(), bytearray(2))
     displays(turn)
 SHOWN = [subscripts, displays]

@@ -12,6 +12,6 @@ def counter(step):
     return add
 
 
-for turn in range(40):
+for turn in range(200):
     added = counter(turn)
 SHOWN = [counter, added]

@@ -10,8 +10,7 @@ mod wide;
 pub use escape::{InvalidEscape, decode_bytes_escapes, first_invalid_escape};
 pub use wide::{Endian, widen};
 
-use crate::scan::{self, Block};
-use crate::{Text, TextBuf, Units};
+use crate::{Text, TextBuf, Units, scan};
 use taipan_meter::ByteBuf;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,7 +82,7 @@ impl Codec {
         match self {
             Codec::Utf8 => utf8::decode(out, input, is_final),
             Codec::Ascii => {
-                let valid = scan::count_before(input, |block| block.at_least(0x80));
+                let valid = scan::count_below(input, 0x80);
                 out.push_text(Text::from_trusted_bytes(&input[..valid]));
                 if valid < input.len() {
                     fault(valid, valid + 1, "ordinal not in range(128)")
@@ -104,7 +103,7 @@ impl Codec {
         match self {
             Codec::Utf8 => return utf8::encode(out, text),
             Codec::Ascii => {
-                let valid = scan::count_before(text.as_bytes(), Block::starts_foreign);
+                let valid = scan::count_below(text.as_bytes(), 0x80);
                 out.extend_from_slice(text[..valid].as_bytes());
                 return check_rest(text, valid, 0x80, "ordinal not in range(128)");
             }

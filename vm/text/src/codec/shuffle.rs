@@ -4,49 +4,59 @@
 //! characters are given two bytes each, and a shuffle then drops the bytes that are not wanted.
 //! Each function returns how many bytes it wrote, or `None` if the processor cannot shuffle.
 
+use taipan_meter::ByteBuf;
+
 use crate::scan::WIDTH;
 
 /// The most bytes, or units of UTF-16, that one call takes.
-pub(super) const BATCH: usize = 384;
-/// Room for what a batch becomes. Whole blocks are written, of which only a part counts.
-pub(super) type Output = [u8; 3 * BATCH + WIDTH];
+pub(super) const BATCH: usize = 1024;
+
+/// Appends the at most `most` bytes that `convert` says it has written.
+#[inline(always)]
+pub(super) fn append(out: &mut ByteBuf, most: usize, convert: impl FnOnce(&mut [u8]) -> usize) {
+    let start = out.len();
+    // Whole blocks are written, of which only a part counts.
+    out.resize(start + most + 2 * WIDTH, 0);
+    let len = convert(&mut out[start..]);
+    out.truncate(start + len);
+}
 
 #[cfg(target_arch = "x86_64")]
 macro_rules! if_possible {
-    ($kernel:ident($($argument:expr),*)) => {{
+    ($kernel:ident$(::<$size:literal>)?($($argument:expr),*)) => {{
         let is_possible = is_x86_feature_detected!("ssse3") && is_x86_feature_detected!("popcnt");
         #[allow(unsafe_code)]
         is_possible.then(|| {
             // SAFETY: the processor has just been found to have the features that the kernel needs.
-            unsafe { x86::$kernel($($argument),*) }
+            unsafe { x86::$kernel$(::<$size>)?($($argument),*) }
         })
     }};
 }
 
 #[cfg(not(target_arch = "x86_64"))]
 macro_rules! if_possible {
-    ($kernel:ident($($argument:expr),*)) => {{
+    ($kernel:ident$(::<$size:literal>)?($($argument:expr),*)) => {{
         let _ = ($($argument),*);
         None
     }};
 }
 
 /// The text has whole characters, all of them in Latin-1.
-pub(super) fn text_to_latin1(text: &[u8], out: &mut Output) -> Option<usize> {
-    if_possible!(text_to_latin1(text, out))
+pub(super) fn text_to_latin1(text: &[u8], out: &mut [u8]) -> Option<usize> {
+    if_possible!(from_text::<1>(text, out))
 }
 
 /// The text has whole characters. The units are little-endian.
-pub(super) fn text_to_units(text: &[u8], out: &mut Output) -> Option<usize> {
-    if_possible!(text_to_units(text, out))
+pub(super) fn text_to_units(text: &[u8], out: &mut [u8]) -> Option<usize> {
+    if_possible!(from_text::<2>(text, out))
 }
 
-pub(super) fn latin1_to_text(latin1: &[u8], out: &mut Output) -> Option<usize> {
+pub(super) fn latin1_to_text(latin1: &[u8], out: &mut [u8]) -> Option<usize> {
     if_possible!(latin1_to_text(latin1, out))
 }
 
 /// The units are little-endian.
-pub(super) fn units_to_text(units: &[u8], out: &mut Output) -> Option<usize> {
+pub(super) fn units_to_text(units: &[u8], out: &mut [u8]) -> Option<usize> {
     if_possible!(units_to_text(units, out))
 }
 
@@ -57,7 +67,6 @@ mod x86 {
 
     use wide::bytemuck::cast;
 
-    use super::Output;
     use crate::scan::{WIDTH, padded};
 
     type Shuffles = [[u8; WIDTH]; 256];
@@ -82,122 +91,106 @@ mod x86 {
     static DROP_UNITS: Shuffles = shuffles(2, [2, 0]);
     static KEEP_SECOND_BYTES: Shuffles = shuffles(2, [1, 2]);
 
-    /// Zeros stand in past the end. Each becomes one character, which the caller takes off again.
-    #[inline(always)]
-    fn load(bytes: &[u8], at: usize) -> __m128i {
-        let rest = &bytes[at..];
-        cast(rest.first_chunk().copied().unwrap_or_else(|| padded(rest)))
-    }
+    /// Each block of some bytes, with the block that starts one byte later. Zeros stand in past the
+    /// end. Each becomes one character, which the caller takes off again.
+    struct Blocks<'a>(&'a [u8]);
 
-    /// Writes a block at `len`, of which `count` bytes are kept.
-    #[inline(always)]
-    fn store(out: &mut Output, len: &mut usize, block: __m128i, count: u32) {
-        *out[*len..].first_chunk_mut::<WIDTH>().expect("a batch fits") = cast(block);
-        *len += count as usize;
-    }
+    impl Iterator for Blocks<'_> {
+        type Item = (__m128i, __m128i);
 
-    /// For each byte that starts a character, the low and the high byte of that. Also a bit for each of
-    /// the other bytes.
-    #[inline]
-    #[target_feature(enable = "ssse3")]
-    fn decode(text: &[u8], at: usize) -> (__m128i, __m128i, usize) {
-        let (bytes, next, splat) =
-            (load(text, at), load(text, at + 1), |it: u8| _mm_set1_epi8(it as i8));
-        let is_foreign = _mm_cmplt_epi8(bytes, _mm_setzero_si128());
-        let top_two = _mm_and_si128(_mm_slli_epi16::<6>(bytes), splat(0xc0));
-        let low = _mm_or_si128(top_two, _mm_and_si128(next, splat(0x3f)));
-        let low = _mm_or_si128(_mm_and_si128(is_foreign, low), _mm_andnot_si128(is_foreign, bytes));
-        let high = _mm_and_si128(_mm_and_si128(_mm_srli_epi16::<2>(bytes), splat(7)), is_foreign);
-        (low, high, _mm_movemask_epi8(_mm_cmplt_epi8(bytes, splat(0xc0))) as usize)
-    }
-
-    #[target_feature(enable = "ssse3,popcnt")]
-    pub fn text_to_latin1(text: &[u8], out: &mut Output) -> usize {
-        let (mut at, mut len) = (0, 0);
-        while at < text.len() {
-            let (low, _, dropped) = decode(text, at);
-            let mut keep = |half, bits: usize| {
-                store(
-                    out,
-                    &mut len,
-                    _mm_shuffle_epi8(half, cast(DROP_BYTES[bits])),
-                    8 - bits.count_ones(),
-                )
-            };
-            keep(low, dropped & 0xff);
-            keep(_mm_srli_si128::<8>(low), dropped >> 8 & 0xff);
-            at += WIDTH;
+        #[inline(always)]
+        fn next(&mut self) -> Option<(__m128i, __m128i)> {
+            if let Some(window @ [block @ .., _]) = self.0.first_chunk::<{ WIDTH + 1 }>() {
+                let [_, later @ ..] = window;
+                self.0 = &self.0[WIDTH..];
+                return Some((cast(*block), cast(*later)));
+            }
+            let last = Some(std::mem::take(&mut self.0)).filter(|last| !last.is_empty())?;
+            let block = last.first_chunk().copied().unwrap_or_else(|| padded(last));
+            Some((cast(block), cast(u128::from_le_bytes(block) >> 8)))
         }
-        len - (at - text.len())
     }
 
+    fn padding(bytes: &[u8]) -> usize {
+        bytes.len().wrapping_neg() % WIDTH
+    }
+
+    /// Writes the first `count` bytes of one block, and then another block.
+    #[inline(always)]
+    fn store(out: &mut [u8], first: __m128i, count: u32, second: __m128i) {
+        let room = out.first_chunk_mut::<{ 2 * WIDTH }>().expect("a batch fits");
+        room.as_chunks_mut::<WIDTH>().0[0] = cast(first);
+        room[count as usize..].as_chunks_mut::<WIDTH>().0[0] = cast(second);
+    }
+
+    /// Gives `SIZE` bytes for each character.
     #[target_feature(enable = "ssse3,popcnt")]
-    pub fn text_to_units(text: &[u8], out: &mut Output) -> usize {
-        let (mut at, mut len) = (0, 0);
-        while at < text.len() {
-            let (low, high, dropped) = decode(text, at);
-            let mut keep = |units, bits: usize| {
-                store(
-                    out,
-                    &mut len,
-                    _mm_shuffle_epi8(units, cast(DROP_UNITS[bits])),
-                    16 - 2 * bits.count_ones(),
-                )
+    pub fn from_text<const SIZE: u32>(text: &[u8], out: &mut [u8]) -> usize {
+        let (mut len, splat) = (0, |it: u8| _mm_set1_epi8(it as i8));
+        for (bytes, next) in Blocks(text) {
+            // These are right for each byte that starts a character. The others are dropped.
+            let is_foreign = _mm_cmplt_epi8(bytes, _mm_setzero_si128());
+            let top_two = _mm_and_si128(_mm_slli_epi16::<6>(bytes), splat(0xc0));
+            let low = _mm_or_si128(top_two, _mm_and_si128(next, splat(0x3f)));
+            let low = _mm_xor_si128(bytes, _mm_and_si128(is_foreign, _mm_xor_si128(low, bytes)));
+            let high =
+                _mm_and_si128(_mm_and_si128(_mm_srli_epi16::<2>(bytes), splat(7)), is_foreign);
+            let dropped = _mm_movemask_epi8(_mm_cmplt_epi8(bytes, splat(0xc0))) as u16;
+            let ([front, back], shuffles) = match SIZE {
+                1 => ([low, _mm_srli_si128::<8>(low)], &DROP_BYTES),
+                _ => ([_mm_unpacklo_epi8(low, high), _mm_unpackhi_epi8(low, high)], &DROP_UNITS),
             };
-            keep(_mm_unpacklo_epi8(low, high), dropped & 0xff);
-            keep(_mm_unpackhi_epi8(low, high), dropped >> 8 & 0xff);
-            at += WIDTH;
+            let [early, late] = dropped.to_le_bytes();
+            store(
+                &mut out[len..],
+                _mm_shuffle_epi8(front, cast(shuffles[usize::from(early)])),
+                SIZE * early.count_zeros(),
+                _mm_shuffle_epi8(back, cast(shuffles[usize::from(late)])),
+            );
+            len += (SIZE * dropped.count_zeros()) as usize;
         }
-        len - 2 * (at - text.len())
+        len - SIZE as usize * padding(text)
     }
 
     #[target_feature(enable = "ssse3,popcnt")]
-    pub fn latin1_to_text(latin1: &[u8], out: &mut Output) -> usize {
-        let (mut at, mut len, splat) = (0, 0, |it: u8| _mm_set1_epi8(it as i8));
-        while at < latin1.len() {
-            let bytes = load(latin1, at);
-            let (foreign, is_foreign) =
-                (_mm_movemask_epi8(bytes) as usize, _mm_cmplt_epi8(bytes, _mm_setzero_si128()));
+    pub fn latin1_to_text(latin1: &[u8], out: &mut [u8]) -> usize {
+        let (mut len, splat) = (0, |it: u8| _mm_set1_epi8(it as i8));
+        for (bytes, _) in Blocks(latin1) {
+            let is_foreign = _mm_cmplt_epi8(bytes, _mm_setzero_si128());
             let lead =
                 _mm_or_si128(_mm_and_si128(_mm_srli_epi16::<6>(bytes), splat(3)), splat(0xc0));
-            let first =
-                _mm_or_si128(_mm_and_si128(is_foreign, lead), _mm_andnot_si128(is_foreign, bytes));
+            let first = _mm_xor_si128(bytes, _mm_and_si128(is_foreign, _mm_xor_si128(lead, bytes)));
             let second = _mm_and_si128(bytes, splat(0xbf));
-            let mut keep = |pairs, bits: usize| {
-                store(
-                    out,
-                    &mut len,
-                    _mm_shuffle_epi8(pairs, cast(KEEP_SECOND_BYTES[bits])),
-                    8 + bits.count_ones(),
-                )
-            };
-            keep(_mm_unpacklo_epi8(first, second), foreign & 0xff);
-            keep(_mm_unpackhi_epi8(first, second), foreign >> 8 & 0xff);
-            at += WIDTH;
+            let foreign = _mm_movemask_epi8(bytes) as u16;
+            let [early, late] = foreign.to_le_bytes();
+            let (front, back) =
+                (_mm_unpacklo_epi8(first, second), _mm_unpackhi_epi8(first, second));
+            store(
+                &mut out[len..],
+                _mm_shuffle_epi8(front, cast(KEEP_SECOND_BYTES[usize::from(early)])),
+                8 + early.count_ones(),
+                _mm_shuffle_epi8(back, cast(KEEP_SECOND_BYTES[usize::from(late)])),
+            );
+            len += WIDTH + foreign.count_ones() as usize;
         }
-        len - (at - latin1.len())
+        len - padding(latin1)
     }
 
     #[target_feature(enable = "ssse3,popcnt")]
-    pub fn units_to_text(units: &[u8], out: &mut Output) -> usize {
-        let (mut at, mut len, splat) = (0, 0, |it: u16| _mm_set1_epi16(it as i16));
-        while at < units.len() {
-            let block = load(units, at);
+    pub fn units_to_text(units: &[u8], out: &mut [u8]) -> usize {
+        let (mut len, splat) = (0, |it: u16| _mm_set1_epi16(it as i16));
+        for (block, _) in Blocks(units) {
             let is_foreign = _mm_cmpgt_epi16(block, splat(0x7f));
             let second = _mm_slli_epi16::<8>(_mm_and_si128(block, splat(0x3f)));
             let pairs =
                 _mm_or_si128(_mm_or_si128(_mm_srli_epi16::<6>(block), second), splat(0x80c0));
             let pairs =
-                _mm_or_si128(_mm_and_si128(is_foreign, pairs), _mm_andnot_si128(is_foreign, block));
-            let bits = _mm_movemask_epi8(_mm_packs_epi16(is_foreign, is_foreign)) as usize & 0xff;
-            store(
-                out,
-                &mut len,
-                _mm_shuffle_epi8(pairs, cast(KEEP_SECOND_BYTES[bits])),
-                8 + bits.count_ones(),
-            );
-            at += WIDTH;
+                _mm_xor_si128(block, _mm_and_si128(is_foreign, _mm_xor_si128(pairs, block)));
+            let foreign = _mm_movemask_epi8(_mm_packs_epi16(is_foreign, is_foreign)) as u8;
+            let kept = _mm_shuffle_epi8(pairs, cast(KEEP_SECOND_BYTES[usize::from(foreign)]));
+            *out[len..].first_chunk_mut::<WIDTH>().expect("a batch fits") = cast(kept);
+            len += 8 + foreign.count_ones() as usize;
         }
-        len - (at - units.len()) / 2
+        len - padding(units) / 2
     }
 }

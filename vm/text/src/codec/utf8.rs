@@ -1,12 +1,14 @@
 //! Strict UTF-8.
 
 use super::{Decoded, Fault, fault, is_surrogate};
-use crate::{Text, TextBuf, Units};
+use crate::{Text, TextBuf, Units, scan};
 use taipan_meter::ByteBuf;
 
+#[inline]
 pub(super) fn decode(out: &mut TextBuf, input: &[u8], is_final: bool) -> Decoded {
-    let error = str::from_utf8(input).err();
-    let valid = error.map_or(input.len(), |error| error.valid_up_to());
+    let ascii = scan::count_before(input, |block| block.at_least(0x80));
+    let error = str::from_utf8(&input[ascii..]).err();
+    let valid = error.map_or(input.len(), |error| ascii + error.valid_up_to());
     out.push_text(Text::from_trusted_bytes(&input[..valid]));
     match (error.map(|error| error.error_len()), &input[valid..]) {
         (None, _) => Ok(valid),

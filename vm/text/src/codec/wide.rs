@@ -2,7 +2,7 @@
 
 use encoding_rs::mem;
 
-use super::shuffle::{self, BATCH, Output};
+use super::shuffle::{self, BATCH};
 use super::{Decoded, fault, is_surrogate};
 use crate::scan::{self, Block, WIDTH};
 use crate::stage::staged;
@@ -48,20 +48,21 @@ impl Endian {
 
 /// The text has no surrogate.
 pub(super) fn encode_utf16(out: &mut ByteBuf, mut text: &Text, endian: Endian) {
-    let (start, mut bytes): (_, Output) = (out.len(), [0; _]);
+    let start = out.len();
     while !text.is_empty() {
         let batch = text[..text.boundary_before(BATCH)].as_bytes();
-        let is_narrow = scan::position(batch, |block| block.at_least(0xe0)).is_none();
-        let len = is_narrow.then(|| shuffle::text_to_units(batch, &mut bytes)).flatten();
-        let len = len.unwrap_or_else(|| any_text_to_units(batch, &mut bytes));
-        out.extend_from_slice(&bytes[..len]);
+        let is_narrow = scan::count_below(batch, 0xe0) == batch.len();
+        shuffle::append(out, 2 * batch.len(), |room| {
+            let len = is_narrow.then(|| shuffle::text_to_units(batch, room)).flatten();
+            len.unwrap_or_else(|| any_text_to_units(batch, room))
+        });
         text = &text[batch.len()..];
     }
     endian.arrange(&mut out[start..]);
 }
 
 /// As [`shuffle::text_to_units`].
-fn any_text_to_units(text: &[u8], out: &mut Output) -> usize {
+fn any_text_to_units(text: &[u8], out: &mut [u8]) -> usize {
     let mut units = [0; BATCH];
     let count = mem::convert_utf8_to_utf16_without_replacement(text, &mut units);
     let units = &units[..count.expect("text without surrogates is UTF-8")];
@@ -97,10 +98,24 @@ pub fn widen<const SIZE: usize>(units: &mut [[u8; SIZE]], text: &mut &Text) -> u
 }
 
 /// The text has no surrogate.
-pub(super) fn encode_utf32(out: &mut ByteBuf, text: &Text, endian: Endian) {
-    let start = out.len();
+pub(super) fn encode_utf32(out: &mut ByteBuf, mut text: &Text, endian: Endian) {
+    let (start, mut units) = (out.len(), ByteBuf::new());
     out.resize(start + 4 * text.count_code_points(), 0);
-    widen::<4>(out[start..].as_chunks_mut().0, &mut { text });
+    let mut room = out[start..].as_chunks_mut::<4>().0;
+    // Short of the astral planes, a code point is its unit of UTF-16, which is quicker to get.
+    while text.byte_len() > WIDTH
+        && let batch = &text[..text.boundary_before(BATCH)]
+        && scan::count_below(batch.as_bytes(), 0xf0) == batch.byte_len()
+    {
+        units.clear();
+        encode_utf16(&mut units, batch, Endian::Little);
+        let (filled, rest) = std::mem::take(&mut room).split_at_mut(units.len() / 2);
+        for (point, unit) in filled.iter_mut().zip(units.as_chunks().0) {
+            *point = u32::from(u16::from_le_bytes(*unit)).to_le_bytes();
+        }
+        (room, text) = (rest, &text[batch.byte_len()..]);
+    }
+    widen(room, &mut text);
     if endian == Endian::Big {
         out[start..].as_chunks_mut::<4>().0.iter_mut().for_each(|unit| unit.reverse());
     }
@@ -108,8 +123,7 @@ pub(super) fn encode_utf32(out: &mut ByteBuf, text: &Text, endian: Endian) {
 
 /// Decodes as far as the first fault or the end of the last whole code point. Returns that offset.
 fn decode_valid_utf16(out: &mut TextBuf, input: &[u8], endian: Endian) -> usize {
-    let (mut text, mut read): (Output, _) = ([0; _], 0);
-    let mut swapped = Vec::new();
+    let (mut swapped, mut read) = (Vec::new(), 0);
     loop {
         let mut batch = &input[read..][..(input.len() - read).min(2 * BATCH) & !1];
         if endian == Endian::Big {
@@ -119,10 +133,11 @@ fn decode_valid_utf16(out: &mut TextBuf, input: &[u8], endian: Endian) -> usize 
         }
         let bits =
             batch.as_chunks().0.iter().fold(0, |bits, unit| bits | u16::from_le_bytes(*unit));
-        let narrow = (bits < 0x800).then(|| shuffle::units_to_text(batch, &mut text)).flatten();
-        let (valid, len) =
-            narrow.map_or_else(|| any_units_to_text(batch, &mut text), |len| (batch.len(), len));
-        out.bytes_mut().extend_from_slice(&text[..len]);
+        let (mut valid, is_narrow) = (batch.len(), bits < 0x800);
+        shuffle::append(out.bytes_mut(), batch.len() / 2 * 3, |room| {
+            let narrow = is_narrow.then(|| shuffle::units_to_text(batch, room)).flatten();
+            narrow.unwrap_or_else(|| any_units_to_text(batch, room, &mut valid))
+        });
         read += valid;
         // The end of a batch may have parted two surrogates.
         if valid + 2 < 2 * BATCH {
@@ -131,15 +146,16 @@ fn decode_valid_utf16(out: &mut TextBuf, input: &[u8], endian: Endian) -> usize 
     }
 }
 
-/// Stops at a lone surrogate. Returns how many bytes were read, and how many written.
-fn any_units_to_text(pairs: &[u8], out: &mut Output) -> (usize, usize) {
+/// Stops at a lone surrogate. Sets how many bytes were `read`, and returns how many were written.
+fn any_units_to_text(pairs: &[u8], out: &mut [u8], read: &mut usize) -> usize {
     let units = &mut [0; BATCH][..pairs.len() / 2];
     units
         .iter_mut()
         .zip(pairs.as_chunks().0)
         .for_each(|(unit, pair)| *unit = u16::from_le_bytes(*pair));
     let valid = mem::utf16_valid_up_to(units);
-    (2 * valid, mem::convert_utf16_to_utf8(&units[..valid], out))
+    *read = 2 * valid;
+    mem::convert_utf16_to_utf8(&units[..valid], out)
 }
 
 fn finish(read: usize, input: &[u8], is_final: bool, reason: &'static str) -> Decoded {

@@ -66,8 +66,9 @@ fn simple_fold(point: u32) -> u32 {
 #[inline]
 pub fn fold(point: u32) -> Mapped {
     match point {
-        // The letters of Latin-1 but for ß and µ, and Cyrillic, fold to their lower case.
-        0xc0..0x100 | 0x400..0x530 if point != 'ß'.into() => to_lower(point),
+        0xdf => Mapped { first: Some('s'.into()), more: ['s'.into(), 0] },
+        // The other letters of Latin-1 but for µ, and Cyrillic, fold to their lower case.
+        0xc0..0x100 | 0x400..0x530 => to_lower(point),
         _ if super::is_in_caseless_script(point) => Mapped::one(point),
         _ => fold_any(point),
     }

@@ -1,8 +1,7 @@
 //! Calls. One to Python code pushes a frame and carries on there, without recursion.
 
 use taipan_object::Word;
-use taipan_object::class::ShapeId;
-use taipan_object::native::Binding;
+use taipan_object::class::{ShapeId, Traits};
 use taipan_object::prelude::*;
 use taipan_specializer::OpKind;
 
@@ -92,6 +91,19 @@ pub fn call_unpacked(
     let positional = vm.to_tuple(&positional)?;
     // Binding may copy them twice more, where it cannot stop.
     vm.check_room(2 * size_of_val(&positional[..]))?;
+    let method = callable.downcast::<Method>();
+    if let Some(keywords) = keywords.filter(|it| !it.is_empty() && !Event::Call.is_wanted(vm))
+        && let Some(function) = method.map_or(&callable, |it| &it.function).downcast()
+        && let Some(frame) = Fp::try_push_unpacked(
+            vm,
+            function,
+            method.map(|it| &it.receiver),
+            &positional,
+            keywords,
+        )
+    {
+        return Ok(Flow::Moved(Some(frame.ip())));
+    }
     vm.with_unpacked(&positional, keywords, |args| enter(cx, &callable, args))
 }
 
@@ -131,16 +143,11 @@ fn enter(cx: Context<'_>, callable: &Value, args: Args<'_>) -> PyResult<Flow> {
 }
 
 /// The class's `__init__`, if calling the class just makes an empty instance and passes it to that.
-pub fn plain_initializer(vm: &Vm, class: &Class) -> Option<Value> {
-    let init = class.definition().is_none().then(|| class.lookup(Name::__init__))??;
-    let is_object_new = |new: &NativeFunction| {
-        new.role() == Role::ObjectNew && new.definition.binding == Binding::New
-    };
-    let is_ordinary = class.lookup(Name::__new__)?.downcast().is_some_and(is_object_new)
-        && std::ptr::eq(class.layout(), taipan_object::heap::Plain::LAYOUT)
-        && !class.has(flags::ABSTRACT)
-        && vm.class_of(&class.to_value()).role_of(Name::__call__) == Some(Role::TypeCall);
-    is_ordinary.then_some(init)
+fn plain_initializer(vm: &Vm, class: &Class) -> Option<Value> {
+    let is_ordinary = class.definition().is_none()
+        && class.traits().has(Traits::PLAIN_NEW)
+        && vm.class_of(&class.to_value()).traits().has(Traits::TYPE_CALL);
+    is_ordinary.then(|| class.lookup(Name::__init__))?
 }
 
 /// How error messages name a callable, such as `module.function()`.

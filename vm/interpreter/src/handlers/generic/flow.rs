@@ -80,7 +80,7 @@ fn coroutine_origin(vm: &Vm, coroutine: Fp) -> PyResult<Option<Value>> {
     let callers = std::iter::successors(coroutine.caller(), |fp| fp.caller()).take(depth);
     let entries = callers.map(|fp| {
         let (code, offset) = (fp.code(), fp.site().offset);
-        vm.value((code.filename(), code.bytecode.location_at(offset).line, code.name.clone()))
+        vm.value((code.filename(), code.bytecode().location_at(offset).line, code.name.clone()))
     });
     Ok(Some(vm.new_tuple_from(entries.collect::<PyResult<Vec<_>>>()?).into()))
 }

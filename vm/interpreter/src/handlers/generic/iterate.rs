@@ -1,5 +1,6 @@
 //! `for` loops and unpacking.
 
+use taipan_object::class::Traits;
 use taipan_object::prelude::*;
 
 use super::{Context, Flow};
@@ -60,8 +61,7 @@ fn collect(vm: &Vm, iterable: &Value, most: usize) -> PyResult<Vec<Value>> {
 /// The items of an instance of a subclass, such as a named tuple, that iterates as a tuple does.
 fn inherited_items<'a>(vm: &Vm, iterable: &'a Value) -> Option<&'a [Value]> {
     let tuple = iterable.downcast::<Tuple>()?;
-    let method = vm.class_of(iterable).lookup(Name::__iter__)?;
-    method.is(&vm.class(Builtin::Tuple).lookup(Name::__iter__)?).then_some(&tuple[..])
+    vm.class_of(iterable).traits().has(Traits::NATIVE_ITER).then_some(tuple)
 }
 
 pub fn unpack(cx: Context<'_>, [iterable]: [Value; 1]) -> PyResult<()> {

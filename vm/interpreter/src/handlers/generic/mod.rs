@@ -23,7 +23,6 @@ use taipan_object::prelude::*;
 use taipan_specializer::{OpKind, Property};
 
 pub use attribute::MANAGER_METHODS;
-pub use call::plain_initializer;
 pub use flow::listener_jump;
 pub use iterate::end_loop;
 pub use operator::operate;

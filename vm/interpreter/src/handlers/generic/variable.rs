@@ -18,7 +18,7 @@ pub fn swap(cx: Context<'_>, []: [Value; 0]) -> PyResult<()> {
 }
 
 pub fn clear_locals(cx: Context<'_>, []: [Value; 0]) -> PyResult<()> {
-    let locals = cx.arg() as usize..cx.fp.code().local_names.len();
+    let locals = cx.arg() as usize..cx.fp.code().local_count();
     // SAFETY: the frame has these locals, and they hold only what an earlier frame left.
     locals.for_each(|index| unsafe { cx.fp.slot_address(index).write(Word::UNBOUND) });
     Ok(())
@@ -31,9 +31,9 @@ fn local<'a>(cx: Context<'_>) -> &'a Field {
 #[cold]
 fn unbound(cx: Context<'_>) -> Raised {
     let (code, index) = (cx.fp.code(), cx.arg() as usize);
-    let name = &code.local_names[index];
+    let name = &code.local_names()[index];
     let shown = name.as_str().map(ToString::to_string).unwrap_or_default();
-    let (class, message) = if code.bytecode.local_kinds[index] & local_kind::FREE == 0 {
+    let (class, message) = if code.bytecode().local_kinds[index] & local_kind::FREE == 0 {
         let message = format!(
             "cannot access local variable '{shown}' where it is not associated with a value"
         );
@@ -97,7 +97,7 @@ pub fn delete_cell(cx: Context<'_>, []: [Value; 0]) -> PyResult<()> {
 }
 
 pub fn load_from_mapping_or_cell(cx: Context<'_>, [mapping]: [Value; 1]) -> PyResult {
-    let found = cx.vm.find_item(&mapping, &cx.fp.code().local_names[cx.arg() as usize])?;
+    let found = cx.vm.find_item(&mapping, &cx.fp.code().local_names()[cx.arg() as usize])?;
     found.map_or_else(|| load_cell(cx, []), Ok)
 }
 

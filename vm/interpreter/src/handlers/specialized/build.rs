@@ -1,17 +1,32 @@
-//! Displays and comprehensions.
+//! Displays, comprehensions and f-strings.
 
 use taipan_bytecode::UnaryIntrinsic;
 
 use super::generator;
 use super::prelude::*;
+use crate::handlers::Context;
+use crate::stream::Event;
 
 pub(super) const FAMILY: Family = {
     use OpKind::*;
     Family::fixed(
-        &[BuildTuple, BuildList, BuildMap, ListAppend, SetAdd, MapAdd, CallIntrinsic1],
+        &[
+            BuildTuple,
+            BuildList,
+            BuildMap,
+            ListAppend,
+            SetAdd,
+            MapAdd,
+            CallIntrinsic1,
+            FormatLater,
+            BuildString,
+        ],
         select,
     )
 };
+
+/// A larger result is left to the generic handler, which the limits can stop.
+const MOST_JOINED: usize = 1 << 10;
 
 #[handler]
 fn build_tuple<const P: Pattern>(op: Op, result: Output, items: Inputs<P>) -> Next {
@@ -34,6 +49,63 @@ fn build_list(op: Op, result: Output, items: Inputs) -> Next {
         })
     };
     op.deliver(result, list)
+}
+
+/// `(a, b, *local)`, which is three ops.
+#[handler(outlined, otherwise = build_list)]
+fn join_tuple(op: Op, _result: Output, items: Inputs, last: NextOutput<2>) -> Next {
+    let extend = Context { ip: op.cx().ip.next(), ..op.cx() };
+    let (local, vm) = (extend.peek(1), op.vm);
+    let rest = op.items_of(&local).filter(|rest| rest.len() <= MOST_JOINED)?;
+    let item = |index: usize| match index.checked_sub(items.len()) {
+        Some(index) => rest[index].clone(),
+        None => Value::clone(&items.peek(index)),
+    };
+    let tuple = vm.new_tuple_from((0..items.len() + rest.len()).map(item));
+    let op = op.commit();
+    op.release_all(items);
+    op.deliver(last.0, tuple)
+}
+
+/// The `**local` of a call, which is two ops. The call copies what it needs before any Python code
+/// runs, unless it must iterate over its `*args` first.
+#[handler(otherwise = build_dict)]
+fn pass_keywords(op: Op, _result: Output) -> Next {
+    let merge = Context { ip: op.cx().ip.next(), ..op.cx() };
+    let call = Context { ip: merge.ip.next(), ..merge };
+    let (keywords, positional) = (merge.peek(2), call.peek_listed(2));
+    keywords.builtin::<Dict>().zip(op.items_of(&positional))?;
+    require(!Event::Call.is_wanted(op.vm))?;
+    let op = op.commit();
+    // SAFETY: the fusion says that the result is a temporary, which the call takes.
+    unsafe { op.0.fp.at(op.0.ip.destination()) }.set(Owned::copy_of(&keywords).into_word());
+    op.go_to(call.ip)
+}
+
+/// A piece of an f-string that has no spec, and that `BuildString` can write.
+#[handler]
+fn leave_piece(op: Op, result: Output, value: Input) -> Next {
+    require(value.is_plainly_formatted()).or_decline()?;
+    let op = op.commit();
+    let value = op.take(value);
+    op.finish(result, value, ())
+}
+
+/// An f-string whose pieces have no specs, and are all short strings.
+#[handler(outlined)]
+fn join_pieces(op: Op, result: Output, pieces: Pieces) -> Next {
+    let Pieces(pieces) = pieces;
+    let strings = || (0..pieces.len()).map(|index| pieces.peek(index).builtin::<Str>());
+    let sizes = strings()
+        .try_fold((0, 0), |(bytes, len), it| Some((bytes + it?.byte_len(), len + it?.len())));
+    let (bytes, len) =
+        sizes.filter(|(bytes, len)| *bytes <= MOST_JOINED && *len > 1).or_decline()?;
+    let joined = op
+        .vm
+        .fill_str(bytes, len, |out| strings().flatten().for_each(|it| out.push(it.as_bytes())));
+    let op = op.commit();
+    op.release_all(pieces);
+    op.deliver(result, joined)
 }
 
 /// `{}`, or a display whose keys can be hashed and compared with no call.
@@ -98,6 +170,20 @@ fn select(site: &Site<'_>, _: Option<&Feedback>) -> Option<Specialization> {
         OpKind::BuildTuple if !ip.list().is_empty() => {
             let handler = variant!(build_tuple: cases(ip.list().len(); 1 => [ONE], 2 => [TWO], 3 => [THREE], _ => [ANY]));
             site.choose("build_tuple", handler, ())
+        }
+        OpKind::BuildList if site.fusion == Fusion::JoinTuple => {
+            site.choose("join_tuple", join_tuple, ())
+        }
+        OpKind::BuildMap if site.fusion == Fusion::PassKeywords => {
+            site.choose("pass_keywords", pass_keywords, ())
+        }
+        OpKind::FormatLater if ip.short_arg() == 0 && b != OWNED => {
+            site.choose("leave_piece", leave_piece, ())
+        }
+        OpKind::BuildString
+            if ip.list()[ip.short_arg().into()..].iter().all(|spec| spec.0 == 0) =>
+        {
+            site.choose("join_pieces", join_pieces, ())
         }
         OpKind::BuildList => site.choose("build_list", build_list, ()),
         OpKind::BuildMap => site.choose("build_dict", build_dict, ()),

@@ -49,7 +49,9 @@ mod prelude {
     pub use crate::handlers::{Committed, Handler, Next, Op, OrDecline, require};
     pub use crate::machine::keep_apart;
     pub use crate::stream::mode::*;
-    pub use crate::stream::{Feedback, Forwarding, Key, Mode, OutOfLine, Pointers, Watched};
+    pub use crate::stream::{
+        Constant, Feedback, Forwarding, Key, Mode, OutOfLine, Pointers, Watched,
+    };
 }
 
 struct Family {

@@ -6,8 +6,8 @@ use std::mem::MaybeUninit;
 use std::ops::Deref;
 
 use taipan_object::prelude::*;
-use taipan_specializer::Fusion;
 use taipan_specializer::feedback::Method;
+use taipan_specializer::{Fusion, Property};
 
 use crate::handlers::adapt::LINKAGE;
 use crate::handlers::{Context, Handler, erase};
@@ -44,10 +44,12 @@ impl<'a> Sample<'a> {
         unsafe { Watched::new(class) }
     }
 
-    /// The place of a name in the dict, which resets the op before any of its keys change.
+    /// The place of a name in the dict, which resets the op before any of its keys change. The op
+    /// must be one that uses globals.
     pub fn watch_name(&self, dict: &Dict, name: &Str) -> Option<Option<Watched<Field>>> {
         let found = dict.quick_cell(&name.to_value())?;
-        dict.watch(&self.fp.prepared().watcher(self.ip));
+        debug_assert!(self.ip.kind.has(Property::UsesGlobals));
+        dict.watch(&self.fp.prepared().watcher_of_globals());
         // SAFETY: the op has just been registered.
         Some(found.map(|cell| unsafe { Watched::new(&*cell) }))
     }
@@ -128,16 +130,19 @@ impl<'a> Site<'a> {
     }
 
     pub fn out_of_line<C: 'static>(&self, cache: C) -> OutOfLine<C> {
+        let boxed = Box::new(cache);
         // SAFETY: the site keeps the box for as long as the op has this cache.
-        OutOfLine(unsafe { Watched::new(&*self.keep(Box::new(cache))) })
+        let pointer = OutOfLine(unsafe { Watched::new(&*boxed) });
+        self.keep(boxed);
+        pointer
     }
 
     /// Makes the site own something that its cache points into.
-    pub fn keep<T: ?Sized + 'static>(&self, boxed: Box<T>) -> *const T {
-        let kept = Box::new((boxed, self.out_of_line.take()));
-        let address = &raw const *kept.0;
-        self.out_of_line.set(Some(kept));
-        address
+    pub fn keep(&self, boxed: Box<dyn Any>) {
+        self.out_of_line.set(Some(match self.out_of_line.take() {
+            Some(earlier) => Box::new((boxed, earlier)),
+            None => boxed,
+        }));
     }
 
     pub fn choose<C: Copy>(

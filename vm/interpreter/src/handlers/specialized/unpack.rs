@@ -32,7 +32,8 @@ const ANY_COUNT: usize = 0;
 fn unpack<const D: Mode, const N: usize>(op: Op, sequence: Input) -> Next {
     let (count, ip, fp, vm) =
         (if N == ANY_COUNT { op.arg() } else { N }, op.cx().ip, op.frame(), op.vm);
-    let items = op.items_of(&sequence).filter(|items| items.len() == count).or_decline()?.as_ptr();
+    let items = op.items_of(&sequence).or_else(|| op.inherited_items_of(&sequence));
+    let items = items.filter(|items| items.len() == count).or_decline()?.as_ptr();
     let is_spent = sequence.is_unique() && sequence.builtin::<Tuple>().is_some();
     let op = op.commit();
     let sequence = op.take(sequence);
@@ -56,9 +57,8 @@ fn free_and_unpack(ip: Ip, fp: Fp, vm: &Vm, sequence: Owned, dead: Dead, next: u
     fn work(ip: Ip, fp: Fp, sequence: Value, next: usize) {
         // SAFETY: freeing runs no Python code, so the sequence keeps an item for each destination.
         unsafe {
-            for (index, item) in
-                sequence.plain_items().unwrap_or_default().iter().enumerate().skip(next)
-            {
+            let items = sequence.downcast::<Tuple>().map(|it| &it[..]).or(sequence.plain_items());
+            for (index, item) in items.unwrap_or_default().iter().enumerate().skip(next) {
                 scatter::<DYNAMIC>(ip, fp, index, Owned::copy_of(item)).release();
             }
         }

@@ -90,7 +90,7 @@ fn initialize(vm: &Vm, stream: &Native<Buffered>, raw: &Value, buffer_size: isiz
     stream.buffers.replace(Counted(Buffers::new(vm, capacity, reads)?));
     stream.capacity.set(capacity);
     stream.is_writable.set(writes);
-    stream.raw.attach(raw);
+    stream.raw.attach(vm, raw);
     Ok(())
 }
 
@@ -98,7 +98,7 @@ fn initialize(vm: &Vm, stream: &Native<Buffered>, raw: &Value, buffer_size: isiz
 #[inline]
 fn enter<'a>(vm: &'a Vm, stream: &'a Native<Buffered>, action: &str) -> PyResult<Session<'a>> {
     let session = Session::begin(vm, stream)?;
-    if is_closed(vm, &session.raw)? {
+    if !stream.raw.is_open_file() && is_closed(vm, &session.raw)? {
         return Err(vm.value_error(format!("{action} closed file")));
     }
     Ok(session)
@@ -260,8 +260,9 @@ mod reading {
         #[shown("-1")]
         size: Size,
     ) -> PyResult<Ref<Bytes>> {
-        let line_len =
-            |unread: &[u8]| memchr::memchr(b'\n', unread).map(|at| size.limit().min(at + 1));
+        let line_len = |unread: &[u8]| {
+            crate::io::newline::end_after(b'\n', unread).map(|end| size.limit().min(end))
+        };
         match session::take_buffered(vm, stream, line_len)? {
             Some(line) => Ok(line),
             None => enter(vm, stream, "readline of")?.read_line(size.limit()),
@@ -290,6 +291,9 @@ mod writing {
     #[method]
     fn write(vm: &Vm, stream: &Native<Buffered>, buffer: Buffer) -> PyResult<usize> {
         let length = buffer.len();
+        if session::add_to_buffered(vm, stream, &buffer.bytes())? {
+            return Ok(length);
+        }
         enter(vm, stream, "write to")?.write(buffer).map(|()| length)
     }
 }

@@ -58,8 +58,9 @@ mod methods {
     ) -> PyResult<()> {
         crate::io::base::require(vm, &writer, "writable")?;
         let size = vm.value(buffer_size)?;
-        pair.reader.attach(&vm.construct(vm.class(&READER), Args::new(&[reader, size.clone()]))?);
-        pair.writer.attach(&vm.construct(vm.class(&WRITER), Args::new(&[writer, size]))?);
+        pair.reader
+            .attach(vm, &vm.construct(vm.class(&READER), Args::new(&[reader, size.clone()]))?);
+        pair.writer.attach(vm, &vm.construct(vm.class(&WRITER), Args::new(&[writer, size]))?);
         Ok(())
     }
 

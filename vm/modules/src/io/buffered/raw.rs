@@ -94,19 +94,19 @@ pub fn read_to_end(
 }
 
 /// As [`read_to_end`], through `readall` if the stream has it.
-pub fn read_all(vm: &Vm, raw: &Value, mut out: Vec<u8>) -> PyResult<Option<Vec<u8>>> {
+pub fn read_all(vm: &Vm, raw: &Value, start: &[u8]) -> PyResult<Option<Ref<Bytes>>> {
     if let Some(file) = unmodified::<File>(vm, raw) {
-        return file.read_to_end(vm, out);
+        return file.read_to_end(vm, start);
     }
     let Some(read_all) = vm.find_attr(raw, "readall")? else {
-        return read_to_end(vm, raw, out, &[]);
+        let all = read_to_end(vm, raw, start.to_vec(), &[])?;
+        return all.map(|all| vm.bytes_from_vec(all)).transpose();
     };
     let rest = vm.call(&read_all, &[])?;
     if rest.is_none() {
-        return Ok(Some(out).filter(|out| !out.is_empty()));
+        return Ok((!start.is_empty()).then(|| vm.new_bytes(start)));
     }
-    out.extend_from_slice(&expect_bytes(vm, rest, "readall")?);
-    Ok(Some(out))
+    vm.concat_bytes(start, &expect_bytes(vm, rest, "readall")?).map(Some)
 }
 
 /// Writes until `sent` reaches `enough`. False if the stream has no room before that.

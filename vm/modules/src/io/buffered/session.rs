@@ -14,6 +14,9 @@ use super::{Buffered, raw};
 use crate::io::file::File;
 use crate::io::unmodified;
 
+/// A read of more may be for far more than the stream has.
+const MOST_SET_ASIDE: usize = 16 << 20;
+
 #[derive(Default)]
 pub(super) struct Buffers {
     /// The bytes that come just before the raw stream's position.
@@ -88,6 +91,17 @@ pub(super) fn take_buffered(
     Ok(count.map(|count| vm.new_bytes(buffers.consume(count))))
 }
 
+/// Adds to the output, if that is all there is to do and so needs no session.
+#[inline(always)]
+pub(super) fn add_to_buffered(vm: &Vm, stream: &Buffered, data: &[u8]) -> PyResult<bool> {
+    let Buffers { input, output, .. } = &mut stream.buffers.borrow_mut().0;
+    let fits = output.len() + data.len() <= stream.capacity.get();
+    if !(fits && input.is_empty() && stream.is_idle() && stream.raw.is_open_file()) {
+        return Ok(false);
+    }
+    vm.append_bytes(output, data).map(|()| true)
+}
+
 #[cold]
 fn wait_until_free(vm: &Vm, stream: &Native<Buffered>) -> PyResult<()> {
     const LONGEST_PAUSE: Duration = Duration::from_millis(5);
@@ -148,7 +162,8 @@ impl<'a> Session<'a> {
         if size <= self.buffers.unread().len() {
             return Ok(Some(self.vm.new_bytes(self.buffers.consume(size))));
         }
-        if size > raw::LARGEST_SPARE && unmodified::<File>(self.vm, &self.raw).is_none() {
+        let is_file = unmodified::<File>(self.vm, &self.raw).is_some();
+        if size > raw::LARGEST_SPARE && (!is_file || size <= MOST_SET_ASIDE) {
             return self.read_in_parts(size);
         }
         let mut out = self.buffers.consume(size).to_vec();
@@ -167,15 +182,18 @@ impl<'a> Session<'a> {
         self.vm.bytes_from_vec(out).map(Some)
     }
 
-    /// As [`Session::read`], for a large size and a stream such as a socket's, which gives a part at a
-    /// time. Each is copied from the cache straight into the result.
+    /// As [`Session::read`], for a large size. A file is read straight into the result, and the parts
+    /// that another stream gives are copied there while they are in the cache.
     fn read_in_parts(&mut self, size: usize) -> PyResult<Option<Ref<Bytes>>> {
-        const MOST_SET_ASIDE: usize = 16 << 20;
         let (vm, start) = (self.vm, self.buffers.consume(size));
         let mut out = vm.bytes_with_room(start, (size - start.len()).min(MOST_SET_ASIDE))?;
         self.flush()?;
         self.buffers.discard_input();
-        while out.len() < size {
+        let file = unmodified::<File>(vm, &self.raw);
+        if file.map(|it| it.fill(vm, &mut out, size)).transpose()? == Some(true) && out.is_empty() {
+            return Ok(None);
+        }
+        while file.is_none() && out.len() < size {
             let limit = (size - out.len()).min(raw::LARGEST_SPARE);
             match raw::read_through_view(vm, &self.raw, limit, |it| {
                 Bytes::append(vm, &mut out, it)
@@ -213,11 +231,11 @@ impl<'a> Session<'a> {
         (count.is_some() || !out.is_empty()).then(|| self.vm.bytes_from_vec(out)).transpose()
     }
 
-    pub fn read_to_end(&mut self) -> PyResult<Option<Vec<u8>>> {
+    pub fn read_to_end(&mut self) -> PyResult<Option<Ref<Bytes>>> {
         self.flush()?;
         let start = self.buffers.unread().to_vec();
         self.buffers.discard_input();
-        raw::read_all(self.vm, &self.raw, start)
+        raw::read_all(self.vm, &self.raw, &start)
     }
 
     pub fn read_line(&mut self, limit: usize) -> PyResult<Ref<Bytes>> {

@@ -47,7 +47,7 @@ impl Converter {
     #[inline]
     pub fn keeps(&self, text: &Text) -> bool {
         let Converter::Native(codec, _) = self else { return false };
-        text.is_ascii() || codec.0 == Codec::Utf8 && text.as_str().is_some()
+        text.is_ascii() || codec.0 == Codec::Utf8 && text.first_surrogate().is_none()
     }
 
     /// Tells an encoder whether a byte order mark is due.

@@ -29,7 +29,6 @@ pub(super) static TEXT_WRAPPER: ClassDef = ClassDef::new("_io.TextIOWrapper")
     .members(&[methods::MEMBERS, settings::MEMBERS, forwarded::MEMBERS, unpicklable::MEMBERS]);
 
 const DEFAULT_CHUNK_SIZE: usize = 8192;
-/// Taipan's locale encoding is always UTF-8.
 
 #[derive(Payload, Default)]
 #[payload(TEXT_WRAPPER)]
@@ -60,8 +59,13 @@ pub(super) struct TextWrapper {
 forwarded!(TextWrapper, buffer: seekable readable writable fileno isatty; closed name);
 
 impl TextWrapper {
-    #[inline]
+    #[inline(always)]
     fn check_open(&self, vm: &Vm) -> PyResult<()> {
+        if self.buffer.is_open_file() { Ok(()) } else { self.ask_if_open(vm) }
+    }
+
+    #[inline(never)]
+    fn ask_if_open(&self, vm: &Vm) -> PyResult<()> {
         if is_closed(vm, &self.buffer.get(vm)?)? { Err(closed_error(vm)) } else { Ok(()) }
     }
 
@@ -115,13 +119,20 @@ impl TextWrapper {
         call_patiently(vm, &self.buffer.get(vm)?, "write", &[bytes?]).map(drop)
     }
 
+    #[inline(always)]
     fn add_pending(&self, vm: &Vm, bytes: &[u8]) -> PyResult<()> {
         // A large write goes to the buffer on its own. Sending may itself write more.
         while bytes.len() >= self.chunk_size.get() && !self.pending.borrow().is_empty() {
             self.send_pending(vm)?;
         }
-        let mut pending = self.pending.borrow_mut();
-        vm.reserve(&mut pending, bytes.len()).map(|()| pending.extend_from_slice(bytes))
+        vm.append_bytes(&mut self.pending.borrow_mut(), bytes)
+    }
+
+    #[inline(never)]
+    fn encode_and_add(&self, vm: &Vm, text: &Text) -> PyResult<()> {
+        let encoder = self.encoder.borrow().clone();
+        let encoder = encoder.ok_or_else(|| unsupported(vm, "not writable"))?;
+        self.add_pending(vm, &encoder.encode(vm, text)?)
     }
 
     pub fn write(&self, vm: &Vm, text: &Text) -> PyResult<()> {
@@ -130,9 +141,7 @@ impl TextWrapper {
         if self.encoder.borrow().as_ref().is_some_and(|encoder| encoder.keeps(&output)) {
             self.add_pending(vm, output.as_bytes())?;
         } else {
-            let encoder = self.encoder.borrow().clone();
-            let encoder = encoder.ok_or_else(|| unsupported(vm, "not writable"))?;
-            self.add_pending(vm, &encoder.encode(vm, &output)?)?;
+            self.encode_and_add(vm, &output)?;
         }
         let ends_line =
             self.flushes_lines.get() && memchr::memchr2(b'\n', b'\r', text.as_bytes()).is_some();
@@ -228,7 +237,7 @@ mod methods {
         wrapper.chunk_size.set(DEFAULT_CHUNK_SIZE);
         wrapper.flushes_lines.set(line_buffering);
         wrapper.writes_through.set(write_through);
-        wrapper.buffer.attach(buffer);
+        wrapper.buffer.attach(vm, buffer);
         Ok(())
     }
 
@@ -265,9 +274,9 @@ mod methods {
         let object = wrapper.to_value();
         wrapper.is_telling.set(false);
         let line = match unmodified::<TextWrapper>(vm, &object) {
-            Some(_) => {
-                Some(readline(vm, wrapper, -1)?).filter(|it| !it.is_empty()).map(Value::from)
-            }
+            Some(_) => Some(wrapper.read_line(vm, usize::MAX)?)
+                .filter(|it| !it.is_empty())
+                .map(Value::from),
             None => stream::__next__(vm, &object)?,
         };
         if line.is_none() {

@@ -39,7 +39,7 @@ impl TextWrapper {
         self.consumed.set(consumed);
     }
 
-    #[inline]
+    #[inline(always)]
     fn prepare_to_read(&self, vm: &Vm) -> PyResult<()> {
         self.check_open(vm)?;
         if !self.decoder.exists() {
@@ -108,14 +108,14 @@ impl TextWrapper {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn read_line(&self, vm: &Vm, limit: usize) -> PyResult<Ref<Str>> {
         self.prepare_to_read(vm)?;
         if let Some(decoded) = self.decoded.get().filter(|_| limit == usize::MAX) {
             let start = self.consumed.get();
             if let Some(length) = self.newline.get().line_end(&decoded.as_bytes()[start..]) {
                 self.consumed.set(start + length);
-                return Ok(vm.new_str(&decoded.text()[start..start + length]));
+                return Ok(decoded.part(vm, &decoded.text()[start..start + length]));
             }
         }
         self.read_until(vm, limit, Some(self.newline.get()))

@@ -5,6 +5,7 @@ mod merge;
 mod part;
 mod position;
 mod table;
+mod watch;
 
 use std::cell::{Cell, UnsafeCell};
 use std::{mem, ptr};
@@ -12,6 +13,8 @@ use std::{mem, ptr};
 use block::Plan;
 pub use part::DictPart;
 use table::Table;
+use taipan_text::scan::are_same;
+pub(crate) use watch::DictWatchers;
 
 use super::Str;
 use super::collisions::Keyed;
@@ -19,7 +22,6 @@ use crate::class::ShapeId;
 use crate::heap::{Header, Object, Trace, Visitor, core_object};
 use crate::native::Lent;
 use crate::protocol::{glance_equal, quick_equal, quick_hash};
-use crate::watch::Watcher;
 use crate::{AsName, Field, Handle, PyResult, Ref, Value, Vm, Word};
 
 /// A table of fewer entries grows without asking whether there is memory for that.
@@ -30,7 +32,7 @@ const SURELY_SMALL: usize = 1 << 10;
 pub struct Dict {
     header: Header,
     table: UnsafeCell<Table>,
-    /// Caches point into the table, and must be reset before its keys change.
+    /// Whether the VM has [`DictWatchers`] for it. Values change only through [`Dict::rebind`].
     watched: Cell<bool>,
     of_class: Cell<bool>,
     version: Cell<u32>,
@@ -41,6 +43,7 @@ core_object!(Dict, Dict);
 const _: () = assert!(size_of::<Dict>() == 64);
 
 /// Raises unless there is memory for the new block.
+#[inline(never)]
 fn rebuild(vm: &Vm, table: &mut Table, plan: Plan) -> PyResult<()> {
     vm.check_room_for_library(plan.size())?;
     vm.note_growth(plan.size().saturating_sub(table.size()));
@@ -73,26 +76,19 @@ impl Dict {
 
     #[inline(always)]
     fn change_keys<T>(&self, change: impl FnOnce(&mut Table) -> T) -> T {
-        if self.watched.get() {
-            self.notify_watchers();
-        }
+        self.reset_watchers();
         self.version.update(|version| version.wrapping_add(1));
         // SAFETY: by the invariant.
         change(unsafe { &mut *self.table.get() })
     }
 
-    #[cold]
-    fn notify_watchers(&self) {
-        self.watched.set(false);
-        let watchers = self.header.vm().dict_watchers.borrow_mut().remove(&self.header.word().0);
-        watchers.unwrap_or_default().notify();
-    }
-
-    /// Has the cache reset before a key is added or removed, or the dict dies.
-    pub fn watch(&self, watcher: &Watcher) {
-        self.watched.set(true);
-        let mut watchers = self.header.vm().dict_watchers.borrow_mut();
-        watchers.entry(self.header.word().0).or_default().add(watcher.clone());
+    /// Replaces the value of a live entry, and returns the old one.
+    #[inline(always)]
+    fn rebind(&self, cell: &Field, hash: i64, value: Value) -> Option<Value> {
+        if self.watched.get() {
+            self.note_rebinding(hash);
+        }
+        cell.replace(Some(value))
     }
 
     pub(crate) fn give_to_class(&self) {
@@ -130,12 +126,27 @@ impl Dict {
         if entry.key.word() == key.word() {
             return Some(Some((position, &entry.value)));
         }
-        let position = self.find_equal(key.word(), hash)?;
+        let position = self.find_equal(key.word(), hash, position)?;
         Some(position.map(|position| (position, &self.table().entries()[position].value)))
     }
 
+    /// `candidate` is the first position that may have the hash, and its key is another object.
     #[inline(never)]
-    fn find_equal(&self, key: Word, hash: i64) -> Option<Option<usize>> {
+    fn find_equal(&self, key: Word, hash: i64, candidate: usize) -> Option<Option<usize>> {
+        // SAFETY: the caller holds the key, and the table holds its own.
+        let text = |word: Word| {
+            unsafe { word.downcast::<Str>() }.filter(|it| it.header().shape() == ShapeId::STR)
+        };
+        let texts = text(self.table().entries()[candidate].key.word()).zip(text(key));
+        // Strings that were read or built are equal to the key without being it.
+        if texts.is_some_and(|(ours, theirs)| are_same(ours.as_bytes(), theirs.as_bytes())) {
+            return Some(Some(candidate));
+        }
+        self.find_equal_of_any_type(key, hash)
+    }
+
+    #[inline(never)]
+    fn find_equal_of_any_type(&self, key: Word, hash: i64) -> Option<Option<usize>> {
         // SAFETY: the caller holds the key, and passes the word so that it can stay in a register.
         let (key, mut is_certain) = (unsafe { Lent::new(key) }, true);
         let found = self.table().find(hash, |position, entry| {
@@ -181,7 +192,7 @@ impl Dict {
     pub fn quick_set(&self, key: &Value, value: &Value) -> bool {
         let Some(hash) = quick_hash(key) else { return false };
         match self.quick_find(key, hash) {
-            Some(Some((_, cell))) => cell.set(value.clone()),
+            Some(Some((_, cell))) => drop(self.rebind(cell, hash, value.clone())),
             Some(None) if self.end() < SURELY_SMALL || self.table().admits(key) => {
                 self.insert_into_small(key.clone(), hash, value.clone())
             }
@@ -224,7 +235,9 @@ impl Dict {
 
     pub fn set_hashed(&self, vm: &Vm, key: &Value, hash: i64, value: Value) -> PyResult<()> {
         match self.find(vm, key, hash)? {
-            Some(position) => self.table().entries()[position].value.set(value),
+            Some(position) => {
+                drop(self.rebind(&self.table().entries()[position].value, hash, value))
+            }
             None => self.insert_absent(vm, key.clone(), hash, value)?,
         }
         Ok(())
@@ -259,9 +272,13 @@ impl Dict {
         key: &Value,
         change: impl FnOnce(Value) -> Option<Value>,
     ) -> Option<()> {
-        let position = self.quick_find(key, quick_hash(key)?)??.0;
+        let hash = quick_hash(key)?;
+        let position = self.quick_find(key, hash)??.0;
         let changed = change(self.value_at(position)?)?;
-        self.table().entries().get(position).map(|entry| entry.value.set(changed))
+        self.table()
+            .entries()
+            .get(position)
+            .map(|entry| drop(self.rebind(&entry.value, hash, changed)))
     }
 
     /// Makes room for so many entries in all.
@@ -312,11 +329,8 @@ impl Dict {
         let hash = quick_hash(key)?;
         let (position, _) = self.quick_find(key, hash)??;
         if position + 1 < self.end() {
-            self.table().admits(key).then_some(())?;
-            self.last_position().filter(|last| *last != position)?;
-            self.change_keys(|table| {
-                table.remove(position, false).map(|(key, value)| table.push(hash, key, value))
-            });
+            self.last_position().filter(|last| *last != position && self.table().has_room())?;
+            self.change_keys(|table| table.move_to_back(position, hash));
         }
         Some(())
     }
@@ -364,7 +378,7 @@ impl Dict {
     pub fn set_name(&self, name: impl AsName, value: Value) -> Option<Value> {
         let name = name.to_name(self.header.vm());
         if let Some(position) = self.find_name(&name) {
-            return self.table().entries()[position].value.replace(Some(value));
+            return self.rebind(&self.table().entries()[position].value, name.hash(), value);
         }
         let hash = name.hash();
         self.insert_into_small(name.into(), hash, value);
@@ -426,8 +440,11 @@ unsafe impl Trace for Dict {
     }
 
     fn trace(&self, visitor: &mut Visitor<'_>) {
+        let wants_keys = visitor.wants_leaves() || !self.table().has_only_plain_keys();
         for entry in self.table().entries() {
-            entry.key.trace(visitor);
+            if wants_keys {
+                entry.key.trace(visitor);
+            }
             entry.value.trace(visitor);
         }
     }
@@ -450,7 +467,7 @@ impl Drop for Dict {
     #[inline]
     fn drop(&mut self) {
         if self.watched.get() && !self.header.vm().is_closing() {
-            self.notify_watchers();
+            self.forget_watchers();
         }
     }
 }

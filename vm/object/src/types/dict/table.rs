@@ -84,6 +84,19 @@ impl Probe {
     fn listing(&self, position: usize) -> u32 {
         self.tag | (position as u32 + 1)
     }
+
+    /// # Safety
+    /// `slots` is the index that the probe was made for, and has a slot that lists nothing.
+    #[inline(always)]
+    unsafe fn list(mut self, slots: *mut u32, position: usize) {
+        // SAFETY: a probe stays within the index.
+        unsafe {
+            while ![NEVER_USED, self.mask].contains(&slots.add(self.at).read()) {
+                self.advance();
+            }
+            slots.add(self.at).write(self.listing(position));
+        }
+    }
 }
 
 impl Default for Table {
@@ -114,6 +127,12 @@ impl Table {
     #[inline(always)]
     pub(super) fn first(&self) -> usize {
         self.first as usize
+    }
+
+    /// True only if every key is a small int or an exact string.
+    #[inline(always)]
+    pub(super) fn has_only_plain_keys(&self) -> bool {
+        !self.plan.keeps_hashes
     }
 
     /// With the gaps.
@@ -185,14 +204,21 @@ impl Table {
             self.tags[position % MOST_UNINDEXED] = small_tag(hash);
             return;
         }
+        // SAFETY: there is an index, and the invariant leaves it a slot.
+        unsafe {
+            Probe::new(hash, self.plan.index_bits).list(self.block.slots(self.plan), position)
+        }
+    }
+
+    /// The slot of the index that lists a live entry.
+    #[inline(always)]
+    fn slot_listing(&self, hash: i64, position: usize) -> Probe {
         let mut probe = Probe::new(hash, self.plan.index_bits);
         // SAFETY: a probe stays within the index.
-        unsafe {
-            while ![NEVER_USED, probe.mask].contains(&self.slot(&probe).read()) {
-                probe.advance();
-            }
-            self.slot(&probe).write(probe.listing(position));
+        while unsafe { self.slot(&probe).read() } != probe.listing(position) {
+            probe.advance();
         }
+        probe
     }
 
     #[inline(always)]
@@ -200,14 +226,9 @@ impl Table {
         if self.plan.index_bits == 0 {
             return self.tags.get_mut(position).map(|tag| *tag = 0);
         }
-        let mut probe = Probe::new(self.hash_at(position)?, self.plan.index_bits);
+        let probe = self.slot_listing(self.hash_at(position)?, position);
         // SAFETY: a probe stays within the index.
-        unsafe {
-            while self.slot(&probe).read() != probe.listing(position) {
-                probe.advance();
-            }
-            self.slot(&probe).write(probe.mask);
-        }
+        unsafe { self.slot(&probe).write(probe.mask) };
         Some(())
     }
 
@@ -275,34 +296,69 @@ impl Table {
         self.end += 1;
     }
 
-    /// A table of the same live entries after so many gaps, which has no references of its own.
+    /// Lists the live entries of `source` after so many gaps, without references of its own. This table
+    /// is new.
     #[inline(always)]
-    fn alias(&self, plan: Plan, gaps: usize) -> ManuallyDrop<Table> {
+    fn adopt(&mut self, source: &Table, gaps: usize) {
+        let (plan, count) = (self.plan, source.entries().len());
         assert!(
-            gaps + self.len() <= plan.capacity() && plan.keeps_hashes >= self.plan.keeps_hashes
+            gaps + source.len() <= plan.capacity() && plan.keeps_hashes >= source.plan.keeps_hashes
         );
-        let mut alias = ManuallyDrop::new(Table::new(plan));
-        let keeps_gaps = gaps == 0 && !self.is_sparse() && self.entries().len() < plan.capacity();
-        (0..gaps).for_each(|_| alias.push_gap());
-        alias.first = if keeps_gaps { self.first } else { gaps as u32 };
-        for (position, entry) in self.entries().iter().enumerate() {
-            if let Some(hash) = self.hash_at(position) {
-                let end = alias.end as usize;
+        if gaps == 0 && count == source.len() {
+            return self.adopt_all(source);
+        }
+        let keeps_gaps = gaps == 0 && !source.is_sparse() && count < plan.capacity();
+        (0..gaps).for_each(|_| self.push_gap());
+        self.first = if keeps_gaps { source.first } else { gaps as u32 };
+        for (position, entry) in source.entries().iter().enumerate() {
+            if let Some(hash) = source.hash_at(position) {
                 // SAFETY: the plan was checked, and the caller sees to the references.
-                unsafe { alias.place(end, hash, std::ptr::read(entry)) };
-                alias.end += 1;
+                unsafe { self.place(self.end as usize, hash, std::ptr::read(entry)) };
+                self.end += 1;
             } else if keeps_gaps {
-                alias.push_gap();
+                self.push_gap();
             }
         }
-        alias
+    }
+
+    /// The part of [`Table::adopt`] for a source without gaps, whose entries keep their positions.
+    #[inline(always)]
+    fn adopt_all(&mut self, source: &Table) {
+        let (plan, block, len) = (self.plan, self.block, source.len());
+        // SAFETY: the plan was checked, and the caller sees to the references.
+        unsafe { block.entries().copy_from_nonoverlapping(source.block.entries(), len) };
+        (self.len, self.end, self.room) = (source.len, source.len, self.room - source.len);
+        if plan.index_bits == 0 && source.plan.index_bits == 0 && !plan.keeps_hashes {
+            self.tags = source.tags;
+            return;
+        }
+        for position in 0..len {
+            let hash = source.hash_at(position).unwrap_or_default();
+            if plan.keeps_hashes {
+                // SAFETY: the position is within the capacity.
+                unsafe { block.hashes(plan).add(position).write(hash) };
+            }
+            match plan.index_bits {
+                0 => self.tags[position % MOST_UNINDEXED] = small_tag(hash),
+                // SAFETY: the block has an index, with room for all of the entries.
+                bits => unsafe { Probe::new(hash, bits).list(block.slots(plan), position) },
+            }
+        }
     }
 
     /// Moves the entries to a new block, after so many gaps.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn rebuild(&mut self, plan: Plan, gaps: usize) {
-        let rebuilt = ManuallyDrop::into_inner(self.alias(plan, gaps));
-        let old = ManuallyDrop::new(mem::replace(self, rebuilt));
+        if self.plan.capacity() > 0 || gaps > 0 {
+            return self.move_entries(plan, gaps);
+        }
+        (self.block, self.room, self.plan) = (Block::allocate(plan), plan.capacity() as u32, plan);
+    }
+
+    #[inline(never)]
+    fn move_entries(&mut self, plan: Plan, gaps: usize) {
+        let old = ManuallyDrop::new(mem::replace(self, Table::new(plan)));
+        self.adopt(&old, gaps);
         // SAFETY: its entries have moved.
         unsafe { old.block.free(old.plan) };
     }
@@ -312,7 +368,9 @@ impl Table {
     pub(super) fn duplicate(&self) -> Table {
         let (plan, len) = (self.plan, self.len());
         let copy = if len < self.entries().len() || len < plan.capacity() / 2 {
-            self.alias(Plan::new(len, plan.keeps_hashes), 0)
+            let mut copy = ManuallyDrop::new(Table::new(Plan::new(len, plan.keeps_hashes)));
+            copy.adopt(self, 0);
+            copy
         } else {
             let block = Block::allocate(plan);
             // SAFETY: the two blocks have the same layout.
@@ -340,12 +398,46 @@ impl Table {
         if trims || self.len == 0 && self.plan.index_bits > 0 {
             self.trim_end();
         }
+        self.note_gap(position);
+        Some(removed)
+    }
+
+    #[inline(always)]
+    fn note_gap(&mut self, position: usize) {
         if position == self.first() {
             let rest = self.entries().get(position..).unwrap_or_default();
             let gaps = rest.iter().position(|it| !it.key.is_empty());
             self.first = gaps.map_or(self.end, |gaps| (position + gaps) as u32);
         }
-        Some(removed)
+    }
+
+    /// Whether one more entry fits, of a key like those that are here.
+    #[inline(always)]
+    pub(super) fn has_room(&self) -> bool {
+        self.room > 0
+    }
+
+    /// Makes a live entry with this hash the last. It keeps its slot of the index.
+    #[inline(always)]
+    pub(super) fn move_to_back(&mut self, position: usize, hash: i64) {
+        let (entry, end) = (&self.entries()[position], self.end as usize);
+        assert!(self.has_room() && !entry.key.is_empty());
+        let moved = Entry { key: entry.key.take().into(), value: entry.value.take().into() };
+        // SAFETY: there is room, and a probe stays within the index.
+        unsafe {
+            self.block.entries().add(end).write(moved);
+            if self.plan.keeps_hashes {
+                self.block.hashes(self.plan).add(end).write(hash);
+            }
+            if self.plan.index_bits == 0 {
+                self.tags[end % MOST_UNINDEXED] = mem::take(&mut self.tags[position]);
+            } else {
+                let probe = self.slot_listing(hash, position);
+                self.slot(&probe).write(probe.listing(end));
+            }
+        }
+        (self.end, self.room) = (self.end + 1, self.room - 1);
+        self.note_gap(position);
     }
 
     #[inline]

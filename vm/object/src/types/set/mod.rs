@@ -7,12 +7,12 @@ use std::cell::{Cell, UnsafeCell};
 use std::mem;
 
 pub use table::SetCursor;
-use table::{REMOVED, SMALLEST_TABLE, Table, empty_slots};
+use table::{REMOVED, SMALLEST_TABLE, Table};
 
 use super::collisions::Keyed;
 use crate::class::ShapeId;
 use crate::heap::{Header, Trace, Visitor, core_object};
-use crate::protocol::{glance_equal, own_hash, quick_equal, quick_hash};
+use crate::protocol::{own_hash, quick_equal, quick_hash};
 use crate::{Handle, PyResult, Ref, Value, Vm, Word};
 
 enum Search {
@@ -20,6 +20,12 @@ enum Search {
     /// With the position where the key belongs.
     Absent(usize),
     MustCompare,
+}
+
+/// The hash of a small int, or of a string that has been hashed.
+#[inline(always)]
+fn ready_hash(key: &Value) -> Option<i64> {
+    own_hash(key).or_else(|| key.exact::<super::Str>()?.known_hash())
 }
 
 /// Invariant: no borrow of the table lasts while Python code runs.
@@ -66,9 +72,11 @@ impl Set {
 
     #[inline(always)]
     fn search(&self, key: &Value, hash: i64) -> Search {
-        self.search_with(hash, |stored| {
-            glance_equal(stored, key).or_else(|| quick_equal(stored, key))
-        })
+        self.search_with(
+            hash,
+            #[inline(always)]
+            |stored| if stored.is(key) { Some(true) } else { quick_equal(stored, key) },
+        )
     }
 
     /// `matches` says whether a key with this hash is the one, if it can tell.
@@ -78,26 +86,30 @@ impl Set {
             return Search::Absent(hash as usize % SMALLEST_TABLE);
         }
         let mut reusable = None;
-        self.table().probe(hash, |position, slot| {
-            if slot.was_never_used() {
-                return Some(Search::Absent(reusable.unwrap_or(position)));
-            }
-            if slot.hash == REMOVED {
-                reusable = Some(position);
-            }
-            if slot.hash != hash {
-                return None;
-            }
-            // SAFETY: a slot with a key's hash holds a key.
-            match matches(unsafe { slot.key.peek() }) {
-                Some(true) => Some(Search::Found(position)),
-                Some(false) => {
-                    self.header.vm().note_collision();
-                    None
+        self.table().probe(
+            hash,
+            #[inline(always)]
+            |position, slot| {
+                if slot.was_never_used() {
+                    return Some(Search::Absent(reusable.unwrap_or(position)));
                 }
-                None => Some(Search::MustCompare),
-            }
-        })
+                if slot.hash == REMOVED {
+                    reusable = Some(position);
+                }
+                if slot.hash != hash {
+                    return None;
+                }
+                // SAFETY: a slot with a key's hash holds a key.
+                match matches(unsafe { slot.key.peek() }) {
+                    Some(true) => Some(Search::Found(position)),
+                    Some(false) => {
+                        self.header.vm().note_collision();
+                        None
+                    }
+                    None => Some(Search::MustCompare),
+                }
+            },
+        )
     }
 
     /// The key's position, or else where it belongs.
@@ -144,11 +156,12 @@ impl Set {
         }
     }
 
-    /// For a small int that its first slot settles: that position, and whether the int is in it.
+    /// For a key with a [`ready_hash`] that its first slot settles: that position, and whether the key
+    /// is in it.
     #[inline(always)]
     fn glance(&self, key: &Value) -> Option<(usize, bool)> {
         let slots = &self.table().slots;
-        let position = own_hash(key)? as usize & slots.len().wrapping_sub(1);
+        let position = ready_hash(key)? as usize & slots.len().wrapping_sub(1);
         let slot = slots.get(position)?;
         let is_present = slot.key.word() == key.word();
         (is_present || slot.was_never_used()).then_some((position, is_present))
@@ -164,13 +177,13 @@ impl Set {
     }
 
     /// As [`Set::add`], if that can neither fail nor run Python code.
-    #[inline]
+    #[inline(always)]
     pub fn quick_add(&self, key: &Value) -> Option<bool> {
         match self.glance(key) {
             Some((_, true)) => Some(false),
             Some((position, false)) if self.table().has_room_for_one() => {
                 // SAFETY: by the invariant.
-                unsafe { &mut *self.table.get() }.put(position, own_hash(key)?, key.clone());
+                unsafe { &mut *self.table.get() }.put(position, ready_hash(key)?, key.clone());
                 Some(true)
             }
             _ => self.add_by_probing(key),
@@ -282,9 +295,7 @@ impl Set {
             self.expect_more(other.len());
         }
         if self.table().filled > 0 {
-            return other
-                .entries()
-                .try_for_each(|(key, hash)| self.add_hashed(vm, &key, hash).map(drop));
+            return self.add_keys_of(vm, other);
         }
         let source = other.table();
         self.change(|table| {
@@ -294,16 +305,26 @@ impl Set {
                 }
                 _ => table.mask() + 1,
             };
-            if size == source.slots.len() && source.filled == source.len {
-                taipan_meter::assure(size_of_val(&*source.slots));
-                (table.slots, table.summary, table.map) =
-                    (source.slots.clone(), source.summary, source.map);
-            } else {
-                table.slots = empty_slots(size);
-                source.occupied().for_each(|it| table.place_absent(it.clone()));
-            }
-            (table.len, table.filled) = (source.len, source.len);
+            table.copy_keys(source, size);
         });
+        Ok(())
+    }
+
+    /// `other` is not this set. Safe, though it may skip some keys, if comparing changes it.
+    fn add_keys_of(&self, vm: &Vm, other: &Set) -> PyResult<()> {
+        let mut cursor = SetCursor::default();
+        while let Some(position) = cursor.next(other.table()) {
+            let slot = other.table().slots.get(position).filter(|slot| !slot.key.is_empty());
+            // SAFETY: the slot holds a key, which is cloned before any Python code runs.
+            let Some((key, hash)) = slot.map(|it| (unsafe { it.key.peek() }, it.hash)) else {
+                continue;
+            };
+            match self.search(key, hash) {
+                Search::Found(_) => {}
+                Search::Absent(position) => self.insert_at(position, hash, key),
+                Search::MustCompare => _ = self.add_hashed(vm, &key.clone(), hash)?,
+            }
+        }
         Ok(())
     }
 
@@ -358,7 +379,10 @@ impl Set {
                 .try_for_each(|(key, hash, _)| self.add_hashed(vm, &key, hash).map(drop));
         }
         let mut keys = vm.items(iterable)?;
-        while let Some(key) = keys.next_declined(|key| self.quick_add(key).is_some())? {
+        while let Some(key) = keys.next_declined(
+            #[inline(always)]
+            |key| self.quick_add(key).is_some(),
+        )? {
             self.add(vm, &key)?;
         }
         Ok(())
@@ -449,7 +473,7 @@ unsafe impl Trace for Set {
     }
 
     fn trace(&self, visitor: &mut Visitor<'_>) {
-        self.table().slots.iter().for_each(|slot| slot.key.trace(visitor));
+        self.table().occupied().for_each(|slot| slot.key.trace(visitor));
     }
 
     fn clear_references(&self) {

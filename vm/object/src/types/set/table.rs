@@ -30,11 +30,40 @@ pub(super) fn summary_bit(hash: i64) -> u64 {
     1 << (hash & 63)
 }
 
-/// A table of up to so many slots keeps a bit for each.
-const MOST_MAPPED: usize = 128;
+/// A bit for each slot that holds a key.
+#[derive(Clone)]
+pub(super) enum Occupancy {
+    Few([u64; 2]),
+    Many(Box<[u64]>),
+}
+
+impl Default for Occupancy {
+    #[inline(always)]
+    fn default() -> Occupancy {
+        Occupancy::Few([0; 2])
+    }
+}
+
+impl Occupancy {
+    #[inline(always)]
+    fn for_slots(count: usize) -> Occupancy {
+        match count {
+            ..=128 => Occupancy::default(),
+            _ => Occupancy::Many(vec![0; count / 64].into()),
+        }
+    }
+
+    #[inline(always)]
+    fn words(&self) -> &[u64] {
+        match self {
+            Occupancy::Few(words) => words,
+            Occupancy::Many(words) => words,
+        }
+    }
+}
 
 /// Walks the slots that hold keys. Whether one does is a branch that no processor predicts, so
-/// they are sorted out 64 at a time without branching.
+/// it goes by the table's [`Occupancy`].
 #[derive(Clone, Copy, Default)]
 pub struct SetCursor {
     /// Where the present 64 end.
@@ -47,7 +76,7 @@ impl SetCursor {
     #[inline(always)]
     pub(super) fn next(&mut self, table: &Table) -> Option<usize> {
         while self.occupied == 0 {
-            self.occupied = table.occupancy(self.end)?;
+            self.occupied = *table.map.words().get(self.end / 64)?;
             self.end += 64;
         }
         let position = self.end - 64 + self.occupied.trailing_zeros() as usize;
@@ -58,7 +87,7 @@ impl SetCursor {
 
 /// `count` is a power of two, and at least that of the smallest table.
 #[inline(always)]
-pub(super) fn empty_slots(count: usize) -> Box<[Slot]> {
+fn empty_slots(count: usize) -> Box<[Slot]> {
     // The old table lives until its keys have moved, and may belong to no object yet.
     taipan_meter::assure(count * size_of::<Slot>() * 3 / 2);
     let mut slots = Box::new_uninit_slice(count);
@@ -79,47 +108,64 @@ pub(super) struct Table {
     pub(super) filled: usize,
     /// The [`summary_bit`] of every key that is or was in those slots, or every bit.
     pub(super) summary: u64,
-    /// Which slots hold keys, if there are at most [`MOST_MAPPED`].
-    pub(super) map: [u64; 2],
+    map: Occupancy,
 }
 
 impl Table {
-    /// A bit for each of the 64 slots from `start` that holds a key. `None` past the end.
+    /// `size` is a power of two, and at least that of the smallest table.
     #[inline(always)]
-    pub(super) fn occupancy(&self, start: usize) -> Option<u64> {
-        #[inline(never)]
-        fn scan(slots: &[Slot]) -> u64 {
-            // Eight sums that do not wait for one another.
-            let byte = |group: &[Slot; 8]| {
-                group.iter().rfold(0, |bits, it| bits * 2 + u8::from(!it.key.is_empty()))
-            };
-            let groups = slots.as_chunks().0.first_chunk::<8>();
-            groups
-                .map_or(0, |groups| u64::from_le_bytes(std::array::from_fn(|at| byte(&groups[at]))))
+    fn with_slots(size: usize) -> Table {
+        let (slots, map) = (empty_slots(size), Occupancy::for_slots(size));
+        Table { slots, len: 0, filled: 0, summary: 0, map }
+    }
+
+    /// Takes the keys of another table, in `size` slots. This one has never had a key.
+    #[inline(always)]
+    pub(super) fn copy_keys(&mut self, source: &Table, size: usize) {
+        if size == source.slots.len() && source.filled == source.len {
+            taipan_meter::assure(size_of_val(&*source.slots));
+            let (mut slots, map) = (Box::new_uninit_slice(size), source.map.clone());
+            // SAFETY: there is room for all the slots, and each key gets a reference of its own.
+            unsafe {
+                source.slots.as_ptr().copy_to_nonoverlapping(slots.as_mut_ptr().cast(), size);
+                source.occupied().for_each(|slot| _ = slot.key.word().retain());
+                self.forget_keys();
+                self.slots = slots.assume_init();
+            }
+            (self.summary, self.map) = (source.summary, map);
+        } else {
+            self.make_slots(size);
+            source.occupied().for_each(|slot| self.place_absent(slot.clone()));
         }
-        (start < self.slots.len()).then(|| match self.slots.len() {
-            ..=MOST_MAPPED => self.map[start / 64 % 2],
-            _ => scan(&self.slots[start..]),
-        })
+        (self.len, self.filled) = (source.len, source.len);
+    }
+
+    /// For a table that has never had a key.
+    #[inline(always)]
+    fn make_slots(&mut self, size: usize) {
+        let slots = empty_slots(size);
+        self.forget_keys();
+        (self.slots, self.map) = (slots, Occupancy::for_slots(size));
     }
 
     #[inline(always)]
     pub(super) fn next_position(&self, position: usize) -> Option<usize> {
-        let rest = self.slots.get(position..).filter(|rest| !rest.is_empty())?;
-        if self.slots.len() > MOST_MAPPED {
-            return rest
-                .iter()
-                .position(|slot| !slot.key.is_empty())
-                .map(|skipped| position + skipped);
+        let (first, later) = self.map.words().get(position / 64..)?.split_first()?;
+        if let near @ 1.. = first >> (position % 64) {
+            return Some(position + near.trailing_zeros() as usize);
         }
-        let later = (u128::from(self.map[1]) << 64 | u128::from(self.map[0])) >> position;
-        (later != 0).then(|| position + later.trailing_zeros() as usize)
+        let skipped = later.iter().position(|word| *word != 0)?;
+        Some((position / 64 + 1 + skipped) * 64 + later[skipped].trailing_zeros() as usize)
     }
 
     /// Notes that a slot has gained or lost its key.
     #[inline(always)]
     pub(super) fn toggle(&mut self, position: usize) {
-        self.map[position / 64 % 2] ^= 1 << (position % 64);
+        let word = match &mut self.map {
+            Occupancy::Few(words) => &mut words[position / 64 % 2],
+            Occupancy::Many(words) => &mut words[position / 64],
+        };
+        *word ^= 1 << (position % 64);
     }
 
     /// Visits positions in probing order until `stop` gives a result.
@@ -155,8 +201,7 @@ impl Table {
     /// The slots that hold keys, in order.
     #[inline(always)]
     pub(super) fn occupied(&self) -> impl Iterator<Item = &Slot> {
-        let mut cursor = SetCursor::default();
-        std::iter::from_fn(move || self.slots.get(cursor.next(self)?))
+        Occupied(self, SetCursor::default())
     }
 
     /// Whether the key of another table's slot is here, unless telling may run Python code.
@@ -165,32 +210,36 @@ impl Table {
         if self.summary & summary_bit(wanted.hash) == 0 {
             return Some(false);
         }
-        self.probe(wanted.hash, |_, slot| {
-            if slot.key.word() == wanted.key.word() {
-                return Some(Some(true));
-            }
-            if slot.was_never_used() {
-                return Some(Some(false));
-            }
-            // SAFETY: a slot with a key's hash holds a key, and nothing changes either meanwhile.
-            let compare = || unsafe { quick_equal(slot.key.peek(), wanted.key.peek()) };
-            (slot.hash == wanted.hash).then(compare).filter(|equal| *equal != Some(false))
-        })
+        self.probe(
+            wanted.hash,
+            #[inline(always)]
+            |_, slot| {
+                if slot.key.word() == wanted.key.word() {
+                    return Some(Some(true));
+                }
+                if slot.was_never_used() {
+                    return Some(Some(false));
+                }
+                // SAFETY: a slot with a key's hash holds a key, and nothing changes either meanwhile.
+                let compare = || unsafe { quick_equal(slot.key.peek(), wanted.key.peek()) };
+                (slot.hash == wanted.hash).then(compare).filter(|equal| *equal != Some(false))
+            },
+        )
     }
 
     /// Rebuilds the table with more than `least` slots.
     #[inline(never)]
     pub(super) fn resize(&mut self, least: usize) {
         let size = (least + 1).next_power_of_two().max(SMALLEST_TABLE);
-        let slots = empty_slots(size);
-        let mut old =
-            mem::replace(self, Table { slots, len: self.len, filled: 0, summary: 0, map: [0; 2] });
+        let mut old = mem::replace(self, Table::with_slots(size));
         let mut cursor = SetCursor::default();
         while let Some(position) = cursor.next(&old) {
-            self.place_absent(mem::take(&mut old.slots[position]));
+            // SAFETY: the key moves, since the old slots are forgotten below.
+            self.place_absent(unsafe { std::ptr::read(&old.slots[position]) });
         }
         old.forget_keys();
-        self.filled = self.len;
+        old.map = Occupancy::default();
+        (self.len, self.filled) = (old.len, old.len);
     }
 
     /// Frees the slots, whose keys have been taken.
@@ -213,7 +262,7 @@ impl Table {
     #[inline(always)]
     pub(super) fn insert(&mut self, position: usize, hash: i64, key: Value) {
         if self.slots.is_empty() {
-            self.resize(0);
+            self.make_slots(SMALLEST_TABLE);
         }
         self.put(position, hash, key);
         self.grow_if_crowded();
@@ -241,7 +290,7 @@ impl Table {
     #[inline(always)]
     pub(super) fn insert_distinct(&mut self, slot: Slot) {
         if self.slots.is_empty() {
-            self.resize(0);
+            self.make_slots(SMALLEST_TABLE);
         }
         self.place_absent(slot);
         (self.filled, self.len) = (self.filled + 1, self.len + 1);
@@ -260,12 +309,24 @@ impl Table {
     }
 }
 
+struct Occupied<'a>(&'a Table, SetCursor);
+
+impl<'a> Iterator for Occupied<'a> {
+    type Item = &'a Slot;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<&'a Slot> {
+        self.0.slots.get(self.1.next(self.0)?)
+    }
+}
+
 impl Drop for Table {
     #[inline]
     fn drop(&mut self) {
         let mut cursor = SetCursor::default();
         while let Some(position) = cursor.next(self) {
-            self.slots[position].key.take();
+            // SAFETY: the slot owns its key, and is forgotten below.
+            unsafe { self.slots[position].key.word().release() };
         }
         self.forget_keys();
     }

@@ -46,6 +46,8 @@ impl StrGroup {
 }
 
 /// A code point in a long string that is not ASCII.
+///
+/// Invariant: the VM's last place is replaced whenever an index moves or is freed.
 #[derive(Clone, Copy)]
 pub(crate) struct StrPlace {
     string: Word,
@@ -53,11 +55,13 @@ pub(crate) struct StrPlace {
     offset: usize,
     /// So many bytes from there on are known to be ASCII.
     ascii_run: usize,
+    /// The string's index as far as it is built, or else empty.
+    groups: *const [StrGroup],
 }
 
 impl StrPlace {
     pub(crate) const NOWHERE: StrPlace =
-        StrPlace { string: Word::UNBOUND, index: 0, offset: 0, ascii_run: 0 };
+        StrPlace { string: Word::UNBOUND, index: 0, offset: 0, ascii_run: 0, groups: &[] };
 }
 
 impl Str {
@@ -79,19 +83,36 @@ impl Str {
 
     #[inline(never)]
     fn search_offset(&self, index: usize) -> usize {
+        let last = self.header.vm().last_str_place.get();
+        // SAFETY: by the invariant of the place.
+        match unsafe { &*last.groups }.get(index / GROUP) {
+            Some(group) if last.string == self.header.word() => self.offset_in(*group, index),
+            _ => self.search_offset_afresh(index),
+        }
+    }
+
+    #[inline(never)]
+    fn search_offset_afresh(&self, index: usize) -> usize {
         match self.len().saturating_sub(index) {
             0 => return self.byte_len(),
             _ if index < GROUP || self.is_unindexed() => return self.text().offset_of(index),
             left @ ..GROUP => return self.text().offset_of_last(left),
             _ => {}
         }
-        let (wanted, place) = (index / GROUP, index % GROUP);
+        let wanted = index / GROUP;
         let group = self.with_index(|groups| groups.len() > wanted, |groups| groups[wanted]);
+        self.offset_in(group, index)
+    }
+
+    #[inline(always)]
+    fn offset_in(&self, group: StrGroup, index: usize) -> usize {
+        let place = index % GROUP;
         let offset = group.offset_of(place);
         let ascii_run = match group.extras >> (2 * place) {
-            0 if self.as_bytes()[offset..]
-                .first_chunk::<ASCII_RUN>()
-                .is_some_and(|it| it.is_ascii()) =>
+            _ if group.extras == 0
+                && self.as_bytes()[offset..]
+                    .first_chunk::<ASCII_RUN>()
+                    .is_some_and(|it| it.is_ascii()) =>
             {
                 ASCII_RUN
             }
@@ -103,8 +124,10 @@ impl Str {
 
     #[inline(always)]
     fn remember(&self, index: usize, offset: usize, ascii_run: usize) {
-        let place = StrPlace { string: self.header.word(), index, offset, ascii_run };
-        self.header.vm().last_str_place.set(place);
+        let (last, string) = (&self.header.vm().last_str_place, self.header.word());
+        let groups =
+            if last.get().string == string { last.get() } else { StrPlace::NOWHERE }.groups;
+        last.set(StrPlace { string, index, offset, ascii_run, groups });
     }
 
     /// The inverse of [`Str::offset_of`]. At worst logarithmic time.
@@ -150,9 +173,12 @@ impl Str {
     ) -> T {
         let mut indexes = self.header.vm().str_indexes.borrow_mut();
         let groups = indexes.entry(self.header.word().0).or_default();
+        let last = &self.header.vm().last_str_place;
         while !suffices(groups) && groups.len() < self.len() / GROUP {
+            last.set(StrPlace::NOWHERE);
             self.extend_index(groups);
         }
+        last.set(StrPlace { string: self.header.word(), groups: &groups[..], ..StrPlace::NOWHERE });
         read(groups)
     }
 

@@ -16,7 +16,7 @@ pub(crate) use index::{StrGroup, StrPlace};
 use super::Filler;
 use crate::class::{Builtin, Class, ShapeId};
 use crate::heap::{Flag, Header, Object, Trace, Visitor, core_object, write_object};
-use crate::{BYTES_PER_CHECK, Field, PyResult, Ref, Value, Vm};
+use crate::{BYTES_PER_CHECK, Field, Handle, PyResult, Raised, Ref, Value, Vm};
 
 const NOT_HASHED: i64 = -1;
 
@@ -268,28 +268,39 @@ impl Vm {
         self.check_room(byte_len)
     }
 
-    /// The strings among `items`, with `separator` between them.
+    /// `separator.join(items)`.
     pub fn join_strs(&self, separator: &Str, items: &[Value]) -> PyResult<Ref<Str>> {
-        let strings = || items.iter().filter_map(Value::as_str);
-        let (mut byte_len, mut len) = (0, 0);
-        for string in strings() {
-            byte_len += separator.byte_len() + string.byte_len();
-            len += separator.len() + string.len();
+        let gaps = items.len().saturating_sub(1);
+        let mut byte_len = gaps.saturating_mul(separator.byte_len()).min(isize::MAX as usize);
+        let mut len = gaps.wrapping_mul(separator.len());
+        for (position, item) in items.iter().enumerate() {
+            let string = item.as_str().ok_or_else(|| self.not_joinable(position, item))?;
+            (byte_len, len) = (byte_len + string.byte_len(), len.wrapping_add(string.len()));
         }
-        let (byte_len, between) =
-            (byte_len.saturating_sub(separator.byte_len()), separator.as_bytes());
-        self.build_str(byte_len, len.saturating_sub(separator.len()), |out| {
-            let mut strings = strings();
-            out.push(strings.next().map_or(&[], |first| first.as_bytes()));
-            for string in strings {
-                match between {
-                    [] => {}
-                    [byte] => out.push(&[*byte]),
-                    _ => out.push(between),
-                }
-                out.push(string.as_bytes());
+        self.build_str(byte_len, len, |out| {
+            // SAFETY: each item has just been found to be a string.
+            let mut parts = items.iter().map(|it| unsafe { it.word().object::<Str>() }.as_bytes());
+            out.push(parts.next().unwrap_or_default());
+            match separator.as_bytes() {
+                [] => parts.for_each(|part| match part {
+                    [only] => out.push(&[*only]),
+                    _ => out.push(part),
+                }),
+                between => parts.for_each(|part| {
+                    match between {
+                        [only] => out.push(&[*only]),
+                        _ => out.push(between),
+                    }
+                    out.push(part);
+                }),
             }
         })
+    }
+
+    #[cold]
+    fn not_joinable(&self, position: usize, item: &Value) -> Raised {
+        let found = self.type_name(item);
+        self.type_error(format!("sequence item {position}: expected str instance, {found} found"))
     }
 
     /// The string whose bytes `fill` pushes, which must be a text of `len` code points.
@@ -346,7 +357,7 @@ impl Vm {
 
     /// As [`Vm::build_str`], for a size that [`Vm::new_str`] would take.
     #[inline(always)]
-    fn fill_str(
+    pub fn fill_str(
         &self,
         byte_len: usize,
         len: usize,

@@ -35,8 +35,17 @@ impl Str {
     }
 
     /// A string of `part`, which was borrowed from this one, and so often needs no counting.
-    #[inline]
+    #[inline(always)]
     pub fn part(&self, vm: &Vm, part: &Text) -> Ref<Str> {
+        let size = part.byte_len();
+        if self.is_ascii() && size < self.byte_len() {
+            return vm.new_counted_str(part, size);
+        }
+        self.counted_part(vm, part)
+    }
+
+    #[inline(never)]
+    fn counted_part(&self, vm: &Vm, part: &Text) -> Ref<Str> {
         let size = part.byte_len();
         if size == self.byte_len() && self.header.shape() == ShapeId::STR {
             return self.to_ref();

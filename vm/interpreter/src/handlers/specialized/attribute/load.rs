@@ -100,16 +100,13 @@ impl Found {
     #[inline(always)]
     pub(super) fn of(cx: Context<'_>, table: Table, object: &Value) -> Option<Found> {
         #[inline(never)]
-        fn has_name(dict: &Dict, name: &Value) -> bool {
-            dict.quick_cell(name) != Some(None)
+        fn search(dict: &Dict, name: &Value) -> Option<Option<Lent>> {
+            // SAFETY: the cell is in the dict.
+            Some(dict.quick_cell(name)?.and_then(|cell| peek_field(unsafe { &*cell })))
         }
         // SAFETY: each word is from the access for the object's shape.
         unsafe {
-            let is_shadowed = |dict: Option<u8>| {
-                dict.is_some_and(|word| {
-                    has_name(dict_of(object, word), &cx.fp.code().names[cx.arg() as usize])
-                })
-            };
+            let own = |word: u8| search(dict_of(object, word), cx.name_as_value());
             Some(match *table.find(object)? {
                 Access::Inline { word, .. } => Found::Value(peek_field(word_of(object, word))?),
                 Access::InDict { word, position, key } => {
@@ -118,8 +115,12 @@ impl Found {
                 Access::Item(index) => Found::Value(Lent::new(
                     object.downcast::<Tuple>()?.get(usize::from(index))?.word(),
                 )),
-                Access::Shared { dict, .. } | Access::Method { dict, .. } if is_shadowed(dict) => {
-                    return None;
+                Access::Hashed(word) => Found::Value(own(word)??),
+                Access::Shared { dict: Some(word), .. }
+                | Access::Method { dict: Some(word), .. }
+                    if let Some(shadow) = own(word)? =>
+                {
+                    Found::Value(shadow)
                 }
                 Access::Shared { cell, .. } => Found::Value(peek_field(cell.get())?),
                 Access::Method { function, .. } => Found::Method(function.value()),
@@ -169,10 +170,14 @@ pub(super) fn compute(cx: Context<'_>, access: Access, object: &Value) -> PyResu
     let (vm, class) = (cx.vm, || cx.vm.class_of(object));
     let value = match access {
         Access::Accessor(accessor) => (accessor.get().accessors.0.0)(vm, object),
-        Access::Method { function, dict: None } => {
+        // The caller has seen that no dict hides it.
+        Access::Method { function, .. } => {
             vm.bind(&function.value().clone(), Some(object), &class())
         }
         Access::Descriptor(cell) => vm.bind(&cell.get().get_or_none(), Some(object), &class()),
+        Access::ClassDescriptor(cell) if let Some(class) = object.downcast() => {
+            vm.bind(&cell.get().get_or_none(), None, class)
+        }
         Access::Fallback(cell) => {
             vm.call_descriptor(&cell.get().get_or_none(), object, &[cx.name().to_value()])
         }
@@ -238,6 +243,7 @@ fn select(site: &Site<'_>, feedback: Option<&Feedback>) -> Option<Specialization
                     it,
                     Access::Accessor(_)
                         | Access::Descriptor(_)
+                        | Access::ClassDescriptor(_)
                         | Access::Fallback(_)
                         | Access::Method { dict: None, .. }
                 )

@@ -11,6 +11,7 @@ mod table;
 
 pub(super) use load::LOADS;
 pub(super) use method::{METHODS, SUPER};
+pub(super) use resolve::of_constant;
 pub(super) use store::STORES;
 
 use super::prelude::*;

@@ -14,6 +14,27 @@ pub(super) struct Resolver<'a> {
     name: &'a Str,
 }
 
+/// The place of an attribute of one module or class, for an op that uses globals, and whether it is
+/// a class method. The op is reset before that changes.
+pub fn of_constant(
+    sample: &Sample<'_>,
+    owner: &Value,
+    name: &Str,
+) -> Option<(Watched<Field>, bool)> {
+    if let Some(module) = owner.exact_payload::<Module>(sample.vm) {
+        require(sample.vm.class_of(owner).lookup(name).is_none())?;
+        return Some((sample.watch_name(&module.namespace, name)??, false));
+    }
+    let class = owner.downcast::<Class>()?;
+    let (key, access) = Resolver::new(sample, owner, name).load()?;
+    sample.watch(class);
+    match access {
+        Access::Shared { cell, dict: None } if key.is_of_class() => Some((cell, false)),
+        Access::ClassMethod(cell) if key.is_of_class() => Some((cell, true)),
+        _ => None,
+    }
+}
+
 impl<'a> Resolver<'a> {
     pub fn new(sample: &'a Sample<'a>, object: &'a Value, name: &'a Str) -> Resolver<'a> {
         let class = sample.vm.class_of(object);
@@ -92,7 +113,8 @@ impl<'a> Resolver<'a> {
         if self.has(Traits::TYPE_GET_ATTR) {
             // A getter of the metaclass comes first, whichever of its classes this is.
             let getter = attribute.as_ref().and_then(|it| self.accessor(it));
-            require(getter.is_some() || attribute.as_ref().is_none_or(Value::is_unbound_method))?;
+            let comes_first = |it: &Value| self.is(it, Traits::DATA_DESCRIPTOR);
+            require(getter.is_some() || !attribute.as_ref().is_some_and(comes_first))?;
             return getter.map(|getter| (key, getter)).or_else(|| self.load_from_class());
         }
         require(self.has(Traits::OBJECT_GET_ATTR) || self.has(Traits::MODULE_GET_ATTR))?;
@@ -165,13 +187,14 @@ impl<'a> Resolver<'a> {
             Access::ClassMethod(self.hold(&method.callable))
         } else if let Some(method) = attribute.exact_payload::<StaticMethod>(vm) {
             Access::Shared { cell: self.hold(&method.callable), dict: None }
-        } else {
-            require(
-                attribute.is_unbound_method()
-                    || is_bound_native
-                    || !self.is(&attribute, Traits::DESCRIPTOR),
-            )?;
+        } else if attribute.is_unbound_method()
+            || is_bound_native
+            || !self.is(&attribute, Traits::DESCRIPTOR)
+        {
             Access::Shared { cell: self.cell(class, self.name)?, dict: None }
+        } else {
+            require(!self.has_fallback())?;
+            Access::ClassDescriptor(self.cell(class, self.name)?)
         };
         Some((Key::of_class(class)?, access))
     }
@@ -195,6 +218,10 @@ impl<'a> Resolver<'a> {
                     Some(property) => Access::Property(self.hold(&property.setter)),
                     None => self.slot(&descriptor)?,
                 },
+                None if let Some(dict) = shape.dict_position() => {
+                    let is_plain = !self.sample.vm.instance_dict(self.object)?.is_watched();
+                    self.own().filter(|_| is_plain).or(self.word(dict).map(Access::Hashed))?
+                }
                 None => self.own().or_else(|| {
                     require(shape.position_of(self.name).is_none())?;
                     let (next, position) = self.sample.vm.shape_after_adding(id, self.name)?;

@@ -1,12 +1,14 @@
 //! `StoreAttr`.
 
 use taipan_object::heap::Header;
+use taipan_object::native::Lent;
 use taipan_specializer::feedback::Polymorphism::{Monomorphic, Uniform as AllAlike};
 
 use super::super::prelude::*;
 use super::resolve::Resolver;
 use super::table::Table;
-use super::{Access, Attributes, InDict, Uniform, word_of};
+use super::{Access, Attributes, InDict, Uniform, dict_of, word_of};
+use crate::handlers::Failure;
 
 pub const STORES: Family = Family { kinds: &[OpKind::StoreAttr], observe, select };
 
@@ -88,11 +90,27 @@ fn polymorphic<const B: Mode>(op: Op<Table>, value: Input, object: Input<B>) -> 
 
 #[handler]
 fn any<const B: Mode>(op: Op<Table>, value: Input, object: Input<B>) -> Next {
+    #[inline(never)]
+    fn set(dict: &Dict, name: &Value, value: Lent) -> bool {
+        dict.quick_set(name, &value)
+    }
     match *op.cache().get(Key::of_object(&object)?)? {
         Access::InDict { word, position, key } => {
             // SAFETY: the access is for the object's shape.
-            let cell = unsafe { InDict { word, position, key }.cell(&object) }?;
+            let (dict, cell) =
+                unsafe { (dict_of(&object, word), InDict { word, position, key }.cell(&object)) };
+            let cell = cell.filter(|_| !dict.is_watched())?;
             replace(op.commit(), cell, value, object)
+        }
+        Access::Hashed(_) if B == ACCUMULATED => op.fail(Failure::Decline),
+        Access::Hashed(word) => {
+            // SAFETY: as above.
+            require(set(unsafe { dict_of(&object, word) }, op.cx().name_as_value(), value.lend()))
+                .or_decline()?;
+            let op = op.commit();
+            op.release(value);
+            op.release(object);
+            op.finalize_and_step()
         }
         Access::Property(setter) => {
             let setter = setter.value();
@@ -104,7 +122,7 @@ fn any<const B: Mode>(op: Op<Table>, value: Input, object: Input<B>) -> Next {
             let (result, arguments) = (op.no_result(), [op.take(object), op.take(value)]);
             op.enter(result, target, None, None, arguments).go()
         }
-        _ => op.fail(crate::handlers::Failure::Miss),
+        _ => op.fail(Failure::Miss),
     }
 }
 

@@ -45,12 +45,14 @@ impl Table {
         };
         // Where two collide, the older is only left to the generic handler.
         let multiplier = multipliers.find(is_perfect).unwrap_or(0x9e37_79ff);
-        let mut places = vec![EMPTY; 2 + (multiplier & 0xff) as usize].into_boxed_slice();
+        let mut places = vec![EMPTY; 2 + (multiplier & 0xff) as usize];
         places[0].key = Key(multiplier);
         for &(key, access) in entries {
             places[1 + place_of(key, multiplier)] = Place { key, access };
         }
-        Table(site.keep(places).cast())
+        let table = Table(places.as_ptr());
+        site.keep(Box::new(places));
+        table
     }
 
     #[inline(always)]

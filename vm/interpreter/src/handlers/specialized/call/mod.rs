@@ -1,11 +1,10 @@
 //! `Call` and `CallKw`.
 
 mod builtin;
-mod keywords;
 mod native;
 mod python;
 
-use taipan_bytecode::flags::{VAR_ARGS, VAR_KEYWORDS};
+use taipan_object::class::Traits;
 use taipan_object::heap::Kind;
 use taipan_specializer::feedback::{
     Constructor, Fit, Intrinsic, Method as Special, NativeForm, Receiver,
@@ -16,7 +15,6 @@ pub(super) use native::take_shortcut;
 
 use super::prelude::*;
 use crate::handlers::enter::missing_defaults;
-use crate::handlers::generic::plain_initializer;
 use crate::stream::Ip;
 
 type Callee = taipan_specializer::feedback::Callee<Pointers>;
@@ -46,16 +44,24 @@ fn unwrap_method(callable: &Value, has_receiver: bool) -> Option<(&Function, Opt
     }
 }
 
+/// Passes if the keywords name the parameters that their arguments would go to without them.
+#[inline(always)]
+fn are_in_order(call: Ip, code: &Code, skipped: usize) -> Option<()> {
+    let (given, names) = (skipped + usize::from(call.short_arg()), keyword_names(call)?);
+    let first = Some(given - names.len())
+        .filter(|it| *it >= code.outline.positional_only_count as usize)?;
+    let parameters = code.local_names().get(first..given)?;
+    require(parameters.iter().zip(names.iter()).all(|(parameter, name)| parameter.is(name)))
+}
+
 /// How the call's arguments fill the function's parameters after the first `skipped`.
 fn fit(call: Ip, function: &Function, skipped: usize) -> Option<Fit> {
     let (code, has_keywords) = (function.code(), call.kind == OpKind::CallKw);
     match missing_defaults(function, skipped + usize::from(call.short_arg())) {
         Some([]) if !has_keywords => Some(Fit::Exact),
         Some(_) if !has_keywords => Some(Fit::Defaults),
-        Some(_) if keywords::are_in_order(call, &code, skipped).is_some() => {
-            Some(Fit::KeywordsInOrder)
-        }
-        _ => keywords::suit(&code).then_some(Fit::Keywords),
+        Some(_) if are_in_order(call, &code, skipped).is_some() => Some(Fit::KeywordsInOrder),
+        _ => (!code.launch.get().entry.is_null()).then_some(Fit::Any),
     }
 }
 
@@ -65,11 +71,7 @@ fn python_callee(call: Ip, callable: &Value, has_receiver: bool) -> Option<Calle
         Some(_) => (function.code(), Receiver::Bound),
         None => (function.code(), if has_receiver { Receiver::Loaded } else { Receiver::Absent }),
     };
-    let Some(fit) = fit(call, function, usize::from(receiver != Receiver::Absent)) else {
-        let is_variadic =
-            code.has_flag(VAR_ARGS | VAR_KEYWORDS) && code.bytecode.keyword_only_count == 0;
-        return (is_variadic && call.kind == OpKind::Call).then_some(Callee::Variadic);
-    };
+    let fit = fit(call, function, usize::from(receiver != Receiver::Absent))?;
     let launch = code.launch.get();
     Some(Callee::Function {
         receiver,
@@ -84,7 +86,7 @@ fn native_callee(call: Ip, function: &NativeFunction, has_receiver: bool) -> Opt
     let (count, definition) =
         (call.short_arg() + u16::from(form != NativeForm::Function), function.definition);
     Some(match (function.role(), form, count) {
-        _ if call.kind == OpKind::CallKw => Callee::Native(form),
+        _ if call.kind == OpKind::CallKw || form == NativeForm::Unbound => Callee::Native(form),
         (Role::Len, NativeForm::Function, 1) => Callee::Intrinsic(Intrinsic::Len),
         (Role::IsInstance, NativeForm::Function, 2) => Callee::Intrinsic(Intrinsic::IsInstance),
         (_, _, ..=3) if definition.shortcut.is_some() => {
@@ -127,8 +129,12 @@ fn native_class(sample: &Sample<'_>, class: &Class) -> Callee {
 }
 
 fn python_class(sample: &Sample<'_>, class: &Class) -> Option<Callee> {
-    plain_initializer(sample.vm, class)?;
-    sample.watch(&sample.vm.class_of(&class.to_value()));
+    let metaclass = sample.vm.class_of(&class.to_value());
+    require(metaclass.traits().has(Traits::TYPE_CALL))?;
+    if !class.traits().has(Traits::PLAIN_NEW) {
+        return Some(Callee::Native(NativeForm::Class));
+    }
+    sample.watch(&metaclass);
     let constructor = match sample.watch_method(class, Name::__init__)? {
         Special::Python(init) => Constructor::Initializer(init, fit(sample.ip, init.get(), 1)?),
         Special::Native { definition, .. } => (definition.get().role == Role::ObjectInit
@@ -156,8 +162,7 @@ fn observe(sample: &Sample<'_>) -> Option<Feedback> {
             None => python_class(sample, callable.downcast()?)?,
         },
         _ => match sample.watch_method(&sample.vm.class_of(&callable), Name::__call__)? {
-            Special::Python(method) => (ip.kind == OpKind::Call)
-                .then_some(Callee::PythonObject(Key::of(&callable), method))?,
+            Special::Python(method) => Callee::PythonObject(Key::of(&callable), method),
             Special::Native { definition, .. } => {
                 Callee::NativeObject(Key::of(&callable), definition)
             }

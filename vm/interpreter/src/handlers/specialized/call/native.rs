@@ -1,5 +1,6 @@
 //! Calls to Rust.
 
+use taipan_object::class::Traits;
 use taipan_object::native::{Binding, FunctionDef, Lent};
 use taipan_specializer::feedback::NativeForm;
 
@@ -10,7 +11,7 @@ use crate::handlers::operands::form::*;
 pub(super) fn form_of(function: &NativeFunction, has_receiver: bool) -> Option<NativeForm> {
     match (has_receiver, &function.receiver, function.definition.binding) {
         (true, ..) => function.is_unbound_method().then_some(NativeForm::Method),
-        (_, None, _) | (_, _, Binding::New) => None,
+        (_, None, _) | (_, _, Binding::New) => Some(NativeForm::Unbound),
         (_, _, Binding::Method | Binding::Slot) => Some(NativeForm::BoundMethod),
         _ => Some(NativeForm::Function),
     }
@@ -72,15 +73,35 @@ fn method<C: Copy, const P: Pattern>(op: Op<C>, result: Output, call: Call<LOADE
 }
 
 #[handler]
+fn unbound(op: Op, result: Output, call: Call) -> Next {
+    #[inline(never)]
+    fn invoke(
+        vm: &Vm,
+        function: &NativeFunction,
+        values: &[Value],
+        names: Option<&Tuple>,
+    ) -> PyResult {
+        function.call(vm, Args::from_parts(values, names))
+    }
+    let (callable, vm) = (call.callable.lend(), op.vm);
+    let function = callable.downcast::<NativeFunction>().filter(|_| !call.has_receiver())?;
+    call_out(op.commit(), result, call, |values, names| invoke(vm, function, values, names))
+}
+
+/// A class whose `__new__` has work to do, whether that is native or not.
+#[handler]
 fn class<C: Copy, const P: Pattern>(op: Op<C>, result: Output, call: Call<ANY_FORM, P>) -> Next {
     #[inline(never)]
     fn construct(vm: &Vm, class: &Class, values: &[Value], names: Option<&Tuple>) -> PyResult {
         vm.construct(class, Args::from_parts(values, names))
     }
     let (callable, vm) = (call.callable.lend(), op.vm);
-    let class = callable
-        .exact::<Class>()
-        .filter(|class| class.definition().is_some() && !call.has_receiver())?;
+    let class = callable.downcast::<Class>().filter(|_| !call.has_receiver())?;
+    let has_own_new = || {
+        let (own, meta) = (class.known_traits(), op.shape_of(&callable)?.class().known_traits());
+        require(own.are_known() && !own.has(Traits::PLAIN_NEW) && meta.has(Traits::TYPE_CALL))
+    };
+    require(class.definition().is_some()).or_else(has_own_new)?;
     call_out(op.commit(), result, call, |values, names| construct(vm, class, values, names))
 }
 
@@ -196,6 +217,7 @@ pub(super) fn select(site: &Site<'_>, callee: Callee) -> Option<Specialization> 
         Callee::Native(NativeForm::Class) => {
             site.choose("native_class", variant!(class<()>: few_arguments(arguments)), ())
         }
+        Callee::Native(NativeForm::Unbound) => site.choose("native_unbound", unbound, ()),
         Callee::Native(_) => {
             let handler =
                 variant!(function<()>: of(form; PLAIN; else ANY_FORM), few_arguments(arguments));

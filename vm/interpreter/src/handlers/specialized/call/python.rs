@@ -3,8 +3,9 @@
 use taipan_specializer::feedback::{Constructor, Fit, Receiver};
 
 use super::super::prelude::*;
-use super::{Callee, keywords, pattern_of, unwrap_method};
+use super::{Callee, are_in_order, keyword_names, pattern_of, unwrap_method};
 use crate::frame::{Fp, Generator};
+use crate::handlers::Failure;
 use crate::handlers::op::Leftover;
 use crate::handlers::operands::form::*;
 
@@ -36,7 +37,7 @@ fn flexible<const NAMED: bool, const P: Pattern>(
     let (function, bound) = unwrap_method(&callable, has_receiver)?;
     let skipped = usize::from(has_receiver || bound.is_some());
     if NAMED {
-        keywords::are_in_order(op.cx().ip, op.code_of(function), skipped)?;
+        are_in_order(op.cx().ip, op.code_of(function), skipped)?;
     }
     let target = op.target::<true>(function, skipped + call.arguments.len())?;
     let op = op.commit();
@@ -67,9 +68,21 @@ fn start_generator<const P: Pattern>(op: Op, result: Output, call: Call<ANY_FORM
     op.finish(result, generator, ())
 }
 
-/// Copies the arguments, since they may have to go in a tuple.
+/// Pushes a frame with copies of the arguments, which may have to go in a tuple or a dict.
 #[inline(always)]
-fn push_copies(op: Op<'_, impl Copy>, result: Output, call: Call, frame: Fp) -> Next {
+fn try_push(
+    op: &Op<'_, impl Copy>,
+    call: &Call,
+    function: &Function,
+    first: Option<&Value>,
+) -> Result<Fp, Failure> {
+    let names = Some(op.cx().ip).filter(|ip| ip.kind == OpKind::CallKw).and_then(keyword_names);
+    Fp::try_push(op.vm, function, first, Args::from_parts(call.arguments.line_up(), names))
+        .or_decline()
+}
+
+#[inline(always)]
+fn enter_copies(op: Op<'_, impl Copy>, result: Output, call: Call, frame: Fp) -> Next {
     let op = op.commit();
     op.release_all(call.arguments);
     op.release(call.receiver);
@@ -79,21 +92,20 @@ fn push_copies(op: Op<'_, impl Copy>, result: Output, call: Call, frame: Fp) -> 
     Some(frame.ip())
 }
 
-/// A function or a bound method that takes `*args` or `**kwargs`.
+/// A function or a bound method, with any arguments and any parameters.
 #[handler(outlined)]
-fn variadic(op: Op, result: Output, call: Call) -> Next {
+fn binding(op: Op, result: Output, call: Call) -> Next {
     let (function, bound) = unwrap_method(&call.callable, call.has_receiver())?;
     let first = bound.or(call.has_receiver().then_some(&call.receiver));
-    let frame = Fp::push_positional(op.vm, function, first, call.arguments.line_up())?;
-    push_copies(op, result, call, frame)
+    let frame = try_push(&op, &call, function, first)?;
+    enter_copies(op, result, call, frame)
 }
 
 #[handler(outlined)]
 fn object(op: Op<OutOfLine<Keyed<Watched<Function>>>>, result: Output, call: Call) -> Next {
     let method = op.cache().get(&call.callable).filter(|_| !call.has_receiver())?;
-    let frame =
-        Fp::push_positional(op.vm, method.get(), Some(&call.callable), call.arguments.line_up())?;
-    push_copies(op, result, call, frame)
+    let frame = try_push(&op, &call, method.get(), Some(&call.callable))?;
+    enter_copies(op, result, call, frame)
 }
 
 /// A class that defines neither `__new__` nor `__init__`, with no arguments.
@@ -110,9 +122,9 @@ fn instantiate(
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Initialized {
-    pub class: Watched<Class>,
-    pub init: Watched<Function>,
+struct Initialized {
+    class: Watched<Class>,
+    init: Watched<Function>,
 }
 
 #[handler]
@@ -134,10 +146,24 @@ fn construct<const DEFAULTS: bool, const P: Pattern>(
     entered.go()
 }
 
+/// As [`construct`], with any arguments and any parameters.
+#[handler(outlined)]
+fn construct_binding(op: Op<OutOfLine<Initialized>>, result: Output, call: Call) -> Next {
+    let Initialized { class, init } = *op.cache();
+    require(call.callable.word() == class.word() && !call.has_receiver())?;
+    require(op.code_of(init.get()).outline.arg_count > 0)?;
+    // The frame gets a stand-in at first. An instance that died unused could have a finalizer.
+    let frame = try_push(&op, &call, init.get(), Some(&Value::NONE))?;
+    let instance = op.vm.instantiate(class.get()).expect("the class has no payload");
+    frame.locals()[0].set(instance.clone());
+    frame.hold_instance(Owned::of(instance));
+    enter_copies(op, result, call, frame)
+}
+
 pub(super) fn select(site: &Site<'_>, callee: Callee) -> Option<Specialization> {
     let (form, arguments) = (form::of(site.ip), pattern_of(site.ip));
     Some(match callee {
-        Callee::Function { fit: Fit::Keywords, .. } => site.choose("keywords", keywords::call, ()),
+        Callee::Function { fit: Fit::Any, .. } => site.choose("binding", binding, ()),
         Callee::Function { fit: Fit::KeywordsInOrder, .. } => {
             site.choose("keywords_in_order", flexible::<true, { pattern::ANY }>, ())
         }
@@ -165,7 +191,6 @@ pub(super) fn select(site: &Site<'_>, callee: Callee) -> Option<Specialization> 
         Callee::Function { .. } => {
             site.choose("flexible", variant!(flexible: fixed(false), few_arguments(arguments)), ())
         }
-        Callee::Variadic => site.choose("variadic", variadic, ()),
         Callee::PythonObject(key, target) => {
             site.choose("object", object, site.out_of_line(Keyed { key, target }))
         }
@@ -176,7 +201,7 @@ pub(super) fn select(site: &Site<'_>, callee: Callee) -> Option<Specialization> 
                     ("construct", variant!(construct: fixed(false), few_arguments(arguments)))
                 }
                 Fit::Defaults => ("construct", construct::<true, { pattern::ANY }>),
-                _ => ("construct_with_keywords", keywords::construct),
+                _ => ("construct_binding", construct_binding),
             };
             site.choose(name, handler, site.out_of_line(Initialized { class, init }))
         }

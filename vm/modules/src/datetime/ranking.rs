@@ -1,0 +1,35 @@
+//! How dates, moments and spans compare and hash without a call of their methods.
+
+use taipan_object::protocol::{Rank, Ranking};
+
+use super::calendar::EPOCH;
+use super::delta::Delta;
+use super::moment::Moment;
+use super::{DAY, hash_of_reading};
+
+/// For `date` and `datetime`, where there is no zone or one at a fixed offset.
+pub(super) static OF_MOMENTS: Ranking = Ranking {
+    rank: |value| {
+        let moment = value.payload::<Moment>()?;
+        let offset = moment.time.zone.fixed_offset()?;
+        Some(Rank {
+            scale: offset.is_some().into(),
+            number: moment.reading() - offset.unwrap_or(0),
+        })
+    },
+    hash: |value| {
+        let moment = value.payload::<Moment>()?;
+        Some(hash_of_moment(moment, moment.time.zone.fixed_offset()?))
+    },
+};
+
+pub(super) static OF_DELTAS: Ranking = Ranking {
+    rank: |value| {
+        Some(Rank { scale: 0, number: value.payload::<Delta>()?.total().try_into().ok()? })
+    },
+    hash: |value| Some(value.payload::<Delta>()?.hash()),
+};
+
+pub(super) fn hash_of_moment(moment: &Moment, offset: Option<i64>) -> i64 {
+    hash_of_reading(moment.reading() + EPOCH * DAY, offset)
+}
