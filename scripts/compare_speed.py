@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Times Taipan beside other interpreters on pyperformance, and rewrites docs/performance.md.
+"""Times Taipan beside other interpreters, and rewrites docs/performance.md.
 
-Installs the programs from PyPI under target/, and builds Taipan unless --taipan names one.
+The set `whole` is benches/programs, and the others are of pyperformance.
+Installs what they need from PyPI under target/, and builds Taipan unless --taipan names one.
 If a program fails, or interpreters disagree on its result, its set is not rewritten: exits 1.
 """
 
@@ -22,7 +23,7 @@ from typing import Any, NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve()
-WORK = TARGET / "pyperformance"
+WORK = TARGET / "compare-speed"
 TIME_LIMIT = 600
 
 PACKAGES = """
@@ -31,8 +32,15 @@ PACKAGES = """
     sympy==1.12.1 tomli==2.0.1 webencodings==0.5.1
 """
 
+# Those of benches/programs. They keep their compiled accelerators, which CPython 3.14 loads.
+WHOLE_PACKAGES = """
+    jinja2==3.1.6 markupsafe==3.0.3 pyyaml==6.0.3 sqlalchemy==2.1.10 typing_extensions==4.16.0
+"""
+PROGRAMS = ROOT / "benches" / "programs"
+
 # A program's options follow its name, after commas.
 SETS = {
+    "whole": " ".join(sorted(path.stem for path in PROGRAMS.glob("*.py"))),
     "core": """
         barnes_hut chaos coroutines deltablue fannkuch float generators go hexiom meteor_contest
         nbody nqueens raytrace richards richards_super scimark spectral_norm
@@ -64,17 +72,30 @@ class Run(NamedTuple):
     results: dict[str, object]
 
 
-def install() -> Path:
-    """Leave out compiled extensions, so that every interpreter runs the same code."""
-    site, receipt = WORK / "packages", WORK / "packages" / "installed.txt"
-    if not receipt.exists() or receipt.read_text() != PACKAGES:
+def install(site: Path, packages: str, *options: str) -> Path:
+    receipt = site / "installed.txt"
+    if not receipt.exists() or receipt.read_text() != packages:
         shutil.rmtree(site, ignore_errors=True)
         pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
-        subprocess.run([*pip, "--target", str(site), *PACKAGES.split()], check=True)
-        for extension in list(site.rglob("*.so")):
-            extension.unlink()
-        receipt.write_text(PACKAGES)
+        subprocess.run([*pip, *options, "--target", str(site), *packages.split()], check=True)
+        receipt.write_text(packages)
     return site
+
+
+def install_pyperformance() -> Path:
+    """Leave out compiled extensions, so that every interpreter runs the same code."""
+    site = install(WORK / "packages", PACKAGES)
+    for extension in list(site.rglob("*.so")):
+        extension.unlink()
+    return site
+
+
+def environment(*folders: Path) -> dict[str, str]:
+    return os.environ | {
+        "PYTHONPATH": os.pathsep.join(map(str, folders)),
+        "PYTHONPYCACHEPREFIX": str(WORK / "caches"),
+        "PYTHONDONTWRITEBYTECODE": "",
+    }
 
 
 def build() -> str:
@@ -82,30 +103,37 @@ def build() -> str:
     return str(TARGET / "release" / "taipan")
 
 
-def identify(taipan: str, peers: list[str]) -> list[Json]:
-    """Have `taipan bench` find the interpreters and name them."""
-    empty, found = WORK / "empty.py", WORK / "interpreters.json"
-    empty.touch()
-    command = [taipan, "bench", "--runs=2", f"--json={found}", str(empty)]
-    answer = subprocess.run(command + [f"--against={peer}" for peer in peers], capture_output=True)
-    if answer.returncode != 0:
+def bench(taipan: str, peers: list[str], arguments: list[str], *folders: Path) -> Json:
+    """What `taipan bench` measures, with the faults of any program."""
+    found = WORK / "bench.json"
+    found.unlink(missing_ok=True)
+    command = [taipan, "bench", f"--json={found}", *(f"--against={peer}" for peer in peers)]
+    answer = subprocess.run(command + arguments, env=environment(*folders), capture_output=True)
+    if not found.exists() or not found.stat().st_size:
         sys.exit(answer.stderr.decode(errors="replace"))
-    return [
-        it | {"name": re.sub(r"PYTHON_JIT=1 \S+", "with JIT", it["name"])}
-        for it in json.loads(found.read_text())["interpreters"]
-    ]
+    results: Json = json.loads(found.read_text())
+    for interpreter in results["interpreters"]:
+        interpreter["name"] = re.sub(r"PYTHON_JIT=1 \S+", "with JIT", interpreter["name"])
+    return results
+
+
+def measure_whole(taipan: str, peers: list[str], programs: list[str], rounds: int) -> Json:
+    """Times each process from its start to its exit."""
+    wheels = ["--only-binary=:all:", "--python-version=3.14"]
+    site = install(WORK / "accelerated", WHOLE_PACKAGES, *wheels)
+    scripts = [str(PROGRAMS / f"{name}.py") for name in programs]
+    results = bench(taipan, peers, [f"--runs={rounds}", *scripts], site)
+    for script, name in zip(results["scripts"], programs, strict=True):
+        script["name"] = name
+    return results
 
 
 def run_once(interpreter: Json, program: str, site: Path) -> Run:
     name, *options = program.split(",")
     script = site / "pyperformance/data-files/benchmarks" / f"bm_{name}" / "run_benchmark.py"
     with tempfile.NamedTemporaryFile("r") as measurements:
-        variables = os.environ | {
-            "MEASUREMENTS": measurements.name,
-            "PYTHONPATH": os.pathsep.join([str(ROOT / "scripts" / "stand_in"), str(site)]),
-            "PYTHONPYCACHEPREFIX": str(WORK / "caches"),
-            "PYTHONDONTWRITEBYTECODE": "",
-        }
+        variables = environment(ROOT / "scripts" / "stand_in", site)
+        variables["MEASUREMENTS"] = measurements.name
         command = [*interpreter["command"], str(script), *options]
         try:
             child = subprocess.run(command, env=variables, capture_output=True, timeout=TIME_LIMIT)
@@ -144,7 +172,9 @@ def measure(interpreters: list[Json], program: str, site: Path, rounds: int) -> 
     ]
 
 
-def measure_set(interpreters: list[Json], programs: list[str], site: Path, rounds: int) -> Json:
+def measure_set(taipan: str, peers: list[str], programs: list[str], rounds: int) -> Json:
+    site = install_pyperformance()
+    interpreters = bench(taipan, peers, ["--runs=2", "-c", "pass"])["interpreters"]
     scripts: list[Json] = []
     for number, program in enumerate(programs, 1):
         name = program.partition(",")[0]
@@ -196,11 +226,11 @@ def publish(name: str, docs: Path, rounds: int) -> None:
     shutil.copy(WORK / f"{name}.svg", docs / f"speed-{name}.svg")
 
 
-def weigh_techniques(taipan: str, site: Path, rounds: int) -> str:
+def weigh_techniques(taipan: str, rounds: int) -> str:
     """A table of how much slower the core set is without each technique."""
     commands = [[taipan], *([taipan, f"-Xdisable={name}"] for name in TECHNIQUES)]
     variants = [{"name": shlex.join(command), "command": command} for command in commands]
-    programs = SETS["core"].split()
+    programs, site = SETS["core"].split(), install_pyperformance()
     times = [
         [min(runs["seconds"]) for runs in measure(variants, program, site, rounds)]
         for program in programs
@@ -237,11 +267,11 @@ def parse_options() -> argparse.Namespace:
 def main() -> int:
     options = parse_options()
     docs = options.docs or (None if options.only else ROOT / "docs")
-    taipan, site = options.taipan or build(), install()
+    taipan = options.taipan or build()
+    WORK.mkdir(parents=True, exist_ok=True)
     if options.techniques:
-        rewrite("techniques", docs or ROOT / "docs", weigh_techniques(taipan, site, options.rounds))
+        rewrite("techniques", docs or ROOT / "docs", weigh_techniques(taipan, options.rounds))
         return 0
-    interpreters = identify(taipan, options.against)
     has_failed = False
     for name in options.set or SETS:
         programs = SETS[name].split()
@@ -250,7 +280,8 @@ def main() -> int:
         if not programs:
             continue
         saved, chart = WORK / f"{name}.json", WORK / f"{name}.svg"
-        saved.write_text(json.dumps(measure_set(interpreters, programs, site, options.rounds)))
+        method = measure_whole if name == "whole" else measure_set
+        saved.write_text(json.dumps(method(taipan, options.against, programs, options.rounds)))
         report = [taipan, "bench", f"--from={saved}", f"--json={saved}", f"--chart={chart}"]
         if subprocess.run(report).returncode != 0:
             has_failed = True

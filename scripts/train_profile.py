@@ -53,6 +53,7 @@ def run(taipan: Path, arguments: list[str], counts: Path) -> None:
     result = subprocess.run(
         [taipan, "-BEs", *arguments],
         env=environment,
+        cwd=counts.parent,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         timeout=SECONDS_PER_PROGRAM,
@@ -82,8 +83,8 @@ def main() -> None:
         for finished in runs:
             finished.result()
         counts = {group: sorted(Path(folder, group).iterdir()) for group in GROUPS}
-        # The linker groups functions by the order in which runs first called them. The tests' orders
-        # would mix what few programs need with what all do.
+        # The linker groups functions by the order in which runs first called them. The tests'
+        # orders would mix what few programs need with what all do.
         tests = Path(folder, "tests.profdata")
         options = ["--temporal-profile-max-trace-length=0", "--failure-mode=all"]
         merge(tool, tests, [*options, *map(str, counts["tests"])])
@@ -93,7 +94,8 @@ def main() -> None:
             for group, (weight, _) in GROUPS.items()
             for file in counts[group]
         ]
-        options = ["--temporal-profile-max-trace-length=30000"]
+        # LLVM warns of the counts of a function that never returns.
+        options = ["--temporal-profile-max-trace-length=30000", "--no-function=become_child"]
         merge(tool, TRAINING / "taipan.profdata", [*options, *inputs])
 
 

@@ -22,7 +22,12 @@ pub fn duration(seconds: f64) -> String {
 }
 
 pub fn size(bytes: u64) -> String {
-    format!("{} MiB", rounded(bytes as f64 / f64::from(1 << 20)))
+    let mebibytes = bytes as f64 / f64::from(1 << 20);
+    match mebibytes {
+        ..1.0 => format!("{} KiB", rounded(mebibytes * 1024.0)),
+        ..10_000.0 => format!("{} MiB", rounded(mebibytes)),
+        _ => format!("{} GiB", rounded(mebibytes / 1024.0)),
+    }
 }
 
 pub fn percent(part: f64, whole: f64) -> String {

@@ -27,11 +27,11 @@ fn run(runtime: &Runtime, source: &str, mode: Mode) -> String {
 /// Of the call of the program's `main`.
 fn profile(program: &str) -> Profile {
     let runtime = runtime();
-    let mut recording = Recording::start(runtime.vm()).unwrap();
+    let mut recording = Recording::start(runtime.vm(), true).unwrap();
     run(&runtime, program, Mode::Exec);
-    recording.restart(runtime.vm());
+    recording.restart(runtime.vm()).unwrap();
     run(&runtime, "main()", Mode::Eval);
-    recording.finish(runtime.vm())
+    recording.finish(runtime.vm(), &|_| None)
 }
 
 /// What `sys.monitoring` sees of the call, which runs on the plain stream, one instruction at a time.
@@ -68,7 +68,7 @@ fn check_opcode_counts(program: &str) {
         // Monitoring is silent up to the first `RESUME`, and on every `RESUME`.
         let begun = function.instructions.iter().skip_while(|it| it.opcode != "RESUME");
         for instruction in begun.filter(|it| it.opcode != "RESUME") {
-            *counts.entry(instruction.opcode.clone()).or_default() += instruction.count;
+            *counts.entry(instruction.opcode.to_string()).or_default() += instruction.count;
         }
     }
     assert!(counts["SEND"] > 1000);
@@ -136,6 +136,21 @@ def main():
 }
 
 #[test]
+fn calls_that_are_traced_from_their_start_are_counted() {
+    let profile = profile(
+        "import sys
+def negate(number): return -abs(number)
+def main():
+    for tracer in None, lambda *_: None, None:
+        sys.settrace(tracer)
+        for number in range(10): negate(number)",
+    );
+    let negate = profile.functions.iter().find(|it| it.name == "negate").unwrap();
+    let counts: Vec<u64> = negate.instructions.iter().map(|it| it.count).collect();
+    assert_eq!((negate.calls, counts), (30, vec![30; 6]));
+}
+
+#[test]
 fn handlers_are_counted_as_they_change() {
     let profile = profile(
         "def main():
@@ -150,10 +165,29 @@ fn handlers_are_counted_as_they_change() {
     let fused = [count("CompareOp.ints+JumpIfTrue"), count("CompareOp.strings+JumpIfTrue")];
     let other = [count("CompareOp.ints+JumpIfFalse"), count("CompareOp.strings+JumpIfFalse")];
     assert_eq!(fused.iter().chain(&other).sum::<u64>(), site.hits);
-    assert!(site.misses < 10);
+    // The runs of the warm-up, and those until a miss is sampled.
+    assert!((6..50).contains(&site.misses), "{}", site.misses);
 }
 
-/// The source text and the reason of the first site, for a loop over `items`.
+#[test]
+fn ops_that_a_fused_handler_runs_are_counted_and_are_no_misses() {
+    let profile = profile(
+        "import math
+def same(item): return item
+def main():
+    items = [1]
+    for item in range(1000):
+        math.pi, len(items), same(item), items.count(item)
+        if isinstance(item, str): pass",
+    );
+    assert_eq!(["CALL", "LOAD_ATTR"].map(|name| profile.opcodes[name]), [4002, 2000]);
+    let count = |name| profile.handlers.iter().find(|it| it.name == name).map_or(0, |it| it.count);
+    assert!(count("LoadGlobal.len") > 950, "{:?}", profile.handlers);
+    assert!(count("Call.generic") + count("LoadAttr.generic") < 100, "{:?}", profile.handlers);
+    assert!(profile.sites.iter().all(|site| site.reason.is_none()), "{:?}", profile.sites);
+}
+
+/// The source text and the reason of the one slow site, for a loop over `items`.
 fn slowest(setup: &str, body: &str) -> (String, String) {
     let program = format!(
         "{setup}
@@ -167,15 +201,17 @@ def main():
             total += steady.weight
             {body}"
     );
-    let site = profile(&program).sites.remove(0);
+    let sites = profile(&program).sites;
+    let slow: Vec<_> = sites.iter().filter(|site| site.reason.is_some()).collect();
+    let [site] = slow[..] else { return (format!("{} slow sites", slow.len()), String::new()) };
     let span = site.span.unwrap();
     let line = program.lines().nth(span.line as usize - 1).unwrap();
     let columns = span.column.unwrap() as usize..span.end_column.unwrap() as usize;
-    (line[columns].to_owned(), site.reason.unwrap_or_default())
+    (line[columns].to_owned(), site.reason.clone().unwrap_or_default())
 }
 
 #[test]
-fn a_planted_site_ranks_first_with_its_reason() {
+fn a_planted_site_is_found_with_its_reason() {
     let classes =
         |count| format!("items = [type(f'C{{n}}', (), {{'x': n}})() for n in range({count})]");
     let point = "class Point:\n    def __init__(self): self.x = 1\n";
@@ -197,5 +233,5 @@ fn a_planted_site_ranks_first_with_its_reason() {
     for (setup, body, reason) in cases {
         assert_eq!(slowest(&setup, body), (body.to_owned(), reason.to_owned()));
     }
-    assert_eq!(slowest("items = [1, 2, 3]", "item * 2").1, "");
+    assert_eq!(slowest("items = [1, 2, 3]", "item * 2").0, "0 slow sites");
 }

@@ -10,6 +10,7 @@ impl Ids for Numbered {
     type Shape = u32;
     type Cell = u32;
     type Object = u32;
+    type Constant = u32;
     type Class = u32;
     type Function = u32;
     type Native = u32;
@@ -22,6 +23,7 @@ fn learn(observations: impl IntoIterator<Item = Feedback<Numbered>>) -> Feedback
     let mut warmth = Warmth::default();
     let join = |earlier, seen: Feedback<Numbered>| {
         while !warmth.tick() {}
+        warmth.count_attempt();
         Some(seen.join(earlier, warmth))
     };
     observations.into_iter().fold(None, join).unwrap()

@@ -83,7 +83,7 @@ impl Interpreter {
             .ok_or_else(|| "there is no python3 on PATH; name an interpreter with --against".into())
     }
 
-    pub(super) fn start(&self) -> Command {
+    pub(crate) fn start(&self) -> Command {
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]).stdin(Stdio::null());
         command

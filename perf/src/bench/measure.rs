@@ -19,10 +19,40 @@ const FEWEST_ROUNDS: usize = 5;
 const MOST_ROUNDS: usize = 30;
 const QUOTED: usize = 100;
 
+#[derive(Clone)]
+pub enum Program {
+    Script(PathBuf),
+    Module(OsString),
+    Command(OsString),
+}
+
+impl Program {
+    /// What follows the interpreter on a command line.
+    fn words(&self) -> Vec<OsString> {
+        match self {
+            // Taipan would take a script named `bench` for a command.
+            Program::Script(path) if path.extension().is_none() => {
+                vec![Path::new(".").join(path).into()]
+            }
+            Program::Script(path) => vec![path.into()],
+            Program::Module(name) => vec!["-m".into(), name.clone()],
+            Program::Command(source) => vec!["-c".into(), source.clone()],
+        }
+    }
+
+    fn name(&self) -> String {
+        match self {
+            Program::Script(path) => path.display().to_string(),
+            Program::Module(name) => format!("-m {}", name.display()),
+            Program::Command(source) => format!("-c {}", source.display()),
+        }
+    }
+}
+
 pub struct Plan {
     /// Taipan, and then its peers.
     pub interpreters: Vec<Interpreter>,
-    pub scripts: Vec<PathBuf>,
+    pub scripts: Vec<Program>,
     /// For each script.
     pub arguments: Vec<OsString>,
     /// Two or more.
@@ -33,6 +63,7 @@ pub struct Plan {
 /// Output stays in files: a child's peak memory is never less than what this process holds.
 struct Run {
     seconds: f64,
+    cpu_seconds: f64,
     peak_bytes: u64,
     status: ExitStatus,
     output: File,
@@ -41,20 +72,20 @@ struct Run {
 
 pub fn measure(plan: Plan) -> io::Result<Results> {
     let mut scripts = Vec::new();
-    for (index, path) in plan.scripts.iter().enumerate() {
-        let name = path.display().to_string();
+    for (index, program) in plan.scripts.iter().enumerate() {
+        let name = program.name();
         let progress =
             Progress::start(format!("[{}/{}] {}", index + 1, plan.scripts.len(), printable(&name)));
-        scripts.push(Script { name, ..measure_script(&plan, path, &progress)? });
+        scripts.push(Script { name, ..measure_script(&plan, program, &progress)? });
     }
     Ok(Results::new(plan.interpreters, scripts))
 }
 
-fn measure_script(plan: &Plan, path: &Path, progress: &Progress) -> io::Result<Script> {
+fn measure_script(plan: &Plan, program: &Program, progress: &Progress) -> io::Result<Script> {
     let count = plan.interpreters.len();
     let mut runs = vec![Runs::default(); count];
     progress.show("warming up", &plan.interpreters[0]);
-    let first = run(plan, &plan.interpreters[0], path)?;
+    let first = run(plan, &plan.interpreters[0], program)?;
     let start = Instant::now();
     let is_wanted = |&round: &usize| match plan.rounds {
         Some(rounds) => round <= rounds,
@@ -66,11 +97,12 @@ fn measure_script(plan: &Plan, path: &Path, progress: &Progress) -> io::Result<S
         // Each takes its turn at going first.
         for index in (usize::from(round == 0)..count).map(|turn| (turn + round) % count) {
             progress.show(&stage, &plan.interpreters[index]);
-            let run = run(plan, &plan.interpreters[index], path)?;
+            let run = run(plan, &plan.interpreters[index], program)?;
             if let Some(fault) = disagreement(plan, &first, &run, index)? {
                 return Ok(Script { fault: Some(fault), ..Script::default() });
             } else if round > 0 {
                 runs[index].seconds.push(run.seconds);
+                runs[index].cpu_seconds.push(run.cpu_seconds);
                 runs[index].peak_bytes = runs[index].peak_bytes.max(run.peak_bytes);
             }
         }
@@ -84,14 +116,10 @@ fn measure_script(plan: &Plan, path: &Path, progress: &Progress) -> io::Result<S
     })
 }
 
-fn run(plan: &Plan, interpreter: &Interpreter, script: &Path) -> io::Result<Run> {
+fn run(plan: &Plan, interpreter: &Interpreter, program: &Program) -> io::Result<Run> {
     let (output, errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
     let mut command = interpreter.start();
-    // Taipan would take a script named `bench` for a command.
-    let is_bare = script.extension().is_none();
-    command
-        .arg(if is_bare { Path::new(".").join(script) } else { script.into() })
-        .args(&plan.arguments);
+    command.args(program.words()).args(&plan.arguments);
     command.stdout(output.try_clone()?).stderr(errors.try_clone()?);
     // So that sets of strings are printed in the same order every time.
     if std::env::var_os("PYTHONHASHSEED").is_none() {
@@ -100,7 +128,15 @@ fn run(plan: &Plan, interpreter: &Interpreter, script: &Path) -> io::Result<Run>
     let start = Instant::now();
     let ended = command.spawn()?.wait4()?;
     let seconds = start.elapsed().as_secs_f64();
-    Ok(Run { seconds, peak_bytes: ended.rusage.maxrss, status: ended.status, output, errors })
+    let cpu_seconds = (ended.rusage.utime + ended.rusage.stime).as_secs_f64();
+    Ok(Run {
+        seconds,
+        cpu_seconds,
+        peak_bytes: ended.rusage.maxrss,
+        status: ended.status,
+        output,
+        errors,
+    })
 }
 
 /// Each line has its newline, if it has one.

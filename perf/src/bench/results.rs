@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Interpreter;
 use super::statistics::{CONFIDENCE, Ratio};
+use crate::json::Document;
 
 const VERSION: u32 = 1;
 
@@ -41,6 +42,9 @@ pub struct Script {
 pub struct Runs {
     /// One for each round.
     pub seconds: Vec<f64>,
+    /// Likewise, in user code and in the kernel. Empty in a file from before it was measured.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cpu_seconds: Vec<f64>,
     pub peak_bytes: u64,
 }
 
@@ -97,9 +101,10 @@ impl Results {
 
     /// Takes only the measurements from the file, and works the rest out again.
     pub fn read(path: &Path) -> Result<Results, String> {
-        let Results { interpreters, scripts, .. } =
-            crate::json::read(path, "a result of taipan bench", VERSION, Results::is_sound)?;
-        Ok(Results::new(interpreters, scripts))
+        let document = Document::read(path, "a result of taipan bench", VERSION)?;
+        let saved: Results = document.parse()?;
+        document.require(saved.is_sound())?;
+        Ok(Results::new(saved.interpreters, saved.scripts))
     }
 
     fn is_sound(&self) -> bool {
@@ -108,6 +113,7 @@ impl Results {
                 && runs.iter().all(|it| {
                     it.seconds.len() == runs[0].seconds.len().max(2)
                         && it.seconds.iter().all(|&seconds| seconds > 0.0)
+                        && [0, it.seconds.len()].contains(&it.cpu_seconds.len())
                         && it.peak_bytes > 0
                 })
         };

@@ -1,170 +1,161 @@
-//! Records a VM, and turns what it counted into a [`Profile`].
+//! Records a VM, and turns what it sampled and counted into a [`Profile`].
 
+mod assemble;
 mod code;
 mod pairs;
 mod reason;
 mod sites;
+mod sources;
+mod timer;
+mod tracks;
 
-use std::collections::{BTreeMap, HashSet};
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Weak};
-use std::time::{Duration, Instant};
-use std::{io, thread};
+use std::cell::{Cell, RefCell};
+use std::io;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
-use taipan_interpreter::record::{self, CodeRecord, Record};
-use taipan_object::Vm;
+use taipan_interpreter::record::{self, Cost, Glimpse};
+pub use taipan_modules::process_observer;
+use taipan_object::Moment;
+use taipan_object::prelude::*;
 
-use crate::profile::{File, Function, Handler, Line, Profile, Stack, StackFrame, VERSION};
-use code::Listing;
+use crate::clock;
+use crate::profile::{Builder, Profile};
+use sources::{Compiled, Files};
+use tracks::Tracks;
 
-const SAMPLE_INTERVAL: Duration = Duration::from_micros(250);
+#[derive(Default)]
+struct Companion {
+    totals: RefCell<Arc<timer::Totals>>,
+    tracks: RefCell<Tracks>,
+    compiled: RefCell<Compiled>,
+    /// Why a thread has no timer.
+    failure: Cell<Option<io::Error>>,
+}
 
-/// Samples are taken for as long as it lives.
+impl Companion {
+    fn start_timer(&self, vm: &Vm) -> io::Result<()> {
+        #[allow(unsafe_code)]
+        // SAFETY: the VM owns this, and so stops its own thread's timer. The others have left.
+        unsafe {
+            timer::start(vm, self.totals.borrow().clone())
+        }
+    }
+}
+
+impl Drop for Companion {
+    fn drop(&mut self) {
+        timer::stop();
+    }
+}
+
+impl record::Companion for Companion {
+    fn follow_thread(&self, vm: &Vm, moment: Moment) {
+        match moment {
+            Moment::Leaving => timer::leave(),
+            Moment::Ending => timer::hand_over(),
+            Moment::Arriving if !timer::come_back() && timer::has_signal() => {
+                self.start_timer(vm).unwrap_or_else(|error| self.failure.set(Some(error)));
+            }
+            Moment::Arriving | Moment::Check => {}
+        }
+    }
+
+    fn drain(&self, take: &mut dyn FnMut(&Glimpse, Cost)) {
+        timer::drain(take);
+    }
+
+    fn track(&self, vm: &Vm) -> u32 {
+        self.tracks.borrow_mut().running(vm)
+    }
+
+    fn note_source(&self, vm: &Vm, code: &Code, source: &str) {
+        self.compiled.borrow_mut().add(vm, code, source);
+    }
+}
+
+/// What had passed at some moment.
+#[derive(Clone, Copy)]
+struct Marks {
+    wall: u64,
+    cpu: u64,
+    collections: usize,
+}
+
+impl Marks {
+    fn now(vm: &Vm) -> Marks {
+        let collections = vm.heap.generations.totals().iter().map(|it| it.collections).sum();
+        Marks { wall: clock::wall(), cpu: clock::process_cpu(), collections }
+    }
+}
+
 pub struct Recording {
-    began: Instant,
-    _is_alive: Arc<()>,
+    /// Only the VM keeps it alive.
+    companion: std::rc::Weak<Companion>,
+    began: Marks,
+    /// Marks the tracks as those of a child process.
+    pub process: Option<u32>,
 }
 
 impl Recording {
     /// Only code that first runs after this is counted, so call it on a new VM.
-    pub fn start(vm: &Vm) -> io::Result<Recording> {
-        let (unsampled, is_alive) = (record::start(vm), Arc::new(()));
-        let recording = Arc::downgrade(&is_alive);
-        thread::Builder::new()
-            .name("sampler".into())
-            .spawn(move || tick(&recording, &unsampled))?;
-        Ok(Recording { began: Instant::now(), _is_alive: is_alive })
+    pub fn start(vm: &Vm, counts: bool) -> io::Result<Recording> {
+        timer::install_handler()?;
+        let companion = Rc::new(Companion::default());
+        record::start(vm, companion.clone(), counts);
+        companion.start_timer(vm)?;
+        Ok(Recording { companion: Rc::downgrade(&companion), began: Marks::now(vm), process: None })
     }
 
-    /// Leaves out all that has run so far.
-    pub fn restart(&mut self, vm: &Vm) {
+    fn companion(&self) -> Rc<Companion> {
+        self.companion.upgrade().expect("the VM is still recording")
+    }
+
+    /// Leaves out all that has run so far. The child of a `fork` needs this to be sampled.
+    pub fn restart(&mut self, vm: &Vm) -> io::Result<()> {
+        timer::stop();
         record::restart(vm);
-        self.began = Instant::now();
+        let companion = self.companion();
+        companion.totals.take();
+        self.began = Marks::now(vm);
+        companion.start_timer(vm)
     }
 
-    /// The profile has no command, and its files have no source.
-    pub fn finish(self, vm: &Vm) -> Profile {
-        let seconds = self.began.elapsed().as_secs_f64();
-        Profile { version: VERSION, seconds, ..assemble(vm, &record::summarize(vm)) }
+    pub fn discard(self, vm: &Vm) {
+        record::stop(vm);
     }
-}
 
-fn tick(recording: &Weak<()>, unsampled: &AtomicU64) {
-    let mut last = Instant::now();
-    while recording.strong_count() > 0 {
-        thread::sleep(SAMPLE_INTERVAL);
-        let now = Instant::now();
-        unsampled.fetch_add((now - last).as_nanos() as u64, Ordering::Relaxed);
-        last = now;
-    }
-}
-
-fn assemble(vm: &Vm, record: &Record) -> Profile {
-    let sampled: HashSet<usize> =
-        record.stacks.iter().flat_map(|stack| &stack.places).map(|place| place.code).collect();
-    let has_run = |(index, code): &(usize, &CodeRecord)| {
-        sampled.contains(index) || code.instructions.iter().any(|it| it.flow.runs > 0)
-    };
-    let (indexes, listings): (Vec<usize>, Vec<Listing<'_>>) = record
-        .codes
-        .iter()
-        .enumerate()
-        .filter(has_run)
-        .map(|(at, code)| (at, Listing::of(code)))
-        .unzip();
-    let mut profile = Profile {
-        samples: record.samples,
-        opcodes: opcodes(&listings),
-        opcode_pairs: pairs::of_opcodes(&listings),
-        handlers: handlers(&listings),
-        handler_pairs: pairs::of_handlers(&listings),
-        sites: sites::ranked(&listings),
-        ..Profile::default()
-    };
-    let mut files = BTreeMap::new();
-    for listing in &listings {
-        let count = files.len();
-        let file = *files.entry(listing.record.code.filename().to_string()).or_insert(count);
-        profile.functions.push(listing.function(vm, file));
-    }
-    profile.stacks = stacks(record, &indexes, &listings);
-    add_times(&mut profile.functions, &profile.stacks);
-    profile.files = with_lines(files, &profile.functions, &profile.stacks);
-    profile
-}
-
-fn opcodes(listings: &[Listing<'_>]) -> BTreeMap<String, u64> {
-    let mut counts = BTreeMap::<&str, u64>::new();
-    for entry in listings.iter().flat_map(|listing| &listing.record.instructions) {
-        let prefixes = u64::from(entry.instruction.offset - entry.instruction.start);
-        *counts.entry(entry.instruction.opcode.name()).or_default() += entry.flow.runs;
-        *counts.entry("EXTENDED_ARG").or_default() += prefixes * entry.flow.runs;
-    }
-    counts.into_iter().filter(|it| it.1 > 0).map(|(name, count)| (name.into(), count)).collect()
-}
-
-fn handlers(listings: &[Listing<'_>]) -> Vec<Handler> {
-    let mut totals = BTreeMap::<&str, (u64, f64)>::new();
-    for op in listings.iter().flat_map(|listing| &listing.record.ops) {
-        for handler in &op.handlers {
-            let total = totals.entry(&handler.name).or_default();
-            *total = (total.0 + handler.runs, total.1 + handler.seconds);
+    /// Why some of the run has no samples, if that is so.
+    pub fn gap(&self) -> Option<String> {
+        match self.companion().failure.take() {
+            Some(error) => Some(format!("a thread has no samples, since it got no timer: {error}")),
+            None => (!timer::has_signal()).then(|| {
+                "the program set a handler for SIGURG, and has no samples from then on".into()
+            }),
         }
     }
-    let mut handlers: Vec<Handler> = (totals.into_iter())
-        .map(|(name, (count, seconds))| Handler { name: name.into(), count, seconds })
-        .collect();
-    handlers.sort_by_key(|handler| std::cmp::Reverse(handler.count));
-    handlers
-}
 
-/// `indexes` has the place of each listing's code in the record.
-fn stacks(record: &Record, indexes: &[usize], listings: &[Listing<'_>]) -> Vec<Stack> {
-    let mut by_lines = BTreeMap::<Vec<(usize, u32)>, f64>::new();
-    for stack in record.stacks.iter().filter(|stack| !stack.places.is_empty()) {
-        let frames = stack.places.iter().rev().map(|place| {
-            let function = indexes.partition_point(|index| *index < place.code);
-            (function, listings[function].line_at(place.offset))
-        });
-        *by_lines.entry(frames.collect()).or_default() += stack.seconds;
+    /// `read` gives the text of the file at a path. The profile has no command.
+    pub fn finish(self, vm: &Vm, read: &dyn Fn(&str) -> Option<String>) -> Profile {
+        let (companion, began, ended) = (self.companion(), self.began, Marks::now(vm));
+        let record = record::stop(vm);
+        timer::stop();
+        let totals = companion.totals.take();
+        let own = totals.own_nanoseconds.load(Relaxed) + record.probing.cpu_nanoseconds;
+        let mut builder = Builder::default();
+        builder.profile = Profile {
+            seconds: clock::seconds((ended.cpu - began.cpu).saturating_sub(own)),
+            profiler_seconds: clock::seconds(own),
+            elapsed_seconds: clock::seconds(ended.wall - began.wall),
+            samples: totals.samples.load(Relaxed).saturating_sub(record.probing.samples),
+            collections: (ended.collections - began.collections) as u64,
+            ..Profile::default()
+        };
+        let (compiled, tracks) =
+            (companion.compiled.take(), companion.tracks.take().list(vm, self.process));
+        assemble::add_record(&mut builder, vm, record, Files::new(vm, &compiled, read), &tracks);
+        drop(compiled);
+        builder.finish()
     }
-    let frame = |(function, line)| StackFrame { function, line };
-    (by_lines.into_iter())
-        .map(|(frames, seconds)| Stack { frames: frames.into_iter().map(frame).collect(), seconds })
-        .collect()
-}
-
-fn add_times(functions: &mut [Function], stacks: &[Stack]) {
-    for Stack { frames, seconds } in stacks {
-        frames.last().into_iter().for_each(|it| functions[it.function].self_seconds += seconds);
-        let distinct: HashSet<usize> = frames.iter().map(|frame| frame.function).collect();
-        distinct.into_iter().for_each(|function| functions[function].total_seconds += seconds);
-    }
-}
-
-fn with_lines(
-    files: BTreeMap<String, usize>,
-    functions: &[Function],
-    stacks: &[Stack],
-) -> Vec<File> {
-    let mut lines = BTreeMap::<(usize, u32), (u64, f64)>::new();
-    for function in functions {
-        for (line, count) in
-            function.instructions.iter().filter_map(|it| Some((it.line?, it.count)))
-        {
-            let most = &mut lines.entry((function.file, line)).or_default().0;
-            *most = count.max(*most);
-        }
-    }
-    for (leaf, seconds) in stacks.iter().filter_map(|it| Some((it.frames.last()?, it.seconds))) {
-        lines.entry((functions[leaf.function].file, leaf.line)).or_default().1 += seconds;
-    }
-    let mut files: Vec<(String, usize)> = files.into_iter().collect();
-    files.sort_by_key(|(_, index)| *index);
-    let files = files.into_iter().map(|(path, index)| {
-        let own = lines.range((index, 1)..(index + 1, 0));
-        let lines = own.map(|(&(_, number), &(count, seconds))| Line { number, count, seconds });
-        File { path, source: None, lines: lines.collect() }
-    });
-    files.collect()
 }

@@ -12,14 +12,6 @@ const HABIT: f64 = 0.1;
 /// The share of misses above which a site counts as not specialized.
 const MOSTLY_MISSED: f64 = 0.25;
 
-#[derive(Clone, Copy)]
-pub enum Blame {
-    /// Something about the program's objects defeats the site's cache.
-    Program,
-    /// The VM has no quicker way to do it.
-    Vm,
-}
-
 /// The share of the runs for each value of `key`, largest first.
 pub fn shares<K: Ord>(operands: &[Operands], key: impl Fn(&Operands) -> K) -> Vec<(K, f64)> {
     let total: u64 = operands.iter().map(|operands| operands.runs).sum();
@@ -36,17 +28,14 @@ fn varies<K>(shares: &[(K, f64)]) -> bool {
     shares.first().is_some_and(|(_, largest)| *largest < 1.0 - HABIT)
 }
 
-pub fn for_op(op: &OpRecord) -> Option<(Blame, String)> {
+pub fn for_op(op: &OpRecord) -> Option<String> {
     if op.flow.runs < FEWEST_RUNS {
         return None;
     }
     let is_missed = op.misses as f64 > op.flow.runs as f64 * MOSTLY_MISSED;
     let obstacles = shares(&op.operands, |operands| operands.obstacle.clone());
     let obstacle = obstacles.into_iter().find_map(|(text, share)| text.filter(|_| share >= HABIT));
-    match obstacle.or_else(|| variety(op, is_missed)) {
-        Some(reason) => Some((Blame::Program, reason)),
-        None => is_missed.then(|| (Blame::Vm, missing_handler(op))),
-    }
+    obstacle.or_else(|| variety(op, is_missed)).or_else(|| is_missed.then(|| missing_handler(op)))
 }
 
 fn variety(op: &OpRecord, is_missed: bool) -> Option<String> {

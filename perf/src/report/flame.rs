@@ -9,8 +9,8 @@ use crate::text::{file_name, printable};
 
 /// A semicolon parts the calls of a folded stack.
 fn label(call: &Call) -> String {
-    let label = match file_name(&call.file) {
-        "" => call.function.clone(),
+    let label = match if call.file.starts_with('/') { file_name(&call.file) } else { &call.file } {
+        "" => call.function.to_string(),
         file => format!("{} ({file})", call.function),
     };
     printable(&label).replace(';', "；")
@@ -21,7 +21,8 @@ pub fn write_flame_graph(stacks: &[CallStack], title: &str, out: &mut dyn Write)
         let calls: Vec<_> = stack.calls.iter().map(label).collect();
         format!("{} {}", calls.join(";"), (stack.seconds * 1e6).ceil())
     };
-    let mut lines: Vec<_> = stacks.iter().filter(|it| !it.calls.is_empty()).map(fold).collect();
+    let mut lines: Vec<_> =
+        stacks.iter().filter(|it| !it.calls.is_empty() && it.seconds > 0.0).map(fold).collect();
     if lines.is_empty() {
         lines.push("(too short to sample) 1".into());
     }

@@ -2,12 +2,12 @@
 
 mod diff;
 mod flame;
+mod matching;
 mod page;
 mod pprof;
 mod summary;
 
-use std::io::{self, Write};
-use std::path::Path;
+use std::rc::Rc;
 
 pub use diff::diff;
 pub use flame::write_flame_graph;
@@ -15,80 +15,83 @@ pub use page::write_page;
 pub use pprof::write_pprof;
 pub use summary::{native_summary, summary};
 
-use crate::profile::{Function, Profile, Site, VERSION};
-use crate::text::file_name;
+use crate::profile::{Function, Profile, Site};
 
-/// Python's calls or Rust's, outermost first, and the time that was spent in the last.
+const COLLECTOR: &str = "(collector)";
+
+/// Python's calls or Rust's, outermost first, and what was spent in the last.
+#[derive(Default)]
 pub struct CallStack {
     pub calls: Vec<Call>,
     pub seconds: f64,
+    pub waiting_seconds: f64,
+    pub bytes: u64,
 }
 
 #[derive(PartialEq, Eq, Hash)]
 pub struct Call {
-    pub function: String,
+    pub function: Rc<str>,
     /// Empty if it is not known.
-    pub file: String,
+    pub file: Rc<str>,
     pub line: u32,
 }
 
+impl Call {
+    pub fn unplaced(name: &str) -> Call {
+        Call { function: name.into(), file: "".into(), line: 0 }
+    }
+}
+
 impl Profile {
-    pub fn read(path: &Path) -> Result<Profile, String> {
-        crate::json::read(path, "a profile", VERSION, Profile::has_sound_indices)
-    }
-
-    pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
-        serde_json::to_writer(&mut *out, self)?;
-        writeln!(out)
-    }
-
-    fn has_sound_indices(&self) -> bool {
-        let on_stacks = self.stacks.iter().flat_map(|stack| &stack.frames).map(|it| it.function);
-        let mut functions = self.sites.iter().map(|site| site.function).chain(on_stacks);
-        self.functions.iter().all(|function| function.file < self.files.len())
-            && functions.all(|index| index < self.functions.len())
-    }
-
-    pub fn call_stacks(&self) -> Vec<CallStack> {
-        let call = |function: &Function, line| Call {
-            function: function.name.clone(),
-            file: self.files[function.file].path.clone(),
-            line,
-        };
-        let stacks = self.stacks.iter().map(|stack| CallStack {
-            calls: stack
-                .frames
-                .iter()
-                .map(|it| call(&self.functions[it.function], it.line))
-                .collect(),
-            seconds: stack.seconds,
+    /// Each file goes by its path, or else by its short name. If there are several threads or tasks,
+    /// each stack starts with its own.
+    pub fn call_stacks(&self, has_paths: bool) -> Vec<CallStack> {
+        let is_named = |path: &str| !has_paths || path.starts_with('<');
+        let files =
+            self.files.iter().map(|it| if is_named(&it.path) { &it.name } else { &it.path });
+        let files: Vec<Rc<str>> = files.map(|it| it.as_str().into()).collect();
+        let names: Vec<Rc<str>> = self.functions.iter().map(|it| it.name.as_str().into()).collect();
+        let stacks = self.costs.iter().map(|cost| {
+            let mut calls = Vec::from_iter(cost.is_collector.then(|| Call::unplaced(COLLECTOR)));
+            for frame in self.stack(cost.frame) {
+                calls.extend(frame.native.map(|it| Call::unplaced(&self.natives[it].name)));
+                let file = files[self.functions[frame.function].file].clone();
+                calls.push(Call {
+                    function: names[frame.function].clone(),
+                    file,
+                    line: frame.line,
+                });
+            }
+            calls.extend(
+                (self.tracks.len() > 1).then(|| Call::unplaced(&self.tracks[cost.track].label())),
+            );
+            calls.reverse();
+            CallStack {
+                calls,
+                seconds: cost.seconds,
+                waiting_seconds: cost.waiting_seconds,
+                bytes: cost.bytes,
+            }
         });
         stacks.collect()
-    }
-
-    fn instruction_count(&self) -> u64 {
-        self.opcodes.values().fold(0, |total, &count| total.saturating_add(count))
-    }
-
-    /// Of the runs of instructions that can specialize, those that did and all of them.
-    fn hits(&self) -> (f64, f64) {
-        let add = |(hits, all), site: &Site| (hits + site.hits as f64, all + site.count as f64);
-        self.sites.iter().fold((0.0, 0.0), add)
     }
 
     fn slow_sites(&self) -> impl Iterator<Item = (&Site, &str)> {
         self.sites.iter().filter_map(|site| Some((site, site.reason.as_deref()?)))
     }
 
-    fn file_name_of(&self, function: &Function) -> &str {
-        file_name(&self.files[function.file].path)
+    /// As `total_area (shapes.py)`.
+    fn label_of(&self, function: &Function) -> String {
+        format!("{} ({})", function.name, self.files[function.file].name)
     }
 
     /// As `shapes.py:14`.
     fn place_of(&self, site: &Site) -> String {
-        let function = &self.functions[site.function];
-        let line = site.span.map_or(function.first_line, |span| span.line);
-        format!("{}:{line}", self.file_name_of(function))
+        format!(
+            "{}:{}",
+            self.files[self.functions[site.function].file].name,
+            self.line_of_site(site)
+        )
     }
 
     /// The source of the site, as far as it is on its first line.
@@ -97,6 +100,12 @@ impl Profile {
         let line = line_of(file.source.as_deref()?, span.line)?;
         let end = span.end_column.filter(|_| span.end_line == span.line);
         line.get(span.column? as usize..end.map_or(line.len(), |end| end as usize))
+    }
+
+    /// The standard error of a time that samples have estimated.
+    fn noise_in(&self, seconds: f64) -> f64 {
+        let interval = self.seconds / self.samples.max(1) as f64;
+        (seconds.max(interval) * interval).sqrt()
     }
 }
 

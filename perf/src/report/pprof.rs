@@ -25,6 +25,8 @@ struct Profile {
     /// Other messages hold indices into this. The first must be empty.
     #[prost(string, repeated, tag = "6")]
     strings: Vec<String>,
+    #[prost(uint64, tag = "14")]
+    default_sample_type: u64,
 }
 
 #[derive(Message)]
@@ -94,7 +96,9 @@ fn message(stacks: &[CallStack], kind: &str) -> Profile {
         (Numbering::new(), Numbering::new(), Numbering::new());
     let samples = stacks.iter().map(|stack| Sample {
         locations: stack.calls.iter().rev().map(|call| calls.number(call)).collect(),
-        values: vec![(stack.seconds * 1e9).round() as i64],
+        values: [stack.seconds * 1e9, stack.waiting_seconds * 1e9, stack.bytes as f64]
+            .map(|value| value.round() as i64)
+            .into(),
     });
     let samples = samples.collect();
     let locations = (1..).zip(calls.keys).map(|(id, Call { function, file, line })| Location {
@@ -108,10 +112,13 @@ fn message(stacks: &[CallStack], kind: &str) -> Profile {
         file: strings.number(file),
     });
     let functions = functions.collect();
-    let sample_types =
-        vec![ValueType { name: strings.number(kind), unit: strings.number("nanoseconds") }];
+    let types = [(kind, "nanoseconds"), ("waiting", "nanoseconds"), ("alloc_space", "bytes")];
+    let sample_types = types
+        .map(|(name, unit)| ValueType { name: strings.number(name), unit: strings.number(unit) })
+        .into();
+    let default_sample_type = strings.number(kind);
     let strings = [""].into_iter().chain(strings.keys).map(str::to_owned).collect();
-    Profile { sample_types, samples, locations, functions, strings }
+    Profile { sample_types, samples, locations, functions, strings, default_sample_type }
 }
 
 /// `kind` names the time that was sampled, such as `wall` or `cpu`.
@@ -133,7 +140,12 @@ mod tests {
             |function: &str, line| Call { function: function.into(), file: "a.py".into(), line };
         let calls = vec![call("main", 9), call("walk", 3), call("walk", 2)];
         let (mut zipped, mut bytes) = (Vec::new(), Vec::new());
-        write_pprof(&[CallStack { calls, seconds: 0.25 }], "wall", &mut zipped).unwrap();
+        write_pprof(
+            &[CallStack { calls, seconds: 0.25, waiting_seconds: 1.0, bytes: 7 }],
+            "wall",
+            &mut zipped,
+        )
+        .unwrap();
         flate2::read::GzDecoder::new(&zipped[..]).read_to_end(&mut bytes).unwrap();
 
         let profile = Profile::decode(&bytes[..]).unwrap();
@@ -145,7 +157,7 @@ mod tests {
         assert_eq!(described.collect::<Vec<_>>(), [("walk", 2), ("walk", 3), ("main", 9)]);
         assert_eq!(
             (profile.functions.len(), &profile.samples[0].values[..]),
-            (2, &[250_000_000][..])
+            (2, &[250_000_000, 1_000_000_000, 7][..])
         );
     }
 }

@@ -17,7 +17,7 @@ impl Lowering<'_> {
         match self.form {
             Form::Plain if index > 0 && self.instructions[index - 1].offset == self.offset => {}
             Form::Plain => _ = self.emit(OpKind::Step, 0, &[]),
-            // A probe comes before nearly every op, so that both counts and samples point at one.
+            // A probe comes before nearly every op, until the blocks are known.
             Form::Probed => {
                 let follows_op = self.stream.ops.last().is_some_and(|op| op.kind != OpKind::Probe);
                 if instruction.is_label || follows_op {

@@ -7,6 +7,7 @@
 //! - An op that can run Python code has the same stack under it, and the same results, as the op
 //!   of the plain stream with its offset. So a frame can change streams in the middle of one.
 
+mod blocks;
 mod checks;
 mod emit;
 mod flow;
@@ -96,6 +97,9 @@ pub fn lower(program: &Program, form: Form, traps: Option<&Traps>, disabled: Dis
     lowering.burn();
     lowering.lower_instructions();
     let mut stream = lowering.resolve_jumps(program);
+    if form == Form::Probed {
+        blocks::drop_inner_probes(&mut stream);
+    }
     if fuses {
         fusion::mark(&mut stream, disabled);
     }

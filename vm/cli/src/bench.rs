@@ -2,22 +2,22 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use lexopt::Parser;
 use lexopt::prelude::*;
-use taipan_perf::bench::{self, Interpreter, Plan, Results};
+use taipan_perf::bench::{self, Interpreter, Plan, Program, Results};
 use taipan_runtime::Exit;
 
 use crate::options::Task;
 use crate::output::{Output, complain, print};
 
 const HELP: &str = "\
-usage: taipan bench [option] ... script ... [-- argument ...]
-       taipan bench --from FILE [--json FILE] [--chart FILE]
+usage: taipan bench [option] ... (script | -m module | -c command) ... [-- argument ...]
+       taipan bench --from FILE [option] ...
 
 Runs each script on Taipan and on other interpreters in turn, checks that the outputs and exit
-codes agree, and compares time and peak memory. The exit status is 1 if they do not agree.
+codes agree, and compares time, CPU time and peak memory. The exit status is 1 if they do not.
 
   --against PYTHON  an interpreter, with any options; may be repeated
                     (by default the newest python3 on PATH)
@@ -25,17 +25,21 @@ codes agree, and compares time and peak memory. The exit status is 1 if they do 
   --ignore-output   compare only exit codes, for scripts that print times or addresses
   --json FILE       write every measurement as JSON
   --chart FILE      write a bar chart in SVG
+  --markdown FILE   write the table in Markdown
+  --pyperf FOLDER   write a file for each interpreter, for `pyperf compare_to`
   --from FILE       run nothing, and report on the measurements in a JSON file";
 
 #[derive(Default)]
 pub struct Options {
     peers: Vec<String>,
-    scripts: Vec<PathBuf>,
+    scripts: Vec<Program>,
     arguments: Vec<OsString>,
     rounds: Option<usize>,
     ignores_output: bool,
     json: Option<Output>,
     chart: Option<Output>,
+    markdown: Option<Output>,
+    pyperf: Option<PathBuf>,
     saved: Option<PathBuf>,
 }
 
@@ -58,7 +62,18 @@ pub fn read_task(parser: &mut Parser) -> Result<Task, lexopt::Error> {
             Some(Long("json")) => options.json = Some(Output::new("--json", parser.value()?)?),
             Some(Long("chart")) => options.chart = Some(Output::new("--chart", parser.value()?)?),
             Some(Long("from")) => options.saved = Some(parser.value()?.into()),
-            Some(Value(script)) => options.scripts.push(script.into()),
+            Some(Long("markdown")) => {
+                options.markdown = Some(Output::new("--markdown", parser.value()?)?)
+            }
+            Some(Long("pyperf")) => {
+                let folder = PathBuf::from(parser.value()?);
+                fs::create_dir_all(&folder)
+                    .map_err(|error| format!("can't make {}: {error}", folder.display()))?;
+                options.pyperf = Some(folder);
+            }
+            Some(Short('m')) => options.scripts.push(Program::Module(parser.value()?)),
+            Some(Short('c')) => options.scripts.push(Program::Command(parser.value()?)),
+            Some(Value(script)) => options.scripts.push(Program::Script(script.into())),
             Some(other) => return Err(other.unexpected()),
             None if options.scripts.is_empty() == options.saved.is_none() => {
                 return Err("bench needs either scripts or --from".into());
@@ -73,17 +88,33 @@ pub fn run(options: &Options) -> Result<Exit, String> {
     let printed = print(&bench::table(&results));
     let json = options.json.as_ref().map(|it| it.write(|out| results.write_json(out)));
     let chart = options.chart.as_ref().map(|it| it.write(|out| bench::write_chart(&results, out)));
+    let markdown = options
+        .markdown
+        .as_ref()
+        .map(|it| it.write(|out| out.write_all(bench::markdown(&results).as_bytes())));
+    let pyperf = options.pyperf.as_deref().map(|folder| write_pyperf(&results, folder));
     let faults = results.faults().map(|(script, fault)| format!("{script}: {fault}"));
-    let failures = [Some(printed), json, chart].into_iter().filter_map(|written| written?.err());
+    let failures = [Some(printed), json, chart, markdown, pyperf]
+        .into_iter()
+        .filter_map(|written| written?.err());
     let complaints: Vec<_> = faults.chain(failures).collect();
     complaints.iter().for_each(|complaint| complain(complaint));
     Ok(Exit::Status((!complaints.is_empty()).into()))
 }
 
+fn write_pyperf(results: &Results, folder: &Path) -> Result<(), String> {
+    bench::pyperf_names(results).iter().enumerate().try_for_each(|(interpreter, name)| {
+        Output::new("--pyperf", folder.join(name).into())?
+            .write(|out| bench::write_pyperf(results, interpreter, out))
+    })
+}
+
 fn measure(options: &Options) -> Result<Results, String> {
-    for script in &options.scripts {
-        fs::metadata(script)
-            .map_err(|error| format!("can't open {}: {error}", script.display()))?;
+    for program in &options.scripts {
+        if let Program::Script(path) = program {
+            fs::metadata(path)
+                .map_err(|error| format!("can't open {}: {error}", path.display()))?;
+        }
     }
     let mut interpreters = vec![Interpreter::taipan()?];
     for peer in &options.peers {

@@ -48,10 +48,10 @@ fn run() -> i32 {
 
 fn perform(task: Task, config: Config) -> Result<Exit, String> {
     match task {
-        Task::Run(source) => launch::run(&source, config, &mut ()),
+        Task::Run(source) => profile::run_if_asked(&source, config),
         Task::Disassemble(path) => launch::disassemble(&path, config),
-        Task::Profile(source, options) => profile::run(&source, &options, config),
-        Task::CompareProfiles(paths) => profile::diff(&paths),
+        Task::Profile(source, options) => profile::run(&source, options, config),
+        Task::ShowProfiles(options) => profile::show_saved(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Print(text) => {
             // As in CPython, a failure to print the version or the help leaves the status 0.

@@ -55,14 +55,18 @@ impl HandlerName {
 }
 
 pub trait Profiler {
-    /// The code has just been prepared, with probes.
+    /// Whether code is to be lowered with probes.
+    fn counts(&self, vm: &Vm) -> bool;
+
+    /// The code has just been prepared.
     fn meet(&self, vm: &Vm, prepared: &Prepared);
 
     /// The op, which is starting, has another handler.
     fn note_handler(&self, ip: Ip, fp: Fp, handler: HandlerName);
 
-    /// The op goes to its generic handler by way of another.
-    fn note_miss(&self, ip: Ip, fp: Fp);
+    /// The op goes to its generic handler by way of another. Returns whether it is to start
+    /// again instead, since it may have come only to give a sample.
+    fn note_miss(&self, ip: Ip, fp: Fp) -> bool;
 
     /// The frame's op in progress is the last of its probe's to run.
     fn note_cut(&self, fp: Fp);

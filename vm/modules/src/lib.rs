@@ -39,6 +39,7 @@ mod opcode;
 mod operator;
 mod pickle;
 mod posix;
+pub mod process_observer;
 mod queue;
 mod random;
 mod resource;

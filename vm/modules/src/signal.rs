@@ -8,6 +8,7 @@ use taipan_host::{Disposition, SIGNAL_LIMIT, constants, sys};
 use taipan_object::Attention;
 use taipan_object::prelude::*;
 
+use crate::process_observer;
 use crate::system::{add_constants, descriptors, processes, signals, to_duration, to_seconds};
 use crate::time::Deadline;
 
@@ -52,8 +53,29 @@ fn set_handler(vm: &Vm, signal: i32, handler: Value, disposition: Disposition) -
         signals.listen(move || interrupts.request(Attention::INTERRUPT));
         Listening
     });
+    let is_observed = (signal, disposition) == (sys::SIGTERM, Disposition::Default)
+        && process_observer::find(vm).is_some();
+    let disposition = if is_observed { Disposition::Catch } else { disposition };
     signals.set_disposition(signal, disposition).or_raise(vm)?;
     handler_of(vm, signal).map(|field| field.set(handler))
+}
+
+fn has_default_handler(vm: &Vm, signal: i32) -> bool {
+    match vm.state::<Handlers>().0[signal as usize].get() {
+        Some(handler) => handler.as_small_int() == Some(DEFAULT.into()),
+        None => {
+            host(vm).signals().and_then(|it| it.disposition(signal))
+                == Ok(Some(Disposition::Default))
+        }
+    }
+}
+
+/// Catches SIGTERM for as long as an observer wants to hear of it, unless the program has set it.
+pub(crate) fn review_termination(vm: &Vm) {
+    if has_default_handler(vm, sys::SIGTERM) {
+        let set = set_handler(vm, sys::SIGTERM, Value::small_int(DEFAULT), Disposition::Default);
+        _ = set.map_err(|raised| vm.catch(raised));
+    }
 }
 
 /// The one function that turns SIGINT into KeyboardInterrupt.
@@ -84,6 +106,18 @@ pub fn install(vm: &Vm) -> PyResult<()> {
 pub fn run_handlers(vm: &Vm) -> PyResult<()> {
     let signals = host(vm).signals().ok().filter(|_| vm.is_main_thread());
     while let Some(signal) = signals.and_then(|signals| signals.take_caught()) {
+        if signal == sys::SIGTERM
+            && has_default_handler(vm, signal)
+            && let Some((observer, signals)) = process_observer::find(vm).zip(signals)
+        {
+            if !observer.ending(vm) {
+                // It waits for a later check.
+                signals.simulate(signal);
+                break;
+            }
+            signals.set_disposition(signal, Disposition::Default).or_raise(vm)?;
+            signals.raise(signal).or_raise(vm)?;
+        }
         let Some(handler) = handler_of(vm, signal)?.get().filter(|it| it.as_int().is_none()) else {
             continue;
         };

@@ -13,6 +13,8 @@ impl Attention {
     ///
     /// [`RuntimeHooks::handle_interrupts`]: crate::RuntimeHooks::handle_interrupts
     pub const INTERRUPT: Attention = Attention(4);
+    /// A profile has samples that wait for a stack.
+    pub const SAMPLE: Attention = Attention(16);
     /// So much has been allocated that it is time to measure the heap.
     pub const MEASURE: Attention = Attention(32);
     /// The deadline may have passed.
@@ -22,7 +24,8 @@ impl Attention {
     /// The system has run out of memory, and a reserve is being used up.
     pub(crate) const SHORTAGE: Attention = Attention(1 << 12);
     /// What cannot wait for the next pending-call check, and so is done before the next op.
-    pub const URGENT: Attention = Attention(Attention::FINALIZE.0 | Attention::MEASURE.0);
+    pub const URGENT: Attention =
+        Attention(Attention::FINALIZE.0 | Attention::MEASURE.0 | Attention::SAMPLE.0);
     /// Any of the reasons to halt.
     pub const HALT: Attention = Attention(0xf << 8);
     /// What can show that a limit has been passed.

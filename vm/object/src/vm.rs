@@ -21,14 +21,19 @@ use crate::threads::Threads;
 use crate::types::{Dict, DictWatchers, Exception, Str, Tuple, WeakTable};
 use crate::{Attention, Field, Hooks, Interrupts, PyResult, Ref, Value};
 
+type Sampler = fn(&Vm, crate::Moment);
+
 /// Fields that hold handles are never dropped in the ordinary way: see `Drop`.
 pub struct Vm {
     pub thread: ThreadState,
     interrupts: Arc<Interrupts>,
     pub heap: Heap,
     pub(crate) limits: Budget,
-    /// Whether code is lowered with the probes that a profile needs.
+    /// Whether a profile is being made.
     pub is_recording: Cell<bool>,
+    pub sampler: Cell<Option<Sampler>>,
+    /// How much more may be allocated before the sampler is called.
+    pub bytes_until_sample: Cell<isize>,
     /// The state of the generator that picks which misses of inline caches are looked into.
     pub miss_noise: Cell<u32>,
     /// A bit for each event of `sys.monitoring` that anything wants of any code.
@@ -73,6 +78,8 @@ impl Vm {
             heap: Heap::new(),
             limits: Budget::default(),
             is_recording: Cell::new(false),
+            sampler: Cell::new(None),
+            bytes_until_sample: Cell::new(isize::MAX),
             miss_noise: Cell::new(0),
             wanted_events: Cell::new(0),
             scratch_text: Cell::default(),
@@ -230,6 +237,7 @@ impl Vm {
             self.collect_if_due();
         }
         self.measure_if_due();
+        self.sample_if_due();
         self.check_time_and_fuel();
         if let Some(reason) = self.halt_reason() {
             // The other threads must have turns in order to halt too.

@@ -8,20 +8,20 @@ use taipan_host::Status;
 use taipan_library::ROOT;
 use taipan_object::prelude::*;
 
-use crate::{config, host};
+use crate::{config, host, site};
 
 /// Where a prefix keeps its library.
-const LIBRARY: &[u8] = b"lib/python3.14";
+pub const LIBRARY: &[u8] = b"lib/python3.14";
 
 pub fn status(vm: &Vm, path: &[u8]) -> taipan_host::Result<Status> {
     host(vm).files()?.status(CString::new(path).unwrap_or_default().as_c_str().into(), true)
 }
 
-fn join(parts: &[&[u8]]) -> Vec<u8> {
+pub fn join(parts: &[&[u8]]) -> Vec<u8> {
     parts.join(&b'/')
 }
 
-fn exists(vm: &Vm, parts: &[&[u8]]) -> bool {
+pub fn exists(vm: &Vm, parts: &[&[u8]]) -> bool {
     status(vm, &join(parts)).is_ok()
 }
 
@@ -35,12 +35,25 @@ pub fn base_executable(vm: &Vm) -> Option<Vec<u8>> {
     let real = real_executable(vm)?;
     let original = || {
         let above = Path::new(OsStr::from_bytes(&real)).parent()?.parent()?.as_os_str();
-        let settings =
-            host(vm).files().ok()?.read(&join(&[above.as_bytes(), b"pyvenv.cfg"])).ok()?;
-        let mut lines = settings.split(|&byte| byte == b'\n');
-        Some(lines.find_map(|line| line.strip_prefix(b"executable = "))?.trim_ascii().to_vec())
+        setting(vm, above.as_bytes(), b"executable")
     };
     original().or(Some(real))
+}
+
+/// A value in the `pyvenv.cfg` of a virtual environment.
+pub fn setting(vm: &Vm, environment: &[u8], key: &[u8]) -> Option<Vec<u8>> {
+    let settings = host(vm).files().ok()?.read(&join(&[environment, b"pyvenv.cfg"])).ok()?;
+    settings.rsplit(|&byte| byte == b'\n').find_map(|line| {
+        let mut sides = line.splitn(2, |&byte| byte == b'=').map(<[u8]>::trim_ascii);
+        sides.next().filter(|name| name.eq_ignore_ascii_case(key))?;
+        sides.next().map(<[u8]>::to_vec)
+    })
+}
+
+/// Empty for a folder that cannot be read.
+pub fn names_in(vm: &Vm, folder: &[u8]) -> Vec<Vec<u8>> {
+    let list = || host(vm).files().ok()?.list(CString::new(folder).ok()?.as_c_str().into()).ok();
+    list().unwrap_or_default().into_iter().map(|entry| entry.name).collect()
 }
 
 /// The path that the program was started by, which in a virtual environment is a link.
@@ -80,27 +93,10 @@ pub fn base_prefix(vm: &Vm) -> &[u8] {
     config(vm).base_prefix.as_deref().unwrap_or(embedded)
 }
 
-/// `sys.path`, before `site` adds to it.
+/// `sys.path`, before any import of `site`.
 pub fn search_path(vm: &Vm) -> Vec<Vec<u8>> {
     let config = config(vm);
     let installed = config.base_prefix.as_ref().map(|prefix| join(&[prefix, LIBRARY]));
-    [config.home.as_slice(), &config.search_path, installed.as_slice(), &[ROOT.into()]].concat()
-}
-
-/// Whether `site` would do more than define its builtins.
-pub fn needs_site(vm: &Vm) -> bool {
-    let customizes = |folder: &Vec<u8>| {
-        exists(vm, &[folder, b"sitecustomize.py"]) || exists(vm, &[folder, b"sitecustomize"])
-    };
-    let config = config(vm);
-    config.base_prefix.is_some()
-        || virtual_environment(vm).is_some()
-        || !config.no_user_site && has_user_packages(vm)
-        || config.search_path.iter().any(customizes)
-}
-
-fn has_user_packages(vm: &Vm) -> bool {
-    let variable = |name| host(vm).environment().ok()?.get(name).filter(|it| !it.is_empty());
-    let base = variable("PYTHONUSERBASE").or_else(|| Some(join(&[&variable("HOME")?, b".local"])));
-    base.is_some_and(|base| exists(vm, &[&base, LIBRARY, b"site-packages"]))
+    let (library, packages) = ([ROOT.into()], site::added_packages(vm));
+    [config.home.as_slice(), &config.search_path, installed.as_slice(), &library, packages].concat()
 }

@@ -15,6 +15,7 @@ mod prompt;
 mod readline;
 mod report;
 mod shutdown;
+mod site;
 mod startup;
 mod syntax;
 mod sys;

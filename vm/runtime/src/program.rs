@@ -88,12 +88,11 @@ impl Runtime {
         if shutdown::finalize(vm) { exit } else { Exit::Status(FLUSH_FAILED) }
     }
 
-    /// The text that code with this file name was compiled from.
+    /// The text of the file that code with this file name comes from.
     pub fn source_of(vm: &Vm, filename: &str) -> Option<String> {
-        if let Some(command) = report::command_source(vm).filter(|_| filename == "<string>") {
-            return Some(command);
-        }
-        let contents = match import::embedded(Text::new(filename)) {
+        let frozen = filename.strip_prefix("<frozen ").and_then(|it| it.strip_suffix('>'));
+        let frozen = frozen.and_then(|it| taipan_library::find(&(it.replace('.', "/") + ".py")));
+        let contents = match frozen.or_else(|| import::embedded(Text::new(filename))) {
             Some(file) => file.source().to_vec(),
             None => {
                 // A pipe has been read already, and a second read would wait.
@@ -125,10 +124,11 @@ impl Runtime {
 
 /// Does what CPython does before any program, as far as the program could tell it was left out.
 fn start(vm: &Vm) -> PyResult<()> {
+    let config = config(vm);
+    let needs_site = !config.no_site && !crate::site::stand_in(vm);
     if host(vm).signals().is_ok() {
         taipan_modules::signal::install(vm)?;
     }
-    let config = config(vm);
     // Builtins look for these flags in `sys`. A wrong encoding is reported before the program runs.
     let is_strict = config.dev_mode || config.warn_default_encoding || config.bytes_warning > 0;
     if is_strict || !config.stream_encoding.is_empty() {
@@ -145,7 +145,7 @@ fn start(vm: &Vm) -> PyResult<()> {
     let early_modules = [
         ("faulthandler", config.fault_handler),
         ("_tracemalloc", config.traced_frames > 0),
-        ("site", !config.no_site && installation::needs_site(vm)),
+        ("site", needs_site),
         ("warnings", !config.warning_options.is_empty()),
     ];
     for (name, _) in early_modules.into_iter().filter(|&(_, is_needed)| is_needed) {

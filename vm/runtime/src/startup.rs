@@ -26,7 +26,7 @@ pub fn complete(vm: &Vm) -> PyResult<()> {
     if config(vm).no_site { Ok(()) } else { add_site_builtins(vm) }
 }
 
-/// As `site` would, which is not imported unless it has a path to add.
+/// As `site` would, which start-up mostly leaves out.
 fn add_site_builtins(vm: &Vm) -> PyResult<()> {
     let (classes, builtins) = (vm.import("_sitebuiltins")?, vm.builtins()?);
     for name in SITE_BUILTINS {

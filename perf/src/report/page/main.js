@@ -1,77 +1,84 @@
-// The heading and the tabs. A view is made when it is first shown.
+// The heading and the tabs.
 
+// A view fills its panel when it is first shown. It returns a function that shows a place in it,
+// and that gives the element to focus there, if the place is more than the view itself.
 const views = new Map(
-  Object.entries({
-    Source: sourceView,
-    "Flame graph": flameView,
-    Sites: sitesView,
-    Functions: functionsView,
-    Lines: linesView,
-    Opcodes: opcodesView,
-    Handlers: handlersView,
-  }).map(([name, make]) => {
-    const tab = element("button", { role: "tab", onclick: () => showView(name) }, name);
-    return [name, { make, tab, panel: element("main", { role: "tabpanel", hidden: true }) }];
-  }),
+  [
+    ["overview", "Overview", overviewView],
+    ["source", "Source", sourceView],
+    ["flame", "Flame graph", flameView],
+    ["functions", "Functions", functionsView],
+    ["lines", "Lines", linesView],
+    hasCounts && ["sites", "Sites", sitesView],
+    hasCounts && ["opcodes", "Opcodes", opcodesView],
+    hasCounts && ["handlers", "Handlers", handlersView],
+    ["terms", "Terms", termsView],
+  ]
+    .filter(Boolean)
+    .map(([view, title, make]) => {
+      const tab = element("a", { role: "tab", href: addressOf({ view }) }, title);
+      const panel = element("main", { role: "tabpanel", ariaLabel: title, hidden: true });
+      return [view, { make, tab, panel }];
+    }),
 );
 
-function showView(chosen) {
-  for (const [name, { make, tab, panel }] of views) {
-    tab.ariaSelected = String(name === chosen);
-    panel.hidden = name !== chosen;
-    if (name === chosen && !panel.hasChildNodes()) panel.append(make());
+function show(place) {
+  const chosen = views.get(place.view) ?? views.get("overview");
+  const isOnTabs = tabList.contains(document.activeElement);
+  const isNewView = chosen.panel.hidden;
+  for (const { tab, panel } of views.values()) {
+    tab.ariaSelected = String(tab === chosen.tab);
+    tab.tabIndex = tab === chosen.tab ? 0 : -1;
+    panel.hidden = panel !== chosen.panel;
   }
+  const target = (chosen.show ??= chosen.make(chosen.panel))(place);
+  // A tab leads back to where the reader was in its view.
+  chosen.tab.href = addressOf(place);
+  if (isNewView && !target) scrollTo(0, 0);
+  if (isOnTabs || (isNewView && !target && location.hash)) chosen.tab.focus({ preventScroll: true });
+  return isOnTabs && isUsingKeys ? null : target;
+}
+
+/** Arrow keys must leave the focus on the tabs, so that the next one works too. */
+let isUsingKeys = false;
+addEventListener("pointerdown", () => (isUsingKeys = false));
+
+function moveAmongTabs(event) {
+  const tabs = [...tabList.children];
+  const index = tabs.indexOf(event.target);
+  const next = { ArrowLeft: index - 1, ArrowRight: index + 1, Home: 0, End: -1 }[event.key];
+  isUsingKeys = next !== undefined;
+  if (!isUsingKeys || event.altKey || event.metaKey) return;
+  event.preventDefault();
+  const tab = tabs.at(next % tabs.length);
+  tab.focus();
+  tab.click();
 }
 
 function pageHeading() {
   const figures = [
-    [duration(profile.seconds), `in ${exact(profile.samples)} samples`],
-    [compact.format(sum(Object.values(profile.opcodes), (count) => count)), "instructions"],
-    [
-      percent(
-        sum(profile.sites, (it) => it.hits),
-        sum(profile.sites, (it) => it.count),
-      ),
-      "specialized",
-    ],
-    [exact(slowSites.length), slowSites.length === 1 ? "slow site" : "slow sites"],
+    [duration(profile.seconds), timeName, `From ${exact(profile.samples)} samples`],
+    hasWaited && [duration(totalWaiting), term("waiting")],
+    profile.collections > 0 && [percent(profile.collector_seconds, profile.seconds), term("collector")],
+    hasCounts && [compact(sum(Object.values(profile.opcodes), (count) => count)), "instructions"],
+    profile.site_runs > 0 && [percent(profile.site_hits, profile.site_runs), term("specialized")],
   ];
+  const total = ([figure, label, title = ""]) =>
+    element("div.total", { title }, element("b", {}, figure), element("span.faint", {}, label));
   const command = profile.command.join(" ");
   document.title = `${command} · Taipan profile`;
   return element(
     "header",
     {},
-    element(
-      "div.title",
-      {},
-      element("span.faint", {}, "Taipan profile"),
-      element("h1", { title: command }, command),
-    ),
-    figures.map(([figure, label]) =>
-      element("div.total", {}, element("b", {}, figure), element("span.faint", {}, label)),
-    ),
+    element("div.title", {}, element("span.faint", {}, "Taipan profile"), element("h1", { title: command }, breakable(command))),
+    element("div.totals", {}, figures.filter(Boolean).map(total)),
   );
 }
 
-/** The page opens on the worst site if that matters, or else on the hottest line. */
-function showWorst() {
-  const lines = profile.files.flatMap((file) =>
-    file.lines.map((line) => [file, line.number, line[source.measure]]),
-  );
-  const hottest = lines.reduce((best, line) => (line[2] > best[2] ? line : best), lines[0]);
-  const worst = slowSites.find((site) => site.seconds >= 0.02 * profile.seconds);
-  const [file, number] = worst ? [worst.owner.file, worst.line] : (hottest ?? []);
-  if (file) showLine(file, number);
-}
-
-document.body.append(
-  pageHeading(),
-  element(
-    "nav",
-    { role: "tablist" },
-    [...views.values()].map((view) => view.tab),
-  ),
-  ...[...views.values()].map((view) => view.panel),
+const tabList = element(
+  "nav",
+  { role: "tablist", onkeydown: moveAmongTabs },
+  [...views.values()].map((view) => view.tab),
 );
-showView("Source");
-showWorst();
+document.body.append(pageHeading(), tabList, ...[...views.values()].map((view) => view.panel));
+followAddress(show);

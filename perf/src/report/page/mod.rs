@@ -1,8 +1,14 @@
 //! A profile as one web page that needs nothing else.
 //!
-//! The profile goes in as JSON, and the scripts put its text into the document only as text nodes.
+//! The profile goes in as JSON, compressed and in base64, so no text of the user's is ever markup.
+//! The scripts put that text into the document only as text nodes.
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
+
+use base64::prelude::BASE64_STANDARD;
+use base64::write::EncoderWriter;
+use flate2::Compression;
+use flate2::write::GzEncoder;
 
 use crate::profile::Profile;
 
@@ -13,20 +19,29 @@ const HEAD: &str = concat!(
     "content=\"default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n",
     "<title>Taipan profile</title>\n<style>\n",
     include_str!("style.css"),
+    include_str!("views.css"),
     "</style>\n<body>\n<noscript>This page needs JavaScript.</noscript>\n",
 );
 
 const SCRIPT: &str = concat!(
     include_str!("common.js"),
-    include_str!("tables.js"),
+    include_str!("route.js"),
+    include_str!("terms.js"),
+    include_str!("table.js"),
+    include_str!("lists.js"),
+    include_str!("counts.js"),
+    include_str!("overview.js"),
+    include_str!("listing.js"),
     include_str!("source.js"),
     include_str!("flame.js"),
     include_str!("main.js"),
 );
 
 pub fn write_page(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
-    // With no `<` in it, nothing can end the element early.
-    let data = serde_json::to_string(profile)?.replace('<', "\\u003c");
-    writeln!(out, "{HEAD}<script type=\"application/json\" id=\"profile\">{data}</script>")?;
-    writeln!(out, "<script type=\"module\">\n{SCRIPT}</script>")
+    write!(out, "{HEAD}<script type=\"application/gzip\" id=\"profile\">")?;
+    let encoder = EncoderWriter::new(out, &BASE64_STANDARD);
+    let mut json = BufWriter::new(GzEncoder::new(encoder, Compression::new(3)));
+    serde_json::to_writer(&mut json, profile)?;
+    let out = json.into_inner().map_err(io::IntoInnerError::into_error)?.finish()?.finish()?;
+    writeln!(out, "</script>\n<script type=\"module\">\n{SCRIPT}</script>")
 }

@@ -28,8 +28,8 @@ pub enum Source {
 pub enum Task {
     Run(Source),
     Disassemble(PathBuf),
-    Profile(Source, profile::Options),
-    CompareProfiles([PathBuf; 2]),
+    Profile(Source, Box<profile::Options>),
+    ShowProfiles(Box<profile::Options>),
     Bench(bench::Options),
     Print(String),
 }
@@ -50,24 +50,21 @@ fn read_task(parser: &mut Parser, config: &mut Config) -> Result<Task, Error> {
     let (mut skips_first_line, mut version_detail) = (false, 0);
     let print = |parts: &[&str]| Ok(Task::Print(parts.join("\n\n")));
     // Present once the word `profile` has come.
-    let mut profiling: Option<profile::Options> = None;
+    let mut profiling: Option<Box<profile::Options>> = None;
     let (source, name) = loop {
         let argument = parser.next()?;
         match (&argument, &mut profiling) {
             (Some(Short('h') | Long("help")), Some(_)) => return print(&[profile::HELP]),
-            (Some(Long("diff")), Some(_)) => {
-                let paths: Vec<_> = parser.raw_args()?.map(PathBuf::from).collect();
-                let paths = paths.try_into().or(Err("--diff needs two JSON profiles"))?;
-                return Ok(Task::CompareProfiles(paths));
-            }
             (Some(Long(name)), Some(options)) if !VM_OPTIONS.contains(name) => {
                 let name = (*name).to_owned();
                 options.read(&name, parser)?;
                 continue;
             }
-            (None, Some(_)) => return Err("profile needs a program to run".into()),
+            (None, Some(options)) => {
+                return options.check(false).map(|()| Task::ShowProfiles(std::mem::take(options)));
+            }
             (Some(Value(word)), None) if word == "profile" => {
-                profiling = Some(profile::Options::default());
+                profiling = Some(Box::default());
                 continue;
             }
             (Some(Value(word)), None) if word == "bench" => return bench::read_task(parser),
@@ -109,7 +106,7 @@ fn read_task(parser: &mut Parser, config: &mut Config) -> Result<Task, Error> {
     config.arguments =
         [name].into_iter().chain(parser.raw_args()?).map(OsString::into_vec).collect();
     Ok(match profiling {
-        Some(options) => Task::Profile(source, options),
+        Some(options) => options.check(true).map(|()| Task::Profile(source, options))?,
         None => Task::Run(source),
     })
 }

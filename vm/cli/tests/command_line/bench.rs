@@ -33,6 +33,24 @@ fn each_interpreter_gets_the_same_rounds_and_arguments() {
 }
 
 #[test]
+fn modules_and_commands_run_and_sleep_is_no_cpu_time() {
+    let folder = Folder::with(&[("tool.py", "import sys\nopen('log', 'a').write(sys.argv[1])")]);
+    let options = ["bench", "--against", TAIPAN, "--runs=2", "--json=r.json", "--markdown=r.md"];
+    let programs = ["-m", "tool", "-c", "import time;time.sleep(.1)#|", "--", "+"];
+    let outcome = folder.run(&[&options[..], &programs].concat());
+    assert_eq!((outcome.status, &*folder.read("log")), (Some(0), "++++++"));
+    let runs = &folder.json("r.json")["scripts"][1]["runs"][0];
+    let [wall, cpu] = ["seconds", "cpu_seconds"].map(|it| runs[it][0].as_f64().unwrap());
+    assert!(cpu > 0.0 && wall - cpu > 0.09, "{runs}");
+    assert_has(&outcome.output, "peer's CPU");
+    assert_has(&folder.read("r.md"), "\n| -c import time;time.sleep(.1)\\#\\| | ");
+    assert_has(
+        &folder.read("r.md"),
+        "\n| --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: | --- |\n| -m tool |",
+    );
+}
+
+#[test]
 fn a_script_that_disagrees_is_named_and_the_others_are_timed() {
     let folder = Folder::with(&[
         ("same.py", "print(1)"),

@@ -9,6 +9,7 @@ mod options;
 mod packages;
 mod profile;
 mod released;
+mod sampling;
 mod sweep;
 mod terminal;
 mod xml;

@@ -32,6 +32,25 @@ fn an_active_environment_gives_its_packages_paths_and_metadata() {
 }
 
 #[test]
+fn an_environment_without_hooks_is_the_same_without_importing_site() {
+    let source = "import sys; started = 'site' in sys.modules; import tool\n\
+        print(started, sys.prefix, sys._home, sys.path[-1], tool.place, end=' ')\n\
+        path = sys.path[:]; import site; print(path == sys.path, site.ENABLE_USER_SITE)";
+    let rest = "env /usr/bin env/lib/python3.14/site-packages env True False";
+    for (extra, imports_site) in
+        [("other.py", "False"), ("empty.pth", "True"), ("sitecustomize.py", "True")]
+    {
+        let folder = Folder::with(&[
+            ("env/pyvenv.cfg", "Home=/usr/bin\r\ninclude-system-site-packages = false\r\n"),
+            ("env/lib/python3.14/site-packages/tool.py", "place = 'env'"),
+            (&format!("env/lib/python3.14/site-packages/{extra}"), ""),
+        ]);
+        let output = folder.output_with(ACTIVE, &["-c", source]);
+        assert_eq!(output, format!("{imports_site} {rest}\n"));
+    }
+}
+
+#[test]
 fn without_an_environment_the_users_packages_are_found() {
     let (folder, user) = (environment(), &ACTIVE[1..]);
     assert_eq!(folder.output_with(user, &["-c", "import tool; print(tool.place)"]), "user\n");

@@ -1,10 +1,8 @@
 //! `taipan profile`.
 
 use std::os::unix::process::ExitStatusExt;
-use std::process::Command;
 
-use taipan_host::Host;
-use taipan_host::sys::SIGINT;
+use taipan_host::sys::{SIGINT, SIGTERM};
 
 use crate::folder::{Folder, assert_has};
 
@@ -30,22 +28,68 @@ fn counts_cover_the_script_and_not_start_up() {
     let profile = folder.json("out.json");
     assert_eq!(["BINARY_OP", "CALL"].map(|name| &profile["opcodes"][name]), [1000, 2]);
     assert_eq!(profile["command"], serde_json::json!(["sum.py", "--json"]));
-    assert_eq!([&profile["version"], &profile["files"][0]["lines"][2]["count"]], [1, 1]);
+    assert_eq!([&profile["version"], &profile["files"][0]["lines"][2]["count"]], [2, 1]);
     assert_eq!(profile["files"][0]["source"], script);
 }
 
 #[test]
-fn the_summary_fits_a_screen_and_names_the_slow_site() {
-    let summary = Folder::with(&[("main.py", PROGRAM)]).run(&["profile", "main.py"]).errors;
-    assert!(summary.lines().count() <= 24 && summary.lines().all(|it| it.chars().count() <= 80));
-    for part in ["main.py:5  LOAD_ATTR", "é.missing\n", "Lazy defines __getattr__"] {
-        assert_has(&summary, part);
-    }
+fn the_summary_leads_with_costs_and_names_only_a_slow_site_that_matters() {
+    let rare = "class Rare:\n def __getattr__(self, name): return 1\nfor _ in range(40): Rare().x";
+    let folder = Folder::with(&[("main.py", &format!("{PROGRAM}{rare}"))]);
+    let summary = folder.run(&["profile", "--top=2", "main.py"]).errors;
+    assert!(summary.lines().all(|it| it.chars().count() <= 80));
+    let parts = [
+        "Packages",
+        "Native callees",
+        "Files",
+        "own   total",
+        "main.py:5  LOAD_ATTR",
+        "é.missing\n",
+        "Lazy defines",
+        "Opcodes",
+    ];
+    let positions = parts.map(|part| summary.find(part));
+    assert!(positions[0].is_some() && positions.is_sorted(), "{summary}");
+    assert!(!summary.contains("Rare defines"), "{summary}");
+    assert_eq!(summary.split_once("Pairs, by runs\n").unwrap().1.lines().count(), 2);
+}
+
+#[test]
+fn texts_with_one_name_are_kept_apart_and_one_text_is_counted_together() {
+    let program = "\
+import dataclasses
+@dataclasses.dataclass
+class Point: x: int
+print(len([Point(n) for n in range(500)]))
+for n in range(30): eval('n + 1')";
+    let folder = Folder::with(&[]);
+    folder.run(&["profile", "--unabridged", "--json=p.json", "-c", program]);
+    let profile = folder.json("p.json");
+    let file = |text: &str| {
+        let has_text = |file: &&serde_json::Value| {
+            file["path"] == "<string>" && file["source"].as_str().unwrap().contains(text)
+        };
+        profile["files"].as_array().unwrap().iter().rfind(has_text).unwrap().clone()
+    };
+    let counts = |file: serde_json::Value| {
+        Vec::from_iter(
+            file["lines"].as_array().unwrap().iter().map(|it| it["count"].as_u64().unwrap()),
+        )
+    };
+    assert_eq!(counts(file("import dataclasses"))[0], 1);
+    assert_eq!(counts(file("self.x=x")).iter().max(), Some(&500));
+    assert_eq!(file("n + 1")["name"], "<string> from <string>:5");
+    assert_eq!(counts(file("n + 1")), [30]);
 }
 
 #[test]
 fn a_report_is_written_however_the_program_ends() {
-    let endings = [("1 / x", 1), ("raise SystemExit(7)", 7), ("import os; os.chdir('/')", 0)];
+    let endings = [
+        ("1 / x", 1),
+        ("raise SystemExit(7)", 7),
+        ("import os; os.chdir('/')", 0),
+        ("import os; os._exit(3)", 3),
+    ];
     for (ending, status) in endings {
         let folder = Folder::with(&[]);
         let outcome =
@@ -63,6 +107,98 @@ fn ctrl_c_leaves_a_report_and_still_kills_the_process() {
     let done = folder.interrupt(&["profile", "--json", "p.json", "-m", "spin"]);
     assert_eq!(done.status.signal(), Some(SIGINT));
     assert_has(&folder.read("p.json"), "while True: pass");
+}
+
+#[test]
+fn sigterm_leaves_a_report_and_does_to_the_program_what_it_always_does() {
+    let program = "\
+import os, signal, time
+print(signal.signal(signal.SIGTERM, lambda *_: print('handled')).name)
+signal.raise_signal(signal.SIGTERM)
+signal.signal(signal.SIGTERM, signal.SIG_DFL)
+try:
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(60)
+finally:
+    print('cleaned up')";
+    let folder = Folder::with(&[]);
+    let done = folder.command(&["profile", "-u", "--json=p.json", "-c", program]).output().unwrap();
+    assert_eq!(
+        (done.status.signal(), &done.stdout[..]),
+        (Some(SIGTERM), &b"SIG_DFL\nhandled\n"[..])
+    );
+    assert_has(&folder.read("p.json"), "time.sleep(60)");
+}
+
+#[test]
+fn sigterm_waits_for_a_profile_that_is_being_put_together() {
+    let program = "\
+import codecs, signal
+def decode(data, errors='strict'):
+    if is_over: signal.raise_signal(signal.SIGTERM)
+    return codecs.latin_1_decode(data, errors)
+codecs.register(lambda name: codecs.CodecInfo(None, decode) if name == 'odd' else None)
+is_over = False
+import encoded
+is_over = True";
+    let folder = Folder::with(&[("encoded.py", "# coding: odd\nis_encoded = True\n")]);
+    folder.command(&["profile", "-B", "--json=p.json", "-c", program]).output().unwrap();
+    assert_has(&folder.read("p.json"), "is_encoded = True");
+}
+
+#[test]
+fn options_that_would_do_nothing_are_refused() {
+    let refused: [(&[&str], _); 5] = [
+        (&["--top=0", "-c", "1"], "--top must be"),
+        (&["--from=p.json", "-c", "1"], "run nothing"),
+        (&["--diff", "p.json"], "needs two"),
+        (&["--native", "--children", "-c", "1"], "one run of one process"),
+        (&["--twice", "-"], "cannot be run again"),
+    ];
+    for (arguments, complaint) in refused {
+        let outcome = Folder::with(&[]).run(&[&["profile"], arguments].concat());
+        assert_eq!(outcome.status, Some(2));
+        assert_has(&outcome.errors, complaint);
+    }
+}
+
+#[test]
+fn a_saved_profile_gives_the_same_reports() {
+    let folder = Folder::with(&[("main.py", PROGRAM)]);
+    let reports = |name: &str| {
+        ["json", "html", "flamegraph", "pprof"].map(|it| format!("--{it}={name}.{it}"))
+    };
+    let run = |name: &str, last: &str| {
+        let options = reports(name);
+        folder.run(&[&["profile"][..], &options.each_ref().map(String::as_str), &[last]].concat())
+    };
+    let (live, saved) = (run("live", "main.py"), run("saved", "--from=live.json"));
+    assert_eq!((saved.status, saved.output), (Some(0), live.errors));
+    for ending in ["json", "html", "flamegraph", "pprof"] {
+        let [live, saved] = ["live", "saved"]
+            .map(|it| std::fs::read(folder.path(&format!("{it}.{ending}"))).unwrap());
+        assert!(live == saved, "{ending}");
+    }
+    let mut damaged = folder.json("live.json");
+    damaged["frames"][0][0] = 0.into();
+    folder.write("damaged.json", damaged.to_string());
+    assert_has(&folder.run(&["profile", "--from=damaged.json"]).errors, "do not fit one another");
+}
+
+#[test]
+fn a_large_profile_is_abridged_and_keeps_its_totals_and_its_hot_line() {
+    let cold = format!("x = 0\n{}", format!("x = x + 1  # {}\n", "-".repeat(400)).repeat(4000));
+    let folder = Folder::with(&[
+        ("cold.py", &cold),
+        ("main.py", "import cold\nfor n in range(9000): n * n"),
+    ]);
+    folder.run(&["profile", "-B", "--json=short.json", "main.py"]);
+    folder.run(&["profile", "-B", "--json=whole.json", "--unabridged", "main.py"]);
+    let [short, whole] = ["short.json", "whole.json"].map(|name| folder.json(name));
+    assert_eq!([&short["is_abridged"], &whole["is_abridged"]], [true, false]);
+    assert_eq!(short["opcodes"], whole["opcodes"]);
+    assert!(folder.read("short.json").len() * 3 < folder.read("whole.json").len());
+    assert_has(&folder.read("short.json"), r#""argument":"*","count":9000"#);
 }
 
 #[test]
@@ -111,27 +247,28 @@ fn a_diff_shows_counts_and_slow_sites_that_changed() {
 }
 
 #[test]
-#[ignore = "needs chromium on PATH"]
-fn the_page_works_in_a_browser() {
-    let folder = Folder::with(&[("main.py", PROGRAM), ("check.html", include_str!("page.html"))]);
-    assert_eq!(folder.run(&["profile", "--html", "page.html", "main.py"]).status, Some(0));
-    let mut browser = Command::new("chromium");
-    browser.args([
-        "--headless",
-        "--disable-gpu",
-        "--no-first-run",
-        "--disable-background-networking",
-    ]);
-    browser.args([
-        "--disable-component-update",
-        "--disable-sync",
-        "--allow-file-access-from-files",
-    ]);
-    if Host::open().processes().unwrap().user_ids()[1] == 0 {
-        browser.arg("--no-sandbox");
-    }
-    browser.arg(format!("--user-data-dir={}", folder.path("browser").display()));
-    browser.args(["--virtual-time-budget=20000", "--dump-dom"]);
-    let document = browser.arg(folder.path("check.html")).output().unwrap().stdout;
-    assert_has(&String::from_utf8_lossy(&document), "<output>passed</output>");
+fn a_diff_follows_a_renamed_file_and_marks_what_noise_could_explain() {
+    let save = |folder: &Folder, name: &str, times: [f64; 3]| {
+        let functions = ["steady", "slower", "moved"].into_iter().zip(times).map(|(function, seconds)| {
+            let file = usize::from(function == "moved" && name == "new");
+            serde_json::json!({"name": function, "file": file, "first_line": 1, "calls": 1, "self_seconds": seconds, "total_seconds": seconds, "instructions": []})
+        });
+        let file = |name: String| serde_json::json!({"path": name, "name": name, "source": null, "lines": []});
+        let profile = serde_json::json!({
+            "version": 2, "command": [], "seconds": 1.0, "samples": 2000, "opcodes": {}, "opcode_pairs": [],
+            "handlers": [], "handler_pairs": [], "sites": [], "functions": Vec::from_iter(functions),
+            "files": [file(format!("{name}.py")), file("other.py".into())],
+        });
+        folder.write(&format!("{name}.json"), profile.to_string());
+    };
+    let folder = Folder::with(&[]);
+    save(&folder, "old", [0.5, 0.1, 0.004]);
+    save(&folder, "new", [0.52, 0.2, 0.008]);
+    let expected = "\
+Functions, by own time
+  slower (new.py)                       100 ms    200 ms   +100.0%
+  steady (new.py)                       500 ms    520 ms     +4.0%  within noise
+  moved (other.py)                     4.00 ms   8.00 ms   +100.0%  within noise
+";
+    assert_has(&folder.output(&["profile", "--diff", "old.json", "new.json"]), expected);
 }

@@ -130,6 +130,17 @@ impl Fp {
         self.header().caller.get()
     }
 
+    /// The addresses of the frame, its caller, its op and its code, for a signal handler. The last
+    /// three may be stale or not yet written, so they are only ever compared.
+    pub fn addresses(self) -> [usize; 4] {
+        use std::mem::offset_of;
+        // SAFETY: the header is in allocated memory for as long as the frame is linked.
+        let read = |offset| unsafe { self.address().add(offset).cast::<usize>().read_volatile() };
+        let [caller, ip, code] =
+            [offset_of!(Frame, caller), offset_of!(Frame, ip), offset_of!(Frame, code)].map(read);
+        [self.address().addr(), caller, ip, code]
+    }
+
     /// Makes this the innermost frame.
     ///
     /// # Safety

@@ -86,7 +86,9 @@ pub(super) fn decline(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     #[cold]
     #[inline(never)]
     fn decline_on_record(ip: Ip, fp: Fp, vm: &Vm) -> Next {
-        observers::profiler(vm).inspect(|profiler| profiler.note_miss(ip, fp));
+        if observers::profiler(vm).is_some_and(|profiler| profiler.note_miss(ip, fp)) {
+            return Some(ip);
+        }
         run_generically(ip, fp, vm)
     }
     if vm.is_recording.get() { decline_on_record(ip, fp, vm) } else { run_generically(ip, fp, vm) }

@@ -243,6 +243,7 @@ pub(super) fn run_due_finalizers(ip: Ip, fp: Fp, vm: &Vm) {
         fp.set_note(Note::BetweenOps, true);
         vm.run_finalizers();
         vm.measure_if_due();
+        vm.sample_if_due();
         fp.set_note(Note::BetweenOps, false);
     }
     if vm.interrupts().has(Attention::URGENT) {

@@ -27,9 +27,10 @@ pub fn verified(vm: &Vm, code: &Code) -> PyResult<Program> {
 /// For code that has not been prepared.
 #[cold]
 pub fn prepare<'a>(vm: &Vm, code: &'a Code, linkage: &'static Linkage) -> PyResult<&'a Prepared> {
+    let profiler = observers::profiler(vm);
     let form = match () {
         _ if vm.meters_new_code() => Form::Metered,
-        _ if vm.is_recording.get() => Form::Probed,
+        _ if profiler.is_some_and(|it| it.counts(vm)) => Form::Probed,
         _ => Form::Fast,
     };
     vm.check_room_for_library(code.bytecode().instructions.len() * SPACE_PER_BYTECODE_BYTE)?;
@@ -55,9 +56,7 @@ pub fn prepare<'a>(vm: &Vm, code: &'a Code, linkage: &'static Linkage) -> PyResu
     start_calls_in(prepared, Some(&prepared.fast));
     vm.note_growth(prepared.size());
     enlist(vm, prepared);
-    if let Some(profiler) = observers::profiler(vm).filter(|_| form == Form::Probed) {
-        profiler.meet(vm, prepared);
-    }
+    profiler.inspect(|profiler| profiler.meet(vm, prepared));
     observers::listener(vm).inspect(|listener| listener.meet(vm, prepared));
     Ok(prepared)
 }

@@ -1,121 +1,167 @@
-//! Gives the time that has passed to the op that was running, and to its stack.
+//! Gives each glimpse its stack, at a point where frames are whole.
 //!
-//! A sample is taken at the next probe, so it needs no signal and sees only whole frames.
+//! That point comes before the next call, return or turn of a loop, and right after a native call.
+//! So the frame that was glimpsed is nearly always still on the stack, under the same callers.
 
-use std::sync::atomic::Ordering;
+use std::cell::Cell;
 
 use taipan_object::prelude::*;
-use taipan_specializer::OpKind;
+use taipan_specializer::{Fusion, OpKind};
 
-use super::{Recorder, Tally, probe, tallied};
-use crate::frame::Fp;
-use crate::stream::Ip;
+use super::callee::is_call;
+use super::glimpse::op_at;
+use super::tree::Level;
+use super::{Cost, Glimpse, Leaf, Recorder};
+use crate::frame::{Fp, Note, flag};
+use crate::handlers::Context;
+use crate::stream::{Events, Ip, Prepared};
 
 /// A deeper stack loses its outermost frames, so that a sample's cost is bounded.
 const DEEPEST_STACK: usize = 1024;
 
-/// An instruction of recorded code.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Place {
-    pub code: usize,
-    pub offset: u32,
+/// Where the innermost frame is.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Position {
+    /// At an op that has not started, and that the frame may not know of.
+    Before(Ip),
+    /// At the op that it has saved, which holds its operands unless a note says otherwise.
+    InProgress,
+    /// At the op that it has saved, which has let go of its operands.
+    After,
 }
 
-pub struct Stack {
-    /// Innermost first.
-    pub places: Vec<Place>,
-    pub seconds: f64,
+/// Takes a sample once in so many bytes, and ever more rarely.
+#[derive(Default)]
+pub(super) struct Allocations {
+    total: Cell<u64>,
 }
 
-fn place_of(fp: Fp) -> Option<Place> {
-    Some(Place { code: Tally::of(fp.prepared())?.index, offset: fp.site().offset })
-}
+impl Allocations {
+    const LEAST_STEP: u64 = 16 << 10;
+    const BYTES_PER_STEP_BYTE: u64 = 512;
 
-impl Recorder {
-    fn take_seconds(&self) -> f64 {
-        self.unsampled.swap(0, Ordering::Relaxed) as f64 / 1e9
+    /// Irregular, so that it does not fall into step with the program's own cycles.
+    fn step(&self) -> u64 {
+        let total = self.total.get();
+        let mean = (total / Allocations::BYTES_PER_STEP_BYTE).max(Allocations::LEAST_STEP);
+        mean / 2 + (total.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 24) % mean
     }
 
-    fn add(&self, places: impl Iterator<Item = Place>, seconds: f64) {
-        *self.stacks.borrow_mut().entry(places.take(DEEPEST_STACK).collect()).or_default() +=
-            seconds;
-        self.samples.update(|count| count + 1);
+    pub fn restart(&self, vm: &Vm) {
+        self.total.set(0);
+        vm.bytes_until_sample.set(self.step() as isize);
     }
 
-    /// Shares the time among the ops that `current` stands for. Returns them, and their place.
-    fn charge_current(&self, seconds: f64) -> Option<(Vec<Ip>, Place, bool)> {
-        let current = self.current.get()?;
-        let (streams, codes) = (self.streams.borrow(), self.codes.borrow());
-        let code = *streams.range(..=current.as_ptr().addr()).next_back()?.1;
-        let (prepared, tally) = tallied(&codes[code]);
-        // An op of a plain stream lies beyond that one.
-        let stream = Some(&prepared.fast).filter(|it| it.contains(current))?;
-        let is_group = current.kind == OpKind::Probe;
-        let ops = if is_group { probe::group(stream, current).collect() } else { vec![current] };
-        let tallies = ops.iter().map(|ip| &tally.ops[stream.index_of(*ip) as usize]);
-        let is_declined = !is_group && self.has_declined.get() == Some(current);
-        // The handler before may be doing an op's work.
-        let mut is_absorbed = false;
-        let working: Vec<_> = tallies
-            .filter(|op| {
-                let absorbs = op.handler.get().is_some_and(|chosen| chosen.absorbs_next);
-                !std::mem::replace(&mut is_absorbed, absorbs)
-            })
-            .collect();
-        for op in &working {
-            let time = if is_declined { &op.declined_seconds } else { &op.seconds };
-            time.update(|time| time + seconds / working.len() as f64);
+    /// The bytes of the steps that have been completed since the last call.
+    fn take(&self, vm: &Vm) -> u64 {
+        let before = self.total.get();
+        while vm.bytes_until_sample.get() < 0 {
+            self.total.set(self.total.get() + self.step());
+            vm.bytes_until_sample.update(|left| left + self.step() as isize);
         }
-        let offset = stream.site(*ops.last().unwrap_or(&current)).offset;
-        Some((ops, Place { code, offset }, is_group && probe::leaves_frame(stream, current)))
+        self.total.get() - before
     }
 }
 
-/// For a frame that is at a probe.
+/// The running thread's frames, innermost first.
+struct Stack<'a> {
+    recorder: &'a Recorder,
+    frames: Vec<(Fp, Level<'a>)>,
+    track: u32,
+}
+
 #[inline(never)]
-pub(super) fn take(vm: &Vm, fp: Fp) {
+pub(super) fn take(vm: &Vm, position: Position) {
     let recorder = vm.state::<Recorder>();
-    let seconds = recorder.take_seconds();
-    let callers = Fp::all(vm).skip(1).filter_map(place_of);
-    let Some((ops, place, has_left)) = recorder.charge_current(seconds) else {
-        return recorder.add(callers, seconds);
-    };
-    let own = place_of(fp).expect("a frame at a probe is recorded");
-    if fp.caller().is_some_and(|caller| ops.contains(&caller.ip())) {
-        // The op has just entered this frame.
-        recorder.add(callers, seconds);
-    } else if has_left || place.code != own.code {
-        let call = Place { offset: fp.stream().site(call_before(fp)).offset, ..own };
-        recorder.add([place, call].into_iter().chain(callers), seconds);
-    } else {
-        recorder.add([place].into_iter().chain(callers), seconds);
+    let Some(companion) = recorder.companion() else { return };
+    recorder.while_busy(|| {
+        let frames = walk(vm, recorder, position);
+        let stack = Stack { recorder, frames, track: companion.track(vm) };
+        companion.drain(&mut |glimpse, cost| stack.add_glimpse(glimpse, cost));
+        let bytes = recorder.allocations.take(vm);
+        if bytes > 0 {
+            // A frame that is only starting has allocated nothing yet.
+            let is_starting = |Level { prepared, ip, .. }: &Level<'_>| {
+                ip.kind == OpKind::Resume || *ip == prepared.first_op.get()
+            };
+            let depth =
+                usize::from(matches!(&stack.frames[..], [(_, it), _, ..] if is_starting(it)));
+            stack.add(depth, None, false, Cost { bytes, ..Cost::default() });
+        }
+    });
+}
+
+fn walk<'a>(vm: &Vm, recorder: &Recorder, position: Position) -> Vec<(Fp, Level<'a>)> {
+    let mut frames = Vec::with_capacity(vm.recursion_depth().min(DEEPEST_STACK));
+    // A listener can run while a call that has raised is being unwound.
+    let is_calm = Events::wanted(vm).is_empty();
+    let (mut position, mut callees) = (position, recorder.callees.borrow_mut());
+    for fp in Fp::all(vm).take(DEEPEST_STACK) {
+        let prepared = fp.prepared();
+        let ip = match position {
+            Position::Before(ip) => ip,
+            _ => op_at(prepared, fp.addresses()[2]).unwrap_or(prepared.first_op.get()),
+        };
+        let holds_callee = position == Position::InProgress
+            && is_call(ip)
+            && is_calm
+            && !fp.has_note(Note::BetweenOps)
+            && prepared.fast.contains(ip);
+        let callee = holds_callee.then(|| callees.of(Context { ip, fp, vm })).flatten();
+        frames.push((fp, Level { prepared, ip, callee }));
+        // Only a call that has gone through Rust still has its operands.
+        position = if fp.has(flag::ENTRY) { Position::InProgress } else { Position::After };
     }
+    frames
 }
 
-/// The op that a frame at a probe has most likely just finished.
-fn call_before(fp: Fp) -> Ip {
-    let (stream, probe) = (fp.stream(), fp.ip());
-    stream.op(stream.index_of(probe).saturating_sub(1))
-}
-
-/// Says that the time from now on is that of one op of the running group.
-pub(super) fn narrow_to(ip: Ip, fp: Fp) {
-    let stream = &fp.prepared().fast;
-    let mut earlier = (0..stream.index_of(ip)).rev().map(|index| stream.op(index));
-    if let Some(probe) = earlier.find(|ip| ip.kind == OpKind::Probe)
-        && !probe::leaves_frame(stream, probe)
-    {
-        let recorder = fp.code().vm().state::<Recorder>();
-        recorder.current.set(Some(ip));
-        recorder.has_declined.set(Some(ip));
+impl Stack<'_> {
+    fn depth_of(&self, frame: usize) -> Option<usize> {
+        self.frames.iter().position(|(fp, _)| fp.addresses()[0] == frame)
     }
-}
 
-/// The plain stream has no probes, so its time goes to lines alone.
-pub(super) fn take_in_plain_frame(fp: Fp) {
-    let vm = fp.code().vm();
-    let recorder = vm.state::<Recorder>();
-    if recorder.unsampled.load(Ordering::Relaxed) != 0 {
-        recorder.add(Fp::all(vm).filter_map(place_of), recorder.take_seconds());
+    fn add_glimpse(&self, glimpse: &Glimpse, cost: Cost) {
+        let has_code = |depth: &usize| self.frames[*depth].0.addresses()[3] == glimpse.code;
+        if let Some(depth) = self.depth_of(glimpse.frame).filter(has_code) {
+            let present = self.frames[depth].1;
+            let ip = glimpse.op(present.prepared, Some(present.ip));
+            let callee = present.callee.filter(|_| ip == present.ip);
+            return self.add_op(depth + 1, Level { ip, callee, ..present }, glimpse, cost);
+        }
+        // The frame has returned or yielded since.
+        let depth = self.depth_of(glimpse.caller).unwrap_or(0);
+        let known = self.recorder.met.borrow().get(&glimpse.code).and_then(|it| it.upgrade());
+        match &known {
+            Some(prepared) => {
+                let level = Level { prepared, ip: glimpse.op(prepared, None), callee: None };
+                self.add_op(depth, level, glimpse, cost);
+            }
+            None => self.add(depth, None, glimpse.is_collecting, cost),
+        }
+    }
+
+    fn add_op(&self, depth: usize, mut level: Level<'_>, glimpse: &Glimpse, cost: Cost) {
+        if level.ip.kind == OpKind::Probe {
+            return self.recorder.probing.update(|mut total| {
+                total += cost;
+                total
+            });
+        } else if level.callee.is_none() {
+            // A load may be making the call after it.
+            let is_pair = level.prepared.stream_at(level.ip).site(level.ip).fusion == Fusion::Pair;
+            let call = if is_pair { level.ip.next() } else { level.ip };
+            level.callee = self.recorder.callees.borrow().expected_by(call);
+        }
+        self.add(depth, Some(level), glimpse.is_collecting, cost);
+    }
+
+    /// Charges the frames from this depth outwards, with `innermost` inside them.
+    fn add(&self, depth: usize, innermost: Option<Level<'_>>, is_collecting: bool, cost: Cost) {
+        let levels = self.frames[depth..].iter().rev().map(|(_, level)| *level).chain(innermost);
+        let mut tree = self.recorder.tree.borrow_mut();
+        let keep = |prepared: &Prepared| self.recorder.keep(prepared.code());
+        if let Some(node) = tree.node_for(levels, keep) {
+            tree.charge(Leaf { node, track: self.track, is_collecting }, cost);
+        }
     }
 }

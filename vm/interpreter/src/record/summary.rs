@@ -4,10 +4,10 @@ use taipan_bytecode::{Instruction, Opcode};
 use taipan_object::prelude::*;
 use taipan_specializer::{OpKind, Property};
 
+use super::Operands;
 use super::tally::Tally;
-use super::{Operands, tallied};
 use crate::observers::HandlerName;
-use crate::stream::{Ip, Stream};
+use crate::stream::{Ip, Prepared, Stream};
 
 const GENERIC: &str = HandlerName::GENERIC.name;
 
@@ -56,14 +56,9 @@ pub struct OpRecord {
 pub struct HandlerRecord {
     pub name: String,
     pub runs: u64,
-    pub seconds: f64,
 }
 
 impl OpRecord {
-    pub fn seconds(&self) -> f64 {
-        self.handlers.iter().fold(0.0, |sum, handler| sum + handler.seconds)
-    }
-
     /// `None` if it has not run, or was mostly absorbed.
     pub fn usual_handler(&self) -> Option<&str> {
         let own_runs: u64 = self.handlers.iter().map(|handler| handler.runs).sum();
@@ -73,11 +68,15 @@ impl OpRecord {
 }
 
 impl CodeRecord {
-    pub(super) fn of(code: &Code) -> CodeRecord {
-        let (prepared, tally) = tallied(code);
+    /// Code that was not counted has no ops, and none of its instructions has any runs.
+    pub fn of(code: &Code) -> CodeRecord {
+        let mut instructions = instructions(code);
+        let Some((prepared, tally)) = Prepared::of(code).and_then(|it| Some((it, Tally::of(it)?)))
+        else {
+            return CodeRecord { code: code.to_ref(), instructions, ops: Vec::new() };
+        };
         let stream = &prepared.fast;
         let ops: Vec<_> = stream.ops().map(|ip| op_record(stream, tally, ip)).collect();
-        let mut instructions = instructions(code);
         count_instructions(&mut instructions, stream, &ops);
         for (offset, runs) in tally.stepped.borrow().iter() {
             let index = index_of(&instructions, *offset);
@@ -94,19 +93,13 @@ fn op_record(stream: &Stream, tally: &Tally, ip: Ip) -> OpRecord {
     hits.retain(|(chosen, runs)| chosen.name != GENERIC && *runs > 0);
     let done: u64 = hits.iter().map(|(_, runs)| runs).sum();
     let misses = runs.saturating_sub(done + tally.absorbed(stream, index));
-    // Time that no sample pinned on the generic handler is shared out by runs.
-    let per_run = op.seconds.get() / (done + misses).max(1) as f64;
-    let handler = |name: String, runs: u64, extra: f64| HandlerRecord {
-        name: format!("{kind:?}.{name}"),
-        runs,
-        seconds: per_run * runs as f64 + extra,
-    };
+    let handler = |name: &str, runs: u64| HandlerRecord { name: format!("{kind:?}.{name}"), runs };
     let fast = hits.iter().map(|(chosen, runs)| match chosen.absorbs_next {
-        true => handler(format!("{}+{:?}", chosen.name, ip.next().kind), *runs, 0.0),
-        false => handler(chosen.name.into(), *runs, 0.0),
+        true => handler(&format!("{}+{:?}", chosen.name, ip.next().kind), *runs),
+        false => handler(chosen.name, *runs),
     });
-    let generic = (misses > 0 && kind != OpKind::Probe)
-        .then(|| handler(GENERIC.into(), misses, op.declined_seconds.get()));
+    let generic = (misses > 0 && kind != OpKind::Probe).then(|| handler(GENERIC, misses));
+    let history = op.history.get();
     OpRecord {
         kind,
         offset: stream.site(ip).offset,
@@ -119,8 +112,8 @@ fn op_record(stream: &Stream, tally: &Tally, ip: Ip) -> OpRecord {
         handlers: fast.chain(generic).collect(),
         misses,
         is_adaptive: kind.has(Property::Adaptive),
-        deoptimizations: op.deoptimizations.get(),
-        operands: op.operands.borrow().clone(),
+        deoptimizations: history.map_or(0, |it| it.deoptimizations.get()),
+        operands: history.map(|it| it.operands.borrow().clone()).unwrap_or_default(),
     }
 }
 
@@ -145,7 +138,11 @@ fn count_instructions(instructions: &mut [InstructionRecord], stream: &Stream, o
     let mut probed = vec![None; instructions.len()];
     for (ip, op) in stream.ops().zip(ops) {
         match op.kind {
-            OpKind::Probe => probed[index_of(instructions, stream.arg(ip))] = Some(op.flow.runs),
+            OpKind::Probe => {
+                // The first `RESUME` comes before its probe, which misses the runs that end there.
+                let index = index_of(instructions, stream.arg(ip));
+                probed[index] = Some(op.flow.runs + instructions[index].flow.cut);
+            }
             _ => instructions[index_of(instructions, op.offset)].flow.cut += op.flow.cut,
         }
     }

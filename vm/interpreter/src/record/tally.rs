@@ -3,15 +3,18 @@
 //! A probe counts for its whole group of ops. So the other ops count only what is rare: the runs
 //! that ended early, and those that a fast handler declined.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use hashbrown::HashMap;
 use taipan_specializer::OpKind;
 
-use super::{Operands, sample};
+use super::Operands;
 use crate::frame::Fp;
 use crate::observers::HandlerName;
 use crate::stream::{AnyHandler, Ip, Prepared, Stream};
+
+/// Most code runs once or twice, and is not worth a look at its operands.
+const RUNS_BEFORE_FIRST_LOOK: u64 = 3;
 
 #[derive(Default)]
 pub(super) struct OpTally {
@@ -22,15 +25,24 @@ pub(super) struct OpTally {
     pub cut: Cell<u64>,
     /// Runs that went to the generic handler by way of another.
     pub declined: Cell<u64>,
+    pub history: OnceCell<Box<History>>,
+}
+
+/// What there is to say of an op that has run more than once.
+#[derive(Default)]
+pub(super) struct History {
     pub deoptimizations: Cell<u64>,
-    pub handler: Cell<Option<HandlerName>>,
+    handler: Cell<Option<HandlerName>>,
     /// The handlers that it has had before, and the runs that each finished.
-    pub earlier: RefCell<Vec<(HandlerName, u64)>>,
-    pub seconds: Cell<f64>,
-    /// Besides `seconds`, the time of the runs in `declined`.
-    pub declined_seconds: Cell<f64>,
+    earlier: RefCell<Vec<(HandlerName, u64)>>,
     pub operands: RefCell<Vec<Operands>>,
     pub watch: Cell<Option<Watch>>,
+}
+
+impl OpTally {
+    pub fn history(&self) -> &History {
+        self.history.get_or_init(Box::default)
+    }
 }
 
 /// What an op had in place of the handler that looks at its next operands.
@@ -42,17 +54,15 @@ pub(super) struct Watch {
 }
 
 pub struct Tally {
-    /// Of the code, among all that is recorded.
-    pub(super) index: usize,
     pub(super) ops: Box<[OpTally]>,
     /// The runs of each instruction in the plain stream, by offset.
     pub(super) stepped: RefCell<HashMap<u32, u64>>,
 }
 
 impl Tally {
-    pub(super) fn new(index: usize, stream: &Stream) -> Tally {
+    pub(super) fn new(stream: &Stream) -> Tally {
         let ops: Box<[OpTally]> = stream.ops().map(|_| OpTally::default()).collect();
-        let tally = Tally { index, ops, stepped: RefCell::default() };
+        let tally = Tally { ops, stepped: RefCell::default() };
         tally.clear();
         tally
     }
@@ -63,11 +73,13 @@ impl Tally {
 
     pub(super) fn clear(&self) {
         for op in &self.ops {
-            [&op.allowed, &op.countdown].iter().for_each(|count| count.set(1));
-            [&op.cut, &op.declined, &op.deoptimizations].iter().for_each(|count| count.set(0));
-            [&op.seconds, &op.declined_seconds].iter().for_each(|time| time.set(0.0));
-            op.earlier.take();
-            op.operands.take();
+            [&op.allowed, &op.countdown].iter().for_each(|count| count.set(RUNS_BEFORE_FIRST_LOOK));
+            [&op.cut, &op.declined].iter().for_each(|count| count.set(0));
+            if let Some(history) = op.history.get() {
+                history.deoptimizations.set(0);
+                history.earlier.take();
+                history.operands.take();
+            }
         }
         self.stepped.take();
     }
@@ -89,8 +101,9 @@ impl Tally {
         unfinished: u64,
     ) -> Vec<(HandlerName, u64)> {
         let op = &self.ops[index];
-        let mut hits = op.earlier.borrow().clone();
-        let Some(present) = op.handler.get() else { return hits };
+        let Some(history) = op.history.get() else { return Vec::new() };
+        let mut hits = history.earlier.borrow().clone();
+        let Some(present) = history.handler.get() else { return hits };
         let settled: u64 = hits.iter().map(|(_, runs)| runs).sum();
         let elsewhere = settled + op.declined.get() + unfinished + self.absorbed(stream, index);
         let fresh = self.runs(stream, index).saturating_sub(elsewhere);
@@ -103,6 +116,11 @@ impl Tally {
 
     /// The runs that another op's handler did for it.
     pub(super) fn absorbed(&self, stream: &Stream, index: usize) -> u64 {
+        // An op that has never been given a handler has declined each run that reached it.
+        let op = &self.ops[index];
+        if op.history.get().is_none_or(|history| history.handler.get().is_none()) {
+            return self.runs(stream, index).saturating_sub(op.declined.get());
+        }
         let is_absorbable =
             |kind| matches!(kind, OpKind::JumpIfTrue | OpKind::JumpIfFalse | OpKind::GetIter);
         if !is_absorbable(stream.op(index as u32).kind) {
@@ -115,7 +133,7 @@ impl Tally {
     /// For an op whose present run is for the new handler.
     pub(super) fn change_handler(&self, stream: &Stream, ip: Ip, chosen: HandlerName) {
         let index = stream.index_of(ip) as usize;
-        let op = &self.ops[index];
+        let op = self.ops[index].history();
         op.earlier.replace(self.hits(stream, index, 1));
         let old = op.handler.replace(Some(chosen));
         let was_fast = old.is_some_and(|old| old.name != HandlerName::GENERIC.name);
@@ -132,10 +150,14 @@ pub(super) fn op_tally<'a>(ip: Ip, fp: Fp) -> Option<&'a OpTally> {
     Some(&tally.ops[prepared.fast.index_of(ip) as usize])
 }
 
+/// The frame's op in progress is the last of its group to run.
+pub(super) fn cut_short(fp: Fp) {
+    op_tally(fp.ip(), fp).inspect(|op| op.cut.update(|count| count + 1));
+}
+
 #[inline]
 pub fn count_step(fp: Fp) {
     if let Some(tally) = Tally::of(fp.prepared()) {
         *tally.stepped.borrow_mut().entry(fp.site().offset).or_default() += 1;
-        sample::take_in_plain_frame(fp);
     }
 }

@@ -57,6 +57,14 @@ pub fn running_loop(vm: &Vm) -> Option<Value> {
     vm.thread_state::<RunningLoop>().0.get()
 }
 
+/// The name of the task that is running in this thread, found without running Python code.
+pub fn running_task_name(vm: &Vm) -> Option<String> {
+    let tasks = Some(vm.state::<Tasks>()).filter(|tasks| !tasks.current.borrow().is_empty())?;
+    let task = tasks.current_in(&running_loop(vm)?)?;
+    let name = task.payload::<Future>()?.task.name.get()?;
+    name.as_small_int().map(|number| format!("Task-{number}")).or(name.as_str().map(Str::to_string))
+}
+
 /// Does what the `finally` blocks of a loop would have, had a halt not skipped them.
 pub fn forget_running_loop(vm: &Vm) {
     if let Some(event_loop) = vm.thread_state::<RunningLoop>().0.take() {

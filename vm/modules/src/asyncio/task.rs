@@ -18,7 +18,7 @@ pub(super) struct Task {
     pub coroutine: Field,
     pub context: Field,
     /// A string, or the number that will go into one.
-    name: Field,
+    pub name: Field,
     /// The future that the coroutine is waiting for.
     pub awaited: Field,
     /// The next step is to cancel the coroutine.

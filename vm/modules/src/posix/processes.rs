@@ -39,6 +39,7 @@ pub fn pass_fork_stage(vm: &Vm, stage: ForkStage) {
             crate::asyncio::forget_current_tasks(vm);
             // Signals that have arrived were meant for the parent.
             while host(vm).signals().is_ok_and(|signals| signals.take_caught().is_some()) {}
+            crate::process_observer::tell_of_fork(vm);
         }
         ForkStage::InParent => {}
     }
@@ -265,7 +266,9 @@ pub(super) mod functions {
     /// End the process at once, with no cleanup.
     #[function]
     fn _exit(vm: &Vm, #[named] status: i32) -> PyResult<()> {
-        processes(vm)?.exit_now(status)
+        let processes = processes(vm)?;
+        crate::process_observer::find(vm).inspect(|observer| _ = observer.ending(vm));
+        processes.exit_now(status)
     }
 
     /// End the process with SIGABRT.

@@ -231,7 +231,7 @@ impl Heap {
         self.size.get() > self.collect_at.get()
     }
 
-    pub(crate) fn is_collecting(&self) -> bool {
+    pub fn is_collecting(&self) -> bool {
         self.collecting.get()
     }
 

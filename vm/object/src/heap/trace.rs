@@ -34,8 +34,8 @@ impl<'a> Visitor<'a> {
     /// The object being traced owns a reference to `word`.
     #[inline]
     pub unsafe fn visit_word(&mut self, word: Word) {
-        // SAFETY: the owner keeps it alive. Its page is more often in the cache than it is itself.
         if self.wants_leaves
+            // SAFETY: the owner keeps it alive. Its page is more often in the cache than it is itself.
             || word.is_object() && unsafe { Page::containing(word) }.may_hold_cycles
         {
             self.add(word);

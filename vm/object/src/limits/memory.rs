@@ -109,6 +109,10 @@ impl Vm {
         if allowance.get() < 0 {
             self.interrupts().request(Attention::MEASURE);
         }
+        self.bytes_until_sample.update(|left| left.wrapping_sub_unsigned(bytes));
+        if self.bytes_until_sample.get() < 0 {
+            self.interrupts().request(Attention::SAMPLE);
+        }
     }
 
     pub(crate) fn note_release(&self, bytes: usize) {

@@ -18,7 +18,7 @@ use turns::Turns;
 
 use crate::thread_state::SuspendedThread;
 use crate::types::Exception;
-use crate::{Attention, Ref, Vm};
+use crate::{Attention, Moment, Ref, Vm};
 
 const FIRST_THREAD: u64 = 1;
 
@@ -75,7 +75,8 @@ struct Context {
 
 /// What a thread that has given up the turn needs to get it back.
 pub struct Absence {
-    turns: Arc<Turns>,
+    /// `None` for a lone thread, which has only told the sampler.
+    turns: Option<Arc<Turns>>,
     id: u64,
     patience: Duration,
 }
@@ -200,25 +201,34 @@ impl Vm {
         wait()
     }
 
-    /// Gives up the turn, unless no other thread could take it. This is [`Vm::without_turn`] for a C
-    /// library that calls back.
+    /// Gives up the turn, unless no other thread could take it and no sampler would hear of it. This is
+    /// [`Vm::without_turn`] for a C library that calls back.
     ///
     /// # Safety
     /// The thread touches neither the VM nor an object until it calls [`Vm::come_back`].
     #[inline]
     pub unsafe fn step_aside(&self) -> Option<Absence> {
-        let turns = self.threads.turns.borrow().clone()?;
+        let turns = self.threads.turns.borrow().clone();
+        if turns.is_none() && self.sampler.get().is_none() {
+            return None;
+        }
+        self.tell_sampler(Moment::Leaving);
         let (id, patience) = (self.thread_id(), self.switch_interval().get());
-        self.threads.waiting.borrow_mut().insert(id, self.leave());
-        turns.give_up();
+        if let Some(turns) = &turns {
+            self.threads.waiting.borrow_mut().insert(id, self.leave());
+            turns.give_up();
+        }
         Some(Absence { turns, id, patience })
     }
 
     /// Waits for the turn.
     pub fn come_back(&self, Absence { turns, id, patience }: Absence) {
-        turns.take(patience);
-        let context = self.threads.waiting.borrow_mut().remove(&id);
-        self.enter(context.expect("a thread that gets the turn was not abandoned"));
+        if let Some(turns) = turns {
+            turns.take(patience);
+            let context = self.threads.waiting.borrow_mut().remove(&id);
+            self.enter(context.expect("a thread that gets the turn was not abandoned"));
+        }
+        self.tell_sampler(Moment::Arriving);
         if self.is_main_thread() && self.threads.main_missed_interrupt.take() {
             self.interrupts().request(Attention::INTERRUPT);
         }
@@ -276,7 +286,9 @@ impl Vm {
                 reprs_in_progress: Vec::new(),
                 states: States::new(),
             });
+            vm.tell_sampler(Moment::Arriving);
             _ = taipan_meter::with_meter(vm, || taipan_meter::catch(|| body(vm)));
+            vm.tell_sampler(Moment::Ending);
             drop(vm.leave());
             vm.threads.others.borrow_mut().remove(&id);
             vm.note_reserved(-THREAD_FOOTPRINT);

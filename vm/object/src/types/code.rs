@@ -95,7 +95,10 @@ impl Code {
 
     #[inline(always)]
     fn body(&self) -> &Body {
-        self.body.get().map_or_else(|| self.unpack(), |body| body)
+        match self.body.get() {
+            Some(body) => body,
+            None => self.unpack(),
+        }
     }
 
     #[cold]

@@ -91,7 +91,7 @@ pub fn import_at_start(vm: &Vm, name: &Str) -> PyResult {
     })
 }
 
-/// `site` was left out at start since it had nothing to add. It must not tidy the path now.
+/// `site` was left out at start since its work was done for it. It must not tidy the path now.
 fn import_site_late(vm: &Vm, name: &Str) -> PyResult {
     let (sys, path) = (sys::module(vm)?, sys::required(vm, "path")?);
     sys.namespace.set_name("path", vm.value(vm.to_vec(&path)?)?);

@@ -1,13 +1,11 @@
 //! Looks for a module's file in a list of folders.
 
-use std::ffi::CString;
-
 use taipan_builtins::os::fs_encode;
 use taipan_library::File;
 use taipan_object::prelude::*;
 
 use crate::host;
-use crate::installation::status;
+use crate::installation::{names_in, status};
 
 pub enum Outcome {
     Found(Found),
@@ -30,11 +28,6 @@ pub fn embedded(path: &Text) -> Option<&'static File> {
 /// `None` for text that no path can have.
 fn encode(vm: &Vm, text: &Str) -> Option<Vec<u8>> {
     fs_encode(vm, text).map_err(|raised| vm.catch(raised)).ok()
-}
-
-fn names_in(vm: &Vm, folder: &[u8]) -> Vec<Vec<u8>> {
-    let list = || host(vm).files().ok()?.list(CString::new(folder).ok()?.as_c_str().into()).ok();
-    list().unwrap_or_default().into_iter().map(|entry| entry.name).collect()
 }
 
 /// The path of `stem.so` or `stem.TAG.so`, whichever interpreter the tag is for.

@@ -19,10 +19,6 @@ pub fn remember_command(vm: &Vm, code: &Code, source: &str) -> PyResult<()> {
     linecache.map_or(Ok(()), |linecache| register_command(vm, &linecache))
 }
 
-pub fn command_source(vm: &Vm) -> Option<String> {
-    vm.state::<Command>().0.get()?[1].as_str().map(Str::to_string)
-}
-
 /// Tells a new `linecache` module the lines of that program.
 pub fn register_command(vm: &Vm, linecache: &Value) -> PyResult<()> {
     let command = vm.state::<Command>().0.get();

@@ -61,7 +61,7 @@ pub fn compile_text(vm: &Vm, source: &str, options: &Options<'_>) -> PyResult<Re
     let unit = reporting(vm, options.filename, |warnings| {
         taipan_compiler::compile(source, options, warnings)
     })?;
-    vm.load_code(unit)
+    vm.load_code(unit).inspect(|code| taipan_interpreter::record::note_source(vm, code, source))
 }
 
 /// Compiles the contents of a module's file.

@@ -84,8 +84,6 @@ mod jit {
 mod attributes {
     #[constant(name = "abiflags", alias = "_framework")]
     const NOTHING: &str = "";
-    #[constant(name = "_home")]
-    const UNSET: () = ();
     #[constant(name = "api_version")]
     const API_VERSION: u32 = 1013;
     #[constant(name = "byteorder")]
@@ -117,6 +115,11 @@ mod attributes {
     fn prefix(vm: &Vm) -> Ref<Str> {
         installation::virtual_environment(vm)
             .map_or_else(|| base_prefix(vm), |it| fs_decode(vm, it))
+    }
+
+    #[constant]
+    fn _home(vm: &Vm) -> Option<Ref<Str>> {
+        crate::site::home(vm).map(|path| fs_decode(vm, &path))
     }
 
     #[constant]

@@ -71,7 +71,9 @@ pub fn call(cx: Context<'_>, (callable, slots): (Value, CallSlots)) -> PyResult<
             )
         }
     };
-    enter(cx, &callable, args)
+    let flow = enter(cx, &callable, args);
+    cx.vm.sample_if_due();
+    flow
 }
 
 pub fn call_unpacked(
@@ -104,7 +106,9 @@ pub fn call_unpacked(
     {
         return Ok(Flow::Moved(Some(frame.ip())));
     }
-    vm.with_unpacked(&positional, keywords, |args| enter(cx, &callable, args))
+    let flow = vm.with_unpacked(&positional, keywords, |args| enter(cx, &callable, args));
+    vm.sample_if_due();
+    flow
 }
 
 #[inline(always)]

@@ -133,8 +133,8 @@ impl Dict {
     /// `candidate` is the first position that may have the hash, and its key is another object.
     #[inline(never)]
     fn find_equal(&self, key: Word, hash: i64, candidate: usize) -> Option<Option<usize>> {
-        // SAFETY: the caller holds the key, and the table holds its own.
         let text = |word: Word| {
+            // SAFETY: the caller holds the key, and the table holds its own.
             unsafe { word.downcast::<Str>() }.filter(|it| it.header().shape() == ShapeId::STR)
         };
         let texts = text(self.table().entries()[candidate].key.word()).zip(text(key));

@@ -30,6 +30,8 @@ fn call_out<const F: Form, const P: Pattern>(
         .flatten();
     op.save_place(&result);
     let value = native(call.arguments.line_up(), names).map_or(Owned::NOTHING, Owned::of);
+    // A sample can name the callee only while the op holds it.
+    op.0.vm.sample_if_due();
     op.release_all(call.arguments);
     op.release(call.receiver);
     op.release(call.callable);
