@@ -55,7 +55,8 @@ SETS = {
     """,
 }
 
-TECHNIQUES = ["specialization", "caches", "fusion", "pairs"]
+TECHNIQUES = ["specialization", "caches", "fusion", "pairs", "optimizer"]
+TECHNIQUES += ["inlining", "unboxing", "borrowing", "folding", "accumulator"]
 
 Json = dict[str, Any]
 

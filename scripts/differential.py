@@ -1,7 +1,7 @@
 """Run generated programs on Taipan and on the CPython 3.14 that runs this script, and compare.
 
-Taipan runs each twice: as it is, and with fusion and specialization off. A program that differs is
-shrunk and printed, and the exit status is 1.
+Taipan runs each in every one of its modes. A program that differs is shrunk and printed, and the
+exit status is 1.
 """
 
 import argparse
@@ -15,9 +15,10 @@ from pathlib import Path
 
 from testing.batch import Comparison, Difference, Interpreters
 from testing.shrink import shrink
-from testing.subjects import SUBJECTS, generate
+from testing.subjects import PROPERTIES, SUBJECTS, generate
 
 REFERENCE = [sys.executable]
+MODES = [[], ["-X", "disable=all"], ["-X", "optimizer=eager"], ["-X", "optimizer=chaos"]]
 # Shrinking often makes a loop endless.
 CPU_SECONDS_WHILE_SHRINKING = 0.05
 
@@ -73,12 +74,12 @@ def main() -> None:
     if options.show:
         return print(generate(subjects[0], options.seed), end="")
     taipan = str(options.taipan.absolute())
-    interpreters = {"Taipan": [taipan], "Taipan -X disable=all": [taipan, "-X", "disable=all"]}
+    interpreters = {" ".join(["Taipan", *mode]): [taipan, *mode] for mode in MODES}
     seeds = range(options.seed, options.seed + options.count)
     has_failed = False
     with ProcessPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         for subject in subjects:
-            start, size = time.monotonic(), 250 if subject == "programs" else 2500
+            start, size = time.monotonic(), 2500 if subject in PROPERTIES else 250
             batches = [seeds[index : index + size] for index in range(0, len(seeds), size)]
             results = pool.map(partial(check, interpreters, subject), batches)
             found = {seed: it for result in results for seed, it in result.items()}

@@ -22,9 +22,14 @@ def programs(*patterns: str) -> list[list[str]]:
     return [[str(it)] for pattern in patterns for it in sorted(ROOT.glob(pattern))]
 
 
+def with_option(option: str, commands: list[list[str]]) -> list[list[str]]:
+    return [["-X", option, *command] for command in commands]
+
+
+KERNELS = programs(*(f"scripts/training/{it}.py" for it in ("language", "loops", "objects")))
 # How often each group counts. The tests only show which other code is not dead.
 GROUPS = {
-    "language": (400, programs("scripts/training/language.py", "scripts/training/loops.py")),
+    "language": (200, KERNELS + with_option("disable=optimizer", KERNELS)),
     "library": (200, programs("scripts/training/library.py")),
     "imports": (50, programs("scripts/training/imports.py")),
     "start-up": (200, [["-c", it] for it in ("pass", "print(1)", "import json, re, typing")]),
@@ -59,8 +64,8 @@ def run(taipan: Path, arguments: list[str], counts: Path) -> None:
         timeout=SECONDS_PER_PROGRAM,
     )
     # A few tests limit the size of files or of memory, which the counting then passes.
-    if result.returncode and Path(arguments[0]).parent == TRAINING:
-        raise SystemExit(f"{arguments[0]} has failed")
+    if result.returncode and Path(arguments[-1]).parent == TRAINING:
+        raise SystemExit(f"{arguments[-1]} has failed")
 
 
 def merge(tool: Path, output: Path, inputs: list[str]) -> None:

@@ -7,7 +7,7 @@ from .grammar import GRAMMARS, Writer, load
 
 TOPICS = sorted(path.stem for path in (GRAMMARS / "programs").glob("*.txt"))
 PROPERTIES = sorted(path.stem for path in (GRAMMARS / "properties").glob("*.txt"))
-SUBJECTS = ["programs", *PROPERTIES]
+SUBJECTS = ["programs", "inlining", *PROPERTIES]
 
 
 def generate(subject: str, seed: int) -> str:
@@ -15,6 +15,8 @@ def generate(subject: str, seed: int) -> str:
     if subject == "programs":
         topics = sorted(random.sample(TOPICS, random.randint(1, 3)))
         rules = load("loop", "world", *(f"programs/{topic}" for topic in topics))
+    elif subject == "inlining":
+        rules = load("inlining")
     else:
         rules = load("values", f"properties/{subject}")
     writer = Writer(rules, random)

@@ -24,6 +24,8 @@ pub enum Property {
     Suspends,
     /// Every handler that it can have checks how deep the native stack is.
     ChecksStack,
+    /// It is the turn of a loop, at which a frame can move to the second tier.
+    Turns,
 }
 
 /// How an op that stands for just one instruction uses the stack.
@@ -197,13 +199,13 @@ ops! {
     Burn (0 => 0),
     Jump (0 => 0) Jumps Ends ChecksStack,
     /// A backward jump, with the pending-call check.
-    Loop (0 => 0) Jumps Ends ChecksStack,
+    Loop (0 => 0) Jumps Ends ChecksStack Turns,
     JumpIfTrue (1 => 0) Jumps Accumulates,
     JumpIfFalse (1 => 0) Jumps Accumulates,
     JumpIfSame (2 => 0) Jumps Accumulates,
     JumpIfDifferent (2 => 0) Jumps Accumulates,
     /// Goes to its body with the next item, or else jumps. Has the pending-call check.
-    ForIter (1 => 1) Adaptive Jumps ChecksStack,
+    ForIter (1 => 1) Adaptive Jumps ChecksStack Turns,
     /// Goes to its body with what the receiver yields, or jumps with what it returns.
     Send (1 => 1) Jumps ChecksStack,
     /// Its input is the callable. Its list is the receiver's slot, and then `arg` arguments.
@@ -223,6 +225,8 @@ ops! {
     /// Checks a piece of an f-string, and leaves a number or a string for `BuildString` to format.
     /// `arg` is the index of the constant that is its spec, plus one, or 0.
     FormatLater (2 => 1),
+    /// An op of the second tier, whose operands are all in its cache.
+    Typed (0 => 0),
 }
 
 impl OpKind {

@@ -11,6 +11,7 @@ mod kind;
 mod listing;
 mod loops;
 mod lower;
+pub mod optimize;
 mod stream;
 mod technique;
 mod traps;

@@ -12,18 +12,31 @@ pub enum Technique {
     Caches,
     /// One handler for a load and the call after it.
     Pairs,
+    /// The whole second tier. The rest are its passes.
+    Optimizer,
+    Inlining,
+    Unboxing,
+    Borrowing,
+    Folding,
+    Accumulator,
 }
 
-const NAMES: [(&str, Technique); 4] = [
+const NAMES: [(&str, Technique); 10] = [
     ("fusion", Technique::Fusion),
     ("specialization", Technique::Specialization),
     ("caches", Technique::Caches),
     ("pairs", Technique::Pairs),
+    ("optimizer", Technique::Optimizer),
+    ("inlining", Technique::Inlining),
+    ("unboxing", Technique::Unboxing),
+    ("borrowing", Technique::Borrowing),
+    ("folding", Technique::Folding),
+    ("accumulator", Technique::Accumulator),
 ];
 
 /// The techniques that are switched off. By default, none is.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
-pub struct Disabled(u8);
+pub struct Disabled(u16);
 
 impl Disabled {
     #[inline]
@@ -40,7 +53,7 @@ impl FromStr for Disabled {
         list.split(',').try_fold(Disabled::default(), |Disabled(bits), wanted| {
             match NAMES.iter().find(|(name, _)| *name == wanted) {
                 Some((_, technique)) => Ok(Disabled(bits | 1 << *technique as u8)),
-                None if wanted == "all" => Ok(Disabled(u8::MAX)),
+                None if wanted == "all" => Ok(Disabled(u16::MAX)),
                 None => {
                     let names = NAMES.map(|(name, _)| name).join(", ");
                     Err(format!("'{wanted}' is not one of {names} or all"))

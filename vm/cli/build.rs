@@ -5,9 +5,18 @@
 
 use std::error::Error;
 use std::path::PathBuf;
+use std::process::Command;
 use std::{env, fs};
 
+const PROFILE: &str = "../../scripts/training/taipan.profdata";
 const HANDLERS: &str = "*18taipan_interpreter8handlers11specialized*";
+
+/// Whether this Rust comes with LLD, which a distribution's may not.
+fn has_own_linker() -> Result<bool, Box<dyn Error>> {
+    let printed = Command::new(env::var("RUSTC")?).args(["--print", "target-libdir"]).output()?;
+    let libraries = PathBuf::from(String::from_utf8(printed.stdout)?.trim());
+    Ok(libraries.with_file_name("bin/gcc-ld").exists())
+}
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=build.rs");
@@ -36,6 +45,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     let path = PathBuf::from(variable("OUT_DIR")).join("order.ld");
     fs::write(&path, script)?;
     println!("cargo::rustc-link-arg-bins=-T{}", path.display());
+    // LLD can put the functions that runs first call side by side.
+    let profile = PathBuf::from(variable("CARGO_MANIFEST_DIR")).join(PROFILE);
+    if variable("TARGET") == "x86_64-unknown-linux-gnu" && has_own_linker()? && profile.exists() {
+        println!("cargo::rustc-link-arg-bins=-Wl,--irpgo-profile={}", profile.display());
+        println!("cargo::rustc-link-arg-bins=-Wl,--bp-startup-sort=function");
+    }
     // At a fixed address, the tables of natives need no relocating, which would touch all of them.
     println!("cargo::rustc-link-arg-bins=-no-pie");
     Ok(())

@@ -99,6 +99,9 @@ impl Builder {
         let key = (function.file, function.name.clone(), function.first_line, function.digest);
         merge((&mut self.functions, &mut self.profile.functions), key, function, |known, new| {
             known.calls += new.calls;
+            if known.tier.is_empty() {
+                known.tier = new.tier;
+            }
             known.instructions.extend(new.instructions);
             known.instructions.sort_by_key(|instruction| instruction.offset);
             known.instructions.dedup_by(|next, first| {

@@ -161,6 +161,9 @@ pub struct Function {
     pub count: u64,
     pub self_seconds: f64,
     pub total_seconds: f64,
+    /// What the second tier did with it, a line for each step.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tier: Vec<String>,
     /// Those that ran or were sampled, in order.
     pub instructions: Vec<Instruction>,
 }

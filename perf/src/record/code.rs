@@ -82,6 +82,7 @@ impl<'a> Listing<'a> {
             first_line: code.outline.first_line,
             calls: self.record.instructions.iter().find(is_start).map_or(0, |it| it.flow.runs),
             digest: digest(code),
+            tier: taipan_interpreter::tier_notes(code),
             instructions: instructions.collect::<Box<[_]>>().into(),
             ..Function::default()
         }

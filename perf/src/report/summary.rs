@@ -9,6 +9,7 @@ use crate::text::{clipped, count, duration, percent, size};
 const WIDTH: usize = 80;
 const COLUMN: usize = 39;
 const INDENT: &str = "        ";
+const MOST_TIER_NOTES: usize = 4;
 /// Less waiting or memory than this is not worth a section.
 const NOTABLE_WAITING: f64 = 0.01;
 const NOTABLE_BYTES: u64 = 1 << 20;
@@ -39,7 +40,7 @@ pub fn summary(profile: &Profile, top: usize) -> String {
         let heading = format!("Lines, by memory allocated ({} in all)", size(bytes));
         sections.push(report.lines(&heading, |it| it.bytes as f64, |it| size(it.bytes)));
     }
-    sections.extend([report.tracks(), report.slow_sites()]);
+    sections.extend([report.tracks(), report.tier(), report.slow_sites()]);
     sections.extend([side_by_side(report.opcodes(), report.handlers()), report.pairs()]);
     sections.extend(profile.peers.iter().map(|peer| report.peer(peer)));
     sections.retain(|rows| !rows.is_empty());
@@ -195,6 +196,22 @@ impl Summary<'_> {
                 )
             });
         table(heading, rows)
+    }
+
+    fn tier(&self) -> Rows {
+        let hot = self.profile.functions.iter().filter(|it| !it.tier.is_empty());
+        let rows = heaviest(hot, self.top, |it| it.self_seconds).into_iter().flat_map(|function| {
+            let (share, label) =
+                (self.share(function.self_seconds), self.profile.label_of(function));
+            let notes = function.tier.iter().take(MOST_TIER_NOTES).flat_map(|note| wrapped(note));
+            [format!("{share:>6}  {label}")].into_iter().chain(notes)
+        });
+        let rows: Rows = rows.collect();
+        (!rows.is_empty())
+            .then(|| "The second tier, by own time".to_owned())
+            .into_iter()
+            .chain(rows)
+            .collect()
     }
 
     fn tracks(&self) -> Rows {

@@ -7,7 +7,7 @@ use crate::{Fusion, Op, OpKind};
 
 /// A handler that calls the next in place of jumping to it leaves a native frame behind. So few of
 /// those fit in the margin that the native stack always has.
-const MOST_UNCHECKED_OPS: u32 = 96;
+pub(crate) const MOST_UNCHECKED_OPS: u32 = 96;
 /// Native calls and operators check no limit, and code without a loop can hold any number.
 const MOST_UNCHECKED_OPERATIONS: u32 = 128;
 

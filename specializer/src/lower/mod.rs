@@ -22,6 +22,7 @@ use crate::{
     Destination, Disabled, Listed, Literal, OpKind, Operand, Program, Stream, Technique, Traps,
     fusion,
 };
+pub(crate) use checks::MOST_UNCHECKED_OPS;
 use flow::Label;
 use stack::{Operands, Stack};
 

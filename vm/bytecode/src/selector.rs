@@ -143,11 +143,22 @@ impl BinaryOperator {
         const DISTANCE: usize = BinaryOperator::InplaceAdd as usize;
         if (self as usize) < DISTANCE { Self::ALL[self as usize + DISTANCE] } else { self }
     }
+
+    /// The reverse of [`BinaryOperator::in_place`].
+    pub const fn plain(self) -> BinaryOperator {
+        const DISTANCE: usize = BinaryOperator::InplaceAdd as usize;
+        if self as usize / DISTANCE == 1 { Self::ALL[self as usize - DISTANCE] } else { self }
+    }
 }
 
 impl Comparison {
     /// Set in the argument of `COMPARE_OP` when the result is converted to `bool`.
     pub const TO_BOOL: u32 = 16;
+
+    /// The one that holds just when this does not, for values that have an order.
+    pub const fn opposite(self) -> Comparison {
+        Comparison::ALL[Comparison::ALL.len() - 1 - self as usize]
+    }
 
     pub const fn from_arg(arg: u32) -> Option<Comparison> {
         Comparison::from_number(arg >> 5)

@@ -50,6 +50,9 @@ fn perform(task: Task, config: Config) -> Result<Exit, String> {
     match task {
         Task::Run(source) => profile::run_if_asked(&source, config),
         Task::Disassemble(path) => launch::disassemble(&path, config),
+        Task::RunAndDisassemble(source) => {
+            launch::run(&source, config, &mut taipan_runtime::OptimizedListings)
+        }
         Task::Profile(source, options) => profile::run(&source, options, config),
         Task::ShowProfiles(options) => profile::show_saved(&options),
         Task::Bench(options) => bench::run(&options),

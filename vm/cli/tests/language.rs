@@ -7,10 +7,14 @@ use std::process::{Command, Stdio};
 
 use libtest_mimic::{Arguments, Failed, Trial};
 
-fn check(script: &Path) -> Result<(), Failed> {
+/// The topics that are also run with the optimizer at once, and with its guards failing at random.
+const OPTIMIZED: [&str; 4] = ["caches", "finalizers", "optimizer", "specialize"];
+
+fn check(script: &Path, options: &[&str]) -> Result<(), Failed> {
     let expected = fs::read_to_string(script.with_extension("out"))?;
     let mut command = Command::new(env!("CARGO_BIN_EXE_taipan"));
-    let output = command.args(["-B", "-E", "-s"]).arg(script).stdin(Stdio::null()).output()?;
+    let output =
+        command.args(["-B", "-E", "-s"]).args(options).arg(script).stdin(Stdio::null()).output()?;
     let printed = String::from_utf8_lossy(&output.stdout);
     if output.status.success() && printed == expected {
         return Ok(());
@@ -40,7 +44,12 @@ fn main() -> Result<(), Box<dyn Error>> {
             entries(&topic)?.into_iter().filter(|path| path.extension() == Some("py".as_ref()))
         {
             let name = script.strip_prefix(&root)?.with_extension("").display().to_string();
-            trials.push(Trial::test(name, move || check(&script)));
+            if OPTIMIZED.iter().any(|it| topic.ends_with(it)) {
+                let script = script.clone();
+                let run = move || check(&script, &["-X", "optimizer=chaos"]);
+                trials.push(Trial::test(format!("{name} in chaos"), run));
+            }
+            trials.push(Trial::test(name, move || check(&script, &[])));
         }
     }
     trials.sort_by(|left, right| left.name().cmp(right.name()));

@@ -31,8 +31,11 @@ use taipan_object::prelude::*;
 pub use events::{MONITORING, TRACEMALLOC, with_events};
 pub use frame::{FrameObject, Traceback};
 pub use intercept::intercept;
-pub use introspect::{SYS, argument, listing, warmed_listing};
+pub use introspect::{
+    SYS, argument, hot_code, keep_listings, listing, optimized_listing, tier_notes, warmed_listing,
+};
 pub use taipan_specializer::Disabled;
+pub use taipan_specializer::optimize::Pace;
 
 pub const HOOKS: InterpreterHooks = InterpreterHooks {
     call: handlers::run::call,
@@ -42,6 +45,7 @@ pub const HOOKS: InterpreterHooks = InterpreterHooks {
     function: introspect::function_at,
     locals: introspect::locals,
     super_arguments: introspect::super_arguments,
+    recheck_depth: handlers::tier::recheck_depth,
 };
 
 /// The definitions of the [`Builtin`] classes that have frames inside.

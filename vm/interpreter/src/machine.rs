@@ -44,7 +44,7 @@ pub fn keep_apart() {
 /// Returns `actual`. When the guess is right, what follows need not wait for `actual` to be loaded:
 /// only a branch does, and the processor predicts that.
 #[inline(always)]
-pub fn predicted(actual: usize, guess: usize) -> usize {
+pub fn predicted(actual: usize, guess: usize, if_wrong: impl FnOnce()) -> usize {
     #[allow(unused_mut)]
     let mut unrelated = guess;
     // SAFETY: it is empty. It hides from LLVM that the two are equal.
@@ -57,5 +57,6 @@ pub fn predicted(actual: usize, guess: usize) -> usize {
     }
     std::hint::cold_path();
     keep_apart();
+    if_wrong();
     actual
 }

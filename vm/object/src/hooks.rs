@@ -32,6 +32,8 @@ pub struct InterpreterHooks {
     pub locals: fn(&Vm) -> PyResult,
     /// The class and the object that `super()` stands for in the running frame.
     pub super_arguments: fn(&Vm) -> PyResult<(Ref<Class>, Value)>,
+    /// For after the recursion limit has been lowered.
+    pub recheck_depth: fn(&Vm),
 }
 
 /// The instructions whose work belongs to builtin types.

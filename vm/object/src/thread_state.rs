@@ -143,7 +143,9 @@ impl Vm {
 
     pub fn set_recursion_limit(&self, limit: usize) {
         self.thread.depth_left.set(limit as isize - self.recursion_depth() as isize);
-        self.recursion_limit.set(limit);
+        if self.recursion_limit.replace(limit) > limit {
+            (self.hooks.interpreter.recheck_depth)(self);
+        }
     }
 
     /// For a host that may have moved the VM to another OS thread since it last ran.

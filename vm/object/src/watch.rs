@@ -14,6 +14,9 @@ pub trait CacheOwner: Any {
     /// Resets every cache that assumes particular globals.
     fn reset_globals(&self);
 
+    /// Drops whatever has assumed that a function with this code keeps it, and keeps its defaults.
+    fn forget_functions(&self);
+
     /// In bytes.
     fn size(&self) -> usize;
 }

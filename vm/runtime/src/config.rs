@@ -73,6 +73,8 @@ pub struct Config {
     pub check_heap: bool,
     /// `-X disable`.
     pub disabled: crate::Disabled,
+    /// `-X optimizer`.
+    pub pace: crate::Pace,
     /// Shows a prompt after the program, if standard input is interactive.
     pub inspect: bool,
     /// Takes standard input as interactive even if it is no terminal.

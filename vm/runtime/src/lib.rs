@@ -30,10 +30,10 @@ use taipan_object::prelude::*;
 use taipan_object::{Hooks, RuntimeHooks};
 
 pub use config::{Config, HashCheck, VERSION};
-pub use program::{Exit, Observer, Program};
+pub use program::{Exit, Observer, OptimizedListings, Program};
 pub use readline::{Action, Complete, Completions, LineEditor, Request, Settings, Typed};
 pub use taipan_compiler::Mode;
-pub use taipan_interpreter::Disabled;
+pub use taipan_interpreter::{Disabled, Pace};
 pub use taipan_object::{Halt, Interrupts, Limits, Vm};
 
 static HOOKS: Hooks = Hooks {
@@ -113,6 +113,7 @@ impl Runtime {
         let vm = unsafe { Vm::new(&HOOKS, u64::from_le_bytes(seed)) };
         vm.state_or_else(|| host);
         vm.state_or_else(|| config.disabled);
+        vm.state_or_else(|| config.pace);
         if config.check_heap {
             vm.check_heap_from_now_on();
         }

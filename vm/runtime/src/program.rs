@@ -272,11 +272,32 @@ fn script_code(vm: &Vm, filename: &Text, contents: &[u8]) -> PyResult<Ref<Code>>
     }
 }
 
-fn print_listings(vm: &Vm, code: &Code) -> PyResult<()> {
-    let listing = taipan_interpreter::listing(vm, code)?;
+/// Prints what the second tier has made of the code that was hot, once the program has ended.
+pub struct OptimizedListings;
+
+impl Observer for OptimizedListings {
+    fn attach(&mut self, vm: &Vm) {
+        taipan_interpreter::keep_listings(vm);
+    }
+
+    fn end(&mut self, vm: &Vm) {
+        let print = |code: &Ref<Code>| {
+            print_listing(vm, code, &taipan_interpreter::optimized_listing(vm, code)?)
+        };
+        if let Err(raised) = taipan_interpreter::hot_code(vm).iter().try_for_each(print) {
+            report::show_uncaught(vm, &vm.catch(raised));
+        }
+    }
+}
+
+fn print_listing(vm: &Vm, code: &Code, listing: &str) -> PyResult<()> {
     let listing =
         format!("{}, line {}:\n{listing}\n", code.qualified_name, code.outline.first_line);
-    vm.call_method(&sys::required(vm, "stdout")?, "write", &[vm.value(listing)?])?;
+    vm.call_method(&sys::required(vm, "stdout")?, "write", &[vm.value(listing)?]).map(drop)
+}
+
+fn print_listings(vm: &Vm, code: &Code) -> PyResult<()> {
+    print_listing(vm, code, &taipan_interpreter::listing(vm, code)?)?;
     code.constants()
         .iter()
         .filter_map(Value::downcast)

@@ -152,7 +152,7 @@ mod attributes {
             defaults.and_then(Value::unless_none),
         )?;
         let defaults = optional(vm, defaults, "__defaults__ must be set to a tuple object")?;
-        function.defaults.replace(defaults);
+        function.set_defaults(defaults);
         Ok(())
     }
 

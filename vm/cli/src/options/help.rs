@@ -3,6 +3,7 @@
 pub const OPTIONS: &str = "\
 usage: taipan [option] ... [-c command | -m module | file | -] [argument] ...
        taipan dis file
+       taipan dis --run [-c command | -m module | file] [argument] ...
        taipan profile [option] ... [-c command | -m module | file] [argument] ...
        taipan bench [option] ... file ...
 
@@ -11,6 +12,7 @@ usage: taipan [option] ... [-c command | -m module | file | -] [argument] ...
   -m module   run a module that is on sys.path
   -           run standard input, which is the default; a terminal gets a prompt
   dis         show each function's bytecode beside the ops that it is lowered to
+  dis --run   run a program, and then show how its hot functions were optimized
   profile     run a program, and show where its time goes (taipan profile -h)
   bench       time scripts on Taipan and on other interpreters (taipan bench -h)
 
@@ -59,7 +61,8 @@ The following implementation-specific options are available:
   -X context_aware_warnings=0|1  keep warning filters per context (PYTHON_CONTEXT_AWARE_WARNINGS)
   -X cpu_count=N|default         what os.cpu_count() returns (PYTHON_CPU_COUNT)
   -X dev                         show all warnings, and turn on faulthandler (PYTHONDEVMODE)
-  -X disable=A,B|all             run without fusion, specialization, caches or pairs
+  -X disable=A,B|all             run without fusion, specialization, caches, pairs, optimizer,
+                                 inlining, unboxing, borrowing, folding or accumulator
                                  (TAIPAN_DISABLE)
   -X faulthandler                name the signal of a crash (PYTHONFAULTHANDLER)
   -X frozen_modules=on|off       no effect: the whole library is embedded (PYTHON_FROZEN_MODULES)
@@ -67,6 +70,7 @@ The following implementation-specific options are available:
   -X increment                   accept the statements x++ and x--
   -X int_max_str_digits=N        limit the digits of an int as text (PYTHONINTMAXSTRDIGITS)
   -X no_debug_ranges             keep no columns in code objects (PYTHONNODEBUGRANGES)
+  -X optimizer=eager|chaos       optimize at once; also fail guards at random (TAIPAN_OPTIMIZER)
   -X pycache_prefix=PATH         keep .pyc files in a tree of their own (PYTHONPYCACHEPREFIX)
   -X thread_inherit_context=0|1  threads copy the context (PYTHON_THREAD_INHERIT_CONTEXT)
   -X tracemalloc[=N]             trace allocations, with N frames each (PYTHONTRACEMALLOC)

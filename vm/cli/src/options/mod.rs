@@ -28,6 +28,7 @@ pub enum Source {
 pub enum Task {
     Run(Source),
     Disassemble(PathBuf),
+    RunAndDisassemble(Source),
     Profile(Source, Box<profile::Options>),
     ShowProfiles(Box<profile::Options>),
     Bench(bench::Options),
@@ -47,7 +48,7 @@ pub fn parse() -> Result<(Task, Config), Error> {
 }
 
 fn read_task(parser: &mut Parser, config: &mut Config) -> Result<Task, Error> {
-    let (mut skips_first_line, mut version_detail) = (false, 0);
+    let (mut skips_first_line, mut disassembles, mut version_detail) = (false, false, 0);
     let print = |parts: &[&str]| Ok(Task::Print(parts.join("\n\n")));
     // Present once the word `profile` has come.
     let mut profiling: Option<Box<profile::Options>> = None;
@@ -70,6 +71,10 @@ fn read_task(parser: &mut Parser, config: &mut Config) -> Result<Task, Error> {
             (Some(Value(word)), None) if word == "bench" => return bench::read_task(parser),
             (Some(Value(word)), None) if word == "dis" => {
                 let path = parser.value().map_err(|_| "dis needs the path of a script")?;
+                if path == "--run" {
+                    disassembles = true;
+                    continue;
+                }
                 return Ok(Task::Disassemble(path.into()));
             }
             _ => {}
@@ -107,6 +112,7 @@ fn read_task(parser: &mut Parser, config: &mut Config) -> Result<Task, Error> {
         [name].into_iter().chain(parser.raw_args()?).map(OsString::into_vec).collect();
     Ok(match profiling {
         Some(options) => options.check(true).map(|()| Task::Profile(source, options))?,
+        None if disassembles => Task::RunAndDisassemble(source),
         None => Task::Run(source),
     })
 }

@@ -123,6 +123,9 @@ fn read_extra_options(settings: &Settings, config: &mut Config) -> Result<(), St
     if let Some(list) = settings.get("disable", "TAIPAN_DISABLE") {
         config.disabled = list.text().parse().or_else(|why: String| list.refuse(&why))?;
     }
+    if let Some(pace) = settings.get("optimizer", "TAIPAN_OPTIMIZER") {
+        config.pace = pace.text().parse().or_else(|why: String| pace.refuse(&why))?;
+    }
     if settings.variable("PYTHONNODEBUGRANGES").is_some() {
         config.extra_options.push(b"no_debug_ranges".into());
     }

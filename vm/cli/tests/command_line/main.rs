@@ -256,6 +256,24 @@ fn dis_lists_every_function_and_runs_none() {
 }
 
 #[test]
+fn dis_and_profile_say_what_the_second_tier_has_done() {
+    let program = "\
+def double(n): return n + n
+def wrap(n): return [n]
+def main():
+    for n in range(300_000): wrap(double(n))
+main()";
+    let folder = Folder::with(&[("main.py", program)]);
+    let listing = folder.output(&["dis", "--run", "main.py"]);
+    let summary = folder.run(&["profile", "--time-only", "main.py"]).errors;
+    for note in ["inlined: double", "not inlined: BuildList on line 2 of wrap"] {
+        assert!(listing.contains(note) && summary.contains(note), "{listing}{summary}");
+    }
+    assert!(listing.contains("ints + "), "{listing}");
+    assert_eq!(folder.output(&["-X", "disable=optimizer", "dis", "--run", "main.py"]), "");
+}
+
+#[test]
 fn a_fixed_seed_gives_cpythons_hashes() {
     let source = "print(hash(b'abc'), hash('é'), hash('é€'), hash('a😀'), *set('abcd'))";
     let folder = Folder::with(&[]);

@@ -1,4 +1,4 @@
-//! `#[handler]`, for the interpreter's own use.
+//! `#[handler]` and `guarded!`, for the interpreter's own use.
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -31,6 +31,17 @@ pub fn handler(
     syn::parse_macro_input!(options with parser);
     let expanded = expand(&chosen, syn::parse_macro_input!(function));
     expanded.unwrap_or_else(Error::into_compile_error).into()
+}
+
+/// `guarded!(otherwise, { .. })` is the block, in which a `?` that fails returns `otherwise`.
+#[proc_macro]
+pub fn guarded(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    let parser = |input: syn::parse::ParseStream<'_>| {
+        Ok((input.parse::<Expr>()?, input.parse::<syn::Token![,]>()?, input.parse::<syn::Block>()?))
+    };
+    let (otherwise, _, mut block) = syn::parse_macro_input!(input with parser);
+    Guards(quote!(#otherwise)).visit_block_mut(&mut block);
+    quote!(#block).into()
 }
 
 #[derive(Default)]

@@ -268,6 +268,12 @@ impl Fp {
         unsafe { self.0.byte_offset(offset as isize).cast().as_ref() }
     }
 
+    /// The address of a slot, or of a scratch word after the frame, at an offset from a typed op.
+    #[inline(always)]
+    pub fn register(self, offset: u16) -> *mut Word {
+        self.address().wrapping_add(offset.into()).cast()
+    }
+
     /// The address of a slot, which may be past the end.
     #[inline(always)]
     pub fn slot_address(self, index: usize) -> *mut Word {

@@ -6,6 +6,7 @@ use std::mem::MaybeUninit;
 use taipan_object::Word;
 use taipan_object::prelude::*;
 use taipan_specializer::Stream;
+use taipan_specializer::optimize::{MOST_INLINED_FRAMES, SCRATCH_REGISTERS};
 
 use super::{Fp, Owned, flag};
 use crate::machine::{is_check_due, keep_apart};
@@ -14,8 +15,8 @@ use crate::stream::{Ip, Prepared};
 const FIRST_CHUNK: usize = 64 << 10;
 const LARGEST_CHUNK: usize = 4 << 20;
 pub const CLEARED_LOCALS: usize = Stream::LOCALS_CLEARED_BY_CALL as usize;
-/// A call unbinds a fixed number of locals, even past the end of a small frame.
-const SLACK: usize = CLEARED_LOCALS * size_of::<Word>();
+/// Past the end of a frame, a call unbinds a fixed number of locals, and optimized code has scratch.
+const SLACK: usize = (CLEARED_LOCALS + SCRATCH_REGISTERS) * size_of::<Word>();
 
 struct Chunk {
     memory: Box<[MaybeUninit<Word>]>,
@@ -38,14 +39,17 @@ pub struct Room<'a> {
 }
 
 impl<'a> Room<'a> {
-    /// `None` if the chunk is full, or the call must make the pending-call check.
+    /// `None` if the chunk is full, the code is hot, or the call must make the pending-call check.
     #[inline(always)]
     pub fn find(vm: &Vm, code: &'a Code) -> Option<Room<'a>> {
         let start = vm.thread.stack_top.get();
         // SAFETY: as the field says. Otherwise the `Option` is tested for null as well.
         unsafe { std::hint::assert_unchecked(!start.is_null()) };
         let top = start.wrapping_add(code.launch.get().frame_size as usize);
-        if top.addr() >= vm.thread.stack_end.get().addr() || !Fp::may_call(vm) {
+        if top.addr() >= vm.thread.stack_end.get().addr()
+            || code.calls_left.get() == 0
+            || !Fp::may_call(vm)
+        {
             std::hint::cold_path();
             return None;
         }
@@ -92,7 +96,7 @@ impl<'a> Room<'a> {
         frame.header().flags.set(0);
         frame.header().function.set(function.into_word());
         frame.header().code.set(code.to_ref().into_word());
-        count_hotness(code);
+        code.calls_left.update(|calls| calls.wrapping_sub(1));
         // SAFETY: `find` saw that the chunk has room, and its slack covers the locals cleared.
         unsafe {
             vm.thread.stack_top.set(top);
@@ -104,25 +108,23 @@ impl<'a> Room<'a> {
     }
 }
 
-#[inline(always)]
-fn count_hotness(code: &Code) {
-    code.hotness.update(|hotness| hotness.wrapping_add(1));
-}
-
 impl Fp {
-    /// Whether a call would be within the recursion limit, and pass the pending-call check.
+    /// Whether a call, with any that it inlines, would be within the recursion limit, and pass the
+    /// pending-call check.
     #[inline(always)]
     pub fn may_call(vm: &Vm) -> bool {
-        if vm.thread.depth_left.get() <= 0 {
+        if vm.thread.depth_left.get() <= MOST_INLINED_FRAMES as isize {
             return false;
         }
         keep_apart();
         !is_check_due(vm)
     }
 
+    /// False if the code is hot, and the turn has not been counted.
     #[inline(always)]
-    pub fn count_turn(self) {
-        count_hotness(self.code());
+    pub fn count_turn(self) -> bool {
+        let turns = &self.code().turns_left;
+        turns.get().checked_sub(1).map(|left| turns.set(left)).is_some()
     }
 
     /// Pushes a frame at its first op, if `bind` can fill in its parameters.
@@ -132,14 +134,25 @@ impl Fp {
         prepared: &Prepared,
         bind: impl FnOnce(&[Field]) -> PyResult<()>,
     ) -> PyResult<Fp> {
-        let (thread, code) = (&vm.thread, prepared.code());
-        let size = code.launch.get().frame_size as usize;
-        if thread.depth_left.get() <= 0 {
+        if vm.thread.depth_left.get() <= 0 {
             return Err(vm.raise(Builtin::RecursionError, "maximum recursion depth exceeded"));
         }
+        Fp::push_unchecked(vm, function, prepared, bind)
+    }
+
+    /// As [`Fp::push_with`], whatever the recursion limit.
+    #[inline]
+    pub fn push_unchecked(
+        vm: &Vm,
+        function: &Function,
+        prepared: &Prepared,
+        bind: impl FnOnce(&[Field]) -> PyResult<()>,
+    ) -> PyResult<Fp> {
+        let (thread, code) = (&vm.thread, prepared.code());
+        let size = code.launch.get().frame_size as usize;
         let needs_chunk = thread.stack_top.get().addr() + size >= thread.stack_end.get().addr();
         let flags = if needs_chunk && enter_chunk(vm, size) { flag::STARTS_CHUNK } else { 0 };
-        count_hotness(code);
+        code.calls_left.update(|calls| calls.saturating_sub(1));
         // SAFETY: there is room, and the frame is filled in before anything reads it. Frames that
         // `bind` pushes have gone again when it returns.
         unsafe {
@@ -154,7 +167,9 @@ impl Fp {
                 frame.deallocate(vm);
                 return Err(raised);
             }
-            frame.move_to(prepared.first_op.get());
+            let has_no_room = thread.depth_left.get() <= MOST_INLINED_FRAMES as isize;
+            let is_too_deep = has_no_room && prepared.optimized().is_some();
+            frame.move_to(if is_too_deep { prepared.fast.op(0) } else { prepared.first_op.get() });
             frame.link(vm, Fp::innermost(vm));
             Ok(frame)
         }

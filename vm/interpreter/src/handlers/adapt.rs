@@ -7,12 +7,13 @@ use taipan_specializer::{OpKind, Property, Technique, WARM_UP_RUNS, is_sampled};
 
 use super::dispatch::{self, go};
 use super::specialized::{self, Specialization};
-use super::{Accumulator, Context, Handler, Next, Typed, erase, generic};
+use super::{Accumulator, Context, Handler, Next, Typed, erase, generic, tier};
 use crate::frame::Fp;
 use crate::observers::{self, HandlerName};
 use crate::stream::{Ip, Linkage, Prepared, SiteState, Stream};
 
-pub static LINKAGE: Linkage = Linkage { cold: erase(cold), spill: erase(spill) };
+pub static LINKAGE: Linkage =
+    Linkage { cold: erase(cold), spill: erase(spill), resume: erase(tier::resume) };
 
 /// Most ops run only a few times, and never pay for the choice of another handler. The cache counts.
 fn cold(ip: Typed<u32>, fp: Fp, vm: &Vm, _: Accumulator) -> Next {
@@ -33,6 +34,12 @@ fn cold(ip: Typed<u32>, fp: Fp, vm: &Vm, _: Accumulator) -> Next {
     }
     warm_up(ip, fp, vm);
     go(ip, fp, vm)
+}
+
+/// How often the op has run, if it is still cold.
+pub fn cold_runs(ip: Ip) -> Option<u32> {
+    // SAFETY: that is the cache of this handler.
+    std::ptr::fn_addr_eq(LINKAGE.cold.0, ip.handler().0).then(|| unsafe { ip.cache() })
 }
 
 /// For an adaptive op that has no feedback yet.
@@ -111,7 +118,9 @@ fn learn(cx: Context<'_>, stream: &Stream) -> bool {
             Some(seen) => {
                 let earlier = state.feedback.take();
                 state.feedback = Some(seen.join(earlier.clone(), state.warmth));
-                state.feedback != earlier
+                let has_changed = state.feedback != earlier;
+                state.changes = state.changes.wrapping_add(has_changed.into());
+                has_changed
             }
             None => state.feedback.is_none() && state.warmth.is_hopeless(),
         }
@@ -140,7 +149,7 @@ pub fn choice(prepared: &Prepared, stream: &Stream, ip: Ip) -> Specialization {
 
 /// The name of the op's handler, and whether that passes its result in the accumulator.
 pub fn describe(prepared: &Prepared, stream: &Stream, ip: Ip) -> String {
-    if std::ptr::fn_addr_eq(LINKAGE.cold.0, ip.handler().0) {
+    if cold_runs(ip).is_some() {
         return "cold".to_owned();
     }
     let has = |ip, fact: fn(&mut SiteState) -> bool| stream.known_state(ip, fact) == Some(true);

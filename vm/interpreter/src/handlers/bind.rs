@@ -30,7 +30,11 @@ impl Fp {
         names: Option<&Tuple>,
     ) -> PyResult<Fp> {
         let (code, args) = (function.code(), Args::from_parts(values, names));
-        Fp::push_with(vm, function, prepare(vm, &code)?, |locals| {
+        let prepared = prepare(vm, &code)?;
+        if code.calls_left.get() == 0 {
+            super::tier::heat(vm, prepared);
+        }
+        Fp::push_with(vm, function, prepared, |locals| {
             Binding { vm, function, code: &code, locals }.bind(first, args)
         })
     }

@@ -124,6 +124,28 @@ impl<'vm> Committed<'vm> {
     }
 }
 
+/// Where an op expects its callee to start, which changes as that changes tier.
+pub struct Guess {
+    ip: Ip,
+    address: usize,
+}
+
+impl Guess {
+    /// # Safety
+    /// The op's cache ends with the address.
+    #[inline(always)]
+    pub unsafe fn of(ip: Ip) -> Guess {
+        // SAFETY: by the contract.
+        Guess { ip, address: unsafe { ip.cache() } }
+    }
+
+    #[inline(always)]
+    fn correct(&self, address: usize) {
+        // SAFETY: any address is as good a cache as another.
+        unsafe { self.ip.write_cache(&address.to_ne_bytes().map(std::mem::MaybeUninit::new)) };
+    }
+}
+
 /// A frame that has been pushed, and has not started.
 #[must_use]
 pub struct Entered<'vm> {
@@ -138,11 +160,12 @@ impl Entered<'_> {
         go(self.entry, self.frame, self.vm)
     }
 
-    /// With a guess at the address of the first op. Every op of the callee waits for that address,
-    /// which is otherwise three loads away.
+    /// For an op whose cache ends with a guess at the address of the first op. Every op of the callee
+    /// waits for that address, which is otherwise three loads away.
     #[inline(always)]
-    pub fn go_predicting(self, guess: usize) -> Next {
-        let address = predicted(self.entry.as_ptr().addr(), guess);
+    pub fn go_predicting(self, guess: Guess) -> Next {
+        let actual = self.entry.as_ptr().addr();
+        let address = predicted(actual, guess.address, || guess.correct(actual));
         // SAFETY: it is the same address.
         go(unsafe { Ip::new(self.entry.as_ptr().with_addr(address)) }, self.frame, self.vm)
     }

@@ -15,6 +15,7 @@ mod operands;
 mod quick_bind;
 pub mod run;
 pub mod specialized;
+pub mod tier;
 pub mod unwind;
 
 use taipan_object::prelude::*;

@@ -16,7 +16,7 @@ use super::dispatch::{
 use super::generic::{self, Operands, Outcome};
 use super::operands::{Answer, Input, Inputs, MethodSlots, Output, Pattern};
 use super::unwind::{deliver, raise};
-use super::{Accumulator, Context, Handler, Next, Typed, adapt, erase, go_on};
+use super::{Accumulator, Context, Handler, Next, Typed, adapt, erase, go_on, tier};
 use crate::frame::{Fp, Owned};
 use crate::machine::{is_check_due, keep_apart};
 use crate::stream::mode::*;
@@ -29,6 +29,8 @@ pub enum Failure {
     Miss,
     /// It says nothing about the next run, as when a free list is empty.
     Decline,
+    /// The op is the turn of a loop that has become hot.
+    Hot,
 }
 
 /// What `?` takes in a handler.
@@ -121,6 +123,13 @@ impl<'vm, C: Copy> Op<'vm, C> {
         if is_check_due(self.vm) { Err(Failure::Decline) } else { Ok(()) }
     }
 
+    /// As [`Op::poll`], for the turn of a loop.
+    #[inline(always)]
+    pub fn turn(&self) -> Result<(), Failure> {
+        self.poll()?;
+        if self.fp.count_turn() { Ok(()) } else { Err(Failure::Hot) }
+    }
+
     /// `None` until a builtin class is first used.
     #[inline(always)]
     pub fn shape_of(&self, value: &Value) -> Option<&'vm Shape> {
@@ -159,6 +168,7 @@ impl<'vm, C: Copy> Op<'vm, C> {
             },
             Failure::Miss => adapt::miss(ip, fp, vm),
             Failure::Decline => adapt::decline(ip, fp, vm),
+            Failure::Hot => tier::enter_at_turn(ip, fp, vm),
         }
     }
 

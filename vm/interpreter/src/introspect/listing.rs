@@ -12,7 +12,7 @@ use crate::stream::Prepared;
 
 const LONGEST_CONSTANT: usize = 24;
 
-fn show(vm: &Vm, value: &Value) -> String {
+pub(super) fn show(vm: &Vm, value: &Value) -> String {
     let text = value
         .downcast::<Code>()
         .map_or_else(|| vm.describe(value), |code| format!("<code {}>", code.name));
@@ -22,7 +22,7 @@ fn show(vm: &Vm, value: &Value) -> String {
     text.chars().take(LONGEST_CONSTANT - 3).chain("...".chars()).collect()
 }
 
-fn name(names: &Tuple, index: u32) -> String {
+pub(super) fn name(names: &Tuple, index: u32) -> String {
     names[index as usize].as_str().map(ToString::to_string).unwrap_or_default()
 }
 
@@ -89,7 +89,7 @@ pub fn listing(vm: &Vm, code: &Code) -> PyResult<String> {
     Ok(out)
 }
 
-fn lowered(vm: &Vm, code: &Code, form: Form) -> PyResult<Stream> {
+pub(super) fn lowered(vm: &Vm, code: &Code, form: Form) -> PyResult<Stream> {
     Ok(lower(&verified(vm, code)?, form, None, *vm.state()))
 }
 

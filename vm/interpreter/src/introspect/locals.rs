@@ -6,6 +6,7 @@ use taipan_object::prelude::*;
 
 use crate::events;
 use crate::frame::{Fp, FrameObject};
+use crate::stream::Discard;
 
 static PROXY: ClassDef = ClassDef::new("FrameLocalsProxy")
     .payload::<Proxy>()
@@ -111,6 +112,8 @@ impl Proxy {
         }
         // Operands that were loaded before this must keep the old value.
         self.0.live().inspect(|fp| events::move_to_plain_stream(*fp));
+        // A frame that is between ops stays where it is, and may be in the second tier.
+        self.0.fp().prepared().discard(Discard::Assumption);
         let old = self.0.fp().locals()[index].replace(Some(value.clone()));
         self.0
             .replaced

@@ -4,6 +4,7 @@ mod frame;
 mod listing;
 mod locals;
 mod sys;
+mod tier;
 mod traceback;
 
 use taipan_bytecode::local_kind;
@@ -13,6 +14,7 @@ pub use frame::FRAME;
 pub use listing::{argument, listing, warmed_listing};
 pub use locals::locals;
 pub use sys::SYS;
+pub use tier::{hot_code, keep_listings, optimized_listing, tier_notes};
 pub use traceback::TRACEBACK;
 
 use crate::frame::{Fp, FrameObject};

@@ -3,9 +3,9 @@
 mod encode;
 
 use std::cell::RefCell;
-use std::rc::Weak;
+use std::rc::{Rc, Weak};
 
-use taipan_bytecode::flags::{VAR_ARGS, VAR_KEYWORDS};
+use taipan_bytecode::flags::{OPTIMIZED, VAR_ARGS, VAR_KEYWORDS};
 use taipan_object::prelude::*;
 use taipan_object::watch::CacheOwner;
 use taipan_specializer::{self as specializer, Disabled, Form, OpKind, Program};
@@ -54,6 +54,7 @@ pub fn prepare<'a>(vm: &Vm, code: &'a Code, linkage: &'static Linkage) -> PyResu
         Prepared::attach(code, link(code, lowered, linkage, false), form, disabled)
     };
     start_calls_in(prepared, Some(&prepared.fast));
+    prepared.wait(*vm.state());
     vm.note_growth(prepared.size());
     enlist(vm, prepared);
     profiler.inspect(|profiler| profiler.meet(vm, prepared));
@@ -63,6 +64,19 @@ pub fn prepare<'a>(vm: &Vm, code: &'a Code, linkage: &'static Linkage) -> PyResu
 
 /// With no stream, each call starts in the fast one, and asks the listeners at its `RESUME`.
 pub fn start_calls_in(prepared: &Prepared, stream: Option<&Stream>) {
+    prepared.invalidate();
+    set_entries(prepared, stream);
+}
+
+pub fn start_calls_in_second_tier(prepared: &Prepared, stream: &Stream) {
+    prepared.adopt(stream);
+    // A module's code may be run with other names than its globals, so it comes in only at a loop.
+    if prepared.code().has_flag(OPTIMIZED) {
+        set_entries(prepared, Some(stream));
+    }
+}
+
+fn set_entries(prepared: &Prepared, stream: Option<&Stream>) {
     let (code, fast) = (prepared.code(), &prepared.fast);
     assert!(stream.is_none_or(|it| !prepared.stream_at(it.op(0)).is_plain));
     let direct = stream.filter(|_| !prepared.is_intercepted.get());
@@ -112,6 +126,10 @@ pub fn enlist(vm: &Vm, prepared: &Prepared) {
         }
         list.push(prepared.downgrade());
     }
+}
+
+pub fn enlisted(vm: &Vm) -> Vec<Rc<Prepared>> {
+    vm.state::<Enlisted>().0.borrow().iter().filter_map(Weak::upgrade).collect()
 }
 
 /// Takes all code off the list, and visits it.

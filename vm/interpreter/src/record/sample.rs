@@ -106,7 +106,7 @@ fn walk<'a>(vm: &Vm, recorder: &Recorder, position: Position) -> Vec<(Fp, Level<
             && is_call(ip)
             && is_calm
             && !fp.has_note(Note::BetweenOps)
-            && prepared.fast.contains(ip);
+            && !prepared.stream_at(ip).is_plain;
         let callee = holds_callee.then(|| callees.of(Context { ip, fp, vm })).flatten();
         frames.push((fp, Level { prepared, ip, callee }));
         // Only a call that has gone through Rust still has its operands.
@@ -141,7 +141,9 @@ impl Stack<'_> {
     }
 
     fn add_op(&self, depth: usize, mut level: Level<'_>, glimpse: &Glimpse, cost: Cost) {
-        if level.ip.kind == OpKind::Probe {
+        if level.ip.kind == OpKind::Typed {
+            return self.add_typed_op(depth, level, glimpse, cost);
+        } else if level.ip.kind == OpKind::Probe {
             return self.recorder.probing.update(|mut total| {
                 total += cost;
                 total
@@ -155,8 +157,32 @@ impl Stack<'_> {
         self.add(depth, Some(level), glimpse.is_collecting, cost);
     }
 
+    /// Charges the first-tier op that it stands for, in the frames that the first tier would have.
+    fn add_typed_op(&self, depth: usize, root: Level<'_>, glimpse: &Glimpse, cost: Cost) {
+        let stream = root.prepared.stream_at(root.ip);
+        let Some((tables, site)) = stream.typed_site(root.ip) else {
+            return self.add(depth, Some(root), glimpse.is_collecting, cost);
+        };
+        let frames: Vec<_> = tables
+            .callers(site.place)
+            .filter_map(|it| Some((tables.code_at(it, root.prepared)?, it.op)))
+            .collect();
+        let levels = frames.iter().enumerate().rev().map(|(inside, (prepared, op))| {
+            let ip = prepared.fast.op(*op);
+            let callee = self.recorder.callees.borrow().expected_by(ip).filter(|_| inside == 0);
+            Level { prepared, ip, callee }
+        });
+        self.add(depth, levels, glimpse.is_collecting, cost);
+    }
+
     /// Charges the frames from this depth outwards, with `innermost` inside them.
-    fn add(&self, depth: usize, innermost: Option<Level<'_>>, is_collecting: bool, cost: Cost) {
+    fn add<'a>(
+        &'a self,
+        depth: usize,
+        innermost: impl IntoIterator<Item = Level<'a>>,
+        is_collecting: bool,
+        cost: Cost,
+    ) {
         let levels = self.frames[depth..].iter().rev().map(|(_, level)| *level).chain(innermost);
         let mut tree = self.recorder.tree.borrow_mut();
         let keep = |prepared: &Prepared| self.recorder.keep(prepared.code());

@@ -5,12 +5,14 @@ mod event;
 mod op;
 mod prepared;
 mod spec;
+mod tier;
 
 use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::mem::MaybeUninit;
+use std::rc::Rc;
 
-use taipan_specializer::{Catcher, Fusion, Operand, Property, Warmth};
+use taipan_specializer::{Catcher, Fusion, OpKind, Operand, Property, Warmth};
 
 pub use cache::{
     AccumulatorEntry, Constant, Feedback, Forwarding, Key, OutOfLine, Pointers, Watched,
@@ -19,6 +21,7 @@ pub use event::{Event, Events};
 pub use op::{AnyHandler, Ip, LinkedOp, ListEntry, Mode, mode};
 pub use prepared::{Prepared, literal_word};
 pub use spec::{ParsedSpec, WIDEST_LATER};
+pub use tier::{Discard, Optimized, Tiering, TypedOp, TypedSite};
 
 /// The handlers that a stream needs before it knows any others.
 pub struct Linkage {
@@ -26,6 +29,8 @@ pub struct Linkage {
     pub cold: AnyHandler,
     /// Stores the accumulator in its slot, for an op that has no entry to take it.
     pub spill: AnyHandler,
+    /// Goes from a discarded stream to the fast one.
+    pub resume: AnyHandler,
 }
 
 /// What is known about an op beyond its 32 bytes. Only slow paths read it.
@@ -51,6 +56,10 @@ pub struct SiteState {
     pub accumulator_entry: Option<AccumulatorEntry>,
     /// Whether the op's cache is a [`Forwarding`].
     pub forwards: bool,
+    /// How many optimized streams have been discarded for failing at this op.
+    pub failures: u8,
+    /// How often its feedback has changed. It wraps.
+    pub changes: u8,
 }
 
 /// One lowering of a code object: ops, and then in the same block their literals and lists.
@@ -63,6 +72,7 @@ pub struct Stream {
     states: RefCell<Vec<SiteState>>,
     linkage: &'static Linkage,
     pub is_plain: bool,
+    optimized: RefCell<Option<Rc<Optimized>>>,
     is_outdated: Cell<bool>,
     /// The number of its first site among all of the code's.
     first_site: u32,
@@ -87,8 +97,38 @@ impl Stream {
         linkage: &'static Linkage,
         is_plain: bool,
     ) -> Stream {
-        let (states, is_outdated, next) = Default::default();
-        Stream { block, sites, tables, states, linkage, is_plain, is_outdated, first_site: 0, next }
+        let (states, optimized, is_outdated, first_site, next) = Default::default();
+        Stream {
+            block,
+            sites,
+            tables,
+            states,
+            linkage,
+            is_plain,
+            optimized,
+            is_outdated,
+            first_site,
+            next,
+        }
+    }
+
+    /// Fills in a typed op.
+    ///
+    /// # Safety
+    /// The handler expects these operands.
+    pub unsafe fn rewrite(
+        &mut self,
+        index: u32,
+        handler: AnyHandler,
+        modes: u8,
+        arg: u16,
+        mut bytes: impl Iterator<Item = u8>,
+    ) {
+        assert!(self.op(index).kind == OpKind::Typed);
+        let cache: [_; 20] = std::array::from_fn(|_| MaybeUninit::new(bytes.next().unwrap_or(0)));
+        let op = LinkedOp::new(handler, OpKind::Typed, [modes & 3, modes >> 2, 0, 0], arg, [0; 3]);
+        // SAFETY: by the contract.
+        unsafe { self.block[index as usize].write(op).write_cache(&cache) };
     }
 
     pub fn op_count(&self) -> u32 {
@@ -221,7 +261,8 @@ impl Stream {
             self.divert(ip, self.linkage.cold);
         }
         self.known_state(ip, |state| {
-            *state = SiteState { warmth: state.warmth, ..SiteState::default() }
+            *state =
+                SiteState { warmth: state.warmth, failures: state.failures, ..SiteState::default() }
         });
     }
 
@@ -237,8 +278,11 @@ impl Stream {
         }
     }
 
-    fn size(&self) -> usize {
+    pub fn size(&self) -> usize {
         let states = self.states.try_borrow().map_or(0, |states| states.capacity());
-        size_of_val(&*self.block) + size_of_val(&*self.sites) + states * size_of::<SiteState>()
+        size_of_val(&*self.block)
+            + size_of_val(&*self.sites)
+            + states * size_of::<SiteState>()
+            + self.optimized().map_or(0, |it| it.size())
     }
 }

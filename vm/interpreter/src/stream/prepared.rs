@@ -10,7 +10,7 @@ use taipan_object::prelude::*;
 use taipan_object::watch::{CacheOwner, Watcher};
 use taipan_specializer::{Disabled, Form, Literal, Property};
 
-use super::{Ip, ParsedSpec, Stream};
+use super::{Ip, ParsedSpec, Stream, Tiering};
 
 pub struct Prepared {
     /// The first of the code's streams. Most code has no other.
@@ -28,6 +28,7 @@ pub struct Prepared {
     /// These two belong to the layers that trace and that profile.
     pub instrumentation: OnceCell<Box<dyn Any>>,
     pub tally: OnceCell<Box<dyn Any>>,
+    pub(super) tiering: OnceCell<Box<Tiering>>,
     /// By the index of their constants.
     specs: OnceCell<Box<[OnceCell<Option<ParsedSpec>>]>>,
     code: NonNull<Code>,
@@ -48,6 +49,7 @@ impl Prepared {
             is_enlisted: Cell::new(false),
             instrumentation: OnceCell::new(),
             tally: OnceCell::new(),
+            tiering: OnceCell::new(),
             specs: OnceCell::new(),
             code: code.into(),
             this: this.clone(),
@@ -126,11 +128,19 @@ impl CacheOwner for Prepared {
         if site == EVERY_GLOBAL {
             return self.reset_globals();
         }
+        if site < self.fast.op_count() {
+            self.invalidate();
+        }
         let stream = self.streams().take_while(|it| it.first_site <= site).last();
         stream.inspect(|stream| stream.reset(stream.op(site - stream.first_site)));
     }
 
+    fn forget_functions(&self) {
+        self.invalidate();
+    }
+
     fn reset_globals(&self) {
+        self.invalidate();
         for stream in self.streams() {
             let has_cache = |ip: &Ip| stream.site(*ip).state.get() != 0;
             let naming = stream.ops().filter(|ip| ip.kind.has(Property::UsesGlobals));

@@ -43,6 +43,12 @@ impl Class {
         self.plan.get().unwrap_or_else(|| self.plan_instances(self.expected_attributes()))
     }
 
+    /// The shape of the next instance, if one has been made before.
+    #[inline(always)]
+    pub fn next_shape(&self) -> Option<ShapeId> {
+        self.plan.get().map(|plan| plan.shape)
+    }
+
     #[cold]
     fn expected_attributes(&self) -> usize {
         if !self.has(flags::HAS_DICT) {

@@ -46,8 +46,9 @@ pub struct CodeParts {
 #[repr(C)]
 pub struct Code {
     header: Header,
-    /// Counts calls and turns of loops, and wraps.
-    pub hotness: Cell<u32>,
+    /// These two count down to when the code is hot.
+    pub calls_left: Cell<u32>,
+    pub turns_left: Cell<u32>,
     pub launch: Trusted<Launch>,
     pub outline: Outline,
     /// Empty for as long as the code is packed.
@@ -186,6 +187,11 @@ impl Code {
         }
     }
 
+    /// Must come before a function that has this code gets other code, or other defaults.
+    pub(super) fn forget_functions(&self) {
+        self.prepared.get().inspect(|prepared| prepared.forget_functions());
+    }
+
     pub fn to_parts(&self) -> CodeParts {
         CodeParts {
             bytecode: self.bytecode().clone(),
@@ -257,7 +263,8 @@ impl Vm {
     ) -> Ref<Code> {
         let code = Code {
             header: Header::new(Builtin::Code.shape()),
-            hotness: Cell::new(0),
+            calls_left: Cell::new(u32::MAX),
+            turns_left: Cell::new(u32::MAX),
             launch: Trusted::new(Launch {
                 arity: u32::MAX,
                 frame_size: 0,

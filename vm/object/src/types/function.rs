@@ -66,8 +66,15 @@ impl Function {
         self.extras().qualified_name.set(self.qualified_name());
         self.extras().doc.set(self.doc());
         code.will_run_in(&self.globals, &self.builtins);
+        self.code().forget_functions();
         self.code.set(code);
         Ok(())
+    }
+
+    /// Assigns `__defaults__`.
+    pub fn set_defaults(&self, defaults: Option<Ref<Tuple>>) {
+        self.code().forget_functions();
+        self.defaults.replace(defaults);
     }
 
     #[inline]

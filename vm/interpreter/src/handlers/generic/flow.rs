@@ -24,7 +24,6 @@ pub fn jump(_: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
 }
 
 pub fn loop_back(cx: Context<'_>, []: [Value; 0]) -> PyResult<Flow> {
-    cx.fp.count_turn();
     cx.vm.check_pending().map(|()| Flow::Jump)
 }
 

@@ -345,6 +345,7 @@ pub mod handlers {
         Swap => variable::swap,
         ToBool => operator::truth,
         Trap => flow::nothing,
+        Typed => flow::nothing,
         UnaryInvert => operator::invert,
         UnaryNegative => operator::negate,
         UnaryNot => operator::not,

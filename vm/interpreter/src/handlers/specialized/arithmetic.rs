@@ -14,7 +14,7 @@ pub(super) const FAMILY: Family =
     Family { kinds: &[OpKind::BinaryOp, OpKind::UnaryNegative], observe, select };
 
 /// An operator on unboxed numbers. `None` leaves the case to the generic handler.
-trait Arithmetic {
+pub(super) trait Arithmetic {
     const OPERATOR: Operator;
     fn ints(left: Word, right: Word) -> Option<Word>;
     fn floats(left: f64, right: f64) -> Option<f64>;
@@ -23,7 +23,7 @@ trait Arithmetic {
 macro_rules! operators {
     ($($name:ident: |$a:ident, $b:ident| $ints:expr, $floats:expr, $select_floats:expr;)*) => {
         $(
-            struct $name;
+            pub(super) struct $name;
 
             impl Arithmetic for $name {
                 const OPERATOR: Operator = Operator::$name;

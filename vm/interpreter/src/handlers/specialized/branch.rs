@@ -33,8 +33,7 @@ fn jump(op: Op) -> Next {
 
 #[handler]
 fn loop_back(op: Op) -> Next {
-    op.poll()?;
-    op.frame().count_turn();
+    op.turn()?;
     op.commit().branch(true, (), ())
 }
 
@@ -77,25 +76,30 @@ fn jump_on_truth<const WHEN: bool, const A: Mode>(op: Op, condition: Input<A>) -
 
 #[handler]
 fn jump_on_object<const WHEN: bool, const A: Mode>(op: Op, condition: Input<A>) -> Next {
-    let truth = quick_truth(&op, &condition).or_decline()?;
+    let truth = quick_truth(op.vm, &condition).or_decline()?;
     op.commit().branch(truth == WHEN, condition, ())
 }
 
 #[inline(always)]
-fn quick_truth(op: &Op<'_>, value: &Value) -> Option<bool> {
+pub(super) fn quick_truth(vm: &Vm, value: &Value) -> Option<bool> {
     match value.word() {
         word if word.is_bool() || word == Word::NONE => Some(word == Word::TRUE),
         word if word.is_int() => Some(word != Word::small_int(0)),
         word if word.is_float() => Some(word.float_value() != 0.0),
         _ => value.quick_len().map(|len| len > 0).or_else(|| {
-            op.shape_of(value)?.class().known_traits().has(Traits::ALWAYS_TRUE).then_some(true)
+            // SAFETY: no Python code runs here.
+            unsafe { vm.peek_shape(value) }?
+                .class()
+                .known_traits()
+                .has(Traits::ALWAYS_TRUE)
+                .then_some(true)
         }),
     }
 }
 
 #[handler]
 fn truth<const NEGATED: bool>(op: Op, result: Output, value: Input) -> Next {
-    let truth = quick_truth(&op, &value).or_decline()?;
+    let truth = quick_truth(op.vm, &value).or_decline()?;
     op.commit().finish(result, Owned::bool(truth != NEGATED), value)
 }
 

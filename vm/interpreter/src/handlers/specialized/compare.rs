@@ -154,15 +154,8 @@ fn select(site: &Site<'_>, feedback: Option<&Feedback>) -> Option<Specialization
     let Seen::Operation(operation) = *feedback? else { return None };
     let Branching { is_fused, is_inverted } = Branching::of(site);
     // No order is missing from these types, so a branch on failure is one on the opposite.
-    let comparison = match (Comparison::from_arg(site.ip.short_arg().into())?, is_inverted) {
-        (comparison, false) => comparison,
-        (Less, true) => GreaterOrEqual,
-        (LessOrEqual, true) => Greater,
-        (Equal, true) => NotEqual,
-        (NotEqual, true) => Equal,
-        (Greater, true) => LessOrEqual,
-        (GreaterOrEqual, true) => Less,
-    };
+    let comparison = Comparison::from_arg(site.ip.short_arg().into())?;
+    let comparison = if is_inverted { comparison.opposite() } else { comparison };
     macro_rules! for_numbers {
         ($handler:ident) => { for_numbers!($handler: Less LessOrEqual Equal NotEqual Greater GreaterOrEqual) };
         ($handler:ident: $($name:ident)*) => {

@@ -11,6 +11,7 @@ use super::attribute;
 use super::call::{self, quick_is_instance, quick_len, take_shortcut};
 use super::prelude::*;
 use crate::handlers::Context;
+use crate::handlers::enter::Guess;
 
 pub(super) const FAMILY: Family = {
     use OpKind::*;
@@ -58,6 +59,7 @@ fn store<const BY_NAME: bool>(op: Op<Cell>, value: Input) -> Next {
 
 /// The cache of a load that is fused with the ops after it.
 #[derive(Clone, Copy)]
+#[repr(C)]
 struct Fused<T> {
     constant: Constant,
     detail: T,
@@ -75,16 +77,16 @@ fn call_function<const DEFAULTS: bool, const P: Pattern>(
     op: Op<Fused<usize>>,
     call: FusedCall<P>,
 ) -> Next {
-    let Fused { constant, detail: entry } = op.cache();
-    // SAFETY: the site has seen that it is a function.
-    let function = unsafe { constant.value().word().object() };
+    // SAFETY: the site has seen that it is a function, and the guess is last in the cache.
+    let (function, entry) =
+        unsafe { (op.cache().constant.value().word().object(), Guess::of(op.cx().ip)) };
     let target = op.target::<DEFAULTS>(function, call.arguments.len())?;
     op.commit().enter(call.result, target, None, None, call.arguments).go_predicting(entry)
 }
 
 #[handler(otherwise = load_alone)]
 fn len(op: Op<Fused<()>>, call: FusedCall<{ pattern::ONE_BORROWED }>) -> Next {
-    let len = quick_len(&op, &call.arguments.peek(0))?;
+    let len = quick_len(op.vm, &call.arguments.peek(0))?;
     op.commit().finish(call.result, Owned::immediate(Word::small_int(len as i64)), ())
 }
 
@@ -100,7 +102,7 @@ fn class_test<const WHEN: bool>(op: Op<Fused<Constant>>) -> Next {
     let (class, call) = (op.cache().detail, op.cx().ip.next().next());
     // SAFETY: the fusion says that this is the call, and `select` has seen its first argument's mode.
     let object = unsafe { Operand::listed(call, op.frame(), 1, BORROWED) };
-    let answer = quick_is_instance(&op, &object, &class.value())?;
+    let answer = quick_is_instance(op.vm, &object, &class.value())?;
     op.commit().branch_at(call.next(), answer == WHEN, Owned::NOTHING, Owned::NOTHING)
 }
 

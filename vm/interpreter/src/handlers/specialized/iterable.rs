@@ -99,6 +99,13 @@ fn native(op: Op<Keyed<Watched<FunctionDef>>>, _result: Output, iterable: Input)
 fn observe(sample: &Sample<'_>) -> Option<Feedback> {
     let iterable = sample.peek(0);
     let (key, class) = (Key::of_object(&iterable)?, sample.vm.class_of(&iterable));
+    // The handlers that need no feedback are the quickest for these.
+    let is_plain = matches!(iterable.shape(), ShapeId::LIST | ShapeId::TUPLE)
+        || iterable.payload::<Range>().is_some();
+    require(
+        iterable.shape() != Builtin::Generator.shape()
+            && !(is_plain && sample.ip.kind == OpKind::GetIter),
+    )?;
     Some(Seen::Iterable(match sample.watch_method(&class, Name::__iter__)? {
         Method::Native { definition, .. } => {
             class.definition().map(|_| Iterable::Native(key, definition))?

@@ -11,7 +11,7 @@ use crate::frame::{Fp, Generator};
 use crate::handlers::dispatch::{finalize_and_go, release_and_go, store};
 use crate::handlers::generic::{Flow, Outcome, end_loop};
 use crate::handlers::unwind::{deliver, raise};
-use crate::handlers::{Context, go_on};
+use crate::handlers::{Context, Failure, go_on};
 use crate::stream::Ip;
 
 pub(super) const FAMILY: Family = Family { kinds: &[OpKind::ForIter], observe, select };
@@ -80,12 +80,11 @@ fn simple<I: Simple, const D: Mode>(
     iterator: Input<BORROWED>,
 ) -> Next {
     let iterator = as_simple::<I>(&iterator)?;
-    op.poll()?;
+    op.turn()?;
     let Some(item) = iterator.turn().map(Owned::of) else { return op.continue_with(end::<I>) };
     let Context { ip, fp, vm } = op.commit().0;
     // SAFETY: the op ends here.
     let old = unsafe { store::<D>(ip, fp, item) };
-    fp.count_turn();
     release_and_go(ip, fp, vm, ip.body(), old, Owned::NOTHING)
 }
 
@@ -106,7 +105,7 @@ fn end<I: Simple>(op: Op<bool>, _result: Output, iterator: Input<BORROWED>) -> N
 #[handler]
 fn resume_generator(op: Op, _result: Output, iterator: Input<BORROWED>) -> Next {
     let generator = Generator::in_object(&iterator, &[Builtin::Generator])?;
-    op.frame().count_turn();
+    op.frame().count_turn().then_some(()).ok_or(Failure::Hot)?;
     generator::resume(op.cx(), generator, Word::NONE, false)
 }
 
@@ -119,9 +118,8 @@ fn native<const D: Mode>(
     iterator: Input<BORROWED>,
 ) -> Next {
     let next = op.cache().get(&iterator)?.get().next?;
-    op.poll()?;
+    op.turn()?;
     let Context { ip, fp, vm } = op.commit().0;
-    fp.count_turn();
     // SAFETY: the op is the one in progress.
     unsafe { fp.move_to(ip) };
     let (item, has_raised) = match next(vm, &iterator) {
@@ -154,12 +152,11 @@ fn end_turn(fp: Fp, vm: &Vm, item: Owned, has_raised: bool) -> Next {
 #[handler(otherwise = native::<TEMPORARY>)]
 fn unpacking(op: Op<NativeNext>, _result: Output<TEMPORARY>, iterator: Input<BORROWED>) -> Next {
     let next = op.cache().get(&iterator)?.get().next_pair?;
-    op.poll()?;
+    op.turn()?;
     let (first, second) =
         next(op.vm, &iterator).map(|(first, second)| (Owned::of(first), Owned::of(second)))?;
     let Context { ip, fp, vm } = op.commit().0;
     let unpack = ip.body();
-    fp.count_turn();
     // SAFETY: the fusion says that the body starts by unpacking into two locals.
     let (first, second) = unsafe {
         (scatter::<LOCAL>(unpack, fp, 0, first), scatter::<LOCAL>(unpack, fp, 1, second))

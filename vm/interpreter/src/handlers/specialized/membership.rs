@@ -7,12 +7,13 @@ pub(super) const FAMILY: Family = Family::fixed(&[OpKind::ContainsOp], select);
 
 /// Each kind of container has a function of its own, which saves only the registers that it needs.
 #[inline(always)]
-fn search(op: &Op<'_>, item: &Value, container: &Value) -> Option<bool> {
+pub(super) fn search(vm: &Vm, item: &Value, container: &Value) -> Option<bool> {
     match container.header()?.shape() {
         ShapeId::SET | ShapeId::FROZEN_SET => search_set(item, container.downcast()?),
         ShapeId::DICT => search_dict(item, container.downcast()?),
         ShapeId::STR => search_text(item.as_str()?, container.as_str()?),
-        _ => search_items(op.vm, item, op.items_of(container)?),
+        // SAFETY: no Python code runs here.
+        _ => search_items(vm, item, unsafe { container.plain_items() }?),
     }
 }
 
@@ -55,7 +56,7 @@ fn membership<const WANTED: bool, const FUSED: bool>(
     item: Input,
     container: Input,
 ) -> Next {
-    let is_found = search(&op, &item, &container).or_decline()?;
+    let is_found = search(op.vm, &item, &container).or_decline()?;
     op.commit().answer(result, is_found == WANTED, item, container)
 }
 

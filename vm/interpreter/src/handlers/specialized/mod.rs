@@ -21,6 +21,7 @@ mod operator;
 mod site;
 mod slice;
 mod subscript;
+pub mod typed;
 mod unpack;
 mod variant;
 

@@ -25,14 +25,16 @@ fn is_class<const F: Form, const P: Pattern>(call: &Call<F, P>, class: Builtin) 
 }
 
 #[inline(always)]
-pub fn quick_len(op: &Op<'_, impl Copy>, container: &Operand) -> Option<usize> {
-    if let Some(list) = container.builtin::<List>() {
+pub fn quick_len(vm: &Vm, container: &Value) -> Option<usize> {
+    if let Some(list) = container.exact::<List>() {
         return Some(list.len());
     }
     keep_apart();
     container.quick_len().or_else(|| {
         // An instance of a subclass that leaves `__len__` to `list`, `tuple` or `dict`.
-        require(op.shape_of(container)?.class().known_traits().has(Traits::NATIVE_LEN))?;
+        // SAFETY: no Python code runs here.
+        let shape = unsafe { vm.peek_shape(container) }?;
+        require(shape.class().known_traits().has(Traits::NATIVE_LEN))?;
         let tuple_len = || container.downcast::<Tuple>().map(|tuple| tuple.len());
         container
             .downcast()
@@ -46,7 +48,7 @@ pub fn quick_len(op: &Op<'_, impl Copy>, container: &Operand) -> Option<usize> {
 fn len<const F: Form, const P: Pattern>(op: Op, result: Output, call: Call<F, P>) -> Next {
     is_builtin(&call, Role::Len)?;
     let [container] = call.arguments.split();
-    let len = Owned::immediate(Word::small_int(quick_len(&op, &container)? as i64));
+    let len = Owned::immediate(Word::small_int(quick_len(op.vm, &container)? as i64));
     let op = op.commit();
     op.release_shared(call.callable);
     op.finish(result, len, container)
@@ -60,8 +62,9 @@ fn has_class(actual: &Class, wanted: &Value) -> Option<bool> {
 }
 
 #[inline(always)]
-pub fn quick_is_instance(op: &Op<'_, impl Copy>, object: &Value, wanted: &Value) -> Option<bool> {
-    let actual = op.shape_of(object)?.class();
+pub fn quick_is_instance(vm: &Vm, object: &Value, wanted: &Value) -> Option<bool> {
+    // SAFETY: no Python code runs here.
+    let actual = unsafe { vm.peek_shape(object) }?.class();
     match wanted.exact::<Tuple>() {
         Some(options) => options
             .iter()
@@ -81,7 +84,7 @@ fn is_instance<const WANTED: bool, const FUSED: bool>(
 ) -> Next {
     is_builtin(&call, Role::IsInstance)?;
     let [object, class] = call.arguments.split();
-    let is_instance = quick_is_instance(&op, &object, &class)?;
+    let is_instance = quick_is_instance(op.vm, &object, &class)?;
     let op = op.commit();
     op.release_shared(call.callable);
     op.answer(result, is_instance == WANTED, class, object)

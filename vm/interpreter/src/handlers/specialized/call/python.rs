@@ -6,6 +6,7 @@ use super::super::prelude::*;
 use super::{Callee, are_in_order, keyword_names, pattern_of, unwrap_method};
 use crate::frame::{Fp, Generator};
 use crate::handlers::Failure;
+use crate::handlers::enter::Guess;
 use crate::handlers::op::Leftover;
 use crate::handlers::operands::form::*;
 
@@ -20,7 +21,8 @@ fn exact<const F: Form, const HAS_RECEIVER: bool, const P: Pattern>(
     let callable = *call.callable;
     let target =
         op.target::<false>(callable.downcast()?, usize::from(HAS_RECEIVER) + call.arguments.len())?;
-    let (guess, op) = (op.cache(), op.commit());
+    // SAFETY: the guess is the whole cache.
+    let (guess, op) = (unsafe { Guess::of(op.cx().ip) }, op.commit());
     let receiver = HAS_RECEIVER.then(|| op.take(call.receiver));
     op.enter(result, target, Some(call.callable), receiver, call.arguments).go_predicting(guess)
 }

@@ -1,0 +1,87 @@
+//! Typed ops as text.
+
+use super::ir::{Action, Input, Output, Register, Test, Typed};
+use super::world::Constant;
+use crate::feedback::Ids;
+
+impl<I: Ids> Test<I> {
+    fn name(self) -> String {
+        match self {
+            Test::Ints(comparison) => format!("ints {}", comparison.text()),
+            Test::Reals(comparison) => format!("reals {}", comparison.text()),
+            Test::Shapes(_) => "shape".to_owned(),
+            Test::Code(_) => "code".to_owned(),
+            Test::Native(_) => "native".to_owned(),
+            Test::Length(length) => format!("length {length}"),
+            test => format!("{test:?}").to_lowercase(),
+        }
+    }
+}
+
+impl<I: Ids> Action<I> {
+    fn name(self) -> String {
+        match self {
+            Action::Ints(operator) => format!("ints {}", operator.text()),
+            Action::Floats(operator) => format!("floats {}", operator.text()),
+            Action::Numbers(operator) => format!("numbers {}", operator.text()),
+            Action::Wide(operator) => format!("wide {}", operator.text()),
+            Action::Field { shape: None, word } => format!("field {word}"),
+            Action::Field { word, .. } => format!("checked field {word}"),
+            Action::Item(sequence) => format!("{sequence:?} item").to_lowercase(),
+            Action::AddField(_) => "add field".to_owned(),
+            Action::Instantiate(..) => "instantiate".to_owned(),
+            Action::Shortcut(_) => "shortcut".to_owned(),
+            Action::Branch(test, true) => format!("if {}", test.name()),
+            Action::Branch(test, false) => format!("unless {}", test.name()),
+            Action::CheckStack => "check stack".to_owned(),
+            action => format!("{action:?}").to_lowercase(),
+        }
+    }
+}
+
+impl<I: Ids> Typed<I> {
+    /// Such as `floats * ~t0 <- self.2, ~acc`. A `~` marks an unboxed float, a `&` a result with no
+    /// reference, and a `!` an operand whose reference is taken.
+    pub fn describe(
+        &self,
+        register: impl Fn(Register) -> String,
+        object: impl Fn(I::Object) -> String,
+    ) -> String {
+        let input = |input: &Input<I>| {
+            Some(match *input {
+                Input::Absent => return None,
+                Input::Word(it) => register(it),
+                Input::Taken(it) => format!("!{}", register(it)),
+                Input::Unboxed(it) => format!("~{}", register(it)),
+                Input::Accumulator(_) => "acc".to_owned(),
+                Input::FloatAccumulator(_) => "~acc".to_owned(),
+                Input::Constant(Constant::Object(it)) => object(it),
+                Input::Constant(Constant::Int(it)) => it.to_string(),
+                Input::Constant(Constant::Float(bits)) => format!("{:?}", f64::from_bits(bits)),
+                Input::Constant(Constant::Bool(it)) => if it { "True" } else { "False" }.to_owned(),
+                Input::Constant(it) => format!("{it:?}"),
+                Input::Cell(_) => "cell".to_owned(),
+                Input::Field { object, word } => format!("{}.{word}", register(object)),
+                Input::Element { list, index, plus } => match (index.map(&register), plus) {
+                    (None, _) => format!("{}[{plus}]", register(list)),
+                    (Some(index), 0) => format!("{}[{index}]", register(list)),
+                    (Some(index), _) => format!("{}[{index}{plus:+}]", register(list)),
+                },
+                Input::Several { registers, count, .. } => {
+                    Vec::from_iter(registers[..count.into()].iter().map(|it| register(*it)))
+                        .join(", ")
+                }
+            })
+        };
+        let output = match self.output {
+            Output::Absent => None,
+            Output::Borrowed(it) => Some(format!("&{} <-", register(it))),
+            Output::Unboxed(it) => Some(format!("~{} <-", register(it))),
+            Output::Owned(it) | Output::Replacing(it) => Some(format!("{} <-", register(it))),
+        };
+        let inputs = Some(Vec::from_iter(self.inputs.iter().filter_map(input)).join(", "));
+        let parts =
+            [Some(self.action.name()), output, inputs, self.jump.map(|it| format!("@{it}"))];
+        Vec::from_iter(parts.into_iter().flatten().filter(|part| !part.is_empty())).join(" ")
+    }
+}

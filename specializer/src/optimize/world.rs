@@ -1,0 +1,90 @@
+//! What the optimizer is told about the running program.
+
+use std::rc::Rc;
+
+use crate::Stream;
+use crate::feedback::{Feedback, Ids};
+
+/// A value that is known when the code is optimized.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Constant<I: Ids> {
+    /// An empty local, and the NULL of the bytecode.
+    Unbound,
+    None,
+    NotImplemented,
+    Ellipsis,
+    Bool(bool),
+    /// These two need no box. A float is its bits, so that the two zeros differ.
+    Int(i64),
+    Float(u64),
+    Object(I::Object),
+}
+
+/// What the first tier has seen of one op.
+#[derive(Clone, Debug)]
+pub struct Observed<I: Ids> {
+    pub runs: Runs,
+    /// How often an optimized stream has been discarded for failing here.
+    pub failures: u8,
+    pub feedback: Option<Feedback<I>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Runs {
+    Never,
+    /// Too few to have been specialized, unless it is fused with the op before it.
+    Few,
+    Many,
+}
+
+/// A code object, as the first tier runs it.
+pub struct Body<I: Ids> {
+    pub code: I::Object,
+    pub stream: Stream,
+    /// One for each op.
+    pub observed: Vec<Observed<I>>,
+    pub constants: Vec<Constant<I>>,
+    /// `None` if it has parameters that positional arguments do not fill.
+    pub arity: Option<u32>,
+}
+
+/// A Python function. Changing any of this discards the streams that have inlined it.
+pub struct Function<I: Ids> {
+    pub body: Rc<Body<I>>,
+    pub defaults: Vec<Constant<I>>,
+    pub closure: Vec<I::Object>,
+}
+
+pub enum Callable<I: Ids> {
+    Function(Function<I>),
+    /// A native function that has a shortcut, which takes just the call's arguments.
+    Shortcut(I::Native),
+    /// The same for a method, whose first argument must have a shape that it was looked up for.
+    MethodShortcut(I::Native),
+    Len,
+    IsInstance,
+    Super,
+    Other,
+}
+
+/// No Python code runs while the optimizer does, so each answer holds until it has finished.
+pub trait World {
+    type Ids: Ids;
+
+    fn value_of(&self, global: <Self::Ids as Ids>::Constant) -> Constant<Self::Ids>;
+    /// What is in the cell now, which may be gone by the time that the code runs.
+    fn peek(&self, cell: <Self::Ids as Ids>::Cell) -> Constant<Self::Ids>;
+    /// Where a closure's cell has its value.
+    fn contents(&self, cell: <Self::Ids as Ids>::Object) -> Option<<Self::Ids as Ids>::Cell>;
+    fn callable(&self, object: <Self::Ids as Ids>::Object) -> Callable<Self::Ids>;
+    fn function_object(&self, function: <Self::Ids as Ids>::Function)
+    -> <Self::Ids as Ids>::Object;
+    fn class_object(&self, class: <Self::Ids as Ids>::Class) -> <Self::Ids as Ids>::Object;
+    /// The shape of the class's next instance. The class resets what watches it when that changes.
+    fn first_shape(&self, class: <Self::Ids as Ids>::Class) -> Option<<Self::Ids as Ids>::Shape>;
+    fn shape_of(&self, object: <Self::Ids as Ids>::Object) -> <Self::Ids as Ids>::Shape;
+    /// Whether it is a shape at all, and not the version of a class.
+    fn is_shape(&self, key: <Self::Ids as Ids>::Shape) -> bool;
+    /// Whether an object that has the shape keeps it for life.
+    fn is_permanent(&self, shape: <Self::Ids as Ids>::Shape) -> bool;
+}

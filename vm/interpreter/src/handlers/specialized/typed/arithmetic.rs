@@ -1,0 +1,208 @@
+//! Arithmetic.
+
+use taipan_bytecode::BinaryOperator as Named;
+use taipan_object::native::Lent;
+use taipan_object::protocol::wide_binary;
+
+use super::super::arithmetic::*;
+use super::prelude::*;
+use crate::frame::Owned;
+use crate::handlers::Next;
+use crate::machine::keep_apart;
+
+/// Bits of an op's detail.
+const HAS_INT_CONSTANT: i32 = 1;
+const REPLACES: i32 = 2;
+
+/// A number as a float, and its word if it is an int. A constant has been converted already.
+///
+/// # Safety
+/// The op has an operand of that kind.
+#[inline(always)]
+pub(super) unsafe fn real<const KIND: Kind>(
+    op: Run<'_>,
+    input: usize,
+) -> Option<(f64, Option<Word>)> {
+    // SAFETY: by the contract.
+    let word = unsafe {
+        match KIND {
+            BARE | CARRIED_BARE => return Some((op.bare::<KIND>(input), None)),
+            CONSTANT => return Some((op.part(input, 0), None)),
+            _ => op.word::<KIND>(input)?,
+        }
+    };
+    if !word.is_float() {
+        std::hint::cold_path();
+        keep_apart();
+        return word.is_int().then(|| (word.int_value() as f64, Some(word)));
+    }
+    Some((word.float_value(), None))
+}
+
+/// Turns the op's constants into floats, and says whether one was an int.
+pub(super) fn convert_constants(encoding: &mut Encoding) -> bool {
+    let mut has_int = false;
+    for input in (0..2).filter(|it| encoding.kinds[*it] == CONSTANT) {
+        let word = Word(u64::from_ne_bytes(encoding.inputs[input]));
+        has_int |= word.is_int();
+        let float = if word.is_int() { word.int_value() as f64 } else { word.float_value() };
+        encoding.inputs[input] = float.to_ne_bytes();
+    }
+    has_int
+}
+
+/// Whether the float is that of just one int.
+#[inline(always)]
+pub(super) fn is_exact(float: f64) -> bool {
+    float.abs() < (1u64 << 53) as f64
+}
+
+/// The optimizer has seen that a constant is one.
+#[inline(always)]
+pub(super) fn are_ints<const A: Kind, const B: Kind>(left: Word, right: Word) -> bool {
+    match (A, B) {
+        (CONSTANT, _) => right.is_int(),
+        (_, CONSTANT) => left.is_int(),
+        _ => left.both_ints(right),
+    }
+}
+
+/// # Safety
+/// The op has an output, and its detail says of which kind.
+#[inline(always)]
+unsafe fn give_number(op: Run<'_>, number: Word) -> Next {
+    // SAFETY: by the contract.
+    unsafe {
+        if op.detail::<i32>() & REPLACES != 0 {
+            op.give::<REPLACING>(number)
+        } else {
+            op.give::<KEPT>(number)
+        }
+    }
+}
+
+typed! {
+    fn ints[O: Arithmetic, const A: Kind, const B: Kind, const OUTPUT: Kind](op) {
+        let (left, right) = (op.word::<A>(0)?, op.word::<B>(1)?);
+        require(are_ints::<A, B>(left, right))?;
+        op.give::<OUTPUT>(O::ints(left, right)?)
+    }
+
+    fn floats[O: Arithmetic, const A: Kind, const B: Kind, const IS_BARE: bool](op) {
+        let ((left, left_int), (right, right_int)) = (real::<A>(op, 0)?, real::<B>(op, 1)?);
+        let is_int = |kind, int: Option<Word>| {
+            int.is_some() || kind == CONSTANT && op.detail::<i32>() & HAS_INT_CONSTANT != 0
+        };
+        let may_be_ints = (left_int.is_some() || A == CONSTANT) && (right_int.is_some() || B == CONSTANT);
+        if may_be_ints && is_int(A, left_int) && is_int(B, right_int) {
+            require(O::OPERATOR == Operator::TrueDivide && is_exact(left) && is_exact(right))?;
+        }
+        let float = O::floats(left, right)?;
+        if IS_BARE {
+            return op.give_bare(float);
+        }
+        give_number(op, Word::float(float)?)
+    }
+
+    /// For a site that has seen two ints and two floats by turns.
+    fn numbers[O: Arithmetic, const A: Kind, const B: Kind](op) {
+        let (left, right) = (op.word::<A>(0)?, op.word::<B>(1)?);
+        let number = if left.both_floats(right) {
+            Word::float(O::floats(left.float_value(), right.float_value())?)?
+        } else if left.both_ints(right) {
+            keep_apart();
+            O::ints(left, right)?
+        } else {
+            require(left.is_number() && right.is_number())?;
+            let real = |it: Word| if it.is_int() { it.int_value() as f64 } else { it.float_value() };
+            Word::float(O::floats(real(left), real(right))?)?
+        };
+        give_number(op, number)
+    }
+
+    fn wide[const OUTPUT: Kind](op) {
+        #[inline(never)]
+        fn work(vm: &Vm, left: Lent, operator: Operator, right: Lent) -> Option<Value> {
+            // The bitwise operators would keep bools as bools.
+            let counts = matches!(operator, Operator::Add | Operator::Subtract | Operator::Multiply);
+            let int = |it: &Value| it.as_wide_int().or_else(|| it.as_bool().filter(|_| counts).map(i128::from));
+            wide_binary(int(&left)?, operator, int(&right)?).map(|it| vm.new_wide_int(it))
+        }
+        let (left, right) = (op.value::<EITHER>(0)?, op.value::<EITHER>(1)?);
+        op.give::<OUTPUT>(work(op.vm, left, op.detail(), right).map(Owned::of)?.into_word())
+    }
+
+    fn negate[const OUTPUT: Kind](op) {
+        let float = -op.bare::<BARE>(0);
+        if OUTPUT == BARE { op.give_bare(float) } else { op.give::<OUTPUT>(Word::float(float)?) }
+    }
+}
+
+fn common_ints<O: Arithmetic>(encoding: &Encoding) -> Handler {
+    let ([a, b], output) = (encoding.kinds, encoding.output_kind);
+    variant!(ints<O>:
+        of(a; REGISTER, CARRIED, CONSTANT, FIELD, ELEMENT),
+        of(b; REGISTER, CARRIED, CONSTANT, FIELD, ELEMENT),
+        of(output; REPLACING; else KEPT))
+}
+
+fn rare_ints<O: Arithmetic>(encoding: &Encoding) -> Handler {
+    let (a, b, output) = (encoding.kinds[0], encoding.stored(1), encoding.output_kind);
+    variant!(ints<O>: of(a; REGISTER, CARRIED, CONSTANT), of(b; REGISTER, CONSTANT), of(output; REPLACING; else KEPT))
+}
+
+fn common_floats<O: Arithmetic>(encoding: &Encoding) -> Handler {
+    let (a, b) = (encoding.stored(0), encoding.stored(1));
+    variant!(floats<O>:
+        of(a; BARE, CARRIED_BARE, REGISTER, CONSTANT, FIELD, ELEMENT),
+        of(b; BARE, CARRIED_BARE, REGISTER, CONSTANT, FIELD, ELEMENT),
+        flag(encoding.output_kind == BARE))
+}
+
+fn rare_floats<O: Arithmetic>(encoding: &Encoding) -> Handler {
+    let (a, b) = (encoding.stored(0), encoding.stored(1));
+    variant!(floats<O>: of(a; REGISTER, CONSTANT; else BARE), of(b; REGISTER, CONSTANT; else BARE), flag(encoding.output_kind == BARE))
+}
+
+fn common_numbers<O: Arithmetic>(encoding: &Encoding) -> Handler {
+    let [a, b] = encoding.kinds;
+    variant!(numbers<O>: of(a; REGISTER, CARRIED, FIELD, ELEMENT; else EITHER), of(b; REGISTER, CARRIED, FIELD, ELEMENT; else EITHER))
+}
+
+fn rare_numbers<O: Arithmetic>(_: &Encoding) -> Handler {
+    numbers::<O, EITHER, EITHER>
+}
+
+pub(super) fn select(op: &TypedOp, encoding: &mut Encoding) -> Handler {
+    macro_rules! by_operator {
+        ($operator:expr; $($select:ident: $($name:ident)*;)*) => {
+            match $operator {
+                $($(Named::$name => $select::<$name>(encoding),)*)*
+                other => unreachable!("no typed op does {other:?}"),
+            }
+        };
+    }
+    encoding.detail = i32::from(encoding.output_kind == REPLACING) * REPLACES;
+    match op.action {
+        Action::Ints(operator) => by_operator!(operator;
+            common_ints: Add Subtract Multiply And;
+            rare_ints: FloorDivide Remainder Power Or Xor LeftShift RightShift;),
+        Action::Floats(operator) => {
+            encoding.detail |= i32::from(convert_constants(encoding)) * HAS_INT_CONSTANT;
+            by_operator!(operator;
+                common_floats: Add Subtract Multiply TrueDivide;
+                rare_floats: FloorDivide Remainder Power;)
+        }
+        Action::Numbers(operator) => {
+            by_operator!(operator;
+                common_numbers: Add Subtract Multiply;
+                rare_numbers: FloorDivide Remainder Power;)
+        }
+        Action::Wide(named) => {
+            let (operator, _) = Operator::of(named).expect("it is no subscript");
+            encoding.detail = i32::from_ne_bytes([operator as u8, 0, 0, 0]);
+            variant!(wide: of(encoding.output_kind; KEPT, REPLACING))
+        }
+        _ => variant!(negate: of(encoding.output_kind; BARE, KEPT, REPLACING)),
+    }
+}
