@@ -280,4 +280,9 @@ fn a_fixed_seed_gives_cpythons_hashes() {
     let outcome = folder.finish(folder.command(&["-c", source]).env("PYTHONHASHSEED", "42"), "");
     let hashes = "3869580338025362921 5653850369683463245 -2010860213495462754 3739657454509745579";
     assert_eq!(outcome.output, format!("{hashes} c d a b\n"));
+
+    let source = "from datetime import *; print(hash(date(2020, 5, 6)), \
+        hash(time(1, 2, 3, 4, fold=1)), hash(datetime(2020, 5, 6, 7, 8, 9, 10, fold=1)))";
+    let outcome = folder.finish(folder.command(&["-c", source]).env("PYTHONHASHSEED", "42"), "");
+    assert_eq!(outcome.output, "-938052304764932128 5606508452859683388 315235750298770535\n");
 }

@@ -253,8 +253,8 @@ mod methods {
     }
 
     #[method]
-    fn __hash__(moment: &This) -> i64 {
-        crate::datetime::ranking::hash_of_moment(moment, None)
+    fn __hash__(vm: &Vm, moment: &This) -> i64 {
+        vm.hash_bytes(&moment.date.to_bytes())
     }
 
     #[method]

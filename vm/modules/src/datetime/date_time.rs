@@ -347,7 +347,7 @@ mod methods {
 
     #[method]
     fn __hash__(vm: &Vm, moment: &This) -> PyResult<i64> {
-        Ok(crate::datetime::ranking::hash_of_moment(moment, offset_with_fold(vm, moment, false)?))
+        Ok(moment.hash(vm, offset_with_fold(vm, moment, false)?))
     }
 
     #[method]
@@ -362,7 +362,7 @@ mod methods {
 
     #[method]
     fn __reduce_ex__(vm: &Vm, moment: &This, protocol: i32) -> PyResult {
-        let mut state = [&moment.date.to_bytes()[..], &moment.time.clock.to_bytes()].concat();
+        let mut state = moment.state();
         state[2] |= if moment.time.fold && protocol > 3 { FOLD_BIT } else { 0 };
         moment.time.reduce(vm, moment, &state)
     }

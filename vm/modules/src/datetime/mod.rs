@@ -84,15 +84,9 @@ fn call_only(
     function.ok_or_else(|| vm.system_error("no constructor"))?.call(vm, &class.to_value(), args)
 }
 
-/// With an offset, it is that of the `timedelta` since the origin, which is the same in every run.
-fn hash_of_reading(microseconds: i64, offset: Option<i64>) -> i64 {
-    let Some(offset) = offset else {
-        // Each step can be undone, so no two readings collide. Whole days differ in every bit.
-        let spread = (microseconds as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        return Some((spread ^ spread >> 32) as i64).filter(|hash| *hash != -1).unwrap_or(-2);
-    };
-    let (days, rest) =
-        ((microseconds - offset).div_euclid(DAY), (microseconds - offset).rem_euclid(DAY));
+/// The hash of an aware value: that of the `timedelta` since the origin, the same in every run.
+fn hash_of_instant(microseconds: i64) -> i64 {
+    let (days, rest) = (microseconds.div_euclid(DAY), microseconds.rem_euclid(DAY));
     taipan_object::protocol::hash_of_ints(
         [days, rest / 1_000_000, rest % 1_000_000].map(|it| it as i32),
     )

@@ -2,12 +2,12 @@
 
 use taipan_object::prelude::*;
 
-use super::DAY;
 use super::calendar::{Clock, Date, EPOCH};
 use super::date::DATE;
 use super::date_time::DATE_TIME;
 use super::time::Time;
 use super::zone::Zone;
+use super::{DAY, hash_of_instant};
 
 #[derive(Payload, Clone)]
 #[payload(DATE)]
@@ -32,6 +32,23 @@ impl Moment {
     /// Microseconds from the start of 1970 to what the calendar and the clock show.
     pub fn reading(&self) -> i64 {
         (self.date.ordinal() - EPOCH) * DAY + self.time.clock.0.0
+    }
+
+    /// Without an offset, it is that of the pickled state, so it follows the VM's seed.
+    pub fn hash(&self, vm: &Vm, offset: Option<i64>) -> i64 {
+        match offset {
+            Some(offset) => hash_of_instant(self.reading() + EPOCH * DAY - offset),
+            None if self.has_time => vm.hash_bytes(&self.state()),
+            None => vm.hash_bytes(&self.date.to_bytes()),
+        }
+    }
+
+    /// What a `datetime` is pickled as, but for the fold.
+    pub fn state(&self) -> [u8; 10] {
+        let mut state = [0; 10];
+        state[..4].copy_from_slice(&self.date.to_bytes());
+        state[4..].copy_from_slice(&self.time.clock.to_bytes());
+        state
     }
 
     /// The inverse of [`Moment::reading`]. An error is that of a ValueError.

@@ -2,10 +2,8 @@
 
 use taipan_object::protocol::{Rank, Ranking};
 
-use super::calendar::EPOCH;
 use super::delta::Delta;
 use super::moment::Moment;
-use super::{DAY, hash_of_reading};
 
 /// For `date` and `datetime`, where there is no zone or one at a fixed offset.
 pub(super) static OF_MOMENTS: Ranking = Ranking {
@@ -17,9 +15,9 @@ pub(super) static OF_MOMENTS: Ranking = Ranking {
             number: moment.reading() - offset.unwrap_or(0),
         })
     },
-    hash: |value| {
+    hash: |vm, value| {
         let moment = value.payload::<Moment>()?;
-        Some(hash_of_moment(moment, moment.time.zone.fixed_offset()?))
+        Some(moment.hash(vm, moment.time.zone.fixed_offset()?))
     },
 };
 
@@ -27,9 +25,5 @@ pub(super) static OF_DELTAS: Ranking = Ranking {
     rank: |value| {
         Some(Rank { scale: 0, number: value.payload::<Delta>()?.total().try_into().ok()? })
     },
-    hash: |value| Some(value.payload::<Delta>()?.hash()),
+    hash: |_, value| Some(value.payload::<Delta>()?.hash()),
 };
-
-pub(super) fn hash_of_moment(moment: &Moment, offset: Option<i64>) -> i64 {
-    hash_of_reading(moment.reading() + EPOCH * DAY, offset)
-}

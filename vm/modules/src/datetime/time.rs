@@ -9,7 +9,7 @@ use super::calendar::{Clock, Date};
 use super::moment::Moment;
 use super::zone::{Zone, optional_delta};
 use super::{
-    call_only, formatting, hash_of_reading, iso, parse_with_format, pickled_state, strftime,
+    call_only, formatting, hash_of_instant, iso, parse_with_format, pickled_state, strftime,
 };
 
 pub(super) static TIME: ClassDef = ClassDef::new("datetime.time")
@@ -312,7 +312,10 @@ mod methods {
 
     #[method]
     fn __hash__(vm: &Vm, time: &This) -> PyResult<i64> {
-        Ok(hash_of_reading(time.clock.0.0, time.zone.offset(vm, Value::none())?))
+        Ok(match time.zone.offset(vm, Value::none())? {
+            Some(offset) => hash_of_instant(time.clock.0.0 - offset),
+            None => vm.hash_bytes(&time.clock.to_bytes()),
+        })
     }
 
     #[method]

@@ -330,7 +330,7 @@ mod fixed_zone {
 
     #[method]
     fn __hash__(zone: &This) -> i64 {
-        crate::datetime::hash_of_reading(zone.offset, Some(0))
+        crate::datetime::hash_of_instant(zone.offset)
     }
 
     #[method]

@@ -104,7 +104,7 @@ fn other_quick_hash(value: &Value) -> Option<i64> {
         return value.payload::<WeakReference>()?.hash.get();
     }
     if let Some(ranking) = super::rank::ranking_of(value) {
-        return (ranking.hash)(value);
+        return (ranking.hash)(header.vm(), value);
     }
     let traits = header.vm().shapes.find(header.shape()).map(|shape| shape.class().known_traits());
     if traits.is_some_and(|traits| traits.has(Traits::OBJECT_HASH)) {

@@ -2,9 +2,9 @@
 
 use std::cmp::Ordering;
 
-use crate::Value;
 use crate::class::ShapeId;
 use crate::heap::Kind;
+use crate::{Value, Vm};
 
 /// A number that stands for a value in comparisons with others of its class and on its scale.
 #[derive(Clone, Copy)]
@@ -18,7 +18,7 @@ pub struct Rank {
 pub struct Ranking {
     pub rank: fn(&Value) -> Option<Rank>,
     /// What `__hash__` gives.
-    pub hash: fn(&Value) -> Option<i64>,
+    pub hash: fn(&Vm, &Value) -> Option<i64>,
 }
 
 #[inline(always)]
