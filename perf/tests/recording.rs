@@ -7,13 +7,13 @@ use std::collections::BTreeMap;
 use taipan_host::Host;
 use taipan_perf::profile::Profile;
 use taipan_perf::record::Recording;
-use taipan_runtime::{Config, Mode, Runtime};
+use taipan_runtime::{Config, Mode, Pace, Runtime};
 
 const MIXED: &str = include_str!("programs/mixed.py");
 
-fn runtime() -> Runtime {
+fn runtime(pace: Pace) -> Runtime {
     // SAFETY: values are dropped before the runtime, which is declared first.
-    unsafe { Runtime::new(Config::default(), Host::open()) }.unwrap()
+    unsafe { Runtime::new(Config { pace, ..Config::default() }, Host::open()) }.unwrap()
 }
 
 fn run(runtime: &Runtime, source: &str, mode: Mode) -> String {
@@ -26,7 +26,11 @@ fn run(runtime: &Runtime, source: &str, mode: Mode) -> String {
 
 /// Of the call of the program's `main`.
 fn profile(program: &str) -> Profile {
-    let runtime = runtime();
+    profile_at(Pace::Usual, program)
+}
+
+fn profile_at(pace: Pace, program: &str) -> Profile {
+    let runtime = runtime(pace);
     let mut recording = Recording::start(runtime.vm(), true).unwrap();
     run(&runtime, program, Mode::Exec);
     recording.restart(runtime.vm()).unwrap();
@@ -54,7 +58,7 @@ sys.monitoring.set_events(2, events.INSTRUCTION | events.EXCEPTION_HANDLED)
 main()
 sys.monitoring.set_events(2, 0)"
     );
-    let runtime = runtime();
+    let runtime = runtime(Pace::Usual);
     run(&runtime, program, Mode::Exec);
     run(&runtime, &monitor, Mode::Exec);
     let rows = run(&runtime, r"'\n'.join(f'{k}={v}' for k, v in counts.items())", Mode::Eval);
@@ -62,17 +66,41 @@ sys.monitoring.set_events(2, 0)"
     rows.map(|(name, count)| (name.to_owned(), count.parse().unwrap())).collect()
 }
 
-fn check_opcode_counts(program: &str) {
+fn opcode_counts(profile: &Profile) -> BTreeMap<String, u64> {
     let mut counts = BTreeMap::new();
-    for function in profile(program).functions.iter().filter(|it| it.name != "<module>") {
+    for function in profile.functions.iter().filter(|it| it.name != "<module>") {
         // Monitoring is silent up to the first `RESUME`, and on every `RESUME`.
         let begun = function.instructions.iter().skip_while(|it| it.opcode != "RESUME");
         for instruction in begun.filter(|it| it.opcode != "RESUME") {
             *counts.entry(instruction.opcode.to_string()).or_default() += instruction.count;
         }
     }
-    assert!(counts["SEND"] > 1000);
-    assert_eq!(counts, monitored(program, "name"));
+    counts
+}
+
+fn check_opcode_counts(program: &str) {
+    let stepped = monitored(program, "name");
+    assert!(stepped["CALL"] > 100);
+    for pace in [Pace::Usual, Pace::Eager, Pace::Chaos] {
+        assert_eq!(opcode_counts(&profile_at(pace, program)), stepped, "{pace:?}");
+    }
+}
+
+#[test]
+fn inlined_calls_are_counted_through_exits_and_exceptions() {
+    let program = "def half(number): return number // 2 if number > 0 else 0.5
+def share(number): return half(number) // (number % 97)
+def main():
+    total = 0
+    for number in range(-50, 3000):
+        try:
+            total += share(number) + int(str(number) if number % 89 else 'x')
+        except (ZeroDivisionError, ValueError):
+            total -= 1";
+    check_opcode_counts(program);
+    let profile = profile_at(Pace::Eager, &program.replace("97", "9700").replace("-50", "1"));
+    let main = profile.functions.iter().find(|it| it.name == "main").unwrap();
+    assert!(main.tier.contains(&"inlined: half, share".to_owned()), "{:?}", main.tier);
 }
 
 #[test]

@@ -33,7 +33,7 @@ pub fn is_worthwhile<I: Ids>(graph: &Graph<'_, I>, root: &Body<I>) -> bool {
     let weights = weights(root);
     let cost = |node: &Node<I>| match node {
         Node::Kept { op, .. } => KEPT * weights[*op as usize],
-        Node::Typed(it) if it.action != Action::Exit => {
+        Node::Typed(it) if !matches!(it.action, Action::Exit | Action::Probe | Action::Burn) => {
             TYPED * weights[graph.root_op(it.place) as usize]
         }
         _ => 0,

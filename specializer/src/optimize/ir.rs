@@ -157,6 +157,9 @@ pub enum Action<I: Ids> {
     Jump,
     Exit,
     CheckStack,
+    /// These two do what the first tier's ops of the same names usually do.
+    Probe,
+    Burn,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -261,6 +264,8 @@ pub enum Reason {
     Unexplored,
     /// The next op has met operands that it was not optimized for.
     Guard,
+    /// The next op is a probe or a check of limits, and has more to do than usual.
+    Check,
     /// This op has just ended, and finalizers are due.
     Finalizers(u32),
 }

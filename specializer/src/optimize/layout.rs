@@ -12,8 +12,8 @@ pub struct Optimized<I: Ids> {
     pub stream: Stream,
     /// By the index of its op. Its jump is the index of another.
     pub typed: Vec<(u32, Typed<I>)>,
-    /// The first-tier op that each of the others is a copy of.
-    pub kept: Vec<u32>,
+    /// For each op, the one of the root's first tier that it is a copy of, or a part of.
+    pub origins: Vec<u32>,
     pub exits: Vec<Exit<I>>,
     pub calls: Vec<Call<I>>,
     /// The turns of loops in the fast stream, each with its copy here.
@@ -201,6 +201,12 @@ pub fn finish<I: Ids>(
             }
         }
     }
+    let origin = |node: &Node<I>| match node {
+        Node::Label(_) => None,
+        Node::Kept { op, .. } => Some(*op),
+        Node::Typed(typed) => Some(graph.root_op(typed.place)),
+    };
+    let origins = graph.nodes.iter().filter_map(origin).collect();
     let exits = keep_used_exits(graph.exits, &mut typed_ops);
     let entrance = |op: u32| graph.entrances.iter().find(|it| it.0 == op).map(|it| first_op(it.1));
     let catch =
@@ -221,11 +227,7 @@ pub fn finish<I: Ids>(
     Ok(Optimized {
         stream,
         typed: typed_ops,
-        kept: graph
-            .nodes
-            .iter()
-            .filter_map(|it| if let Node::Kept { op, .. } = it { Some(*op) } else { None })
-            .collect(),
+        origins,
         entrances: entrances.map(|(op, label)| (*op, first_op(*label))).collect(),
         exits,
         calls: graph.calls,

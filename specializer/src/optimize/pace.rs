@@ -34,7 +34,7 @@ impl Pace {
     /// How often an exit may be taken before the stream is discarded.
     pub fn patience(self, reason: Reason) -> u32 {
         match (self, reason) {
-            (_, Reason::Finalizers(_)) => u32::MAX,
+            (_, Reason::Check | Reason::Finalizers(_)) => u32::MAX,
             (Pace::Usual, Reason::Guard) => 200,
             (Pace::Usual, Reason::Unexplored) => 50,
             _ => 10,

@@ -54,6 +54,9 @@ impl HandlerName {
     pub const GENERIC: HandlerName = HandlerName { name: "generic", absorbs_next: false };
 }
 
+/// What a probe's cache points to: its runs until the profiler wants a look at the ops after it.
+pub type Countdown = Cell<u64>;
+
 pub trait Profiler {
     /// Whether code is to be lowered with probes.
     fn counts(&self, vm: &Vm) -> bool;

@@ -23,7 +23,7 @@ use std::rc::Rc;
 
 use bumpalo::Bump;
 
-use super::ir::{Action, Call, Graph, Label, Node, Place, Reason, Register};
+use super::ir::{Action, Call, Graph, Label, Node, Place, Reason, Register, Typed};
 use super::world::{Body, Observed, Runs, World};
 use super::{Options, Refusal};
 use crate::feedback::{Feedback, Ids};
@@ -277,7 +277,7 @@ impl<W: World> Builder<'_, '_, W> {
             self.op().kind,
             JumpIfTrue | JumpIfFalse | JumpIfSame | JumpIfDifferent | UnaryNot | ToBool | Move
         );
-        is_test && !self.hints.kept.contains(&self.place().op)
+        (is_test || self.op().kind == Probe) && !self.hints.kept.contains(&self.place().op)
     }
 
     fn translate(&mut self) -> Result<(), Refusal> {
@@ -318,6 +318,12 @@ impl<W: World> Builder<'_, '_, W> {
 
     fn type_op(&mut self) -> Step {
         use OpKind::*;
+        // These are never kept, and weigh nothing, so the same code is optimized with them as without.
+        match self.op().kind {
+            Probe => return self.check(Action::Probe),
+            Burn => return self.check(Action::Burn),
+            _ => {}
+        }
         require(self.observed().failures < MOST_FAILURES)?;
         let (op, depth, root_op) =
             (self.op(), self.state.frames.len(), self.state.frames[0].place.op);
@@ -345,6 +351,12 @@ impl<W: World> Builder<'_, '_, W> {
         self.graph.replaced_costs[root_op as usize] +=
             if self.state.frames.len() > depth { COST_OF_CALL } else { 1 };
         Ok(())
+    }
+
+    fn check(&mut self, action: Action<W::Ids>) -> Step {
+        let exit = Some(self.exit(Reason::Check));
+        self.emit(Typed { exit, ..self.typed(action) });
+        self.pass()
     }
 
     /// Ends the path by going on in the first tier.

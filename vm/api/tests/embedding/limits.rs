@@ -60,6 +60,17 @@ fn within_gives_several_calls_one_budget() -> Result<(), Error> {
 }
 
 #[test]
+fn hot_loops_and_inlined_calls_burn_as_much_fuel_as_cold_ones() -> Result<(), Error> {
+    let vm = Vm::builder().max_fuel(200_000).build()?;
+    vm.exec("def step(n): return n + 1\ndef spin():\n    global turns\n    while True: turns = step(turns)")?;
+    for _ in 0..3 {
+        assert_eq!(failure(&vm, "turns = 0; spin()").kind(), ErrorKind::FuelLimit);
+        assert_eq!(vm.get::<i64>("turns")?, 99_999);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_small_value_cannot_make_the_host_copy_a_huge_one() -> Result<(), Error> {
     let vm = Vm::builder().max_memory(8 << 20).build()?;
     let error = vm.eval::<Vec<String>>("['x' * 10**6] * 10**5").unwrap_err();

@@ -85,7 +85,6 @@ fn rows(vm: &Vm, prepared: &Prepared, stream: &Stream, tables: &Optimized) -> Py
         it => format!("s{}", it - first_tier.slot_count),
     };
     let mut typed = tables.listing.iter();
-    let mut kept = tables.kept.iter().map(|op| first_tier.ops[*op as usize]);
     for (index, (ip, site)) in stream.ops().zip(&tables.typed).enumerate() {
         let (text, note) = match site {
             Some(site) => {
@@ -96,7 +95,7 @@ fn rows(vm: &Vm, prepared: &Prepared, stream: &Stream, tables: &Optimized) -> Py
                 (text, inlined.map(|it| format!("in {}", it.code().name)).unwrap_or_default())
             }
             None => {
-                let op = kept.next().expect("each op is typed or kept");
+                let op = first_tier.ops[tables.origins[index] as usize];
                 let jump = op.jump.map(|_| stream.index_of(ip.jump()));
                 let body = (op.kind == OpKind::ForIter).then(|| stream.index_of(ip.body()));
                 let local = |it| name(code.local_names(), it);

@@ -12,6 +12,7 @@ use super::{Recorder, operands};
 use crate::frame::Fp;
 use crate::handlers::specialized::Specialization;
 use crate::handlers::{Accumulator, Context, Next, Op, Typed, erase, go_on};
+use crate::observers::Countdown;
 use crate::stream::{Ip, Prepared, Stream, Watched};
 
 /// The gap between two looks at operands is up to this fraction of the runs so far.
@@ -31,14 +32,14 @@ pub(super) fn install(prepared: &Prepared) {
     let tallies = Tally::of(prepared).into_iter().flat_map(|tally| &tally.ops);
     for (ip, tally) in stream.ops().zip(tallies).filter(|(ip, _)| ip.kind == OpKind::Probe) {
         // SAFETY: the tally lives as long as the code.
-        Specialization::new("probe", probe, unsafe { Watched::new(tally) }).install(stream, ip);
+        let countdown = unsafe { Watched::new(&tally.countdown) };
+        Specialization::new("probe", probe, countdown).install(stream, ip);
     }
 }
 
 #[handler]
-fn probe(op: Op<Watched<OpTally>>) -> Next {
-    let (tally, ip) = (op.cache(), op.cx().ip);
-    let countdown = &tally.get().countdown;
+fn probe(op: Op<Watched<Countdown>>) -> Next {
+    let (countdown, ip) = (op.cache().get(), op.cx().ip);
     countdown.update(|left| left - 1);
     if countdown.get() == 0 {
         return op.continue_with(watch_group);
@@ -47,9 +48,10 @@ fn probe(op: Op<Watched<OpTally>>) -> Next {
 }
 
 #[handler(outlined)]
-fn watch_group(op: Op<Watched<OpTally>>) -> Next {
-    let (OpTally { allowed, countdown, .. }, Context { ip: probe, fp, .. }) =
-        (op.cache().get(), op.cx());
+fn watch_group(op: Op<Watched<Countdown>>) -> Next {
+    let Context { ip: probe, fp, .. } = op.cx();
+    let OpTally { allowed, countdown, .. } =
+        op_tally(probe, fp).expect("a stream with probes has a tally");
     // Irregular, so that it does not fall into step with the program's own cycles.
     let scrambled = allowed.get().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
     let gap = 1 + scrambled % (allowed.get() / RUNS_PER_GAP).clamp(1, LONGEST_GAP);

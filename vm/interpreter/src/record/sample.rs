@@ -144,10 +144,7 @@ impl Stack<'_> {
         if level.ip.kind == OpKind::Typed {
             return self.add_typed_op(depth, level, glimpse, cost);
         } else if level.ip.kind == OpKind::Probe {
-            return self.recorder.probing.update(|mut total| {
-                total += cost;
-                total
-            });
+            return self.add_probing(cost);
         } else if level.callee.is_none() {
             // A load may be making the call after it.
             let is_pair = level.prepared.stream_at(level.ip).site(level.ip).fusion == Fusion::Pair;
@@ -155,6 +152,13 @@ impl Stack<'_> {
             level.callee = self.recorder.callees.borrow().expected_by(call);
         }
         self.add(depth, Some(level), glimpse.is_collecting, cost);
+    }
+
+    fn add_probing(&self, cost: Cost) {
+        self.recorder.probing.update(|mut total| {
+            total += cost;
+            total
+        });
     }
 
     /// Charges the first-tier op that it stands for, in the frames that the first tier would have.
@@ -167,6 +171,9 @@ impl Stack<'_> {
             .callers(site.place)
             .filter_map(|it| Some((tables.code_at(it, root.prepared)?, it.op)))
             .collect();
+        if frames.first().is_some_and(|(code, op)| code.fast.op(*op).kind == OpKind::Probe) {
+            return self.add_probing(cost);
+        }
         let levels = frames.iter().enumerate().rev().map(|(inside, (prepared, op))| {
             let ip = prepared.fast.op(*op);
             let callee = self.recorder.callees.borrow().expected_by(ip).filter(|_| inside == 0);

@@ -10,7 +10,7 @@ use taipan_specializer::OpKind;
 
 use super::Operands;
 use crate::frame::Fp;
-use crate::observers::HandlerName;
+use crate::observers::{Countdown, HandlerName};
 use crate::stream::{AnyHandler, Ip, Prepared, Stream};
 
 /// Most code runs once or twice, and is not worth a look at its operands.
@@ -20,7 +20,7 @@ const RUNS_BEFORE_FIRST_LOOK: u64 = 3;
 pub(super) struct OpTally {
     /// For a probe: its runs so far, and the further ones that its countdown allows.
     pub allowed: Cell<u64>,
-    pub countdown: Cell<u64>,
+    pub countdown: Countdown,
     /// Runs after which the rest of the group did not run.
     pub cut: Cell<u64>,
     /// Runs that went to the generic handler by way of another.
@@ -146,8 +146,7 @@ impl Tally {
 #[inline]
 pub(super) fn op_tally<'a>(ip: Ip, fp: Fp) -> Option<&'a OpTally> {
     let prepared = fp.prepared();
-    let tally = Tally::of(prepared).filter(|_| prepared.fast.contains(ip))?;
-    Some(&tally.ops[prepared.fast.index_of(ip) as usize])
+    Some(&Tally::of(prepared)?.ops[prepared.origin_of(ip)? as usize])
 }
 
 /// The frame's op in progress is the last of its group to run.

@@ -8,6 +8,7 @@ use std::mem::MaybeUninit;
 use std::rc::{Rc, Weak};
 
 use taipan_object::types::Launch;
+use taipan_specializer::Form;
 use taipan_specializer::optimize::ir::{Call, Exit, ExitId, Place, Typed};
 use taipan_specializer::optimize::{Pace, Refusal};
 
@@ -33,8 +34,8 @@ pub struct Optimized {
     pub typed: Box<[Option<TypedSite>]>,
     /// Empty unless the VM keeps listings.
     pub listing: Box<[TypedOp]>,
-    /// The op of the fast stream that each kept one is a copy of.
-    pub kept: Box<[u32]>,
+    /// For each op, the one of the fast stream that it is a copy of, or a part of.
+    pub origins: Box<[u32]>,
     /// Each with how often it has been taken.
     pub exits: Box<[(Exit<Pointers>, Cell<u32>)]>,
     pub calls: Box<[Call<Pointers>]>,
@@ -121,6 +122,14 @@ impl Prepared {
         self.known_tiering()?.current.get().map(|(first, ..)| self.stream_at(first))
     }
 
+    /// The index of the op in the fast stream, or of the one that it was optimized from.
+    pub fn origin_of(&self, ip: Ip) -> Option<u32> {
+        let stream = self.stream_at(ip);
+        let index = stream.index_of(ip);
+        let origin = || Some(stream.optimized.borrow().as_ref()?.origins[index as usize]);
+        if self.fast.contains(ip) { Some(index) } else { origin() }
+    }
+
     /// Calls are about to start in the stream.
     pub fn adopt(&self, stream: &Stream) {
         let before = (stream.op(0), self.first_op.get(), self.code().launch.get());
@@ -164,6 +173,10 @@ impl Prepared {
 
     /// Frees the tables of discarded streams. No frame may be at a typed op, and so need an exit.
     pub fn sweep(&self) {
+        // A frame may yet raise in a kept op, which is then counted by its origin.
+        if self.form == Form::Probed {
+            return;
+        }
         let is_current =
             |stream: &&Stream| self.optimized().is_some_and(|it| std::ptr::eq(it, *stream));
         self.streams().filter(|it| !is_current(it)).for_each(|it| drop(it.optimized.take()));

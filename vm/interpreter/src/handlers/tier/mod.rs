@@ -9,7 +9,7 @@ use taipan_object::prelude::*;
 use taipan_specializer::optimize::{
     self, MOST_DISCARDS, MOST_INLINED_FRAMES, Options, Pace, Refusal,
 };
-use taipan_specializer::{Form, Technique};
+use taipan_specializer::Technique;
 
 pub use exit::{exit, exit_after, resume};
 
@@ -29,10 +29,9 @@ const SECOND_LOOK: u32 = 200_000;
 /// How soon a frame that is still in the first tier is looked for, while others are in the second.
 const TURNS_BETWEEN_ENTRIES: u32 = 1 << 12;
 
-/// Whether the code runs in its fast stream, with nothing counting or listening.
+/// Whether the code runs in its fast stream, with nothing listening.
 fn is_undisturbed(prepared: &Prepared) -> bool {
-    prepared.form == Form::Fast
-        && !prepared.fast.is_outdated()
+    !prepared.fast.is_outdated()
         && !prepared.is_intercepted.get()
         && !prepared.code().launch.get().is_instrumented
 }
@@ -56,7 +55,7 @@ fn install<'a>(
     world: &World,
     optimized: optimize::Optimized<Pointers>,
 ) -> &'a Stream {
-    let optimize::Optimized { stream, typed: ops, kept, exits, calls, entrances, obstacles } =
+    let optimize::Optimized { stream, typed: ops, origins, exits, calls, entrances, obstacles } =
         optimized;
     // SAFETY: its kept ops were lowered from this code, and the others get their operands next.
     let mut stream = unsafe { link::link(prepared.code(), stream, &LINKAGE, false) };
@@ -64,7 +63,7 @@ fn install<'a>(
     let mut tables = Optimized {
         typed: stream.ops().map(|_| None).collect(),
         listing: ops.iter().filter(|_| keeps_listing).map(|(_, op)| *op).collect(),
-        kept: kept.into(),
+        origins: origins.into(),
         exits: exits.into_iter().map(|exit| (exit, 0.into())).collect(),
         inlined: calls.iter().map(|call| world.prepared(call.code)).collect(),
         calls: calls.into(),
@@ -74,15 +73,16 @@ fn install<'a>(
     for (index, op @ TypedOp { place, exit, exit_after, resumes_at, .. }) in ops {
         let jump =
             op.jump.map_or(0, |it| (it as i32 - index as i32) * size_of::<LinkedOp>() as i32);
-        let (handler, encoding) = typed::select(&op, jump);
+        let code = tables.code_at(place, prepared).expect("it has just been looked at");
+        let (fast, original) = (&code.fast, code.fast.op(place.op));
+        let (handler, encoding) = typed::select(&op, original, jump);
         let is_flaky = prepared.tiering().pace.get() == Pace::Chaos && exit.is_some();
         let first = erase(if is_flaky { exit::at_random } else { handler });
         // SAFETY: the handler was chosen with these operands, and nothing has run the stream.
         unsafe {
             stream.rewrite(index, first, encoding.modes(), encoding.output, encoding.bytes())
         };
-        let fast = &tables.code_at(place, prepared).expect("it has just been looked at").fast;
-        let changes = fast.known_state(fast.op(place.op), |it| it.changes).unwrap_or(0);
+        let changes = fast.known_state(original, |it| it.changes).unwrap_or(0);
         let site =
             TypedSite { place, exit, exit_after, resumes_at, changes, handler: erase(handler) };
         tables.typed[index as usize] = Some(site);

@@ -47,6 +47,8 @@ fn constant(value: &Value) -> Constant {
 fn observed(stream: &Stream, ip: Ip) -> Observed<Pointers> {
     let known = stream.known_state(ip, |state| (state.feedback.clone(), state.failures));
     let runs = match adapt::cold_runs(ip) {
+        // A probe is never cold.
+        _ if ip.kind == OpKind::Probe => observed(stream, ip.next()).runs,
         // The end of a loop drops its iterator itself, and goes on past this op.
         Some(0) if ip.kind == OpKind::Move && ip.discards_result() => {
             observed(stream, ip.next()).runs

@@ -15,8 +15,9 @@ use taipan_specializer::optimize::ir::Action;
 pub use operand::{Encoding, word_of};
 
 use crate::handlers::dispatch::go_checked;
-use crate::handlers::{Accumulator, Handler, Next, Typed};
-use crate::stream::TypedOp;
+use crate::handlers::{Accumulator, Handler, Next, Typed, require};
+use crate::observers::Countdown;
+use crate::stream::{Ip, TypedOp, Watched};
 
 /// What the file of a group of handlers needs.
 mod prelude {
@@ -64,14 +65,26 @@ typed! {
     fn exit(op) {
         op.exit()
     }
+
+    fn probe(op) {
+        let countdown = op.pointer::<Countdown>(0);
+        require(countdown.get() > 1)?;
+        countdown.update(|left| left - 1);
+        op.branch(false)
+    }
+
+    fn burn(op) {
+        require(!op.vm.may_have_passed_limit() && op.vm.try_burn(1))?;
+        op.branch(false)
+    }
 }
 
 fn check_stack(ip: Typed, fp: crate::frame::Fp, vm: &taipan_object::Vm, _: Accumulator) -> Next {
     go_checked(ip.ip().next(), fp, vm)
 }
 
-/// The handler for the op, with the operands that it expects.
-pub fn select(op: &TypedOp, jump: i32) -> (Handler, Encoding) {
+/// The handler for the op, with the operands that it expects. It stands for `original`.
+pub fn select(op: &TypedOp, original: Ip, jump: i32) -> (Handler, Encoding) {
     let mut encoding = Encoding::of(op, jump);
     let handler = match op.action {
         Action::Ints(_)
@@ -86,6 +99,12 @@ pub fn select(op: &TypedOp, jump: i32) -> (Handler, Encoding) {
         Action::Jump => self::jump,
         Action::Exit => exit,
         Action::CheckStack => check_stack,
+        Action::Probe => {
+            // SAFETY: that is the cache of every probe, and lives as long as its code.
+            encoding.set_pointer(0, unsafe { original.cache::<Watched<Countdown>>() }.get());
+            probe
+        }
+        Action::Burn => burn,
         _ => store::select(op, &mut encoding),
     };
     (handler, encoding)
