@@ -7,6 +7,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use smallvec::SmallVec;
 use taipan_bytecode::{
     BinaryIntrinsic, BinaryOperator, Bytecode, CommonConstant, Comparison, Conversion,
     ExceptionEntry, FunctionAttribute, Malformed, Opcode, Operand, SpecialMethod, UnaryIntrinsic,
@@ -44,7 +45,7 @@ pub struct Program {
 struct State {
     depth: u32,
     /// Stack positions that may hold NULL.
-    nulls: Vec<u32>,
+    nulls: SmallVec<[u32; 4]>,
     /// One bit for each of the first locals. Any later one may be unbound, which keeps the work
     /// linear in the size of the code.
     unbound: u128,
@@ -76,6 +77,8 @@ struct Verifier {
     pending: BinaryHeap<Reverse<(u32, u32)>>,
     /// The pass and the label being followed.
     current: (u32, u32),
+    /// The first entry of the exception table that ends after the instruction being followed.
+    entry: usize,
 }
 
 pub fn verify(
@@ -119,13 +122,14 @@ pub fn verify(
             });
         }
     }
-    let mut start = State { depth: 0, nulls: Vec::new(), unbound: !0, is_pending: false };
+    let mut start = State { depth: 0, nulls: SmallVec::new(), unbound: !0, is_pending: false };
     (0..parameter_count).for_each(|parameter| start.set_unbound(parameter, false));
     let mut verifier = Verifier {
         states: vec![None; program.instructions.len()],
         program,
         pending: BinaryHeap::new(),
         current: (0, 0),
+        entry: 0,
     };
     verifier.reach(0, &start, 0, 0).map_err(|fault| Malformed { offset: 0, fault })?;
     while let Some(Reverse(next)) = verifier.pending.pop() {
@@ -239,9 +243,16 @@ impl Program {
         Ok(())
     }
 
+    fn first_entry_past(&self, offset: u32) -> usize {
+        self.handlers.partition_point(|(entry, _)| entry.end <= offset)
+    }
+
+    fn handler_in(&self, entry: usize, offset: u32) -> Option<(ExceptionEntry, u32)> {
+        self.handlers.get(entry).copied().filter(|(entry, _)| entry.start <= offset)
+    }
+
     pub(crate) fn handler_for(&self, offset: u32) -> Option<(ExceptionEntry, u32)> {
-        let index = self.handlers.partition_point(|(entry, _)| entry.end <= offset);
-        self.handlers.get(index).copied().filter(|(entry, _)| entry.start <= offset)
+        self.handler_in(self.first_entry_past(offset), offset)
     }
 }
 
@@ -298,8 +309,12 @@ impl Verifier {
         known.is_pending = false;
         let mut state = State::clone(known);
         let mut index = label as usize;
+        self.entry = self.program.first_entry_past(self.program.instructions[index].offset);
         loop {
             let offset = self.program.instructions[index].offset;
+            while self.program.handlers.get(self.entry).is_some_and(|(it, _)| it.end <= offset) {
+                self.entry += 1;
+            }
             if !self.advance(index, &mut state).map_err(|fault| Malformed { offset, fault })? {
                 return Ok(());
             }
@@ -311,7 +326,7 @@ impl Verifier {
     fn advance(&mut self, index: usize, state: &mut State) -> Result<bool, &'static str> {
         self.program.instructions[index].depth = Some(state.depth);
         let Instruction { opcode, arg, offset, target, .. } = self.program.instructions[index];
-        if let Some((entry, handler)) = self.program.handler_for(offset) {
+        if let Some((entry, handler)) = self.program.handler_in(self.entry, offset) {
             self.reach(handler, state, entry.depth, 1 + u32::from(entry.push_lasti))?;
         }
         let (pops, pushes) = opcode.stack_use(arg);
@@ -336,7 +351,13 @@ impl Verifier {
         if self.program.instructions[index].opcode == Opcode::LoadFastCheck {
             state.set_unbound(arg, false);
         }
-        move_nulls(opcode, arg, state, base as u32, depth)?;
+        let copies_null = opcode == Opcode::Copy && state.nulls.contains(&(base as u32));
+        if state.nulls.iter().any(|position| u64::from(*position) >= base) {
+            move_nulls(opcode, arg, state, base as u32)?;
+        }
+        if copies_null || pushes_null(opcode, arg) {
+            state.nulls.push(depth - 1);
+        }
         state.depth = depth;
         if let Some(target) = target {
             self.reach(target, state, depth - u32::from(opcode == Opcode::ForIter), 0)?;
@@ -356,14 +377,14 @@ impl Verifier {
     }
 }
 
-/// Follows NULLs through an instruction that works on the stack from `base` up, leaving `depth`.
-fn move_nulls(
-    opcode: Opcode,
-    arg: u32,
-    state: &mut State,
-    base: u32,
-    depth: u32,
-) -> Result<(), &'static str> {
+fn pushes_null(opcode: Opcode, arg: u32) -> bool {
+    use Opcode::*;
+    let loads_method = matches!(opcode, LoadAttr | LoadGlobal | LoadSuperAttr) & (arg & 1 != 0);
+    loads_method | matches!(opcode, PushNull | LoadFastAndClear | LoadSpecial)
+}
+
+/// Follows NULLs through an instruction that works on the stack from `base` up.
+fn move_nulls(opcode: Opcode, arg: u32, state: &mut State, base: u32) -> Result<(), &'static str> {
     use Opcode::*;
     let top = state.depth.wrapping_sub(1);
     if opcode == Swap {
@@ -399,14 +420,5 @@ fn move_nulls(
         return Err("NULL is used as a value");
     }
     state.nulls.retain(|position| position.checked_sub(base).is_none_or(stays));
-    let pushes_null = match opcode {
-        PushNull | LoadFastAndClear | LoadSpecial => true,
-        LoadAttr | LoadGlobal | LoadSuperAttr => arg & 1 != 0,
-        Copy => state.nulls.contains(&base),
-        _ => false,
-    };
-    if pushes_null {
-        state.nulls.push(depth - 1);
-    }
     Ok(())
 }

@@ -44,6 +44,7 @@ fn numbers_only_widen() {
     let numbers = |kind| Feedback::Operation(Operation::Numbers(kind));
     assert_eq!(learn([Ints, Floats, Ints].map(numbers)), numbers(Mixed));
     assert_eq!(learn([Ints, Wide, Ints].map(numbers)), numbers(Wide));
+    assert_eq!(learn([WideFloats, Floats, Ints].map(numbers)), numbers(WideFloats));
 }
 
 #[test]

@@ -13,6 +13,8 @@ pub enum Numbers {
     Mixed,
     /// Ints, of which one is boxed now and then.
     Wide,
+    /// As `Mixed`, and a float is boxed now and then.
+    WideFloats,
     /// Ints and bools.
     Counts,
 }
@@ -36,7 +38,7 @@ impl Numbers {
         use Numbers::*;
         match (self, seen) {
             (Ints | Mixed, Floats) | (Floats | Mixed, Ints) => Mixed,
-            (Wide | Counts, Ints) => self,
+            (Wide | Counts, Ints) | (WideFloats, Ints | Floats | Mixed) => self,
             _ => seen,
         }
     }
@@ -45,11 +47,13 @@ impl Numbers {
 impl<I: Ids> Operation<I> {
     pub(super) fn join(self, seen: Operation<I>, warmth: Warmth) -> Operation<I> {
         match (self, seen) {
+            // One huge number says little about the next, and small ones have a quicker handler.
+            (Operation::Numbers(Numbers::Floats | Numbers::Mixed), Operation::Numbers(Numbers::WideFloats))
+            | (Operation::Numbers(_), Operation::BoxedNumbers)
+                if !warmth.is_unstable() => self,
             (Operation::Numbers(earlier), Operation::Numbers(seen)) => {
                 Operation::Numbers(earlier.join(seen))
             }
-            // One huge number says little about the next, and small ones have a quicker handler.
-            (Operation::Numbers(_), Operation::BoxedNumbers) if !warmth.is_unstable() => self,
             _ => seen,
         }
     }

@@ -64,21 +64,31 @@ mod methods {
     }
 
     /// A float from 0 up to, but without, 1.
-    #[method]
+    #[method(shortcut = quick_random)]
     fn random(random: &Native<Random>) -> f64 {
         random.0.borrow_mut().next_float()
     }
 
+    fn quick_random(vm: &Vm, generator: &Value) -> Option<Value> {
+        Some(vm.new_float(random(generator.payload()?)))
+    }
+
+    fn quick_bits(vm: &Vm, random: &Value, k: &Value) -> Option<Value> {
+        let count = k.as_small_int().filter(|count| (1..=32).contains(count))?;
+        let word = random.payload::<Random>()?.0.borrow_mut().next_word();
+        Some(vm.new_int((word >> (32 - count)).into()))
+    }
+
     /// An int of `k` random bits.
-    #[method]
+    #[method(shortcut = quick_bits)]
     fn getrandbits(vm: &Vm, random: &Native<Random>, k: &Value) -> PyResult {
+        if let Some(bits) = quick_bits(vm, &random.to_value(), k) {
+            return Ok(bits);
+        }
         let count = u64::try_from(vm.to_clamped_index(k)?)
             .map_err(|_| vm.value_error("Cannot convert negative int"))?;
         let mut twister = random.0.borrow_mut();
         let mut next = |wanted: u64| twister.next_word() >> 32_u64.saturating_sub(wanted);
-        if let 1..=32 = count {
-            return vm.value(next(count));
-        }
         vm.check_int_size(count)?;
         let mut bytes = Vec::new();
         vm.reserve(&mut bytes, count.div_ceil(32) as usize * 4)?;

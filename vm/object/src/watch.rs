@@ -14,6 +14,9 @@ pub trait CacheOwner: Any {
     /// Resets every cache that assumes particular globals.
     fn reset_globals(&self);
 
+    /// Whether it may load a global whose name has this hash.
+    fn uses_name(&self, hash: i64) -> bool;
+
     /// Drops whatever has assumed that a function with this code keeps it, and keeps its defaults.
     fn forget_functions(&self);
 
@@ -44,6 +47,11 @@ impl Watchers {
             self.0.reserve(self.0.len());
         }
         self.0.push(watcher.clone());
+    }
+
+    pub(crate) fn take_users_of(&mut self, name_hash: i64) -> Watchers {
+        let is_user = |it: &mut Watcher| it.owner.upgrade().is_none_or(|it| it.uses_name(name_hash));
+        Watchers(self.0.extract_if(.., is_user).collect())
     }
 
     pub(crate) fn notify(self) {

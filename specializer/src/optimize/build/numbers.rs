@@ -103,7 +103,7 @@ impl<W: World> Builder<'_, '_, W> {
                 plan.proving([Fact::Number; 2])
             }
             // In the root, the first tier does as well.
-            Operation::Numbers(_) if !self.state.is_in_root() => {
+            Operation::Numbers(Numbers::Wide | Numbers::Counts) if !self.state.is_in_root() => {
                 Plan::new(Action::Wide(operator), self.words(), Gives::New(Fact::Unknown))
             }
             Operation::Method(shapes, Method::Python(function)) => {

@@ -14,7 +14,7 @@ use taipan_text::{scan, search, unicode};
 use self::operand::{Fill, Needle, Operand, This};
 use crate::buffer::Buffer;
 use crate::codec;
-use crate::string::{self, Stringlike, classes, percent};
+use crate::string::{self, Stringlike, classes, percent, quick};
 
 pub static STR: ClassDef = ClassDef::builtin(Builtin::Str)
     .doc("An immutable sequence of Unicode code points.")
@@ -38,7 +38,7 @@ fn compare(_: &Vm, text: &Str, comparison: Comparison, other: &Value) -> PyResul
 }
 
 #[inline]
-fn convert_case(vm: &Vm, text: &Str, conversion: Conversion) -> PyResult {
+pub(crate) fn convert_case(vm: &Vm, text: &Str, conversion: Conversion) -> PyResult {
     if !text.is_ascii() {
         let mut converted = TextBuf::with_capacity(text.byte_len() + 8);
         conversion.apply(&mut converted, text);
@@ -223,13 +223,13 @@ mod classification {
     }
 
     /// Whether there are letters and nothing else.
-    #[method]
+    #[method(shortcut = quick_isalpha)]
     fn isalpha(text: &Str) -> bool {
         consists_of(text, classes::letters, unicode::is_alpha)
     }
 
     /// Whether there are letters or numerals and nothing else.
-    #[method]
+    #[method(shortcut = quick_isalnum)]
     fn isalnum(text: &Str) -> bool {
         consists_of(text, classes::letters_or_digits, unicode::is_alnum)
     }
@@ -241,7 +241,7 @@ mod classification {
     }
 
     /// Whether there are digits, superscripts included, and nothing else.
-    #[method]
+    #[method(shortcut = quick_isdigit)]
     fn isdigit(text: &Str) -> bool {
         consists_of(text, classes::digits, |point| match u8::try_from(point) {
             Ok(ascii @ ..0x80) => ascii.is_ascii_digit(),
@@ -266,5 +266,17 @@ mod classification {
     #[method]
     fn isidentifier(text: &Str) -> bool {
         unicode::is_identifier(text)
+    }
+
+    fn quick_isalpha(_: &Vm, text: &Value) -> Option<Value> {
+        quick::classify_str(text, u8::is_ascii_alphabetic, isalpha)
+    }
+
+    fn quick_isalnum(_: &Vm, text: &Value) -> Option<Value> {
+        quick::classify_str(text, u8::is_ascii_alphanumeric, isalnum)
+    }
+
+    fn quick_isdigit(_: &Vm, text: &Value) -> Option<Value> {
+        quick::classify_str(text, u8::is_ascii_digit, isdigit)
     }
 }

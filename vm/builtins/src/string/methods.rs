@@ -33,8 +33,8 @@ macro_rules! string_methods {
                 ljust End "A copy that is filled up to `width` at the end."
                 rjust Start "A copy that is filled up to `width` at the start."
             ] [
-                lower Lower "A copy in lower case."
-                upper Upper "A copy in upper case."
+                lower Lower "A copy in lower case." (quick::lower)
+                upper Upper "A copy in upper case." (quick::upper)
                 swapcase Swap "A copy with upper and lower case exchanged."
                 capitalize Capitalize "A copy that starts with a capital and goes on in lower case."
                 title Title "A copy with each word capitalized."
@@ -50,7 +50,7 @@ macro_rules! string_methods {
         [$($partition:ident $partition_at:ident $partition_doc:tt)*]
         [$($strip:ident $strip_at:ident $strip_doc:tt)*]
         [$($pad:ident $pad_at:ident $pad_doc:tt)*]
-        [$($convert:ident $convert_to:ident $convert_doc:tt)*]
+        [$($convert:ident $convert_to:ident $convert_doc:tt $(($quick:path))?)*]
     ) => {
         #[natives($owner)]
         pub(super) mod $module {
@@ -58,7 +58,7 @@ macro_rules! string_methods {
             use taipan_text::case::{self, Case, Conversion};
             use taipan_text::split::Ends;
             use $crate::string::search::{self, Edge};
-            use $crate::string::{Lend, Stringlike, edit, split};
+            use $crate::string::{Lend, Stringlike, edit, quick, split};
 
             type Run<'a> = <This<'a> as Stringlike>::Units;
 
@@ -74,7 +74,7 @@ macro_rules! string_methods {
 
             $(
                 #[doc = $find_doc]
-                #[method]
+                #[method(shortcut = quick::$find)]
                 fn $find(
                     text: This<'_>,
                     sub: Needle<'_>,
@@ -138,7 +138,7 @@ macro_rules! string_methods {
 
             $(
                 #[doc = $strip_doc]
-                #[method]
+                #[method(shortcut = quick::$strip)]
                 fn $strip(
                     vm: &Vm,
                     text: This<'_>,
@@ -160,7 +160,7 @@ macro_rules! string_methods {
 
             $(
                 #[doc = $convert_doc]
-                #[method]
+                #[method$((shortcut = $quick))?]
                 fn $convert(vm: &Vm, text: This<'_>) -> PyResult {
                     convert_case(vm, text, Conversion::$convert_to)
                 }
@@ -236,13 +236,13 @@ macro_rules! string_methods {
             }
 
             /// Whether there are letters with case, all of them in lower case.
-            #[method]
+            #[method(shortcut = quick::islower)]
             fn islower(text: This<'_>) -> bool {
                 case::is_all(Run::wrap(&text.lend()), Case::Lower)
             }
 
             /// Whether there are letters with case, all of them in upper case.
-            #[method]
+            #[method(shortcut = quick::isupper)]
             fn isupper(text: This<'_>) -> bool {
                 case::is_all(Run::wrap(&text.lend()), Case::Upper)
             }
@@ -254,9 +254,9 @@ macro_rules! string_methods {
             }
 
             /// Whether there is white space and nothing else.
-            #[method]
+            #[method(shortcut = quick::isspace)]
             fn isspace(text: This<'_>) -> bool {
-                text.len() > 0 && split::is_blank(Run::wrap(&text.lend()))
+                split::is_blank(Run::wrap(&text.lend()))
             }
         }
     };

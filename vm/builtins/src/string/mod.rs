@@ -4,6 +4,7 @@ pub(crate) mod classes;
 pub(crate) mod edit;
 mod methods;
 pub(crate) mod percent;
+pub(crate) mod quick;
 pub(crate) mod search;
 pub(crate) mod split;
 

@@ -14,6 +14,10 @@ pub(crate) struct Edge(Option<isize>);
 
 impl Edge {
     pub(crate) const NONE: Edge = Edge(None);
+
+    pub(crate) fn at(index: i64) -> Edge {
+        Edge(Some(index as isize))
+    }
 }
 
 impl FromArg<'_> for Edge {

@@ -73,7 +73,8 @@ pub(crate) fn partition<S: Stringlike>(vm: &Vm, text: S, separator: &[u8], from:
 
 pub(crate) fn is_blank<U: Units + ?Sized>(text: &U) -> bool {
     let is_other = |it| !U::may_start_space(it) | it.at_least(0x80);
-    text.split_at_offset(scan::count_before(text.bytes(), is_other)).1.units().all(U::is_space)
+    let (_, rest) = text.split_at_offset(scan::count_before(text.bytes(), is_other));
+    !text.bytes().is_empty() && rest.units().all(U::is_space)
 }
 
 #[inline]

@@ -274,6 +274,16 @@ main()";
 }
 
 #[test]
+fn a_script_that_goes_on_defining_globals_keeps_its_functions_optimized() {
+    let phase = |n| format!("for i{n} in range(40): r{n} = i{n} + work(1000)\n");
+    let program = "def work(n):\n    for i in range(n): n += abs(i) & 3\n    return n\n".to_owned()
+        + &String::from_iter((0..30).map(phase))
+        + "work(100_000)";
+    let listing = Folder::with(&[("main.py", &program)]).output(&["dis", "--run", "main.py"]);
+    assert!(listing.contains("ints & "), "{listing}");
+}
+
+#[test]
 fn a_fixed_seed_gives_cpythons_hashes() {
     let source = "print(hash(b'abc'), hash('é'), hash('é€'), hash('a😀'), *set('abcd'))";
     let folder = Folder::with(&[]);

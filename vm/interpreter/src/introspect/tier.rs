@@ -57,8 +57,10 @@ pub fn tier_notes(code: &Code) -> Vec<String> {
     let state = match tiering.refusal.get() {
         _ if tables.is_some() => Some("optimized".to_owned()),
         Some(refusal) => Some(format!("not optimized: {refusal}")),
-        None => (tiering.attempts() >= MOST_DISCARDS)
-            .then(|| "not optimized: it was deoptimized too often".to_owned()),
+        None if tiering.attempts() >= MOST_DISCARDS => {
+            Some("not optimized: it was deoptimized too often".to_owned())
+        }
+        None => (tiering.attempts() > 0).then(|| "optimized for a while".to_owned()),
     };
     let mut notes: Vec<_> =
         state.into_iter().chain(tables.as_deref().into_iter().flat_map(inlining_notes)).collect();

@@ -135,6 +135,10 @@ impl CacheOwner for Prepared {
         stream.inspect(|stream| stream.reset(stream.op(site - stream.first_site)));
     }
 
+    fn uses_name(&self, hash: i64) -> bool {
+        self.code().names().iter().any(|name| name.as_str().is_none_or(|it| it.hash() == hash))
+    }
+
     fn forget_functions(&self) {
         self.invalidate();
     }

@@ -14,6 +14,8 @@ use taipan_specializer::optimize::{Pace, Refusal};
 
 use super::{AnyHandler, Ip, Pointers, Prepared, Stream};
 
+const ASSUMPTIONS_PER_ATTEMPT: usize = 4;
+
 pub type TypedOp = Typed<Pointers>;
 
 /// What slow paths need to know about a typed op.
@@ -190,8 +192,11 @@ impl Prepared {
 }
 
 impl Tiering {
+    /// A broken assumption says less about the code than its own exits do, so it counts for less.
     pub fn attempts(&self) -> usize {
-        self.discards.borrow().len()
+        let discards = self.discards.borrow();
+        let broken = discards.iter().filter(|it| matches!(it, Discard::Assumption)).count();
+        discards.len() - broken + broken.div_ceil(ASSUMPTIONS_PER_ATTEMPT)
     }
 
     fn discard_dependents(&self) {

@@ -254,16 +254,18 @@ selections!(
     |this| this.width,
     |_| &this.pool,
     |indices| {
-        for place in (0..this.width).rev() {
-            let (current, unused) = indices[place..].split_first_mut()?;
-            if unused.last().is_some_and(|largest| largest > current) {
-                let larger = unused.partition_point(|index| index < current);
-                std::mem::swap(current, &mut unused[larger]);
-                return Some(());
-            }
-            // Mostly only a few move, for which this beats a call.
-            (place + 1..indices.len()).for_each(|at| indices.swap(at - 1, at));
+        let (last, unused) = indices[this.width.checked_sub(1)?..].split_first_mut()?;
+        if unused.last().is_some_and(|largest| largest > last) {
+            std::mem::swap(last, &mut unused[unused.partition_point(|index| index < last)]);
+            return Some(());
         }
-        None
+        // That makes it the last ordering with this choice, so the next ordering has the next.
+        unused.reverse();
+        let place = indices[..this.width].windows(2).rposition(|pair| pair[0] < pair[1])?;
+        let (current, falling) = indices[place..].split_first_mut()?;
+        let larger = falling.iter().rposition(|index| index > current)?;
+        std::mem::swap(current, &mut falling[larger]);
+        falling.reverse();
+        Some(())
     }
 );

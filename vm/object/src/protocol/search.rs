@@ -64,11 +64,10 @@ fn look_equal(left: &Value, right: &Value) -> Option<bool> {
 /// How many pairs from the start are equal at a glance.
 #[inline]
 pub(super) fn count_equal(left: &[Value], right: &[Value]) -> usize {
-    let are_same = |(ours, theirs): &(&[Value; 4], &[Value; 4])| {
-        (0..4).fold(0, |bits, at| bits | ours[at].id() ^ theirs[at].id()) == 0
-    };
+    let words = |group: &[Value; 8]| group.each_ref().map(|it| it.word().0);
+    let are_same = |(ours, theirs): &(_, _)| words(*ours) == words(*theirs);
     let (left, right) = (&left[..left.len().min(RUN)], &right[..right.len().min(RUN)]);
-    let same = 4 * left.as_chunks().0.iter().zip(right.as_chunks().0).take_while(are_same).count();
+    let same = 8 * left.as_chunks().0.iter().zip(right.as_chunks().0).take_while(are_same).count();
     let rest = left[same..].iter().zip(&right[same..]);
     same + rest.take_while(|(ours, theirs)| look_equal(ours, theirs) == Some(true)).count()
 }

@@ -119,9 +119,13 @@ impl<'a> Filler<'a> {
     /// Pushes what `convert` gives for each byte.
     #[inline(always)]
     pub fn push_mapped(&mut self, bytes: &[u8], mut convert: impl FnMut(u8) -> u8) {
-        for (target, byte) in self.take(bytes.len()).iter_mut().zip(bytes) {
-            target.write(convert(*byte));
+        // In blocks, since a profile of short strings keeps the compiler from vectorizing a loop.
+        let ((blocks, rest), (targets, last)) =
+            (bytes.as_chunks::<16>(), self.take(bytes.len()).as_chunks_mut::<16>());
+        for (target, block) in targets.iter_mut().zip(blocks) {
+            target.write_copy_of_slice(&block.map(&mut convert));
         }
+        last.iter_mut().zip(rest).for_each(|(target, byte)| _ = target.write(convert(*byte)));
     }
 
     /// Pushes the bytes, and lets `change` edit that copy.

@@ -1,5 +1,7 @@
 //! The rare operations that share an instruction.
 
+use std::cell::OnceCell;
+
 use taipan_bytecode::flags::{ASYNC_GENERATOR, COROUTINE};
 use taipan_bytecode::{BinaryIntrinsic, CommonConstant, UnaryIntrinsic};
 use taipan_object::prelude::*;
@@ -67,25 +69,35 @@ pub fn binary(cx: Context<'_>, [first, second]: [Value; 2]) -> PyResult {
     Ok(first)
 }
 
-pub fn common_constant(cx: Context<'_>, []: [Value; 0]) -> PyResult {
-    let class = match CommonConstant::from_number(cx.arg()).expect("the argument was verified") {
+/// The builtin functions among the common constants, by their numbers, once they have been found.
+#[derive(Default)]
+struct CommonFunctions([OnceCell<Value>; CommonConstant::Any as usize + 1]);
+
+/// What a common constant is, if that is known. It lasts as long as the VM.
+pub fn known_constant(vm: &Vm, number: u32) -> Option<Value> {
+    let class = match CommonConstant::from_number(number)? {
         CommonConstant::AssertionError => Builtin::AssertionError,
         CommonConstant::NotImplementedError => Builtin::NotImplementedError,
         CommonConstant::Tuple => Builtin::Tuple,
-        // The code compares this with the global of that name, to see if it may inline the call.
-        function => {
-            let is_original = |value: &Value| {
-                value
-                    .downcast::<NativeFunction>()
-                    .is_some_and(|it| it.definition.name == function.text() && it.owner.is_none())
-            };
-            return Ok(cx
-                .vm
-                .builtins()?
-                .get_name(function.text())
-                .filter(is_original)
-                .unwrap_or_else(|| cx.vm.new_list(Vec::new()).into()));
-        }
+        _ => return vm.state::<CommonFunctions>().0[number as usize].get().cloned(),
     };
-    Ok(cx.vm.class(class).to_value())
+    Some(vm.class(class).to_value())
+}
+
+pub fn common_constant(cx: Context<'_>, []: [Value; 0]) -> PyResult {
+    let (vm, number) = (cx.vm, cx.arg());
+    if let Some(known) = known_constant(vm, number) {
+        return Ok(known);
+    }
+    // The code compares this with the global of that name, to see if it may inline the call.
+    let name = CommonConstant::from_number(number).expect("the argument was verified").text();
+    let is_original = |value: &Value| {
+        let function = value.downcast::<NativeFunction>();
+        function.is_some_and(|it| it.definition.name == name && it.owner.is_none())
+    };
+    let place = &vm.state::<CommonFunctions>().0[number as usize];
+    Ok(match vm.builtins()?.get_name(name).filter(is_original) {
+        Some(original) => place.get_or_init(|| original).clone(),
+        None => vm.new_list(Vec::new()).into(),
+    })
 }

@@ -24,6 +24,7 @@ use taipan_specializer::{OpKind, Property};
 
 pub use attribute::MANAGER_METHODS;
 pub use flow::listener_jump;
+pub use intrinsic::known_constant;
 pub use iterate::end_loop;
 pub use operator::operate;
 

@@ -1,8 +1,11 @@
 //! The `match` statement.
 
+use smallvec::SmallVec;
 use taipan_object::prelude::*;
 
 use super::Context;
+
+type Values = SmallVec<[Value; 8]>;
 
 pub fn len(cx: Context<'_>, [subject]: [Value; 1]) -> PyResult {
     cx.vm.value(cx.vm.len(&subject))
@@ -18,21 +21,34 @@ pub fn is_sequence(cx: Context<'_>, [subject]: [Value; 1]) -> PyResult<bool> {
 
 /// The values of the keys, or `None`. Uses `get`, so that a `defaultdict` gains no keys.
 pub fn keys(cx: Context<'_>, [subject, keys]: [Value; 2]) -> PyResult {
-    let vm = cx.vm;
-    let (seen, absent, mut values) =
-        (vm.new_set(), vm.instantiate(vm.class(Builtin::Object))?, Vec::new());
-    for key in cx.expect::<Tuple>(&keys)?.iter() {
-        if !seen.add(vm, key)? {
+    let (vm, keys, mut values) = (cx.vm, cx.expect::<Tuple>(&keys)?, Values::new());
+    let seen = (keys.len() > 1).then(|| vm.new_set());
+    for key in keys.iter() {
+        if let Some(seen) = &seen
+            && !seen.add(vm, key)?
+        {
             return Err(
                 vm.value_error(format!("mapping pattern checks duplicate key ({})", vm.repr(key)?))
             );
         }
-        match vm.call_method(&subject, Name::get, &[key.clone(), absent.clone()])? {
-            value if value.is(&absent) => return Ok(Value::NONE),
-            value => values.push(value),
-        }
+        let Some(value) = value_in(vm, &subject, key)? else { return Ok(Value::NONE) };
+        values.push(value);
     }
     Ok(vm.new_tuple_from(values).into())
+}
+
+fn value_in(vm: &Vm, mapping: &Value, key: &Value) -> PyResult<Option<Value>> {
+    if let Some(found) = mapping.exact::<Dict>().and_then(|dict| dict.quick_get(key)) {
+        return Ok(found);
+    }
+    let absent = vm.instantiate(vm.class(Builtin::Object))?;
+    let value = vm.call_method(mapping, Name::get, &[key.clone(), absent.clone()])?;
+    Ok(Some(value).filter(|value| !value.is(&absent)))
+}
+
+#[inline(always)]
+fn attribute(vm: &Vm, object: &Value, name: &Str) -> PyResult<Option<Value>> {
+    vm.quick_attr(object, name).map_or_else(|| vm.find_attr(object, name), Ok)
 }
 
 /// The attributes that the sub-patterns match, or `None`.
@@ -44,7 +60,7 @@ pub fn class(cx: Context<'_>, [subject, pattern, keywords]: [Value; 3]) -> PyRes
     if !vm.is_instance(&subject, &pattern)? {
         return Ok(Value::NONE);
     }
-    let declared = if count > 0 { vm.find_attr(&pattern, Name::__match_args__)? } else { None };
+    let declared = if count > 0 { attribute(vm, &pattern, vm.name(Name::__match_args__))? } else { None };
     let positional = match &declared {
         Some(names) => &names.exact::<Tuple>().ok_or_else(|| {
             vm.type_error(format!(
@@ -62,8 +78,8 @@ pub fn class(cx: Context<'_>, [subject, pattern, keywords]: [Value; 3]) -> PyRes
             "{class}() accepts {allowed} positional sub-pattern{plural} ({count} given)"
         )));
     }
-    let mut values = Vec::from_iter(matches_self.then(|| subject.clone()));
-    let mut seen: Vec<&Str> = Vec::new();
+    let mut values = Values::from_iter(matches_self.then(|| subject.clone()));
+    let mut seen = SmallVec::<[&Str; 8]>::new();
     for key in positional.iter().take(count).chain(cx.expect::<Tuple>(&keywords)?.iter()) {
         let name = key.exact::<Str>().ok_or_else(|| {
             vm.type_error(format!(
@@ -78,7 +94,7 @@ pub fn class(cx: Context<'_>, [subject, pattern, keywords]: [Value; 3]) -> PyRes
             )));
         }
         seen.push(name);
-        let Some(value) = vm.find_attr(&subject, name)? else { return Ok(Value::NONE) };
+        let Some(value) = attribute(vm, &subject, name)? else { return Ok(Value::NONE) };
         values.push(value);
     }
     Ok(vm.new_tuple_from(values).into())

@@ -47,6 +47,9 @@ macro_rules! operators {
                     (Operator::$name, Numbers::Floats | Numbers::Mixed) => {
                         $select_floats(site, numbers == Numbers::Mixed, $name)
                     }
+                    (Operator::$name, Numbers::WideFloats) => {
+                        Some(site.choose("wide_floats", wide_floats::<$name>, ()))
+                    }
                     (Operator::$name, _) => Some(select_ints::<$name>(site, numbers)),
                 )*
                 _ => None,
@@ -130,11 +133,41 @@ fn wide_ints<O: Arithmetic>(op: Op, result: Output, left: Input, right: Input) -
     op.commit().finish(result, Owned::immediate(number), ())
 }
 
-#[handler(outlined)]
+#[handler(outlined, otherwise = huge_ints::<O>)]
 fn boxed_ints<O: Arithmetic>(op: Op, result: Output, left: Input, right: Input) -> Next {
     let number =
         op.vm.new_wide_int(wide_binary(left.as_wide_int()?, O::OPERATOR, right.as_wide_int()?)?);
-    let op = op.commit();
+    finish_boxed(op.commit(), result, number, [left, right])
+}
+
+#[handler(outlined)]
+fn huge_ints<O: Arithmetic>(op: Op, _result: Output, left: Input, right: Input) -> Next {
+    require(left.is_exactly(Builtin::Int) && right.is_exactly(Builtin::Int))?;
+    op.perform(|cx, operands: [Value; 2]| {
+        let [left, right] = operands.each_ref().map(|it| it.as_int().expect("the guard found ints"));
+        cx.vm.int_binary(left, O::OPERATOR, right)
+    })
+}
+
+/// An exact float, or a small int.
+#[inline(always)]
+fn wide_real(number: &Value) -> Option<f64> {
+    let word = number.word();
+    if word.is_number() { Some(real(word)) } else { number.exact().map(Float::value) }
+}
+
+/// For a site whose floats are sometimes tiny, huge or NaN.
+#[handler(outlined)]
+fn wide_floats<O: Arithmetic>(op: Op, result: Output, left: Input, right: Input) -> Next {
+    let number = match are_ints(&left, &right) {
+        true => Owned::immediate(O::ints(left.word(), right.word())?).into_value(),
+        false => op.vm.new_float(O::floats(wide_real(&left)?, wide_real(&right)?).or_decline()?),
+    };
+    finish_boxed(op.commit(), result, number, [left, right])
+}
+
+#[inline(always)]
+fn finish_boxed(op: Committed<'_>, result: Output, number: Value, [left, right]: [Input; 2]) -> Next {
     op.release(left);
     op.release(right);
     op.deliver(result, number)
@@ -236,15 +269,24 @@ fn operator_of(ip: Ip) -> Option<(Operator, bool)> {
 fn numbers(left: &Value, operator: Operator, right: &Value) -> Option<Numbers> {
     let wide = left.as_wide_int().zip(right.as_wide_int());
     let result = wide.and_then(|(left, right)| wide_binary(left, operator, right));
+    let real_result = wide_real(left).zip(wide_real(right)).and_then(|(a, b)| match operator {
+        Operator::Add => Add::floats(a, b),
+        Operator::Subtract => Subtract::floats(a, b),
+        Operator::Multiply => Multiply::floats(a, b),
+        Operator::TrueDivide => TrueDivide::floats(a, b),
+        _ => None,
+    });
     let (left, right) = (left.word(), right.word());
     let is_small = |result: i128| {
         left.both_ints(right) && i64::try_from(result).ok().and_then(Word::int).is_some()
     };
+    let needs_box = |result| !left.is_number() || !right.is_number() || Word::float(result).is_none();
     // The bitwise operators would keep bools as bools.
     let counts = matches!(operator, Operator::Add | Operator::Subtract | Operator::Multiply);
     match () {
         _ if result.is_some_and(|result| !is_small(result)) => Some(Numbers::Wide),
         _ if left.both_ints(right) => Some(Numbers::Ints),
+        _ if real_result.is_some_and(needs_box) => Some(Numbers::WideFloats),
         _ if left.both_floats(right) => Some(Numbers::Floats),
         _ if left.is_number() && right.is_number() => Some(Numbers::Mixed),
         _ => (counts && as_count(left).both_ints(as_count(right))).then_some(Numbers::Counts),

@@ -14,6 +14,7 @@ pub(super) const FAMILY: Family = {
             BuildTuple,
             BuildList,
             BuildMap,
+            BuildSet,
             ListAppend,
             SetAdd,
             MapAdd,
@@ -111,7 +112,10 @@ fn join_pieces(op: Op, result: Output, pieces: Pieces) -> Next {
 /// `{}`, or a display whose keys can be hashed and compared with no call.
 #[handler(outlined)]
 fn build_dict(op: Op, result: Output, items: Inputs) -> Next {
-    let dict = op.vm.new_dict_with_capacity(op.arg());
+    let dict = match op.arg() {
+        0 => op.vm.new_dict(),
+        len => op.vm.new_dict_with_capacity(len),
+    };
     require(
         (0..op.arg()).all(|pair| dict.quick_set(&items.peek(2 * pair), &items.peek(2 * pair + 1))),
     )
@@ -119,6 +123,16 @@ fn build_dict(op: Op, result: Output, items: Inputs) -> Next {
     let op = op.commit();
     op.release_all(items);
     op.deliver(result, dict)
+}
+
+/// As [`build_dict`].
+#[handler(outlined)]
+fn build_set(op: Op, result: Output, keys: Inputs) -> Next {
+    let set = op.vm.new_set();
+    require((0..keys.len()).all(|index| set.quick_add(&keys.peek(index)).is_some())).or_decline()?;
+    let op = op.commit();
+    op.release_all(keys);
+    op.deliver(result, set)
 }
 
 #[handler]
@@ -187,6 +201,7 @@ fn select(site: &Site<'_>, _: Option<&Feedback>) -> Option<Specialization> {
         }
         OpKind::BuildList => site.choose("build_list", build_list, ()),
         OpKind::BuildMap => site.choose("build_dict", build_dict, ()),
+        OpKind::BuildSet => site.choose("build_set", build_set, ()),
         OpKind::ListAppend if a == BORROWED => {
             site.choose("append", variant!(append: of(b; OWNED; else DYNAMIC)), ())
         }

@@ -12,10 +12,12 @@ use super::call::{self, quick_is_instance, quick_len, take_shortcut};
 use super::prelude::*;
 use crate::handlers::Context;
 use crate::handlers::enter::Guess;
+use crate::handlers::generic::known_constant;
 
 pub(super) const FAMILY: Family = {
     use OpKind::*;
-    Family { kinds: &[LoadGlobal, LoadName, StoreGlobal, StoreName], observe, select }
+    let kinds = &[LoadGlobal, LoadName, StoreGlobal, StoreName, LoadCommonConstant];
+    Family { kinds, observe, select }
 };
 
 type Cell = Watched<Field>;
@@ -218,6 +220,11 @@ fn select_load<S: Source>(site: &Site<'_>, name: &'static str, source: S) -> Spe
 }
 
 fn select(site: &Site<'_>, feedback: Option<&Feedback>) -> Option<Specialization> {
+    if site.ip.kind == OpKind::LoadCommonConstant {
+        let value = known_constant(site.prepared.code().vm(), site.ip.short_arg().into())?;
+        // SAFETY: it lasts as long as the VM.
+        return Some(select_load(site, "constant", unsafe { Constant::new(&value) }));
+    }
     Some(match *feedback? {
         Seen::Constant(constant, held) => select_fused(site, constant, held)
             .unwrap_or_else(|| select_load(site, "constant", constant)),

@@ -18,6 +18,7 @@ mod leave;
 mod local;
 mod membership;
 mod operator;
+mod pattern;
 mod site;
 mod slice;
 mod subscript;
@@ -90,6 +91,7 @@ impl Family {
             &leave::FAMILY,
             &local::FAMILY,
             &membership::FAMILY,
+            &pattern::FAMILY,
             &slice::FAMILY,
             &subscript::FAMILY,
             &unpack::FAMILY,

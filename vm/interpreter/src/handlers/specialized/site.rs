@@ -44,12 +44,15 @@ impl<'a> Sample<'a> {
         unsafe { Watched::new(class) }
     }
 
-    /// The place of a name in the dict, which resets the op before any of its keys change. The op
-    /// must be one that uses globals.
+    /// The place of a name in the dict, which resets the op before that answer changes. The op must be
+    /// one that uses globals.
     pub fn watch_name(&self, dict: &Dict, name: &Str) -> Option<Option<Watched<Field>>> {
         let found = dict.quick_cell(&name.to_value())?;
         debug_assert!(self.ip.kind.has(Property::UsesGlobals));
         dict.watch(&self.fp.prepared().watcher_of_globals());
+        if found.is_none() {
+            dict.assume_absent(name);
+        }
         // SAFETY: the op has just been registered.
         Some(found.map(|cell| unsafe { Watched::new(&*cell) }))
     }

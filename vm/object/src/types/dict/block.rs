@@ -18,7 +18,7 @@ pub(super) const MOST_UNINDEXED: usize = 16;
 const MOST_ENTRIES: usize = 1 << 31;
 
 /// What a block has room for.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 #[repr(C, packed(2))]
 pub(super) struct Plan {
     capacity: u32,
@@ -28,6 +28,8 @@ pub(super) struct Plan {
 }
 
 impl Plan {
+    pub(super) const EMPTY: Plan = Plan { capacity: 0, index_bits: 0, keeps_hashes: false };
+
     #[inline(always)]
     pub(super) fn new(capacity: usize, keeps_hashes: bool) -> Plan {
         let index_bits = match capacity {
@@ -40,7 +42,7 @@ impl Plan {
     }
 
     #[inline(always)]
-    pub(super) fn capacity(self) -> usize {
+    pub(super) const fn capacity(self) -> usize {
         self.capacity as usize
     }
 

@@ -77,6 +77,21 @@ impl Dict {
     #[inline(always)]
     fn change_keys<T>(&self, change: impl FnOnce(&mut Table) -> T) -> T {
         self.reset_watchers();
+        self.change_table(change)
+    }
+
+    /// For a change that adds the key, and rebuilds the table only if that does not admit it.
+    #[inline(always)]
+    fn add_key<T>(&self, key: Value, hash: i64, add: impl FnOnce(&mut Table, Value) -> T) -> T {
+        if self.watched.get() {
+            self.note_addition(hash, !self.table().admits(&key));
+        }
+        self.change_table(|table| add(table, key))
+    }
+
+    /// The caches that the change would make wrong must have been reset.
+    #[inline(always)]
+    fn change_table<T>(&self, change: impl FnOnce(&mut Table) -> T) -> T {
         self.version.update(|version| version.wrapping_add(1));
         // SAFETY: by the invariant.
         change(unsafe { &mut *self.table.get() })
@@ -204,7 +219,7 @@ impl Dict {
     /// The key must be absent.
     #[inline(never)]
     pub(crate) fn insert_into_small(&self, key: Value, hash: i64, value: Value) {
-        self.change_keys(|table| {
+        self.add_key(key, hash, |table, key| {
             if !table.admits(&key) {
                 table.rebuild(table.plan_to_admit(&key), 0);
                 self.header.vm().note_growth(table.size());
@@ -255,7 +270,7 @@ impl Dict {
     /// Adds a key that [`Dict::find`] has just failed to find.
     #[inline]
     pub fn insert_absent(&self, vm: &Vm, key: Value, hash: i64, value: Value) -> PyResult<()> {
-        self.change_keys(|table| {
+        self.add_key(key, hash, |table, key| {
             if !table.admits(&key) {
                 rebuild(vm, table, table.plan_to_admit(&key))?;
             }

@@ -102,15 +102,20 @@ impl Probe {
 impl Default for Table {
     #[inline(always)]
     fn default() -> Table {
-        Table::new(Plan::default())
+        // A constant is written straight to its place, where a value would be copied in pieces.
+        const { Table::in_block(Block::EMPTY, Plan::EMPTY) }
     }
 }
 
 impl Table {
     #[inline(always)]
     pub(super) fn new(plan: Plan) -> Table {
-        let (block, room) = (Block::allocate(plan), plan.capacity() as u32);
-        Table { block, tags: [0; _], end: 0, len: 0, first: 0, room, plan }
+        Table::in_block(Block::allocate(plan), plan)
+    }
+
+    #[inline(always)]
+    const fn in_block(block: Block, plan: Plan) -> Table {
+        Table { block, tags: [0; _], end: 0, len: 0, first: 0, room: plan.capacity() as u32, plan }
     }
 
     /// In bytes.

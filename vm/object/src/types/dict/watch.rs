@@ -1,11 +1,11 @@
 //! The caches that depend on a namespace.
 //!
-//! A cache may point to a value's cell, which lasts until the keys change. It may also keep the value
-//! itself, as a **constant**. The first time that such a name is rebound, the caches are reset, and
-//! the name is a **variable** from then on.
+//! A cache may point to a value's cell, which lasts until an entry moves or goes. It may also keep the
+//! value itself, as a **constant**. The first time that such a name is rebound, the caches of the code
+//! that uses it are reset, and the name is a **variable** from then on.
 
-use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
+use hashbrown::{HashMap, HashSet};
 
 use super::Dict;
 use crate::types::Str;
@@ -22,6 +22,8 @@ pub(crate) struct DictWatchers {
     watchers: Watchers,
     /// By the hash of the name. Two names that share one are only reset more often.
     bindings: HashMap<i64, Binding>,
+    /// The hashes of the names that caches have looked for in vain.
+    absent: HashSet<i64>,
 }
 
 impl Dict {
@@ -30,9 +32,14 @@ impl Dict {
         work(self.header.vm().dict_watchers.borrow_mut().entry(self.header.word().0).or_default())
     }
 
-    /// Has the cache reset before a key is added or removed, or the dict dies.
+    /// Has the cache reset before an entry moves or goes, or the dict dies.
     pub fn watch(&self, watcher: &Watcher) {
         self.with_watchers(|it| it.watchers.add(watcher));
+    }
+
+    /// Those that watch are reset before the name is added.
+    pub fn assume_absent(&self, name: &Str) {
+        self.with_watchers(|it| it.absent.insert(name.hash()));
     }
 
     /// Whether caches may keep the name's value. If so, those that watch are reset before it changes.
@@ -46,7 +53,7 @@ impl Dict {
     pub fn declare_variable(&self, name: &Str) {
         let earlier = self.with_watchers(|it| it.bindings.insert(name.hash(), Binding::Variable));
         if earlier == Some(Binding::Constant) {
-            self.reset_watchers();
+            self.reset_users_of(name.hash());
         }
     }
 
@@ -62,6 +69,18 @@ impl Dict {
             Some(std::mem::replace(it.bindings.get_mut(&hash)?, Binding::Variable))
         };
         if self.with_watchers(demote) == Some(Binding::Constant) {
+            self.reset_users_of(hash);
+        }
+    }
+
+    fn reset_users_of(&self, hash: i64) {
+        self.with_watchers(|it| it.watchers.take_users_of(hash)).notify();
+    }
+
+    /// A script defines its globals one by one, and its hot functions should not start over each time.
+    #[cold]
+    pub(super) fn note_addition(&self, hash: i64, moves_entries: bool) {
+        if moves_entries || self.with_watchers(|it| it.absent.contains(&hash)) {
             self.reset_watchers();
         }
     }
@@ -72,7 +91,8 @@ impl Dict {
         fn reset(dict: &Dict) {
             let mut table = dict.header.vm().dict_watchers.borrow_mut();
             let Entry::Occupied(mut entry) = table.entry(dict.header.word().0) else { return };
-            let DictWatchers { watchers, bindings } = entry.get_mut();
+            let DictWatchers { watchers, bindings, absent } = entry.get_mut();
+            absent.clear();
             let watchers = std::mem::take(watchers);
             bindings.retain(|_, binding| *binding == Binding::Variable);
             if bindings.is_empty() {
