@@ -48,9 +48,15 @@ impl<I: Ids> Operation<I> {
     pub(super) fn join(self, seen: Operation<I>, warmth: Warmth) -> Operation<I> {
         match (self, seen) {
             // One huge number says little about the next, and small ones have a quicker handler.
-            (Operation::Numbers(Numbers::Floats | Numbers::Mixed), Operation::Numbers(Numbers::WideFloats))
+            (
+                Operation::Numbers(Numbers::Floats | Numbers::Mixed),
+                Operation::Numbers(Numbers::WideFloats),
+            )
             | (Operation::Numbers(_), Operation::BoxedNumbers)
-                if !warmth.is_unstable() => self,
+                if !warmth.is_unstable() =>
+            {
+                self
+            }
             (Operation::Numbers(earlier), Operation::Numbers(seen)) => {
                 Operation::Numbers(earlier.join(seen))
             }

@@ -140,6 +140,8 @@ pub enum Action<I: Ids> {
         word: u8,
     },
     Item(Sequence),
+    /// Finds one of a function's cells.
+    FreeVariable(u16),
     /// Finds a key in a dict.
     Lookup,
     Length,
@@ -151,6 +153,9 @@ pub enum Action<I: Ids> {
     Insert,
     Instantiate(I::Class, I::Shape),
     Tuple,
+    List,
+    /// An empty one.
+    Dict,
     Shortcut(I::Native),
     /// Jumps if the test gives this answer.
     Branch(Test<I>, bool),

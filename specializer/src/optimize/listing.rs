@@ -28,6 +28,7 @@ impl<I: Ids> Action<I> {
             Action::Field { shape: None, word } => format!("field {word}"),
             Action::Field { word, .. } => format!("checked field {word}"),
             Action::Item(sequence) => format!("{sequence:?} item").to_lowercase(),
+            Action::FreeVariable(index) => format!("free variable {index}"),
             Action::AddField(_) => "add field".to_owned(),
             Action::Instantiate(..) => "instantiate".to_owned(),
             Action::Shortcut(_) => "shortcut".to_owned(),

@@ -76,6 +76,16 @@ pub trait World {
     fn peek(&self, cell: <Self::Ids as Ids>::Cell) -> Constant<Self::Ids>;
     /// Where a closure's cell has its value.
     fn contents(&self, cell: <Self::Ids as Ids>::Object) -> Option<<Self::Ids as Ids>::Cell>;
+    /// The shape of every closure's cell, and the word that has its value.
+    fn cell_layout(&self) -> (<Self::Ids as Ids>::Shape, u8);
+    /// What a local of the root, or the cell in it, has in the frame that has made the code hot.
+    fn peek_local(&self, local: u32) -> Constant<Self::Ids>;
+    /// The parameter that each name in a tuple stands for. `None` unless a keyword can fill them all.
+    fn parameters(
+        &self,
+        code: <Self::Ids as Ids>::Object,
+        names: <Self::Ids as Ids>::Object,
+    ) -> Option<Vec<u32>>;
     fn callable(&self, object: <Self::Ids as Ids>::Object) -> Callable<Self::Ids>;
     fn function_object(&self, function: <Self::Ids as Ids>::Function)
     -> <Self::Ids as Ids>::Object;

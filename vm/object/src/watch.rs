@@ -50,7 +50,8 @@ impl Watchers {
     }
 
     pub(crate) fn take_users_of(&mut self, name_hash: i64) -> Watchers {
-        let is_user = |it: &mut Watcher| it.owner.upgrade().is_none_or(|it| it.uses_name(name_hash));
+        let is_user =
+            |it: &mut Watcher| it.owner.upgrade().is_none_or(|it| it.uses_name(name_hash));
         Watchers(self.0.extract_if(.., is_user).collect())
     }
 

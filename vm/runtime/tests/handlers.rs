@@ -19,7 +19,7 @@ fn warmed(source: &str, pace: Pace, list: Listing) -> String {
     let runtime =
         unsafe { Runtime::new(Config { pace, ..Config::default() }, Host::closed()) }.unwrap();
     taipan_interpreter::keep_listings(runtime.vm());
-    // A global that is added after the warm-up would reset the loads of the others.
+    // A global that is added after the warm-up could move the others, and so reset their loads.
     runtime.evaluate("SHOWN = []", Mode::Exec).unwrap();
     runtime.evaluate(source, Mode::Exec).unwrap();
     let shown = runtime.evaluate("[it.__code__ for it in SHOWN]", Mode::Eval).unwrap();

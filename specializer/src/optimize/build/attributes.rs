@@ -78,23 +78,13 @@ impl<W: World> Builder<'_, '_, W> {
     pub(super) fn load_attribute(&mut self) -> Step {
         let object = self.operand(0);
         let (shapes, access) = self.dispatch(object, self.may_part_here())?;
-        let found = Gives::Found(Fact::Unknown);
         match access {
-            Access::Inline { word, .. } => {
-                let is_known = matches!(self.state.fact(object), Fact::Shapes(_));
-                // One op can check one shape, and read.
-                if !is_known && shapes.iter().all(|it| *it == shapes[0]) {
-                    let action = Action::Field { shape: Some(shapes[0]), word };
-                    let plan = Plan::new(action, [self.word(object), Input::Absent], found);
-                    return self.produce(plan.proving([Fact::Shapes(shapes), Fact::Unknown]));
-                }
-                let inputs = [Input::Word(self.checked_register(object, shapes)?), Input::Absent];
-                self.produce(Plan::new(Action::Field { shape: None, word }, inputs, found))
-            }
+            Access::Inline { word, .. } => self.load_field(object, shapes, word, Fact::Unknown),
             Access::Item(index) => {
                 let tuple = Input::Word(self.checked_register(object, shapes)?);
                 let inputs = [tuple, Input::Constant(Constant::Int(index.into()))];
-                self.produce(Plan::new(Action::Item(Sequence::AnyTuple), inputs, found))
+                let item = Gives::Found(Fact::Unknown);
+                self.produce(Plan::new(Action::Item(Sequence::AnyTuple), inputs, item))
             }
             Access::Shared { cell, dict: None } => {
                 self.guard_shapes(object, shapes)?;
@@ -103,6 +93,25 @@ impl<W: World> Builder<'_, '_, W> {
             Access::Property(getter) => self.call_accessor(getter, shapes, &[object]),
             _ => Err(Unsupported),
         }
+    }
+
+    /// Ends the op with a word of an object that must have one of the shapes.
+    pub(super) fn load_field(
+        &mut self,
+        object: Source<W::Ids>,
+        shapes: [Shape<W>; 4],
+        word: u8,
+        fact: Fact<W::Ids>,
+    ) -> Step {
+        let is_known = matches!(self.state.fact(object), Fact::Shapes(_));
+        // One op can check one shape, and read.
+        if !is_known && shapes.iter().all(|it| *it == shapes[0]) {
+            let action = Action::Field { shape: Some(shapes[0]), word };
+            let plan = Plan::new(action, [self.word(object), Input::Absent], Gives::Found(fact));
+            return self.produce(plan.proving([Fact::Shapes(shapes), Fact::Unknown]));
+        }
+        let inputs = [Input::Word(self.checked_register(object, shapes)?), Input::Absent];
+        self.produce(Plan::new(Action::Field { shape: None, word }, inputs, Gives::Found(fact)))
     }
 
     fn call_accessor(
@@ -155,8 +164,9 @@ impl<W: World> Builder<'_, '_, W> {
 
     fn is_call_near(&self) -> bool {
         let ops = &self.state.frame().body.stream.ops[self.place().op as usize + 1..];
+        let is_call = |kind| matches!(kind, OpKind::Call | OpKind::CallKw);
         let first_call =
-            ops.iter().take(NEAREST_CALL).find(|it| it.kind == OpKind::Call || it.jump.is_some());
+            ops.iter().take(NEAREST_CALL).find(|it| is_call(it.kind) || it.jump.is_some());
         first_call.is_some_and(|call| {
             matches!((self.op().destination, call.inputs[0]),
                 (Destination::Temporary(slot), Some(crate::Operand::Owned(it))) if it == slot)

@@ -14,6 +14,7 @@ use crate::optimize::world::{Callable, Constant, Function, Runs, World};
 use crate::{Op, OpKind, Operand, Property, Technique};
 
 type Object<W> = <<W as World>::Ids as Ids>::Object;
+type Arguments<I> = SmallVec<[Source<I>; 8]>;
 
 /// The most ops of a function that may have run, for it to be inlined.
 const LARGEST_CALLEE: usize = 120;
@@ -51,17 +52,15 @@ impl<W: World> Builder<'_, '_, W> {
         source: Source<W::Ids>,
         likely: Object<W>,
     ) -> Step<Target<W::Ids>> {
-        let body = self.function(likely)?.function.body;
-        self.guard(Test::Code(body.code), [self.input(source), Input::Absent], true);
-        Ok(Target {
-            function: Function { body, defaults: Vec::new(), closure: Vec::new() },
-            source,
-        })
+        let function = Function { defaults: Vec::new(), ..self.function(likely)?.function };
+        let register = self.register(source)?;
+        self.guard(Test::Code(function.body.code), [Input::Word(register), Input::Absent], true);
+        Ok(Target { function, source: Source::Register(register) })
     }
 
     pub(super) fn call(&mut self, op: Op) -> Step {
         let operands = self.operands();
-        let (callable, mut arguments) = (self.source(operands[0]), SmallVec::<[_; 8]>::new());
+        let (callable, mut arguments) = (self.source(operands[0]), Arguments::new());
         if let Operand::Owned(_) = operands[1] {
             require(self.fact(0) != Fact::Unknown)?;
             if matches!(self.fact(1), Fact::Unknown | Fact::Likely(_)) {
@@ -72,20 +71,25 @@ impl<W: World> Builder<'_, '_, W> {
             arguments.extend(has_receiver.then(|| self.operand(1)));
         }
         let has_receiver = !arguments.is_empty();
-        arguments.extend(operands[2..].iter().map(|it| self.source(*it)));
-        debug_assert_eq!(operands.len(), 2 + op.arg as usize);
-        if let (Ok(Feedback::Callee(Callee::Class(class, constructor))), false) =
-            (self.feedback(), has_receiver)
-        {
-            return self.construct(class, constructor, &arguments);
+        arguments.extend(operands[2..][..op.arg as usize].iter().map(|it| self.source(*it)));
+        match self.feedback().ok().filter(|_| !has_receiver) {
+            Some(Feedback::Callee(Callee::Class(class, constructor))) => {
+                return self.construct(class, constructor, &arguments);
+            }
+            Some(Feedback::Callee(Callee::ClassShortcut(class, new))) => {
+                self.guard_same(callable, Constant::Object(self.world.class_object(class)))?;
+                return self.shortcut(new, &arguments);
+            }
+            Some(Feedback::Callee(Callee::PythonObject(shape, method))) => {
+                let target = self.function(self.world.function_object(method))?;
+                self.guard_shapes(callable, [shape; 4])?;
+                arguments.insert(0, callable);
+                let arguments = self.in_order(&target.function, &arguments)?;
+                return self.inline(target, &arguments, Role::Function);
+            }
+            _ => {}
         }
-        if let (Ok(Feedback::Callee(Callee::ClassShortcut(class, new))), false) =
-            (self.feedback(), has_receiver)
-        {
-            self.guard_same(callable, Constant::Object(self.world.class_object(class)))?;
-            return self.shortcut(new, &arguments);
-        }
-        let (object, is_certain) = match self.state.fact(callable) {
+        let (object, is_certain) = match self.fact_of_callee(callable) {
             Fact::Is(Constant::Object(object)) => (object, true),
             Fact::Likely(Constant::Object(object)) => (object, false),
             Fact::Unknown
@@ -104,8 +108,10 @@ impl<W: World> Builder<'_, '_, W> {
                 } else {
                     self.guard_function(callable, object)?
                 };
+                let arguments = self.in_order(&target.function, &arguments)?;
                 self.inline(target, &arguments, Role::Function)
             }
+            _ if op.kind == OpKind::CallKw => Err(Unsupported),
             (Callable::Shortcut(native), _) if !has_receiver && arguments.len() <= 3 => {
                 if !is_certain {
                     self.guard(Test::Native(native), [self.input(callable), Input::Absent], true);
@@ -127,6 +133,49 @@ impl<W: World> Builder<'_, '_, W> {
             }
             _ => Err(Unsupported),
         }
+    }
+
+    /// A local is likely to go on having a function like the one that it has now.
+    fn fact_of_callee(&self, callee: Source<W::Ids>) -> Fact<W::Ids> {
+        let calls_python = matches!(self.feedback(), Ok(Feedback::Callee(Callee::Function { .. })));
+        match (callee, self.state.fact(callee)) {
+            (Source::Register(local), Fact::Unknown)
+                if calls_python && self.observed().failures == 0 =>
+            {
+                self.likely_callee(self.world.peek_local(local.into()))
+            }
+            (_, fact) => fact,
+        }
+    }
+
+    /// The arguments of the op, as a call with no keywords would give them.
+    fn in_order(
+        &self,
+        function: &Function<W::Ids>,
+        arguments: &[Source<W::Ids>],
+    ) -> Step<Arguments<W::Ids>> {
+        if self.op().kind != OpKind::CallKw {
+            return Ok(arguments.into());
+        }
+        let last = self.operand(self.operands().len() - 1);
+        let Source::Constant(Constant::Object(names)) = last else { return Err(Unsupported) };
+        let parameters = self.world.parameters(function.body.code, names).ok_or(Unsupported)?;
+        let unnamed = (self.op().arg as usize).checked_sub(parameters.len()).ok_or(Unsupported)?;
+        let (leading, named) =
+            arguments.split_at(arguments.len() - self.op().arg as usize + unnamed);
+        let arity = function.body.arity.ok_or(Unsupported)? as usize;
+        let is_left = |parameter: &u32| *parameter as usize >= leading.len();
+        require(leading.len() <= arity && parameters.iter().all(is_left))?;
+        let rest = (leading.len()..arity).map(|parameter| {
+            let mut given =
+                parameters.iter().zip(named).filter(|(it, _)| **it as usize == parameter);
+            match (given.next(), given.next()) {
+                (Some((_, argument)), None) => Ok(*argument),
+                (None, _) => Ok(Source::Constant(missing_defaults(function, parameter)?[0])),
+                _ => Err(Unsupported),
+            }
+        });
+        leading.iter().copied().map(Ok).chain(rest).collect()
     }
 
     pub(super) fn shortcut(
@@ -152,7 +201,10 @@ impl<W: World> Builder<'_, '_, W> {
         let Constructor::Initializer(init, _) = constructor else { return Err(Unsupported) };
         let target = self.function(self.world.function_object(init))?;
         let shape = self.world.first_shape(class).ok_or(Unsupported)?;
-        missing_defaults(&target.function, 1 + arguments.len())?;
+        // The instance comes first, once there is one.
+        let arguments = [&[Source::Nothing], arguments].concat();
+        let mut arguments = self.in_order(&target.function, &arguments)?;
+        missing_defaults(&target.function, arguments.len())?;
         self.guard_same(self.operand(0), Constant::Object(self.world.class_object(class)))?;
         let register = self.state.free_register().ok_or(Unsupported)?;
         let (before, instantiate) =
@@ -160,8 +212,7 @@ impl<W: World> Builder<'_, '_, W> {
         self.emit_fallible(Typed { output: Output::Owned(register), ..instantiate });
         *self.state.content_mut(register) = Content::owned(Fact::Shapes([shape; 4]));
         let instance = Source::Register(register);
-        let arguments: SmallVec<[_; 8]> =
-            [instance].into_iter().chain(arguments.iter().copied()).collect();
+        arguments[0] = instance;
         let is_outermost = self.state.is_in_root();
         self.inline(target, &arguments, Role::Initializer(instance))?;
         if let (true, Some(inlining)) = (is_outermost, &mut self.inlining) {

@@ -1,4 +1,4 @@
-//! Subscripts and tuples.
+//! Subscripts and displays.
 
 use super::complete::{Gives, Plan};
 use super::state::{Content, Fact, Hold, Source};
@@ -6,7 +6,7 @@ use super::{Builder, Step, Unsupported, require};
 use crate::feedback::{Container, Feedback, Ids, Method};
 use crate::optimize::ir::{Action, Input, Output, Role, Sequence, Test, Typed};
 use crate::optimize::world::{Constant, World};
-use crate::{Destination, Listed, Op};
+use crate::{Destination, Listed, Op, OpKind};
 
 impl<W: World> Builder<'_, '_, W> {
     fn container(&self) -> Step<Container<W::Ids>> {
@@ -95,11 +95,18 @@ impl<W: World> Builder<'_, '_, W> {
         Ok(Input::Several { registers, count: values.len() as u8, taken })
     }
 
-    pub(super) fn build_tuple(&mut self) -> Step {
+    /// In the root, the first tier does as well, unless a tuple's items are not in their slots.
+    pub(super) fn display(&mut self, op: Op) -> Step {
+        let action = match (op.kind, op.arg) {
+            (OpKind::BuildTuple, 1..) => Action::Tuple,
+            (OpKind::BuildList, _) => Action::List,
+            (OpKind::BuildMap, 0) => Action::Dict,
+            _ => return Err(Unsupported),
+        };
+        require(!self.state.is_in_root() || action == Action::Tuple && !self.state.is_canonical())?;
         let items: Vec<_> = self.operands().into_iter().map(|it| self.source(it)).collect();
-        require(!items.is_empty() && !self.state.is_canonical())?;
         let inputs = [self.several(&items, true)?, Input::Absent];
-        self.produce(Plan::new(Action::Tuple, inputs, Gives::New(Fact::Unknown)))
+        self.produce(Plan::new(action, inputs, Gives::New(Fact::Unknown)))
     }
 
     /// In the root, the first tier's one op is quicker.

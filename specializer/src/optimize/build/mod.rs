@@ -9,6 +9,7 @@
 mod attributes;
 mod branches;
 mod calls;
+mod closures;
 mod complete;
 mod containers;
 mod emit;
@@ -328,9 +329,11 @@ impl<W: World> Builder<'_, '_, W> {
         let (op, depth, root_op) =
             (self.op(), self.state.frames.len(), self.state.frames[0].place.op);
         match op.kind {
-            Move | Swap | CheckBound | LoadGlobal | StoreGlobal | LoadDeref => self.variable(op),
+            Move | Swap | CheckBound | LoadGlobal | StoreGlobal => self.variable(op),
+            LoadDeref | StoreDeref => self.cell_variable(op),
             LoadName | StoreName if self.state.is_in_root() => self.variable(op),
-            Resume | ClearLocals | CheckStack | CopyFreeVars => self.prologue(op),
+            Resume | ClearLocals | CheckStack if !self.state.is_in_root() => self.pass(),
+            CopyFreeVars => self.copy_free_variables(op),
             BinaryOp => self.binary(op),
             UnaryNegative => self.negate(),
             CompareOp => self.compare(op),
@@ -342,9 +345,9 @@ impl<W: World> Builder<'_, '_, W> {
             LoadSuperMethod => self.load_super_method(),
             Subscript => self.subscript(),
             StoreSubscr => self.store_subscript(),
-            BuildTuple => self.build_tuple(),
+            BuildTuple | BuildList | BuildMap => self.display(op),
             UnpackSequence => self.unpack(op),
-            Call => self.call(op),
+            Call | CallKw => self.call(op),
             ReturnValue => self.return_value(),
             _ => Err(Unsupported),
         }?;

@@ -4,7 +4,7 @@ use taipan_bytecode::{BinaryOperator, Comparison};
 
 use super::complete::{Gives, Plan};
 use super::state::{Fact, Source};
-use super::{Builder, Step, Unsupported, require};
+use super::{Builder, Shape, Step, Unsupported, require};
 use crate::feedback::{Feedback, Ids, Method, Numbers, Operation};
 use crate::optimize::ir::{Action, Input, Role, Test};
 use crate::optimize::world::{Constant, World};
@@ -70,6 +70,10 @@ impl<W: World> Builder<'_, '_, W> {
         [0, 1].map(|index| self.word(self.operand(index)))
     }
 
+    fn guard_operands(&mut self, shapes: [Shape<W>; 2]) -> Step {
+        (0..2).try_for_each(|index| self.guard_shapes(self.operand(index), [shapes[index]; 4]))
+    }
+
     pub(super) fn binary(&mut self, op: Op) -> Step {
         let operator = BinaryOperator::from_number(op.arg).ok_or(Unsupported)?.plain();
         require(operator != BinaryOperator::MatrixMultiply)?;
@@ -109,10 +113,15 @@ impl<W: World> Builder<'_, '_, W> {
             Operation::Method(shapes, Method::Python(function)) => {
                 let operands = [self.operand(0), self.operand(1)];
                 let function = self.function(self.world.function_object(function))?;
-                for (operand, shape) in operands.into_iter().zip(shapes) {
-                    self.guard_shapes(operand, [shape; 4])?;
-                }
+                self.guard_operands(shapes)?;
                 return self.inline(function, &operands, Role::Operator(operands[0], operands[1]));
+            }
+            Operation::Method(shapes, Method::Native { definition, is_quick: true })
+                if !self.state.is_in_root() =>
+            {
+                let operands = [self.operand(0), self.operand(1)];
+                self.guard_operands(shapes)?;
+                return self.shortcut(definition, &operands);
             }
             _ => return Err(Unsupported),
         };

@@ -104,7 +104,7 @@ pub struct Frame<I: Ids> {
     /// The variable of its first slot.
     pub base: usize,
     pub role: Role<()>,
-    /// The cells of its function, if that is a constant.
+    /// The cells of its function, or of a like one if that is not a constant.
     pub closure: Rc<[I::Object]>,
 }
 

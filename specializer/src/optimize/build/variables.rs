@@ -1,4 +1,4 @@
-//! Locals, globals and cells.
+//! Locals and globals.
 
 use super::complete::{Gives, Plan};
 use super::state::{Content, Fact, Hold, Source};
@@ -17,31 +17,12 @@ impl<W: World> Builder<'_, '_, W> {
         Ok(())
     }
 
-    pub(super) fn prologue(&mut self, op: Op) -> Step {
-        require(!self.state.is_in_root())?;
-        if op.kind == OpKind::CopyFreeVars {
-            let frame = self.state.frame().clone();
-            let first = frame.body.stream.local_count.checked_sub(op.arg).ok_or(Unsupported)?;
-            require(frame.closure.len() == op.arg as usize)?;
-            for (variable, cell) in (frame.base + first as usize..).zip(&*frame.closure) {
-                self.state.variables[variable] = Source::Constant(Constant::Object(*cell));
-            }
-        }
-        self.pass()
-    }
-
     pub(super) fn variable(&mut self, op: Op) -> Step {
         let local = || self.source(Operand::Borrowed(op.arg));
         match op.kind {
             OpKind::Move => self.assign(self.operand(0)),
             OpKind::Swap => self.swap(op),
             OpKind::CheckBound => self.check_bound(local()),
-            OpKind::LoadDeref => {
-                let Fact::Is(Constant::Object(cell)) = self.state.fact(local()) else {
-                    return Err(Unsupported);
-                };
-                self.load_cell(self.world.contents(cell).ok_or(Unsupported)?)
-            }
             OpKind::LoadGlobal if let Some(class) = self.tested_class() => {
                 self.assign(Source::Constant(class))
             }
@@ -116,10 +97,14 @@ impl<W: World> Builder<'_, '_, W> {
 
     pub(super) fn load_cell(&mut self, cell: Cell<W>) -> Step {
         let inputs = [Input::Cell(cell), Input::Absent];
-        let now = self.world.peek(cell);
-        let is_callable = matches!(now, Constant::Object(it) if !matches!(self.world.callable(it), Callable::Other));
-        let fact = if is_callable { Fact::Likely(now) } else { Fact::Unknown };
+        let fact = self.likely_callee(self.world.peek(cell));
         self.produce(Plan::new(Action::Copy, inputs, Gives::Found(fact)))
+    }
+
+    /// What to note of a value that comes from a place which has this `now`.
+    pub(super) fn likely_callee(&self, now: Constant<W::Ids>) -> Fact<W::Ids> {
+        let is_callable = matches!(now, Constant::Object(it) if !matches!(self.world.callable(it), Callable::Other));
+        if is_callable { Fact::Likely(now) } else { Fact::Unknown }
     }
 
     /// Reads a cell that is about to be called, and notes what it has now as the likely callee.

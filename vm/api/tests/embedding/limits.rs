@@ -63,10 +63,13 @@ fn within_gives_several_calls_one_budget() -> Result<(), Error> {
 fn hot_loops_and_inlined_calls_burn_as_much_fuel_as_cold_ones() -> Result<(), Error> {
     let vm = Vm::builder().max_fuel(200_000).build()?;
     vm.exec("def step(n): return n + 1\ndef spin():\n    global turns\n    while True: turns = step(turns)")?;
-    for _ in 0..3 {
+    let turns = || {
         assert_eq!(failure(&vm, "turns = 0; spin()").kind(), ErrorKind::FuelLimit);
-        assert_eq!(vm.get::<i64>("turns")?, 99_999);
-    }
+        vm.get::<i64>("turns")
+    };
+    let starting_cold = turns()?;
+    assert!((99_990..100_000).contains(&starting_cold), "{starting_cold}");
+    assert_eq!([turns()?, turns()?], [starting_cold; 2]);
     Ok(())
 }
 

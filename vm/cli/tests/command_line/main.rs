@@ -259,14 +259,14 @@ fn dis_lists_every_function_and_runs_none() {
 fn dis_and_profile_say_what_the_second_tier_has_done() {
     let program = "\
 def double(n): return n + n
-def wrap(n): return [n]
+def wrap(n): return {n}
 def main():
     for n in range(300_000): wrap(double(n))
 main()";
     let folder = Folder::with(&[("main.py", program)]);
     let listing = folder.output(&["dis", "--run", "main.py"]);
     let summary = folder.run(&["profile", "--time-only", "main.py"]).errors;
-    for note in ["inlined: double", "not inlined: BuildList on line 2 of wrap"] {
+    for note in ["inlined: double", "not inlined: BuildSet on line 2 of wrap"] {
         assert!(listing.contains(note) && summary.contains(note), "{listing}{summary}");
     }
     assert!(listing.contains("ints + "), "{listing}");
@@ -276,7 +276,8 @@ main()";
 #[test]
 fn a_script_that_goes_on_defining_globals_keeps_its_functions_optimized() {
     let phase = |n| format!("for i{n} in range(40): r{n} = i{n} + work(1000)\n");
-    let program = "def work(n):\n    for i in range(n): n += abs(i) & 3\n    return n\n".to_owned()
+    let program = "def work(n):\n    for i in range(n): n += (i * i + 1) & 3\n    return n\n"
+        .to_owned()
         + &String::from_iter((0..30).map(phase))
         + "work(100_000)";
     let listing = Folder::with(&[("main.py", &program)]).output(&["dis", "--run", "main.py"]);

@@ -31,12 +31,13 @@ impl Fp {
     ) -> PyResult<Fp> {
         let (code, args) = (function.code(), Args::from_parts(values, names));
         let prepared = prepare(vm, &code)?;
-        if code.calls_left.get() == 0 {
-            super::tier::heat(vm, prepared);
-        }
-        Fp::push_with(vm, function, prepared, |locals| {
+        let frame = Fp::push_with(vm, function, prepared, |locals| {
             Binding { vm, function, code: &code, locals }.bind(first, args)
-        })
+        })?;
+        if code.calls_left.get() == 0 {
+            super::tier::heat(vm, frame);
+        }
+        Ok(frame)
     }
 }
 

@@ -25,7 +25,7 @@ def clamp(value, most=10):
 
 
 def listed(value):
-    return [value]
+    return {value}
 
 
 def objects(a, b):
@@ -42,9 +42,18 @@ def functions(n):
     return clamp(n) + len(listed(n))
 
 
+def scaled_by(factor):
+    return lambda value: value * factor
+
+
+def callbacks(callback, n):
+    return callback(clamp(most=5, value=n))
+
+
 for n in range(100):
+    callbacks(scaled_by(n), n % 20)
     objects(Vector(1.0, 2.0), Vector(0.5, 0.25))
     polymorphic([Shape, Circle][n % 2]())
     functions(n % 20)
 
-SHOWN = [objects, polymorphic, functions]
+SHOWN = [objects, polymorphic, functions, callbacks]

@@ -60,7 +60,8 @@ pub fn class(cx: Context<'_>, [subject, pattern, keywords]: [Value; 3]) -> PyRes
     if !vm.is_instance(&subject, &pattern)? {
         return Ok(Value::NONE);
     }
-    let declared = if count > 0 { attribute(vm, &pattern, vm.name(Name::__match_args__))? } else { None };
+    let declared =
+        if count > 0 { attribute(vm, &pattern, vm.name(Name::__match_args__))? } else { None };
     let positional = match &declared {
         Some(names) => &names.exact::<Tuple>().ok_or_else(|| {
             vm.type_error(format!(

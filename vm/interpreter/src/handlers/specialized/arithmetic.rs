@@ -144,7 +144,8 @@ fn boxed_ints<O: Arithmetic>(op: Op, result: Output, left: Input, right: Input) 
 fn huge_ints<O: Arithmetic>(op: Op, _result: Output, left: Input, right: Input) -> Next {
     require(left.is_exactly(Builtin::Int) && right.is_exactly(Builtin::Int))?;
     op.perform(|cx, operands: [Value; 2]| {
-        let [left, right] = operands.each_ref().map(|it| it.as_int().expect("the guard found ints"));
+        let [left, right] =
+            operands.each_ref().map(|it| it.as_int().expect("the guard found ints"));
         cx.vm.int_binary(left, O::OPERATOR, right)
     })
 }
@@ -167,7 +168,12 @@ fn wide_floats<O: Arithmetic>(op: Op, result: Output, left: Input, right: Input)
 }
 
 #[inline(always)]
-fn finish_boxed(op: Committed<'_>, result: Output, number: Value, [left, right]: [Input; 2]) -> Next {
+fn finish_boxed(
+    op: Committed<'_>,
+    result: Output,
+    number: Value,
+    [left, right]: [Input; 2],
+) -> Next {
     op.release(left);
     op.release(right);
     op.deliver(result, number)
@@ -280,7 +286,8 @@ fn numbers(left: &Value, operator: Operator, right: &Value) -> Option<Numbers> {
     let is_small = |result: i128| {
         left.both_ints(right) && i64::try_from(result).ok().and_then(Word::int).is_some()
     };
-    let needs_box = |result| !left.is_number() || !right.is_number() || Word::float(result).is_none();
+    let needs_box =
+        |result| !left.is_number() || !right.is_number() || Word::float(result).is_none();
     // The bitwise operators would keep bools as bools.
     let counts = matches!(operator, Operator::Add | Operator::Subtract | Operator::Multiply);
     match () {

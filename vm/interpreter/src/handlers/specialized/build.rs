@@ -129,7 +129,8 @@ fn build_dict(op: Op, result: Output, items: Inputs) -> Next {
 #[handler(outlined)]
 fn build_set(op: Op, result: Output, keys: Inputs) -> Next {
     let set = op.vm.new_set();
-    require((0..keys.len()).all(|index| set.quick_add(&keys.peek(index)).is_some())).or_decline()?;
+    require((0..keys.len()).all(|index| set.quick_add(&keys.peek(index)).is_some()))
+        .or_decline()?;
     let op = op.commit();
     op.release_all(keys);
     op.deliver(result, set)

@@ -13,18 +13,22 @@ pub(super) const FAMILY: Family =
 /// An operand, and its value if that is a small int and not negative. Any other has a value that is
 /// larger than any length.
 #[derive(Clone, Copy)]
-struct Index(Word, usize);
+pub(super) struct Index(Word, usize);
 
 impl Index {
     /// `cached` is from [`Index::cache`].
     #[inline(always)]
     fn of<const MODE: Mode>(operand: &Input<MODE>, cached: i32) -> Index {
-        let value = if MODE == LITERAL {
-            cached as usize
+        if MODE == LITERAL {
+            Index(operand.word(), cached as usize)
         } else {
-            (operand.word().0 ^ 1).rotate_right(1) as usize
-        };
-        Index(operand.word(), value)
+            Index::new(operand.word())
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn new(word: Word) -> Index {
+        Index(word, (word.0 ^ 1).rotate_right(1) as usize)
     }
 
     fn cache(literal: Option<Word>) -> i32 {
@@ -32,7 +36,7 @@ impl Index {
     }
 
     #[inline(always)]
-    fn position(self, len: usize) -> Option<usize> {
+    pub(super) fn position(self, len: usize) -> Option<usize> {
         let Index(word, value) = self;
         if value < len {
             return Some(value);
@@ -43,7 +47,7 @@ impl Index {
     }
 
     #[inline(always)]
-    fn item<T>(self, items: &[T]) -> Option<&T> {
+    pub(super) fn item<T>(self, items: &[T]) -> Option<&T> {
         // SAFETY: a position is less than the length.
         self.position(items.len()).map(|position| unsafe { items.get_unchecked(position) })
     }

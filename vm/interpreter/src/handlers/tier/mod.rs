@@ -6,10 +6,10 @@ mod world;
 use std::cell::Cell;
 
 use taipan_object::prelude::*;
+use taipan_specializer::Technique;
 use taipan_specializer::optimize::{
     self, MOST_DISCARDS, MOST_INLINED_FRAMES, Options, Pace, Refusal,
 };
-use taipan_specializer::Technique;
 
 pub use exit::{exit, exit_after, resume};
 
@@ -91,16 +91,17 @@ fn install<'a>(
     prepared.add_stream(stream)
 }
 
-/// For code whose count of calls or of turns has run out.
+/// For a frame of code whose count of calls or of turns has run out.
 #[cold]
 #[inline(never)]
-pub fn heat(vm: &Vm, prepared: &Prepared) {
+pub fn heat(vm: &Vm, fp: Fp) {
+    let prepared = fp.prepared();
     let (tiering, pace) = (prepared.tiering(), *vm.state::<Pace>());
     tiering.pace.set(pace);
     prepared.wait(pace);
     prepared.sweep();
     if prepared.optimized().is_none() && may_optimize(vm, prepared) {
-        let (world, options) = (World::default(), Options { disabled: prepared.disabled, pace });
+        let (world, options) = (World::new(fp), Options { disabled: prepared.disabled, pace });
         match optimize::optimize(&world, &world.body(prepared), options) {
             Ok(optimized) => {
                 let stream = install(prepared, &world, optimized);
@@ -131,7 +132,7 @@ pub fn enter_at_turn(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     #[inline(never)]
     fn entrance(ip: Ip, fp: Fp, vm: &Vm) -> Option<Ip> {
         let prepared = fp.prepared();
-        heat(vm, prepared);
+        heat(vm, fp);
         let has_room = vm.thread.depth_left.get() >= MOST_INLINED_FRAMES as isize;
         let stream = prepared
             .optimized()

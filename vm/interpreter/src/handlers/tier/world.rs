@@ -12,6 +12,7 @@ use taipan_specializer::optimize::{self, Callable, Observed, Runs};
 use taipan_specializer::{OpKind, WARM_UP_RUNS, lower};
 
 use super::is_undisturbed;
+use crate::frame::Fp;
 use crate::handlers::adapt;
 use crate::link::verified;
 use crate::stream::{self, Ip, Key, Pointers, Prepared, Stream, Watched};
@@ -20,8 +21,9 @@ type Body = optimize::Body<Pointers>;
 type Constant = optimize::Constant<Pointers>;
 
 /// Invariant: no Python code runs while there is one.
-#[derive(Default)]
 pub struct World {
+    /// One of the root's, which may not have started.
+    frame: Fp,
     bodies: RefCell<Vec<(Weak<Prepared>, Rc<Body>)>>,
 }
 
@@ -62,6 +64,10 @@ fn observed(stream: &Stream, ip: Ip) -> Observed<Pointers> {
 }
 
 impl World {
+    pub fn new(frame: Fp) -> World {
+        World { frame, bodies: RefCell::default() }
+    }
+
     pub fn body(&self, prepared: &Prepared) -> Rc<Body> {
         let (code, mut bodies) = (prepared.code(), self.bodies.borrow_mut());
         if let Some((_, body)) = bodies.iter().find(|(_, it)| it.code == hold(code.header())) {
@@ -128,6 +134,34 @@ impl optimize::World for World {
         cell.value().downcast::<ClosureCell>().map(|cell| hold(&cell.contents))
     }
 
+    fn cell_layout(&self) -> (Key, u8) {
+        let word = std::mem::offset_of!(ClosureCell, contents) / size_of::<Word>();
+        (Key(Builtin::Cell.shape().bits()), word as u8)
+    }
+
+    fn peek_local(&self, local: u32) -> Constant {
+        let (locals, cells) = (self.frame.locals(), self.frame.function().closure());
+        let uncopied = || {
+            let (cells, after) = (cells.as_ref()?, locals.len().checked_sub(local as usize)?);
+            cells.get(cells.len().checked_sub(after)?).cloned()
+        };
+        let value = locals.get(local as usize).and_then(Field::get).or_else(uncopied);
+        let contents = |it: Value| {
+            it.downcast::<ClosureCell>().map_or(Some(it.clone()), |it| it.contents.get())
+        };
+        value.and_then(contents).map_or(Constant::Unbound, |it| constant(&it))
+    }
+
+    fn parameters(&self, code: Watched<Header>, names: Watched<Header>) -> Option<Vec<u32>> {
+        let (code, names) = (code.value(), names.value());
+        let code = code.downcast::<Code>()?;
+        let find = |name: &Value| {
+            let mut named = code.outline.positional_only_count..code.outline.arg_count;
+            named.find(|it| code.local_names()[*it as usize].is(name))
+        };
+        names.exact::<Tuple>()?.iter().map(find).collect()
+    }
+
     fn callable(&self, object: Watched<Header>) -> Callable<Pointers> {
         let object = object.value();
         let is_super = |class: &Class| class.is_builtin(Builtin::Super);
@@ -160,6 +194,7 @@ impl optimize::World for World {
 
     fn is_permanent(&self, key: Key) -> bool {
         use ShapeId as S;
-        [S::LIST, S::TUPLE, S::STR, S::BYTES, S::DICT, S::SET].iter().any(|it| it.bits() == key.0)
+        let shapes = [S::LIST, S::TUPLE, S::STR, S::BYTES, S::DICT, S::SET, Builtin::Cell.shape()];
+        shapes.iter().any(|it| it.bits() == key.0)
     }
 }

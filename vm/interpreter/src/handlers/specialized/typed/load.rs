@@ -4,7 +4,8 @@ use taipan_object::native::Lent;
 use taipan_specializer::optimize::ir::Sequence;
 
 use super::super::call::quick_len;
-use super::operand::{field, of_shape, position};
+use super::super::subscript::Index;
+use super::operand::{field, of_shape};
 use super::prelude::*;
 
 const LIST: u8 = Sequence::List as u8;
@@ -12,12 +13,6 @@ const TUPLE: u8 = Sequence::Tuple as u8;
 const ANY_TUPLE: u8 = Sequence::AnyTuple as u8;
 const BYTES: u8 = Sequence::Bytes as u8;
 const ASCII: u8 = Sequence::Ascii as u8;
-
-#[inline(always)]
-fn at<T>(items: &[T], index: Word) -> Option<&T> {
-    // SAFETY: a position is less than the length.
-    position(index, items.len()).map(|position| unsafe { items.get_unchecked(position) })
-}
 
 typed! {
     fn copy[const A: Kind, const OUTPUT: Kind](op) {
@@ -35,17 +30,23 @@ typed! {
     }
 
     fn item[const SEQUENCE: u8, const A: Kind, const B: Kind, const OUTPUT: Kind](op) {
-        let (sequence, index) = (op.word::<A>(0)?, op.word::<B>(1)?);
+        let (sequence, index) = (op.word::<A>(0)?, Index::new(op.word::<B>(1)?));
         op.lend::<OUTPUT>(match SEQUENCE {
-            LIST => at(of_shape::<List>(sequence, ShapeId::LIST)?.items(), index)?.word(),
-            TUPLE => at(of_shape::<Tuple>(sequence, ShapeId::TUPLE)?, index)?.word(),
-            ANY_TUPLE => at(sequence.downcast::<Tuple>()?, index)?.word(),
-            BYTES => Word::small_int((*at(of_shape::<Bytes>(sequence, ShapeId::BYTES)?, index)?).into()),
+            LIST => index.item(of_shape::<List>(sequence, ShapeId::LIST)?.items())?.word(),
+            TUPLE => index.item(of_shape::<Tuple>(sequence, ShapeId::TUPLE)?)?.word(),
+            ANY_TUPLE => index.item(sequence.downcast::<Tuple>()?)?.word(),
+            BYTES => Word::small_int((*index.item(of_shape::<Bytes>(sequence, ShapeId::BYTES)?)?).into()),
             _ => {
                 let text = of_shape::<Str>(sequence, ShapeId::STR).filter(|it| it.is_ascii())?;
-                op.vm.known_latin1_char(*at(text.as_bytes(), index)?)?
+                op.vm.known_latin1_char(*index.item(text.as_bytes())?)?
             }
         })
+    }
+
+    /// The detail is the index.
+    fn free_variable(op) {
+        let cells = op.register(0, 0).object::<Function>().peek_closure();
+        op.lend::<LENT>(cells.get(op.detail::<u32>() as usize)?.word())
     }
 
     fn lookup[const OUTPUT: Kind](op) {
@@ -84,6 +85,10 @@ pub(super) fn select(op: &TypedOp, encoding: &mut Encoding) -> Handler {
             of(encoding.stored(0); REGISTER, CONSTANT),
             of(encoding.stored(1); REGISTER, CONSTANT),
             of(output; LENT, KEPT, REPLACING))
+        }
+        Action::FreeVariable(index) => {
+            encoding.detail = index.into();
+            free_variable
         }
         Action::Lookup => variant!(lookup: of(output; LENT, KEPT, REPLACING)),
         _ => variant!(length:

@@ -93,9 +93,12 @@ pub fn select(op: &TypedOp, original: Ip, jump: i32) -> (Handler, Encoding) {
         | Action::Wide(_)
         | Action::Negate => arithmetic::select(op, &mut encoding),
         Action::Branch(test, when) => branch::select(test, when, &mut encoding),
-        Action::Copy | Action::Field { .. } | Action::Item(_) | Action::Lookup | Action::Length => {
-            load::select(op, &mut encoding)
-        }
+        Action::Copy
+        | Action::Field { .. }
+        | Action::FreeVariable(_)
+        | Action::Item(_)
+        | Action::Lookup
+        | Action::Length => load::select(op, &mut encoding),
         Action::Jump => self::jump,
         Action::Exit => exit,
         Action::CheckStack => check_stack,

@@ -16,10 +16,10 @@ use taipan_object::{Attention, Word};
 use taipan_specializer::optimize::Constant;
 use taipan_specializer::optimize::ir::{Input, Output, Register};
 
+use super::super::subscript::Index;
 use crate::frame::{Dead, Fp, Owned, is_alive, slot_offset};
 use crate::handlers::dispatch::{call, fork, go};
 use crate::handlers::{Accumulator, Next, Typed, tier};
-use crate::machine::keep_apart;
 use crate::stream::{Ip, Key, Pointers, TypedOp};
 use kind::*;
 
@@ -158,20 +158,6 @@ pub(super) struct Run<'vm> {
     accumulator: Accumulator,
 }
 
-/// The position that an index stands for.
-#[inline(always)]
-pub(super) fn position(index: Word, len: usize) -> Option<usize> {
-    // Anything but a small int that is not negative comes out larger than any length.
-    let position = (index.0 ^ 1).rotate_right(1) as usize;
-    if position < len {
-        return Some(position);
-    }
-    std::hint::cold_path();
-    keep_apart();
-    let from_end = index.is_int().then(|| len.wrapping_add_signed(index.int_value() as isize))?;
-    (from_end < len && index.int_value() < 0).then_some(from_end)
-}
-
 #[allow(unsafe_op_in_unsafe_fn, clippy::missing_safety_doc, reason = "they share one contract")]
 impl<'vm> Run<'vm> {
     #[inline(always)]
@@ -208,6 +194,13 @@ impl<'vm> Run<'vm> {
         word
     }
 
+    /// One of several registers in the first input, with a reference for the op to keep.
+    #[inline(always)]
+    pub unsafe fn take_part(self, index: usize) -> Word {
+        let (word, is_taken) = (self.register(0, index), self.part::<u16>(0, 3) >> index & 1 != 0);
+        if is_taken { word } else { word.retain() }
+    }
+
     #[inline(always)]
     pub unsafe fn place<const KIND: Kind>(self, input: usize) -> Option<*mut Word> {
         match KIND {
@@ -218,7 +211,7 @@ impl<'vm> Run<'vm> {
                 let (mask, term) =
                     (self.part::<i16>(input, 2) as u64, self.part::<i16>(input, 3) as u64);
                 let index = Word((self.register(input, 1).0 & mask).wrapping_add(term));
-                let position = position(index, list.len())?;
+                let position = Index::new(index).position(list.len())?;
                 Some(list.items_mut().as_mut_ptr().add(position).cast())
             }
         }

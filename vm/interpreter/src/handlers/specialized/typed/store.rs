@@ -63,13 +63,33 @@ typed! {
             let items = [first, second, third].into_iter().take(count).map(|it| unsafe { Value::from_word(it) });
             vm.new_tuple_from(items).into_word()
         }
-        let item = |index: usize| match index < COUNT {
-            true if op.part::<u16>(0, 3) >> index & 1 != 0 => op.register(0, index),
-            true => op.register(0, index).retain(),
-            false => Word::NONE,
-        };
+        let item = |index: usize| if index < COUNT { op.take_part(index) } else { Word::NONE };
         let quick = Tuple::quick(op.vm, COUNT, item);
         op.give::<OUTPUT>(quick.unwrap_or_else(|| slowly(op.vm, COUNT, item(0), item(1), item(2))))
+    }
+
+    /// The detail is the count.
+    fn list[const OUTPUT: Kind](op) {
+        #[inline(never)]
+        fn make(vm: &Vm, count: usize, first: Word, second: Word, third: Word) -> Word {
+            // SAFETY: the op has a reference to give for each, and there is one for each slot.
+            unsafe {
+                let items = [first, second, third].into_iter().map(|it| Value::from_word(it));
+                let list = vm.new_list_with(count, |slots| slots.iter_mut().zip(items).for_each(|(slot, it)| _ = slot.write(it)));
+                list.into_word()
+            }
+        }
+        let count = op.detail::<u32>() as usize;
+        let item = |index: usize| if index < count { op.take_part(index) } else { Word::NONE };
+        op.give::<OUTPUT>(make(op.vm, count, item(0), item(1), item(2)))
+    }
+
+    fn dict[const OUTPUT: Kind](op) {
+        #[inline(never)]
+        fn make(vm: &Vm) -> Word {
+            vm.new_dict().into_word()
+        }
+        op.give::<OUTPUT>(make(op.vm))
     }
 
     fn shortcut[const COUNT: usize, const OUTPUT: Kind](op) {
@@ -105,6 +125,11 @@ pub(super) fn select(op: &TypedOp, encoding: &mut Encoding) -> Handler {
             instantiate
         }
         Action::Tuple => variant!(tuple: of(count; 1, 2, 3), of(output; KEPT, REPLACING)),
+        Action::List => {
+            encoding.detail = count as i32;
+            variant!(list: of(output; KEPT, REPLACING))
+        }
+        Action::Dict => variant!(dict: of(output; KEPT, REPLACING)),
         Action::Shortcut(definition) => {
             encoding.set_pointer(1, definition.get());
             variant!(shortcut: of(count; 0, 1, 2, 3), of(output; KEPT, REPLACING))
