@@ -61,13 +61,21 @@ fn look_equal(left: &Value, right: &Value) -> Option<bool> {
         .or_else(|| glance_at_items(left.exact::<Tuple>()?, right.exact::<Tuple>()?))
 }
 
+/// How many items from the start are the same words, in whole groups.
+#[inline(always)]
+fn count_same<const GROUP: usize>(left: &[Value], right: &[Value]) -> usize {
+    // SAFETY: a value is one word.
+    let words = |group: &[Value; GROUP]| unsafe { &*group.as_ptr().cast::<[u64; GROUP]>() };
+    let groups = left.as_chunks().0.iter().zip(right.as_chunks().0);
+    GROUP * groups.take_while(|(ours, theirs)| words(ours) == words(theirs)).count()
+}
+
 /// How many pairs from the start are equal at a glance.
 #[inline]
 pub(super) fn count_equal(left: &[Value], right: &[Value]) -> usize {
-    let words = |group: &[Value; 8]| group.each_ref().map(|it| it.word().0);
-    let are_same = |(ours, theirs): &(_, _)| words(*ours) == words(*theirs);
     let (left, right) = (&left[..left.len().min(RUN)], &right[..right.len().min(RUN)]);
-    let same = 8 * left.as_chunks().0.iter().zip(right.as_chunks().0).take_while(are_same).count();
+    let same = count_same::<64>(left, right);
+    let same = same + count_same::<4>(&left[same..], &right[same..]);
     let rest = left[same..].iter().zip(&right[same..]);
     same + rest.take_while(|(ours, theirs)| look_equal(ours, theirs) == Some(true)).count()
 }
