@@ -244,7 +244,12 @@ mod functions {
                 })
             })
         });
-        Ok(vm.tracked_objects(checked.transpose()?))
+        // CPython soon stops tracking a tuple of atoms. Here a function's first call can make some,
+        // which a program that counts objects would take for a leak.
+        let has_only_atoms = |tuple: &Tuple| !tuple.iter().any(|item| vm.is_tracked(item));
+        let mut objects = vm.tracked_objects(checked.transpose()?);
+        objects.retain(|object| !object.exact().is_some_and(has_only_atoms));
+        Ok(objects)
     }
 
     /// Return the objects that the given ones refer to directly.

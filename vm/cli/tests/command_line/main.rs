@@ -285,6 +285,21 @@ fn a_script_that_goes_on_defining_globals_keeps_its_functions_optimized() {
 }
 
 #[test]
+fn the_first_call_of_a_cached_function_does_not_look_like_a_leak() {
+    let module = "import gc
+def answer(question): return 42
+def growth():
+    counts = [0, 0]
+    for turn in 0, 1, 0:
+        counts[turn] = len(gc.get_objects())
+        if turn: answer(turn)
+    return counts[0] - counts[1]";
+    let folder = Folder::with(&[("counted.py", module)]);
+    let arguments = ["-E", "-c", "import counted; print(counted.growth())"];
+    assert_eq!([folder.output(&arguments), folder.output(&arguments)], ["0\n"; 2]);
+}
+
+#[test]
 fn a_fixed_seed_gives_cpythons_hashes() {
     let source = "print(hash(b'abc'), hash('é'), hash('é€'), hash('a😀'), *set('abcd'))";
     let folder = Folder::with(&[]);
