@@ -353,18 +353,10 @@ impl Set {
     /// Replaces the keys with those of `source` that `filter` has, or that it lacks. Does nothing
     /// and returns false if telling may run Python code.
     pub fn quick_select(&self, source: &Set, filter: &Set, if_present: bool) -> bool {
-        let mut selected = Table::default();
-        for slot in source.table().occupied() {
-            match filter.table().has_key_of(slot) {
-                Some(is_present) if is_present == if_present => {
-                    selected.insert_distinct(slot.clone())
-                }
-                Some(_) => {}
-                None => return false,
-            }
-        }
-        self.change(|table| *table = selected);
-        true
+        let is_wanted =
+            |slot: &table::Slot| filter.table().has_key_of(slot).map(|it| it == if_present);
+        let selected = source.table().select(is_wanted);
+        selected.map(|selected| self.change(|table| *table = selected)).is_some()
     }
 
     /// `set.update` with one iterable.

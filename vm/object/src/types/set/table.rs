@@ -297,6 +297,56 @@ impl Table {
         self.grow_if_crowded();
     }
 
+    /// The table that adding the wanted keys in order would give. `None` if `is_wanted` cannot tell.
+    #[inline(always)]
+    pub(super) fn select(&self, is_wanted: impl Fn(&Slot) -> Option<bool>) -> Option<Table> {
+        const FEW: usize = 64;
+        let mut selected = Table::default();
+        if self.len > FEW {
+            for slot in self.occupied() {
+                if is_wanted(slot)? {
+                    selected.insert_distinct(slot.clone());
+                }
+            }
+            return Some(selected);
+        }
+        let (mut wanted, mut count) = ([const { mem::MaybeUninit::<&Slot>::uninit() }; FEW], 0);
+        for slot in self.occupied() {
+            wanted[count].write(slot);
+            count += usize::from(is_wanted(slot)?);
+        }
+        // SAFETY: so many have been written.
+        let wanted = unsafe { wanted[..count].assume_init_ref() };
+        if !selected.try_fill_without_collisions(wanted) {
+            wanted.iter().for_each(|slot| selected.insert_distinct((*slot).clone()));
+        }
+        Some(selected)
+    }
+
+    /// Keys that all differ in their first position end up there however the table has grown on the way.
+    #[inline(always)]
+    fn try_fill_without_collisions(&mut self, keys: &[&Slot]) -> bool {
+        // The sizes that `grow_if_crowded` goes through.
+        let size = match keys.len() {
+            5..19 => 32,
+            19..77 => 128,
+            _ => return false,
+        };
+        let position = |slot: &Slot| slot.hash as usize & (size - 1);
+        let taken = keys.iter().fold(0_u128, |taken, slot| taken | 1 << position(slot));
+        if taken.count_ones() as usize != keys.len() {
+            return false;
+        }
+        self.make_slots(size);
+        for &slot in keys {
+            self.summary |= summary_bit(slot.hash);
+            mem::forget(mem::replace(&mut self.slots[position(slot)], slot.clone()));
+        }
+        self.map = Occupancy::Few([taken as u64, (taken >> 64) as u64]);
+        (self.len, self.filled) = (keys.len(), keys.len());
+        true
+    }
+
     #[inline(always)]
     fn grow_if_crowded(&mut self) {
         if self.filled * 5 >= (self.slots.len() - 1) * 3 {
