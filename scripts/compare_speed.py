@@ -56,7 +56,8 @@ SETS = {
 }
 
 TECHNIQUES = ["specialization", "caches", "fusion", "pairs", "optimizer"]
-TECHNIQUES += ["inlining", "unboxing", "borrowing", "folding", "accumulator"]
+TECHNIQUES += ["inlining", "generators", "escapes", "loops", "hoisting"]
+TECHNIQUES += ["unboxing", "borrowing", "folding", "accumulator"]
 
 Json = dict[str, Any]
 

@@ -27,7 +27,7 @@ def with_option(option: str, commands: list[list[str]]) -> list[list[str]]:
 
 
 KERNELS = programs(
-    *(f"scripts/training/{it}.py" for it in ("language", "loops", "objects", "everyday"))
+    *(f"scripts/training/{it}.py" for it in ("language", "loops", "objects", "everyday", "inlined"))
 )
 # How often each group counts. The tests only show which other code is not dead.
 GROUPS = {

@@ -7,7 +7,7 @@ from .grammar import GRAMMARS, Writer, load
 
 TOPICS = sorted(path.stem for path in (GRAMMARS / "programs").glob("*.txt"))
 PROPERTIES = sorted(path.stem for path in (GRAMMARS / "properties").glob("*.txt"))
-SUBJECTS = ["programs", "inlining", *PROPERTIES]
+SUBJECTS = ["programs", "inlining", "loops", *PROPERTIES]
 
 
 def generate(subject: str, seed: int) -> str:
@@ -17,6 +17,8 @@ def generate(subject: str, seed: int) -> str:
         rules = load("loop", "world", *(f"programs/{topic}" for topic in topics))
     elif subject == "inlining":
         rules = load("inlining")
+    elif subject == "loops":
+        rules = load("inlining", "loops")
     else:
         rules = load("values", f"properties/{subject}")
     writer = Writer(rules, random)

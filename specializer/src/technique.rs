@@ -15,19 +15,27 @@ pub enum Technique {
     /// The whole second tier. The rest are its passes.
     Optimizer,
     Inlining,
+    Generators,
+    Escapes,
+    Loops,
+    Hoisting,
     Unboxing,
     Borrowing,
     Folding,
     Accumulator,
 }
 
-const NAMES: [(&str, Technique); 10] = [
+const NAMES: [(&str, Technique); 14] = [
     ("fusion", Technique::Fusion),
     ("specialization", Technique::Specialization),
     ("caches", Technique::Caches),
     ("pairs", Technique::Pairs),
     ("optimizer", Technique::Optimizer),
     ("inlining", Technique::Inlining),
+    ("generators", Technique::Generators),
+    ("escapes", Technique::Escapes),
+    ("loops", Technique::Loops),
+    ("hoisting", Technique::Hoisting),
     ("unboxing", Technique::Unboxing),
     ("borrowing", Technique::Borrowing),
     ("folding", Technique::Folding),

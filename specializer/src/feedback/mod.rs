@@ -114,10 +114,11 @@ pub enum Held<I: Ids> {
     /// `isinstance`, and the class that it is given.
     ClassTest(I::Constant),
     /// A module or a class, and the place of the attribute that the next op loads. If that `binds`,
-    /// it is a class method.
+    /// it is a class method. If it `is_constant`, it has never been rebound.
     Attribute {
         cell: I::Cell,
         binds: bool,
+        is_constant: bool,
     },
 }
 

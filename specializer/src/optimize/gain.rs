@@ -1,7 +1,7 @@
 //! Whether a graph is worth its memory, and the warm-up of the ops that it has kept.
 
 use super::ir::{Action, Graph, Node};
-use super::{Body, Runs};
+use super::{Body, Observed, Runs};
 use crate::feedback::Ids;
 
 /// How many turns a loop is taken to have.
@@ -14,19 +14,11 @@ const KEPT: usize = 2;
 
 /// A guess at how often each op runs.
 fn weights<I: Ids>(root: &Body<I>) -> Vec<usize> {
-    let ops = &root.stream.ops;
-    let mut last_turns = vec![0; ops.len()];
-    for (index, op) in ops.iter().enumerate() {
-        let head = op.body.or(op.jump).map(|it| it as usize).filter(|head| *head <= index);
-        head.inspect(|head| last_turns[*head] = index + 1);
-    }
-    let mut depths = vec![0; ops.len()];
-    for (head, end) in last_turns.into_iter().enumerate().filter(|(_, end)| *end > 0) {
-        depths[head..end].iter_mut().for_each(|depth| *depth += 1);
-    }
-    let weight =
-        |depth: u32, runs| if runs == Runs::Many { TURNS.pow(depth.min(DEEPEST_LOOP)) } else { 0 };
-    depths.into_iter().zip(&root.observed).map(|(depth, it)| weight(depth, it.runs)).collect()
+    let weight = |(op, observed): (u32, &Observed<I>)| match observed.runs {
+        Runs::Many => TURNS.pow(root.flow.depth(op).min(DEEPEST_LOOP)),
+        _ => 0,
+    };
+    (0..).zip(&root.observed).map(weight).collect()
 }
 
 pub fn is_worthwhile<I: Ids>(graph: &Graph<'_, I>, root: &Body<I>) -> bool {

@@ -2,6 +2,7 @@
 
 use taipan_bytecode::{BinaryOperator, Comparison};
 
+pub use super::exit::{Exit, Made, Reason, Role, Saved, SavedFrame};
 use super::world::Constant;
 use crate::feedback::Ids;
 
@@ -21,6 +22,8 @@ pub enum Input<I: Ids> {
     /// What the op before has just put in this register.
     Accumulator(Register),
     FloatAccumulator(Register),
+    /// A float that is both in this register as a word, and bare in the accumulator.
+    Echoed(Register),
     Constant(Constant<I>),
     Cell(I::Cell),
     /// A word of an object whose shape is known.
@@ -54,17 +57,23 @@ impl<I: Ids> Input<I> {
         }
     }
 
-    pub fn reads(&self, register: Register) -> bool {
+    pub fn registers(self) -> impl Iterator<Item = Register> {
         use Input::*;
-        match *self {
-            Absent | Constant(_) | Cell(_) => false,
-            Word(it) | Taken(it) | Unboxed(it) | Accumulator(it) | FloatAccumulator(it) => {
-                it == register
+        let registers = match self {
+            Absent | Constant(_) | Cell(_) => [None; 3],
+            Word(it) | Taken(it) | Unboxed(it) | Accumulator(it) | FloatAccumulator(it)
+            | Echoed(it) => [Some(it), None, None],
+            Field { object, .. } => [Some(object), None, None],
+            Element { list, index, .. } => [Some(list), index, None],
+            Several { registers, count, .. } => {
+                std::array::from_fn(|it| (it < count.into()).then_some(registers[it]))
             }
-            Field { object, .. } => object == register,
-            Element { list, index, .. } => list == register || index == Some(register),
-            Several { registers, count, .. } => registers[..count.into()].contains(&register),
-        }
+        };
+        registers.into_iter().flatten()
+    }
+
+    pub fn reads(&self, register: Register) -> bool {
+        self.registers().any(|it| it == register)
     }
 }
 
@@ -78,16 +87,47 @@ pub enum Output {
     Owned(Register),
     /// As `Owned`, and the register's old value is released.
     Replacing(Register),
+    /// The first `count` are used. Each mask has a bit for those that are held in that way.
+    Several {
+        registers: [Register; 3],
+        count: u8,
+        borrowed: u8,
+        replacing: u8,
+    },
 }
 
 impl Output {
     pub fn register(self) -> Option<Register> {
         use Output::*;
         match self {
-            Absent => None,
+            Absent | Several { .. } => None,
             Borrowed(it) | Unboxed(it) | Owned(it) | Replacing(it) => Some(it),
         }
     }
+
+    pub fn registers(self) -> impl Iterator<Item = Register> {
+        let (registers, count) = match self {
+            Output::Several { registers, count, .. } => (registers, count.into()),
+            _ => ([0; 3], 0),
+        };
+        registers.into_iter().take(count).chain(self.register())
+    }
+
+    pub fn releases(self) -> bool {
+        matches!(self, Output::Replacing(_) | Output::Several { replacing: 1.., .. })
+    }
+}
+
+/// An iterator that a typed op can step.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Walk<I: Ids> {
+    Range,
+    List,
+    Tuple,
+    Ascii,
+    Set,
+    /// One that a query has made, and whose `__next__` is this. It may give two outputs for a pair.
+    Native(I::Shape, I::Native),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -113,12 +153,12 @@ pub enum Test<I: Ids> {
     IsInstance,
     /// Whether it has one of them. Some may be repeated.
     Shapes([I::Shape; 4]),
+    /// Whether it is a class with this version.
+    Version(I::Shape),
     /// Whether it is a Python function with this code.
     Code(I::Object),
     /// Whether it is this native function.
     Native(I::Native),
-    /// Whether it is a tuple of so many items.
-    Length(u32),
 }
 
 /// No action runs Python code or raises. One that meets a case it cannot do takes its exit.
@@ -127,6 +167,8 @@ pub enum Action<I: Ids> {
     /// Also retains and boxes, as its input and output say.
     Copy,
     Release,
+    /// Ends an iterator that has run out. With a taken input, also releases it.
+    Finish(Walk<I>),
     Ints(BinaryOperator),
     /// For numbers that are not both ints.
     Floats(BinaryOperator),
@@ -134,6 +176,9 @@ pub enum Action<I: Ids> {
     /// For ints that may be boxed, and bools.
     Wide(BinaryOperator),
     Negate,
+    SquareRoot,
+    /// Adds its first input to a compensated sum, which is the two floats of its second.
+    Compensate,
     /// Reads a word of an object. With no shape, that is known already.
     Field {
         shape: Option<I::Shape>,
@@ -145,18 +190,49 @@ pub enum Action<I: Ids> {
     /// Finds a key in a dict.
     Lookup,
     Length,
+    /// Takes a sequence with its start and stop, and the step.
+    Slice,
+    /// Takes a sequence and a slice object.
+    SliceBy,
+    /// Gives some items, from `first` on, of a tuple or a list of this length.
+    Unpack {
+        length: u8,
+        first: u8,
+    },
+    /// Makes an iterator over a list, a tuple or a range.
+    Iterate,
+    /// Makes the iterator over a range with this step, from its start and stop.
+    Range(i32),
+    /// Gives the next item, after the pending-call check. Jumps if that there is one is as it says.
+    Turn(Walk<I>, bool),
+    /// The pending-call check, and then any jump.
+    Poll,
     /// Replaces what is in its second input, a field, an element or a cell, with its first.
     Store,
+    /// As `Store`, with the result of the operator on the number that is there. It may check a shape.
+    Update {
+        operator: BinaryOperator,
+        are_ints: bool,
+        shape: Option<I::Shape>,
+    },
     /// Stores in a field that the object has lacked, which gives it this shape.
     AddField(I::Shape),
     /// Takes a dict, a key and a value.
     Insert,
-    Instantiate(I::Class, I::Shape),
+    /// These two take the value, and then the list or the set.
+    Append,
+    AddToSet,
+    /// Makes an instance with this shape, whose inputs go in these words.
+    Instantiate(I::Class, I::Shape, [u8; 3]),
     Tuple,
     List,
-    /// An empty one.
+    /// Empty ones.
     Dict,
-    Shortcut(I::Native),
+    Set,
+    /// With a shape, it checks that its first argument has it.
+    Shortcut(I::Native, Option<I::Shape>),
+    /// A shortcut that changes nothing.
+    Query(I::Native, Option<I::Shape>),
     /// Jumps if the test gives this answer.
     Branch(Test<I>, bool),
     Jump,
@@ -165,6 +241,14 @@ pub enum Action<I: Ids> {
     /// These two do what the first tier's ops of the same names usually do.
     Probe,
     Burn,
+}
+
+impl<I: Ids> Action<I> {
+    /// Whether it may free an object, whatever its output.
+    pub fn frees(self) -> bool {
+        use Action::*;
+        matches!(self, Release | Finish(_) | Store | Insert | Shortcut(..))
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -221,6 +305,7 @@ impl<I: Ids> Node<I> {
         match self {
             Node::Label(_) => true,
             Node::Kept { ends, .. } => !ends,
+            Node::Typed(Typed { action: Action::Poll, jump, .. }) => jump.is_none(),
             Node::Typed(typed) => !matches!(typed.action, Action::Jump | Action::Exit),
         }
     }
@@ -233,56 +318,6 @@ impl<I: Ids> Node<I> {
         };
         targets.into_iter().flatten()
     }
-}
-
-/// Where an exit finds a value.
-#[derive(Clone, Copy, PartialEq, Debug)]
-pub enum Saved<I: Ids> {
-    Word(Register),
-    Unboxed(Register),
-    Constant(Constant<I>),
-}
-
-/// What a frame holds for its call besides its slots.
-#[derive(Clone, Copy, PartialEq, Debug)]
-pub enum Role<T> {
-    Function,
-    /// An `__init__`, with the instance.
-    Initializer(T),
-    /// A method such as `__add__`, with its operands.
-    Operator(T, T),
-}
-
-#[derive(Clone, PartialEq, Debug)]
-pub struct SavedFrame<I: Ids> {
-    /// The op of its fast stream that is in progress, or for the innermost the one to run next.
-    pub op: u32,
-    /// `None` for the root, which has its frame already.
-    pub call: Option<(Saved<I>, Role<Saved<I>>)>,
-    /// The slots that must be given a reference to a value.
-    pub slots: Vec<(u32, Saved<I>)>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Reason {
-    /// The next op had never run, or too seldom to be worth a place.
-    Unexplored,
-    /// The next op has met operands that it was not optimized for.
-    Guard,
-    /// The next op is a probe or a check of limits, and has more to do than usual.
-    Check,
-    /// This op has just ended, and finalizers are due.
-    Finalizers(u32),
-}
-
-/// How to go on in the first tier.
-#[derive(Clone, PartialEq, Debug)]
-pub struct Exit<I: Ids> {
-    pub reason: Reason,
-    /// The root first.
-    pub frames: Vec<SavedFrame<I>>,
-    /// The registers whose references must then be given up.
-    pub releases: Vec<Register>,
 }
 
 /// One function, with all that it inlines.

@@ -1,6 +1,7 @@
 //! From a graph with labels to a stream of ops.
 
 use super::ir::{Action, Call, Exit, Graph, Input, Label, Node, Output, Place, Typed};
+use super::order::{invert_branches, order_blocks};
 use super::{Body, Options, Refusal};
 use crate::feedback::Ids;
 use crate::lower::MOST_UNCHECKED_OPS;
@@ -34,7 +35,7 @@ fn positions<I: Ids>(graph: &Graph<'_, I>) -> Vec<usize> {
 }
 
 /// The target of a jump that does nothing else.
-fn bare_jump<I: Ids>(node: &Node<I>) -> Option<Label> {
+pub fn bare_jump<I: Ids>(node: &Node<I>) -> Option<Label> {
     match node {
         Node::Typed(Typed { action: Action::Jump, resumes_at: None, jump, .. }) => *jump,
         _ => None,
@@ -47,14 +48,14 @@ fn thread_jumps<I: Ids>(graph: &mut Graph<'_, I>) {
         let rest = nodes.get(positions[*label as usize]..)?;
         bare_jump(rest.iter().find(|node| !matches!(node, Node::Label(_)))?)
     };
-    // Typed jumps only go forward, so each chain ends.
+    // Every cycle has the turn of a loop in it, so each chain ends.
     let ends: Vec<Label> = (0..graph.label_count)
         .map(|label| std::iter::successors(Some(label), onward).last().unwrap_or(label))
         .collect();
     nodes.iter_mut().flat_map(Node::targets).for_each(|label| *label = ends[*label as usize]);
 }
 
-fn drop_unreachable<I: Ids>(graph: &mut Graph<'_, I>) {
+pub fn drop_unreachable<I: Ids>(graph: &mut Graph<'_, I>) {
     let mut is_used = vec![false; graph.label_count as usize];
     let targets = graph.nodes.iter_mut().flat_map(Node::targets).map(|label| *label);
     targets.chain(graph.entrances.iter().map(|it| it.1)).for_each(|it| is_used[it as usize] = true);
@@ -85,45 +86,50 @@ fn drop_jumps_to_next<I: Ids>(graph: &mut Graph<'_, I>) {
     nodes.retain(|_| needed.next() == Some(true));
 }
 
-/// Moves each exit that is only jumped to after all else, so that the usual path need not jump over it.
-fn move_exits_aside<I: Ids>(graph: &mut Graph<'_, I>) {
-    let (mut aside, mut kept) = (Vec::new(), 0);
-    for index in 0..graph.nodes.len() {
-        let node = graph.nodes[index];
-        graph.nodes[kept] = node;
-        kept += 1;
-        let labels = graph.nodes[..kept - 1]
-            .iter()
-            .rev()
-            .take_while(|it| matches!(it, Node::Label(_)))
-            .count();
-        let first = kept - 1 - labels;
-        let is_exit = matches!(node, Node::Typed(Typed { action: Action::Exit, .. }));
-        if is_exit && graph.nodes[..first].last().is_some_and(|it| !it.falls_through()) {
-            aside.extend_from_slice(&graph.nodes[first..kept]);
-            kept = first;
+/// The check of a backward jump can make that jump itself.
+fn fuse_polls<I: Ids>(graph: &mut Graph<'_, I>) {
+    for index in 1..graph.nodes.len() {
+        if let Some(target) = bare_jump(&graph.nodes[index])
+            && let Node::Typed(Typed { action: Action::Poll, jump, .. }) =
+                &mut graph.nodes[index - 1]
+        {
+            *jump = Some(target);
         }
     }
-    graph.nodes.truncate(kept);
-    graph.nodes.extend(aside);
 }
 
 pub fn tidy<I: Ids>(graph: &mut Graph<'_, I>) {
     thread_jumps(graph);
     drop_unreachable(graph);
-    move_exits_aside(graph);
+    order_blocks(graph);
     drop_jumps_to_next(graph);
+    invert_branches(graph);
+    fuse_polls(graph);
     drop_unreachable(graph);
 }
 
 /// Inlining makes the runs of ops between two checks longer.
 pub fn add_stack_checks<I: Ids>(graph: &mut Graph<'_, I>) {
-    let (mut at_labels, mut unchecked, mut index) = (vec![0; graph.label_count as usize], 0, 0);
+    // A jump may go back to an op that has been passed.
+    let (mut at_labels, mut before) = (vec![0; graph.label_count as usize], Vec::new());
+    while at_labels != before {
+        before.clone_from(&at_labels);
+        check_long_runs(graph, &mut at_labels);
+    }
+}
+
+/// `at_labels` has the most ops that can have run since a check, on any jump to each label.
+fn check_long_runs<I: Ids>(graph: &mut Graph<'_, I>, at_labels: &mut [u32]) {
+    let (mut unchecked, mut index) = (0, 0);
     while let Some(&(mut node)) = graph.nodes.get(index) {
         index += 1;
         match node {
             Node::Label(label) => unchecked = at_labels[label as usize].max(unchecked),
-            Node::Kept { checks_stack: true, .. } => unchecked = 0,
+            Node::Kept { checks_stack: true, .. }
+            | Node::Typed(Typed {
+                action: Action::Poll | Action::Turn(..) | Action::CheckStack,
+                ..
+            }) => unchecked = 0,
             Node::Typed(typed)
                 if unchecked >= MOST_UNCHECKED_OPS && typed.action != Action::Exit =>
             {

@@ -1,6 +1,6 @@
 //! Typed ops as text.
 
-use super::ir::{Action, Input, Output, Register, Test, Typed};
+use super::ir::{Action, Input, Output, Register, Test, Typed, Walk};
 use super::world::Constant;
 use crate::feedback::Ids;
 
@@ -10,28 +10,53 @@ impl<I: Ids> Test<I> {
             Test::Ints(comparison) => format!("ints {}", comparison.text()),
             Test::Reals(comparison) => format!("reals {}", comparison.text()),
             Test::Shapes(_) => "shape".to_owned(),
+            Test::Version(_) => "version".to_owned(),
             Test::Code(_) => "code".to_owned(),
             Test::Native(_) => "native".to_owned(),
-            Test::Length(length) => format!("length {length}"),
             test => format!("{test:?}").to_lowercase(),
+        }
+    }
+}
+
+impl<I: Ids> Walk<I> {
+    fn name(self) -> String {
+        match self {
+            Walk::Native(..) => "native".to_owned(),
+            walk => format!("{walk:?}").to_lowercase(),
         }
     }
 }
 
 impl<I: Ids> Action<I> {
     fn name(self) -> String {
+        let checked = |shape: Option<I::Shape>, name: &str| {
+            shape.map_or("", |_| "checked ").to_owned() + name
+        };
         match self {
             Action::Ints(operator) => format!("ints {}", operator.text()),
             Action::Floats(operator) => format!("floats {}", operator.text()),
             Action::Numbers(operator) => format!("numbers {}", operator.text()),
             Action::Wide(operator) => format!("wide {}", operator.text()),
-            Action::Field { shape: None, word } => format!("field {word}"),
-            Action::Field { word, .. } => format!("checked field {word}"),
+            Action::Field { shape, word } => checked(shape, &format!("field {word}")),
             Action::Item(sequence) => format!("{sequence:?} item").to_lowercase(),
             Action::FreeVariable(index) => format!("free variable {index}"),
             Action::AddField(_) => "add field".to_owned(),
             Action::Instantiate(..) => "instantiate".to_owned(),
-            Action::Shortcut(_) => "shortcut".to_owned(),
+            Action::Shortcut(_, shape) => checked(shape, "shortcut"),
+            Action::Query(_, shape) => checked(shape, "query"),
+            Action::Update { operator, are_ints, shape } => checked(
+                shape,
+                &format!("{} {}=", if are_ints { "ints" } else { "floats" }, operator.text()),
+            ),
+            Action::SquareRoot => "square root".to_owned(),
+            Action::Turn(walk, true) => format!("if next of {}", walk.name()),
+            Action::Turn(walk, false) => format!("unless next of {}", walk.name()),
+            Action::Finish(walk) => format!("finish {}", walk.name()),
+            Action::Range(1) => "range".to_owned(),
+            Action::Range(step) => format!("range by {step}"),
+            Action::Unpack { .. } => "unpack".to_owned(),
+            Action::SliceBy => "slice".to_owned(),
+            Action::AddToSet => "add to set".to_owned(),
             Action::Branch(test, true) => format!("if {}", test.name()),
             Action::Branch(test, false) => format!("unless {}", test.name()),
             Action::CheckStack => "check stack".to_owned(),
@@ -55,7 +80,7 @@ impl<I: Ids> Typed<I> {
                 Input::Taken(it) => format!("!{}", register(it)),
                 Input::Unboxed(it) => format!("~{}", register(it)),
                 Input::Accumulator(_) => "acc".to_owned(),
-                Input::FloatAccumulator(_) => "~acc".to_owned(),
+                Input::FloatAccumulator(_) | Input::Echoed(_) => "~acc".to_owned(),
                 Input::Constant(Constant::Object(it)) => object(it),
                 Input::Constant(Constant::Int(it)) => it.to_string(),
                 Input::Constant(Constant::Float(bits)) => format!("{:?}", f64::from_bits(bits)),
@@ -68,9 +93,8 @@ impl<I: Ids> Typed<I> {
                     (Some(index), 0) => format!("{}[{index}]", register(list)),
                     (Some(index), _) => format!("{}[{index}{plus:+}]", register(list)),
                 },
-                Input::Several { registers, count, .. } => {
-                    Vec::from_iter(registers[..count.into()].iter().map(|it| register(*it)))
-                        .join(", ")
+                Input::Several { .. } => {
+                    Vec::from_iter(input.registers().map(&register)).join(", ")
                 }
             })
         };
@@ -78,6 +102,12 @@ impl<I: Ids> Typed<I> {
             Output::Absent => None,
             Output::Borrowed(it) => Some(format!("&{} <-", register(it))),
             Output::Unboxed(it) => Some(format!("~{} <-", register(it))),
+            Output::Several { borrowed, .. } => {
+                let mark = |index: usize| if borrowed >> index & 1 != 0 { "&" } else { "" };
+                let outputs = self.output.registers().enumerate();
+                let outputs = outputs.map(|(index, it)| format!("{}{}", mark(index), register(it)));
+                Some(format!("{} <-", Vec::from_iter(outputs).join(", ")))
+            }
             Output::Owned(it) | Output::Replacing(it) => Some(format!("{} <-", register(it))),
         };
         let inputs = Some(Vec::from_iter(self.inputs.iter().filter_map(input)).join(", "));

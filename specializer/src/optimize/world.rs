@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::flow::Flow;
 use crate::Stream;
 use crate::feedback::{Feedback, Ids};
 
@@ -26,6 +27,8 @@ pub struct Observed<I: Ids> {
     pub runs: Runs,
     /// How often an optimized stream has been discarded for failing here.
     pub failures: u8,
+    /// How often its feedback has changed.
+    pub changes: u8,
     pub feedback: Option<Feedback<I>>,
 }
 
@@ -44,8 +47,19 @@ pub struct Body<I: Ids> {
     /// One for each op.
     pub observed: Vec<Observed<I>>,
     pub constants: Vec<Constant<I>>,
-    /// `None` if it has parameters that positional arguments do not fill.
-    pub arity: Option<u32>,
+    pub flow: Flow,
+    pub parameter_count: u32,
+    /// `None` if it has keyword-only parameters, or makes a coroutine.
+    pub signature: Option<Signature>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Signature {
+    pub positional: u32,
+    /// Whether it has `*args`, and `**kwargs`.
+    pub has_rest: bool,
+    pub has_keywords: bool,
+    pub is_generator: bool,
 }
 
 /// A Python function. Changing any of this discards the streams that have inlined it.
@@ -61,10 +75,25 @@ pub enum Callable<I: Ids> {
     Shortcut(I::Native),
     /// The same for a method, whose first argument must have a shape that it was looked up for.
     MethodShortcut(I::Native),
+    /// `list.append`, which is such a method.
+    Append(I::Native),
     Len,
+    SquareRoot(I::Native),
     IsInstance,
     Super,
     Other,
+}
+
+/// What a builtin does with an iterable.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Consumer<I: Ids> {
+    Sum,
+    /// `min` or `max`, whose shortcut chooses between two items.
+    Best(I::Native),
+    List,
+    Set,
+    /// It reads all the items before it does anything else, so a list of them will do.
+    Gatherer,
 }
 
 /// No Python code runs while the optimizer does, so each answer holds until it has finished.
@@ -87,12 +116,31 @@ pub trait World {
         names: <Self::Ids as Ids>::Object,
     ) -> Option<Vec<u32>>;
     fn callable(&self, object: <Self::Ids as Ids>::Object) -> Callable<Self::Ids>;
+    fn consumer(
+        &self,
+        object: <Self::Ids as Ids>::Object,
+        is_method: bool,
+    ) -> Option<Consumer<Self::Ids>>;
+    /// Whether it has a shortcut that changes nothing.
+    fn has_query(&self, native: <Self::Ids as Ids>::Native) -> bool;
+    /// Whether it is the `__iter__` of an iterator.
+    fn returns_itself(&self, native: <Self::Ids as Ids>::Native) -> bool;
+    /// `None` unless it is code that has run, with nothing listening.
+    fn body_of(&self, code: <Self::Ids as Ids>::Object) -> Option<Rc<Body<Self::Ids>>>;
+    /// One of the code's names.
+    fn name(&self, code: <Self::Ids as Ids>::Object, index: u32) -> <Self::Ids as Ids>::Object;
+    fn common_constant(&self, number: u32) -> Option<Constant<Self::Ids>>;
+    fn range_class(&self) -> <Self::Ids as Ids>::Object;
+    /// Whether an instance has only attributes, and can die without anything noticing.
+    fn is_inert(&self, class: <Self::Ids as Ids>::Class) -> bool;
     fn function_object(&self, function: <Self::Ids as Ids>::Function)
     -> <Self::Ids as Ids>::Object;
     fn class_object(&self, class: <Self::Ids as Ids>::Class) -> <Self::Ids as Ids>::Object;
     /// The shape of the class's next instance. The class resets what watches it when that changes.
     fn first_shape(&self, class: <Self::Ids as Ids>::Class) -> Option<<Self::Ids as Ids>::Shape>;
     fn shape_of(&self, object: <Self::Ids as Ids>::Object) -> <Self::Ids as Ids>::Shape;
+    /// What stands for its shape in feedback, if it is a class.
+    fn version_of(&self, object: <Self::Ids as Ids>::Object) -> Option<<Self::Ids as Ids>::Shape>;
     /// Whether it is a shape at all, and not the version of a class.
     fn is_shape(&self, key: <Self::Ids as Ids>::Shape) -> bool;
     /// Whether an object that has the shape keeps it for life.

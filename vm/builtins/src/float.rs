@@ -102,7 +102,7 @@ fn through_class(vm: &Vm, class: &Class, number: Value) -> PyResult {
 
 #[natives("float")]
 mod methods {
-    #[new(parameters = "x=0, /", shortcut = crate::shortcuts::float)]
+    #[new(parameters = "x=0, /", query = crate::shortcuts::float)]
     fn new(vm: &Vm, class: &Class, x: Option<&Value>, keywords: Keywords<'_>) -> PyResult {
         container::check_no_keywords(vm, class, Builtin::Float, keywords)?;
         let number = x.map_or(Ok(vm.new_float(0.0)), |value| convert(vm, value))?;

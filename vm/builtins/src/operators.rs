@@ -28,7 +28,7 @@ macro_rules! operators {
         #[natives]
         pub(crate) mod operators {
             $(
-                #[method($(shortcut = $shortcut)?)]
+                #[method($(query = $shortcut)?)]
                 fn $forward(vm: &Vm, receiver: &Value, value: &Value) -> PyResult {
                     $operate(vm, receiver, Operator::$operator, value)
                 }

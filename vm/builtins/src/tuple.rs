@@ -25,7 +25,7 @@ fn plain(vm: &Vm, tuple: &Tuple) -> Ref<Tuple> {
 
 #[natives("tuple")]
 mod methods {
-    #[new(parameters = "iterable=(), /", shortcut = crate::shortcuts::tuple)]
+    #[new(parameters = "iterable=(), /", query = crate::shortcuts::tuple)]
     fn new(
         vm: &Vm,
         class: &Class,
@@ -75,7 +75,7 @@ mod methods {
         })
     }
 
-    #[method(role = Sequence, shortcut = crate::shortcuts::join_tuples)]
+    #[method(role = Sequence, query = crate::shortcuts::join_tuples)]
     fn __add__(vm: &Vm, tuple: &Tuple, value: &Value) -> PyResult<Ref<Tuple>> {
         let other = value.downcast::<Tuple>().ok_or_else(|| {
             let found = vm.type_name(value);

@@ -192,6 +192,7 @@ impl Native<'_> {
             }))
         });
         let pair = self.mark.pair.as_ref().map_or(quote!(None), |function| quote!(Some(#function)));
+        let is_query = self.mark.is_query;
         let (binding, role, doc) = (format_ident!("{binding}"), &self.mark.role, &self.mark.doc);
         // The parameters of `__init__` are shown on its class.
         let of_slot = (binding == "Slot" && name != "__init__").then(|| slot_parameters(name));
@@ -209,6 +210,7 @@ impl Native<'_> {
                 role: ::taipan_object::native::Role::#role,
                 entry: #call,
                 shortcut: #shortcut,
+                is_query: #is_query,
                 next: #next,
                 next_pair: #pair,
             })

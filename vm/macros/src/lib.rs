@@ -25,7 +25,8 @@ use syn::parse_macro_input;
 /// dropped from a name that does not start with one. The doc comment is the docstring. A
 /// `__next__` that returns an `Option`, or a `PyResult` of one, ends the iteration with `None`.
 ///
-/// `shortcut = function` names the common case, as `native::Shortcut` describes it, and
+/// `shortcut = function` names the common case, as `native::Shortcut` describes it.
+/// `query = function` names one that changes nothing, and
 /// `pair = function` that of a `__next__`, as `native::PairFn` does.
 ///
 /// `parameters = "a, /, *rest"` says what `inspect` shows, in place of the Rust parameters.

@@ -27,6 +27,7 @@ pub struct Mark {
     pub names: Vec<String>,
     pub role: Ident,
     pub shortcut: Option<Path>,
+    pub is_query: bool,
     pub pair: Option<Path>,
     pub doc: String,
     /// Given where the function takes its arguments apart itself.
@@ -54,6 +55,7 @@ impl Mark {
             names: vec![name.to_owned()],
             role: parse_quote!(None),
             shortcut: None,
+            is_query: false,
             pair: None,
             doc: doc(attributes),
             parameters: None,
@@ -68,6 +70,9 @@ impl Mark {
                     }
                     "role" => mark.role = option.value()?.parse()?,
                     "shortcut" => mark.shortcut = Some(option.value()?.parse()?),
+                    "query" => {
+                        (mark.shortcut, mark.is_query) = (Some(option.value()?.parse()?), true)
+                    }
                     "pair" => mark.pair = Some(option.value()?.parse()?),
                     _ => return Err(option.error("a mark has no such option")),
                 }

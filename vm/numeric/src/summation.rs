@@ -141,6 +141,37 @@ pub fn norm(coordinates: &mut [f64]) -> f64 {
     (root + add_product(-root, root) / (2.0 * root)) / scale
 }
 
+/// Neumaier's compensated sum.
+#[derive(Clone, Copy)]
+pub struct Compensated {
+    pub total: f64,
+    pub error: f64,
+}
+
+impl Compensated {
+    pub fn new(total: f64) -> Compensated {
+        Compensated { total, error: 0.0 }
+    }
+
+    #[inline]
+    pub fn add(&mut self, term: f64) {
+        let total = self.total + term;
+        let (larger, smaller) =
+            if self.total.abs() >= term.abs() { (self.total, term) } else { (term, self.total) };
+        self.error += (larger - total) + smaller;
+        self.total = total;
+    }
+
+    /// Adding a zero error would lose the sign of a zero, and an infinite one would give NaN.
+    pub fn value(self) -> f64 {
+        if self.error != 0.0 && self.error.is_finite() {
+            self.total + self.error
+        } else {
+            self.total
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

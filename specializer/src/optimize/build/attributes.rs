@@ -3,8 +3,9 @@
 use smallvec::SmallVec;
 
 use super::complete::{Gives, Plan};
-use super::state::{Fact, Source};
-use super::{Builder, Shape, Step, Unsupported, require};
+use super::facts::Fact;
+use super::state::Source;
+use super::{Builder, Obstacle, Shape, Step, Unsupported, require};
 use crate::feedback::{Access, Attributes, Feedback, Ids};
 use crate::optimize::ir::{Action, Input, Register, Role, Sequence, Test, Typed};
 use crate::optimize::world::{Callable, Constant, World};
@@ -51,20 +52,24 @@ impl<W: World> Builder<'_, '_, W> {
         else {
             return Err(Unsupported);
         };
+        // Only an instance has a shape while it is virtual.
+        if self.state.fact(object) == Fact::Unknown {
+            self.input(object)?;
+        }
         let mut groups = self.groups(&attributes, object);
         require(groups.len() <= if may_part { MOST_GROUPS } else { 1 })?;
         require(groups.iter().all(|(shapes, _)| shapes.iter().all(|it| self.world.is_shape(*it))))?;
         let last = groups.pop().ok_or(Unsupported)?;
         for (shapes, _) in groups {
-            let Input::Word(register) = self.word(object) else { return Err(Unsupported) };
+            let Input::Word(register) = self.word(object)? else { return Err(Unsupported) };
             let (label, inputs) = (self.new_label(), [Input::Word(register), Input::Absent]);
             let branch = self.typed(Action::Branch(Test::Shapes(shapes), true));
             self.emit(Typed { inputs, jump: Some(label), ..branch });
             let before = self.state.content(register);
             self.state.content_mut(register).fact = Fact::Shapes(shapes);
-            self.state.is_dispatched = true;
+            self.state.marks.is_dispatched = true;
             self.branch_off(label, None, true);
-            self.state.is_dispatched = false;
+            self.state.marks.is_dispatched = false;
             *self.state.content_mut(register) = before;
         }
         Ok(last)
@@ -72,11 +77,39 @@ impl<W: World> Builder<'_, '_, W> {
 
     /// Each path of an inlined call goes on to its return in any case.
     fn may_part_here(&self) -> bool {
-        !self.state.is_in_root()
+        !self.state.may_keep()
+    }
+
+    /// The access to an attribute of a class that is itself the object, once its version is guarded. Unless
+    /// that is the version which it has now, the cell may be gone, and must not be peeked at.
+    fn class_access(&mut self, object: Source<W::Ids>) -> Option<(Access<W::Ids>, bool)> {
+        let Ok(Feedback::Attributes(attributes)) = self.feedback() else { return None };
+        let present = match self.state.fact(object) {
+            Fact::Is(Constant::Object(class)) => self.world.version_of(class),
+            _ => None,
+        };
+        let (version, access) = match attributes.entries() {
+            [only] if present.is_none() => *only,
+            entries => *entries.iter().find(|it| Some(it.0) == present)?,
+        };
+        let is_plain = matches!(access, Access::Shared { dict: None, .. } | Access::ClassMethod(_));
+        let is_callable = present.is_some() || self.op().kind == OpKind::LoadAttr;
+        (!self.world.is_shape(version) && is_plain && is_callable).then_some(())?;
+        let inputs = [Input::Word(self.register(object).ok()?), Input::Absent];
+        self.guard(Test::Version(version), inputs, true);
+        Some((access, present.is_some()))
     }
 
     pub(super) fn load_attribute(&mut self) -> Step {
         let object = self.operand(0);
+        match self.class_access(object) {
+            Some((Access::Shared { cell, .. }, true)) => return self.load_cell(cell),
+            Some((Access::Shared { cell, .. }, false)) => {
+                let inputs = [Input::Cell(cell), Input::Absent];
+                return self.produce(Plan::new(Action::Copy, inputs, Gives::Found(Fact::Unknown)));
+            }
+            _ => {}
+        }
         let (shapes, access) = self.dispatch(object, self.may_part_here())?;
         match access {
             Access::Inline { word, .. } => self.load_field(object, shapes, word, Fact::Unknown),
@@ -103,11 +136,15 @@ impl<W: World> Builder<'_, '_, W> {
         word: u8,
         fact: Fact<W::Ids>,
     ) -> Step {
+        if let Source::Virtual(first) = object {
+            let part = self.field_of(first, word).ok_or(Obstacle::Virtual(first))?;
+            return self.assign(self.state.variables[part]);
+        }
         let is_known = matches!(self.state.fact(object), Fact::Shapes(_));
         // One op can check one shape, and read.
         if !is_known && shapes.iter().all(|it| *it == shapes[0]) {
             let action = Action::Field { shape: Some(shapes[0]), word };
-            let plan = Plan::new(action, [self.word(object), Input::Absent], Gives::Found(fact));
+            let plan = Plan::new(action, [self.word(object)?, Input::Absent], Gives::Found(fact));
             return self.produce(plan.proving([Fact::Shapes(shapes), Fact::Unknown]));
         }
         let inputs = [Input::Word(self.checked_register(object, shapes)?), Input::Absent];
@@ -132,6 +169,12 @@ impl<W: World> Builder<'_, '_, W> {
         let (value, object) = (self.operand(0), self.operand(1));
         let (shapes, access) = self.dispatch(object, self.may_part_here())?;
         match access {
+            Access::Inline { word, .. } if let Source::Virtual(first) = object => {
+                self.store_in_instance(first, word, None, value)
+            }
+            Access::Added { word, shape } if let Source::Virtual(first) = object => {
+                self.store_in_instance(first, word, Some(shape), value)
+            }
             Access::Inline { word, .. } => {
                 let object = self.checked_register(object, shapes)?;
                 self.store(value, Input::Field { object, word })
@@ -152,7 +195,7 @@ impl<W: World> Builder<'_, '_, W> {
         word: u8,
         [old, new]: [Shape<W>; 2],
     ) -> Step {
-        let inputs = [self.taken(value), Input::Field { object, word }];
+        let inputs = [self.taken(value)?, Input::Field { object, word }];
         self.produce(Plan::new(Action::AddField(new), inputs, Gives::Nothing))?;
         // Any other register may have the same object.
         self.state.forget_shapes(|shape| shape == old);
@@ -175,6 +218,16 @@ impl<W: World> Builder<'_, '_, W> {
 
     pub(super) fn load_method(&mut self) -> Step {
         let object = self.operand(0);
+        if let Some((access @ (Access::Shared { cell, .. } | Access::ClassMethod(cell)), _)) =
+            self.class_access(object)
+        {
+            let binds = matches!(access, Access::ClassMethod(_));
+            let function = self.callee_in(cell)?;
+            return self.finish_method(
+                function,
+                if binds { object } else { Source::Constant(Constant::Unbound) },
+            );
+        }
         let may_part = self.is_call_near() && self.options.disabled.allows(Technique::Inlining);
         let (shapes, access) = self.dispatch(object, may_part)?;
         let Access::Method { function, dict: None } = access else { return Err(Unsupported) };
@@ -200,9 +253,10 @@ impl<W: World> Builder<'_, '_, W> {
         receiver: Source<W::Ids>,
     ) -> Step {
         let Destination::Temporary(slot) = self.op().destination else { return Err(Unsupported) };
-        let completed = self.commit(&self.ending(), function);
-        let second = self.state.frame().base + slot as usize + 1;
+        let (second, mut ending) = (self.state.frame().base + slot as usize + 1, self.ending());
+        ending.dying.retain(|it| *it != second);
         self.state.variables[second] = receiver;
+        let completed = self.commit(&ending, function);
         self.release_orphans(completed);
         Ok(())
     }

@@ -1,8 +1,9 @@
 //! Tests. A path parts at each, so a bool that only decides a branch is never made.
 
-use super::complete::{Gives, Plan};
-use super::state::{Fact, Source, State};
-use super::{Builder, Path, Step, Unsupported, require};
+use super::complete::{Ending, Gives, Plan, Then};
+use super::facts::Fact;
+use super::state::{Source, State};
+use super::{Builder, Path, Step, require};
 use crate::feedback::Ids;
 use crate::optimize::ir::{Action, Input, Label, Output, Test, Typed};
 use crate::optimize::world::{Constant, Runs, World};
@@ -29,7 +30,7 @@ fn truth_of<I: Ids>(fact: Fact<I>) -> Option<bool> {
 impl<W: World> Builder<'_, '_, W> {
     /// In the root, the first tier makes a bool in fewer ops than two paths would.
     pub(super) fn is_worth_branching(&self) -> bool {
-        !self.state.is_in_root() || self.op().fusion == Fusion::Branch
+        !self.state.may_keep() || self.op().fusion == Fusion::Branch
     }
 
     /// The test's answer, if the facts give it.
@@ -43,6 +44,7 @@ impl<W: World> Builder<'_, '_, W> {
             Test::Same => match (self.fact(0), self.fact(1)) {
                 (Fact::Is(left), Fact::Is(right)) => Some(left == right),
                 (fact, Fact::Is(Constant::None)) if fact.is_number() => Some(false),
+                (_, Fact::Is(_)) if matches!(self.operand(0), Source::Virtual(_)) => Some(false),
                 _ => None,
             },
             _ => None,
@@ -58,7 +60,7 @@ impl<W: World> Builder<'_, '_, W> {
         };
         let (test, jumps_if) = match op.kind {
             OpKind::Jump => {
-                self.state.frame_mut().place.op = target;
+                self.go_to(target);
                 return Ok(());
             }
             OpKind::JumpIfTrue | OpKind::JumpIfFalse => {
@@ -66,23 +68,29 @@ impl<W: World> Builder<'_, '_, W> {
             }
             _ => (Test::Same, op.kind == OpKind::JumpIfSame),
         };
-        let inputs = self.test_inputs(test);
+        let inputs = self.test_inputs(test)?;
         self.part(test, inputs, Fact::Unknown, [side(!jumps_if), side(jumps_if)])
     }
 
-    fn test_inputs(&mut self, test: Test<W::Ids>) -> [Input<W::Ids>; 2] {
-        if test == Test::Truth { [self.word(self.operand(0)), Input::Absent] } else { self.words() }
+    fn test_inputs(&mut self, test: Test<W::Ids>) -> Step<[Input<W::Ids>; 2]> {
+        match test {
+            _ if self.known_answer(test).is_some() => Ok([Input::Absent; 2]),
+            Test::Truth => Ok([self.word(self.operand(0))?, Input::Absent]),
+            _ => self.words(),
+        }
     }
 
     pub(super) fn predicate(&mut self, op: Op) -> Step {
         let (test, wanted) = match op.kind {
             OpKind::ToBool | OpKind::UnaryNot => (Test::Truth, op.kind == OpKind::ToBool),
             OpKind::IsOp => (Test::Same, op.arg == 0),
-            _ if self.state.is_in_root() => return Err(Unsupported),
-            _ => (Test::Contains, op.arg == 0),
+            _ => {
+                self.is_worth_typing().and(self.has_never_failed())?;
+                (Test::Contains, op.arg == 0)
+            }
         };
         require(self.is_worth_branching() || self.known_answer(test).is_some())?;
-        let inputs = self.test_inputs(test);
+        let inputs = self.test_inputs(test)?;
         self.answer(test, inputs, Fact::Unknown, wanted)
     }
 
@@ -145,7 +153,7 @@ impl<W: World> Builder<'_, '_, W> {
         };
         self.state.tested = tested(jumps_if);
         let completed = self.take_side(taken);
-        let is_sibling = !self.state.is_in_root() && !is_unexplored(taken);
+        let is_sibling = !self.state.may_keep() && !is_unexplored(taken);
         self.branch_off(label, Some(completed), is_sibling);
         self.state = State { tested: tested(!jumps_if), ..before };
         self.take_side(sides[usize::from(!jumps_if)]);
@@ -155,14 +163,12 @@ impl<W: World> Builder<'_, '_, W> {
 
     fn take_side(&mut self, side: Side) -> u32 {
         let result = side.result.map_or(Source::Nothing, |it| Source::Constant(Constant::Bool(it)));
-        let completed = self.commit(&self.ending(), result);
-        self.state.frame_mut().place.op = side.next;
-        completed
+        self.commit(&Ending { then: Then::At(side.next), ..self.ending() }, result)
     }
 
     /// Leaves the present state for later, as a path that starts at the label.
     pub(super) fn branch_off(&mut self, label: Label, completed: Option<u32>, is_sibling: bool) {
-        let (state, inlining) = (self.state.clone(), self.inlining.clone());
-        self.paths.push(Path { label, state, completed, inlining, is_sibling });
+        let state = self.state.clone();
+        self.paths.push(Path { label, state, completed, follows_python: false, is_sibling });
     }
 }

@@ -1,12 +1,14 @@
 //! Subscripts and displays.
 
-use super::complete::{Gives, Plan};
-use super::state::{Content, Fact, Hold, Source};
+use super::complete::{Ending, Gives, Plan};
+use super::facts::Fact;
+use super::objects::{Kind, MOST_PARTS, PARTS_AT_ONCE};
+use super::state::Source;
 use super::{Builder, Step, Unsupported, require};
 use crate::feedback::{Container, Feedback, Ids, Method};
-use crate::optimize::ir::{Action, Input, Output, Role, Sequence, Test, Typed};
+use crate::optimize::ir::{Action, Input, Role, Sequence};
 use crate::optimize::world::{Constant, World};
-use crate::{Destination, Listed, Op, OpKind};
+use crate::{Destination, Fusion, Op, OpKind};
 
 impl<W: World> Builder<'_, '_, W> {
     fn container(&self) -> Step<Container<W::Ids>> {
@@ -15,22 +17,41 @@ impl<W: World> Builder<'_, '_, W> {
     }
 
     pub(super) fn subscript(&mut self) -> Step {
+        if let (Some(items), Fact::Is(Constant::Int(index))) =
+            (self.state.tuple_items(self.operand(0)), self.fact(1))
+            && let Some(item) = usize::try_from(index).ok().and_then(|it| items.get(it))
+        {
+            return self.assign(*item);
+        }
         let (sequence, item) = match self.container()? {
             Container::List => (Sequence::List, Gives::Found(Fact::Unknown)),
             Container::Tuple => (Sequence::Tuple, Gives::Found(Fact::Unknown)),
             Container::Bytes => (Sequence::Bytes, Gives::Immediate(Fact::Int)),
             Container::Ascii => (Sequence::Ascii, Gives::Found(Fact::Unknown)),
             Container::Dict => {
-                let plan = Plan::new(Action::Lookup, self.words(), Gives::Found(Fact::Unknown));
+                let plan = Plan::new(Action::Lookup, self.words()?, Gives::Found(Fact::Unknown));
+                return self.produce(plan);
+            }
+            Container::Sliced => {
+                self.is_worth_typing()?;
+                let plan = Plan::new(Action::SliceBy, self.words()?, Gives::New(Fact::Unknown));
                 return self.produce(plan);
             }
             Container::Other(shape, method) => {
                 return self.call_special(shape, method, &[self.operand(0), self.operand(1)]);
             }
-            _ => return Err(Unsupported),
+            Container::Text => return Err(Unsupported),
         };
-        let plan = Plan::new(Action::Item(sequence), self.words(), item);
+        let plan = Plan::new(Action::Item(sequence), self.words()?, item);
         self.produce(plan.proving([Fact::Unknown, Fact::Int]))
+    }
+
+    /// In the root, the first tier needs no registers for its constants.
+    pub(super) fn slice(&mut self) -> Step {
+        require(!self.state.may_keep()).and(self.has_never_failed())?;
+        let step = self.word(self.operand(3))?;
+        let inputs = [self.several(&[0, 1, 2].map(|it| self.operand(it)), None)?, step];
+        self.produce(Plan::new(Action::Slice, inputs, Gives::New(Fact::Unknown)))
     }
 
     pub(super) fn store_subscript(&mut self) -> Step {
@@ -38,15 +59,15 @@ impl<W: World> Builder<'_, '_, W> {
         match self.container()? {
             Container::List => {
                 let list = self.register(container)?;
-                let place = match Input::element(list, self.word(key)) {
+                let place = match Input::element(list, self.word(key)?) {
                     Some(place) => place,
                     None => Input::Element { list, index: Some(self.register(key)?), plus: 0 },
                 };
-                let inputs = [self.taken(value), place];
-                self.produce(Plan::new(Action::Store, inputs, Gives::Nothing))
+                self.store(value, place)
             }
-            Container::Dict if !self.state.is_in_root() => {
-                let inputs = [self.several(&[container, key, value], false)?, Input::Absent];
+            Container::Dict => {
+                self.is_worth_typing()?;
+                let inputs = [self.several(&[container, key, value], None)?, Input::Absent];
                 self.produce(Plan::new(Action::Insert, inputs, Gives::Nothing))
             }
             Container::Other(shape, method) => {
@@ -68,71 +89,87 @@ impl<W: World> Builder<'_, '_, W> {
                 self.guard_shapes(arguments[0], [shape; 4])?;
                 self.inline(function, arguments, Role::Function)
             }
-            // The first tier checks the shape with no further op.
-            Method::Native { definition, is_quick: true } if !self.state.is_in_root() => {
+            Method::Native { definition, is_quick: true } => {
+                self.is_worth_typing().and(self.has_never_failed())?;
                 self.guard_shapes(arguments[0], [shape; 4])?;
-                self.shortcut(definition, arguments)
+                self.shortcut(definition, arguments, Gives::New(Fact::Unknown))
             }
             Method::Native { .. } => Err(Unsupported),
         }
     }
 
-    /// With `takes`, for an op that keeps a reference to each.
+    /// With an ending, for an op that keeps a reference to each.
     pub(super) fn several(
         &mut self,
         values: &[Source<W::Ids>],
-        takes: bool,
+        ending: Option<&Ending>,
     ) -> Step<Input<W::Ids>> {
         let (mut registers, mut taken) = ([0; 3], 0);
         require(values.len() <= registers.len())?;
+        values.iter().try_for_each(|value| self.input(*value).map(drop))?;
         for (index, value) in values.iter().enumerate() {
             let register = self.register(*value)?;
-            let is_spare = matches!(self.taken(*value), Input::Taken(_));
-            taken |=
-                u8::from(takes && is_spare && !registers[..index].contains(&register)) << index;
+            let is_spare =
+                ending.is_some_and(|it| matches!(self.taken_by(*value, it), Ok(Input::Taken(_))));
+            taken |= u8::from(is_spare && !registers[..index].contains(&register)) << index;
             registers[index] = register;
         }
         Ok(Input::Several { registers, count: values.len() as u8, taken })
     }
 
-    /// In the root, the first tier does as well, unless a tuple's items are not in their slots.
     pub(super) fn display(&mut self, op: Op) -> Step {
+        let items: Vec<_> = self.operands().into_iter().map(|it| self.source(it)).collect();
+        // Only the first tier can make a long tuple, and a local of the root cannot be virtual.
+        let is_likely_made = self.state.may_keep() && !self.is_before_generator();
+        let may_be_virtual = self.may_be_virtual()
+            && items.len() <= if is_likely_made { PARTS_AT_ONCE } else { MOST_PARTS }
+            && !(self.state.is_in_root() && matches!(op.destination, Destination::Local(_)));
         let action = match (op.kind, op.arg) {
+            (OpKind::BuildTuple, 1..) if may_be_virtual => {
+                let tuple = self.state.new_object(Kind::Tuple(items.len()), &items);
+                return self.assign(tuple);
+            }
+            (OpKind::BuildList, _) if op.fusion == Fusion::JoinTuple => {
+                return self.join_tuple(&items);
+            }
+            (OpKind::BuildMap, 0) if may_be_virtual && !self.state.is_in_root() => {
+                let dict = self.state.new_object(Kind::Dict, &[]);
+                return self.assign(dict);
+            }
+            (OpKind::BuildList, 0) if self.is_before_generator() => {
+                require(self.state.free_register().is_some())?;
+                self.begin_transaction(false);
+                Action::List
+            }
             (OpKind::BuildTuple, 1..) => Action::Tuple,
             (OpKind::BuildList, _) => Action::List,
             (OpKind::BuildMap, 0) => Action::Dict,
+            (OpKind::BuildSet, 0) => Action::Set,
             _ => return Err(Unsupported),
         };
-        require(!self.state.is_in_root() || action == Action::Tuple && !self.state.is_canonical())?;
-        let items: Vec<_> = self.operands().into_iter().map(|it| self.source(it)).collect();
-        let inputs = [self.several(&items, true)?, Input::Absent];
-        self.produce(Plan::new(action, inputs, Gives::New(Fact::Unknown)))
+        self.is_worth_typing()?;
+        let inputs = [self.several(&items, Some(&self.ending()))?, Input::Absent];
+        self.produce(Plan::new(action, inputs, Gives::Private))
     }
 
-    /// In the root, the first tier's one op is quicker.
-    pub(super) fn unpack(&mut self, op: Op) -> Step {
-        let free = self.state.registers.iter().filter(|it| it.hold == Hold::Free).count();
-        require(!self.state.is_in_root() && (op.arg as usize) < free)?;
-        let tuple = Input::Word(self.register(self.operand(0))?);
-        self.guard(Test::Length(op.arg), [tuple, Input::Absent], true);
-        let (frame, mut items) = (self.state.frame().clone(), Vec::new());
-        for index in 0..op.arg {
-            let register = self.state.free_register().ok_or(Unsupported)?;
-            let inputs = [tuple, Input::Constant(Constant::Int(index.into()))];
-            let item = self.typed(Action::Item(Sequence::AnyTuple));
-            self.emit_fallible(Typed { inputs, output: Output::Borrowed(register), ..item });
-            *self.state.content_mut(register) = Content { hold: Hold::Borrowed, ..Content::FREE };
-            items.push(Source::Register(register));
-        }
-        let completed = self.commit(&self.ending(), Source::Nothing);
-        for (destination, item) in frame.body.stream.list(&op).iter().zip(items) {
-            if let Listed::Destination(Destination::Local(slot) | Destination::Temporary(slot)) =
-                destination
-            {
-                self.state.variables[frame.base + *slot as usize] = item;
-            }
-        }
-        self.release_orphans(completed);
-        Ok(())
+    /// The step of a comprehension.
+    pub(super) fn add_to_display(&mut self, op: Op) -> Step {
+        self.has_never_failed()?;
+        let action = if op.kind == OpKind::ListAppend { Action::Append } else { Action::AddToSet };
+        self.add_item(action, self.operand(0), self.operand(1), &self.ending())
+    }
+
+    pub(super) fn add_item(
+        &mut self,
+        action: Action<W::Ids>,
+        container: Source<W::Ids>,
+        item: Source<W::Ids>,
+        ending: &Ending,
+    ) -> Step {
+        self.may_change(container)?;
+        let container = Input::Word(self.register(container)?);
+        let item =
+            if action == Action::Append { self.taken_by(item, ending)? } else { self.word(item)? };
+        self.produce_ending(Plan::new(action, [item, container], Gives::Nothing), ending)
     }
 }

@@ -2,8 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::state::{Content, Fact, Hold, Source};
-use super::{Builder, Shape, Step, Unsupported};
+use super::facts::Fact;
+use super::state::{Content, Hold, Origin, Source};
+use super::{Builder, Obstacle, Shape, Step, Unsupported};
 use crate::optimize::ir::{
     Action, ExitId, Input, Label, Node, Output, Reason, Register, Test, Typed,
 };
@@ -18,6 +19,9 @@ impl<W: World> Builder<'_, '_, W> {
 
     /// For the present state.
     pub(super) fn exit(&mut self, reason: Reason) -> ExitId {
+        if self.is_spoiled {
+            return 0;
+        }
         let exit = self.state.exit(reason);
         if self.graph.exits.last() != Some(&exit) {
             self.graph.exits.push(exit);
@@ -86,20 +90,25 @@ impl<W: World> Builder<'_, '_, W> {
     }
 
     /// How an op reads the value as it is held.
-    pub(super) fn input(&self, source: Source<W::Ids>) -> Input<W::Ids> {
-        match source {
+    pub(super) fn input(&self, source: Source<W::Ids>) -> Step<Input<W::Ids>> {
+        Ok(match source {
             Source::Nothing => Input::Absent,
-            Source::Register(it) if self.state.content(it).hold == Hold::Unboxed => {
-                Input::Unboxed(it)
-            }
-            Source::Register(it) => Input::Word(it),
+            Source::Register(it) => self.held(it),
             Source::Constant(constant) => Input::Constant(constant),
+            Source::Virtual(object) => return Err(Obstacle::Virtual(object)),
+        })
+    }
+
+    fn held(&self, register: Register) -> Input<W::Ids> {
+        match self.state.content(register).hold {
+            Hold::Unboxed => Input::Unboxed(register),
+            _ => Input::Word(register),
         }
     }
 
     /// As [`Builder::input`], for an op that cannot take an unboxed float.
-    pub(super) fn word(&mut self, source: Source<W::Ids>) -> Input<W::Ids> {
-        if let Input::Unboxed(register) = self.input(source) {
+    pub(super) fn word(&mut self, source: Source<W::Ids>) -> Step<Input<W::Ids>> {
+        if let Input::Unboxed(register) = self.input(source)? {
             self.own(register);
         }
         self.input(source)
@@ -108,13 +117,12 @@ impl<W: World> Builder<'_, '_, W> {
     /// As [`Builder::word`], for an op that cannot take a constant either. That gets a register
     /// until the op ends.
     pub(super) fn register(&mut self, source: Source<W::Ids>) -> Step<Register> {
-        match self.word(source) {
+        match self.word(source)? {
             Input::Word(register) => Ok(register),
             input @ Input::Constant(constant) => {
                 let register = self.state.free_register().ok_or(Unsupported)?;
                 self.copy(input, Output::Borrowed(register));
-                *self.state.content_mut(register) =
-                    Content { hold: Hold::Borrowed, fact: Fact::Is(constant), origin: None };
+                *self.state.content_mut(register) = Content::borrowed(Fact::Is(constant));
                 Ok(register)
             }
             _ => Err(Unsupported),
@@ -135,9 +143,29 @@ impl<W: World> Builder<'_, '_, W> {
     pub(super) fn own(&mut self, register: Register) {
         let content = self.state.content(register);
         if content.hold != Hold::Owned {
-            self.hints.owning.extend(content.origin);
-            self.copy(self.input(Source::Register(register)), Output::Owned(register));
-            *self.state.content_mut(register) = Content::owned(content.fact);
+            self.hint_owning(content, None);
+            self.copy(self.held(register), Output::Owned(register));
+            *self.state.content_mut(register) = Content { hold: Hold::Owned, ..content };
+        }
+    }
+
+    pub(super) fn new_origin(&mut self) -> Origin {
+        self.origins.push([(self.place(), self.state.loop_depth())].into_iter().collect());
+        self.origins.len() as Origin - 1
+    }
+
+    /// Has the next attempt make the value owned in the first place, and perhaps in a slot of the root.
+    /// That is not worth doing on each turn of a loop for what comes after it.
+    pub(super) fn hint_owning(&mut self, content: Content<W::Ids>, home: Option<Register>) {
+        let (depth, slots) = (self.state.loop_depth(), self.state.root_slots());
+        let places = content.origin.iter().flat_map(|it| &self.origins[*it as usize]);
+        for (place, _) in places.filter(|it| it.1 <= depth) {
+            if content.hold != Hold::Owned {
+                self.hints.owning.insert(*place);
+            }
+            if let Some(home) = home.filter(|it| usize::from(*it) < slots) {
+                self.hints.homes.entry(*place).or_insert(home);
+            }
         }
     }
 
@@ -159,6 +187,22 @@ impl<W: World> Builder<'_, '_, W> {
         self.emit(Typed { inputs, jump: Some(label), exit, ..branch });
     }
 
+    /// Exits if the value is this singleton.
+    pub(super) fn guard_different(
+        &mut self,
+        source: Source<W::Ids>,
+        other: Constant<W::Ids>,
+    ) -> Step {
+        let content = self.state.content_of(source);
+        match (source, content.fact) {
+            (Source::Register(it), Fact::Unknown | Fact::Likely(_)) if !content.is_private => {
+                self.guard(Test::Same, [Input::Word(it), Input::Constant(other)], false);
+                Ok(())
+            }
+            (_, fact) => super::require(fact != Fact::Is(other)),
+        }
+    }
+
     pub(super) fn guard_same(
         &mut self,
         source: Source<W::Ids>,
@@ -176,13 +220,12 @@ impl<W: World> Builder<'_, '_, W> {
     pub(super) fn guard_shapes(&mut self, source: Source<W::Ids>, shapes: [Shape<W>; 4]) -> Step {
         super::require(shapes.into_iter().all(|shape| self.world.is_shape(shape)))?;
         let known = match self.state.fact(source) {
-            Fact::Shapes(known) => Some(known),
-            Fact::Is(Constant::Object(object)) => {
-                Some([self.world.shape_of(object); 4]).filter(|it| self.world.is_permanent(it[0]))
+            Fact::Is(Constant::Object(it)) if self.world.is_permanent(self.world.shape_of(it)) => {
+                Fact::Shapes([self.world.shape_of(it); 4])
             }
-            _ => None,
+            fact => fact,
         };
-        if !known.is_some_and(|known| known.iter().all(|it| shapes.contains(it))) {
+        if !known.implies(Fact::Shapes(shapes)) {
             let register = self.register(source)?;
             self.guard(Test::Shapes(shapes), [Input::Word(register), Input::Absent], true);
             self.state.learn(register, Fact::Shapes(shapes));

@@ -1,13 +1,16 @@
-//! The canonical state, which kept ops and joins need.
+//! Ops that are left to the first tier's handlers, and the canonical state that they need.
 
-use super::state::{Content, Fact, Hold, Source, State};
-use super::{Arrival, Builder, Join};
+use super::Builder;
+use super::facts::Fact;
+use super::state::{Content, Source, State};
+use crate::feedback::{Feedback, Iterator};
 use crate::optimize::Refusal;
-use crate::optimize::ir::{Action, Input, Label, Node, Output, Place, Reason, Register, Typed};
+use crate::optimize::flow::turns_of;
+use crate::optimize::ir::{Node, Place};
 use crate::optimize::world::World;
 use crate::{Destination, Fusion, Listed, Op, OpKind, Operand, Property};
 
-fn slot_of(destination: Destination) -> Option<usize> {
+pub(super) fn slot_of(destination: Destination) -> Option<usize> {
     match destination {
         Destination::Local(slot) | Destination::Temporary(slot) => Some(slot as usize),
         Destination::Nowhere => None,
@@ -49,71 +52,45 @@ impl<W: World> Builder<'_, '_, W> {
         use OpKind::*;
         let owns_object = |operand: &Operand| {
             matches!(operand, Operand::Owned(_))
-                && !self.state.fact(self.source(*operand)).is_immediate()
+                && self.state.content_of(self.source(*operand)).needs_release()
         };
         // The first tier releases an operand, or exchanges two, with no further op.
         let takes_more = match self.op().kind {
-            LoadAttr | Subscript | ContainsOp | JumpIfTrue | JumpIfFalse | JumpIfSame
-            | JumpIfDifferent => self.operands().iter().any(owns_object),
-            Swap => true,
-            Move => self.op().destination == Destination::Nowhere,
+            ContainsOp | JumpIfTrue | JumpIfFalse | JumpIfSame | JumpIfDifferent => {
+                self.is_worth_typing().is_err() && self.operands().iter().any(owns_object)
+            }
+            UnpackSequence => self.operands().iter().any(owns_object) && self.follows_kept_op(),
+            Swap => self.is_worth_typing().is_err(),
             _ => false,
         };
-        self.hints.kept.contains(&self.place().op) || takes_more && self.state.is_canonical()
+        self.hints.kept.contains(&self.place().op)
+            || self.unpacks_pair()
+            || takes_more && self.state.is_canonical()
     }
 
-    fn settle(&mut self, variable: usize) {
-        let (home, source) = (variable as Register, self.state.variables[variable]);
-        let input = match self.input(source) {
-            Input::Word(it) | Input::Unboxed(it) if it == home => return self.own(home),
-            Input::Word(it) if self.state.users(it).count() > 1 => Input::Word(it),
-            Input::Word(it) if self.state.content(it).hold == Hold::Owned => Input::Taken(it),
-            input => input,
-        };
-        if let Source::Register(it) = source
-            && let Some(origin) =
-                self.state.content(it).origin.filter(|_| self.state.users(it).count() == 1)
-        {
-            self.hints.owning.insert(origin);
-            self.hints.homes.entry(origin).or_insert(home);
-        }
-        self.copy(input, Output::Owned(home));
-        self.state.registers[variable] = Content::owned(self.state.fact(source));
-        self.state.variables[variable] = Source::Register(home);
-        if let Source::Register(old) = source
-            && self.state.users(old).next().is_none()
-        {
-            *self.state.content_mut(old) = Content::FREE;
+    /// Such an op often gives a new tuple, whose items the first tier can move.
+    fn follows_kept_op(&self) -> bool {
+        let ops = &self.root.stream.ops[..self.place().op as usize];
+        match ops.iter().rfind(|it| it.kind != OpKind::Probe) {
+            Some(turn) if turn.kind == OpKind::ForIter => self.walk(*turn).is_err(),
+            _ => self.state.content_of(self.operand(0)).origin.is_none(),
         }
     }
 
-    fn canonicalize(&mut self) -> Result<(), Refusal> {
-        // An op that could not be typed may have put constants in registers.
-        for orphan in self.state.orphans() {
-            *self.state.content_mut(orphan) = Content::FREE;
-        }
-        loop {
-            let state = &self.state;
-            let mut astray = (0..state.variables.len())
-                .filter(|it| state.variables[*it] != Source::Nothing && !state.is_home(*it))
-                .peekable();
-            let Some(&first) = astray.peek() else { return Ok(()) };
-            let has_room = |it: &usize| {
-                state.registers[*it].hold == Hold::Free
-                    || state.variables[*it] == Source::Register(*it as Register)
+    /// Whether the turn before it can give two items with no tuple, as long as both ops are kept.
+    fn unpacks_pair(&self) -> bool {
+        self.place().op.checked_sub(1).is_some_and(|turn| {
+            let (op, observed) = (&self.root.stream.ops[turn as usize], &self.root.observed);
+            let gives_pairs = |turn: u32| {
+                let feedback = &observed[turn as usize].feedback;
+                matches!(
+                    feedback,
+                    Some(Feedback::Iterator(Iterator::Native { gives_pairs: true, .. }))
+                )
             };
-            if let Some(variable) = astray.find(has_room) {
-                self.settle(variable);
-                continue;
-            }
-            let (blocker, spare) =
-                (first as Register, state.free_register().ok_or(Refusal::TooLarge)?);
-            self.own(blocker);
-            self.copy(Input::Taken(blocker), Output::Owned(spare));
-            let users: Vec<usize> = self.state.users(blocker).collect();
-            self.state.rename(users, spare);
-            self.state.registers.swap(first, spare.into());
-        }
+            matches!(op.fusion, Fusion::Loop { unpacks: true, .. })
+                && turns_of(&self.root.stream, turn + 1).any(gives_pairs)
+        })
     }
 
     /// A load that only a kept op uses is no quicker typed, and may be fused with that op.
@@ -156,13 +133,18 @@ impl<W: World> Builder<'_, '_, W> {
         self.state.forget_shapes(|shape| !self.world.is_permanent(shape));
         let mut facts = self.root_facts();
         let stream = &self.root.stream;
-        let lasting = match op.kind {
-            // A frame can come in at the turn of a loop.
-            Loop | ForIter | Swap | DeleteFast | LoadFastAndClear | MakeCell | CopyFreeVars
-            | ClearLocals => 0,
-            _ => (stream.local_count + op.site.depth) as usize,
+        let (local, locals) = (op.arg as usize, stream.local_count as usize);
+        let changed = match op.kind {
+            DeleteFast | LoadFastAndClear | MakeCell => local..local + 1,
+            CopyFreeVars => locals.saturating_sub(local)..locals,
+            Swap => locals..facts.len(),
+            _ => 0..0,
         };
-        facts.iter_mut().skip(lasting).for_each(|fact| *fact = Fact::Unknown);
+        facts[changed].fill(Fact::Unknown);
+        facts[locals + op.site.depth as usize..].fill(Fact::Unknown);
+        if op.kind == MakeCell {
+            facts[local] = Fact::Shapes([self.world.cell_layout().0; 4]);
+        }
         let listed = stream.list(op).iter().filter_map(|it| match it {
             Listed::Destination(destination) => Some(*destination),
             _ => None,
@@ -177,78 +159,29 @@ impl<W: World> Builder<'_, '_, W> {
 
     pub(super) fn keep(&mut self) -> Result<(), Refusal> {
         let (op, index) = (self.op(), self.place().op);
-        self.keep_loads(index as usize);
-        self.canonicalize()?;
+        // A call that is partly inlined must go on knowing what it calls.
+        if self.graph.replaced_costs[index as usize] == 0 || self.hints.kept.contains(&index) {
+            self.keep_loads(index as usize);
+        }
+        self.materialize_all();
+        self.conform(&State::canonical(self.root, index, &self.root_facts()))?;
         if self.boundary.is_some_and(|it| it != index) {
             let label = self.new_label();
-            self.jump_to(label);
+            self.jump_to(label, true);
             self.graph.nodes.push(Node::Label(label));
-        }
-        if op.kind.has(Property::Turns) {
-            let label = self.new_label();
-            self.graph.nodes.push(Node::Label(label));
-            self.graph.entrances.push((index, label));
         }
         let facts = self.facts_after(&op);
         let [jump, body] = [op.jump, op.body].map(|target| {
-            self.state = State::canonical(self.root, target?, &facts, self.scratch);
-            Some(self.label_of(target?, facts.clone(), true).unwrap_or_else(|| self.stub()))
+            let label = self.path_from(target?, &facts);
+            self.paths.last_mut()?.state.marks.has_turned = target? <= index;
+            Some(label)
         });
         let (ends, checks_stack) =
             (op.kind.has(Property::Ends) || body.is_some(), op.kind.has(Property::ChecksStack));
         self.graph.nodes.push(Node::Kept { op: index, jump, body, ends, checks_stack });
-        self.state = State::canonical(self.root, index + 1, &facts, self.scratch);
-        self.is_live = !ends;
-        self.boundary = Some(index + 1);
-        Ok(())
-    }
-
-    /// An exit for the present state, out of the way.
-    fn stub(&mut self) -> Label {
-        let (label, exit) = (self.new_label(), Some(self.exit(Reason::Unexplored)));
-        self.stubs
-            .extend([Node::Label(label), Node::Typed(Typed { exit, ..self.typed(Action::Exit) })]);
-        label
-    }
-
-    /// Where a path goes to join others. `None` if the code there has assumed more than the facts.
-    pub(super) fn label_of(
-        &mut self,
-        op: u32,
-        mut facts: Vec<Fact<W::Ids>>,
-        mut follows_python: bool,
-    ) -> Option<Label> {
-        if self.arrivals[op as usize] == Arrival::Any {
-            facts.fill(Fact::Unknown);
-            follows_python = true;
-        }
-        let new =
-            Join { label: self.new_label(), facts: facts.clone(), is_built: false, follows_python };
-        let join = self.joins.entry(op).or_insert(new);
-        let met = join.facts.iter().zip(facts).map(|(known, fact)| known.meet(fact)).collect();
-        let weakest = (met, join.follows_python || follows_python);
-        if !join.is_built {
-            (join.facts, join.follows_python) = weakest;
-            return Some(join.label);
-        }
-        (join.facts == weakest.0 && join.follows_python == weakest.1).then_some(join.label)
-    }
-
-    fn jump_to(&mut self, label: Label) {
-        // Unless ops have been passed over, what is at the label can be the first to run.
-        self.boundary = self.boundary.filter(|it| *it != self.place().op);
-        self.emit(Typed { jump: Some(label), ..self.typed(Action::Jump) });
-    }
-
-    pub(super) fn join(&mut self) -> Result<(), Refusal> {
-        self.forget_dead_slots();
-        self.canonicalize()?;
-        let op = self.place().op;
-        match self.label_of(op, self.root_facts(), self.boundary == Some(op)) {
-            Some(label) => self.jump_to(label),
-            None => self.leave(Reason::Unexplored),
-        }
-        self.is_live = false;
+        let has_siblings = self.paths.iter().any(|path| path.is_sibling) || self.state.has_siblings;
+        self.state = State { has_siblings, ..State::canonical(self.root, index + 1, &facts) };
+        (self.is_live, self.boundary) = (!ends, Some(index + 1));
         Ok(())
     }
 }

@@ -3,19 +3,32 @@
 //! An op becomes typed ops if it can, and is otherwise **kept** as it is. A call is inlined only if
 //! all that it reaches can be typed. So Python code runs only in a kept op, when the state is canonical.
 //!
-//! Paths part at each branch, and join again only in the root. Inside an inlined call each goes its
-//! own way to the return, knowing all that it has tested.
+//! Paths part at each branch. They join again in the root, and at the headers of loops. Otherwise each
+//! path in an inlined call goes its own way to the return, knowing all that it has tested.
 
+mod arguments;
 mod attributes;
 mod branches;
 mod calls;
 mod closures;
 mod complete;
+mod conform;
 mod containers;
 mod emit;
+mod exits;
+mod facts;
+mod generators;
+mod inline;
+mod joins;
 mod keep;
+mod loops;
+mod merge;
 mod numbers;
+mod objects;
+mod recursion;
 mod state;
+mod transaction;
+mod unpack;
 mod variables;
 
 use std::cell::Cell;
@@ -23,19 +36,25 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use bumpalo::Bump;
+use smallvec::SmallVec;
 
 use super::ir::{Action, Call, Graph, Label, Node, Place, Reason, Register, Typed};
-use super::world::{Body, Observed, Runs, World};
+use super::world::{Body, Constant, Observed, Runs, World};
 use super::{Options, Refusal};
 use crate::feedback::{Feedback, Ids};
 use crate::{Op, OpKind, Property};
-use state::{Fact, State};
+use Obstacle::Unsupported;
+use facts::Fact;
+use joins::Joins;
+use state::State;
 
 /// The most ops that one call from the root may reach, on all of its paths.
-const LARGEST_INLINING: usize = 200;
+const LARGEST_INLINING: usize = 400;
 /// With its return, in dispatches.
 const COST_OF_CALL: usize = 10;
+/// In nodes, for code that is very hot and for any other.
 const LARGEST_GRAPH: usize = 6000;
+const LARGEST_EARLY_GRAPH: usize = 300;
 /// After so many failures, an op is left to the first tier.
 const MOST_FAILURES: u8 = 2;
 
@@ -47,6 +66,8 @@ pub struct Hints<I: Ids> {
     owning: BTreeSet<Place>,
     /// Ops whose result will be wanted in this slot of the root.
     homes: BTreeMap<Place, Register>,
+    /// Ops whose result cannot be virtual.
+    real: BTreeSet<Place>,
     /// Never shrinks, so that a place means the same in every attempt.
     calls: Vec<Call<I>>,
     /// For each call that could not be inlined, the op in it that was the cause.
@@ -55,32 +76,27 @@ pub struct Hints<I: Ids> {
 
 impl<I: Ids> Hints<I> {
     pub fn new() -> Hints<I> {
-        let (kept, owning, homes, calls, obstacles) = Default::default();
-        Hints { kept, owning, homes, calls, obstacles }
+        let (kept, owning, homes, real, calls, obstacles) = Default::default();
+        Hints { kept, owning, homes, real, calls, obstacles }
     }
 
     pub fn count(&self) -> usize {
-        self.kept.len() + self.owning.len() + self.homes.len()
+        self.kept.len() + self.owning.len() + self.homes.len() + self.real.len()
     }
 }
 
-/// The op cannot be typed. Only guards have been emitted for it.
-struct Unsupported;
+/// Why an op has not been typed. Only guards have been emitted for it.
+enum Obstacle {
+    Unsupported,
+    /// It can be tried again once this virtual object has been made.
+    Virtual(usize),
+}
 
 type Shape<W> = <<W as World>::Ids as Ids>::Shape;
-type Step<T = ()> = Result<T, Unsupported>;
+type Step<T = ()> = Result<T, Obstacle>;
 
 fn require(condition: bool) -> Step {
     condition.then_some(()).ok_or(Unsupported)
-}
-
-/// A point of the root where paths meet, in the canonical state.
-struct Join<I: Ids> {
-    label: Label,
-    facts: Vec<Fact<I>>,
-    is_built: bool,
-    /// Whether a frame may come here straight from an op in which Python code has run.
-    follows_python: bool,
 }
 
 /// A path that has parted from the one being built.
@@ -89,17 +105,24 @@ struct Path<I: Ids> {
     state: State<I>,
     /// The op whose registers have yet to be released.
     completed: Option<u32>,
-    inlining: Option<Inlining<I>>,
+    /// Whether Python code may just have run.
+    follows_python: bool,
     /// Whether it may come back to the root from the same call as the path that it has left.
     is_sibling: bool,
 }
 
-/// The call from the root that a path is in.
-#[derive(Clone)]
-struct Inlining<I: Ids> {
-    before: Rc<State<I>>,
+/// The call or the transaction that a path has gone into from the root.
+pub struct Inlining<I: Ids> {
+    before: State<I>,
     /// How many ops have been looked at, on all of its paths.
-    size: Rc<Cell<usize>>,
+    size: Cell<usize>,
+    is_abandoned: Cell<bool>,
+}
+
+impl<I: Ids> State<I> {
+    fn is_abandoned(&self) -> bool {
+        !self.may_keep() && self.inlining.as_ref().is_some_and(|it| it.is_abandoned.get())
+    }
 }
 
 struct Builder<'a, 'arena, W: World> {
@@ -115,38 +138,12 @@ struct Builder<'a, 'arena, W: World> {
     is_live: bool,
     /// The op at which Python code may last have run, until something is emitted.
     boundary: Option<u32>,
-    inlining: Option<Inlining<W::Ids>>,
     paths: Vec<Path<W::Ids>>,
-    joins: BTreeMap<u32, Join<W::Ids>>,
-    arrivals: Vec<Arrival>,
-    scratch: usize,
-    /// Whether an inlined call was given up half way, which spoils the attempt.
+    joins: Joins<W::Ids>,
+    /// For each [`state::Origin`], its ops, with how many loops each is in.
+    origins: Vec<SmallVec<[(Place, u32); 2]>>,
+    /// Whether something was given up half way, so that the attempt only finds hints.
     is_spoiled: bool,
-}
-
-/// How control can come to an op of the root, besides from the op before.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Arrival {
-    None,
-    Forward,
-    /// From anywhere, so that nothing is known there.
-    Any,
-}
-
-fn arrivals<I: Ids>(root: &Body<I>) -> Vec<Arrival> {
-    let mut arrivals = vec![Arrival::None; root.stream.ops.len()];
-    let mut note = |target: u32, arrival| {
-        if arrivals[target as usize] < arrival {
-            arrivals[target as usize] = arrival;
-        }
-    };
-    for (index, op) in (0..).zip(&root.stream.ops) {
-        for target in op.jump.into_iter().chain(op.body) {
-            note(target, if target > index { Arrival::Forward } else { Arrival::Any });
-        }
-    }
-    root.stream.catchers.iter().for_each(|catcher| note(catcher.op, Arrival::Any));
-    arrivals
 }
 
 /// `None` if the attempt has only added hints.
@@ -157,55 +154,32 @@ pub fn build<'arena, W: World>(
     hints: &mut Hints<W::Ids>,
     arena: &'arena Bump,
 ) -> Result<Option<Graph<'arena, W::Ids>>, Refusal> {
-    // A generator's frame is inside its object, and has nothing after it.
-    let is_generator = root.stream.ops.iter().any(|op| op.kind.has(Property::Suspends));
-    let scratch = if is_generator { 0 } else { super::SCRATCH_REGISTERS };
-    let facts = vec![Fact::Unknown; root.stream.slot_count as usize];
     let (nodes, (exits, calls, entrances)) =
         (bumpalo::collections::Vec::new_in(arena), Default::default());
+    let replaced_costs = vec![0; root.stream.ops.len()];
     let mut builder = Builder {
         world,
         options,
         hints,
         root,
-        graph: Graph {
-            nodes,
-            exits,
-            calls,
-            label_count: 0,
-            replaced_costs: vec![0; root.stream.ops.len()],
-            entrances,
-        },
+        graph: Graph { nodes, exits, calls, label_count: 0, replaced_costs, entrances },
         stubs: Vec::new(),
-        state: State::canonical(root, 0, &facts, scratch),
+        state: State::canonical(root, 0, &[]),
         is_live: false,
         boundary: None,
-        inlining: None,
         paths: Vec::new(),
-        joins: BTreeMap::new(),
-        arrivals: arrivals(root),
-        scratch,
+        joins: Joins::new(),
+        origins: Vec::new(),
         is_spoiled: false,
     };
-    // A frame may be in a loop that no explored path leads to.
-    let turns = (0..).zip(&root.stream.ops).filter(|(index, op)| {
-        op.kind.has(Property::Turns)
-            && op.body != Some(index + 1)
-            && root.observed[*index as usize].runs == Runs::Many
-    });
-    for (op, _) in turns {
-        builder.label_of(op, facts.clone(), true);
-    }
-    for op in root.stream.catchers.iter().map(|catcher| catcher.op).chain([0]) {
-        let label = builder.label_of(op, facts.clone(), true).expect("nothing has been built");
-        builder.graph.entrances.push((op, label));
-    }
-    while builder.start_path()? {
+    builder.add_entrances();
+    while builder.start_path() || builder.start_join()? {
         while builder.is_live {
             builder.step()?;
         }
     }
-    let Builder { mut graph, stubs, hints, is_spoiled, .. } = builder;
+    let Builder { mut graph, stubs, hints, joins, is_spoiled, .. } = builder;
+    joins.add_edges(&mut graph);
     graph.nodes.extend(stubs);
     graph.calls.clone_from(&hints.calls);
     Ok((!is_spoiled).then_some(graph))
@@ -217,7 +191,7 @@ impl<W: World> Builder<'_, '_, W> {
     }
 
     fn op(&self) -> Op {
-        self.state.frame().body.stream.ops[self.place().op as usize]
+        self.state.frame().op()
     }
 
     fn observed(&self) -> &Observed<W::Ids> {
@@ -228,112 +202,163 @@ impl<W: World> Builder<'_, '_, W> {
         self.observed().feedback.clone().ok_or(Unsupported)
     }
 
-    /// Takes up a path that has parted, or else the earliest join. False if there is neither.
-    fn start_path(&mut self) -> Result<bool, Refusal> {
-        self.is_live = true;
-        while let Some(Path { label, state, completed, inlining, .. }) = self.paths.pop() {
-            let is_given_up = self.hints.kept.contains(&state.frames[0].place.op);
-            if is_given_up && !state.is_in_root() {
-                continue;
-            }
-            (self.state, self.inlining, self.boundary) = (state, inlining, None);
-            self.graph.nodes.push(Node::Label(label));
-            completed.inspect(|op| self.release_orphans(*op));
-            return Ok(true);
+    /// For an op that gathers no feedback, so that its first failure is all there is to go by.
+    fn has_never_failed(&self) -> Step {
+        require(self.observed().failures == 0)
+    }
+
+    /// For an op that the first tier does as quickly. In a loop, keeping it would still lose facts.
+    fn is_worth_typing(&self) -> Step {
+        require(!self.state.may_keep() || self.state.loop_depth() > 0)
+    }
+
+    /// A frame comes in at the start, at the turn of a loop, or where an exception is caught.
+    fn add_entrances(&mut self) {
+        let (root, mut labels) = (self.root, BTreeMap::new());
+        let turns = (0..).zip(&root.stream.ops).filter(|(_, op)| op.kind.has(Property::Turns));
+        // A backward jump has nothing left to do, and the turns of a `for` loop are all alike.
+        let turns = turns.filter_map(|(index, op)| {
+            let start = op.body.map_or(op.jump?, |body| body - 1);
+            let asked = if op.body.is_some() { start } else { index };
+            (root.observed[asked as usize].runs != Runs::Never).then_some((index, start))
+        });
+        let catchers = root.stream.catchers.iter().map(|it| (it.op, it.op));
+        let mut facts = vec![Fact::Unknown; root.stream.slot_count as usize];
+        for (op, start) in catchers.chain(turns) {
+            let label = *labels.entry(start).or_insert_with(|| self.path_from(start, &facts));
+            self.graph.entrances.push((op, label));
         }
-        let Some((op, join)) = self.joins.iter_mut().find(|(_, join)| !join.is_built) else {
-            return Ok(false);
+        let locals = root.parameter_count as usize..root.stream.local_count as usize;
+        facts[locals].fill(Fact::Is(Constant::Unbound));
+        // The last path is built first, and calls start at the first op.
+        let start = self.path_from(0, &facts);
+        self.graph.entrances.push((0, start));
+    }
+
+    /// Leaves a path for later that starts in the canonical state, right after Python code.
+    fn path_from(&mut self, op: u32, facts: &[Fact<W::Ids>]) -> Label {
+        let (label, state) = (self.new_label(), State::canonical(self.root, op, facts));
+        self.paths.push(Path {
+            label,
+            state,
+            completed: None,
+            follows_python: true,
+            is_sibling: false,
+        });
+        label
+    }
+
+    /// Takes up the path that has parted last. False if there is none.
+    fn start_path(&mut self) -> bool {
+        self.paths.retain(|path| !path.state.is_abandoned());
+        let Some(Path { label, state, completed, follows_python, .. }) = self.paths.pop() else {
+            return false;
         };
-        join.is_built = true;
-        self.state = State::canonical(self.root, *op, &join.facts, self.scratch);
-        (self.inlining, self.boundary) = (None, join.follows_python.then_some(*op));
-        self.graph.nodes.push(Node::Label(join.label));
-        self.translate().map(|()| true)
+        (self.state, self.is_live) = (state, true);
+        self.boundary = follows_python.then_some(self.place().op);
+        self.graph.nodes.push(Node::Label(label));
+        completed.inspect(|op| self.release_orphans(*op));
+        true
     }
 
     fn step(&mut self) -> Result<(), Refusal> {
-        if self.graph.nodes.len() > LARGEST_GRAPH {
-            return Err(Refusal::TooLarge);
+        match self.graph.nodes.len() {
+            size if size > LARGEST_GRAPH => return Err(Refusal::TooLarge),
+            size if size > LARGEST_EARLY_GRAPH && !self.options.is_very_hot => {
+                return Err(Refusal::TooLargeYet);
+            }
+            _ => {}
         }
-        let is_dispatched = std::mem::take(&mut self.state.is_dispatched);
-        if self.state.is_in_root() && !is_dispatched && self.should_join() {
+        if self.should_join() {
             return self.join();
         }
-        self.translate()
-    }
-
-    fn should_join(&self) -> bool {
-        let index = self.place().op;
-        // Siblings go on apart for as long as they differ, but not into another call.
-        let ends_difference = || self.state.is_canonical() || !self.is_cheap_to_repeat();
-        self.observed().runs != Runs::Never
-            && (self.arrivals[index as usize] != Arrival::None
-                || self.joins.contains_key(&index)
-                || self.state.has_siblings && ends_difference())
-    }
-
-    fn is_cheap_to_repeat(&self) -> bool {
-        use OpKind::*;
-        let is_test = matches!(
-            self.op().kind,
-            JumpIfTrue | JumpIfFalse | JumpIfSame | JumpIfDifferent | UnaryNot | ToBool | Move
-        );
-        (is_test || self.op().kind == Probe) && !self.hints.kept.contains(&self.place().op)
-    }
-
-    fn translate(&mut self) -> Result<(), Refusal> {
-        if self.observed().runs == Runs::Never {
+        let marks = std::mem::take(&mut self.state.marks);
+        if marks.is_exhausted {
+            self.end_loop();
+        } else if self.observed().runs == Runs::Never {
             self.leave(Reason::Unexplored);
-            return Ok(());
-        }
-        if self.state.is_in_root() {
-            self.inlining = None;
+        } else if self.is_on_trial() {
+            if !self.is_promising() || self.type_op().is_err() {
+                self.roll_back();
+                return self.keep();
+            }
+        } else if !self.state.may_keep() {
+            self.step_inlined();
+        } else {
+            self.state.inlining = None;
             self.forget_dead_slots();
-            return if self.is_better_kept() || self.type_op().is_err() {
-                self.keep()
-            } else {
-                Ok(())
-            };
+            if self.is_better_kept() || self.type_op().is_err() {
+                if self.state.may_keep() {
+                    return self.keep();
+                }
+                self.give_up_inlining();
+            }
         }
-        let size = &self.inlining.as_ref().expect("the path is in an inlined call").size;
+        Ok(())
+    }
+
+    fn step_inlined(&mut self) {
+        let size = &self.state.inlining.as_ref().expect("the path has left the root").size;
         if size.replace(size.get() + 1) > LARGEST_INLINING {
             self.give_up_inlining();
         } else if self.type_op().is_err() {
             if self.is_rare() { self.leave(Reason::Unexplored) } else { self.give_up_inlining() }
         }
-        Ok(())
     }
 
     fn is_rare(&self) -> bool {
         self.observed().runs == Runs::Few && self.observed().failures == 0
     }
 
-    /// Goes on as if the call had been kept, only to find more hints.
+    /// For an op that has not started, and is sure to be typed.
+    fn begin_inlining(&mut self) {
+        if self.state.may_keep() && self.state.inlining.is_none() {
+            let (before, (size, is_abandoned)) = (self.state.clone(), Default::default());
+            self.state.inlining = Some(Rc::new(Inlining { before, size, is_abandoned }));
+        }
+    }
+
+    /// Goes on as if the root's op had been kept, only to find more hints.
     fn give_up_inlining(&mut self) {
-        let inlining = self.inlining.take().expect("the path is in an inlined call");
+        let inlining = self.state.inlining.take().expect("the path has left the root");
+        inlining.is_abandoned.set(true);
         self.hints.obstacles.push(self.place());
-        self.state = Rc::unwrap_or_clone(inlining.before);
+        self.state = inlining.before.clone();
+        self.state.marks.is_dispatched = true;
         self.hints.kept.insert(self.place().op);
         self.is_spoiled = true;
     }
 
     fn type_op(&mut self) -> Step {
-        use OpKind::*;
         // These are never kept, and weigh nothing, so the same code is optimized with them as without.
         match self.op().kind {
-            Probe => return self.check(Action::Probe),
-            Burn => return self.check(Action::Burn),
-            _ => {}
+            OpKind::Probe => return self.check(Action::Probe),
+            OpKind::Burn => return self.check(Action::Burn),
+            _ => require(self.observed().failures < MOST_FAILURES)?,
         }
-        require(self.observed().failures < MOST_FAILURES)?;
-        let (op, depth, root_op) =
-            (self.op(), self.state.frames.len(), self.state.frames[0].place.op);
+        let (depth, root_op) = (self.state.frames.len(), self.state.frames[0].place.op);
+        while let Err(obstacle) = self.type_by_kind(self.op()) {
+            let Obstacle::Virtual(object) = obstacle else { return Err(obstacle) };
+            self.materialize(object)?;
+        }
+        self.graph.replaced_costs[root_op as usize] +=
+            if self.state.frames.len() > depth { COST_OF_CALL } else { 1 };
+        Ok(())
+    }
+
+    fn type_by_kind(&mut self, op: Op) -> Step {
+        use OpKind::*;
+        let is_in_root = self.state.is_in_root();
         match op.kind {
-            Move | Swap | CheckBound | LoadGlobal | StoreGlobal => self.variable(op),
+            Move | Swap | CheckBound | LoadGlobal | StoreGlobal | LoadCommonConstant => {
+                self.variable(op)
+            }
+            LoadName | StoreName if is_in_root => self.variable(op),
+            LoadFastAndClear if !is_in_root => self.take_local(op),
             LoadDeref | StoreDeref => self.cell_variable(op),
-            LoadName | StoreName if self.state.is_in_root() => self.variable(op),
-            Resume | ClearLocals | CheckStack if !self.state.is_in_root() => self.pass(),
-            CopyFreeVars => self.copy_free_variables(op),
+            MakeCell if !is_in_root => self.make_cell(op),
+            CopyFreeVars if !is_in_root => self.copy_free_variables(op),
+            Resume | ClearLocals | CheckStack if !self.state.may_keep() => self.pass(),
             BinaryOp => self.binary(op),
             UnaryNegative => self.negate(),
             CompareOp => self.compare(op),
@@ -345,18 +370,27 @@ impl<W: World> Builder<'_, '_, W> {
             LoadSuperMethod => self.load_super_method(),
             Subscript => self.subscript(),
             StoreSubscr => self.store_subscript(),
-            BuildTuple | BuildList | BuildMap => self.display(op),
+            LoadSlice => self.slice(),
+            BuildTuple | BuildList | BuildMap | BuildSet => self.display(op),
+            ListAppend | SetAdd => self.add_to_display(op),
+            DictMerge => self.merge_keywords(),
             UnpackSequence => self.unpack(op),
+            GetIter => self.iterate(),
+            ForIter => self.turn(op),
+            Loop => self.loop_back(op),
             Call | CallKw => self.call(op),
-            ReturnValue => self.return_value(),
+            CallFunctionEx => self.call_unpacked(),
+            MakeFunction => self.make_function(),
+            SetFunctionAttribute => self.set_closure(op),
+            ReturnGenerator if !is_in_root => self.return_generator(),
+            YieldValue if !is_in_root => self.yield_value(op),
+            ReturnValue if !is_in_root => self.return_value(),
             _ => Err(Unsupported),
-        }?;
-        self.graph.replaced_costs[root_op as usize] +=
-            if self.state.frames.len() > depth { COST_OF_CALL } else { 1 };
-        Ok(())
+        }
     }
 
     fn check(&mut self, action: Action<W::Ids>) -> Step {
+        self.may_have_effect()?;
         let exit = Some(self.exit(Reason::Check));
         self.emit(Typed { exit, ..self.typed(action) });
         self.pass()

@@ -3,7 +3,8 @@
 use taipan_bytecode::{BinaryOperator, Comparison};
 
 use super::complete::{Gives, Plan};
-use super::state::{Fact, Source};
+use super::facts::Fact;
+use super::state::Source;
 use super::{Builder, Shape, Step, Unsupported, require};
 use crate::feedback::{Feedback, Ids, Method, Numbers, Operation};
 use crate::optimize::ir::{Action, Input, Role, Test};
@@ -13,6 +14,24 @@ use crate::{Op, OpKind};
 fn takes_floats(operator: BinaryOperator) -> bool {
     use BinaryOperator::*;
     matches!(operator, Add | Subtract | Multiply | TrueDivide | FloorDivide | Remainder | Power)
+}
+
+/// Globals that are constants are often combined. Only results that are sure to need no box are given.
+fn evaluate<I: Ids>(
+    operator: BinaryOperator,
+    left: Fact<I>,
+    right: Fact<I>,
+) -> Option<Constant<I>> {
+    let (Fact::Is(Constant::Int(left)), Fact::Is(Constant::Int(right))) = (left, right) else {
+        return None;
+    };
+    let result = match operator {
+        BinaryOperator::Add => left.checked_add(right),
+        BinaryOperator::Subtract => left.checked_sub(right),
+        BinaryOperator::Multiply => left.checked_mul(right),
+        _ => None,
+    };
+    result.filter(|it| it.unsigned_abs() < 1 << 62).map(Constant::Int)
 }
 
 /// `//` or `%` by a power of two is a shift or a mask.
@@ -62,12 +81,27 @@ impl<W: World> Builder<'_, '_, W> {
         }
     }
 
-    fn numbers(&self) -> [Input<W::Ids>; 2] {
-        [0, 1].map(|index| self.input(self.operand(index)))
+    /// An op on floats can tell only one of its constants from an int.
+    fn numbers(&mut self) -> Step<[Input<W::Ids>; 2]> {
+        Ok(match [self.input(self.operand(0))?, self.input(self.operand(1))?] {
+            [Input::Constant(_), right @ Input::Constant(_)] => {
+                [Input::Word(self.register(self.operand(0))?), right]
+            }
+            inputs => inputs,
+        })
     }
 
-    pub(super) fn words(&mut self) -> [Input<W::Ids>; 2] {
-        [0, 1].map(|index| self.word(self.operand(index)))
+    /// An input for a typed op that takes any number.
+    pub(super) fn number(&self, item: Source<W::Ids>) -> Step<Input<W::Ids>> {
+        let fact = self.state.fact(item);
+        match fact {
+            Fact::Is(Constant::Bool(truth)) => Ok(Input::Constant(Constant::Int(truth.into()))),
+            _ => require(fact.is_number() || fact == Fact::Unknown).and(self.input(item)),
+        }
+    }
+
+    pub(super) fn words(&mut self) -> Step<[Input<W::Ids>; 2]> {
+        Ok([self.word(self.operand(0))?, self.word(self.operand(1))?])
     }
 
     fn guard_operands(&mut self, shapes: [Shape<W>; 2]) -> Step {
@@ -77,6 +111,9 @@ impl<W: World> Builder<'_, '_, W> {
     pub(super) fn binary(&mut self, op: Op) -> Step {
         let operator = BinaryOperator::from_number(op.arg).ok_or(Unsupported)?.plain();
         require(operator != BinaryOperator::MatrixMultiply)?;
+        if let Some(constant) = evaluate(operator, self.fact(0), self.fact(1)) {
+            return self.assign(Source::Constant(constant));
+        }
         let body = &self.state.frame().body;
         // Where one operator has met two ints, those around it are likely to.
         let has_no_ints =
@@ -86,7 +123,7 @@ impl<W: World> Builder<'_, '_, W> {
                 .all(|(op, it)| op.kind != OpKind::BinaryOp || it.failures == 0);
         let plan = match self.operation()? {
             Operation::Numbers(Numbers::Ints) if operator != BinaryOperator::TrueDivide => {
-                let [left, right] = self.words();
+                let [left, right] = self.words()?;
                 let (operator, right) = without_division(operator, right);
                 Plan::new(Action::Ints(operator), [left, right], Gives::Immediate(Fact::Int))
                     .proving([Fact::Int; 2])
@@ -96,19 +133,23 @@ impl<W: World> Builder<'_, '_, W> {
                 let has_float = self.fact(0).is_float() || self.fact(1).is_float();
                 // A site that has seen ints and floats has most often seen them together.
                 let plan = if has_float || is_first_try || operator == BinaryOperator::TrueDivide {
-                    Plan::new(Action::Floats(operator), self.numbers(), Gives::Float)
+                    Plan::new(Action::Floats(operator), self.numbers()?, Gives::Float)
                 } else {
                     Plan::new(
                         Action::Numbers(operator),
-                        self.words(),
+                        self.words()?,
                         Gives::Immediate(Fact::Number),
                     )
                 };
                 plan.proving([Fact::Number; 2])
             }
-            // In the root, the first tier does as well.
-            Operation::Numbers(Numbers::Wide | Numbers::Counts) if !self.state.is_in_root() => {
-                Plan::new(Action::Wide(operator), self.words(), Gives::New(Fact::Unknown))
+            // The first tier adds a bool with no call.
+            Operation::Numbers(Numbers::Counts) if self.state.may_keep() => {
+                return Err(Unsupported);
+            }
+            Operation::Numbers(Numbers::Wide | Numbers::Counts) => {
+                self.is_worth_typing()?;
+                Plan::new(Action::Wide(operator), self.words()?, Gives::New(Fact::Unknown))
             }
             Operation::Method(shapes, Method::Python(function)) => {
                 let operands = [self.operand(0), self.operand(1)];
@@ -116,12 +157,12 @@ impl<W: World> Builder<'_, '_, W> {
                 self.guard_operands(shapes)?;
                 return self.inline(function, &operands, Role::Operator(operands[0], operands[1]));
             }
-            Operation::Method(shapes, Method::Native { definition, is_quick: true })
-                if !self.state.is_in_root() =>
-            {
+            Operation::Method(shapes, Method::Native { definition, is_quick: true }) => {
+                // The first tier checks both shapes with no further op.
+                require(!self.state.may_keep())?;
                 let operands = [self.operand(0), self.operand(1)];
                 self.guard_operands(shapes)?;
-                return self.shortcut(definition, &operands);
+                return self.shortcut(definition, &operands, Gives::New(Fact::Unknown));
             }
             _ => return Err(Unsupported),
         };
@@ -129,12 +170,21 @@ impl<W: World> Builder<'_, '_, W> {
     }
 
     pub(super) fn negate(&mut self) -> Step {
-        let (operand, fact) = (self.input(self.operand(0)), self.fact(0));
+        let (operand, fact) = (self.input(self.operand(0))?, self.fact(0));
         if let Input::Unboxed(_) = operand {
             return self.produce(Plan::new(Action::Negate, [operand, Input::Absent], Gives::Float));
         }
+        let negated = match fact {
+            Fact::Is(Constant::Float(bits)) => {
+                Some(Constant::Float((-f64::from_bits(bits)).to_bits()))
+            }
+            _ => evaluate(BinaryOperator::Subtract, Fact::Is(Constant::Int(0)), fact),
+        };
+        if let Some(negated) = negated {
+            return self.assign(Source::Constant(negated));
+        }
         require(fact.is_number() || fact == Fact::Unknown && self.observed().failures == 0)?;
-        let inputs = [operand, self.input(Source::Constant(Constant::Int(-1)))];
+        let inputs = [operand, Input::Constant(Constant::Int(-1))];
         let plan = match fact.is_float() {
             true => Plan::new(Action::Floats(BinaryOperator::Multiply), inputs, Gives::Float),
             false => {
@@ -150,17 +200,16 @@ impl<W: World> Builder<'_, '_, W> {
         require(self.is_worth_branching())?;
         let is_equality = matches!(comparison, Comparison::Equal | Comparison::NotEqual);
         let (test, inputs, proves) = match self.operation()? {
-            Operation::Numbers(Numbers::Ints) => (Test::Ints(comparison), self.words(), Fact::Int),
+            Operation::Numbers(Numbers::Ints) => (Test::Ints(comparison), self.words()?, Fact::Int),
             Operation::Numbers(_) => {
                 let is_huge =
                     |it| matches!(it, Fact::Is(Constant::Int(it)) if it.unsigned_abs() >= 1 << 53);
                 require(!is_huge(self.fact(0)) && !is_huge(self.fact(1)))?;
-                (Test::Reals(comparison), self.numbers(), Fact::Number)
+                (Test::Reals(comparison), self.numbers()?, Fact::Number)
             }
-            Operation::Strings | Operation::Equatable
-                if is_equality && !self.state.is_in_root() =>
-            {
-                let inputs = self.words();
+            Operation::Strings | Operation::Equatable if is_equality => {
+                self.is_worth_typing()?;
+                let inputs = self.words()?;
                 return self.answer(
                     Test::Equal,
                     inputs,

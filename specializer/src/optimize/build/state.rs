@@ -1,68 +1,33 @@
 //! Where each value is, and what is known about it, at one point of one path.
 //!
-//! A **variable** is a slot of the first tier, in the root's frame or in an inlined one. It names a
-//! register or a constant, and several may name one register. A register that is owned has one
-//! reference however many variables name it, and is released when none does.
+//! A **variable** is a slot of the first tier, in the root's frame or in an inlined one, or a part of a
+//! [virtual object](super::objects). It names a register, a constant or such an object, and several may
+//! name one register. A register that is owned has one reference however many variables name it, and is
+//! released when none does.
 //!
 //! The state is **canonical** when it is as the first tier expects: nothing is inlined, and each
-//! variable owns the register that is its slot. The root's locals always do.
+//! variable owns the register that is its slot. The root's locals are always in theirs, owned or unboxed.
 
+use std::ops::Range;
 use std::rc::Rc;
 
+use super::Inlining;
+use super::facts::Fact;
+use super::generators::Resumer;
+use super::objects::Virtual;
+use super::transaction::Transaction;
+use crate::Op;
 use crate::feedback::Ids;
-use crate::optimize::ir::{Exit, Place, Reason, Register, Role, Saved, SavedFrame};
+use crate::optimize::ir::{Place, Register, Role};
 use crate::optimize::world::{Body, Constant};
-
-#[derive(Clone, Copy, PartialEq, Debug)]
-pub enum Fact<I: Ids> {
-    Unknown,
-    /// An int or a float that is not boxed.
-    Number,
-    Int,
-    Float,
-    Shapes([I::Shape; 4]),
-    Is(Constant<I>),
-    /// It comes from a cell that has this now.
-    Likely(Constant<I>),
-}
-
-impl<I: Ids> Fact<I> {
-    pub fn is_immediate(self) -> bool {
-        !matches!(
-            self,
-            Fact::Unknown | Fact::Shapes(_) | Fact::Likely(_) | Fact::Is(Constant::Object(_))
-        )
-    }
-
-    pub fn is_int(self) -> bool {
-        matches!(self, Fact::Int | Fact::Is(Constant::Int(_)))
-    }
-
-    pub fn is_float(self) -> bool {
-        matches!(self, Fact::Float | Fact::Is(Constant::Float(_)))
-    }
-
-    pub fn is_number(self) -> bool {
-        self == Fact::Number || self.is_int() || self.is_float()
-    }
-
-    /// What holds on both of two paths.
-    pub fn meet(self, other: Fact<I>) -> Fact<I> {
-        match self {
-            _ if self == other => self,
-            _ if self.is_float() && other.is_float() => Fact::Float,
-            _ if self.is_int() && other.is_int() => Fact::Int,
-            _ if self.is_number() && other.is_number() => Fact::Number,
-            _ => Fact::Unknown,
-        }
-    }
-}
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Source<I: Ids> {
     Nothing,
     Register(Register),
     Constant(Constant<I>),
+    /// The object whose parts start at this variable.
+    Virtual(usize),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -74,19 +39,29 @@ pub enum Hold {
     Unboxed,
 }
 
+/// An index into the builder's lists of the ops that a value can have come from.
+pub type Origin = u32;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Content<I: Ids> {
     pub hold: Hold,
     pub fact: Fact<I>,
-    /// The op that could have given it a reference in the first place.
-    pub origin: Option<Place>,
+    /// The ops that could have given it a reference or a box in the first place.
+    pub origin: Option<Origin>,
+    /// Whether the transaction has made it, so that changing it is no effect.
+    pub is_private: bool,
 }
 
 impl<I: Ids> Content<I> {
-    pub const FREE: Self = Content { hold: Hold::Free, fact: Fact::Unknown, origin: None };
+    pub const FREE: Self =
+        Content { hold: Hold::Free, fact: Fact::Unknown, origin: None, is_private: false };
 
     pub fn owned(fact: Fact<I>) -> Self {
-        Content { hold: Hold::Owned, fact, origin: None }
+        Content { hold: Hold::Owned, fact, ..Self::FREE }
+    }
+
+    pub fn borrowed(fact: Fact<I>) -> Self {
+        Content { hold: Hold::Borrowed, fact, ..Self::FREE }
     }
 
     pub fn needs_release(self) -> bool {
@@ -104,8 +79,39 @@ pub struct Frame<I: Ids> {
     /// The variable of its first slot.
     pub base: usize,
     pub role: Role<()>,
+    /// For a generator that is running.
+    pub resumer: Option<Resumer<I>>,
     /// The cells of its function, or of a like one if that is not a constant.
     pub closure: Rc<[I::Object]>,
+}
+
+impl<I: Ids> PartialEq for Frame<I> {
+    fn eq(&self, other: &Frame<I>) -> bool {
+        let key = |it: &Frame<I>| (it.place, it.base, it.role, it.resumer);
+        key(self) == key(other)
+    }
+}
+
+impl<I: Ids> Frame<I> {
+    pub fn op(&self) -> Op {
+        self.body.stream.ops[self.place.op as usize]
+    }
+
+    pub fn variables(&self) -> Range<usize> {
+        let header = if self.place.call == 0 { 0 } else { HEADER_VARIABLES };
+        self.base - header..self.base + self.body.stream.slot_count as usize
+    }
+}
+
+/// How a path has come to its op. Each mark lasts only until that op is done.
+#[derive(Clone, Copy, Default)]
+pub struct Marks {
+    /// It must not join others here, having just parted from them or joined them.
+    pub is_dispatched: bool,
+    /// It has come round a loop.
+    pub has_turned: bool,
+    /// It is at a loop's turn, and knows that there is no item.
+    pub is_exhausted: bool,
 }
 
 #[derive(Clone)]
@@ -113,30 +119,37 @@ pub struct State<I: Ids> {
     pub frames: Vec<Frame<I>>,
     pub variables: Vec<Source<I>>,
     pub registers: Vec<Content<I>>,
+    /// In the order of their parts.
+    pub virtuals: Vec<Virtual<I>>,
+    pub transaction: Option<Transaction<I>>,
+    pub inlining: Option<Rc<Inlining<I>>>,
     /// Whether other paths may have come back to the root from the same inlined call.
     pub has_siblings: bool,
-    /// Whether the path has parted by a shape at its op, which it has yet to do.
-    pub is_dispatched: bool,
+    pub marks: Marks,
     /// The register whose truth the last typed op has tested, and the answer on this path.
     pub tested: Option<(Register, bool)>,
 }
 
 impl<I: Ids> State<I> {
-    pub fn canonical(root: &Rc<Body<I>>, op: u32, facts: &[Fact<I>], scratch: usize) -> State<I> {
-        let (place, closure) = (Place { call: 0, op }, Rc::default());
-        let scratch = std::iter::repeat_n(Content::FREE, scratch);
+    pub fn canonical(root: &Rc<Body<I>>, op: u32, facts: &[Fact<I>]) -> State<I> {
+        let (place, closure, role) = (Place { call: 0, op }, Rc::default(), Role::Function);
+        let scratch = std::iter::repeat_n(Content::FREE, crate::optimize::scratch(&root.stream));
         State {
             frames: vec![Frame {
                 body: root.clone(),
                 place,
                 base: 0,
-                role: Role::Function,
+                role,
+                resumer: None,
                 closure,
             }],
             variables: (0..facts.len() as Register).map(Source::Register).collect(),
             registers: facts.iter().copied().map(Content::owned).chain(scratch).collect(),
+            virtuals: Vec::new(),
+            transaction: None,
+            inlining: None,
             has_siblings: false,
-            is_dispatched: false,
+            marks: Marks::default(),
             tested: None,
         }
     }
@@ -153,8 +166,46 @@ impl<I: Ids> State<I> {
         self.frames.len() == 1
     }
 
+    /// Whether the next op may be left to the first tier.
+    pub fn may_keep(&self) -> bool {
+        self.is_in_root() && self.transaction.is_none()
+    }
+
     pub fn root_slots(&self) -> usize {
         self.frames[0].body.stream.slot_count as usize
+    }
+
+    pub fn is_root_local(&self, variable: usize) -> bool {
+        variable < self.frames[0].body.stream.local_count as usize
+    }
+
+    /// How many loops the path is in.
+    pub fn loop_depth(&self) -> u32 {
+        self.frames.iter().map(|frame| frame.body.flow.depth(frame.place.op)).sum()
+    }
+
+    fn ranges_in_use(&self) -> impl Iterator<Item = Range<usize>> {
+        let frames = self.frames.iter().map(Frame::variables);
+        let parts = self.virtuals.iter().map(|it| it.parts.clone());
+        frames.chain(parts).chain(self.transaction.iter().map(|it| it.variables.clone()))
+    }
+
+    /// Finds so many variables in a row that nothing uses. They must get a user before the next call.
+    pub fn allocate(&mut self, count: usize) -> Range<usize> {
+        let mut used: Vec<_> = self.ranges_in_use().collect();
+        used.sort_by_key(|it| it.start);
+        let start =
+            used.iter().fold(0, |at, it| if it.start < at + count { at.max(it.end) } else { at });
+        self.variables.resize(self.variables.len().max(start + count), Source::Nothing);
+        start..start + count
+    }
+
+    /// For variables that have lost their user.
+    pub fn deallocate(&mut self, variables: Range<usize>) {
+        self.variables.iter_mut().take(variables.end).skip(variables.start).for_each(|it| {
+            *it = Source::Nothing;
+        });
+        self.variables.truncate(self.ranges_in_use().map(|it| it.end).max().unwrap_or(0));
     }
 
     pub fn content(&self, register: Register) -> Content<I> {
@@ -165,11 +216,20 @@ impl<I: Ids> State<I> {
         &mut self.registers[usize::from(register)]
     }
 
+    /// As a register would hold the value, if it were given no reference.
+    pub fn content_of(&self, source: Source<I>) -> Content<I> {
+        match source {
+            Source::Register(register) => self.content(register),
+            _ => Content::borrowed(self.fact(source)),
+        }
+    }
+
     pub fn fact(&self, source: Source<I>) -> Fact<I> {
         match source {
             Source::Nothing => Fact::Unknown,
             Source::Register(register) => self.content(register).fact,
             Source::Constant(constant) => Fact::Is(constant),
+            Source::Virtual(object) => self.object(object).fact(),
         }
     }
 
@@ -196,23 +256,30 @@ impl<I: Ids> State<I> {
         variables.into_iter().for_each(|it| self.variables[it] = Source::Register(register));
     }
 
+    /// Whether the variable owns this slot of the root.
+    pub fn owns_slot(&self, variable: usize, slot: usize) -> bool {
+        self.variables[variable] == Source::Register(slot as Register)
+            && self.registers[slot].hold == Hold::Owned
+    }
+
     /// Whether it is a variable of the root that owns its own slot.
     pub fn is_home(&self, variable: usize) -> bool {
-        variable < self.root_slots()
-            && self.variables[variable] == Source::Register(variable as Register)
-            && self.registers[variable].hold == Hold::Owned
+        variable < self.root_slots() && self.owns_slot(variable, variable)
     }
 
     pub fn is_canonical(&self) -> bool {
         let is_settled = |it| self.variables[it] == Source::Nothing || self.is_home(it);
-        self.is_in_root() && (0..self.variables.len()).all(is_settled)
+        self.may_keep() && (0..self.variables.len()).all(is_settled)
     }
 
     /// Scratch comes first, since a slot may be wanted by its own variable.
+    pub fn free_registers(&self) -> impl Iterator<Item = Register> {
+        let order = (self.root_slots()..self.registers.len()).chain((0..self.root_slots()).rev());
+        order.filter(|it| self.registers[*it].hold == Hold::Free).map(|it| it as Register)
+    }
+
     pub fn free_register(&self) -> Option<Register> {
-        let mut order =
-            (self.root_slots()..self.registers.len()).chain((0..self.root_slots()).rev());
-        order.find(|it| self.registers[*it].hold == Hold::Free).map(|it| it as Register)
+        self.free_registers().next()
     }
 
     /// The registers that are in use, though no variable names them.
@@ -232,43 +299,6 @@ impl<I: Ids> State<I> {
             if matches!(content.fact, Fact::Shapes(shapes) if shapes.into_iter().any(&is_lost)) {
                 content.fact = Fact::Unknown;
             }
-        }
-    }
-
-    fn saved(&self, variable: usize) -> Option<Saved<I>> {
-        Some(match self.variables[variable] {
-            Source::Nothing => return None,
-            Source::Register(it) if self.content(it).hold == Hold::Unboxed => Saved::Unboxed(it),
-            Source::Register(it) => Saved::Word(it),
-            Source::Constant(constant) => Saved::Constant(constant),
-        })
-    }
-
-    pub fn exit(&self, reason: Reason) -> Exit<I> {
-        let save = |frame: &Frame<I>| {
-            let header = |index| {
-                self.saved(frame.base - HEADER_VARIABLES + index).expect("a frame has its header")
-            };
-            let call = (frame.base > 0).then(|| match frame.role {
-                Role::Function => (header(0), Role::Function),
-                Role::Initializer(()) => (header(0), Role::Initializer(header(1))),
-                Role::Operator(..) => (header(0), Role::Operator(header(1), header(2))),
-            });
-            let slots = (0..frame.body.stream.slot_count).filter_map(|slot| {
-                let variable = frame.base + slot as usize;
-                self.saved(variable).filter(|_| !self.is_home(variable)).map(|it| (slot, it))
-            });
-            SavedFrame { op: frame.place.op, call, slots: slots.collect() }
-        };
-        let is_released = |it: &usize| self.registers[*it].needs_release() && !self.is_home(*it);
-        Exit {
-            reason,
-            frames: self.frames.iter().map(save).collect(),
-            releases: (0..self.registers.len())
-                .rev()
-                .filter(is_released)
-                .map(|it| it as _)
-                .collect(),
         }
     }
 }

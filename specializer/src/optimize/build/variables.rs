@@ -1,10 +1,11 @@
 //! Locals and globals.
 
 use super::complete::{Gives, Plan};
-use super::state::{Content, Fact, Hold, Source};
+use super::facts::Fact;
+use super::state::{Content, Source};
 use super::{Builder, Step, Unsupported, require};
 use crate::feedback::{Feedback, Held, Ids};
-use crate::optimize::ir::{Action, Input, Output, Test, Typed};
+use crate::optimize::ir::{Action, Input, Output, Typed};
 use crate::optimize::world::{Callable, Constant, World};
 use crate::{Destination, Op, OpKind, Operand};
 
@@ -13,7 +14,7 @@ type Cell<W> = <<W as World>::Ids as Ids>::Cell;
 impl<W: World> Builder<'_, '_, W> {
     /// For an op that changes no variable.
     pub(super) fn pass(&mut self) -> Step {
-        self.state.frame_mut().place.op += 1;
+        self.go_to(self.place().op + 1);
         Ok(())
     }
 
@@ -22,7 +23,14 @@ impl<W: World> Builder<'_, '_, W> {
         match op.kind {
             OpKind::Move => self.assign(self.operand(0)),
             OpKind::Swap => self.swap(op),
-            OpKind::CheckBound => self.check_bound(local()),
+            OpKind::CheckBound => {
+                self.guard_different(local(), Constant::Unbound)?;
+                self.pass()
+            }
+            OpKind::LoadCommonConstant => {
+                let constant = self.world.common_constant(op.arg).ok_or(Unsupported)?;
+                self.assign(Source::Constant(constant))
+            }
             OpKind::LoadGlobal if let Some(class) = self.tested_class() => {
                 self.assign(Source::Constant(class))
             }
@@ -53,42 +61,39 @@ impl<W: World> Builder<'_, '_, W> {
             return Err(Unsupported);
         };
         // Putting the two back in their slots may take a third register.
-        require(self.scratch > 0)?;
+        require(self.state.registers.len() > self.state.root_slots())?;
         let base = self.state.frame().base;
         self.state.variables.swap(base + first as usize, base + second as usize);
         self.pass()
     }
 
-    fn check_bound(&mut self, local: Source<W::Ids>) -> Step {
-        match self.state.fact(local) {
-            Fact::Is(Constant::Unbound) => return Err(Unsupported),
-            Fact::Unknown | Fact::Likely(_) => self.guard(
-                Test::Same,
-                [self.input(local), Input::Constant(Constant::Unbound)],
-                false,
-            ),
-            _ => {}
-        }
-        self.pass()
+    /// A comprehension keeps the old value of its variable on the stack.
+    pub(super) fn take_local(&mut self, op: Op) -> Step {
+        require(matches!(op.destination, Destination::Temporary(_)))?;
+        let local = self.state.frame().base + op.arg as usize;
+        let unbound = Source::Constant(Constant::Unbound);
+        let old = std::mem::replace(&mut self.state.variables[local], unbound);
+        self.assign(old)
     }
 
     fn load_global(&mut self, constant: Constant<W::Ids>, held: Held<W::Ids>) -> Step {
         // The op after it, which loads the attribute, is never run alone and so has learned nothing.
-        let Held::Attribute { cell, binds } = held else {
+        let Held::Attribute { cell, binds, is_constant } = held else {
             return self.assign(Source::Constant(constant));
         };
         let next = self.place().op + 1;
-        let is_alone = !self.state.is_in_root() || !self.hints.kept.contains(&next);
+        let is_alone = !self.state.may_keep() || !self.hints.kept.contains(&next);
         require(is_alone && self.state.frame().body.observed[next as usize].failures == 0)?;
         require(matches!(self.op().destination, Destination::Temporary(_)))?;
         // Or the frame's next op could not be typed, with this one gone.
         require(self.state.free_register().is_some())?;
         let owner = Source::Constant(constant);
         self.assign(owner)?;
+        let known = is_constant.then(|| Source::Constant(self.world.peek(cell)));
         if self.op().kind == OpKind::LoadAttr {
-            return self.load_cell(cell);
+            return if let Some(known) = known { self.assign(known) } else { self.load_cell(cell) };
         }
-        let function = self.callee_in(cell)?;
+        let function = known.map_or_else(|| self.callee_in(cell), Ok)?;
         self.finish_method(
             function,
             if binds { owner } else { Source::Constant(Constant::Unbound) },
@@ -113,12 +118,12 @@ impl<W: World> Builder<'_, '_, W> {
         let (inputs, output) = ([Input::Cell(cell), Input::Absent], Output::Borrowed(register));
         self.emit_fallible(Typed { inputs, output, ..self.typed(Action::Copy) });
         let fact = Fact::Likely(self.world.peek(cell));
-        *self.state.content_mut(register) = Content { hold: Hold::Borrowed, fact, origin: None };
+        *self.state.content_mut(register) = Content::borrowed(fact);
         Ok(Source::Register(register))
     }
 
     /// Ends the op by putting the value in a field, an element or a cell.
     pub(super) fn store(&mut self, value: Source<W::Ids>, place: Input<W::Ids>) -> Step {
-        self.produce(Plan::new(Action::Store, [self.taken(value), place], Gives::Nothing))
+        self.produce(Plan::new(Action::Store, [self.taken(value)?, place], Gives::Nothing))
     }
 }

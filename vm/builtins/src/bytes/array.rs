@@ -113,7 +113,7 @@ mod methods {
         }
     }
 
-    #[method(shortcut = crate::shortcuts::byte_at)]
+    #[method(query = crate::shortcuts::byte_at)]
     fn __getitem__(vm: &Vm, array: &Array, key: &Value) -> PyResult {
         crate::bytes::item(
             vm,
@@ -129,7 +129,7 @@ mod methods {
         assign(vm, array, key, value)
     }
 
-    #[method(shortcut = crate::shortcuts::byte_count)]
+    #[method(query = crate::shortcuts::byte_count)]
     fn __len__(array: &Array) -> usize {
         array.memory.len()
     }

@@ -135,7 +135,7 @@ pub(super) mod methods {
     }
 
     /// The bytes as text. `errors` names the handler of what is not valid in the encoding.
-    #[method(shortcut = crate::shortcuts::decode)]
+    #[method(query = crate::shortcuts::decode)]
     fn decode(
         vm: &Vm,
         bytes: ByteString<'_>,

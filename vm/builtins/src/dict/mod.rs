@@ -173,7 +173,7 @@ mod methods {
         dict.len()
     }
 
-    #[method(shortcut = crate::shortcuts::dict_item)]
+    #[method(query = crate::shortcuts::dict_item)]
     fn __getitem__(vm: &Vm, dict: &Dict, key: &Value) -> PyResult {
         match dict.get(vm, key)? {
             Some(value) => Ok(value),
@@ -193,12 +193,12 @@ mod methods {
         dict.remove(vm, key)?.map(drop).ok_or_else(|| vm.key_error(key))
     }
 
-    #[method(shortcut = crate::shortcuts::dict_contains)]
+    #[method(query = crate::shortcuts::dict_contains)]
     fn __contains__(vm: &Vm, dict: &Dict, key: &Value) -> PyResult<bool> {
         dict.contains(vm, key)
     }
 
-    #[method]
+    #[method(query = crate::iterator::fresh::of_dict)]
     fn __iter__(vm: &Vm, dict: &Dict) -> PyResult {
         DictIterator::forward(vm, dict, Part::Keys)
     }
@@ -233,7 +233,7 @@ mod methods {
     }
 
     /// The value for `key`, or else `default`.
-    #[method(shortcut = crate::shortcuts::dict_get)]
+    #[method(query = crate::shortcuts::dict_get)]
     fn get(
         vm: &Vm,
         dict: &Dict,
@@ -281,19 +281,19 @@ mod methods {
     }
 
     /// A live, set-like view of the keys.
-    #[method]
+    #[method(query = crate::iterator::fresh::keys)]
     fn keys(vm: &Vm, dict: &Dict) -> PyResult {
         DictView::of(vm, dict, Part::Keys)
     }
 
     /// A live view of the values.
-    #[method]
+    #[method(query = crate::iterator::fresh::values)]
     fn values(vm: &Vm, dict: &Dict) -> PyResult {
         DictView::of(vm, dict, Part::Values)
     }
 
     /// A live, set-like view of the (key, value) pairs.
-    #[method]
+    #[method(query = crate::iterator::fresh::items)]
     fn items(vm: &Vm, dict: &Dict) -> PyResult {
         DictView::of(vm, dict, Part::Items)
     }

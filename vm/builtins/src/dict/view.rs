@@ -132,7 +132,7 @@ mod methods {
         view.dict.len()
     }
 
-    #[method]
+    #[method(query = crate::iterator::fresh::of_view)]
     fn __iter__(vm: &Vm, view: &Native<DictView>) -> PyResult {
         DictIterator::forward(vm, &view.dict, view.part)
     }

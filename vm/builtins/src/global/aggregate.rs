@@ -97,7 +97,7 @@ fn has_item_of_truth(vm: &Vm, iterable: &Value, truth: bool) -> PyResult<bool> {
 #[natives]
 pub(super) mod functions {
     /// Return the smallest item of an iterable, or the smallest of several arguments.
-    #[function(shortcut = crate::shortcuts::min)]
+    #[function(role = Best, query = crate::shortcuts::min)]
     fn min(
         vm: &Vm,
         args: &[Value],
@@ -108,7 +108,7 @@ pub(super) mod functions {
     }
 
     /// Return the largest item of an iterable, or the largest of several arguments.
-    #[function(shortcut = crate::shortcuts::max)]
+    #[function(role = Best, query = crate::shortcuts::max)]
     fn max(
         vm: &Vm,
         args: &[Value],
@@ -131,7 +131,7 @@ pub(super) mod functions {
     }
 
     /// Return a new list of the items in order.
-    #[function]
+    #[function(role = Gatherer)]
     fn sorted(
         vm: &Vm,
         iterable: &Value,

@@ -60,7 +60,7 @@ fn prefixed(vm: &Vm, number: &Value, digit_bits: usize) -> PyResult<Ref<Str>> {
 #[natives]
 pub(super) mod functions {
     /// Return the absolute value.
-    #[function(shortcut = crate::shortcuts::abs)]
+    #[function(query = crate::shortcuts::abs)]
     fn abs(vm: &Vm, x: &Value) -> PyResult {
         match x.as_float().filter(|_| x.is_exactly(Builtin::Float)) {
             Some(number) => Ok(vm.new_float(number.abs())),
@@ -69,7 +69,7 @@ pub(super) mod functions {
     }
 
     /// Return the pair (x // y, x % y).
-    #[function(shortcut = crate::shortcuts::divmod)]
+    #[function(query = crate::shortcuts::divmod)]
     fn divmod(vm: &Vm, x: &Value, y: &Value) -> PyResult {
         vm.binary(x, Operator::DivMod, y)
     }
@@ -89,7 +89,7 @@ pub(super) mod functions {
     }
 
     /// Round to so many decimal places, or to an int.
-    #[function(shortcut = crate::shortcuts::round)]
+    #[function(query = crate::shortcuts::round)]
     fn round(vm: &Vm, #[named] number: &Value, #[or_none] ndigits: Option<&Value>) -> PyResult {
         let digits = ndigits.map_or(&[][..], std::slice::from_ref);
         vm.call_special(number, Name::__round__, digits)?.ok_or_else(|| {
@@ -125,7 +125,7 @@ pub(super) mod functions {
     }
 
     /// Return the string of one code point.
-    #[function(shortcut = crate::shortcuts::chr)]
+    #[function(query = crate::shortcuts::chr)]
     fn chr(vm: &Vm, i: &Value) -> PyResult<Ref<Str>> {
         match vm.to_clamped_index(i)? {
             point @ 0..0x11_0000 => Ok(vm.new_char(point as u32)),
@@ -134,7 +134,7 @@ pub(super) mod functions {
     }
 
     /// Return the code point of one character, or the value of one byte.
-    #[function(shortcut = crate::shortcuts::ord)]
+    #[function(query = crate::shortcuts::ord)]
     fn ord(vm: &Vm, character: &Value) -> PyResult<u32> {
         let (length, first) = if let Some(string) = character.as_str() {
             (string.len(), string.code_points().next())

@@ -7,7 +7,7 @@ use crate::shared::attribute_name;
 #[natives]
 pub(super) mod functions {
     /// Return the number of items.
-    #[function(role = Len, shortcut = crate::shortcuts::len)]
+    #[function(role = Len, query = crate::shortcuts::len)]
     fn len(vm: &Vm, obj: &Value) -> PyResult<usize> {
         vm.len(obj)
     }
@@ -19,7 +19,7 @@ pub(super) mod functions {
     }
 
     /// Say whether the class derives from a class, or from any in a tuple or union.
-    #[function(shortcut = crate::shortcuts::issubclass)]
+    #[function(query = crate::shortcuts::issubclass)]
     fn issubclass(vm: &Vm, cls: &Value, class_or_tuple: &Value) -> PyResult<bool> {
         vm.is_subclass(cls, class_or_tuple)
     }
@@ -31,7 +31,7 @@ pub(super) mod functions {
     }
 
     /// Return the hash, which is the same for equal objects.
-    #[function(shortcut = crate::shortcuts::hash)]
+    #[function(query = crate::shortcuts::hash)]
     fn hash(vm: &Vm, obj: &Value) -> PyResult<i64> {
         vm.hash(obj)
     }
@@ -61,7 +61,7 @@ pub(super) mod functions {
     }
 
     /// Return the named attribute, or else the default if there is one.
-    #[function(shortcut = crate::shortcuts::getattr)]
+    #[function(query = crate::shortcuts::getattr)]
     fn getattr(vm: &Vm, object: &Value, name: &Value, default: Option<&Value>) -> PyResult {
         let name = attribute_name(vm, name)?;
         match default {
@@ -71,7 +71,7 @@ pub(super) mod functions {
     }
 
     /// Say whether getting the named attribute raises no AttributeError.
-    #[function(shortcut = crate::shortcuts::hasattr)]
+    #[function(query = crate::shortcuts::hasattr)]
     fn hasattr(vm: &Vm, obj: &Value, name: &Value) -> PyResult<bool> {
         Ok(vm.find_attr(obj, attribute_name(vm, name)?)?.is_some())
     }

@@ -1,40 +1,10 @@
 //! `sum`, which stays in machine numbers for as long as the items allow.
 
+use taipan_numeric::summation::Compensated;
 use taipan_object::prelude::*;
 use taipan_object::protocol::Items;
 
 use crate::buffer::ByteArray;
-
-/// Neumaier's compensated sum.
-#[derive(Clone, Copy)]
-struct Compensated {
-    total: f64,
-    error: f64,
-}
-
-impl Compensated {
-    fn new(total: f64) -> Compensated {
-        Compensated { total, error: 0.0 }
-    }
-
-    #[inline]
-    fn add(&mut self, term: f64) {
-        let total = self.total + term;
-        let (larger, smaller) =
-            if self.total.abs() >= term.abs() { (self.total, term) } else { (term, self.total) };
-        self.error += (larger - total) + smaller;
-        self.total = total;
-    }
-
-    /// Adding a zero error would lose the sign of a zero, and an infinite one would give NaN.
-    fn value(self) -> f64 {
-        if self.error != 0.0 && self.error.is_finite() {
-            self.total + self.error
-        } else {
-            self.total
-        }
-    }
-}
 
 /// A sum so far, and the item that did not fit its type, if the items have not run out.
 type Progress = PyResult<(Value, Option<Value>)>;
@@ -94,7 +64,7 @@ fn refuse_text(vm: &Vm, start: &Value) -> PyResult<()> {
 #[natives]
 pub(super) mod functions {
     /// Return start plus all the items.
-    #[function(parameters = "iterable, /, start=0")]
+    #[function(role = Sum, parameters = "iterable, /, start=0")]
     fn sum(vm: &Vm, iterable: &Value, #[named] start: Option<Value>) -> PyResult {
         let mut items = vm.items(iterable)?;
         let mut total = start.unwrap_or(Value::small_int(0));

@@ -21,7 +21,7 @@ const INVERSION_WARNING: &str = "Bitwise inversion '~' on bool is deprecated and
 
 #[natives("bool")]
 mod methods {
-    #[new(shortcut = crate::shortcuts::bool)]
+    #[new(query = crate::shortcuts::bool)]
     fn new(_: &Class, #[default(false)] object: bool) -> bool {
         object
     }

@@ -134,7 +134,7 @@ fn round_to_tens(vm: &Vm, number: Int<'_>, places: u64) -> PyResult {
 
 #[natives("int")]
 mod methods {
-    #[new(shortcut = crate::shortcuts::int)]
+    #[new(query = crate::shortcuts::int)]
     fn new(vm: &Vm, class: &Class, x: Option<&Value>, #[named] base: Option<&Value>) -> PyResult {
         let number = match (x, base) {
             (_, Some(base)) => convert_in_base(vm, x, base)?,
@@ -264,7 +264,7 @@ mod methods {
     ///
     /// >>> (255).bit_length(), (-256).bit_length()
     /// (8, 9)
-    #[method(shortcut = crate::shortcuts::bit_length)]
+    #[method(query = crate::shortcuts::bit_length)]
     fn bit_length(number: Int<'_>) -> usize {
         number.bit_length()
     }

@@ -42,6 +42,11 @@ struct Enumerate {
 }
 
 impl Enumerate {
+    fn over_container(vm: &Vm, iterable: &Value, start: Option<&Value>) -> Option<Value> {
+        let count = Field::new(vm.new_int(start.map_or(Some(0), Value::as_small_int)?));
+        Some(vm.new_native(Enumerate { source: super::fresh::of_any(vm, iterable)?, count }).into())
+    }
+
     fn next_pair(vm: &Vm, this: &Value) -> Option<(Value, Value)> {
         let this = this.payload::<Enumerate>()?;
         let count = this.count.word();
@@ -64,7 +69,7 @@ fn quick_tuple(vm: &Vm, source: &Value) -> Option<Value> {
 
 #[natives("enumerate")]
 mod enumerate {
-    #[new(parameters = "iterable, start=0")]
+    #[new(parameters = "iterable, start=0", query = Enumerate::over_container)]
     fn new(vm: &Vm, class: &Class, #[named] iterable: &Value, start: Option<&Value>) -> PyResult {
         let count = Field::new(start.map_or(Ok(Value::small_int(0)), |start| vm.index(start))?);
         vm.value(vm.new_instance(class, Enumerate { source: vm.iterate(iterable)?, count }))
@@ -172,6 +177,17 @@ impl Lockstep {
 pub(crate) struct Zip(Lockstep);
 
 impl Zip {
+    fn over_containers(
+        vm: &Vm,
+        first: &Value,
+        second: &Value,
+        third: Option<&Value>,
+    ) -> Option<Value> {
+        let containers = [first, second].into_iter().chain(third);
+        let sources = containers.map(|it| super::fresh::of_any(vm, it)).collect::<Option<_>>()?;
+        Some(vm.new_native(Zip(Lockstep { sources, is_strict: Cell::new(false) })).into())
+    }
+
     #[inline]
     pub(crate) fn next_pair(_: &Vm, this: &Value) -> Option<(Value, Value)> {
         this.payload::<Zip>()?.quick_pair()
@@ -193,7 +209,7 @@ impl Zip {
 
 #[natives("zip")]
 mod zip {
-    #[new]
+    #[new(query = Zip::over_containers)]
     fn new(
         vm: &Vm,
         class: &Class,

@@ -2,6 +2,7 @@
 
 pub mod adapters;
 mod applied;
+pub(crate) mod fresh;
 mod reversed;
 pub mod sequence;
 
@@ -17,7 +18,7 @@ pub const fn iterator_class<T: Payload>(name: &'static str) -> ClassDef {
 /// The `__iter__` of every iterator.
 #[natives]
 pub mod itself {
-    #[method]
+    #[method(role = Itself)]
     fn __iter__(iterator: Value) -> Value {
         iterator
     }

@@ -66,7 +66,7 @@ impl Reversed {
 
 #[natives("reversed")]
 mod constructor {
-    #[new(parameters = "sequence, /", shortcut = crate::range::reverse_small)]
+    #[new(parameters = "sequence, /", query = crate::range::reverse_small)]
     fn new(vm: &Vm, class: &Class, sequence: &Value, keywords: Keywords<'_>) -> PyResult {
         container::check_no_keywords(vm, class, &REVERSED, keywords)?;
         match vm.class_of(sequence).lookup("__reversed__") {

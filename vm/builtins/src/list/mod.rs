@@ -26,7 +26,7 @@ fn compare(vm: &Vm, list: &List, comparison: Comparison, other: &Value) -> PyRes
 
 #[natives("list")]
 mod methods {
-    #[new(shortcut = crate::shortcuts::list)]
+    #[new(query = crate::shortcuts::list)]
     fn new(vm: &Vm, class: &Class, _: Args<'_>) -> PyResult {
         vm.instantiate(class)
     }
@@ -92,7 +92,7 @@ mod methods {
         })
     }
 
-    #[method(role = Sequence, shortcut = crate::shortcuts::join_lists)]
+    #[method(role = Sequence, query = crate::shortcuts::join_lists)]
     fn __add__(vm: &Vm, list: &List, value: &Value) -> PyResult<Ref<List>> {
         let other = value.downcast::<List>().ok_or_else(|| {
             let found = vm.type_name(value);
@@ -126,7 +126,7 @@ mod methods {
     }
 
     /// Add `item` at the end.
-    #[method(shortcut = crate::shortcuts::list_append)]
+    #[method(role = Append, shortcut = crate::shortcuts::list_append)]
     fn append(vm: &Vm, list: &List, item: Value) -> PyResult<()> {
         list.push(vm, item)
     }

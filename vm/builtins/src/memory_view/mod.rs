@@ -101,13 +101,13 @@ mod methods {
         view_of(vm, object, flags)
     }
 
-    #[method(shortcut = item::quick_len)]
+    #[method(query = item::quick_len)]
     fn __len__(vm: &Vm, memory: &This) -> PyResult<usize> {
         let first = memory.with(vm, |view| Ok(view.dimensions.first().copied()))?;
         first.map(|it| it.len).ok_or_else(|| vm.type_error("0-dim memory has no length"))
     }
 
-    #[method(shortcut = item::quick_get)]
+    #[method(query = item::quick_get)]
     fn __getitem__(vm: &Vm, memory: &This, key: &Value) -> PyResult {
         if key.is(&Value::ELLIPSIS) && ndim(vm, memory)? == 0 {
             return Ok(memory.to_value());

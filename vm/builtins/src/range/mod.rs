@@ -170,7 +170,7 @@ pub(crate) fn reverse_small(vm: &Vm, range: &Value) -> Option<Value> {
 
 #[natives("range")]
 mod methods {
-    #[new(shortcut = super::up_to)]
+    #[new(query = super::up_to)]
     fn new(
         vm: &Vm,
         _: &Class,
@@ -200,7 +200,7 @@ mod methods {
         &range.step
     }
 
-    #[method(shortcut = crate::shortcuts::range_len)]
+    #[method(query = crate::shortcuts::range_len)]
     fn __len__(vm: &Vm, range: &Native<Range>) -> PyResult<isize> {
         vm.to_integer(&range.length, "C ssize_t")
     }

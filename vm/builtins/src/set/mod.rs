@@ -39,12 +39,12 @@ crate::comparisons!(&Set, compare; __eq__ Equal, __ne__ NotEqual, __lt__ Less, _
 
 #[natives]
 mod inclusion {
-    #[method(shortcut = crate::shortcuts::is_subset)]
+    #[method(query = crate::shortcuts::is_subset)]
     fn __le__(vm: &Vm, set: &Set, value: &Value) -> PyResult {
         compare(vm, set, Comparison::LessOrEqual, value)
     }
 
-    #[method(shortcut = crate::shortcuts::is_superset)]
+    #[method(query = crate::shortcuts::is_superset)]
     fn __ge__(vm: &Vm, set: &Set, value: &Value) -> PyResult {
         compare(vm, set, Comparison::GreaterOrEqual, value)
     }
@@ -138,7 +138,7 @@ mod shared {
         with_key(vm, key, |key, hash| set.contains_hashed(vm, key, hash))
     }
 
-    #[method]
+    #[method(query = crate::iterator::fresh::of_set)]
     fn __iter__(vm: &Vm, set: &Set) -> Value {
         vm.new_native(SetIterator::new(set)).into()
     }

@@ -24,7 +24,7 @@ fn next_of_any(vm: &Vm, iterator: &StrIterator) -> Option<Value> {
     Some(vm.new_char(point).into())
 }
 
-pub(super) fn over(vm: &Vm, text: &Str) -> PyResult {
+pub(crate) fn over(vm: &Vm, text: &Str) -> PyResult {
     let iterator = StrIterator { text: Field::new(text.to_ref()), offset: Cell::new(0) };
     match text.is_ascii() {
         true => vm.value(vm.new_native(iterator)),

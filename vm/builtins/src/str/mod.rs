@@ -80,7 +80,7 @@ fn decode(
 
 #[natives("str")]
 mod methods {
-    #[new(shortcut = crate::shortcuts::str)]
+    #[new(query = crate::shortcuts::str)]
     fn new(
         vm: &Vm,
         class: &Class,
@@ -131,12 +131,12 @@ mod methods {
         Ok(search::find(text.as_bytes(), part.as_bytes()).is_some())
     }
 
-    #[method]
+    #[method(query = crate::iterator::fresh::of_str)]
     fn __iter__(vm: &Vm, text: &Str) -> PyResult {
         iterator::over(vm, text)
     }
 
-    #[method(role = Sequence, shortcut = crate::shortcuts::join_strs)]
+    #[method(role = Sequence, query = crate::shortcuts::join_strs)]
     fn __add__(vm: &Vm, text: &Str, value: &Value) -> PyResult<Ref<Str>> {
         let other = value.as_str().ok_or_else(|| {
             let found = vm.type_name(value);
@@ -169,7 +169,7 @@ mod methods {
     }
 
     /// The strings of `iterable`, one after another, with this one between them.
-    #[method]
+    #[method(role = Gatherer)]
     fn join(vm: &Vm, separator: &Str, iterable: &Value) -> PyResult {
         if let Some(list) = iterable.exact::<List>() {
             return list.edit(|items| super::join(vm, separator, items));
@@ -184,7 +184,7 @@ mod methods {
     }
 
     /// The text as bytes. `errors` names the handler of what the encoding cannot express.
-    #[method(shortcut = crate::shortcuts::encode)]
+    #[method(query = crate::shortcuts::encode)]
     fn encode(
         vm: &Vm,
         text: &Str,
@@ -223,13 +223,13 @@ mod classification {
     }
 
     /// Whether there are letters and nothing else.
-    #[method(shortcut = quick_isalpha)]
+    #[method(query = quick_isalpha)]
     fn isalpha(text: &Str) -> bool {
         consists_of(text, classes::letters, unicode::is_alpha)
     }
 
     /// Whether there are letters or numerals and nothing else.
-    #[method(shortcut = quick_isalnum)]
+    #[method(query = quick_isalnum)]
     fn isalnum(text: &Str) -> bool {
         consists_of(text, classes::letters_or_digits, unicode::is_alnum)
     }
@@ -241,7 +241,7 @@ mod classification {
     }
 
     /// Whether there are digits, superscripts included, and nothing else.
-    #[method(shortcut = quick_isdigit)]
+    #[method(query = quick_isdigit)]
     fn isdigit(text: &Str) -> bool {
         consists_of(text, classes::digits, |point| match u8::try_from(point) {
             Ok(ascii @ ..0x80) => ascii.is_ascii_digit(),

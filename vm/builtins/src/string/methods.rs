@@ -74,7 +74,7 @@ macro_rules! string_methods {
 
             $(
                 #[doc = $find_doc]
-                #[method(shortcut = quick::$find)]
+                #[method(query = quick::$find)]
                 fn $find(
                     text: This<'_>,
                     sub: Needle<'_>,
@@ -102,7 +102,7 @@ macro_rules! string_methods {
 
             $(
                 #[doc = $has_doc]
-                #[method(shortcut = search::$has)]
+                #[method(query = search::$has)]
                 fn $has(
                     vm: &Vm,
                     text: This<'_>,
@@ -138,7 +138,7 @@ macro_rules! string_methods {
 
             $(
                 #[doc = $strip_doc]
-                #[method(shortcut = quick::$strip)]
+                #[method(query = quick::$strip)]
                 fn $strip(
                     vm: &Vm,
                     text: This<'_>,
@@ -160,7 +160,7 @@ macro_rules! string_methods {
 
             $(
                 #[doc = $convert_doc]
-                #[method$((shortcut = $quick))?]
+                #[method$((query = $quick))?]
                 fn $convert(vm: &Vm, text: This<'_>) -> PyResult {
                     convert_case(vm, text, Conversion::$convert_to)
                 }
@@ -236,13 +236,13 @@ macro_rules! string_methods {
             }
 
             /// Whether there are letters with case, all of them in lower case.
-            #[method(shortcut = quick::islower)]
+            #[method(query = quick::islower)]
             fn islower(text: This<'_>) -> bool {
                 case::is_all(Run::wrap(&text.lend()), Case::Lower)
             }
 
             /// Whether there are letters with case, all of them in upper case.
-            #[method(shortcut = quick::isupper)]
+            #[method(query = quick::isupper)]
             fn isupper(text: This<'_>) -> bool {
                 case::is_all(Run::wrap(&text.lend()), Case::Upper)
             }
@@ -254,7 +254,7 @@ macro_rules! string_methods {
             }
 
             /// Whether there is white space and nothing else.
-            #[method(shortcut = quick::isspace)]
+            #[method(query = quick::isspace)]
             fn isspace(text: This<'_>) -> bool {
                 split::is_blank(Run::wrap(&text.lend()))
             }

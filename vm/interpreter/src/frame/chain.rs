@@ -10,6 +10,7 @@ use std::cell::Cell;
 
 use taipan_object::{Vm, Word};
 use taipan_specializer::OpKind;
+use taipan_specializer::optimize::MOST_INLINED_FRAMES;
 
 use super::{Fp, Generator, State, flag};
 use crate::stream::Events;
@@ -155,7 +156,7 @@ impl Generator {
         let is_ready = self.state.get() == State::Parked && Events::wanted(vm).is_empty();
         let innermost = (is_ready && Fp::may_call(vm)).then(|| self.other_end())?;
         let depth = Some(innermost.chain.depth.get() as isize)
-            .filter(|depth| *depth < thread.depth_left.get())?;
+            .filter(|depth| *depth + (MOST_INLINED_FRAMES as isize) < thread.depth_left.get())?;
         // SAFETY: the frames of a parked chain are still linked to each other.
         unsafe {
             self.attach(vm, caller, returns_to_rust);

@@ -36,7 +36,8 @@ pub fn prepare<'a>(vm: &Vm, code: &'a Code, linkage: &'static Linkage) -> PyResu
     vm.check_room_for_library(code.bytecode().instructions.len() * SPACE_PER_BYTECODE_BYTE)?;
     let disabled: Disabled = *vm.state();
     let lowered = specializer::lower(&verified(vm, code)?, form, None, disabled);
-    let frame_size = slot_offset(lowered.slot_count) as usize;
+    let scratch = specializer::optimize::scratch_of_generator(&lowered).unwrap_or(0);
+    let frame_size = slot_offset(lowered.slot_count + scratch as u32) as usize;
     let is_positional =
         code.outline.keyword_only_count == 0 && !code.has_flag(VAR_ARGS | VAR_KEYWORDS);
     let makes_generator = lowered.ops.iter().take(3).any(|op| op.kind == OpKind::ReturnGenerator);

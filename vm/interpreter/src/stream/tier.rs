@@ -90,6 +90,7 @@ pub struct Tiering {
     current: Cell<Option<(Ip, Ip, Launch)>>,
     pub pace: Cell<Pace>,
     pub refusal: Cell<Option<Refusal>>,
+    pub was_refused: Cell<bool>,
     pub discards: RefCell<Vec<Discard>>,
     /// The code whose optimized streams have inlined this.
     dependents: RefCell<Vec<Weak<Prepared>>>,

@@ -151,7 +151,7 @@ pub(super) mod methods {
         array.len()
     }
 
-    #[method(shortcut = quick::get)]
+    #[method(query = quick::get)]
     fn __getitem__(vm: &Vm, array: &This, key: &Value) -> PyResult {
         select(vm, array, key)
     }

@@ -236,12 +236,12 @@ mod ends {
 
 #[natives("deque")]
 mod sequence {
-    #[method(shortcut = super::quick_len)]
+    #[method(query = super::quick_len)]
     fn __len__(this: &Native<Deque>) -> usize {
         this.len()
     }
 
-    #[method(shortcut = super::quick_item)]
+    #[method(query = super::quick_item)]
     fn __getitem__(vm: &Vm, this: &Native<Deque>, index: &Value) -> PyResult<Option<Value>> {
         Ok(this.get(this.position(vm, index)?))
     }

@@ -48,7 +48,7 @@ fn quick_comb(vm: &Vm, n: &Value, k: &Value) -> Option<Value> {
 #[natives("math")]
 pub(super) mod functions {
     /// The greatest common divisor.
-    #[function(shortcut = quick_gcd)]
+    #[function(query = quick_gcd)]
     fn gcd(vm: &Vm, integers: &[Value]) -> PyResult {
         if let [left, right] = integers
             && let Some(divisor) = quick_gcd(vm, left, right)
@@ -86,7 +86,7 @@ pub(super) mod functions {
     }
 
     /// The product of the integers from 1 to `n`.
-    #[function(shortcut = quick_factorial)]
+    #[function(query = quick_factorial)]
     fn factorial(vm: &Vm, n: IBig) -> PyResult<IBig> {
         let n = natural(vm, n, "factorial() not defined for negative values")?;
         product_down_from(vm, &n, &n, "factorial() argument should").map(IBig::from)
@@ -101,7 +101,7 @@ pub(super) mod functions {
     }
 
     /// The number of ways to choose `k` of `n` items in no order.
-    #[function(shortcut = quick_comb)]
+    #[function(query = quick_comb)]
     fn comb(vm: &Vm, n: IBig, k: IBig) -> PyResult<IBig> {
         let (n, k) = naturals(vm, n, k)?;
         if k > n {

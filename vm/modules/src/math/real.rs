@@ -28,7 +28,7 @@ fn checked(vm: &Vm, x: f64, result: f64, domain: Option<&str>) -> PyResult<f64> 
 }
 
 macro_rules! unary_functions {
-    ($(#[doc = $doc:tt] $name:ident: $function:expr, $domain:expr;)*) => {
+    ($(#[doc = $doc:tt] $name:ident $(as $role:ident)?: $function:expr, $domain:expr;)*) => {
         mod shortcuts {
             use super::*;
 
@@ -45,7 +45,7 @@ macro_rules! unary_functions {
         pub(super) mod unary {
             $(
                 #[doc = $doc]
-                #[function(shortcut = shortcuts::$name)]
+                #[function($(role = $role,)? query = shortcuts::$name)]
                 fn $name(vm: &Vm, x: f64) -> PyResult<f64> {
                     checked(vm, x, $function(x), $domain)
                 }
@@ -59,7 +59,7 @@ const UP_TO_ONE: Option<&str> = Some("a number in range from -1 up to 1");
 
 unary_functions! {
     /// The square root.
-    sqrt: f64::sqrt, Some("a nonnegative input");
+    sqrt as SquareRoot: f64::sqrt, Some("a nonnegative input");
     /// The cube root.
     cbrt: c_math::cbrt, None;
     /// e to the power `x`.

@@ -108,7 +108,7 @@ mod attribute_getter {
         "(obj, /)"
     }
 
-    #[method(shortcut = quick_attribute)]
+    #[method(query = quick_attribute)]
     fn __call__(vm: &Vm, this: &Native<AttributeGetter>, obj: &Value) -> PyResult {
         gather(vm, &this.paths, |path| {
             path.iter().try_fold(obj.clone(), |owner, name| vm.get_interned_attr(&owner, name))
@@ -138,7 +138,7 @@ mod item_getter {
         "(obj, /)"
     }
 
-    #[method(shortcut = quick_item)]
+    #[method(query = quick_item)]
     fn __call__(vm: &Vm, this: &Native<ItemGetter>, obj: &Value) -> PyResult {
         gather(vm, &this.keys, |key| vm.get_item(obj, key))
     }

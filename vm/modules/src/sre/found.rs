@@ -120,7 +120,7 @@ fn quick_end(vm: &Vm, found: &Value, group: Option<&Value>) -> Option<Value> {
 #[natives("Match")]
 mod methods {
     /// Return the text of a group, or a tuple for several. Group 0 is the whole match.
-    #[method(shortcut = quick_group)]
+    #[method(query = quick_group)]
     fn group(vm: &Vm, found: &Native<Match>, groups: &[Value]) -> PyResult {
         match groups {
             [] => found.text(vm, 0, Value::none()),
@@ -136,7 +136,7 @@ mod methods {
     #[constant]
     fn __iter__() {}
 
-    #[method(shortcut = quick_group_item)]
+    #[method(query = quick_group_item)]
     fn __getitem__(vm: &Vm, found: &Native<Match>, key: &Value) -> PyResult {
         found.text(vm, found.number(vm, Some(key))?, Value::none())
     }
@@ -183,7 +183,7 @@ mod methods {
     }
 
     /// Return where a group starts.
-    #[method(shortcut = quick_start)]
+    #[method(query = quick_start)]
     fn start(
         vm: &Vm,
         found: &Native<Match>,
@@ -193,7 +193,7 @@ mod methods {
     }
 
     /// Return where a group ends.
-    #[method(shortcut = quick_end)]
+    #[method(query = quick_end)]
     fn end(vm: &Vm, found: &Native<Match>, #[shown("0")] group: Option<&Value>) -> PyResult<isize> {
         Ok(span(vm, found, group)?.1)
     }

@@ -123,6 +123,8 @@ impl Vm {
             && full.used == class.instance_plan().words as usize
         {
             class.plan_instances((attributes + 2 + attributes / 2).min(MOST_INLINE_ATTRIBUTES));
+            // Optimized code has assumed the shape of the next instance.
+            class.invalidate();
         }
     }
 

@@ -43,6 +43,11 @@ impl Class {
         self.plan.get().unwrap_or_else(|| self.plan_instances(self.expected_attributes()))
     }
 
+    /// Whether an instance has only attributes, and can die without anything noticing.
+    pub fn has_inert_instances(&self) -> bool {
+        self.layout.kind == Kind::Plain && !self.has(flags::EVER_HAD_FINALIZER)
+    }
+
     /// The shape of the next instance, if one has been made before.
     #[inline(always)]
     pub fn next_shape(&self) -> Option<ShapeId> {

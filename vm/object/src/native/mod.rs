@@ -212,6 +212,9 @@ pub struct FunctionDef {
     pub role: Role,
     pub entry: NativeFn,
     pub shortcut: Option<Shortcut>,
+    /// Whether the shortcut changes and frees nothing. An iterator that such a one makes holds only new
+    /// iterators, and its `__next__` runs no Python code.
+    pub is_query: bool,
     /// Set for `__next__`.
     pub next: Option<NextFn>,
     pub next_pair: Option<PairFn>,
@@ -264,4 +267,14 @@ pub enum Role {
     Indexing,
     Len,
     IsInstance,
+    /// `list.append`.
+    Append,
+    SquareRoot,
+    Sum,
+    /// `min` or `max`.
+    Best,
+    /// It takes all the items of its first argument before it does anything else.
+    Gatherer,
+    /// The `__iter__` of an iterator.
+    Itself,
 }

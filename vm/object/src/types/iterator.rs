@@ -31,7 +31,7 @@ impl Range {
 }
 
 /// Invariant: the `remaining` numbers all fit in 63 bits.
-#[derive(Payload)]
+#[derive(Payload, Clone)]
 #[payload(Builtin::RangeIterator)]
 pub struct RangeIterator {
     /// Tagged, so that stepping needs no shifts.

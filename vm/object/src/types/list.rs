@@ -104,10 +104,15 @@ impl List {
 
     #[inline(never)]
     fn grow_and_push(&self, vm: &Vm, value: &Value) -> bool {
-        const LONGEST: usize = 256;
+        const LONGEST_MOVED: usize = 256;
         let len = self.len();
-        if len > LONGEST {
-            return false;
+        if len > LONGEST_MOVED {
+            // Only a growth that no limit would refuse.
+            let is_small = 2 * len * size_of::<Value>() < crate::BYTES_PER_CHECK;
+            return is_small && self.with(|items| items.try_reserve(1).is_ok()) && {
+                vm.note_growth((self.capacity() - len) * size_of::<Value>());
+                self.quick_push(vm, value)
+            };
         }
         vm.note_growth(len.max(4) * size_of::<Value>());
         // Moving a few words is quicker than asking the allocator to resize them.

@@ -169,6 +169,7 @@ impl Generator {
         }
         // SAFETY: by the contract.
         let frame = unsafe { self.activate(vm, Fp::innermost(vm), returns_to_rust) };
+        crate::handlers::tier::check_depth(vm, frame);
         let input = match input {
             Ok(value) if !vm.interrupts().any() && !frame.ip().is_outdated() => Ok(value),
             input => self.wake(vm, input),

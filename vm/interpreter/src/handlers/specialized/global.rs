@@ -148,8 +148,13 @@ fn observe_use(sample: &Sample<'_>, value: &Value) -> Option<Held<Pointers>> {
         }
         (Fusion::Forward(_), OpKind::LoadAttr | OpKind::LoadMethod) => {
             let (cell, binds) = attribute::of_constant(sample, value, next.name())?;
-            (!binds || next.ip.kind == OpKind::LoadMethod)
-                .then_some(Held::Attribute { cell, binds })
+            let module = value.exact_payload::<Module>(sample.vm);
+            let is_constant = module.is_some_and(|it| it.namespace.assume_constant(next.name()));
+            (!binds || next.ip.kind == OpKind::LoadMethod).then_some(Held::Attribute {
+                cell,
+                binds,
+                is_constant,
+            })
         }
         _ => None,
     }
@@ -203,7 +208,7 @@ fn select_fused(
             let handler = variant!(class_test: flag(call.next().kind == OpKind::JumpIfTrue));
             site.choose("class_test", handler, Fused { constant, detail })
         }
-        Held::Attribute { cell: detail, binds } => {
+        Held::Attribute { cell: detail, binds, .. } => {
             let is_called = site.ip.next().kind == OpKind::LoadMethod;
             let handler =
                 if is_called { variant!(load_method: flag(binds)) } else { load_attribute };

@@ -91,9 +91,18 @@ fn call_generator(op: Op<Keyed<Watched<Function>>>, _result: Output, iterable: I
 }
 
 #[handler(outlined, otherwise = builtin)]
-fn native(op: Op<Keyed<Watched<FunctionDef>>>, _result: Output, iterable: Input) -> Next {
+fn native(op: Op<Keyed<Watched<FunctionDef>>>, result: Output, iterable: Input) -> Next {
     let method = op.cache().get(&iterable)?.get();
-    op.perform(|cx, [iterable]: [Value; 1]| method.call(cx.vm, &iterable, Args::new(&[])))
+    match method.shortcut.and_then(|it| it(op.vm, Some(iterable.lend()), None, None)) {
+        Some(iterator) => {
+            let op = op.commit();
+            op.release(iterable);
+            op.deliver(result, iterator)
+        }
+        None => {
+            op.perform(|cx, [iterable]: [Value; 1]| method.call(cx.vm, &iterable, Args::new(&[])))
+        }
+    }
 }
 
 fn observe(sample: &Sample<'_>) -> Option<Feedback> {

@@ -17,7 +17,7 @@ use crate::stream::Ip;
 pub(super) const FAMILY: Family = Family { kinds: &[OpKind::ForIter], observe, select };
 
 /// An iterator whose turns can neither fail nor free anything.
-trait Simple: Payload {
+pub(super) trait Simple: Payload {
     const SHAPE: ShapeId;
     fn turn(&self) -> Option<Value>;
 
@@ -67,7 +67,7 @@ simple! {
 }
 
 #[inline(always)]
-fn as_simple<'a, I: Simple>(iterator: &Value) -> Option<&'a Native<I>> {
+pub(super) fn as_simple<'a, I: Simple>(iterator: &Value) -> Option<&'a Native<I>> {
     // SAFETY: the shape says so, and the loop's slot keeps it alive.
     Key(<I as Simple>::SHAPE.bits()).fits(iterator).then(|| unsafe { iterator.word().object() })
 }

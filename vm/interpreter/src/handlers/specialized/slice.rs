@@ -17,16 +17,16 @@ fn span_of(len: usize, [start, stop, step]: [Word; 3]) -> Option<Span> {
 }
 
 #[inline(always)]
-fn slice_of(vm: &Vm, container: &Operand, bounds: [Word; 3]) -> Option<Value> {
+pub(super) fn slice_of(vm: &Vm, container: &Value, bounds: [Word; 3]) -> Option<Value> {
     // A limit can refuse a long slice, which only the generic handler can report.
     let span = |len| span_of(len, bounds).filter(|span| span.count < BYTES_PER_CHECK / 16);
-    if let Some(list) = container.builtin::<List>() {
+    if let Some(list) = container.exact::<List>() {
         return Some(list.slice(vm, span(list.len())?).into());
     }
-    if let Some(text) = container.builtin::<Str>() {
+    if let Some(text) = container.exact::<Str>() {
         return Some(text.slice(vm, span(text.len())?).into());
     }
-    let tuple = container.builtin::<Tuple>()?;
+    let tuple = container.exact::<Tuple>()?;
     Some(tuple.slice(vm, span(tuple.len())?).into())
 }
 

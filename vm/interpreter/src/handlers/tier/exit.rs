@@ -5,8 +5,8 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 use taipan_object::Word;
 use taipan_object::prelude::*;
-use taipan_specializer::is_sampled;
-use taipan_specializer::optimize::ir::{Exit, ExitId, Reason, Register, Role, Saved};
+use taipan_specializer::optimize::ir::{Exit, ExitId, Made, Reason, Register, Role, Saved};
+use taipan_specializer::{Property, is_sampled};
 
 use crate::frame::{Fp, Owned, slot_offset};
 use crate::handlers::dispatch::{self, run_due_finalizers};
@@ -23,6 +23,14 @@ fn site_of(ip: Ip, fp: Fp) -> (Rc<Optimized>, TypedSite) {
 #[inline(never)]
 pub fn exit(ip: Ip, fp: Fp, vm: &Vm) -> Next {
     go_on(leave(ip, fp, vm, |site| site.exit, true), vm)
+}
+
+/// As [`exit`], for an op that only has more to do than usual, such as the pending-call check. That may
+/// be due to the depth of the native stack, so this returns to the outer loop.
+#[cold]
+#[inline(never)]
+pub fn pause(ip: Ip, fp: Fp, vm: &Vm) -> Next {
+    leave(ip, fp, vm, |site| site.exit, false)
 }
 
 /// For an op that is complete, and has made finalizers due.
@@ -42,7 +50,7 @@ pub(super) fn at_random(ip: Typed, fp: Fp, vm: &Vm, accumulator: Accumulator) ->
         fails
     }
     if fails(vm) {
-        return go_on(leave(ip.ip(), fp, vm, |site| site.exit, false), vm);
+        return pause(ip.ip(), fp, vm);
     }
     #[inline(never)]
     fn handler(ip: Ip, fp: Fp) -> AnyHandler {
@@ -65,8 +73,8 @@ fn leave(ip: Ip, root: Fp, vm: &Vm, which: fn(&TypedSite) -> Option<ExitId>, cou
     // SAFETY: the record describes the frame at this op.
     let (fp, next) = unsafe { rebuild(exit, root, vm) };
     let (prepared, innermost) = (root.prepared(), fp.prepared());
-    // The next turn of a loop comes back.
-    prepared.code().turns_left.set(0);
+    // The next turn of a loop comes back, but not one that the second tier has just failed to make.
+    prepared.code().turns_left.set((fp == root && next.kind.has(Property::Turns)).into());
     taken.update(|count| count.saturating_add(counts.into()));
     if counts && taken.get() == prepared.tiering().pace.get().patience(exit.reason) {
         give_up(prepared, &tables, &site, exit.reason == Reason::Guard);
@@ -89,30 +97,80 @@ fn give_up(root: &Prepared, tables: &Optimized, site: &TypedSite, was_explored: 
     root.discard(Discard::Exit { code: code.downgrade(), op, was_explored });
 }
 
+/// Finds the values that an exit's record describes.
+///
+/// Invariant: the root's registers are as the record says.
+struct Reader<'vm> {
+    root: Fp,
+    vm: &'vm Vm,
+    /// Variables that share a float share its box, which a NaN would show.
+    boxes: SmallVec<[(Register, Value); 4]>,
+    objects: Vec<Value>,
+}
+
+impl Reader<'_> {
+    fn word(&self, register: Register) -> Word {
+        // SAFETY: by the invariant.
+        unsafe { self.root.register(slot_offset(register.into()) as u16).read() }
+    }
+
+    fn value(&mut self, saved: Saved<Pointers>) -> Value {
+        let word = match saved {
+            Saved::Word(register) => self.word(register),
+            Saved::Constant(constant) => word_of(constant),
+            Saved::Made(index) => self.objects[index as usize].word(),
+            Saved::Unboxed(register) => match self.boxes.iter().find(|it| it.0 == register) {
+                Some((_, float)) => float.word(),
+                None => {
+                    let float = self.vm.new_float(f64::from_bits(self.word(register).0));
+                    self.boxes.push((register, float.clone()));
+                    return float;
+                }
+            },
+        };
+        // SAFETY: whatever a register or a constant has is alive.
+        unsafe { Value::from_word(word.retain()) }
+    }
+
+    fn make(&mut self, object: &Made<Pointers>) -> Value {
+        let vm = self.vm;
+        match object {
+            Made::Tuple(items) => {
+                vm.new_tuple(&Vec::from_iter(items.iter().map(|it| self.value(*it)))).into()
+            }
+            Made::Dict => vm.new_dict().into(),
+            Made::Cell(contents) => {
+                let contents = Some(self.value(*contents)).filter(|it| it.word() != Word::UNBOUND);
+                vm.new_cell(contents).into()
+            }
+            Made::Instance(class, attributes) => {
+                let instance = vm.instantiate(class.get()).expect("the class has no payload");
+                for (name, value) in attributes {
+                    let (name, value) = (name.value(), self.value(*value));
+                    let stored =
+                        name.as_str().map(|it| vm.object_set_attr(&instance, it, Some(&value)));
+                    assert!(
+                        matches!(stored, Some(Ok(()))),
+                        "its site has stored it in a plain word"
+                    );
+                }
+                instance
+            }
+        }
+    }
+}
+
 /// Returns the innermost frame, and its next op.
 ///
 /// # Safety
 /// The frame is the innermost, and its registers are as the record says.
 unsafe fn rebuild(exit: &Exit<Pointers>, root: Fp, vm: &Vm) -> (Fp, Ip) {
-    // SAFETY: by the contract.
-    let read =
-        |register: Register| unsafe { root.register(slot_offset(register.into()) as u16).read() };
-    let mut boxes = SmallVec::<[(Register, Value); 4]>::new();
-    let mut copy = |saved: Saved<Pointers>| {
-        let word = match saved {
-            Saved::Word(register) => read(register),
-            Saved::Constant(constant) => word_of(constant),
-            // Variables that share a float share its box, which a NaN would show.
-            Saved::Unboxed(register) => {
-                if !boxes.iter().any(|(it, _)| *it == register) {
-                    boxes.push((register, vm.new_float(f64::from_bits(read(register).0))));
-                }
-                boxes.iter().find(|(it, _)| *it == register).map_or(Word::NONE, |it| it.1.word())
-            }
-        };
-        // SAFETY: whatever a register or a constant has is alive.
-        unsafe { Owned::new(word.retain()) }
-    };
+    let mut reader = Reader { root, vm, boxes: SmallVec::new(), objects: Vec::new() };
+    for object in &exit.objects {
+        let made = reader.make(object);
+        reader.objects.push(made);
+    }
+    let mut copy = |saved| Owned::of(reader.value(saved));
     // New frames go where the scratch registers are, so everything is read first.
     let mut values = SmallVec::<[Owned; 32]>::new();
     for frame in &exit.frames {
@@ -126,7 +184,7 @@ unsafe fn rebuild(exit: &Exit<Pointers>, root: Fp, vm: &Vm) -> (Fp, Ip) {
         }
         values.extend(frame.slots.iter().map(|(_, saved)| copy(*saved)));
     }
-    let releases: SmallVec<[Word; 8]> = exit.releases.iter().map(|it| read(*it)).collect();
+    let releases: SmallVec<[Word; 8]> = exit.releases.iter().map(|it| reader.word(*it)).collect();
     let (mut values, mut fp) = (values.into_iter(), root);
     let mut next = || values.next().expect("each has been read");
     for frame in &exit.frames {

@@ -11,7 +11,7 @@ use taipan_specializer::optimize::{
     self, MOST_DISCARDS, MOST_INLINED_FRAMES, Options, Pace, Refusal,
 };
 
-pub use exit::{exit, exit_after, resume};
+pub use exit::{exit, exit_after, pause, resume};
 
 use super::adapt::LINKAGE;
 use super::dispatch::go;
@@ -101,7 +101,9 @@ pub fn heat(vm: &Vm, fp: Fp) {
     prepared.wait(pace);
     prepared.sweep();
     if prepared.optimized().is_none() && may_optimize(vm, prepared) {
-        let (world, options) = (World::new(fp), Options { disabled: prepared.disabled, pace });
+        let is_very_hot = tiering.was_refused.get() || pace != Pace::Usual;
+        let (world, options) =
+            (World::new(fp), Options { disabled: prepared.disabled, pace, is_very_hot });
         match optimize::optimize(&world, &world.body(prepared), options) {
             Ok(optimized) => {
                 let stream = install(prepared, &world, optimized);
@@ -110,9 +112,10 @@ pub fn heat(vm: &Vm, fp: Fp) {
                 link::start_calls_in_second_tier(prepared, stream);
             }
             Err(refusal) => {
-                // Other parts of it may become hot, so it is looked at again much later.
-                let waits = tiering.refusal.replace(Some(refusal)).is_none()
-                    && refusal == Refusal::NothingToGain;
+                // It may go on running, or other parts of it become hot, so it is looked at again much later.
+                tiering.refusal.set(Some(refusal));
+                let waits = !tiering.was_refused.replace(true)
+                    && matches!(refusal, Refusal::NothingToGain | Refusal::TooLargeYet);
                 let wait = if waits { SECOND_LOOK } else { u32::MAX };
                 prepared.code().calls_left.set(wait);
                 prepared.code().turns_left.set(wait);
@@ -145,6 +148,14 @@ pub fn enter_at_turn(ip: Ip, fp: Fp, vm: &Vm) -> Next {
         entrance.map(|(_, copy)| stream.op(*copy))
     }
     go(entrance(ip, fp, vm).unwrap_or(ip), fp, vm)
+}
+
+/// For a generator's frame that has just been resumed, perhaps in the second tier.
+#[inline]
+pub fn check_depth(vm: &Vm, fp: Fp) {
+    if vm.thread.depth_left.get() < MOST_INLINED_FRAMES as isize {
+        fp.prepared().discard(Discard::Assumption);
+    }
 }
 
 /// An optimized frame has counted on room for the calls that it inlines.

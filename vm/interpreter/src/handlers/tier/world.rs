@@ -3,17 +3,19 @@
 use std::cell::RefCell;
 use std::rc::{Rc, Weak};
 
+use taipan_bytecode::flags::{ASYNC_GENERATOR, COROUTINE, GENERATOR, VAR_ARGS, VAR_KEYWORDS};
 use taipan_object::Word;
 use taipan_object::class::ShapeId;
 use taipan_object::heap::Header;
-use taipan_object::native::Binding;
+use taipan_object::native::{Binding, FunctionDef};
 use taipan_object::prelude::*;
-use taipan_specializer::optimize::{self, Callable, Observed, Runs};
+use taipan_specializer::optimize::{self, Callable, Consumer, Flow, Observed, Runs, Signature};
 use taipan_specializer::{OpKind, WARM_UP_RUNS, lower};
 
 use super::is_undisturbed;
 use crate::frame::Fp;
 use crate::handlers::adapt;
+use crate::handlers::generic::known_constant;
 use crate::link::verified;
 use crate::stream::{self, Ip, Key, Pointers, Prepared, Stream, Watched};
 
@@ -47,7 +49,8 @@ fn constant(value: &Value) -> Constant {
 }
 
 fn observed(stream: &Stream, ip: Ip) -> Observed<Pointers> {
-    let known = stream.known_state(ip, |state| (state.feedback.clone(), state.failures));
+    let known =
+        stream.known_state(ip, |state| (state.feedback.clone(), state.failures, state.changes));
     let runs = match adapt::cold_runs(ip) {
         // A probe is never cold.
         _ if ip.kind == OpKind::Probe => observed(stream, ip.next()).runs,
@@ -59,8 +62,19 @@ fn observed(stream: &Stream, ip: Ip) -> Observed<Pointers> {
         Some(runs) if runs < WARM_UP_RUNS => Runs::Few,
         _ => Runs::Many,
     };
-    let (feedback, failures) = known.unwrap_or_default();
-    Observed { runs, failures, feedback }
+    let (feedback, failures, changes) = known.unwrap_or_default();
+    Observed { runs, failures, changes, feedback }
+}
+
+fn signature(code: &Code) -> Option<Signature> {
+    let is_plain =
+        code.outline.keyword_only_count == 0 && !code.has_flag(COROUTINE | ASYNC_GENERATOR);
+    is_plain.then(|| Signature {
+        positional: code.outline.arg_count,
+        has_rest: code.has_flag(VAR_ARGS),
+        has_keywords: code.has_flag(VAR_KEYWORDS),
+        is_generator: code.has_flag(GENERATOR),
+    })
 }
 
 impl World {
@@ -74,12 +88,15 @@ impl World {
             return body.clone();
         }
         let program = verified(code.vm(), code).expect("the code was verified before it ran");
+        let stream = lower(&program, prepared.form, None, prepared.disabled);
         let body = Rc::new(Body {
             code: hold(code.header()),
-            stream: lower(&program, prepared.form, None, prepared.disabled),
+            flow: Flow::of(&stream),
+            stream,
             observed: prepared.fast.ops().map(|ip| observed(&prepared.fast, ip)).collect(),
             constants: code.constants().iter().map(constant).collect(),
-            arity: Some(code.launch.get().arity).filter(|arity| *arity != u32::MAX),
+            parameter_count: code.outline.parameter_count() as u32,
+            signature: signature(code),
         });
         bodies.push((prepared.downgrade(), body.clone()));
         body
@@ -113,6 +130,8 @@ fn native(function: &NativeFunction) -> Option<Callable<Pointers>> {
     match function.role() {
         Role::Len if is_function => Some(Callable::Len),
         Role::IsInstance if is_function => Some(Callable::IsInstance),
+        Role::Append if function.is_unbound_method() => Some(Callable::Append(definition)),
+        Role::SquareRoot if is_function => Some(Callable::SquareRoot(definition)),
         _ if function.definition.shortcut.is_none() => None,
         _ if is_function => Some(Callable::Shortcut(definition)),
         _ => function.is_unbound_method().then_some(Callable::MethodShortcut(definition)),
@@ -172,6 +191,52 @@ impl optimize::World for World {
             .unwrap_or(Callable::Other)
     }
 
+    fn consumer(&self, object: Watched<Header>, is_method: bool) -> Option<Consumer<Pointers>> {
+        let object = object.value();
+        if let Some(class) = object.downcast::<Class>().filter(|_| !is_method) {
+            let consumers = [(Builtin::List, Consumer::List), (Builtin::Set, Consumer::Set)];
+            return consumers.into_iter().find(|it| class.is_builtin(it.0)).map(|it| it.1);
+        }
+        let function =
+            object.downcast::<NativeFunction>().filter(|it| it.is_unbound_method() == is_method)?;
+        match function.role() {
+            Role::Sum => Some(Consumer::Sum),
+            Role::Best => Some(Consumer::Best(Watched::of_static(function.definition))),
+            Role::Gatherer => Some(Consumer::Gatherer),
+            _ => None,
+        }
+    }
+
+    fn has_query(&self, native: Watched<FunctionDef>) -> bool {
+        native.get().is_query
+    }
+
+    fn returns_itself(&self, native: Watched<FunctionDef>) -> bool {
+        native.get().role == Role::Itself
+    }
+
+    fn body_of(&self, code: Watched<Header>) -> Option<Rc<Body>> {
+        Some(self.body(Prepared::of(code.value().downcast()?).filter(|it| is_undisturbed(it))?))
+    }
+
+    fn name(&self, code: Watched<Header>, index: u32) -> Watched<Header> {
+        let code = code.value();
+        let name = code.downcast::<Code>().and_then(|it| it.names()[index as usize].header());
+        hold(name.expect("it is the code of a body, whose names are strings"))
+    }
+
+    fn common_constant(&self, number: u32) -> Option<Constant> {
+        known_constant(self.frame.code().vm(), number).map(|it| constant(&it))
+    }
+
+    fn range_class(&self) -> Watched<Header> {
+        hold(self.frame.code().vm().class(Builtin::Range).header())
+    }
+
+    fn is_inert(&self, class: Watched<Class>) -> bool {
+        class.get().has_inert_instances()
+    }
+
     fn function_object(&self, function: Watched<Function>) -> Watched<Header> {
         hold(function.get().header())
     }
@@ -186,6 +251,10 @@ impl optimize::World for World {
 
     fn shape_of(&self, object: Watched<Header>) -> Key {
         Key::of(&object.value())
+    }
+
+    fn version_of(&self, object: Watched<Header>) -> Option<Key> {
+        Key::of_class(object.value().downcast()?)
     }
 
     fn is_shape(&self, key: Key) -> bool {

@@ -1,6 +1,7 @@
 //! Arithmetic.
 
 use taipan_bytecode::BinaryOperator as Named;
+use taipan_numeric::summation::Compensated;
 use taipan_object::native::Lent;
 use taipan_object::protocol::wide_binary;
 
@@ -31,6 +32,11 @@ pub(super) unsafe fn real<const KIND: Kind>(
             _ => op.word::<KIND>(input)?,
         }
     };
+    real_of(word)
+}
+
+#[inline(always)]
+fn real_of(word: Word) -> Option<(f64, Option<Word>)> {
     if !word.is_float() {
         std::hint::cold_path();
         keep_apart();
@@ -101,7 +107,43 @@ typed! {
         if IS_BARE {
             return op.give_bare(float);
         }
-        give_number(op, Word::float(float)?)
+        let word = Word::float(float)?;
+        if op.detail::<i32>() & REPLACES != 0 { op.give::<REPLACING>(word) } else { op.give_echoed(word, float) }
+    }
+
+    /// The detail is the shape. The place has a number, so nothing is freed.
+    fn update[O: Arithmetic, const ARE_INTS: bool, const A: Kind, const PLACE: Kind, const CHECKS: bool](op) {
+        require(!CHECKS || op.detail::<Key>().fits(&Lent::new(op.register(1, 0))))?;
+        let place = op.place::<PLACE>(1)?;
+        let old = place.read();
+        place.write(if ARE_INTS {
+            let term = op.word::<A>(0)?;
+            require(are_ints::<PLACE, A>(old, term))?;
+            O::ints(old, term)?
+        } else {
+            let ((left, left_int), (right, right_int)) = (real_of(old)?, real::<A>(op, 0)?);
+            let may_be_int = right_int.is_some() || A == CONSTANT && op.ip.short_arg() != 0;
+            require(left_int.is_none() || !may_be_int)?;
+            Word::float(O::floats(left, right)?)?
+        });
+        op.go::<false>()
+    }
+
+    fn square_root[const A: Kind, const OUTPUT: Kind](op) {
+        let float = Some(real::<A>(op, 0)?.0).filter(|it| *it >= 0.0)?.sqrt();
+        if OUTPUT == BARE { op.give_bare(float) } else { op.give::<OUTPUT>(Word::float(float)?) }
+    }
+
+    /// One step of Neumaier's sum, as the builtin has it.
+    fn compensate[const A: Kind](op) {
+        let [total, error] = [0, 1].map(|index| op.fp.register(op.part(1, index)).cast::<f64>());
+        let (before, (term, _)) = (total.read(), real::<A>(op, 0)?);
+        let mut sum = Compensated { total: before, error: error.read() };
+        sum.add(term);
+        require(sum.error.is_finite())?;
+        total.write(sum.total);
+        error.write(sum.error);
+        op.go::<false>()
     }
 
     /// For a site that has seen two ints and two floats by turns.
@@ -152,7 +194,8 @@ fn rare_ints<O: Arithmetic>(encoding: &Encoding) -> Handler {
 }
 
 fn common_floats<O: Arithmetic>(encoding: &Encoding) -> Handler {
-    let (a, b) = (encoding.stored(0), encoding.stored(1));
+    let [a, b] = [0, 1]
+        .map(|it| if encoding.kinds[it] == ECHOED { CARRIED_BARE } else { encoding.stored(it) });
     variant!(floats<O>:
         of(a; BARE, CARRIED_BARE, REGISTER, CONSTANT, FIELD, ELEMENT),
         of(b; BARE, CARRIED_BARE, REGISTER, CONSTANT, FIELD, ELEMENT),
@@ -171,6 +214,24 @@ fn common_numbers<O: Arithmetic>(encoding: &Encoding) -> Handler {
 
 fn rare_numbers<O: Arithmetic>(_: &Encoding) -> Handler {
     numbers::<O, EITHER, EITHER>
+}
+
+fn updates<O: Arithmetic, const ARE_INTS: bool>(encoding: &Encoding, checks: bool) -> Handler {
+    let term = if ARE_INTS { encoding.kinds[0] } else { encoding.stored(0) };
+    macro_rules! for_terms {
+        ($($term:ident),*) => {
+            variant!(update<O>: fixed(ARE_INTS), of(term; $($term),*),
+                cases((encoding.kinds[1], checks);
+                    (FIELD, true) => [FIELD, true],
+                    (FIELD, _) => [FIELD, false],
+                    (ELEMENT, _) => [ELEMENT, false],
+                    _ => [CELL, false]))
+        };
+    }
+    match ARE_INTS {
+        true => for_terms!(REGISTER, CONSTANT, CARRIED),
+        false => for_terms!(REGISTER, CONSTANT, BARE, CARRIED_BARE),
+    }
 }
 
 pub(super) fn select(op: &TypedOp, encoding: &mut Encoding) -> Handler {
@@ -202,6 +263,27 @@ pub(super) fn select(op: &TypedOp, encoding: &mut Encoding) -> Handler {
             let (operator, _) = Operator::of(named).expect("it is no subscript");
             encoding.detail = i32::from_ne_bytes([operator as u8, 0, 0, 0]);
             variant!(wide: of(encoding.output_kind; KEPT, REPLACING))
+        }
+        Action::Update { operator, are_ints, shape } => {
+            let checks = shape.inspect(|it| encoding.detail = it.0 as i32).is_some();
+            // It has no output, so that says whether the constant was an int.
+            encoding.output = (!are_ints && convert_constants(encoding)).into();
+            match (operator, are_ints) {
+                (Named::Add, true) => updates::<Add, true>(encoding, checks),
+                (_, true) => updates::<Subtract, true>(encoding, checks),
+                (Named::Add, _) => updates::<Add, false>(encoding, checks),
+                (Named::Subtract, _) => updates::<Subtract, false>(encoding, checks),
+                _ => updates::<Multiply, false>(encoding, checks),
+            }
+        }
+        Action::SquareRoot => {
+            convert_constants(encoding);
+            variant!(square_root: of(encoding.stored(0); BARE, CARRIED_BARE, REGISTER, CONSTANT),
+                of(encoding.output_kind; BARE, KEPT, REPLACING))
+        }
+        Action::Compensate => {
+            convert_constants(encoding);
+            variant!(compensate: of(encoding.stored(0); BARE, CARRIED_BARE, REGISTER, CONSTANT))
         }
         _ => variant!(negate: of(encoding.output_kind; BARE, KEPT, REPLACING)),
     }

@@ -84,6 +84,11 @@ typed! {
     }
 
     /// These three are only ever guards, which jump when they fail.
+    fn version(op) {
+        let class = op.word::<REGISTER>(0)?.downcast::<Class>();
+        op.branch(class.and_then(Key::of_class) != Some(op.part(1, 0)))
+    }
+
     fn code(op) {
         let function = op.word::<REGISTER>(0)?.downcast::<Function>();
         op.branch(!function.is_some_and(|it| std::ptr::eq(it.peek_code(), op.pointer(1))))
@@ -93,11 +98,6 @@ typed! {
         let function = op.word::<REGISTER>(0)?.downcast::<NativeFunction>();
         let is_wanted = |it: &NativeFunction| std::ptr::eq(it.definition, op.pointer::<FunctionDef>(1));
         op.branch(!function.is_some_and(is_wanted))
-    }
-
-    fn length(op) {
-        let tuple = of_shape::<Tuple>(op.word::<REGISTER>(0)?, ShapeId::TUPLE);
-        op.branch(tuple.is_none_or(|tuple| tuple.len() != op.part::<u32>(1, 0) as usize))
     }
 }
 
@@ -154,6 +154,10 @@ pub(super) fn select(test: Test<Pointers>, when: bool, encoding: &mut Encoding) 
         Test::IsInstance => variant!(is_instance: flag(when)),
         Test::Shapes(keys) => select_shapes(keys, when, encoding),
         _ if when => unreachable!("{test:?} is only a guard"),
+        Test::Version(wanted) => {
+            encoding.set_part(1, 0, &wanted.0.to_ne_bytes());
+            version
+        }
         Test::Code(wanted) => {
             encoding.set_pointer(1, wanted.get());
             code
@@ -161,10 +165,6 @@ pub(super) fn select(test: Test<Pointers>, when: bool, encoding: &mut Encoding) 
         Test::Native(wanted) => {
             encoding.set_pointer(1, wanted.get());
             native
-        }
-        Test::Length(wanted) => {
-            encoding.inputs[1][..4].copy_from_slice(&wanted.to_ne_bytes());
-            length
         }
     }
 }

@@ -4,9 +4,11 @@ use taipan_object::native::Lent;
 use taipan_specializer::optimize::ir::Sequence;
 
 use super::super::call::quick_len;
+use super::super::slice::slice_of;
 use super::super::subscript::Index;
 use super::operand::{field, of_shape};
 use super::prelude::*;
+use crate::frame::Owned;
 
 const LIST: u8 = Sequence::List as u8;
 const TUPLE: u8 = Sequence::Tuple as u8;
@@ -18,6 +20,13 @@ typed! {
     fn copy[const A: Kind, const OUTPUT: Kind](op) {
         let word = op.value::<A>(0)?.word();
         if matches!(A, TAKEN | BARE | CARRIED_BARE) { op.give::<OUTPUT>(word) } else { op.lend::<OUTPUT>(word) }
+    }
+
+    /// Two copies of a NaN would get a box each, and so no longer be the same.
+    fn unbox[const A: Kind](op) {
+        let float = if A == BARE { op.bare::<A>(0) } else { op.word::<A>(0)?.float_value() };
+        require(A != BARE || !float.is_nan())?;
+        op.give_bare(float)
     }
 
     /// The detail is the shape, and the second input the word.
@@ -58,6 +67,19 @@ typed! {
         op.lend::<OUTPUT>((*find(dict, op.value::<EITHER>(1)?)?).word())
     }
 
+    fn slice[const IS_BY_OBJECT: bool, const OUTPUT: Kind](op) {
+        #[inline(never)]
+        fn cut(vm: &Vm, sequence: Lent, start: Word, stop: Word, step: Word) -> Option<Value> {
+            slice_of(vm, &sequence, [start, stop, step])
+        }
+        let (sequence, last) = (op.value::<EITHER>(0)?, op.value::<EITHER>(1)?);
+        let [start, stop, step] = match IS_BY_OBJECT {
+            true => last.downcast().map(|it: &Slice| [&it.start, &it.stop, &it.step].map(Value::word))?,
+            false => [op.register(0, 1), op.register(0, 2), last.word()],
+        };
+        op.give::<OUTPUT>(cut(op.vm, sequence, start, stop, step).map(Owned::of)?.into_word())
+    }
+
     fn length[const A: Kind, const OUTPUT: Kind](op) {
         let container = op.value::<A>(0)?;
         op.give::<OUTPUT>(Word::small_int(quick_len(op.vm, &container)? as i64))
@@ -67,6 +89,12 @@ typed! {
 pub(super) fn select(op: &TypedOp, encoding: &mut Encoding) -> Handler {
     let ([a, b], output) = (encoding.kinds, encoding.output_kind);
     match op.action {
+        Action::Copy if output == BARE => {
+            variant!(unbox: of(encoding.stored(0); REGISTER, CONSTANT; else BARE))
+        }
+        Action::Slice | Action::SliceBy => {
+            variant!(slice: flag(op.action == Action::SliceBy), of(output; KEPT, REPLACING))
+        }
         Action::Copy => variant!(copy:
             of(a; REGISTER, TAKEN, CARRIED, CONSTANT, CELL, ELEMENT, BARE, CARRIED_BARE),
             of(output; LENT, KEPT, REPLACING)),

@@ -6,6 +6,7 @@
 
 mod arithmetic;
 mod branch;
+mod iterate;
 mod load;
 mod operand;
 mod store;
@@ -91,14 +92,25 @@ pub fn select(op: &TypedOp, original: Ip, jump: i32) -> (Handler, Encoding) {
         | Action::Floats(_)
         | Action::Numbers(_)
         | Action::Wide(_)
-        | Action::Negate => arithmetic::select(op, &mut encoding),
+        | Action::Negate
+        | Action::SquareRoot
+        | Action::Update { .. }
+        | Action::Compensate => arithmetic::select(op, &mut encoding),
         Action::Branch(test, when) => branch::select(test, when, &mut encoding),
         Action::Copy
         | Action::Field { .. }
         | Action::FreeVariable(_)
         | Action::Item(_)
         | Action::Lookup
-        | Action::Length => load::select(op, &mut encoding),
+        | Action::Length
+        | Action::Slice
+        | Action::SliceBy => load::select(op, &mut encoding),
+        Action::Iterate
+        | Action::Range(_)
+        | Action::Turn(..)
+        | Action::Finish(_)
+        | Action::Poll
+        | Action::Unpack { .. } => iterate::select(op, &mut encoding),
         Action::Jump => self::jump,
         Action::Exit => exit,
         Action::CheckStack => check_stack,

@@ -19,7 +19,7 @@ use taipan_specializer::optimize::ir::{Input, Output, Register};
 use super::super::subscript::Index;
 use crate::frame::{Dead, Fp, Owned, is_alive, slot_offset};
 use crate::handlers::dispatch::{call, fork, go};
-use crate::handlers::{Accumulator, Next, Typed, tier};
+use crate::handlers::{Accumulator, Handler, Next, Typed, erase, tier};
 use crate::stream::{Ip, Key, Pointers, TypedOp};
 use kind::*;
 
@@ -41,6 +41,8 @@ pub mod kind {
     /// These two are floats with no tag. The first is also an output.
     pub const BARE: Kind = 8;
     pub const CARRIED_BARE: Kind = 9;
+    /// Whichever of `CARRIED_BARE` and `REGISTER` the handler takes.
+    pub const ECHOED: Kind = 13;
 
     /// An output that takes no reference.
     pub const LENT: Kind = 10;
@@ -64,10 +66,6 @@ pub fn word_of(constant: Constant<Pointers>) -> Word {
     }
 }
 
-fn offset(register: Register) -> u16 {
-    slot_offset(register.into()).try_into().expect("a large function is not optimized")
-}
-
 fn pack(parts: [u16; 4]) -> [u8; 8] {
     std::array::from_fn(|index| parts[index / 2].to_ne_bytes()[index % 2])
 }
@@ -81,7 +79,12 @@ pub struct Encoding {
 }
 
 impl Encoding {
+    pub(super) fn offset(register: Register) -> u16 {
+        slot_offset(register.into()).try_into().expect("a large function is not optimized")
+    }
+
     pub(super) fn of(op: &TypedOp, jump: i32) -> Encoding {
+        let offset = Encoding::offset;
         let one = |register| pack([offset(register), 0, 0, 0]);
         // A handler that returns to the outer loop leaves nothing in the accumulator.
         let carried = |kind, otherwise| if cfg!(tail_calls) { kind } else { otherwise };
@@ -92,6 +95,7 @@ impl Encoding {
             Input::Unboxed(it) => (BARE, one(it)),
             Input::Accumulator(it) => (carried(CARRIED, REGISTER), one(it)),
             Input::FloatAccumulator(it) => (carried(CARRIED_BARE, BARE), one(it)),
+            Input::Echoed(it) => (carried(ECHOED, REGISTER), one(it)),
             Input::Constant(it) => (CONSTANT, word_of(it).0.to_ne_bytes()),
             Input::Cell(it) => (CELL, it.word().0.to_ne_bytes()),
             Input::Field { object, word } => (FIELD, pack([offset(object), word.into(), 0, 0])),
@@ -114,10 +118,10 @@ impl Encoding {
             output_kind: match op.output {
                 Output::Absent | Output::Borrowed(_) => LENT,
                 Output::Unboxed(_) => BARE,
-                Output::Owned(_) => KEPT,
+                Output::Owned(_) | Output::Several { .. } => KEPT,
                 Output::Replacing(_) => REPLACING,
             },
-            output: op.output.register().map_or(0, offset),
+            output: op.output.registers().next().map_or(0, offset),
             detail: jump,
         }
     }
@@ -130,9 +134,14 @@ impl Encoding {
     /// For a handler that does not take this input from the accumulator.
     pub(super) fn stored(&self, input: usize) -> Kind {
         match self.kinds[input] {
-            CARRIED => REGISTER,
+            CARRIED | ECHOED => REGISTER,
             kind => kind,
         }
+    }
+
+    /// Writes over some bytes of an input.
+    pub(super) fn set_part(&mut self, input: usize, at: usize, bytes: &[u8]) {
+        self.inputs[input][at..][..bytes.len()].copy_from_slice(bytes);
     }
 
     pub(super) fn set_pointer<T>(&mut self, input: usize, target: &T) {
@@ -163,6 +172,18 @@ impl<'vm> Run<'vm> {
     #[inline(always)]
     pub fn new(ip: Typed, fp: Fp, vm: &'vm Vm, accumulator: Accumulator) -> Run<'vm> {
         Run { ip: ip.ip(), fp, vm, accumulator }
+    }
+
+    /// For the rest of an op, in another function.
+    #[inline(always)]
+    pub unsafe fn resumed(ip: Ip, fp: Fp, vm: &'vm Vm) -> Run<'vm> {
+        Run { ip, fp, vm, accumulator: Accumulator::EMPTY }
+    }
+
+    /// Leaves the op to a handler that takes the same operands, and none from the accumulator.
+    #[inline(always)]
+    pub unsafe fn continue_with(self, handler: Handler) -> Next {
+        call(erase(handler), self.ip, self.fp, self.vm, Accumulator::EMPTY)
     }
 
     #[inline(always)]
@@ -252,9 +273,26 @@ impl<'vm> Run<'vm> {
         tier::exit(self.ip, self.fp, self.vm)
     }
 
+    /// As [`Run::exit`], when the op is not at fault.
+    #[inline(always)]
+    pub fn pause(self) -> Next {
+        std::hint::cold_path();
+        tier::pause(self.ip, self.fp, self.vm)
+    }
+
+    #[inline(always)]
+    unsafe fn successor<const JUMPS: bool>(self) -> Ip {
+        if JUMPS { Ip::new(self.ip.relative(self.detail())) } else { self.ip.next() }
+    }
+
+    #[inline(always)]
+    pub unsafe fn go<const JUMPS: bool>(self) -> Next {
+        go(self.successor::<JUMPS>(), self.fp, self.vm)
+    }
+
     #[inline(always)]
     pub unsafe fn branch(self, jumps: bool) -> Next {
-        fork(jumps, Ip::new(self.ip.relative(self.detail())), self.ip.next(), self.fp, self.vm)
+        fork(jumps, self.successor::<true>(), self.ip.next(), self.fp, self.vm)
     }
 
     #[inline(always)]
@@ -289,28 +327,45 @@ impl<'vm> Run<'vm> {
         self.forward(Accumulator { float: MaybeUninit::new(float), ..Accumulator::EMPTY })
     }
 
+    /// As [`Run::give`], with the word's float in the accumulator too.
+    #[inline(always)]
+    pub unsafe fn give_echoed(self, word: Word, float: f64) -> Next {
+        self.output().write(word);
+        self.forward(Accumulator { word: MaybeUninit::new(word), float: MaybeUninit::new(float) })
+    }
+
     /// Ends the op by giving up a reference.
     #[inline(always)]
     pub unsafe fn release(self, word: Word) -> Next {
+        self.release_and_branch::<false>(word)
+    }
+
+    #[inline(always)]
+    pub unsafe fn release_and_branch<const JUMPS: bool>(self, word: Word) -> Next {
         #[inline(never)]
-        fn free(ip: Ip, fp: Fp, vm: &Vm, dead: Dead) -> Next {
+        unsafe fn free<const JUMPS: bool>(ip: Ip, fp: Fp, vm: &Vm, dead: Dead) -> Next {
             dead.free();
-            Run { ip, fp, vm, accumulator: Accumulator::EMPTY }.finalize()
+            Run::resumed(ip, fp, vm).finalize_and_branch::<JUMPS>()
         }
         match Owned::new(word).release_unless_last() {
-            Some(dead) => free(self.ip, self.fp, self.vm, dead),
-            None => go(self.ip.next(), self.fp, self.vm),
+            Some(dead) => free::<JUMPS>(self.ip, self.fp, self.vm, dead),
+            None => self.go::<JUMPS>(),
         }
     }
 
     /// Ends an op that may have freed something.
     #[inline(always)]
-    pub fn finalize(self) -> Next {
+    pub unsafe fn finalize(self) -> Next {
+        self.finalize_and_branch::<false>()
+    }
+
+    #[inline(always)]
+    unsafe fn finalize_and_branch<const JUMPS: bool>(self) -> Next {
         if self.vm.interrupts().has(Attention::URGENT) {
             std::hint::cold_path();
             return tier::exit_after(self.ip, self.fp, self.vm);
         }
-        go(self.ip.next(), self.fp, self.vm)
+        self.go::<JUMPS>()
     }
 }
 
