@@ -201,7 +201,8 @@ impl<W: World> Builder<'_, '_, W> {
 
     fn finish_iterator(&mut self, ending: &Ending) -> Step {
         let (walk, _) = self.walk(self.op())?;
-        let iterator = self.taken_by(self.operand(0), ending)?;
+        let register = self.register(self.operand(0))?;
+        let iterator = self.taken_by(Source::Register(register), ending)?;
         // Nothing can look at a transaction's iterator, so that need only be released.
         require(matches!(iterator, Input::Taken(_)) || self.state.transaction.is_none())?;
         require(!matches!(walk, Walk::Native(..)))?;

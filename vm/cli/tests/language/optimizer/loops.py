@@ -121,3 +121,21 @@ except TypeError as error:
     import traceback
 
     print([frame.f_locals.get("depth") for frame, _ in traceback.walk_tb(error.__traceback__)])
+
+
+SPENT = iter([])
+
+
+def walks_a_constant_iterator():
+    def count():
+        for _ in SPENT:
+            return 1
+        return 0
+
+    total = 0
+    for _ in range(HOT):
+        total += count()
+    return total
+
+
+print(walks_a_constant_iterator())
