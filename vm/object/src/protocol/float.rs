@@ -47,7 +47,7 @@ impl Vm {
             let [base, exponent] = [base, exponent].map(|real| self.new_complex(real, 0.0));
             return self.binary(&base, Operator::Power, &exponent);
         }
-        let power = base.powf(exponent);
+        let power = taipan_numeric::power(base, exponent);
         if is_ordinary && power.is_infinite() {
             let reason =
                 [Value::small_int(34), self.new_str("Numerical result out of range").into()];

@@ -93,7 +93,7 @@ operators! {
     TrueDivide: |a, b| divide_ints(a.int_value(), b.int_value()), (b != 0.0).then(|| a / b), every_variant;
     FloorDivide: |a, b| floor_divide(a.int_value(), b.int_value()).and_then(Word::int), (b != 0.0).then(|| float_floor_divide(a, b)), one_variant;
     Remainder: |a, b| floor_remainder(a.int_value(), b.int_value()).map(Word::small_int), (b != 0.0).then(|| float_remainder(a, b)), one_variant;
-    Power: |a, b| a.int_value().checked_pow(b.int_value().try_into().ok()?).and_then(Word::int), Some(a.powf(b)).filter(|it| it.is_finite()), one_variant;
+    Power: |a, b| a.int_value().checked_pow(b.int_value().try_into().ok()?).and_then(Word::int), Some(taipan_numeric::power(a, b)).filter(|it| it.is_finite()), one_variant;
     And: |a, b| Some(Word(a.0 & b.0)), None, no_variant;
     Or: |a, b| Some(Word(a.0 | b.0)), None, no_variant;
     Xor: |a, b| Some(Word(a.0 ^ b.0 | 1)), None, no_variant;
