@@ -67,6 +67,12 @@ fn extreme(
             return Ok(if vm.compare_bool(second, beats, first)? { second } else { first }.clone());
         }
         [] => return Err(vm.type_error(format!("{name} expected at least 1 argument, got 0"))),
+        [set]
+            if key.is_none()
+                && let Some([least, greatest]) = set.exact().and_then(Set::int_bounds) =>
+        {
+            Some(vm.new_int(if beats == Comparison::Less { least } else { greatest }))
+        }
         [iterable] if key.is_none() => best_without_key(vm, vm.items(iterable)?, beats)?,
         [iterable] => best(vm, vm.items(iterable)?, beats, key)?,
         _ if default.is_none() => best(vm, args.iter().cloned().map(Ok), beats, key)?,

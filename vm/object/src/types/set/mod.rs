@@ -1,6 +1,8 @@
 //! `set` and `frozenset`. Programs print sets, so the order of probing and the moments of growth
 //! are those that give CPython's order.
 
+mod algebra;
+mod ints;
 mod table;
 
 use std::cell::{Cell, UnsafeCell};
@@ -46,13 +48,30 @@ impl Set {
 
     #[inline(always)]
     fn table(&self) -> &Table {
+        if self.unsettled().is_postponed() {
+            self.settle();
+        }
+        self.unsettled()
+    }
+
+    /// Its keys may be postponed, so the borrow must end before [`Set::table`] is called.
+    #[inline(always)]
+    fn unsettled(&self) -> &Table {
         // SAFETY: by the invariant.
         unsafe { &*self.table.get() }
     }
 
+    #[cold]
+    #[inline(never)]
+    fn settle(&self) {
+        // SAFETY: by the invariant, and since only a table that has been settled is ever lent for long.
+        unsafe { &mut *self.table.get() }.settle();
+        self.header.vm().note_growth(self.outside_size());
+    }
+
     #[inline(always)]
     fn change<T>(&self, change: impl FnOnce(&mut Table) -> T) -> T {
-        let before = self.outside_size();
+        let before = size_of_val(&*self.table().slots);
         // SAFETY: by the invariant.
         let result = change(unsafe { &mut *self.table.get() });
         if self.outside_size() > before {
@@ -63,7 +82,7 @@ impl Set {
 
     #[inline(always)]
     pub fn len(&self) -> usize {
-        self.table().len
+        self.unsettled().len
     }
 
     pub fn is_empty(&self) -> bool {
@@ -147,9 +166,18 @@ impl Set {
         Ok(self.locate(vm, key, hash)?.is_ok())
     }
 
+    /// As [`Set::contains`], for an int and a set of only the smallest ints.
+    #[inline(always)]
+    pub fn has_int(&self, key: &Value) -> Option<bool> {
+        self.unsettled().ints.has(key.word())
+    }
+
     /// As [`Set::contains`], if that can neither fail nor run Python code.
     #[inline]
     pub fn quick_contains(&self, key: &Value) -> Option<bool> {
+        if let answer @ Some(_) = self.has_int(key) {
+            return answer;
+        }
         match self.glance(key) {
             Some((_, is_present)) => Some(is_present),
             None => self.contains_by_probing(key),
@@ -179,6 +207,10 @@ impl Set {
     /// As [`Set::add`], if that can neither fail nor run Python code.
     #[inline(always)]
     pub fn quick_add(&self, key: &Value) -> Option<bool> {
+        // SAFETY: by the invariant.
+        if let is_new @ Some(_) = unsafe { &mut *self.table.get() }.postpone(key.word()) {
+            return is_new;
+        }
         match self.glance(key) {
             Some((_, true)) => Some(false),
             Some((position, false)) if self.table().has_room_for_one() => {
@@ -247,6 +279,7 @@ impl Set {
             let key = table.slots[position].key.take()?;
             table.slots[position].hash = REMOVED;
             table.toggle(position);
+            table.ints.remove(key.word());
             table.len -= 1;
             Some(key)
         })
@@ -267,117 +300,6 @@ impl Set {
     pub fn swap(&self, other: &Set) {
         // SAFETY: by the invariant; the two may be the same.
         unsafe { std::ptr::swap(self.table.get(), other.table.get()) }
-    }
-
-    /// Rebuilds the table if over a quarter of it is removed keys, as after a difference.
-    pub fn purge(&self) {
-        self.change(|table| {
-            if table.filled - table.len > table.mask() / 4 {
-                table.make_room();
-            }
-        });
-    }
-
-    fn expect_more(&self, more: usize) {
-        self.change(|table| {
-            if (table.filled + more) * 5 >= table.mask() * 3 {
-                table.resize((table.len + more) * 2);
-            }
-        });
-    }
-
-    /// Adds the keys of another set.
-    pub fn merge(&self, vm: &Vm, other: &Set) -> PyResult<()> {
-        if std::ptr::eq(self, other) || other.is_empty() {
-            return Ok(());
-        }
-        if !self.table().slots.is_empty() {
-            self.expect_more(other.len());
-        }
-        if self.table().filled > 0 {
-            return self.add_keys_of(vm, other);
-        }
-        let source = other.table();
-        self.change(|table| {
-            let size = match table.slots.len() {
-                0 if source.len * 5 >= (SMALLEST_TABLE - 1) * 3 => {
-                    (source.len * 2 + 1).next_power_of_two()
-                }
-                _ => table.mask() + 1,
-            };
-            table.copy_keys(source, size);
-        });
-        Ok(())
-    }
-
-    /// `other` is not this set. Safe, though it may skip some keys, if comparing changes it.
-    fn add_keys_of(&self, vm: &Vm, other: &Set) -> PyResult<()> {
-        let mut cursor = SetCursor::default();
-        while let Some(position) = cursor.next(other.table()) {
-            let slot = other.table().slots.get(position).filter(|slot| !slot.key.is_empty());
-            // SAFETY: the slot holds a key, which is cloned before any Python code runs.
-            let Some((key, hash)) = slot.map(|it| (unsafe { it.key.peek() }, it.hash)) else {
-                continue;
-            };
-            match self.search(key, hash) {
-                Search::Found(_) => {}
-                Search::Absent(position) => self.insert_at(position, hash, key),
-                Search::MustCompare => _ = self.add_hashed(vm, &key.clone(), hash)?,
-            }
-        }
-        Ok(())
-    }
-
-    /// Whether every key of `other` is here, unless telling may run Python code.
-    #[inline]
-    pub fn quick_includes(&self, other: &Set) -> Option<bool> {
-        let (ours, theirs) = (self.table(), other.table());
-        if theirs.len > ours.len
-            || theirs.summary & !ours.summary != 0 && theirs.has_exact_summary()
-        {
-            return Some(false);
-        }
-        self.has_each_key_of(other)
-    }
-
-    #[inline(never)]
-    fn has_each_key_of(&self, other: &Set) -> Option<bool> {
-        for slot in other.table().occupied() {
-            if !self.table().has_key_of(slot)? {
-                return Some(false);
-            }
-        }
-        Some(true)
-    }
-
-    /// Replaces the keys with those of `source` that `filter` has, or that it lacks. Does nothing
-    /// and returns false if telling may run Python code.
-    pub fn quick_select(&self, source: &Set, filter: &Set, if_present: bool) -> bool {
-        let is_wanted =
-            |slot: &table::Slot| filter.table().has_key_of(slot).map(|it| it == if_present);
-        let selected = source.table().select(is_wanted);
-        selected.map(|selected| self.change(|table| *table = selected)).is_some()
-    }
-
-    /// `set.update` with one iterable.
-    pub fn update(&self, vm: &Vm, iterable: &Value) -> PyResult<()> {
-        if let Some(other) = iterable.downcast() {
-            return self.merge(vm, other);
-        }
-        if let Some(dict) = iterable.exact::<super::Dict>() {
-            self.expect_more(dict.len());
-            return dict
-                .entries()
-                .try_for_each(|(key, hash, _)| self.add_hashed(vm, &key, hash).map(drop));
-        }
-        let mut keys = vm.items(iterable)?;
-        while let Some(key) = keys.next_declined(
-            #[inline(always)]
-            |key| self.quick_add(key).is_some(),
-        )? {
-            self.add(vm, &key)?;
-        }
-        Ok(())
     }
 
     /// The first position from `position` on that holds a key.
@@ -461,11 +383,12 @@ impl Keyed for Set {
 unsafe impl Trace for Set {
     #[inline(always)]
     fn outside_size(&self) -> usize {
-        size_of_val(&*self.table().slots)
+        size_of_val(&*self.unsettled().slots)
     }
 
     fn trace(&self, visitor: &mut Visitor<'_>) {
-        self.table().occupied().for_each(|slot| slot.key.trace(visitor));
+        let table = if visitor.wants_leaves() { self.table() } else { self.unsettled() };
+        table.occupied().for_each(|slot| slot.key.trace(visitor));
     }
 
     fn clear_references(&self) {

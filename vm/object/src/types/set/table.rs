@@ -2,12 +2,15 @@
 
 use std::mem;
 
-use crate::protocol::quick_equal;
-use crate::{Field, Value};
+use super::ints::SmallInts;
+use crate::protocol::{int_hash, quick_equal};
+use crate::types::Int;
+use crate::{Field, Handle, Value, Word};
 
 pub(super) const SMALLEST_TABLE: usize = 8;
 /// How many neighbours are tried before jumping elsewhere.
 const NEIGHBOURS: usize = 9;
+const MOST_POSTPONED: usize = 16;
 /// The hash of a slot whose key was removed. No key has it.
 pub(super) const REMOVED: i64 = -1;
 
@@ -19,15 +22,14 @@ pub(super) struct Slot {
 
 impl Slot {
     #[inline(always)]
+    fn of_int(key: i32) -> Slot {
+        Slot { hash: int_hash(Int::Small(key.into())), key: Field::new(Value::small_int(key)) }
+    }
+
+    #[inline(always)]
     pub(super) fn was_never_used(&self) -> bool {
         self.key.is_empty() && self.hash != REMOVED
     }
-}
-
-/// One table cannot include another that has a bit which it lacks.
-#[inline(always)]
-pub(super) fn summary_bit(hash: i64) -> u64 {
-    1 << (hash & 63)
 }
 
 /// A bit for each slot that holds a key.
@@ -35,6 +37,8 @@ pub(super) fn summary_bit(hash: i64) -> u64 {
 pub(super) enum Occupancy {
     Few([u64; 2]),
     Many(Box<[u64]>),
+    /// There are no slots yet. These are the keys, as they came.
+    Postponed([i8; MOST_POSTPONED]),
 }
 
 impl Default for Occupancy {
@@ -58,6 +62,7 @@ impl Occupancy {
         match self {
             Occupancy::Few(words) => words,
             Occupancy::Many(words) => words,
+            Occupancy::Postponed(_) => &[],
         }
     }
 }
@@ -98,16 +103,29 @@ fn empty_slots(count: usize) -> Box<[Slot]> {
     unsafe { slots.assume_init() }
 }
 
+/// The first few sizes that `grow_if_crowded` goes through.
+#[inline(always)]
+fn size_after_adding(count: usize) -> Option<usize> {
+    match count {
+        1..5 => Some(SMALLEST_TABLE),
+        5..19 => Some(32),
+        19..77 => Some(128),
+        _ => None,
+    }
+}
+
 /// Invariant: `slots` is empty, which stands for the smallest table, or its length is a power of
 /// two and some slot was never used.
+///
+/// The first few keys, if they are [`SmallInts`], are **postponed**: they get slots only when something
+/// needs their order. Until [`Table::settle`], only `len` and `ints` have them.
 #[derive(Default)]
 pub(super) struct Table {
     pub(super) slots: Box<[Slot]>,
     pub(super) len: usize,
     /// Slots that are in use or once were.
     pub(super) filled: usize,
-    /// The [`summary_bit`] of every key that is or was in those slots, or every bit.
-    pub(super) summary: u64,
+    pub(super) ints: SmallInts,
     map: Occupancy,
 }
 
@@ -116,7 +134,43 @@ impl Table {
     #[inline(always)]
     fn with_slots(size: usize) -> Table {
         let (slots, map) = (empty_slots(size), Occupancy::for_slots(size));
-        Table { slots, len: 0, filled: 0, summary: 0, map }
+        Table { slots, len: 0, filled: 0, ints: SmallInts::default(), map }
+    }
+
+    /// Adds a small int with no slot, and says whether it was new. `None` changes nothing.
+    #[inline(always)]
+    pub(super) fn postpone(&mut self, key: Word) -> Option<bool> {
+        if !self.slots.is_empty() || self.len >= MOST_POSTPONED || !SmallInts::cover(key) {
+            return None;
+        }
+        if self.len == 0 {
+            self.map = Occupancy::Postponed([0; _]);
+        }
+        let (Occupancy::Postponed(keys), is_new) = (&mut self.map, !self.ints.has(key)?) else {
+            return None;
+        };
+        // Whether it is new would be a branch that no processor predicts.
+        keys[self.len] = key.int_value() as i8;
+        self.len += usize::from(is_new);
+        self.ints.insert(key);
+        Some(is_new)
+    }
+
+    #[inline(always)]
+    pub(super) fn is_postponed(&self) -> bool {
+        self.slots.is_empty() && self.len > 0
+    }
+
+    pub(super) fn settle(&mut self) {
+        let mut settled = Table::default();
+        if let Occupancy::Postponed(keys) = self.map
+            && !settled.try_fill_with_ints(self.ints)
+        {
+            keys[..self.len]
+                .iter()
+                .for_each(|key| settled.insert_distinct(Slot::of_int((*key).into())));
+        }
+        *self = settled;
     }
 
     /// Takes the keys of another table, in `size` slots. This one has never had a key.
@@ -128,11 +182,11 @@ impl Table {
             // SAFETY: there is room for all the slots, and each key gets a reference of its own.
             unsafe {
                 source.slots.as_ptr().copy_to_nonoverlapping(slots.as_mut_ptr().cast(), size);
-                source.occupied().for_each(|slot| _ = slot.key.word().retain());
+                source.counted_keys().for_each(|key| _ = key.retain());
                 self.forget_keys();
                 self.slots = slots.assume_init();
             }
-            (self.summary, self.map) = (source.summary, map);
+            (self.ints, self.map) = (source.ints, map);
         } else {
             self.make_slots(size);
             source.occupied().for_each(|slot| self.place_absent(slot.clone()));
@@ -164,6 +218,7 @@ impl Table {
         let word = match &mut self.map {
             Occupancy::Few(words) => &mut words[position / 64 % 2],
             Occupancy::Many(words) => &mut words[position / 64],
+            Occupancy::Postponed(_) => unreachable!("it has no slots"),
         };
         *word ^= 1 << (position % 64);
     }
@@ -188,12 +243,6 @@ impl Table {
         }
     }
 
-    /// Whether each bit of the summary is known to stand for a key that is here.
-    #[inline(always)]
-    pub(super) fn has_exact_summary(&self) -> bool {
-        self.filled == self.len && self.summary != u64::MAX
-    }
-
     pub(super) fn mask(&self) -> usize {
         self.slots.len().max(SMALLEST_TABLE) - 1
     }
@@ -204,10 +253,20 @@ impl Table {
         Occupied(self, SetCursor::default())
     }
 
+    /// All the keys that may have a count of references.
+    #[inline(always)]
+    fn counted_keys(&self) -> impl Iterator<Item = Word> {
+        let count = if self.ints.are_all() { 0 } else { self.len };
+        self.occupied().take(count).map(|slot| slot.key.word())
+    }
+
     /// Whether the key of another table's slot is here, unless telling may run Python code.
     #[inline(always)]
     pub(super) fn has_key_of(&self, wanted: &Slot) -> Option<bool> {
-        if self.summary & summary_bit(wanted.hash) == 0 {
+        if let answer @ Some(_) = self.ints.has(wanted.key.word()) {
+            return answer;
+        }
+        if self.len == 0 {
             return Some(false);
         }
         self.probe(
@@ -253,7 +312,7 @@ impl Table {
     #[inline(always)]
     pub(super) fn place_absent(&mut self, slot: Slot) {
         let position = self.probe(slot.hash, |position, it| it.key.is_empty().then_some(position));
-        self.summary |= summary_bit(slot.hash);
+        self.ints.insert(slot.key.word());
         self.toggle(position);
         mem::forget(mem::replace(&mut self.slots[position], slot));
     }
@@ -278,9 +337,8 @@ impl Table {
     #[inline(always)]
     pub(super) fn put(&mut self, position: usize, hash: i64, key: Value) {
         self.toggle(position);
+        self.ints.insert(key.word());
         let slot = &mut self.slots[position];
-        // Once its slot is taken, nothing else shows that a removed key has left its bit behind.
-        self.summary |= if slot.hash == REMOVED { u64::MAX } else { summary_bit(hash) };
         self.filled += usize::from(slot.hash != REMOVED);
         mem::forget(mem::replace(slot, Slot { hash, key: Field::new(key) }));
         self.len += 1;
@@ -326,11 +384,8 @@ impl Table {
     /// Keys that all differ in their first position end up there however the table has grown on the way.
     #[inline(always)]
     fn try_fill_without_collisions(&mut self, keys: &[&Slot]) -> bool {
-        // The sizes that `grow_if_crowded` goes through.
-        let size = match keys.len() {
-            5..19 => 32,
-            19..77 => 128,
-            _ => return false,
+        let Some(size) = size_after_adding(keys.len()).filter(|size| *size > SMALLEST_TABLE) else {
+            return false;
         };
         let position = |slot: &Slot| slot.hash as usize & (size - 1);
         let taken = keys.iter().fold(0_u128, |taken, slot| taken | 1 << position(slot));
@@ -339,11 +394,42 @@ impl Table {
         }
         self.make_slots(size);
         for &slot in keys {
-            self.summary |= summary_bit(slot.hash);
+            self.ints.insert(slot.key.word());
             mem::forget(mem::replace(&mut self.slots[position(slot)], slot.clone()));
         }
         self.map = Occupancy::Few([taken as u64, (taken >> 64) as u64]);
         (self.len, self.filled) = (keys.len(), keys.len());
+        true
+    }
+
+    /// As [`Table::try_fill_without_collisions`], for a table that has no slots.
+    #[inline(always)]
+    pub(super) fn try_fill_with_ints(&mut self, ints: SmallInts) -> bool {
+        let Some(keys) = ints.naturals() else { return false };
+        let len = keys.count_ones() as usize;
+        let Some(size) = size_after_adding(len) else { return len == 0 };
+        let (mut taken, mut rest) = (keys, 0);
+        if size < 128 {
+            (taken, rest) = (0, keys);
+        }
+        while rest != 0 {
+            let part = rest & ((1 << size) - 1);
+            if taken & part != 0 {
+                return false;
+            }
+            (taken, rest) = (taken | part, rest >> size);
+        }
+        self.make_slots(size);
+        for (first, mut bits) in [(0, keys as u64), (64, (keys >> 64) as u64)] {
+            while bits != 0 {
+                let key = first + bits.trailing_zeros() as i32;
+                let slot = Slot::of_int(key);
+                mem::forget(mem::replace(&mut self.slots[key as usize & (size - 1)], slot));
+                bits &= bits - 1;
+            }
+        }
+        self.map = Occupancy::Few([taken as u64, (taken >> 64) as u64]);
+        (self.len, self.filled, self.ints) = (len, len, ints);
         true
     }
 
@@ -373,11 +459,8 @@ impl<'a> Iterator for Occupied<'a> {
 impl Drop for Table {
     #[inline]
     fn drop(&mut self) {
-        let mut cursor = SetCursor::default();
-        while let Some(position) = cursor.next(self) {
-            // SAFETY: the slot owns its key, and is forgotten below.
-            unsafe { self.slots[position].key.word().release() };
-        }
+        // SAFETY: each slot owns its key, and is forgotten below.
+        self.counted_keys().for_each(|key| unsafe { key.release() });
         self.forget_keys();
     }
 }
