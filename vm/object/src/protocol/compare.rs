@@ -35,7 +35,7 @@ pub fn compare_int_with_float(int: Int<'_>, float: f64) -> Option<Ordering> {
     }
 }
 
-/// The order of two numbers, strings or flat tuples of exact builtin types, if telling it runs no
+/// The order of two numbers, strings or shallow tuples of exact builtin types, if telling it runs no
 /// Python code. Within that, `None` is unordered.
 #[inline(always)]
 pub fn quick_order(left: &Value, right: &Value) -> Option<Option<Ordering>> {
@@ -54,14 +54,33 @@ pub fn quick_order(left: &Value, right: &Value) -> Option<Option<Ordering>> {
 /// `None` unless the first items that differ are in some order.
 #[inline(never)]
 pub fn tuple_order(left: &[Value], right: &[Value]) -> Option<Ordering> {
-    if left.len() > MOST_QUICK_ITEMS {
+    order_of_items(left, right, MOST_QUICK_ITEMS, |ours, theirs| match ours.exact::<Tuple>() {
+        Some(ours) => inner_tuple_order(ours, theirs.exact::<Tuple>()?),
+        None => scalar_order(ours, theirs)?,
+    })
+}
+
+/// Such as the point in `(distance, (x, y))`.
+#[inline(never)]
+fn inner_tuple_order(left: &[Value], right: &[Value]) -> Option<Ordering> {
+    order_of_items(left, right, 16, |ours, theirs| scalar_order(ours, theirs)?)
+}
+
+#[inline(always)]
+fn order_of_items(
+    left: &[Value],
+    right: &[Value],
+    most: usize,
+    of_objects: impl Fn(&Value, &Value) -> Option<Ordering>,
+) -> Option<Ordering> {
+    if left.len() > most {
         return None;
     }
     for (ours, theirs) in left.iter().zip(right).filter(|(ours, theirs)| !ours.is(theirs)) {
         let order = match (ours.word(), theirs.word()) {
             (a, b) if a.both_ints(b) => a.int_value().cmp(&b.int_value()),
             (a, b) if a.both_floats(b) => a.float_value().partial_cmp(&b.float_value())?,
-            _ => scalar_order(ours, theirs)??,
+            _ => of_objects(ours, theirs)?,
         };
         if order.is_ne() {
             return Some(order);
