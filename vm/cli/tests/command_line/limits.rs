@@ -65,3 +65,11 @@ fn a_bad_limit_is_refused() {
         assert_has(&outcome.errors, &format!("{flag} needs"));
     }
 }
+
+#[test]
+fn a_long_decomposition_needs_no_room_for_a_copy() {
+    let program =
+        "import unicodedata; print(len(unicodedata.normalize('NFKD', '\\ufdfa' * 800_000)))";
+    let outcome = Folder::with(&[]).run(&["--max-memory", "32M", "-c", program]);
+    assert_eq!(outcome.output, "14400000\n", "{outcome:?}");
+}

@@ -219,9 +219,7 @@ mod methods {
         if unistr.is_ascii() || !database.is_3_2 && form.surely_holds(unistr) {
             return Ok(unistr.substring(vm, 0..unistr.len()));
         }
-        let mut out = TextBuf::with_capacity(unistr.byte_len());
-        form.apply(&mut out, unistr, |point| database.normalized_as(vm, point));
-        vm.try_new_str(&out)
+        form.string(vm, unistr, |point| database.normalized_as(vm, point))
     }
 
     /// Whether `normalize` would change nothing.

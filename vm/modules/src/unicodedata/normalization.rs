@@ -1,5 +1,6 @@
 //! The four normal forms.
 
+use taipan_object::BYTES_PER_CHECK;
 use taipan_object::meter::Charge;
 use taipan_object::prelude::*;
 use taipan_text::scan;
@@ -58,12 +59,7 @@ impl Form {
     }
 
     /// Appends the normal form. The crate is given only the parts between stretches of ASCII.
-    pub(super) fn apply(
-        self,
-        out: &mut TextBuf,
-        mut text: &Text,
-        known: impl Fn(u32) -> Option<char>,
-    ) {
+    fn apply(self, out: &mut TextBuf, mut text: &Text, known: impl Fn(u32) -> Option<char>) {
         while !text.is_empty() {
             let start = self.stable_len(text);
             out.push_text(&text[..start]);
@@ -82,6 +78,70 @@ impl Form {
         }
     }
 
+    /// Gives each part of the code point, or says that this is no decomposed form.
+    #[inline(always)]
+    fn decompose(self, whole: char, emit: impl FnMut(char)) -> bool {
+        match self {
+            Form::Decomposed => decompose_canonical(whole, emit),
+            Form::CompatiblyDecomposed => decompose_compatible(whole, emit),
+            _ => return false,
+        }
+        true
+    }
+
+    /// The normal form as a string. A decomposition can be eleven times as long as its text, so a long
+    /// one is measured first, and goes into its string with no buffer of that size.
+    pub(super) fn string(
+        self,
+        vm: &Vm,
+        mut text: &Text,
+        known: impl Fn(u32) -> Option<char>,
+    ) -> PyResult<Ref<Str>> {
+        let mut out = TextBuf::with_capacity(text.byte_len().min(BYTES_PER_CHECK));
+        if text.byte_len() <= BYTES_PER_CHECK || !self.decompose(' ', drop) {
+            self.apply(&mut out, text, known);
+            return vm.try_new_str(&out);
+        }
+        let (mut byte_len, mut len) = (text.byte_len(), 0);
+        for point in text.code_points() {
+            match known(point).filter(|whole| !whole.is_ascii()) {
+                Some(whole) => {
+                    self.decompose(whole, |part| {
+                        (byte_len, len) = (byte_len + part.len_utf8(), len + 1)
+                    });
+                    byte_len -= whole.len_utf8();
+                    vm.check_limits()?;
+                }
+                None => len += 1,
+            }
+        }
+        vm.build_str(byte_len, len, |filler| {
+            while !text.is_empty() {
+                let end = self.end_of_piece(text, &known);
+                out.clear();
+                self.apply(&mut out, &text[..end], &known);
+                filler.push_metered(out.as_bytes());
+                text = &text[end..];
+            }
+        })
+    }
+
+    /// A place, not far into the text, that no mark of a decomposed form can move across.
+    fn end_of_piece(self, text: &Text, known: impl Fn(u32) -> Option<char>) -> usize {
+        let starts_with_mark = |whole| {
+            let mut first = None;
+            self.decompose(whole, |part| _ = first.get_or_insert(part));
+            first.is_some_and(|part| canonical_combining_class(part) != 0)
+        };
+        let mut end = text.boundary_before(1 << 14);
+        while let Some((point, width)) = text[end..].first()
+            && known(point).is_some_and(starts_with_mark)
+        {
+            end += width;
+        }
+        end
+    }
+
     /// Appends the decomposition of each code point. That is the normal form if this is a decomposed
     /// one and no marks need reordering, which it says.
     fn decomposes_in_order(
@@ -98,12 +158,7 @@ impl Form {
                 last_class = class;
                 out.push(part.into());
             };
-            match (self, known(point)) {
-                (Form::Decomposed, Some(whole)) => decompose_canonical(whole, emit),
-                (Form::CompatiblyDecomposed, Some(whole)) => decompose_compatible(whole, emit),
-                _ => return false,
-            }
-            is_in_order
+            known(point).is_some_and(|whole| self.decompose(whole, emit)) && is_in_order
         })
     }
 
