@@ -1,6 +1,6 @@
 //! The types of item that an array can have.
 
-use taipan_builtins::buffer::{Meaning, Misfit, Scalar};
+use taipan_builtins::buffer::{Misfit, Scalar};
 use taipan_object::prelude::*;
 
 use crate::arguments::single_character;
@@ -46,20 +46,33 @@ impl Kind {
             };
             return single_character(vm, value).map(u64::from).map_err(refuse);
         }
-        self.scalar.encode(vm, value)?.map_err(|misfit| self.out_of_range(vm, &misfit))
+        self.scalar.encode(vm, value)?.map_err(|misfit| self.out_of_range(vm, value, &misfit))
     }
 
+    /// CPython narrows an int in steps, and names the first type that it does not fit.
     #[cold]
-    fn out_of_range(self, vm: &Vm, misfit: &Misfit) -> Raised {
+    fn out_of_range(self, vm: &Vm, value: &Value, misfit: &Misfit) -> Raised {
+        let exceeds = |bits: u32| {
+            value.as_int().is_some()
+                && value.as_wide_int().is_none_or(|it| !matches!(it >> bits, 0 | -1))
+        };
+        let code = match self.code {
+            "b" | "B" | "h" | "H" | "i" if exceeds(63) => "l",
+            "I" if exceeds(64) => "L",
+            "H" if exceeds(31) => "i",
+            "b" if exceeds(15) => "h",
+            code => code,
+        };
         let is_too_small = matches!(misfit, Misfit::TooSmall);
-        let c_type = match (self.code, is_too_small) {
+        let c_type = match (code, is_too_small) {
             ("b", _) => "signed char",
             ("B", _) => "unsigned byte integer",
             ("h", _) => "signed short integer",
             ("H", _) => "unsigned short",
             ("i", _) => "signed integer",
             ("I", false) => "unsigned int",
-            (_, true) if self.scalar.meaning == Meaning::Unsigned => {
+            ("Q", true) => return vm.overflow_error("can't convert negative int to unsigned"),
+            ("I" | "L", true) => {
                 return vm.overflow_error("can't convert negative value to unsigned int");
             }
             ("l", _) => return vm.overflow_error("Python int too large to convert to C long"),
