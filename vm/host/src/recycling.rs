@@ -37,6 +37,8 @@ thread_local! {
 
 /// Less than this is not worth giving back.
 const LEAST_SURPLUS: isize = 16 << 20;
+#[cfg(target_env = "gnu")]
+const KEPT_BY_SYSTEM: usize = 4 << 20;
 
 pub struct Recycling<A> {
     inner: A,
@@ -93,6 +95,10 @@ impl<A> Recycling<A> {
     pub fn start(&self) {
         let room = |index| (BIN_BYTES / bin_layout(index).size()).max(3);
         BINS.with(|bins| (0..BIN_COUNT).for_each(|index| bins[index].room.set(room(index))));
+        // glibc keeps twice the largest block that it has unmapped. Setting that by name would stop it
+        // from adapting. With less, a loop that makes and drops a few long lists faults them in each time.
+        #[cfg(target_env = "gnu")]
+        drop(std::hint::black_box(Vec::<u8>::with_capacity(KEPT_BY_SYSTEM / 2)));
     }
 }
 
