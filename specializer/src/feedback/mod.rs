@@ -76,7 +76,26 @@ pub enum Container<I: Ids> {
     /// A list, a tuple or a string, with a constant slice.
     Sliced,
     Dict,
-    Other(I::Shape, Method<I>),
+    /// With how it keeps its items, if it is an array that a small int has indexed.
+    Other(I::Shape, Method<I>, Option<FlatItems>),
+}
+
+/// Numbers that lie in a row, as those of an `array` do.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct FlatItems {
+    /// The word of the object that leads to them.
+    pub word: u8,
+    /// One of [`FlatItems::CODES`].
+    pub code: u8,
+}
+
+impl FlatItems {
+    /// The type codes of `array` that have typed ops.
+    pub const CODES: &[u8] = b"Biqd";
+
+    pub fn are_floats(self) -> bool {
+        self.code == b'd'
+    }
 }
 
 /// What a loop is started over.
@@ -97,12 +116,15 @@ pub enum Iterator<I: Ids> {
     Tuple,
     Ascii,
     Set,
+    Bytes,
     Generator,
-    /// With `gives_pairs`, `__next__` can give two items in place of a tuple of them.
+    /// With `gives_pairs`, `__next__` can give two items in place of a tuple of them. With `is_foreseeable`,
+    /// the iterator could also tell whether it had ended.
     Native {
         shape: I::Shape,
         next: I::Native,
         gives_pairs: bool,
+        is_foreseeable: bool,
     },
 }
 
@@ -156,8 +178,8 @@ impl<I: Ids> Feedback<I> {
             (Some(F::Container(Container::Text)), F::Container(Container::Ascii)) => {
                 F::Container(Container::Text)
             }
-            (_, F::Container(Container::Other(shape, method))) => {
-                F::Container(Container::Other(shape, method.after(warmth)))
+            (_, F::Container(Container::Other(shape, method, items))) => {
+                F::Container(Container::Other(shape, method.after(warmth), items))
             }
             (_, F::Iterable(_)) if warmth.is_unstable() => F::Iterable(Iterable::Various),
             (_, seen) => seen,

@@ -5,7 +5,9 @@
 
 use taipan_bytecode::BinaryOperator::{Add, And, Multiply, Subtract, TrueDivide};
 
-use super::ir::{Action, Exit, Graph, Input, Node, Output, Register, Sequence, Test, Typed};
+use super::ir::{
+    Action, Exit, Factor, Graph, Input, Node, Output, Register, Sequence, Test, Typed,
+};
 use super::world::Constant;
 use crate::feedback::Ids;
 
@@ -14,6 +16,11 @@ const FARTHEST_LOAD: usize = 6;
 
 /// The operand that does the same as the op but for its check of a shape, and the register that it fills.
 fn as_operand<I: Ids>(load: &Typed<I>) -> Option<(Input<I>, Register)> {
+    if let (Action::Length, Input::Word(container), Output::Owned(register)) =
+        (load.action, load.inputs[0], load.output)
+    {
+        return Some((Input::Length(container), register)).filter(|_| load.may_fold);
+    }
     let Output::Borrowed(register) = load.output else { return None };
     let operand = match (load.action, load.inputs) {
         (Action::Field { word, .. }, [Input::Word(object), _]) => Input::Field { object, word },
@@ -34,6 +41,9 @@ fn takes<I: Ids>(action: Action<I>, position: usize, operand: Input<I>) -> bool 
         _ if matches!(operand, Input::Cell(_)) => {
             position == 1 && matches!(action, Action::Branch(Test::Ints(_) | Test::Same, _))
         }
+        _ if matches!(operand, Input::Length(_)) => {
+            matches!(action, Action::Branch(Test::Ints(_), _))
+        }
         Action::Ints(Add | Subtract | Multiply | And)
         | Action::Numbers(Add | Subtract | Multiply)
         | Action::Floats(Add | Subtract | Multiply | TrueDivide)
@@ -42,7 +52,7 @@ fn takes<I: Ids>(action: Action<I>, position: usize, operand: Input<I>) -> bool 
         Action::Branch(Test::Truth, _)
         | Action::Field { .. }
         | Action::Length
-        | Action::Store
+        | Action::Store(_)
         | Action::Iterate => position == 0,
         _ => false,
     }
@@ -88,6 +98,23 @@ fn fold_load<I: Ids>(load: &Typed<I>, user: &Typed<I>) -> Option<Typed<I>> {
     Some(folded)
 }
 
+/// `total + a * b`.
+fn fold_product<I: Ids>(product: &Typed<I>, sum: &Typed<I>) -> Option<Typed<I>> {
+    let (Action::Floats(Multiply), Output::Unboxed(term)) = (product.action, product.output) else {
+        return None;
+    };
+    let mut factors = [Factor::of(product.inputs[0])?, Factor::of(product.inputs[1])?];
+    // Only the order of two bare floats can matter, to the bits of a NaN.
+    factors
+        .sort_by_key(|it| (!matches!(it, Factor::Unboxed(_)), matches!(it, Factor::Field { .. })));
+    let is_used_up = matches!(sum.action, Action::Floats(Add | Subtract))
+        && sum.inputs[1] == Input::Unboxed(term)
+        && sum.is_last_use[1]
+        && !sum.inputs[0].reads(term);
+    let inputs = [sum.inputs[0], Input::Product(factors)];
+    (is_used_up && product.may_fold && sum.may_fold).then_some(Typed { inputs, ..*sum })
+}
+
 /// Arithmetic whose result is only stored, as an update of that place. Its own first input is left for
 /// the caller to match.
 fn as_update<I: Ids>(
@@ -101,11 +128,14 @@ fn as_update<I: Ids>(
         _ => return None,
     };
     let (Input::Taken(stored) | Input::Unboxed(stored)) = store.inputs[0] else { return None };
-    let is_used_up = store.action == Action::Store
+    let is_used_up = store.action == Action::Store(None)
         && matches!(sum.output, Output::Owned(it) | Output::Unboxed(it) if it == stored)
         && store.is_last_use[0]
         && !store.inputs[1].reads(stored);
-    let is_plain = matches!(sum.inputs[1], Input::Word(_) | Input::Unboxed(_) | Input::Constant(_));
+    let is_plain = matches!(
+        sum.inputs[1],
+        Input::Word(_) | Input::Unboxed(_) | Input::Constant(_) | Input::Product(_)
+    );
     (is_used_up && is_plain && sum.may_fold && store.may_fold).then_some(Typed {
         action: Action::Update { operator, are_ints, shape },
         inputs: [sum.inputs[1], store.inputs[1]],
@@ -135,6 +165,7 @@ fn fold_copy<I: Ids>(producer: &Typed<I>, copy: &Typed<I>) -> Option<Typed<I>> {
             | Length
             | Query(..)
             | SquareRoot
+            | Math(_)
     );
     (copy.action == Copy && is_moved && takes_any_output && producer.may_fold).then_some(Typed {
         output: copy.output,
@@ -143,7 +174,7 @@ fn fold_copy<I: Ids>(producer: &Typed<I>, copy: &Typed<I>) -> Option<Typed<I>> {
     })
 }
 
-/// A native's method checks the shape of its receiver itself.
+/// A store, or a native's method, checks the shape of its object itself.
 fn fold_guard<I: Ids>(guard: &Typed<I>, call: &Typed<I>) -> Option<Typed<I>> {
     let (Action::Branch(Test::Shapes(shapes), false), [Input::Word(object), _]) =
         (guard.action, guard.inputs)
@@ -155,6 +186,12 @@ fn fold_guard<I: Ids>(guard: &Typed<I>, call: &Typed<I>) -> Option<Typed<I>> {
     let action = match call.action {
         // The shape of a list is the only one that leads there.
         Action::Append if is_alike && call.inputs[1] == Input::Word(object) => return Some(*call),
+        Action::Store(None)
+            if is_alike
+                && matches!(call.inputs[1], Input::Field { object: it, .. } if it == object) =>
+        {
+            Action::Store(Some(shapes[0]))
+        }
         _ if !is_alike || call.inputs[0].registers().next() != Some(object) => return None,
         Action::Shortcut(native, None) => Action::Shortcut(native, Some(shapes[0])),
         Action::Query(native, None) => Action::Query(native, Some(shapes[0])),
@@ -235,8 +272,9 @@ impl<I: Ids> Folder<'_, I> {
     fn fold_last(&mut self) -> Option<()> {
         let last = self.nodes.len() - 1;
         let (previous, user) = (self.typed(last.checked_sub(1)?)?, self.typed(last)?);
-        if let Some(folded) =
-            [fold_sum, fold_guard, fold_copy].iter().find_map(|it| it(&previous, &user))
+        if let Some(folded) = [fold_sum, fold_product, fold_guard, fold_copy]
+            .iter()
+            .find_map(|it| it(&previous, &user))
         {
             return self.absorb(last - 1, folded);
         }

@@ -1,6 +1,7 @@
 //! Whether a graph is worth its memory, and the warm-up of the ops that it has kept.
 
-use super::ir::{Action, Graph, Node};
+use super::flow::Arrival;
+use super::ir::{Action, Graph, Node, Typed};
 use super::{Body, Observed, Runs};
 use crate::feedback::Ids;
 
@@ -21,13 +22,22 @@ fn weights<I: Ids>(root: &Body<I>) -> Vec<usize> {
     (0..).zip(&root.observed).map(weight).collect()
 }
 
+fn is_free<I: Ids>(op: &Typed<I>, root: &Body<I>) -> bool {
+    use Action::*;
+    match op.action {
+        // It has the place of the loop's first op, but runs only on the way in.
+        Jump => op.place.call == 0 && root.flow.arrival(op.place.op) > Arrival::Forward,
+        // The first tier makes a call for each of these, which costs as much as the op.
+        FlatItem(..) | FlatStore(..) | Math(_) | Wide(_) | CopySlice { .. } => true,
+        action => matches!(action, Exit | Probe | Burn),
+    }
+}
+
 pub fn is_worthwhile<I: Ids>(graph: &Graph<'_, I>, root: &Body<I>) -> bool {
     let weights = weights(root);
     let cost = |node: &Node<I>| match node {
         Node::Kept { op, .. } => KEPT * weights[*op as usize],
-        Node::Typed(it) if !matches!(it.action, Action::Exit | Action::Probe | Action::Burn) => {
-            TYPED * weights[graph.root_op(it.place) as usize]
-        }
+        Node::Typed(it) if !is_free(it, root) => TYPED * weights[graph.root_op(it.place) as usize],
         _ => 0,
     };
     let replaced: usize =

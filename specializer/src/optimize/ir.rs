@@ -4,7 +4,7 @@ use taipan_bytecode::{BinaryOperator, Comparison};
 
 pub use super::exit::{Exit, Made, Reason, Role, Saved, SavedFrame};
 use super::world::Constant;
-use crate::feedback::Ids;
+use crate::feedback::{FlatItems, Ids};
 
 /// A slot of the frame, or one of the scratch words after it.
 pub type Register = u16;
@@ -31,18 +31,45 @@ pub enum Input<I: Ids> {
         object: Register,
         word: u8,
     },
-    /// An item of a list, which the op checks. Its index is a sum.
+    /// An item of a list or an array, which the op checks. Its index is a sum.
     Element {
         list: Register,
         index: Option<Register>,
         plus: i8,
     },
+    /// That of a builtin container.
+    Length(Register),
+    /// A float, of numbers that are not both ints. The factors are in the order of their kinds.
+    Product([Factor; 2]),
     /// The first `count` are used. `taken` has a bit for each whose reference the op takes.
     Several {
         registers: [Register; 3],
         count: u8,
         taken: u8,
     },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Factor {
+    Unboxed(Register),
+    Word(Register),
+    Field { object: Register, word: u8 },
+}
+
+impl Factor {
+    pub fn of<I: Ids>(input: Input<I>) -> Option<Factor> {
+        match input {
+            Input::Unboxed(it) => Some(Factor::Unboxed(it)),
+            Input::Word(it) => Some(Factor::Word(it)),
+            Input::Field { object, word } => Some(Factor::Field { object, word }),
+            _ => None,
+        }
+    }
+
+    pub fn register(self) -> Register {
+        let (Factor::Unboxed(it) | Factor::Word(it) | Factor::Field { object: it, .. }) = self;
+        it
+    }
 }
 
 impl<I: Ids> Input<I> {
@@ -63,7 +90,8 @@ impl<I: Ids> Input<I> {
             Absent | Constant(_) | Cell(_) => [None; 3],
             Word(it) | Taken(it) | Unboxed(it) | Accumulator(it) | FloatAccumulator(it)
             | Echoed(it) => [Some(it), None, None],
-            Field { object, .. } => [Some(object), None, None],
+            Field { object, .. } | Length(object) => [Some(object), None, None],
+            Product([left, right]) => [Some(left.register()), Some(right.register()), None],
             Element { list, index, .. } => [Some(list), index, None],
             Several { registers, count, .. } => {
                 std::array::from_fn(|it| (it < count.into()).then_some(registers[it]))
@@ -126,7 +154,10 @@ pub enum Walk<I: Ids> {
     Tuple,
     Ascii,
     Set,
-    /// One that a query has made, and whose `__next__` is this. It may give two outputs for a pair.
+    Bytes,
+    /// One whose `__next__` is this, and gives the two items of a pair as two outputs.
+    Pairs(I::Shape, I::Native),
+    /// Any other that a query has made.
     Native(I::Shape, I::Native),
 }
 
@@ -138,6 +169,13 @@ pub enum Sequence {
     AnyTuple,
     Bytes,
     Ascii,
+}
+
+/// A bound that is `None` needs no register, so the op has its sequence's in that place.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Bounds {
+    pub has_start: bool,
+    pub has_stop: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -175,8 +213,12 @@ pub enum Action<I: Ids> {
     Numbers(BinaryOperator),
     /// For ints that may be boxed, and bools.
     Wide(BinaryOperator),
+    /// Adds two that are each an int or a bool.
+    Count,
     Negate,
     SquareRoot,
+    /// A function from a float to a finite one.
+    Math(I::Native),
     /// Adds its first input to a compensated sum, which is the two floats of its second.
     Compensate,
     /// Reads a word of an object. With no shape, that is known already.
@@ -185,13 +227,23 @@ pub enum Action<I: Ids> {
         word: u8,
     },
     Item(Sequence),
+    /// These two check the shape. The object and the index are an element: the first input, or the second.
+    FlatItem(I::Shape, FlatItems),
+    FlatStore(I::Shape, FlatItems),
     /// Finds one of a function's cells.
     FreeVariable(u16),
     /// Finds a key in a dict.
     Lookup,
     Length,
     /// Takes a sequence with its start and stop, and the step.
-    Slice,
+    Slice(Bounds),
+    /// Takes two lists, each with its start and stop. Stores a slice of the first in the second.
+    CopySlice {
+        bounds: [Bounds; 2],
+        is_backward: bool,
+        /// Whether only the load had the first.
+        is_source_spent: bool,
+    },
     /// Takes a sequence and a slice object.
     SliceBy,
     /// Gives some items, from `first` on, of a tuple or a list of this length.
@@ -207,9 +259,9 @@ pub enum Action<I: Ids> {
     Turn(Walk<I>, bool),
     /// The pending-call check, and then any jump.
     Poll,
-    /// Replaces what is in its second input, a field, an element or a cell, with its first.
-    Store,
-    /// As `Store`, with the result of the operator on the number that is there. It may check a shape.
+    /// Replaces what is in its second input, a field, an element or a cell, with its first. It may check a shape.
+    Store(Option<I::Shape>),
+    /// As `Store`, with the result of the operator on the number that is there.
     Update {
         operator: BinaryOperator,
         are_ints: bool,
@@ -247,7 +299,7 @@ impl<I: Ids> Action<I> {
     /// Whether it may free an object, whatever its output.
     pub fn frees(self) -> bool {
         use Action::*;
-        matches!(self, Release | Finish(_) | Store | Insert | Shortcut(..))
+        matches!(self, Release | Finish(_) | Store(_) | CopySlice { .. } | Insert | Shortcut(..))
     }
 }
 
@@ -292,6 +344,8 @@ pub enum Node<I: Ids> {
     /// A copy of this op of the root's first tier.
     Kept {
         op: u32,
+        /// That of a return is how many locals, from the first, may have references to release.
+        arg: u32,
         jump: Option<Label>,
         body: Option<Label>,
         ends: bool,

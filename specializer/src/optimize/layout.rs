@@ -184,12 +184,12 @@ pub fn finish<I: Ids>(
         let index = ops.len() as u32;
         match *node {
             Node::Label(_) => {}
-            Node::Kept { op, jump, body, .. } => {
+            Node::Kept { op, arg, jump, body, .. } => {
                 let (jump, body) = (jump.map(first_op), body.map(first_op));
                 if body.is_some_and(|body| body.abs_diff(index) > Stream::LONGEST_BODY) {
                     return Err(Refusal::TooLarge);
                 }
-                ops.push(Op { jump, body, fusion: Fusion::None, ..source.ops[op as usize] });
+                ops.push(Op { arg, jump, body, fusion: Fusion::None, ..source.ops[op as usize] });
             }
             Node::Typed(typed) => {
                 typed_ops.push((index, Typed { jump: typed.jump.map(first_op), ..typed }));

@@ -1,6 +1,6 @@
 //! Typed ops as text.
 
-use super::ir::{Action, Input, Output, Register, Test, Typed, Walk};
+use super::ir::{Action, Factor, Input, Output, Register, Test, Typed, Walk};
 use super::world::Constant;
 use crate::feedback::Ids;
 
@@ -21,6 +21,7 @@ impl<I: Ids> Test<I> {
 impl<I: Ids> Walk<I> {
     fn name(self) -> String {
         match self {
+            Walk::Pairs(..) => "pairs".to_owned(),
             Walk::Native(..) => "native".to_owned(),
             walk => format!("{walk:?}").to_lowercase(),
         }
@@ -39,6 +40,8 @@ impl<I: Ids> Action<I> {
             Action::Wide(operator) => format!("wide {}", operator.text()),
             Action::Field { shape, word } => checked(shape, &format!("field {word}")),
             Action::Item(sequence) => format!("{sequence:?} item").to_lowercase(),
+            Action::FlatItem(_, items) => format!("flat {} item", char::from(items.code)),
+            Action::FlatStore(_, items) => format!("flat {} store", char::from(items.code)),
             Action::FreeVariable(index) => format!("free variable {index}"),
             Action::AddField(_) => "add field".to_owned(),
             Action::Instantiate(..) => "instantiate".to_owned(),
@@ -48,6 +51,7 @@ impl<I: Ids> Action<I> {
                 shape,
                 &format!("{} {}=", if are_ints { "ints" } else { "floats" }, operator.text()),
             ),
+            Action::Math(_) => "math".to_owned(),
             Action::SquareRoot => "square root".to_owned(),
             Action::Turn(walk, true) => format!("if next of {}", walk.name()),
             Action::Turn(walk, false) => format!("unless next of {}", walk.name()),
@@ -55,7 +59,10 @@ impl<I: Ids> Action<I> {
             Action::Range(1) => "range".to_owned(),
             Action::Range(step) => format!("range by {step}"),
             Action::Unpack { .. } => "unpack".to_owned(),
-            Action::SliceBy => "slice".to_owned(),
+            Action::Slice(_) | Action::SliceBy => "slice".to_owned(),
+            Action::CopySlice { is_backward: false, .. } => "copy slice".to_owned(),
+            Action::CopySlice { .. } => "copy reversed slice".to_owned(),
+            Action::Store(shape) => checked(shape, "store"),
             Action::AddToSet => "add to set".to_owned(),
             Action::Branch(test, true) => format!("if {}", test.name()),
             Action::Branch(test, false) => format!("unless {}", test.name()),
@@ -93,6 +100,14 @@ impl<I: Ids> Typed<I> {
                     (Some(index), 0) => format!("{}[{index}]", register(list)),
                     (Some(index), _) => format!("{}[{index}{plus:+}]", register(list)),
                 },
+                Input::Length(it) => format!("len({})", register(it)),
+                Input::Product(factors) => factors
+                    .map(|factor| match factor {
+                        Factor::Unboxed(it) => format!("~{}", register(it)),
+                        Factor::Word(it) => register(it),
+                        Factor::Field { object, word } => format!("{}.{word}", register(object)),
+                    })
+                    .join("*"),
                 Input::Several { .. } => {
                     Vec::from_iter(input.registers().map(&register)).join(", ")
                 }

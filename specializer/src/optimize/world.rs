@@ -79,6 +79,8 @@ pub enum Callable<I: Ids> {
     Append(I::Native),
     Len,
     SquareRoot(I::Native),
+    /// Any other function of one float.
+    Math(I::Native),
     IsInstance,
     Super,
     Other,
@@ -130,6 +132,9 @@ pub trait World {
     /// One of the code's names.
     fn name(&self, code: <Self::Ids as Ids>::Object, index: u32) -> <Self::Ids as Ids>::Object;
     fn common_constant(&self, number: u32) -> Option<Constant<Self::Ids>>;
+    /// Whether an int, or else a float, is an instance of the object. `None` unless that is a builtin class.
+    fn is_class_of_number(&self, class: <Self::Ids as Ids>::Object, is_float: bool)
+    -> Option<bool>;
     fn range_class(&self) -> <Self::Ids as Ids>::Object;
     /// Whether an instance has only attributes, and can die without anything noticing.
     fn is_inert(&self, class: <Self::Ids as Ids>::Class) -> bool;

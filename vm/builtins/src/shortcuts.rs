@@ -5,7 +5,7 @@
 use std::cmp::Ordering;
 
 use taipan_object::prelude::*;
-use taipan_object::protocol::{floor_divide, quick_hash, wrap_index};
+use taipan_object::protocol::{floor_divide, glance_equal, quick_hash, wrap_index};
 
 use crate::buffer::ByteArray;
 
@@ -96,6 +96,10 @@ pub fn decode(vm: &Vm, bytes: &Value, encoding: Option<&Value>) -> Option<Value>
 
 pub fn len(vm: &Vm, container: &Value) -> Option<Value> {
     container.quick_len().map(|len| vm.new_int(len as i64))
+}
+
+pub fn callable(vm: &Vm, object: &Value) -> Option<Value> {
+    Some(vm.is_callable(object).into())
 }
 
 pub fn hash(vm: &Vm, object: &Value) -> Option<Value> {
@@ -233,6 +237,14 @@ pub fn list_pop(_: &Vm, list: &Value, index: Option<&Value>) -> Option<Value> {
     }
 }
 
+pub fn list_remove(_: &Vm, list: &Value, item: &Value) -> Option<Value> {
+    const NEAR_START: usize = 64;
+    let list = list.downcast::<List>()?;
+    let verdict = |at| glance_equal(&list.get(at)?, item);
+    let position = (0..NEAR_START).find(|at| verdict(*at) != Some(false))?;
+    verdict(position).and_then(|_| list.remove(position)).map(|_| Value::NONE)
+}
+
 pub fn list_insert(vm: &Vm, list: &Value, index: &Value, item: &Value) -> Option<Value> {
     let list = list.downcast::<List>().filter(|list| list.len() < list.capacity())?;
     list.insert(vm, index.as_small_int()?.try_into().ok()?, item.clone()).ok()?;
@@ -271,6 +283,10 @@ pub fn is_subset(_: &Vm, inner: &Value, outer: &Value) -> Option<Value> {
 
 pub fn is_superset(vm: &Vm, outer: &Value, inner: &Value) -> Option<Value> {
     is_subset(vm, inner, outer)
+}
+
+pub fn flat_bytes(array: &Value) -> Option<&Flat> {
+    Some(array.payload::<ByteArray>()?.memory.flat())
 }
 
 pub fn byte_at(_: &Vm, array: &Value, index: &Value) -> Option<Value> {

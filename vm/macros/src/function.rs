@@ -191,7 +191,9 @@ impl Native<'_> {
                 ::taipan_object::meter::catch(take).ok().flatten()
             }))
         });
-        let pair = self.mark.pair.as_ref().map_or(quote!(None), |function| quote!(Some(#function)));
+        let [of_float, flat, pair, ended] =
+            [&self.mark.of_float, &self.mark.flat, &self.mark.pair, &self.mark.ended]
+                .map(|it| it.as_ref().map_or(quote!(None), |function| quote!(Some(#function))));
         let is_query = self.mark.is_query;
         let (binding, role, doc) = (format_ident!("{binding}"), &self.mark.role, &self.mark.doc);
         // The parameters of `__init__` are shown on its class.
@@ -211,8 +213,11 @@ impl Native<'_> {
                 entry: #call,
                 shortcut: #shortcut,
                 is_query: #is_query,
+                of_float: #of_float,
+                flat: #flat,
                 next: #next,
                 next_pair: #pair,
+                has_ended: #ended,
             })
         }}
     }

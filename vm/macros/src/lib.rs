@@ -27,7 +27,9 @@ use syn::parse_macro_input;
 ///
 /// `shortcut = function` names the common case, as `native::Shortcut` describes it.
 /// `query = function` names one that changes nothing, and
-/// `pair = function` that of a `__next__`, as `native::PairFn` does.
+/// `pair = function` that of a `__next__`, as `native::PairFn` does. `ended = function` goes
+/// with that, as `native::EndFn` says. `of_float = function` is for a function of one float,
+/// and `flat = function` for a subscript, as `types::FlatFn` says.
 ///
 /// `parameters = "a, /, *rest"` says what `inspect` shows, in place of the Rust parameters.
 ///

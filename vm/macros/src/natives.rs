@@ -28,7 +28,10 @@ pub struct Mark {
     pub role: Ident,
     pub shortcut: Option<Path>,
     pub is_query: bool,
+    pub of_float: Option<Path>,
+    pub flat: Option<Path>,
     pub pair: Option<Path>,
+    pub ended: Option<Path>,
     pub doc: String,
     /// Given where the function takes its arguments apart itself.
     pub parameters: Option<String>,
@@ -56,7 +59,10 @@ impl Mark {
             role: parse_quote!(None),
             shortcut: None,
             is_query: false,
+            of_float: None,
+            flat: None,
             pair: None,
+            ended: None,
             doc: doc(attributes),
             parameters: None,
         };
@@ -73,7 +79,10 @@ impl Mark {
                     "query" => {
                         (mark.shortcut, mark.is_query) = (Some(option.value()?.parse()?), true)
                     }
+                    "of_float" => mark.of_float = Some(option.value()?.parse()?),
+                    "flat" => mark.flat = Some(option.value()?.parse()?),
                     "pair" => mark.pair = Some(option.value()?.parse()?),
+                    "ended" => mark.ended = Some(option.value()?.parse()?),
                     _ => return Err(option.error("a mark has no such option")),
                 }
                 Ok(())

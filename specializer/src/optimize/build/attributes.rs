@@ -167,7 +167,8 @@ impl<W: World> Builder<'_, '_, W> {
 
     pub(super) fn store_attribute(&mut self) -> Step {
         let (value, object) = (self.operand(0), self.operand(1));
-        let (shapes, access) = self.dispatch(object, self.may_part_here())?;
+        let may_part = self.may_part_here() || self.state.loop_depth() > 0;
+        let (shapes, access) = self.dispatch(object, may_part)?;
         match access {
             Access::Inline { word, .. } if let Source::Virtual(first) = object => {
                 self.store_in_instance(first, word, None, value)

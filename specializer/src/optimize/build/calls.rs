@@ -90,19 +90,21 @@ impl<W: World> Builder<'_, '_, W> {
                 self.inline(target, &arguments, Role::Function)
             }
             _ if self.op().kind != OpKind::Call => Err(Unsupported),
-            (Callable::SquareRoot(_), &[number])
+            (callable @ (Callable::SquareRoot(native) | Callable::Math(native)), &[number])
                 if is_certain && self.has_never_failed().is_ok() =>
             {
-                let plan = Plan::new(
-                    Action::SquareRoot,
-                    [self.number(number)?, Input::Absent],
-                    Gives::Float,
-                );
+                let action = if let Callable::Math(_) = callable {
+                    Action::Math(native)
+                } else {
+                    Action::SquareRoot
+                };
+                let plan = Plan::new(action, [self.number(number)?, Input::Absent], Gives::Float);
                 self.produce(plan.proving([Fact::Number, Fact::Unknown]))
             }
-            (Callable::Shortcut(native) | Callable::SquareRoot(native), _) if !has_receiver => {
-                self.call_native(native, callable, arguments)
-            }
+            (
+                Callable::Shortcut(native) | Callable::SquareRoot(native) | Callable::Math(native),
+                _,
+            ) if !has_receiver => self.call_native(native, callable, arguments),
             (Callable::Append(_), &[list, item]) if is_certain && self.appends_to_list(list) => {
                 self.is_worth_typing().and(self.has_never_failed())?;
                 self.add_item(Action::Append, list, item, &self.ending())
@@ -122,6 +124,13 @@ impl<W: World> Builder<'_, '_, W> {
                     && class == Source::Constant(Constant::Object(self.world.class_object(*own)))
                 {
                     return self.assign(Source::Constant(Constant::Bool(true)));
+                }
+                let fact = self.state.fact(value);
+                if let Fact::Is(Constant::Object(class)) = self.state.fact(class)
+                    && (fact.is_int() || fact.is_float())
+                    && let Some(answer) = self.world.is_class_of_number(class, fact.is_float())
+                {
+                    return self.assign(Source::Constant(Constant::Bool(answer)));
                 }
                 require(self.is_worth_branching())
                     .and(self.is_worth_typing())

@@ -252,7 +252,10 @@ impl<W: World> Builder<'_, '_, W> {
         jump: Option<Label>,
     ) -> Step<Emitted> {
         use Action::*;
-        if matches!(plan.action, Store | AddField(_) | Insert | Shortcut(..)) {
+        if matches!(
+            plan.action,
+            Store(_) | CopySlice { .. } | FlatStore(..) | AddField(_) | Insert | Shortcut(..)
+        ) {
             self.may_have_effect()?;
         }
         let output = self.choose_output(plan, ending)?;

@@ -37,7 +37,13 @@ impl<W: World> Builder<'_, '_, W> {
                 let plan = Plan::new(Action::SliceBy, self.words()?, Gives::New(Fact::Unknown));
                 return self.produce(plan);
             }
-            Container::Other(shape, method) => {
+            Container::Other(shape, _, Some(items)) if self.has_never_failed().is_ok() => {
+                let inputs = [self.element(self.operand(0), self.operand(1))?, Input::Absent];
+                let gives =
+                    if items.are_floats() { Gives::Float } else { Gives::Immediate(Fact::Int) };
+                return self.produce(Plan::new(Action::FlatItem(shape, items), inputs, gives));
+            }
+            Container::Other(shape, method, _) => {
                 return self.call_special(shape, method, &[self.operand(0), self.operand(1)]);
             }
             Container::Text => return Err(Unsupported),
@@ -46,23 +52,19 @@ impl<W: World> Builder<'_, '_, W> {
         self.produce(plan.proving([Fact::Unknown, Fact::Int]))
     }
 
-    /// In the root, the first tier needs no registers for its constants.
-    pub(super) fn slice(&mut self) -> Step {
-        require(!self.state.may_keep()).and(self.has_never_failed())?;
-        let step = self.word(self.operand(3))?;
-        let inputs = [self.several(&[0, 1, 2].map(|it| self.operand(it)), None)?, step];
-        self.produce(Plan::new(Action::Slice, inputs, Gives::New(Fact::Unknown)))
+    fn element(&mut self, container: Source<W::Ids>, index: Source<W::Ids>) -> Step<Input<W::Ids>> {
+        let list = self.register(container)?;
+        Ok(match Input::element(list, self.word(index)?) {
+            Some(element) => element,
+            None => Input::Element { list, index: Some(self.register(index)?), plus: 0 },
+        })
     }
 
     pub(super) fn store_subscript(&mut self) -> Step {
         let [value, container, key] = [0, 1, 2].map(|index| self.operand(index));
         match self.container()? {
             Container::List => {
-                let list = self.register(container)?;
-                let place = match Input::element(list, self.word(key)?) {
-                    Some(place) => place,
-                    None => Input::Element { list, index: Some(self.register(key)?), plus: 0 },
-                };
+                let place = self.element(container, key)?;
                 self.store(value, place)
             }
             Container::Dict => {
@@ -70,7 +72,15 @@ impl<W: World> Builder<'_, '_, W> {
                 let inputs = [self.several(&[container, key, value], None)?, Input::Absent];
                 self.produce(Plan::new(Action::Insert, inputs, Gives::Nothing))
             }
-            Container::Other(shape, method) => {
+            Container::Other(shape, _, Some(items)) if self.has_never_failed().is_ok() => {
+                let place = self.element(container, key)?;
+                let number =
+                    if items.are_floats() { self.number(value)? } else { self.word(value)? };
+                let plan =
+                    Plan::new(Action::FlatStore(shape, items), [number, place], Gives::Nothing);
+                self.produce(plan.proving([Fact::Number, Fact::Unknown]))
+            }
+            Container::Other(shape, method, _) => {
                 self.call_special(shape, method, &[container, key, value])
             }
             _ => Err(Unsupported),

@@ -39,7 +39,9 @@ impl<I: Ids> Recorder<'_, I> {
                     fields.iter().zip(first..).map(|(it, at)| (it.name, self.value(at)));
                 Made::Instance(*class, attributes.collect())
             }
-            Kind::Function(_) | Kind::Generator(_) => unreachable!("only a transaction has one"),
+            Kind::Slice { .. } | Kind::Function(_) | Kind::Generator(_) => {
+                unreachable!("only a transaction has one")
+            }
         };
         self.objects.push((first, made));
         self.objects.len() - 1

@@ -185,7 +185,7 @@ impl<W: World> Builder<'_, '_, W> {
         Ok(())
     }
 
-    /// While the sum is an int. An item of which nothing is known is taken for an int, until that fails.
+    /// While the sum is an int. An item of which nothing is known is taken for an int or a bool, until that fails.
     fn add_to_sum(&mut self, item: Source<W::Ids>, ending: &Ending) -> Step {
         let (fact, result) = (self.state.fact(item), self.result_so_far());
         let inputs = [self.input(self.state.variables[result])?, self.number(item)?];
@@ -194,9 +194,13 @@ impl<W: World> Builder<'_, '_, W> {
             if inputs[1] == Input::Constant(Constant::Int(0)) {
                 return Ok(());
             }
-            let plan =
-                Plan::new(Action::Ints(BinaryOperator::Add), inputs, Gives::Immediate(Fact::Int));
-            return self.produce_ending(plan.proving([Fact::Int; 2]), ending);
+            let action = if fact.is_int() || is_constant {
+                Action::Ints(BinaryOperator::Add)
+            } else {
+                Action::Count
+            };
+            return self
+                .produce_ending(Plan::new(action, inputs, Gives::Immediate(Fact::Int)), ending);
         }
         require(self.state.free_registers().count() >= 2)?;
         let plan = Plan::new(Action::Floats(BinaryOperator::Add), inputs, Gives::Float);

@@ -132,6 +132,10 @@ impl<W: World> Builder<'_, '_, W> {
             let returns = after.is_some_and(|it| it.kind == OpKind::ReturnValue);
             return state.marks.is_exhausted && !returns || state.arrival() > Arrival::Forward;
         }
+        // A jump to a shared return would only be one more op.
+        if self.op().kind == OpKind::ReturnValue {
+            return false;
+        }
         // Siblings go on apart for as long as they differ, but not into another call.
         let ends_difference = || state.is_canonical() || !self.is_cheap_to_repeat();
         state.arrival() != Arrival::None

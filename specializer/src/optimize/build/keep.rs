@@ -57,7 +57,9 @@ impl<W: World> Builder<'_, '_, W> {
         // The first tier releases an operand, or exchanges two, with no further op.
         let takes_more = match self.op().kind {
             ContainsOp | JumpIfTrue | JumpIfFalse | JumpIfSame | JumpIfDifferent => {
-                self.is_worth_typing().is_err() && self.operands().iter().any(owns_object)
+                let follows_kept_test = self.boundary.is_some() && self.op().kind != ContainsOp;
+                (follows_kept_test || self.is_worth_typing().is_err())
+                    && self.operands().iter().any(owns_object)
             }
             UnpackSequence => self.operands().iter().any(owns_object) && self.follows_kept_op(),
             Swap => self.is_worth_typing().is_err(),
@@ -96,10 +98,13 @@ impl<W: World> Builder<'_, '_, W> {
     /// A load that only a kept op uses is no quicker typed, and may be fused with that op.
     fn keep_loads(&mut self, user: usize) {
         let stream = &self.root.stream;
-        let listed = stream.list(&stream.ops[user]).iter().filter_map(|it| match it {
-            Listed::Operand(operand) => Some(*operand),
-            _ => None,
-        });
+        // The load of a method also fills the slot of its receiver, which comes first in a call's list.
+        let skipped = usize::from(matches!(stream.ops[user].kind, OpKind::Call | OpKind::CallKw));
+        let listed =
+            stream.list(&stream.ops[user]).iter().skip(skipped).filter_map(|it| match it {
+                Listed::Operand(operand) => Some(*operand),
+                _ => None,
+            });
         for operand in stream.ops[user].inputs.into_iter().flatten().chain(listed) {
             let Operand::Owned(slot) = operand else { continue };
             let fills = |op: &Op| op.destination == Destination::Temporary(slot);
@@ -150,6 +155,11 @@ impl<W: World> Builder<'_, '_, W> {
             _ => None,
         });
         listed.chain([op.destination]).filter_map(slot_of).for_each(|it| facts[it] = Fact::Unknown);
+        if let (ToBool | UnaryNot | IsOp | ContainsOp, Some(slot)) =
+            (op.kind, slot_of(op.destination))
+        {
+            facts[slot] = Fact::Bool;
+        }
         facts
     }
 
@@ -178,7 +188,14 @@ impl<W: World> Builder<'_, '_, W> {
         });
         let (ends, checks_stack) =
             (op.kind.has(Property::Ends) || body.is_some(), op.kind.has(Property::ChecksStack));
-        self.graph.nodes.push(Node::Kept { op: index, jump, body, ends, checks_stack });
+        let arg = match op.kind {
+            OpKind::ReturnValue => {
+                let locals = &self.state.registers[..op.arg as usize];
+                locals.iter().rposition(|it| it.needs_release()).map_or(0, |last| last as u32 + 1)
+            }
+            _ => op.arg,
+        };
+        self.graph.nodes.push(Node::Kept { op: index, arg, jump, body, ends, checks_stack });
         let has_siblings = self.paths.iter().any(|path| path.is_sibling) || self.state.has_siblings;
         self.state = State { has_siblings, ..State::canonical(self.root, index + 1, &facts) };
         (self.is_live, self.boundary) = (!ends, Some(index + 1));

@@ -3,13 +3,13 @@
 use super::complete::{Ending, Gives, Plan, Then};
 use super::facts::Fact;
 use super::objects::Kind;
-use super::state::{Content, Source};
+use super::state::Source;
 use super::{Builder, MOST_FAILURES, Step, Unsupported, require};
 use crate::feedback::{Feedback, Iterable, Iterator};
-use crate::optimize::flow::turns_of;
-use crate::optimize::ir::{Action, Input, Output, Reason, Register, Typed, Walk};
+use crate::optimize::flow::{turns_by_pairs, turns_of};
+use crate::optimize::ir::{Action, Input, Reason, Typed, Walk};
 use crate::optimize::world::{Constant, Runs, World};
-use crate::{Destination, Listed, Op, OpKind, Operand, Technique};
+use crate::{Destination, Op, OpKind, Operand, Technique};
 
 /// A loop whose feedback has changed more often meets several kinds of iterator.
 const MOST_CHANGES: u8 = 2;
@@ -17,8 +17,8 @@ const MOST_CHANGES: u8 = 2;
 const FARTHEST_TURN: usize = 10;
 
 impl<W: World> Builder<'_, '_, W> {
-    /// What all the turns of a loop have seen, and whether that gives pairs.
-    pub(super) fn walk(&self, turn: Op) -> Step<(Walk<W::Ids>, bool)> {
+    /// What all the turns of a loop have seen.
+    pub(super) fn walk(&self, turn: Op) -> Step<Walk<W::Ids>> {
         require(self.options.disabled.allows(Technique::Loops))?;
         let body = &self.state.frame().body;
         let turns =
@@ -28,30 +28,36 @@ impl<W: World> Builder<'_, '_, W> {
         let first = seen.next().ok_or(Unsupported)?;
         require(seen.all(|it| it == first))?;
         Ok(match *first {
-            Feedback::Iterator(Iterator::Range) => (Walk::Range, false),
-            Feedback::Iterator(Iterator::List) => (Walk::List, false),
-            Feedback::Iterator(Iterator::Tuple) => (Walk::Tuple, false),
-            Feedback::Iterator(Iterator::Ascii) => (Walk::Ascii, false),
-            Feedback::Iterator(Iterator::Set) => (Walk::Set, false),
+            Feedback::Iterator(Iterator::Range) => Walk::Range,
+            Feedback::Iterator(Iterator::List) => Walk::List,
+            Feedback::Iterator(Iterator::Tuple) => Walk::Tuple,
+            Feedback::Iterator(Iterator::Ascii) => Walk::Ascii,
+            Feedback::Iterator(Iterator::Set) => Walk::Set,
+            Feedback::Iterator(Iterator::Bytes) => Walk::Bytes,
+            Feedback::Iterator(Iterator::Native { shape, next, .. })
+                if turns_by_pairs(&body.stream, &body.observed, turn.body.unwrap_or(1)) =>
+            {
+                Walk::Pairs(shape, next)
+            }
             // Any other may run Python code, unless a query has made it and nothing has changed since.
-            Feedback::Iterator(Iterator::Native { shape, next, gives_pairs })
+            Feedback::Iterator(Iterator::Native { shape, next, .. })
                 if self.state.transaction.is_some() =>
             {
-                (Walk::Native(shape, next), gives_pairs)
+                Walk::Native(shape, next)
             }
             _ => return Err(Unsupported),
         })
     }
 
-    /// An iterator is made by a typed op only if typed ops will step it.
-    pub(super) fn starts_typed_loop(&self) -> Step {
+    /// An iterator is made by a typed op only if typed ops will step it. In a transaction they all do.
+    pub(super) fn starts_typed_loop(&self) -> Step<Option<Walk<W::Ids>>> {
         if self.state.transaction.is_some() {
-            return Ok(());
+            return Ok(None);
         }
         let ops = &self.state.frame().body.stream.ops[self.place().op as usize + 1..];
         let is_user = |op: &&Op| matches!(op.kind, OpKind::ForIter | OpKind::Call);
         let turn = ops.iter().take(FARTHEST_TURN).find(is_user).filter(|it| it.body.is_some());
-        self.walk(*turn.ok_or(Unsupported)?).map(drop)
+        self.walk(*turn.ok_or(Unsupported)?).map(Some)
     }
 
     pub(super) fn iterate(&mut self) -> Step {
@@ -59,7 +65,7 @@ impl<W: World> Builder<'_, '_, W> {
         if let Some((_, Kind::Generator(_))) = self.state.as_virtual(iterable) {
             return self.assign(iterable);
         }
-        self.starts_typed_loop().and(self.has_never_failed())?;
+        let walk = self.has_never_failed().and(self.starts_typed_loop())?;
         match self.feedback() {
             Ok(Feedback::Iterable(Iterable::Native(shape, method))) => {
                 let is_iterator = self.world.returns_itself(method);
@@ -73,6 +79,8 @@ impl<W: World> Builder<'_, '_, W> {
             }
             Ok(Feedback::Iterable(Iterable::Generating(..))) => Err(Unsupported),
             _ => {
+                // It may have run too few times to have feedback, though its loop has some.
+                require(matches!(walk, None | Some(Walk::List | Walk::Tuple | Walk::Range)))?;
                 let inputs = [self.word(iterable)?, Input::Absent];
                 self.produce(Plan::new(Action::Iterate, inputs, Gives::Private))
             }
@@ -102,39 +110,23 @@ impl<W: World> Builder<'_, '_, W> {
         if let Some((generator, Kind::Generator(_))) = self.state.as_virtual(iterator) {
             return self.resume_for_loop(generator, body);
         }
-        let (walk, gives_pairs) = self.walk(op)?;
+        let walk = self.walk(op)?;
         self.may_change(iterator)?;
         let inputs = [Input::Word(self.register(iterator)?), Input::Absent];
         // The first turn falls into the body, and the others out of the loop.
         let (jumps_with_item, label) = (self.place().op >= body, self.new_label());
         let gives = match walk {
-            Walk::Range => Gives::Immediate(Fact::Int),
+            Walk::Range | Walk::Bytes => Gives::Immediate(Fact::Int),
             Walk::Native(..) => Gives::New(Fact::Unknown),
             _ => Gives::Found(Fact::Unknown),
         };
         let plan = Plan::new(Action::Turn(walk, jumps_with_item), inputs, gives);
-        let ending = Ending { then: Then::At(body), ..self.ending() };
-        let first_op = self.state.frame().body.stream.ops[body as usize];
         let (mut exhausted, completed);
-        if gives_pairs && (first_op.kind, first_op.arg) == (OpKind::UnpackSequence, 2) {
-            require(matches!(op.destination, Destination::Temporary(_)))?;
-            let [first, second] = self.pair_registers(first_op)?;
-            let registers = [first, second, 0];
-            let output = Output::Several { registers, count: 2, borrowed: 0, replacing: 0 };
-            self.emit_fallible(Typed {
-                inputs,
-                output,
-                jump: Some(label),
-                ..self.typed(plan.action)
-            });
-            exhausted = self.state.clone();
-            for register in [first, second] {
-                *self.state.content_mut(register) = Content::owned(Fact::Unknown);
-            }
-            let pair =
-                self.state.new_object(Kind::Tuple(2), &[first, second].map(Source::Register));
-            completed = self.commit(&ending, pair);
+        if let Walk::Pairs(..) = walk {
+            let turn = Typed { inputs, jump: Some(label), ..self.typed(plan.action) };
+            (exhausted, completed) = self.unpack_in_turn(turn, body)?;
         } else {
+            let ending = Ending { then: Then::At(body), ..self.ending() };
             let emitted = self.emit_plan(&plan, &ending, Some(label))?;
             exhausted = self.state.clone();
             completed = self.complete(&plan, emitted, &ending);
@@ -152,30 +144,6 @@ impl<W: World> Builder<'_, '_, W> {
             self.release_orphans(completed);
         }
         Ok(())
-    }
-
-    /// Items that go where their variables have the last ones need no move at the loop's header.
-    fn pair_registers(&self, unpack: Op) -> Step<[Register; 2]> {
-        let (frame, mut free) = (self.state.frame(), self.state.free_registers());
-        let targets = frame.body.stream.list(&unpack);
-        let mut choose = |index: usize| {
-            let old = match targets[index] {
-                Listed::Destination(Destination::Local(slot)) if targets[0] != targets[1] => {
-                    self.source(Operand::Borrowed(slot))
-                }
-                _ => Source::Nothing,
-            };
-            match old {
-                Source::Register(it)
-                    if !self.state.content(it).needs_release()
-                        && self.state.users(it).count() == 1 =>
-                {
-                    Ok(it)
-                }
-                _ => free.next().ok_or(Unsupported),
-            }
-        };
-        Ok([choose(0)?, choose(1)?])
     }
 
     /// For the first turn of a loop, which stands for whichever has found no item.
@@ -200,12 +168,13 @@ impl<W: World> Builder<'_, '_, W> {
     }
 
     fn finish_iterator(&mut self, ending: &Ending) -> Step {
-        let (walk, _) = self.walk(self.op())?;
+        let walk = self.walk(self.op())?;
         let register = self.register(self.operand(0))?;
         let iterator = self.taken_by(Source::Register(register), ending)?;
         // Nothing can look at a transaction's iterator, so that need only be released.
         require(matches!(iterator, Input::Taken(_)) || self.state.transaction.is_none())?;
-        require(!matches!(walk, Walk::Native(..)))?;
+        let is_native = matches!(walk, Walk::Pairs(..) | Walk::Native(..));
+        require(!is_native || self.state.transaction.is_none())?;
         let plan = Plan::new(Action::Finish(walk), [iterator, Input::Absent], Gives::Nothing);
         self.produce_ending(plan, ending)
     }

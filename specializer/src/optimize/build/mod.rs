@@ -26,6 +26,7 @@ mod merge;
 mod numbers;
 mod objects;
 mod recursion;
+mod slices;
 mod state;
 mod transaction;
 mod unpack;
@@ -371,6 +372,7 @@ impl<W: World> Builder<'_, '_, W> {
             Subscript => self.subscript(),
             StoreSubscr => self.store_subscript(),
             LoadSlice => self.slice(),
+            StoreSlice => self.store_slice(),
             BuildTuple | BuildList | BuildMap | BuildSet => self.display(op),
             ListAppend | SetAdd => self.add_to_display(op),
             DictMerge => self.merge_keywords(),

@@ -143,7 +143,11 @@ impl<W: World> Builder<'_, '_, W> {
                 };
                 plan.proving([Fact::Number; 2])
             }
-            // The first tier adds a bool with no call.
+            Operation::Numbers(Numbers::Counts) if operator == BinaryOperator::Add => {
+                self.is_worth_typing()?;
+                Plan::new(Action::Count, self.words()?, Gives::Immediate(Fact::Int))
+            }
+            // The first tier takes a bool with no call.
             Operation::Numbers(Numbers::Counts) if self.state.may_keep() => {
                 return Err(Unsupported);
             }

@@ -52,6 +52,11 @@ pub enum Kind<I: Ids> {
         first_shape: I::Shape,
         fields: SmallVec<[Field<I>; 4]>,
     },
+    /// Its parts are a list, a start and a stop. It lasts only until it is stored.
+    Slice {
+        is_backward: bool,
+        is_source_spent: bool,
+    },
     /// That of a generator expression. Its part is its closure, if it has one.
     Function(Code<I>),
     /// Its parts are its frame's variables. It has the frame only while it is suspended.

@@ -2,10 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::complete::Ending;
+use super::complete::{Ending, Then};
 use super::facts::Fact;
 use super::keep::slot_of;
-use super::state::{Content, Hold, Source};
+use super::state::{Content, Hold, Source, State};
 use super::{Builder, Obstacle, Step, Unsupported, require};
 use crate::optimize::ir::{Action, Input, Output, Reason, Register, Typed};
 use crate::optimize::world::World;
@@ -15,7 +15,8 @@ use crate::{Listed, Op, Technique};
 const AT_ONCE: usize = 3;
 
 impl<W: World> Builder<'_, '_, W> {
-    pub(super) fn unpack(&mut self, op: Op) -> Step {
+    /// The variables that get the items, and those of them that are locals of the root.
+    fn targets(&self, op: Op) -> Step<(Vec<usize>, Vec<usize>)> {
         let frame = self.state.frame();
         let targets = frame.body.stream.list(&op).iter().map(|listed| match listed {
             Listed::Destination(it) => slot_of(*it).map(|slot| frame.base + slot),
@@ -30,7 +31,56 @@ impl<W: World> Builder<'_, '_, W> {
         if !locals.is_empty() {
             self.may_have_effect()?;
         }
-        let ending = self.ending();
+        Ok((targets, locals))
+    }
+
+    /// Emits the turn of a loop, which also does the op at `body`. Returns the state if it has found no
+    /// item, and the op that it has completed otherwise.
+    pub(super) fn unpack_in_turn(
+        &mut self,
+        turn: Typed<W::Ids>,
+        body: u32,
+    ) -> Step<(State<W::Ids>, u32)> {
+        let (targets, locals) = self.targets(self.state.frame().body.stream.ops[body as usize])?;
+        let ending = Ending { then: Then::At(body + 1), ..Ending::of([]) };
+        locals.iter().try_for_each(|local| self.unshare(*local as Register, &ending))?;
+        let mut registers = [0; AT_ONCE];
+        for (index, target) in targets.iter().enumerate() {
+            // An item that goes where its variable has the last one needs no move at the loop's header.
+            let old = match self.state.variables[*target] {
+                Source::Register(it) if self.state.users(it).count() == 1 => Some(it),
+                _ => None,
+            };
+            let mut choices =
+                old.into_iter().chain(self.vacant_home(*target)).chain(self.state.free_registers());
+            registers[index] =
+                choices.find(|it| !registers[..index].contains(it)).ok_or(Unsupported)?;
+        }
+        let is_replaced =
+            |index: usize| u8::from(self.state.content(registers[index]).needs_release());
+        let replacing = is_replaced(0) | is_replaced(1) << 1;
+        if replacing != 0 {
+            self.own_borrowed(|_, it| !registers[..2].contains(&it));
+        }
+        self.emit_fallible(Typed {
+            output: Output::Several { registers, count: 2, borrowed: 0, replacing },
+            ..turn
+        });
+        let (exhausted, node, origin) =
+            (self.state.clone(), self.graph.nodes.len() - 1, Some(self.new_origin()));
+        for register in &registers[..2] {
+            *self.state.content_mut(*register) =
+                Content { origin, ..Content::owned(Fact::Unknown) };
+        }
+        self.bind(&targets, &registers.map(Source::Register), &ending);
+        if replacing != 0 {
+            self.add_exit_after(node, body);
+        }
+        Ok((exhausted, body))
+    }
+
+    pub(super) fn unpack(&mut self, op: Op) -> Step {
+        let ((targets, locals), ending) = (self.targets(op)?, self.ending());
         match self.state.tuple_items(self.operand(0)).filter(|it| it.len() == targets.len()) {
             Some(_) => self.unpack_virtual(&targets, &locals, &ending),
             None => self.unpack_real(&targets, &locals, &ending),

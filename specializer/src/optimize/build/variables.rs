@@ -124,6 +124,6 @@ impl<W: World> Builder<'_, '_, W> {
 
     /// Ends the op by putting the value in a field, an element or a cell.
     pub(super) fn store(&mut self, value: Source<W::Ids>, place: Input<W::Ids>) -> Step {
-        self.produce(Plan::new(Action::Store, [self.taken(value)?, place], Gives::Nothing))
+        self.produce(Plan::new(Action::Store(None), [self.taken(value)?, place], Gives::Nothing))
     }
 }

@@ -5,26 +5,12 @@ use std::ops::{DerefMut, Range};
 use std::rc::Rc;
 
 use taipan_object::prelude::*;
-use taipan_object::protocol::wrap_index;
 
 use super::Reading;
 
-#[derive(Default)]
-pub(super) struct Contents {
-    bytes: Vec<u8>,
-    /// How many leading bytes are dead, so that consuming a queue from its front is linear.
-    skipped: usize,
-}
-
-impl Footprint for Contents {
-    fn footprint(&self) -> usize {
-        self.bytes.capacity()
-    }
-}
-
 /// The storage of a mutable bytes-like object. Each export shares it.
 #[derive(Default, Trace)]
-pub struct Memory(Counted<Rc<RefCell<Contents>>>);
+pub struct Memory(Counted<Flat>);
 
 #[cold]
 fn in_use(vm: &Vm) -> Raised {
@@ -34,7 +20,17 @@ fn in_use(vm: &Vm) -> Raised {
 impl Memory {
     pub fn new(vm: &Vm, bytes: Vec<u8>) -> Memory {
         vm.note_growth(bytes.capacity());
-        Memory(Counted(Rc::new(RefCell::new(Contents { bytes, skipped: 0 }))))
+        Memory(Counted(Rc::new(RefCell::new(FlatContents { bytes, ..Default::default() }))))
+    }
+
+    /// For items of this type code, in place of bytes.
+    pub fn holding(self, code: u8) -> Memory {
+        self.0.borrow_mut().code = code;
+        self
+    }
+
+    pub fn flat(&self) -> &Flat {
+        &self.0
     }
 
     /// Zeros that take no memory until they are written.
@@ -79,17 +75,13 @@ impl Memory {
     #[inline(always)]
     pub fn item<const N: usize>(&self, index: i64) -> Option<[u8; N]> {
         // Unlike a shared borrow, this one compiles to a single test.
-        let contents = self.0.try_borrow_mut().ok()?;
-        let (items, _) = contents.bytes.get(contents.skipped..)?.as_chunks();
-        items.get(wrap_index(index as isize, items.len())?).copied()
+        self.0.try_borrow_mut().ok()?.item(index).copied()
     }
 
     /// `None` if the index is out of range, or the bytes are in use.
     #[inline(always)]
     pub fn set_item<const N: usize>(&self, index: i64, item: [u8; N]) -> Option<()> {
-        let Contents { bytes, skipped } = &mut *self.0.try_borrow_mut().ok()?;
-        let (items, _) = bytes.get_mut(*skipped..)?.as_chunks_mut();
-        items.get_mut(wrap_index(index as isize, items.len())?).map(|old| *old = item)
+        self.0.try_borrow_mut().ok()?.item(index).map(|old| *old = item)
     }
 
     /// Appends a byte, if there is room and nothing stands in the way.
@@ -105,7 +97,7 @@ impl Memory {
     }
 
     #[inline]
-    fn resizable(&self, vm: &Vm) -> PyResult<RefMut<'_, Contents>> {
+    fn resizable(&self, vm: &Vm) -> PyResult<RefMut<'_, FlatContents>> {
         if self.is_exported() {
             let message = "Existing exports of data: object cannot be re-sized";
             return Err(vm.raise(Builtin::BufferError, message));
@@ -136,7 +128,8 @@ impl Memory {
 
     pub fn replace(&self, vm: &Vm, bytes: Vec<u8>) -> PyResult<()> {
         vm.note_growth(bytes.capacity());
-        *self.resizable(vm)? = Contents { bytes, skipped: 0 };
+        let contents = &mut *self.resizable(vm)?;
+        (contents.bytes, contents.skipped) = (bytes, 0);
         Ok(())
     }
 
@@ -145,7 +138,7 @@ impl Memory {
         if count == 1 || self.is_empty() {
             return Ok(());
         }
-        let Contents { bytes, skipped } = &mut *self.resizable(vm)?;
+        let FlatContents { bytes, skipped, .. } = &mut *self.resizable(vm)?;
         bytes.drain(..std::mem::take(skipped));
         crate::container::repeat(vm, bytes, count)
     }
@@ -171,7 +164,7 @@ impl Memory {
         }
         let (count, step) = (span.count, span.step.unsigned_abs());
         let first = span.start as usize - if span.step < 0 { (count - 1) * step } else { 0 };
-        let Contents { bytes, skipped } = &mut *self.resizable(vm)?;
+        let FlatContents { bytes, skipped, .. } = &mut *self.resizable(vm)?;
         let items = &mut bytes[*skipped..];
         for removed in 0..count {
             let start = (first + removed * step + 1) * size;
@@ -188,7 +181,7 @@ impl Memory {
             self.bytes_mut(vm)?[range].copy_from_slice(new);
             return Ok(());
         }
-        let Contents { bytes, skipped } = &mut *self.resizable(vm)?;
+        let FlatContents { bytes, skipped, .. } = &mut *self.resizable(vm)?;
         if range.start == 0 && new.is_empty() {
             *skipped += range.len();
         } else {

@@ -113,7 +113,7 @@ mod methods {
         }
     }
 
-    #[method(query = crate::shortcuts::byte_at)]
+    #[method(query = crate::shortcuts::byte_at, flat = crate::shortcuts::flat_bytes)]
     fn __getitem__(vm: &Vm, array: &Array, key: &Value) -> PyResult {
         crate::bytes::item(
             vm,
@@ -124,7 +124,7 @@ mod methods {
         )
     }
 
-    #[method(shortcut = crate::shortcuts::set_byte)]
+    #[method(shortcut = crate::shortcuts::set_byte, flat = crate::shortcuts::flat_bytes)]
     fn __setitem__(vm: &Vm, array: &Array, key: &Value, value: &Value) -> PyResult<()> {
         assign(vm, array, key, value)
     }

@@ -65,10 +65,36 @@ impl DictIterator {
         Some((key, value))
     }
 
+    fn of_items(this: &Value) -> Option<&DictIterator> {
+        let this = this.payload::<DictIterator>()?;
+        (this.part == Part::Items).then_some(this)
+    }
+
     pub(crate) fn next_pair(_: &Vm, this: &Value) -> Option<(Value, Value)> {
-        this.payload::<DictIterator>()
-            .filter(|this| this.part == Part::Items)?
-            .quick_entry::<true, true>()
+        let this = DictIterator::of_items(this)?;
+        this.quick_entry::<true, true>().or_else(|| this.pair_after_gap())
+    }
+
+    #[inline(never)]
+    fn pair_after_gap(&self) -> Option<(Value, Value)> {
+        let position = self.upcoming()??;
+        let pair = self.dict.get()?.item_at(position)?;
+        self.remaining.set(self.remaining.get().checked_sub(1)?);
+        self.position.set(position + 1);
+        Some(pair)
+    }
+
+    /// The position of the next entry, for a forward iterator over a dict that has kept its size.
+    fn upcoming(&self) -> Option<Option<usize>> {
+        let dict = self
+            .dict
+            .get()
+            .filter(|it| it.len() == self.expected_len.get() && !self.is_reversed)?;
+        Some(dict.next_position(self.position.get()))
+    }
+
+    pub(crate) fn has_ended(_: &Vm, this: &Value) -> Option<bool> {
+        DictIterator::of_items(this)?.upcoming().map(|position| position.is_none())
     }
 
     #[inline(always)]
@@ -110,7 +136,7 @@ impl DictIterator {
 
 #[natives]
 mod methods {
-    #[method(pair = DictIterator::next_pair)]
+    #[method(pair = DictIterator::next_pair, ended = DictIterator::has_ended)]
     #[inline(always)]
     fn __next__(vm: &Vm, iterator: &Native<DictIterator>) -> PyResult<Option<Value>> {
         iterator.next(vm)

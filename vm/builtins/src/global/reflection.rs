@@ -25,7 +25,7 @@ pub(super) mod functions {
     }
 
     /// Say whether the object can be called.
-    #[function]
+    #[function(query = crate::shortcuts::callable)]
     fn callable(vm: &Vm, obj: &Value) -> bool {
         vm.is_callable(obj)
     }

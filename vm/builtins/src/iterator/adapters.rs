@@ -49,22 +49,28 @@ impl Enumerate {
 
     fn next_pair(vm: &Vm, this: &Value) -> Option<(Value, Value)> {
         let this = this.payload::<Enumerate>()?;
-        let count = this.count.word();
-        let count = count.is_int().then(|| count.int_value()).filter(|count| *count < 1 << 61)?;
-        let item = this.source.quick_next().or_else(|| quick_tuple(vm, &this.source))?;
-        this.count.set(vm.new_int(count + 1));
-        Some((vm.new_int(count), item))
+        this.count.count_with(|| this.source.quick_next()).or_else(|| this.pair_with_tuple(vm))
     }
-}
 
-/// The next item of a `zip` or of a dict's items. `None` changes nothing.
-#[inline(never)]
-fn quick_tuple(vm: &Vm, source: &Value) -> Option<Value> {
-    let pair = match source.exact_payload::<Zip>(vm) {
-        Some(zip) => zip.quick_pair(),
-        None => DictIterator::next_pair(vm, source),
-    };
-    Some(vm.new_tuple_of::<2>(pair?.into()).into())
+    /// For a `zip` or a dict's items. Apart, so that the usual case saves no registers.
+    #[inline(never)]
+    fn pair_with_tuple(&self, vm: &Vm) -> Option<(Value, Value)> {
+        self.count.count_with(|| {
+            let pair = match self.source.exact_payload::<Zip>(vm) {
+                Some(zip) => zip.quick_pair(),
+                None => DictIterator::next_pair(vm, &self.source),
+            };
+            Some(vm.new_tuple_of::<2>(pair?.into()).into())
+        })
+    }
+
+    fn has_ended(vm: &Vm, this: &Value) -> Option<bool> {
+        let source = &this.payload::<Enumerate>()?.source;
+        source.has_quickly_ended().or_else(|| match source.exact_payload::<Zip>(vm) {
+            Some(_) => Zip::has_ended(vm, source),
+            None => DictIterator::has_ended(vm, source),
+        })
+    }
 }
 
 #[natives("enumerate")]
@@ -75,7 +81,7 @@ mod enumerate {
         vm.value(vm.new_instance(class, Enumerate { source: vm.iterate(iterable)?, count }))
     }
 
-    #[method(pair = Enumerate::next_pair)]
+    #[method(pair = Enumerate::next_pair, ended = Enumerate::has_ended)]
     fn __next__(vm: &Vm, enumerate: &Native<Enumerate>) -> PyResult<Option<(Value, Value)>> {
         let Some(item) = vm.relay_next(&enumerate.source)? else { return Ok(None) };
         let count = enumerate.count.get_or_none();
@@ -193,6 +199,14 @@ impl Zip {
         this.payload::<Zip>()?.quick_pair()
     }
 
+    fn has_ended(_: &Vm, this: &Value) -> Option<bool> {
+        let Lockstep { sources, is_strict } = &this.payload::<Zip>()?.0;
+        let [first, second] = &sources[..] else { return None };
+        let ends = [first.has_quickly_ended()?, second.has_quickly_ended()?];
+        let may_differ = first.is(second) || is_strict.get() && ends[0] != ends[1];
+        (!may_differ).then_some(ends[0] || ends[1])
+    }
+
     /// How many pairs are left, if that shows at once.
     pub(crate) fn pair_count(vm: &Vm, this: &Value) -> Option<usize> {
         let [first, _] = &this.exact_payload::<Zip>(vm)?.0.sources[..] else { return None };
@@ -219,7 +233,7 @@ mod zip {
         vm.value(vm.new_instance(class, Zip(Lockstep::new(vm, iterables, strict)?)))
     }
 
-    #[method(pair = Zip::next_pair)]
+    #[method(pair = Zip::next_pair, ended = Zip::has_ended)]
     fn __next__(vm: &Vm, zip: &Native<Zip>) -> PyResult<Option<Ref<Tuple>>> {
         zip.0.step(vm, "zip")
     }

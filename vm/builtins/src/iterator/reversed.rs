@@ -32,6 +32,13 @@ impl Reversed {
         vm.value(vm.new_instance(vm.class(&LIST_REVERSED), payload))
     }
 
+    fn over_container(vm: &Vm, sequence: &Value) -> Option<Value> {
+        match sequence.exact::<List>() {
+            Some(list) => Reversed::of_list(vm, list).ok(),
+            None => crate::range::reverse_small(vm, sequence),
+        }
+    }
+
     fn as_list<'a>(&self, sequence: &'a Value) -> Option<&'a List> {
         sequence.downcast().filter(|_| self.reads_list)
     }
@@ -66,7 +73,7 @@ impl Reversed {
 
 #[natives("reversed")]
 mod constructor {
-    #[new(parameters = "sequence, /", query = crate::range::reverse_small)]
+    #[new(parameters = "sequence, /", query = Reversed::over_container)]
     fn new(vm: &Vm, class: &Class, sequence: &Value, keywords: Keywords<'_>) -> PyResult {
         container::check_no_keywords(vm, class, &REVERSED, keywords)?;
         match vm.class_of(sequence).lookup("__reversed__") {

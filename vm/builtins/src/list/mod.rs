@@ -157,7 +157,7 @@ mod methods {
     }
 
     /// Remove the first item that equals `value`.
-    #[method]
+    #[method(shortcut = crate::shortcuts::list_remove)]
     fn remove(vm: &Vm, list: &List, value: &Value) -> PyResult<()> {
         let found = vm.position_in(list, value, 0..usize::MAX)?;
         list.remove(found.ok_or_else(|| vm.value_error("list.remove(x): x not in list"))?);

@@ -10,6 +10,7 @@ mod dispatch;
 mod enter;
 pub mod generator;
 pub mod generic;
+mod guard;
 mod op;
 mod operands;
 mod quick_bind;
@@ -21,7 +22,8 @@ pub mod unwind;
 use taipan_object::prelude::*;
 
 pub use dispatch::{Accumulator, Handler, Next, Typed, erase, go_on};
-pub use op::{Committed, Failure, Guard, Op, OrDecline, require};
+pub use guard::{Failure, Guard, OrDecline, require};
+pub use op::{Committed, Op};
 pub use operands::Reader;
 
 use crate::frame::Fp;

@@ -14,6 +14,7 @@ use super::dispatch::{
     self, finalize_and_go, fork, go, go_checked, release_and_go, release_and_step, store,
 };
 use super::generic::{self, Operands, Outcome};
+use super::guard::Failure;
 use super::operands::{Answer, Input, Inputs, MethodSlots, Output, Pattern};
 use super::unwind::{deliver, raise};
 use super::{Accumulator, Context, Handler, Next, Typed, adapt, erase, go_on, tier};
@@ -21,57 +22,6 @@ use crate::frame::{Fp, Owned};
 use crate::machine::{is_check_due, keep_apart};
 use crate::stream::mode::*;
 use crate::stream::{AccumulatorEntry, Forwarding, Ip, Mode};
-
-/// Why a handler leaves a run to the generic one.
-#[derive(Clone, Copy)]
-pub enum Failure {
-    /// The operands are not those that it was chosen for, which may be a reason to choose again.
-    Miss,
-    /// It says nothing about the next run, as when a free list is empty.
-    Decline,
-    /// The op is the turn of a loop that has become hot.
-    Hot,
-}
-
-/// What `?` takes in a handler.
-pub trait Guard {
-    type Passed;
-    fn check(self) -> Result<Self::Passed, Failure>;
-}
-
-impl<T> Guard for Option<T> {
-    type Passed = T;
-
-    #[inline(always)]
-    fn check(self) -> Result<T, Failure> {
-        self.ok_or(Failure::Miss)
-    }
-}
-
-impl<T> Guard for Result<T, Failure> {
-    type Passed = T;
-
-    #[inline(always)]
-    fn check(self) -> Result<T, Failure> {
-        self
-    }
-}
-
-pub trait OrDecline<T> {
-    fn or_decline(self) -> Result<T, Failure>;
-}
-
-impl<T> OrDecline<T> for Option<T> {
-    #[inline(always)]
-    fn or_decline(self) -> Result<T, Failure> {
-        self.ok_or(Failure::Decline)
-    }
-}
-
-#[inline(always)]
-pub fn require(condition: bool) -> Option<()> {
-    condition.then_some(())
-}
 
 /// An op that has changed nothing yet, and whose cache is a `C`.
 pub struct Op<'vm, C = ()> {
@@ -332,6 +282,16 @@ impl<'vm> Committed<'vm> {
     pub fn finalize_and_step(self) -> Next {
         let Context { ip, fp, vm } = self.0;
         finalize_and_go(ip, fp, vm, ip.next(), Owned::NOTHING)
+    }
+
+    /// Ends an op that sets up the frame. With `RESUMES`, this also does the next, if that has nothing to do.
+    #[inline(always)]
+    pub fn end_prologue<const RESUMES: bool>(self) -> Next {
+        let Context { ip, fp, vm } = self.0;
+        if RESUMES && !is_check_due(vm) && !fp.code().launch.get().is_instrumented {
+            return go(ip.next().next(), fp, vm);
+        }
+        go(ip.next(), fp, vm)
     }
 
     /// For an op that has no operands.

@@ -180,6 +180,14 @@ impl LinkedOp {
         unsafe { self.cache_place(size_of::<C>()).cast::<C>().read_unaligned() }
     }
 
+    /// # Safety
+    /// The cache ends with a `u32`, which its handler may change while it runs.
+    #[inline(always)]
+    pub unsafe fn counter<'a>(&self) -> &'a Cell<u32> {
+        // SAFETY: by the contract. The words are aligned, and are in a cell.
+        unsafe { &*self.cache_place(size_of::<u32>()).cast() }
+    }
+
     /// Overwrites the end of the cache.
     ///
     /// # Safety

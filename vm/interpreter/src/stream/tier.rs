@@ -148,7 +148,8 @@ impl Prepared {
 
     /// Counts down to the next attempt to optimize.
     pub fn wait(&self, pace: Pace) {
-        let (calls, turns) = pace.wait(self.known_tiering().map_or(0, Tiering::attempts));
+        let (calls, turns) =
+            pace.wait(self.fast.ops().len(), self.known_tiering().map_or(0, Tiering::attempts));
         self.code().calls_left.set(calls);
         self.code().turns_left.set(turns);
     }

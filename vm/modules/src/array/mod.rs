@@ -62,9 +62,17 @@ struct Array {
 type This = Native<Array>;
 
 impl Array {
+    fn new(kind: Kind, memory: Memory) -> Array {
+        let is_wide = kind.letter == b'l' && size_of::<std::ffi::c_long>() == size_of::<i64>();
+        Array {
+            kind: Untraced(kind),
+            memory: memory.holding(if is_wide { b'q' } else { kind.letter }),
+        }
+    }
+
     /// An exact `array` of the same kind.
     fn like(&self, vm: &Vm, bytes: Vec<u8>) -> Ref<This> {
-        vm.new_native(Array { kind: self.kind.clone(), memory: Memory::new(vm, bytes) })
+        vm.new_native(Array::new(*self.kind, Memory::new(vm, bytes)))
     }
 
     #[inline]
@@ -147,7 +155,7 @@ mod constructor {
             let message = "The 'u' type code is deprecated and will be removed in Python 3.16";
             vm.warn(Builtin::DeprecationWarning, message)?;
         }
-        let array = Array { kind: Untraced(kind), memory: Memory::default() };
+        let array = Array::new(kind, Memory::default());
         initializer.map(|source| array.fill_from(vm, source)).transpose()?;
         vm.new_instance(class, array)
     }

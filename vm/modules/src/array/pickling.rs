@@ -86,7 +86,7 @@ pub(super) mod functions {
                 return Err(vm.value_error("third argument must be a valid machine format code."));
             }
         };
-        let array = Array { kind: Untraced(kind), memory: Default::default() };
+        let array = Array::new(kind, Default::default());
         array.fill_from(vm, &source)?;
         vm.new_instance(arraytype, array)
     }

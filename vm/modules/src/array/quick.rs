@@ -4,6 +4,10 @@ use taipan_object::prelude::*;
 
 use super::Array;
 
+pub(super) fn flat(array: &Value) -> Option<&Flat> {
+    Some(array.payload::<Array>()?.memory.flat())
+}
+
 macro_rules! subscripts {
     ($($code:literal $integer:ty),*) => {
         #[inline(always)]

@@ -151,12 +151,12 @@ pub(super) mod methods {
         array.len()
     }
 
-    #[method(query = quick::get)]
+    #[method(query = quick::get, flat = quick::flat)]
     fn __getitem__(vm: &Vm, array: &This, key: &Value) -> PyResult {
         select(vm, array, key)
     }
 
-    #[method(shortcut = quick::set)]
+    #[method(shortcut = quick::set, flat = quick::flat)]
     fn __setitem__(vm: &Vm, array: &This, key: &Value, value: &Value) -> PyResult<()> {
         assign(vm, array, key, value)
     }

@@ -41,11 +41,21 @@ macro_rules! unary_functions {
             )*
         }
 
+        mod of_float {
+            use super::*;
+
+            $(
+                pub fn $name(x: f64) -> f64 {
+                    $function(x)
+                }
+            )*
+        }
+
         #[natives("math")]
         pub(super) mod unary {
             $(
                 #[doc = $doc]
-                #[function($(role = $role,)? query = shortcuts::$name)]
+                #[function($(role = $role,)? query = shortcuts::$name, of_float = of_float::$name)]
                 fn $name(vm: &Vm, x: f64) -> PyResult<f64> {
                     checked(vm, x, $function(x), $domain)
                 }
@@ -210,7 +220,7 @@ pub(super) mod functions {
     /// `x` to the power `y`, as a float.
     #[function]
     fn pow(vm: &Vm, x: f64, y: f64) -> PyResult<f64> {
-        match x.powf(y) {
+        match taipan_numeric::power(x, y) {
             power if power.is_finite() || !x.is_finite() || !y.is_finite() => Ok(power),
             power if power.is_nan() || x == 0.0 => Err(math_error(vm, MathError::Domain)),
             _ => Err(math_error(vm, MathError::Range)),

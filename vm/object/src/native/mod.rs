@@ -10,7 +10,7 @@ mod shortcut;
 pub use arguments::{Args, Keywords, Signature};
 pub use callee::Callee;
 pub use convert::{FromArg, IntoNext, IntoValue, Parameter};
-pub use shortcut::{AsShortcut, Lent, PairFn, Shortcut};
+pub use shortcut::{AsShortcut, EndFn, Lent, PairFn, Shortcut};
 
 use crate::class::{Builtin, flags};
 use crate::heap::{Layout, Payload};
@@ -203,21 +203,28 @@ impl Member {
     }
 }
 
+/// What calls need comes first, in one cache line.
+#[repr(C)]
 pub struct FunctionDef {
+    pub binding: Binding,
+    pub role: Role,
+    /// Whether the shortcut changes and frees nothing. An iterator that such a one makes holds only new
+    /// iterators, and its `__next__` runs no Python code.
+    pub is_query: bool,
+    pub entry: NativeFn,
+    pub shortcut: Option<Shortcut>,
+    /// Set for `__next__`.
+    pub next: Option<NextFn>,
+    pub next_pair: Option<PairFn>,
+    pub has_ended: Option<EndFn>,
+    /// For a function of one number: its result, wherever that is finite.
+    pub of_float: Option<fn(f64) -> f64>,
+    /// For a `__getitem__` or a `__setitem__` whose items are numbers in a row.
+    pub flat: Option<crate::types::FlatFn>,
     pub name: &'static str,
     pub doc: &'static str,
     /// `__text_signature__`, or empty.
     pub text_signature: &'static str,
-    pub binding: Binding,
-    pub role: Role,
-    pub entry: NativeFn,
-    pub shortcut: Option<Shortcut>,
-    /// Whether the shortcut changes and frees nothing. An iterator that such a one makes holds only new
-    /// iterators, and its `__next__` runs no Python code.
-    pub is_query: bool,
-    /// Set for `__next__`.
-    pub next: Option<NextFn>,
-    pub next_pair: Option<PairFn>,
 }
 
 impl FunctionDef {

@@ -14,6 +14,10 @@ pub type Shortcut = fn(&Vm, Option<Lent>, Option<Lent>, Option<Lent>) -> Option<
 /// The shortcut of a `__next__` that gives tuples of two, for a loop that unpacks them at once.
 pub type PairFn = fn(&Vm, &Value) -> Option<(Value, Value)>;
 
+/// Whether such a `__next__` would end, which it then does with no error and no Python code. `None` if
+/// the iterator cannot tell, or its [`PairFn`] would seldom work.
+pub type EndFn = fn(&Vm, &Value) -> Option<bool>;
+
 /// A value that the caller keeps alive for the length of one call.
 #[repr(transparent)]
 pub struct Lent(ManuallyDrop<Value>);

@@ -298,6 +298,15 @@ impl Value {
         }
     }
 
+    /// Whether an iterator that [`Value::quick_next`] can step has no more items.
+    #[inline]
+    pub fn has_quickly_ended(&self) -> Option<bool> {
+        match self.simple_iterator()? {
+            Simple::Ascii(it) => Some(Str::ascii_at(&it.text, it.offset.get()).is_none()),
+            _ => Some(!self.has_quick_next()),
+        }
+    }
+
     #[inline(always)]
     fn simple_iterator(&self) -> Option<Simple<'_>> {
         const LIST: ShapeId = Builtin::ListIterator.shape();
@@ -338,5 +347,15 @@ impl Field {
         }
         // SAFETY: the field is not empty, and stepping changes no field that holds an iterator.
         unsafe { self.peek() }.quick_next()
+    }
+
+    /// For a field that holds a small int: gives that with an item, if there is one, and adds one to it.
+    #[inline(always)]
+    pub fn count_with(&self, item: impl FnOnce() -> Option<Value>) -> Option<(Value, Value)> {
+        let count = Some(self.word()).filter(|count| count.is_int())?;
+        let (next, item) = (Word((count.0 as i64).checked_add(2)? as u64), item()?);
+        // An int needs no release.
+        std::mem::forget(self.replace(Some(Value::immediate(next))));
+        Some((Value::immediate(count), item))
     }
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::Span;
 use super::clones::{LONG_RUN, append_clones, clones_of, write_clones};
 use crate::class::ShapeId;
-use crate::heap::{Header, Trace, Visitor, core_object};
+use crate::heap::{Header, Object, Trace, Visitor, core_object};
 use crate::{BYTES_PER_CHECK, Field, PyResult, Ref, Value, Vm};
 
 /// Invariant: no borrow of the vector lasts while Python code or a caller's closure runs.
@@ -323,6 +323,29 @@ impl List {
         unsafe {
             vm.new_list_with(count, |slots| write_clones(slots, &self.items()[start..][..count]))
         }
+    }
+
+    /// Replaces the items from `start` on with a span of `source`, as storing that slice would.
+    #[inline(always)]
+    pub fn copy_span(&self, vm: &Vm, start: usize, source: &List, span: Span) {
+        let is_reversal = span.step == -1 && span.start + 1 == (start + span.count) as isize;
+        if is_reversal && std::ptr::eq(self, source) {
+            // SAFETY: nothing else uses the list meanwhile.
+            return unsafe { self.items_mut()[start..][..span.count].reverse() };
+        }
+        self.overwrite(vm, start, source, span);
+    }
+
+    #[inline(never)]
+    fn overwrite(&self, vm: &Vm, start: usize, source: &List, span: Span) {
+        // An old item may be all that holds the source.
+        let (source, span) = match std::ptr::eq(self, source) {
+            true => (self.slice(vm, span), Span { start: 0, step: 1, ..span }),
+            false => (source.to_ref(), span),
+        };
+        // SAFETY: the two are different lists, and freeing an item changes neither.
+        let (old, new) = unsafe { (&mut self.items_mut()[start..][..span.count], source.items()) };
+        old.iter_mut().zip(span.indices()).rev().for_each(|(old, at)| *old = new[at].clone());
     }
 
     /// `self * count`.

@@ -8,6 +8,7 @@ mod descriptor;
 mod dict;
 mod exception;
 mod filler;
+mod flat;
 mod function;
 mod iterator;
 mod list;
@@ -30,6 +31,7 @@ pub use dict::{Dict, DictPart};
 pub use exception::Exception;
 pub(crate) use filler::copy_long;
 pub use filler::{Filler, copy_of};
+pub use flat::{Flat, FlatContents, FlatFn};
 pub use function::{ClosureCell, Function, FunctionExtras, Method};
 pub use iterator::{
     BytesIterator, ListIterator, Range, RangeIterator, SequenceIterator, SetIterator, StrIterator,

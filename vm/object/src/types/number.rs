@@ -222,3 +222,24 @@ impl Value {
         Some(if sign == dashu_int::Sign::Negative { -magnitude } else { magnitude })
     }
 }
+
+impl Word {
+    /// Puts the number in this int's box, if it needs one and nothing else has this. Says whether it has.
+    ///
+    /// # Safety
+    /// The word is `UNBOUND` or owned by the caller, who has no more use for its value.
+    #[inline(always)]
+    pub unsafe fn reuse_for_int(self, number: i128) -> bool {
+        // SAFETY: by the contract.
+        let is_spare = unsafe { self.downcast::<BigInt>() }.is_some_and(|it| {
+            it.header.shape() == ShapeId::INT && it.header.count() == 1 && it.is_inline()
+        });
+        let is_reused = is_spare && i64::try_from(number).ok().and_then(Word::int).is_none();
+        if is_reused {
+            let object = std::ptr::with_exposed_provenance_mut::<BigInt>(self.0 as usize);
+            // SAFETY: nothing else can see it, and its old digits own no memory.
+            unsafe { (&raw mut (*object).value).write(number.into()) };
+        }
+        is_reused
+    }
+}

@@ -1,5 +1,5 @@
 # Arithmetic that has been optimized for ordinary numbers meets the edges.
-HOT = 31_000
+HOT = 62_000
 EDGES = [0, -0.0, -3, 2**53 + 1, 2**62 - 1, -(2**62), 1e38, 1e-39, float("inf"), float("nan"), True]
 
 for expression in [

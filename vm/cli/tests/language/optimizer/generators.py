@@ -2,7 +2,7 @@
 import sys
 import traceback
 
-HOT = 13_000
+HOT = 25_000
 
 
 def hot(expression, usual, *last):

@@ -3,7 +3,7 @@ import sys
 import traceback
 import weakref
 
-HOT = 13_000
+HOT = 25_000
 
 
 class Pair:

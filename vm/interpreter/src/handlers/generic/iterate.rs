@@ -98,15 +98,24 @@ pub fn unpack(cx: Context<'_>, [iterable]: [Value; 1]) -> PyResult<()> {
 
 pub fn unpack_starred(cx: Context<'_>, [iterable]: [Value; 1]) -> PyResult<()> {
     let (before, after) = (cx.arg() as usize & 0xff, cx.arg() as usize >> 8);
-    let mut items = collect(cx.vm, &iterable, usize::MAX)?;
+    let collected;
+    // SAFETY: storing the items runs no Python code.
+    let items = match unsafe { iterable.plain_items() } {
+        Some(items) => items,
+        None => {
+            collected = collect(cx.vm, &iterable, usize::MAX)?;
+            &collected[..]
+        }
+    };
     if items.len() < before + after {
         let (expected, got) = (before + after, items.len());
         return Err(cx.vm.value_error(format!(
             "not enough values to unpack (expected at least {expected}, got {got})"
         )));
     }
-    let starred = cx.vm.new_list(items.drain(before..items.len() - after).collect());
-    items.insert(before, starred.into());
-    scatter(cx, items);
+    let (first, rest) = items.split_at(before);
+    let (starred, last) = rest.split_at(rest.len() - after);
+    let starred = cx.vm.new_list(starred.to_vec()).into();
+    scatter(cx, first.iter().cloned().chain([starred]).chain(last.iter().cloned()));
     Ok(())
 }

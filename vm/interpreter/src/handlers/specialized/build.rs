@@ -1,11 +1,12 @@
 //! Displays, comprehensions and f-strings.
 
 use taipan_bytecode::UnaryIntrinsic;
+use taipan_object::native::Lent;
 
 use super::generator;
 use super::prelude::*;
 use crate::handlers::Context;
-use crate::stream::Event;
+use crate::stream::{Event, Ip};
 
 pub(super) const FAMILY: Family = {
     use OpKind::*;
@@ -125,6 +126,32 @@ fn build_dict(op: Op, result: Output, items: Inputs) -> Next {
     op.deliver(result, dict)
 }
 
+/// A display whose keys are different literal strings.
+#[handler(outlined)]
+fn build_record(op: Op, result: Output, items: Inputs) -> Next {
+    let (vm, op) = (op.vm, op.commit());
+    // SAFETY: the keys were looked at when the handler was chosen, and each operand is taken once.
+    let field = |pair: usize| unsafe {
+        let [key, value] = [2 * pair, 2 * pair + 1].map(|index| items.peek(index).take());
+        (Ref::from_word(key.into_word()), value.into_value())
+    };
+    op.deliver(result, vm.new_record((0..items.len() / 2).map(field)))
+}
+
+fn is_record(display: Ip) -> bool {
+    const MOST_FIELDS: usize = 32;
+    // SAFETY: the code holds its constants.
+    let key = |pair| unsafe {
+        Lent::new(display.listed_literal(2 * pair)?).exact::<Str>().map(Str::to_ref)
+    };
+    let count = display.list().len() / 2;
+    let are_distinct = |keys: Vec<Ref<Str>>| {
+        (1..count).all(|at| !keys[..at].iter().any(|it| it.equals(&keys[at])))
+    };
+    (1..=MOST_FIELDS).contains(&count)
+        && (0..count).map(key).collect::<Option<_>>().is_some_and(are_distinct)
+}
+
 /// As [`build_dict`].
 #[handler(outlined)]
 fn build_set(op: Op, result: Output, keys: Inputs) -> Next {
@@ -201,6 +228,7 @@ fn select(site: &Site<'_>, _: Option<&Feedback>) -> Option<Specialization> {
             site.choose("join_pieces", join_pieces, ())
         }
         OpKind::BuildList => site.choose("build_list", build_list, ()),
+        OpKind::BuildMap if is_record(ip) => site.choose("build_record", build_record, ()),
         OpKind::BuildMap => site.choose("build_dict", build_dict, ()),
         OpKind::BuildSet => site.choose("build_set", build_set, ()),
         OpKind::ListAppend if a == BORROWED => {

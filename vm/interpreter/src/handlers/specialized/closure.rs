@@ -42,17 +42,29 @@ fn make_cell(op: Op) -> Next {
     op.commit().step((), ())
 }
 
+/// In place of a count, for a handler that reads it from the op.
+const ANY_COUNT: usize = 0;
+
+/// The cache is the index of the first local that gets a cell.
 #[handler]
-fn copy_free_variables(op: Op) -> Next {
-    // SAFETY: no Python code runs here.
-    let (cells, locals) = (unsafe { op.frame().function().peek_closure() }, op.frame().locals());
-    let free = &locals[locals.len().saturating_sub(op.arg())..];
-    require(cells.len() == free.len() && free.iter().all(Field::is_empty)).or_decline()?;
+fn copy_free_variables<const COUNT: usize, const RESUMES: bool>(op: Op<u32>) -> Next {
+    let (count, first) = (
+        if COUNT == ANY_COUNT { op.arg() } else { COUNT },
+        op.frame().slot_address(op.cache() as usize),
+    );
+    // SAFETY: no Python code runs here, and the frame has so many locals from the first on.
+    let (cells, free) = unsafe {
+        (
+            op.frame().function().peek_closure(),
+            std::slice::from_raw_parts(first.cast::<Field>(), count),
+        )
+    };
+    require(cells.len() == count && free.iter().all(Field::is_empty)).or_decline()?;
     for (local, cell) in free.iter().zip(cells) {
         let _unbound = Owned::copy_of(cell).swap_into(local);
         keep_apart();
     }
-    op.commit().step((), ())
+    op.commit().end_prologue::<RESUMES>()
 }
 
 #[handler(outlined)]
@@ -97,7 +109,15 @@ fn select(site: &Site<'_>, feedback: Option<&Feedback>) -> Option<Specialization
         }
         (OpKind::StoreDeref, _) => site.choose("store_cell", store_cell, ()),
         (OpKind::MakeCell, _) => site.choose("make_cell", make_cell, ()),
-        (OpKind::CopyFreeVars, _) => site.choose("copy_free_variables", copy_free_variables, ()),
+        (OpKind::CopyFreeVars, _) => {
+            let count = usize::from(ip.short_arg());
+            let handler = variant!(copy_free_variables: of(count; 1, 2, 3; else ANY_COUNT), flag(ip.next().kind == OpKind::Resume));
+            site.choose(
+                "copy_free_variables",
+                handler,
+                site.prepared.local_count.checked_sub(count)? as u32,
+            )
+        }
         (OpKind::SetFunctionAttribute, _) if sets_closure => {
             site.choose("set_closure", set_closure, ())
         }

@@ -62,6 +62,7 @@ simple! {
     RangeIterator RangeIterator: |it| it.next(), None::<Value>;
     ListIterator ListIterator: |it| it.advance(), it.sequence.take();
     TupleIterator TupleIterator: |it| it.advance(), it.sequence.take();
+    BytesIterator BytesIterator: |it| it.advance(), it.sequence.take();
     SetIterator SetIterator: |it| it.advance(), it.set.take(), !it.has_changed();
     StrIterator AsciiIterator: |it| it.advance(), it.text.take(), it.text.get().is_none_or(|text| it.offset.get() >= text.as_bytes().len());
 }
@@ -172,6 +173,7 @@ fn observe(sample: &Sample<'_>) -> Option<Feedback> {
         Some(Builtin::TupleIterator) => Source::Tuple,
         Some(Builtin::AsciiIterator) => Source::Ascii,
         Some(Builtin::SetIterator) => Source::Set,
+        Some(Builtin::BytesIterator) => Source::Bytes,
         Some(Builtin::Generator) => Source::Generator,
         _ => {
             let class =
@@ -183,6 +185,7 @@ fn observe(sample: &Sample<'_>) -> Option<Feedback> {
                 shape: Key::of(&iterator),
                 next: Watched::of_static(next),
                 gives_pairs: next.next_pair.is_some(),
+                is_foreseeable: next.has_ended.and_then(|it| it(sample.vm, &iterator)).is_some(),
             }
         }
     }))
@@ -201,8 +204,9 @@ fn select(site: &Site<'_>, feedback: Option<&Feedback>) -> Option<Specialization
         Source::Tuple => site.choose("tuple", variant!(simple<TupleIterator>: target(mode)), drops),
         Source::Ascii => site.choose("str", variant!(simple<StrIterator>: target(mode)), drops),
         Source::Set => site.choose("set", variant!(simple<SetIterator>: target(mode)), drops),
+        Source::Bytes => site.choose("bytes", variant!(simple<BytesIterator>: target(mode)), drops),
         Source::Generator => site.choose("generator", resume_generator, ()),
-        Source::Native { shape: key, next: target, gives_pairs } => {
+        Source::Native { shape: key, next: target, gives_pairs, .. } => {
             let cache = site.out_of_line(Keyed { key, target });
             match gives_pairs && unpacks {
                 true => site.choose("unpacking", unpacking, cache),

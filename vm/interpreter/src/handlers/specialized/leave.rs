@@ -1,11 +1,14 @@
 //! Returns.
 //!
 //! The locals, the function and the code lie together, and are released from the last down. A
-//! *position* counts those words from 1.
+//! *position* counts those words from 1. The op's argument leaves out any last locals that are known to
+//! need no release.
+
+use taipan_bytecode::flags::{COROUTINE, GENERATOR};
 
 use super::prelude::*;
 use crate::frame::{Dead, Fp, Generator, OWNED_HEADER_WORDS, State, flag, slot_offset};
-use crate::handlers::dispatch::{finalize_and_go, finish, store};
+use crate::handlers::dispatch::{finalize_and_go, finish, go, store};
 use crate::handlers::{Context, Failure};
 
 pub(super) const FAMILY: Family =
@@ -184,6 +187,41 @@ fn return_from_generator(op: Op, value: Input) -> Next {
     }
 }
 
+/// The usual end of a coroutine, or of a generator that another delegates to.
+#[handler(otherwise = return_from_generator)]
+fn return_to_send<const A: Mode, const LOCALS: usize>(op: Op, value: Input<A>) -> Next {
+    /// # Safety
+    /// The generator has finished, and its frame has released just the words from that position up.
+    #[inline(never)]
+    unsafe fn free_and_send(position: usize, fp: Fp, vm: &Vm, result: Owned, dead: Dead) -> Next {
+        dead.free();
+        // SAFETY: by the contract. The temporary of a `Send` holds nothing.
+        unsafe {
+            release_from(position - 1, fp);
+            let (caller, send) = (Fp::running(vm), Fp::running(vm).ip());
+            finalize_and_go(send, caller, vm, send.jump(), store::<TEMPORARY>(send, caller, result))
+        }
+    }
+    let (fp, vm) = (op.frame(), op.vm);
+    require(fp.flags() == flag::GENERATOR && Generator::of(fp).is_calm())?;
+    // SAFETY: only a frame that returns to Rust can be the outermost.
+    let caller = unsafe { fp.caller().unwrap_unchecked() };
+    let send = Some(caller.ip())
+        .filter(|it| it.kind == OpKind::Send && it.jump().kind == OpKind::EndSend)?;
+    op.poll()?;
+    let locals = if LOCALS == ANY_COUNT { op.arg() } else { LOCALS };
+    let result = op.commit().take(value);
+    // SAFETY: the frame ends here, and the temporary of a `Send` holds nothing.
+    unsafe {
+        Generator::of(fp).deactivate(vm, State::Finished);
+        if let Some((dead, position)) = release_words(fp, locals) {
+            return free_and_send(position, fp, vm, result, dead);
+        }
+        let _nothing = store::<TEMPORARY>(send, caller, result);
+    }
+    go(send.jump(), caller, vm)
+}
+
 #[handler]
 fn return_generator(op: Op) -> Next {
     #[inline(never)]
@@ -207,9 +245,14 @@ fn select(site: &Site<'_>, _: Option<&Feedback>) -> Option<Specialization> {
     if ip.kind == OpKind::ReturnGenerator {
         return Some(site.choose("return_generator", return_generator, ()));
     }
-    let locals = site.prepared.local_count;
-    require(ip.mode(0) != BORROWED || ip.field(0) < slot_offset(locals as u32))?;
+    let locals = usize::from(ip.short_arg());
+    if site.prepared.code().has_flag(GENERATOR | COROUTINE) {
+        let handler =
+            variant!(return_to_send: source(ip.mode(0)), of(locals; 1, 2, 3; else ANY_COUNT));
+        return Some(site.choose("return_from_generator", handler, ()));
+    }
+    require(ip.mode(0) != BORROWED || ip.field(0) < slot_offset(site.prepared.local_count as u32))?;
     let handler =
-        variant!(return_value: source(ip.mode(0)), of(locals; 1, 2, 3, 4, 5, 6; else ANY_COUNT));
+        variant!(return_value: source(ip.mode(0)), of(locals; 0, 1, 2, 3, 4, 5, 6; else ANY_COUNT));
     Some(site.choose("return_value", handler, ()))
 }

@@ -26,7 +26,7 @@ fn swap(op: Op) -> Next {
 
 /// The cache is the number of locals.
 #[handler]
-fn clear_locals(op: Op<u32>) -> Next {
+fn clear_locals<const RESUMES: bool>(op: Op<u32>) -> Next {
     for first in (op.arg()..op.cache() as usize).step_by(CLEARED_LOCALS) {
         let group = op.frame().slot_address(first).cast::<[Word; CLEARED_LOCALS]>();
         // SAFETY: they hold only what an earlier frame left, as do the slots and the slack after them.
@@ -34,7 +34,7 @@ fn clear_locals(op: Op<u32>) -> Next {
         // Or the loop would become a call to fill memory, which costs more than a few turns.
         keep_apart();
     }
-    op.commit().step((), ())
+    op.commit().end_prologue::<RESUMES>()
 }
 
 /// The local that the op's argument indexes.
@@ -66,7 +66,8 @@ fn select(site: &Site<'_>, _: Option<&Feedback>) -> Option<Specialization> {
         }
         OpKind::Swap => site.choose("swap", swap, ()),
         OpKind::ClearLocals => {
-            site.choose("clear_locals", clear_locals, site.prepared.local_count as u32)
+            let handler = variant!(clear_locals: flag(ip.next().kind == OpKind::Resume));
+            site.choose("clear_locals", handler, site.prepared.local_count as u32)
         }
         OpKind::CheckBound => site.choose("check_bound", check_bound, ()),
         _ => site.choose("take_local", take_local, ()),

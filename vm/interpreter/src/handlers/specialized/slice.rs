@@ -16,10 +16,15 @@ fn span_of(len: usize, [start, stop, step]: [Word; 3]) -> Option<Span> {
     Some(Span::new(bound(start)?, bound(stop)?, step, len))
 }
 
+/// A limit can refuse a long slice, which only the generic handler can report.
+#[inline(always)]
+pub(super) fn short_span_of(len: usize, bounds: [Word; 3]) -> Option<Span> {
+    span_of(len, bounds).filter(|span| span.count < BYTES_PER_CHECK / 16)
+}
+
 #[inline(always)]
 pub(super) fn slice_of(vm: &Vm, container: &Value, bounds: [Word; 3]) -> Option<Value> {
-    // A limit can refuse a long slice, which only the generic handler can report.
-    let span = |len| span_of(len, bounds).filter(|span| span.count < BYTES_PER_CHECK / 16);
+    let span = |len| short_span_of(len, bounds);
     if let Some(list) = container.exact::<List>() {
         return Some(list.slice(vm, span(list.len())?).into());
     }

@@ -1,8 +1,11 @@
 //! Subscripts.
 
+use std::cell::Cell;
+use std::ptr::NonNull;
+
 use taipan_object::native::{FunctionDef, Lent};
 use taipan_object::protocol::quick_hash;
-use taipan_specializer::feedback::{Container, Method};
+use taipan_specializer::feedback::{Container, FlatItems, Method};
 
 use super::prelude::*;
 use super::slice;
@@ -137,6 +140,38 @@ fn load_keyed<const A: Mode, const B: Mode>(
     op.commit().finish_binary(result, value, key, dict)
 }
 
+/// As [`dict_cell`], for a key that is always the same. Dicts that are made alike have it in the same
+/// entry, so `guess` is where it was last.
+#[inline(always)]
+pub(super) fn guessed_cell<'a>(dict: &Dict, key: Word, guess: &Cell<u32>) -> Option<&'a Field> {
+    #[inline(never)]
+    fn search(dict: &Dict, key: Lent, guess: &Cell<u32>) -> Option<NonNull<Field>> {
+        let (position, cell) = dict.quick_place(&key)?;
+        guess.set(position as u32);
+        NonNull::new(cell.cast_mut())
+    }
+    // SAFETY: the op has the key, and uses the cell before the dict can change.
+    unsafe {
+        match dict.cell_at(guess.get() as usize, key) {
+            Some(cell) => Some(&*cell),
+            None => search(dict, Lent::new(key), guess).map(|cell| cell.as_ref()),
+        }
+    }
+}
+
+#[handler]
+fn load_named<const A: Mode>(
+    op: Op<u32>,
+    result: Output,
+    dict: Input<A>,
+    key: Input<LITERAL>,
+) -> Next {
+    // SAFETY: that is the cache, and any number is as good as another.
+    let guess = unsafe { op.cx().ip.counter() };
+    let value = Owned::copy_of(&*peek_field(guessed_cell(dict.builtin()?, key.word(), guess)?)?);
+    op.commit().finish(result, value, dict)
+}
+
 #[handler]
 fn store_keyed<const B: Mode>(op: Op, value: Input, dict: Input<B>, key: Input) -> Next {
     require(dict.builtin::<Dict>()?.quick_set(&key, &value))?;
@@ -209,6 +244,14 @@ fn store_by_shortcut<const B: Mode>(
     op.finalize_and_step()
 }
 
+fn flat_items(container: &Value, method: Method<Pointers>) -> Option<FlatItems> {
+    let Method::Native { definition, .. } = method else { return None };
+    let flat = definition.get().flat?(container)?;
+    let offset = std::ptr::from_ref(flat).addr().checked_sub(container.word().0 as usize)?;
+    let code = Some(flat.try_borrow().ok()?.code).filter(|code| FlatItems::CODES.contains(code))?;
+    Some(FlatItems { word: (offset / size_of::<Word>()).try_into().ok()?, code })
+}
+
 fn observe(sample: &Sample<'_>) -> Option<Feedback> {
     let is_load = sample.ip.kind == OpKind::Subscript;
     let [container, key] = [0, 1].map(|index| sample.peek(usize::from(!is_load) + index));
@@ -228,9 +271,11 @@ fn observe(sample: &Sample<'_>) -> Option<Feedback> {
         (ShapeId::DICT, false) => quick_hash(&key).map(|_| Container::Dict)?,
         _ => {
             let name = if is_load { Name::__getitem__ } else { Name::__setitem__ };
+            let method = sample.watch_method(&sample.vm.class_of(&container), name)?;
             Container::Other(
                 Key::of_object(&container)?,
-                sample.watch_method(&sample.vm.class_of(&container), name)?,
+                method,
+                flat_items(&container, method).filter(|_| is_indexed),
             )
         }
     }))
@@ -271,6 +316,11 @@ fn select(site: &Site<'_>, feedback: Option<&Feedback>) -> Option<Specialization
             site.forwarding(0),
         ),
         Container::Sliced => site.choose("slice", slice::load_by_object, ()),
+        Container::Dict if is_load && b == LITERAL => site.choose_by_modes(
+            "dict_by_literal",
+            |[a, ..]| variant!(load_named: object(a)),
+            0_u32,
+        ),
         Container::Dict if is_load => {
             let variant = |[a, b, _]: [Mode; 3]| variant!(load_keyed: object(a), of(b; BORROWED; else DYNAMIC));
             let entry = site.modes_with(ACCUMULATED).filter(|[a, ..]| *a == ACCUMULATED);
@@ -280,11 +330,11 @@ fn select(site: &Site<'_>, feedback: Option<&Feedback>) -> Option<Specialization
         Container::Dict => {
             site.choose("dict", variant!(store_keyed: of(b; BORROWED; else DYNAMIC)), ())
         }
-        Container::Other(key, Method::Python(target)) => {
+        Container::Other(key, Method::Python(target), _) => {
             let handler = if is_load { load_by_function } else { store_by_function };
             site.choose("python_method", handler, site.out_of_line(Keyed { key, target }))
         }
-        Container::Other(key, Method::Native { definition: target, is_quick }) => {
+        Container::Other(key, Method::Native { definition: target, is_quick }, _) => {
             let (name, handler): (_, Handler<_>) = match (is_quick, is_load) {
                 (true, true) => {
                     ("shortcut", variant!(load_by_shortcut: of(a; BORROWED; else DYNAMIC)))

@@ -13,6 +13,7 @@
 /// | `numbers(left, right)` | the usual modes of two inputs that nobody owns |
 /// | `target(mode)` | a local or a temporary |
 /// | `load_target(mode)` | those two, or the accumulator |
+/// | `product(kind)` | each kind of product, for a typed op |
 /// | `arguments(pattern)` | the usual patterns of a call's arguments |
 /// | `few_arguments(pattern)` | the counts of a call's arguments, with any modes |
 macro_rules! variant {
@@ -63,6 +64,9 @@ macro_rules! variant {
     (@axis target ($mode:expr) $state:tt) => { variant!(@axis of ($mode; LOCAL, TEMPORARY) $state) };
     (@axis load_target ($mode:expr) $state:tt) => {
         variant!(@axis of ($mode; ACCUMULATED, LOCAL, TEMPORARY) $state)
+    };
+    (@axis product ($kind:expr) $state:tt) => {
+        variant!(@axis of ($kind; BARE_BY_BARE, BARE_BY_REGISTER, BARE_BY_FIELD, REGISTER_BY_REGISTER, REGISTER_BY_FIELD, FIELD_BY_FIELD) $state)
     };
     (@axis arguments ($pattern:expr) $state:tt) => {
         variant!(@axis of ($pattern; NONE, ONE_BORROWED, ONE_OWNED, ONE, TWO_BORROWED, TWO, THREE; else ANY) $state)

@@ -89,11 +89,12 @@ impl World {
         }
         let program = verified(code.vm(), code).expect("the code was verified before it ran");
         let stream = lower(&program, prepared.form, None, prepared.disabled);
+        let observed = Vec::from_iter(prepared.fast.ops().map(|ip| observed(&prepared.fast, ip)));
         let body = Rc::new(Body {
             code: hold(code.header()),
-            flow: Flow::of(&stream),
+            flow: Flow::of(&stream, &observed),
             stream,
-            observed: prepared.fast.ops().map(|ip| observed(&prepared.fast, ip)).collect(),
+            observed,
             constants: code.constants().iter().map(constant).collect(),
             parameter_count: code.outline.parameter_count() as u32,
             signature: signature(code),
@@ -132,6 +133,9 @@ fn native(function: &NativeFunction) -> Option<Callable<Pointers>> {
         Role::IsInstance if is_function => Some(Callable::IsInstance),
         Role::Append if function.is_unbound_method() => Some(Callable::Append(definition)),
         Role::SquareRoot if is_function => Some(Callable::SquareRoot(definition)),
+        _ if is_function && function.definition.of_float.is_some() => {
+            Some(Callable::Math(definition))
+        }
         _ if function.definition.shortcut.is_none() => None,
         _ if is_function => Some(Callable::Shortcut(definition)),
         _ => function.is_unbound_method().then_some(Callable::MethodShortcut(definition)),
@@ -227,6 +231,14 @@ impl optimize::World for World {
 
     fn common_constant(&self, number: u32) -> Option<Constant> {
         known_constant(self.frame.code().vm(), number).map(|it| constant(&it))
+    }
+
+    fn is_class_of_number(&self, class: Watched<Header>, is_float: bool) -> Option<bool> {
+        let (class, own) = (class.value(), if is_float { Builtin::Float } else { Builtin::Int });
+        let class = class
+            .downcast::<Class>()
+            .filter(|it| Builtin::ALL.iter().any(|builtin| it.is_builtin(*builtin)))?;
+        Some(class.is_builtin(own) || class.is_builtin(Builtin::Object))
     }
 
     fn range_class(&self) -> Watched<Header> {

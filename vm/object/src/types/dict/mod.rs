@@ -2,6 +2,7 @@
 
 mod block;
 mod merge;
+mod names;
 mod part;
 mod position;
 mod table;
@@ -22,7 +23,7 @@ use crate::class::ShapeId;
 use crate::heap::{Header, Object, Trace, Visitor, core_object};
 use crate::native::Lent;
 use crate::protocol::{glance_equal, quick_equal, quick_hash};
-use crate::{AsName, Field, Handle, PyResult, Ref, Value, Vm, Word};
+use crate::{Field, Handle, PyResult, Ref, Value, Vm, Word};
 
 /// A table of fewer entries grows without asking whether there is memory for that.
 const SURELY_SMALL: usize = 1 << 10;
@@ -193,6 +194,12 @@ impl Dict {
     #[inline(always)]
     pub fn quick_cell(&self, key: &Value) -> Option<Option<*const Field>> {
         Some(self.quick_find(key, quick_hash(key)?)?.map(|(_, cell)| ptr::from_ref(cell)))
+    }
+
+    /// As [`Dict::quick_cell`] for a key that is here, with the position of its entry.
+    #[inline(always)]
+    pub fn quick_place(&self, key: &Value) -> Option<(usize, *const Field)> {
+        self.quick_find(key, quick_hash(key)?)?.map(|(at, cell)| (at, ptr::from_ref(cell)))
     }
 
     /// As [`Dict::get`], under the conditions of [`Dict::quick_cell`].
@@ -369,53 +376,6 @@ impl Dict {
     pub fn clear(&self) {
         drop(self.change_keys(mem::take));
     }
-
-    /// Looks only at keys that are strings, by their text.
-    #[inline]
-    fn find_name(&self, name: &Str) -> Option<usize> {
-        let found = self.table().find(name.hash(), |position, entry| {
-            // SAFETY: the entry is live, and nothing changes it during the comparison.
-            let key = unsafe { entry.key.peek() };
-            key.is_object(name)
-                || key.as_str().is_some_and(|key| key.equals(name))
-                    && self.table().hash_at(position) == name.known_hash()
-        });
-        found.map(|(position, _)| position)
-    }
-
-    /// For namespaces: ignores any `__eq__` that keys may define.
-    #[inline]
-    pub fn get_name(&self, name: impl AsName) -> Option<Value> {
-        self.value_at(name.with_name(self.header.vm(), |name| self.find_name(name))?)
-    }
-
-    /// As [`Dict::get_name`]. Returns the old value.
-    pub fn set_name(&self, name: impl AsName, value: Value) -> Option<Value> {
-        let name = name.to_name(self.header.vm());
-        if let Some(position) = self.find_name(&name) {
-            return self.rebind(&self.table().entries()[position].value, name.hash(), value);
-        }
-        let hash = name.hash();
-        self.insert_into_small(name.into(), hash, value);
-        None
-    }
-
-    /// As [`Dict::get_name`]. Returns the old value.
-    pub fn remove_name(&self, name: impl AsName) -> Option<Value> {
-        let position = self.find_name(&name.to_name(self.header.vm()))?;
-        self.remove_at(position).map(|(_, value)| value)
-    }
-
-    /// Where the name's value is stored, until the keys change.
-    pub fn cell_of(&self, name: &Str) -> Option<*const Field> {
-        Some(ptr::from_ref(&self.table().entries()[self.find_name(name)?].value))
-    }
-
-    /// The position of the entry whose key is this very object.
-    pub fn position_of(&self, name: &Str) -> Option<usize> {
-        let found = self.table().find(name.hash(), |_, it| it.key.word() == name.header().word());
-        found.map(|(position, _)| position)
-    }
 }
 
 impl Vm {
@@ -430,6 +390,19 @@ impl Vm {
         let plan = Plan::new(capacity, false);
         self.note_growth(plan.size());
         self.place(true, Dict::with_table(Header::new(ShapeId::DICT), Table::new(plan)))
+    }
+
+    /// For keys that are exact strings, and all differ. That spares looking for each.
+    #[inline(always)]
+    pub fn new_record(
+        &self,
+        fields: impl ExactSizeIterator<Item = (Ref<Str>, Value)>,
+    ) -> Ref<Dict> {
+        let dict = self.new_dict_with_capacity(fields.len());
+        dict.change_table(|table| {
+            fields.for_each(|(key, value)| table.push(key.hash(), key.into(), value))
+        });
+        dict
     }
 }
 

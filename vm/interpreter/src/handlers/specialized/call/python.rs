@@ -51,7 +51,11 @@ fn flexible<const NAMED: bool, const P: Pattern>(
 
 /// A generator or coroutine function, whose arguments go straight into the new object's frame.
 #[handler]
-fn start_generator<const P: Pattern>(op: Op, result: Output, call: Call<ANY_FORM, P>) -> Next {
+fn start_generator<const F: Form, const P: Pattern>(
+    op: Op,
+    result: Output,
+    call: Call<F, P>,
+) -> Next {
     let (callable, skipped) = (*call.callable, usize::from(call.has_receiver()));
     let given = skipped + call.arguments.len();
     let function = callable.downcast().filter(|function| Generator::can_start(function, given))?;
@@ -178,7 +182,7 @@ pub(super) fn select(site: &Site<'_>, callee: Callee) -> Option<Specialization> 
             if makes_generator {
                 return Some(site.choose(
                     "start_generator",
-                    variant!(start_generator: few_arguments(arguments)),
+                    variant!(start_generator: of(form; PLAIN, LOADED; else ANY_FORM), arguments(arguments)),
                     (),
                 ));
             }

@@ -6,6 +6,7 @@ use taipan_object::native::Lent;
 use taipan_object::protocol::wide_binary;
 
 use super::super::arithmetic::*;
+use super::operand::field;
 use super::prelude::*;
 use crate::frame::Owned;
 use crate::handlers::Next;
@@ -29,10 +30,37 @@ pub(super) unsafe fn real<const KIND: Kind>(
         match KIND {
             BARE | CARRIED_BARE => return Some((op.bare::<KIND>(input), None)),
             CONSTANT => return Some((op.part(input, 0), None)),
+            BARE_BY_BARE => return product::<BARE, BARE>(op, input),
+            BARE_BY_REGISTER => return product::<BARE, REGISTER>(op, input),
+            BARE_BY_FIELD => return product::<BARE, FIELD>(op, input),
+            REGISTER_BY_REGISTER => return product::<REGISTER, REGISTER>(op, input),
+            REGISTER_BY_FIELD => return product::<REGISTER, FIELD>(op, input),
+            FIELD_BY_FIELD => return product::<FIELD, FIELD>(op, input),
             _ => op.word::<KIND>(input)?,
         }
     };
     real_of(word)
+}
+
+/// # Safety
+/// The input has a register and a word for each factor, and those are of these kinds.
+#[inline(always)]
+unsafe fn product<const A: Kind, const B: Kind>(
+    op: Run<'_>,
+    input: usize,
+) -> Option<(f64, Option<Word>)> {
+    // SAFETY: by the contract.
+    let factor = |kind: Kind, part: usize| unsafe {
+        match kind {
+            BARE => Some((op.fp.register(op.part(input, part)).cast::<f64>().read(), None)),
+            REGISTER => real_of(op.register(input, part)),
+            _ => real_of(
+                field(op.register(input, part), op.part::<u16>(input, part + 1).into()).read(),
+            ),
+        }
+    };
+    let ((left, left_int), (right, right_int)) = (factor(A, 0)?, factor(B, 2)?);
+    (left_int.is_none() || right_int.is_none()).then_some((left * right, None))
 }
 
 #[inline(always)]
@@ -134,6 +162,13 @@ typed! {
         if OUTPUT == BARE { op.give_bare(float) } else { op.give::<OUTPUT>(Word::float(float)?) }
     }
 
+    /// The second input is the function.
+    fn math[const A: Kind, const OUTPUT: Kind](op) {
+        let float = op.part::<fn(f64) -> f64>(1, 0)(real::<A>(op, 0)?.0);
+        require(float.is_finite())?;
+        if OUTPUT == BARE { op.give_bare(float) } else { op.give::<OUTPUT>(Word::float(float)?) }
+    }
+
     /// One step of Neumaier's sum, as the builtin has it.
     fn compensate[const A: Kind](op) {
         let [total, error] = [0, 1].map(|index| op.fp.register(op.part(1, index)).cast::<f64>());
@@ -163,15 +198,30 @@ typed! {
     }
 
     fn wide[const OUTPUT: Kind](op) {
+        /// Gives `UNBOUND` if the result has gone into the box of `old`.
         #[inline(never)]
-        fn work(vm: &Vm, left: Lent, operator: Operator, right: Lent) -> Option<Value> {
+        fn work(vm: &Vm, left: Lent, operator: Operator, right: Lent, old: Lent) -> Option<Owned> {
             // The bitwise operators would keep bools as bools.
             let counts = matches!(operator, Operator::Add | Operator::Subtract | Operator::Multiply);
             let int = |it: &Value| it.as_wide_int().or_else(|| it.as_bool().filter(|_| counts).map(i128::from));
-            wide_binary(int(&left)?, operator, int(&right)?).map(|it| vm.new_wide_int(it))
+            let result = wide_binary(int(&left)?, operator, int(&right)?)?;
+            // SAFETY: the op is about to release it, and has read its operands.
+            Some(if unsafe { old.word().reuse_for_int(result) } { Owned::NOTHING } else { Owned::of(vm.new_wide_int(result)) })
         }
         let (left, right) = (op.value::<EITHER>(0)?, op.value::<EITHER>(1)?);
-        op.give::<OUTPUT>(work(op.vm, left, op.detail(), right).map(Owned::of)?.into_word())
+        let old = Lent::new(if OUTPUT == REPLACING { op.output().read() } else { Word::NONE });
+        match work(op.vm, left, op.detail(), right, old)?.into_word() {
+            Word::UNBOUND if OUTPUT == REPLACING => op.go::<false>(),
+            result => op.give::<OUTPUT>(result),
+        }
+    }
+
+    fn count[const A: Kind, const B: Kind, const OUTPUT: Kind](op) {
+        let int = |word: Word| match word.is_int() {
+            true => Some(word),
+            false => Lent::new(word).as_bool().map(|truth| Word::small_int(truth.into())),
+        };
+        op.give::<OUTPUT>(Add::ints(int(op.word::<A>(0)?)?, int(op.word::<B>(1)?)?)?)
     }
 
     fn negate[const OUTPUT: Kind](op) {
@@ -202,6 +252,18 @@ fn common_floats<O: Arithmetic>(encoding: &Encoding) -> Handler {
         flag(encoding.output_kind == BARE))
 }
 
+/// For a second input that may be a product.
+fn summed_floats<O: Arithmetic>(encoding: &Encoding) -> Handler {
+    if encoding.kinds[1] < BARE_BY_BARE {
+        return common_floats::<O>(encoding);
+    }
+    let total = if encoding.kinds[0] == ECHOED { CARRIED_BARE } else { encoding.stored(0) };
+    variant!(floats<O>:
+        of(total; BARE, CARRIED_BARE, REGISTER, CONSTANT, FIELD, ELEMENT),
+        product(encoding.kinds[1]),
+        flag(encoding.output_kind == BARE))
+}
+
 fn rare_floats<O: Arithmetic>(encoding: &Encoding) -> Handler {
     let (a, b) = (encoding.stored(0), encoding.stored(1));
     variant!(floats<O>: of(a; REGISTER, CONSTANT; else BARE), of(b; REGISTER, CONSTANT; else BARE), flag(encoding.output_kind == BARE))
@@ -219,8 +281,8 @@ fn rare_numbers<O: Arithmetic>(_: &Encoding) -> Handler {
 fn updates<O: Arithmetic, const ARE_INTS: bool>(encoding: &Encoding, checks: bool) -> Handler {
     let term = if ARE_INTS { encoding.kinds[0] } else { encoding.stored(0) };
     macro_rules! for_terms {
-        ($($term:ident),*) => {
-            variant!(update<O>: fixed(ARE_INTS), of(term; $($term),*),
+        ($axis:ident $terms:tt) => {
+            variant!(update<O>: fixed(ARE_INTS), $axis $terms,
                 cases((encoding.kinds[1], checks);
                     (FIELD, true) => [FIELD, true],
                     (FIELD, _) => [FIELD, false],
@@ -229,8 +291,11 @@ fn updates<O: Arithmetic, const ARE_INTS: bool>(encoding: &Encoding, checks: boo
         };
     }
     match ARE_INTS {
-        true => for_terms!(REGISTER, CONSTANT, CARRIED),
-        false => for_terms!(REGISTER, CONSTANT, BARE, CARRIED_BARE),
+        true => for_terms!(of(term; REGISTER, CONSTANT, CARRIED)),
+        false if O::OPERATOR != Operator::Multiply && term >= BARE_BY_BARE => {
+            for_terms!(product(term))
+        }
+        false => for_terms!(of(term; REGISTER, CONSTANT, BARE, CARRIED_BARE)),
     }
 }
 
@@ -251,7 +316,8 @@ pub(super) fn select(op: &TypedOp, encoding: &mut Encoding) -> Handler {
         Action::Floats(operator) => {
             encoding.detail |= i32::from(convert_constants(encoding)) * HAS_INT_CONSTANT;
             by_operator!(operator;
-                common_floats: Add Subtract Multiply TrueDivide;
+                summed_floats: Add Subtract;
+                common_floats: Multiply TrueDivide;
                 rare_floats: FloorDivide Remainder Power;)
         }
         Action::Numbers(operator) => {
@@ -259,6 +325,10 @@ pub(super) fn select(op: &TypedOp, encoding: &mut Encoding) -> Handler {
                 common_numbers: Add Subtract Multiply;
                 rare_numbers: FloorDivide Remainder Power;)
         }
+        Action::Count => variant!(count:
+            of(encoding.stored(0); REGISTER, CONSTANT),
+            of(encoding.kinds[1]; REGISTER, CARRIED, CONSTANT),
+            of(encoding.output_kind; REPLACING; else KEPT)),
         Action::Wide(named) => {
             let (operator, _) = Operator::of(named).expect("it is no subscript");
             encoding.detail = i32::from_ne_bytes([operator as u8, 0, 0, 0]);
@@ -279,6 +349,13 @@ pub(super) fn select(op: &TypedOp, encoding: &mut Encoding) -> Handler {
         Action::SquareRoot => {
             convert_constants(encoding);
             variant!(square_root: of(encoding.stored(0); BARE, CARRIED_BARE, REGISTER, CONSTANT),
+                of(encoding.output_kind; BARE, KEPT, REPLACING))
+        }
+        Action::Math(native) => {
+            convert_constants(encoding);
+            let function = native.get().of_float.expect("that is why it has this op");
+            encoding.inputs[1] = (function as usize as u64).to_ne_bytes();
+            variant!(math: of(encoding.stored(0); BARE, CARRIED_BARE, REGISTER, CONSTANT),
                 of(encoding.output_kind; BARE, KEPT, REPLACING))
         }
         Action::Compensate => {

@@ -9,6 +9,7 @@ use super::super::call::quick_is_instance;
 use super::super::compare::equal;
 use super::super::membership::search;
 use super::arithmetic::{are_ints, convert_constants, is_exact, real};
+use super::load::native_len;
 use super::operand::of_shape;
 use super::prelude::*;
 use crate::machine::keep_apart;
@@ -47,7 +48,15 @@ typed! {
             return op.branch(true);
         }
         keep_apart();
-        op.branch(quick_truth(op.vm, &value)? == WHEN)
+        match quick_truth(op.vm, &value) {
+            Some(truth) => op.branch(truth == WHEN),
+            None if A == CARRIED => op.continue_with(truth_of_native::<WHEN, REGISTER>),
+            None => op.continue_with(truth_of_native::<WHEN, A>),
+        }
+    }
+
+    fn truth_of_native[const WHEN: bool, const A: Kind](op) {
+        op.branch((native_len(op.vm, op.value::<A>(0)?)? > 0) == WHEN)
     }
 
     fn equality[const WHEN: bool](op) {
@@ -67,6 +76,21 @@ typed! {
             search(vm, &item, &container)
         }
         op.branch(find(op.vm, op.value::<EITHER>(0)?, op.value::<EITHER>(1)?)? == WHEN)
+    }
+
+    /// With no call, for a small int among others in a list or a set.
+    fn contains_int[const WHEN: bool, const A: Kind](op) {
+        let (item, container) = (op.value::<A>(0)?, op.word::<REGISTER>(1)?);
+        if let Some(list) = of_shape::<List>(container, ShapeId::LIST) {
+            match list.items().iter().find(|it| it.is(&item) || !it.word().both_ints(item.word())) {
+                None => return op.branch(!WHEN),
+                Some(found) if found.is(&item) => return op.branch(WHEN),
+                Some(_) => {}
+            }
+        } else if let Some(is_found) = of_shape::<Set>(container, ShapeId::SET).and_then(|it| it.has_int(&item)) {
+            return op.branch(is_found == WHEN);
+        }
+        op.continue_with(contains::<WHEN>)
     }
 
     fn is_instance[const WHEN: bool](op) {
@@ -133,8 +157,8 @@ pub(super) fn select(test: Test<Pointers>, when: bool, encoding: &mut Encoding) 
             let (comparison, [a, b]) =
                 (normalize(comparison, when, encoding) as usize, encoding.kinds);
             variant!(ints: of(comparison; 0, 1, 2, 3),
-                of(a; REGISTER, CARRIED, CONSTANT, FIELD, ELEMENT, CELL),
-                of(b; REGISTER, CARRIED, CONSTANT, FIELD, ELEMENT, CELL))
+                of(a; REGISTER, CARRIED, CONSTANT, FIELD, ELEMENT, CELL, LENGTH),
+                of(b; REGISTER, CARRIED, CONSTANT, FIELD, ELEMENT, CELL, LENGTH))
         }
         Test::Reals(comparison) => {
             convert_constants(encoding);
@@ -150,6 +174,9 @@ pub(super) fn select(test: Test<Pointers>, when: bool, encoding: &mut Encoding) 
             variant!(truth: flag(when), of(encoding.kinds[0]; REGISTER, CARRIED, CONSTANT, FIELD, ELEMENT))
         }
         Test::Equal => variant!(equality: flag(when)),
+        Test::Contains if encoding.stored(1) == REGISTER => {
+            variant!(contains_int: flag(when), of(encoding.stored(0); REGISTER, CONSTANT))
+        }
         Test::Contains => variant!(contains: flag(when)),
         Test::IsInstance => variant!(is_instance: flag(when)),
         Test::Shapes(keys) => select_shapes(keys, when, encoding),

@@ -37,33 +37,47 @@ unsafe fn give_item<const JUMPS: bool, const OUTPUT: Kind>(op: Run<'_>, item: Wo
     }
 }
 
+/// The next item of an iterator that runs no Python code, or nothing. `None` if that has raised.
+#[inline(never)]
+fn step(vm: &Vm, definition: &FunctionDef, iterator: Lent) -> Option<Owned> {
+    let item = vm.suppress(Builtin::BaseException, definition.next?(vm, &iterator)).ok()??;
+    Some(item.map_or(Owned::NOTHING, Owned::of))
+}
+
 /// Ends an op by giving up references, with no call unless one of them is the last.
 ///
 /// # Safety
 /// The op owns them.
 #[inline(always)]
-unsafe fn release_three(op: Run<'_>, [first, second, third]: [Word; 3]) -> Next {
+unsafe fn release_three<const JUMPS: bool>(op: Run<'_>, [first, second, third]: [Word; 3]) -> Next {
     /// # Safety
     /// As above.
     #[inline(never)]
-    unsafe fn free(ip: Ip, fp: Fp, vm: &Vm, dead: Dead, second: Word, third: Word) -> Next {
+    unsafe fn free<const JUMPS: bool>(
+        ip: Ip,
+        fp: Fp,
+        vm: &Vm,
+        dead: Dead,
+        second: Word,
+        third: Word,
+    ) -> Next {
         dead.free();
         // SAFETY: as above.
         unsafe {
             second.release();
             third.release();
-            Run::resumed(ip, fp, vm).finalize()
+            Run::resumed(ip, fp, vm).finalize_and_branch::<JUMPS>()
         }
     }
     // SAFETY: by the contract.
     unsafe {
         if let Some(dead) = Owned::new(first).release_unless_last() {
-            return free(op.ip, op.fp, op.vm, dead, second, third);
+            return free::<JUMPS>(op.ip, op.fp, op.vm, dead, second, third);
         }
         if let Some(dead) = Owned::new(second).release_unless_last() {
-            return free(op.ip, op.fp, op.vm, dead, third, Word::NONE);
+            return free::<JUMPS>(op.ip, op.fp, op.vm, dead, third, Word::NONE);
         }
-        op.release(third)
+        op.release_and_branch::<JUMPS>(third)
     }
 }
 
@@ -114,43 +128,48 @@ typed! {
         give_item::<JUMPS, OUTPUT>(op, word)
     }
 
-    /// The first input also has the shape, and for a pair the register of its second item. Only a
-    /// transaction has this op, so it may exit after it has stepped the iterator.
-    fn native_turn[const JUMPS: bool, const IS_PAIR: bool, const OUTPUT: Kind](op) {
-        #[inline(never)]
-        fn next(vm: &Vm, definition: &FunctionDef, iterator: Lent) -> Option<Owned> {
-            let item = vm.suppress(Builtin::BaseException, definition.next?(vm, &iterator)).ok()??;
-            Some(item.map_or(Owned::NOTHING, Owned::of))
-        }
-        #[inline(never)]
-        fn next_pair(vm: &Vm, definition: &FunctionDef, iterator: Lent, second: *mut Word) -> Option<Owned> {
-            let items = match definition.next_pair?(vm, &iterator) {
-                Some(items) => items,
-                None => match next(vm, definition, iterator)? {
-                    end if end.word() == Word::UNBOUND => return Some(end),
-                    pair => match &pair.into_value().exact::<Tuple>()?[..] {
-                        [first, second] => (first.clone(), second.clone()),
-                        _ => return None,
-                    },
-                },
-            };
-            // SAFETY: it is a free register.
-            unsafe { second.write(items.1.into_word()) };
-            Some(Owned::of(items.0))
-        }
-        let (iterator, definition) = (Lent::new(op.register(0, 0)), op.pointer(1));
+    /// The first input also has the shape. Only a transaction has this op, so it may exit after it has
+    /// stepped the iterator.
+    fn native_turn[const JUMPS: bool, const OUTPUT: Kind](op) {
+        let iterator = Lent::new(op.register(0, 0));
         require(op.part::<Key>(0, 1).fits(&iterator))?;
         if is_check_due(op.vm) {
             return op.pause();
         }
-        let item = match IS_PAIR {
-            true => next_pair(op.vm, definition, iterator, op.fp.register(op.part(0, 1))),
-            false => next(op.vm, definition, iterator),
-        }?;
+        let item = step(op.vm, op.pointer(1), iterator)?;
         if item.word() == Word::UNBOUND {
             return op.branch(!JUMPS);
         }
         give_item::<JUMPS, OUTPUT>(op, item.into_word())
+    }
+
+    /// The first input also has the register of the second item, and the shape. `REPLACED` has a bit for
+    /// each item.
+    fn pair_turn[const JUMPS: bool, const REPLACED: u8](op) {
+        let iterator = &*op.fp.register(op.part(0, 0)).cast::<Value>();
+        require(op.part::<Key>(0, 1).fits(iterator))?;
+        if is_check_due(op.vm) {
+            return op.pause();
+        }
+        let definition = op.pointer::<FunctionDef>(1);
+        let pair = definition.next_pair.unwrap_unchecked()(op.vm, iterator);
+        let Some((first, second)) = pair.map(|(first, second)| (first.into_word(), second.into_word())) else {
+            require(definition.has_ended?(op.vm, iterator)?)?;
+            return op.branch(!JUMPS);
+        };
+        let olds = [op.output().replace(first), op.fp.register(op.part(0, 1)).replace(second)];
+        let old = |index: usize| if REPLACED >> index & 1 != 0 { olds[index] } else { Word::NONE };
+        release_three::<JUMPS>(op, [old(0), old(1), Word::NONE])
+    }
+
+    /// The turn before has seen that the iterator has ended, and left it to let go of its sources.
+    fn finish_pairs[const A: Kind](op) {
+        let iterator = op.register(0, 0);
+        let _ended = step(op.vm, op.pointer(1), Lent::new(iterator));
+        if A == TAKEN {
+            iterator.release();
+        }
+        op.finalize()
     }
 
     fn finish[I: Simple, const A: Kind](op) {
@@ -198,7 +217,7 @@ typed! {
         if A == TAKEN {
             let _is_shared = Owned::new(sequence.word()).release_unless_last();
         }
-        release_three(op, olds)
+        release_three::<false>(op, olds)
     }
 }
 
@@ -211,7 +230,8 @@ pub(super) fn select(op: &TypedOp, encoding: &mut Encoding) -> Handler {
                 Walk::Tuple => variant!($handler<TupleIterator>: $($axes)*),
                 Walk::Ascii => variant!($handler<StrIterator>: $($axes)*),
                 Walk::Set => variant!($handler<SetIterator>: $($axes)*),
-                Walk::Native(..) => unreachable!("it has handlers of its own"),
+                Walk::Bytes => variant!($handler<BytesIterator>: $($axes)*),
+                Walk::Pairs(..) | Walk::Native(..) => unreachable!("it has handlers of its own"),
             }
         };
     }
@@ -224,12 +244,24 @@ pub(super) fn select(op: &TypedOp, encoding: &mut Encoding) -> Handler {
             encoding.detail = step;
             variant!(range: flag(step == 1), of(output; KEPT, REPLACING))
         }
-        (Action::Turn(Walk::Native(shape, definition), jumps), _) => {
+        (
+            Action::Turn(Walk::Pairs(shape, definition) | Walk::Native(shape, definition), jumps),
+            _,
+        ) => {
             let second = op.output.registers().nth(1);
             encoding.set_part(0, 2, &second.map_or(0, Encoding::offset).to_ne_bytes());
             encoding.set_part(0, 4, &shape.0.to_ne_bytes());
             encoding.set_pointer(1, definition.get());
-            variant!(native_turn: flag(jumps), flag(second.is_some()), of(output; KEPT, REPLACING))
+            match op.output {
+                Output::Several { replacing, .. } => {
+                    variant!(pair_turn: flag(jumps), of(replacing; 0, 1, 2, 3))
+                }
+                _ => variant!(native_turn: flag(jumps), of(output; KEPT, REPLACING)),
+            }
+        }
+        (Action::Finish(Walk::Pairs(_, definition)), _) => {
+            encoding.set_pointer(1, definition.get());
+            variant!(finish_pairs: of(encoding.kinds[0]; TAKEN, REGISTER))
         }
         (Action::Turn(walk, jumps), _) => {
             by_walk!(walk, turn: flag(jumps), of(output; LENT, KEPT, REPLACING))

@@ -4,17 +4,21 @@ use taipan_object::native::Lent;
 use taipan_specializer::optimize::ir::Sequence;
 
 use super::super::call::quick_len;
-use super::super::slice::slice_of;
-use super::super::subscript::Index;
+use super::super::subscript::{Index, guessed_cell};
 use super::operand::{field, of_shape};
 use super::prelude::*;
-use crate::frame::Owned;
 
 const LIST: u8 = Sequence::List as u8;
 const TUPLE: u8 = Sequence::Tuple as u8;
 const ANY_TUPLE: u8 = Sequence::AnyTuple as u8;
 const BYTES: u8 = Sequence::Bytes as u8;
 const ASCII: u8 = Sequence::Ascii as u8;
+
+/// For a `deque` or an `array`. The ops that call this are apart, so that the usual ones save no registers.
+#[inline(never)]
+pub(super) fn native_len(vm: &Vm, container: Lent) -> Option<usize> {
+    vm.native_len(&container)
+}
 
 typed! {
     fn copy[const A: Kind, const OUTPUT: Kind](op) {
@@ -67,22 +71,22 @@ typed! {
         op.lend::<OUTPUT>((*find(dict, op.value::<EITHER>(1)?)?).word())
     }
 
-    fn slice[const IS_BY_OBJECT: bool, const OUTPUT: Kind](op) {
-        #[inline(never)]
-        fn cut(vm: &Vm, sequence: Lent, start: Word, stop: Word, step: Word) -> Option<Value> {
-            slice_of(vm, &sequence, [start, stop, step])
-        }
-        let (sequence, last) = (op.value::<EITHER>(0)?, op.value::<EITHER>(1)?);
-        let [start, stop, step] = match IS_BY_OBJECT {
-            true => last.downcast().map(|it: &Slice| [&it.start, &it.stop, &it.step].map(Value::word))?,
-            false => [op.register(0, 1), op.register(0, 2), last.word()],
-        };
-        op.give::<OUTPUT>(cut(op.vm, sequence, start, stop, step).map(Owned::of)?.into_word())
+    /// The detail is a guess at the key's position.
+    fn lookup_constant[const A: Kind, const OUTPUT: Kind](op) {
+        let (dict, guess) = (of_shape::<Dict>(op.word::<A>(0)?, ShapeId::DICT)?, op.changing_detail());
+        op.lend::<OUTPUT>(guessed_cell(dict, op.word::<CONSTANT>(1)?, guess)?.word())
     }
 
     fn length[const A: Kind, const OUTPUT: Kind](op) {
         let container = op.value::<A>(0)?;
-        op.give::<OUTPUT>(Word::small_int(quick_len(op.vm, &container)? as i64))
+        match quick_len(op.vm, &container) {
+            Some(len) => op.give::<OUTPUT>(Word::small_int(len as i64)),
+            None => op.continue_with(length_of_native::<A, OUTPUT>),
+        }
+    }
+
+    fn length_of_native[const A: Kind, const OUTPUT: Kind](op) {
+        op.give::<OUTPUT>(Word::small_int(native_len(op.vm, op.value::<A>(0)?)? as i64))
     }
 }
 
@@ -91,9 +95,6 @@ pub(super) fn select(op: &TypedOp, encoding: &mut Encoding) -> Handler {
     match op.action {
         Action::Copy if output == BARE => {
             variant!(unbox: of(encoding.stored(0); REGISTER, CONSTANT; else BARE))
-        }
-        Action::Slice | Action::SliceBy => {
-            variant!(slice: flag(op.action == Action::SliceBy), of(output; KEPT, REPLACING))
         }
         Action::Copy => variant!(copy:
             of(a; REGISTER, TAKEN, CARRIED, CONSTANT, CELL, ELEMENT, BARE, CARRIED_BARE),
@@ -118,6 +119,9 @@ pub(super) fn select(op: &TypedOp, encoding: &mut Encoding) -> Handler {
             encoding.detail = index.into();
             free_variable
         }
+        Action::Lookup if b == CONSTANT => variant!(lookup_constant:
+            of(a; REGISTER, CARRIED, CONSTANT),
+            of(output; LENT, KEPT, REPLACING)),
         Action::Lookup => variant!(lookup: of(output; LENT, KEPT, REPLACING)),
         _ => variant!(length:
             of(encoding.stored(0); REGISTER, CONSTANT, FIELD, ELEMENT),

@@ -6,9 +6,11 @@
 
 mod arithmetic;
 mod branch;
+mod flat;
 mod iterate;
 mod load;
 mod operand;
+mod slice;
 mod store;
 
 use taipan_specializer::optimize::ir::Action;
@@ -92,8 +94,10 @@ pub fn select(op: &TypedOp, original: Ip, jump: i32) -> (Handler, Encoding) {
         | Action::Floats(_)
         | Action::Numbers(_)
         | Action::Wide(_)
+        | Action::Count
         | Action::Negate
         | Action::SquareRoot
+        | Action::Math(_)
         | Action::Update { .. }
         | Action::Compensate => arithmetic::select(op, &mut encoding),
         Action::Branch(test, when) => branch::select(test, when, &mut encoding),
@@ -102,15 +106,17 @@ pub fn select(op: &TypedOp, original: Ip, jump: i32) -> (Handler, Encoding) {
         | Action::FreeVariable(_)
         | Action::Item(_)
         | Action::Lookup
-        | Action::Length
-        | Action::Slice
-        | Action::SliceBy => load::select(op, &mut encoding),
+        | Action::Length => load::select(op, &mut encoding),
+        Action::Slice(_) | Action::SliceBy | Action::CopySlice { .. } => {
+            slice::select(op, &mut encoding)
+        }
         Action::Iterate
         | Action::Range(_)
         | Action::Turn(..)
         | Action::Finish(_)
         | Action::Poll
         | Action::Unpack { .. } => iterate::select(op, &mut encoding),
+        Action::FlatItem(..) | Action::FlatStore(..) => flat::select(op, &mut encoding),
         Action::Jump => self::jump,
         Action::Exit => exit,
         Action::CheckStack => check_stack,

@@ -7,6 +7,7 @@
 //! | 12 to 15 | a jump, or a detail of the action |
 //! | 16 to 31 | two inputs, each a constant, a pointer, or up to four offsets |
 
+use std::cell::Cell;
 use std::mem::MaybeUninit;
 
 use taipan_object::class::ShapeId;
@@ -14,8 +15,9 @@ use taipan_object::native::Lent;
 use taipan_object::prelude::*;
 use taipan_object::{Attention, Word};
 use taipan_specializer::optimize::Constant;
-use taipan_specializer::optimize::ir::{Input, Output, Register};
+use taipan_specializer::optimize::ir::{Factor, Input, Output, Register};
 
+use super::super::call::quick_len;
 use super::super::subscript::Index;
 use crate::frame::{Dead, Fp, Owned, is_alive, slot_offset};
 use crate::handlers::dispatch::{call, fork, go};
@@ -43,6 +45,14 @@ pub mod kind {
     pub const CARRIED_BARE: Kind = 9;
     /// Whichever of `CARRIED_BARE` and `REGISTER` the handler takes.
     pub const ECHOED: Kind = 13;
+    pub const LENGTH: Kind = 14;
+    /// Products, by the kinds of their factors.
+    pub const BARE_BY_BARE: Kind = 15;
+    pub const BARE_BY_REGISTER: Kind = 16;
+    pub const BARE_BY_FIELD: Kind = 17;
+    pub const REGISTER_BY_REGISTER: Kind = 18;
+    pub const REGISTER_BY_FIELD: Kind = 19;
+    pub const FIELD_BY_FIELD: Kind = 20;
 
     /// An output that takes no reference.
     pub const LENT: Kind = 10;
@@ -107,6 +117,21 @@ impl Encoding {
                     ELEMENT,
                     pack([offset(list), offset(index.unwrap_or(list)), mask as u16, term as u16]),
                 )
+            }
+            Input::Length(it) => (LENGTH, one(it)),
+            Input::Product(factors) => {
+                let [a, b] = factors.map(|it| offset(it.register()));
+                let [at_a, at_b] = factors
+                    .map(|it| if let Factor::Field { word, .. } = it { word.into() } else { 0 });
+                let kind = match factors {
+                    [Factor::Unboxed(_), Factor::Unboxed(_)] => BARE_BY_BARE,
+                    [Factor::Unboxed(_), Factor::Word(_)] => BARE_BY_REGISTER,
+                    [Factor::Unboxed(_), _] => BARE_BY_FIELD,
+                    [_, Factor::Word(_)] => REGISTER_BY_REGISTER,
+                    [Factor::Word(_), _] => REGISTER_BY_FIELD,
+                    _ => FIELD_BY_FIELD,
+                };
+                (kind, pack([a, at_a, b, at_b]))
             }
             Input::Several { registers: [a, b, c], taken, .. } => {
                 (REGISTER, pack([offset(a), offset(b), offset(c), taken.into()]))
@@ -191,6 +216,12 @@ impl<'vm> Run<'vm> {
         self.ip.relative::<T>(DETAIL).read()
     }
 
+    /// For a detail that the handler keeps up to date.
+    #[inline(always)]
+    pub unsafe fn changing_detail<'a>(self) -> &'a Cell<u32> {
+        &*self.ip.relative(DETAIL)
+    }
+
     /// The part of an input that is so many of this type in.
     #[inline(always)]
     pub unsafe fn part<T: Copy>(self, input: usize, index: usize) -> T {
@@ -222,6 +253,13 @@ impl<'vm> Run<'vm> {
         if is_taken { word } else { word.retain() }
     }
 
+    /// That of an element.
+    #[inline(always)]
+    pub unsafe fn index(self, input: usize) -> Word {
+        let (mask, term) = (self.part::<i16>(input, 2) as u64, self.part::<i16>(input, 3) as u64);
+        Word((self.register(input, 1).0 & mask).wrapping_add(term))
+    }
+
     #[inline(always)]
     pub unsafe fn place<const KIND: Kind>(self, input: usize) -> Option<*mut Word> {
         match KIND {
@@ -229,10 +267,7 @@ impl<'vm> Run<'vm> {
             FIELD => Some(field(self.register(input, 0), self.part::<u16>(input, 1).into())),
             _ => {
                 let list = of_shape::<List>(self.register(input, 0), ShapeId::LIST)?;
-                let (mask, term) =
-                    (self.part::<i16>(input, 2) as u64, self.part::<i16>(input, 3) as u64);
-                let index = Word((self.register(input, 1).0 & mask).wrapping_add(term));
-                let position = Index::new(index).position(list.len())?;
+                let position = Index::new(self.index(input)).position(list.len())?;
                 Some(list.items_mut().as_mut_ptr().add(position).cast())
             }
         }
@@ -247,6 +282,9 @@ impl<'vm> Run<'vm> {
             REGISTER | TAKEN | EITHER => self.register(input, 0),
             CARRIED => self.accumulator.word.assume_init(),
             BARE | CARRIED_BARE => Word::float(self.bare::<KIND>(input))?,
+            LENGTH => {
+                Word::small_int(quick_len(self.vm, &Lent::new(self.register(input, 0)))? as i64)
+            }
             _ => self.place::<KIND>(input)?.read(),
         })
     }
@@ -360,7 +398,7 @@ impl<'vm> Run<'vm> {
     }
 
     #[inline(always)]
-    unsafe fn finalize_and_branch<const JUMPS: bool>(self) -> Next {
+    pub unsafe fn finalize_and_branch<const JUMPS: bool>(self) -> Next {
         if self.vm.interrupts().has(Attention::URGENT) {
             std::hint::cold_path();
             return tier::exit_after(self.ip, self.fp, self.vm);

@@ -37,7 +37,9 @@ typed! {
         op.release(op.register(0, 0))
     }
 
-    fn store[const A: Kind, const PLACE: Kind](op) {
+    /// The detail is the shape.
+    fn store[const A: Kind, const PLACE: Kind, const CHECKS: bool](op) {
+        require(!CHECKS || op.detail::<Key>().fits(&Lent::new(op.register(1, 0))))?;
         let (word, place) = (op.value::<A>(0)?.word(), op.place::<PLACE>(1)?);
         op.release(place.replace(if has_reference(A) { word } else { word.retain() }))
     }
@@ -167,9 +169,16 @@ pub(super) fn select(op: &TypedOp, encoding: &mut Encoding) -> Handler {
     };
     match op.action {
         Action::Release => release,
-        Action::Store => variant!(store:
-            of(a; REGISTER, TAKEN, CARRIED, CONSTANT, FIELD, ELEMENT, BARE, CARRIED_BARE),
-            of(b; FIELD, ELEMENT, CELL)),
+        Action::Store(shape) => {
+            encoding.detail = shape.map_or(0, |it| it.0 as i32);
+            variant!(store:
+                of(a; REGISTER, TAKEN, CARRIED, CONSTANT, FIELD, ELEMENT, BARE, CARRIED_BARE),
+                cases((b, shape);
+                    (FIELD, Some(_)) => [FIELD, true],
+                    (FIELD, _) => [FIELD, false],
+                    (ELEMENT, _) => [ELEMENT, false],
+                    _ => [CELL, false]))
+        }
         Action::AddField(shape) => {
             encoding.detail = shape.0 as i32;
             variant!(add_field: of(encoding.stored(0); REGISTER, TAKEN, CONSTANT, BARE, CARRIED_BARE))
