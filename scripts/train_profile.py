@@ -26,9 +26,8 @@ def with_option(option: str, commands: list[list[str]]) -> list[list[str]]:
     return [["-X", option, *command] for command in commands]
 
 
-KERNELS = programs(
-    *(f"scripts/training/{it}.py" for it in ("language", "loops", "objects", "everyday", "inlined"))
-)
+KERNEL_NAMES = ("language", "loops", "objects", "everyday", "inlined", "sequences")
+KERNELS = programs(*(f"scripts/training/{it}.py" for it in KERNEL_NAMES))
 # How often each group counts. The tests only show which other code is not dead.
 GROUPS = {
     "language": (200, KERNELS + with_option("disable=optimizer", KERNELS)),
