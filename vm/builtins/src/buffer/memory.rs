@@ -150,6 +150,10 @@ impl Memory {
         }
         let bytes = &mut *self.bytes_mut(vm)?;
         match size {
+            1 if span.step > 0 && span.count > 0 => {
+                let old = bytes[span.start as usize..].chunks_mut(span.step as usize);
+                old.zip(new).for_each(|(old, byte)| old[0] = *byte);
+            }
             1 => span.indices().zip(new).for_each(|(at, byte)| bytes[at] = *byte),
             _ => (span.indices().zip(new.chunks(size)))
                 .for_each(|(at, item)| bytes[at * size..][..size].copy_from_slice(item)),

@@ -162,15 +162,12 @@ impl Table {
     }
 
     pub(super) fn settle(&mut self) {
-        let mut settled = Table::default();
-        if let Occupancy::Postponed(keys) = self.map
-            && !settled.try_fill_with_ints(self.ints)
-        {
-            keys[..self.len]
-                .iter()
-                .for_each(|key| settled.insert_distinct(Slot::of_int((*key).into())));
+        let Occupancy::Postponed(keys) = self.map else { return };
+        let (keys, ints) = (&keys[..mem::take(&mut self.len)], self.ints);
+        // Only a table that would grow on the way is worth planning.
+        if size_after_adding(keys.len()) == Some(SMALLEST_TABLE) || !self.try_fill_with_ints(ints) {
+            keys.iter().for_each(|key| self.insert_distinct(Slot::of_int((*key).into())));
         }
-        *self = settled;
     }
 
     /// Takes the keys of another table, in `size` slots. This one has never had a key.
