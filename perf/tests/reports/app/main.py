@@ -32,7 +32,7 @@ async def start():
 
 
 importlib.import_module("colorsys")
-spend(0.3, lambda: deep(3, 50_000))
+spend(0.6, lambda: deep(3, 50_000))
 spend(0.2, lambda: work(Lazy()))
 spend(0.05, lambda: Point(1, 2))
 asyncio.run(start())
